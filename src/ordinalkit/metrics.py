@@ -1,0 +1,217 @@
+"""Metrics for ordered labels, and scorers made from them.
+
+Every metric of predicted labels is ``f(y_true, y_pred, *, order=None, sample_weight=None)``.
+The scale comes from `order`, else from an ordered Categorical, else from numeric order.
+Distances count steps on the whole scale, including levels that the sample lacks; with no declared
+order, whole numbers lie their difference apart. Per-class figures cover the classes present in
+`y_true`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._agreement import Agreement
+from ordinalkit._inspect import given_order
+from ordinalkit._messages import listing, suggestion
+from ordinalkit._types import Array, Floats
+from ordinalkit._weights import check_weights
+from ordinalkit.scale import Scale, as_labels, sorting
+
+__all__ = [
+    "accuracy",
+    "amae",
+    "confusion_matrix",
+    "geometric_mean",
+    "kendall",
+    "mae",
+    "minimum_sensitivity",
+    "mmae",
+    "mze",
+    "off_by_one",
+    "ranked_probability_score",
+    "scorer",
+    "scorer_names",
+    "spearman",
+    "weighted_kappa",
+]
+
+
+def accuracy(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return the share of rows predicted exactly."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).accuracy()
+
+
+def mze(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return the mean zero-one error: the share of rows predicted wrongly."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).mze()
+
+
+def mae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return the mean distance between the true and the predicted level.
+
+    >>> mae(["low", "high"], ["low", "low"], order=["low", "medium", "high"])
+    1.0
+    """
+    return Agreement.of(y_true, y_pred, order, sample_weight).mae()
+
+
+def amae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return the mean of the classes' own MAEs, so that a rare class counts like a common one.
+
+    >>> amae([0, 0, 2], [0, 1, 2])
+    0.25
+    """
+    return Agreement.of(y_true, y_pred, order, sample_weight).amae()
+
+
+def mmae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return the MAE of the class that is predicted worst."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).mmae()
+
+
+def minimum_sensitivity(
+    y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None
+) -> float:
+    """Return the lowest recall of any class."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).ms()
+
+
+def geometric_mean(
+    y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None
+) -> float:
+    """Return the geometric mean of the classes' recalls."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).gm()
+
+
+def off_by_one(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return the share of rows predicted within one step of the truth."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).off_by_one()
+
+
+def spearman(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return Spearman's rho, with average ranks for ties. It is 0 if either input is constant."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).spearman()
+
+
+def kendall(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
+    """Return Kendall's tau-b. It is 0 if either input is constant."""
+    return Agreement.of(y_true, y_pred, order, sample_weight).kendall()
+
+
+def weighted_kappa(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    weights: str = "linear",
+    order: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """Return Cohen's kappa with "linear" or "quadratic" `weights` on the distances.
+
+    It is 0 where both inputs hold one and the same class, since chance then agrees fully too.
+    """
+    if weights not in ("linear", "quadratic"):
+        raise ValueError(f"weights must be 'linear' or 'quadratic'; got {weights!r}.")
+    table = Agreement.of(y_true, y_pred, order, sample_weight)
+    return table.kappa() if weights == "linear" else table.qwk()
+
+
+def confusion_matrix(
+    y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None
+) -> Array:
+    """Count the rows by true level (down) and predicted level (across), in rank order.
+
+    There is a row and a column for each declared level or, with no order, each label seen.
+    """
+    counts = Agreement.of(y_true, y_pred, order, sample_weight).counts
+    return counts.astype(np.int64) if sample_weight is None else counts
+
+
+def ranked_probability_score(
+    y_true: Any, y_proba: Any, *, labels: Any = None, order: Any = None, sample_weight: Any = None
+) -> float:
+    """Return the mean over rows of Σ_k (P(y ≤ k) − [y ≤ k])². Lower is better.
+
+    `labels` names the columns of `y_proba`: pass the model's ``classes_``. It may be left out
+    where there is a column for each level, and the levels' sorted order is their rank order.
+
+    >>> ranked_probability_score([1, 2], [[1.0, 0.0], [0.5, 0.5]])
+    0.125
+    """
+    scale = Scale.of(y_true, *([] if labels is None else [labels]), order=order)
+    truth = scale.ranks(y_true)
+    if labels is None and np.any(np.diff(sorting(scale.levels)) < 0):
+        raise ValueError(
+            f"The columns of y_proba could be sorted or in the order {listing(scale.levels)}. "
+            "Name them with `labels`, such as labels=model.classes_."
+        )
+    columns = scale.ranks(scale.levels if labels is None else labels)
+    probabilities = _spread(y_proba, columns, (len(truth), len(scale)))
+    errors = np.cumsum(probabilities, axis=1)[:, :-1] - (
+        truth[:, None] <= np.arange(len(scale) - 1)
+    )
+    by_row = errors**2 @ np.diff(scale.positions)
+    return float(np.average(by_row, weights=check_weights(sample_weight, len(truth))))
+
+
+def _spread(y_proba: Any, columns: Array, shape: tuple[int, int]) -> Floats:
+    given = np.asarray(y_proba, dtype=float)
+    if given.shape != (shape[0], len(columns)) or len(set(columns)) < len(columns):
+        raise ValueError(
+            f"y_proba has the shape {given.shape}, for {shape[0]} rows and {len(set(columns))} "
+            "labels. Name each of its columns once with `labels`, such as labels=model.classes_."
+        )
+    if not (np.all(given >= -1e-9) and np.allclose(given.sum(axis=1), 1, atol=1e-3)):
+        raise ValueError("Each row of y_proba must hold probabilities that sum to 1.")
+    probabilities = np.zeros(shape)
+    probabilities[:, columns] = given
+    return probabilities
+
+
+_ERRORS = ("mae", "amae", "mmae", "mze", "rps")
+_AGREEMENTS = ("accuracy", "ms", "gm", "off_by_one", "spearman", "kendall", "kappa", "qwk")
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A metric as scikit-learn's ``scoring=`` takes it. Make one with :func:`scorer`."""
+
+    name: str
+
+    @property
+    def sign(self) -> int:
+        """-1 for an error and 1 otherwise: the factor between a score and the metric's value."""
+        return -1 if self.name in _ERRORS else 1
+
+    def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
+        order = given_order(estimator)
+        if self.name == "rps":
+            return -ranked_probability_score(
+                y_true,
+                estimator.predict_proba(X),
+                labels=estimator.classes_,
+                order=order,
+                sample_weight=sample_weight,
+            )
+        table = Agreement.of(y_true, as_labels(estimator.predict(X)), order, sample_weight)
+        return self.sign * table.metric(self.name)
+
+
+def scorer_names() -> list[str]:
+    """Return the names that :func:`scorer` takes."""
+    return [*_ERRORS, *_AGREEMENTS]
+
+
+def scorer(name: str) -> Scorer:
+    """Return a greater-is-better scorer that uses the order which the model was given.
+
+    Errors ("mae", "amae", "mmae", "mze" and "rps") are negated. "ccr" is another name for
+    "accuracy". Letter case does not matter.
+    """
+    key = str(name).lower()
+    key = "accuracy" if key == "ccr" else key
+    if key not in scorer_names():
+        raise ValueError(f"There is no metric {name!r}. {suggestion(name, scorer_names())}")
+    return Scorer(key)

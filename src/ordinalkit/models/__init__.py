@@ -1,0 +1,1 @@
+"""The estimators. Import them from :mod:`ordinalkit`; these modules may move."""

@@ -1,0 +1,215 @@
+"""What every model shares: validation, the scale, and the way from ranks back to labels.
+
+A model implements ``_fit``, and one of ``_project``, ``_probabilities`` and ``_predict_ranks``.
+These see validated features, and ranks among the levels that have rows.
+"""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ordinalkit._agreement import Agreement
+from ordinalkit._inspect import given_order
+from ordinalkit._messages import listing
+from ordinalkit._types import Array, Floats, Ints, Matrix
+from ordinalkit._weights import check_weights
+from ordinalkit.models.rules import NON_NEGATIVE, Rule
+from ordinalkit.models.training import TrainingData
+from ordinalkit.scale import Scale, as_labels, categorical_order, sorting
+
+
+class OrdinalClassifier(ClassifierMixin, BaseEstimator):
+    """The base of every model."""
+
+    order: Any
+    class_weight: Any
+
+    #: The values that each parameter may take.
+    _rules: ClassVar[Mapping[str, Rule]] = {}
+    #: Parameters along which a search lets fits share ``TrainingData.path``, slowest first.
+    _path_parameters: ClassVar[tuple[str, ...]] = ()
+    #: Whether ``_fit`` and the predictions take CSR matrices. If not, they get a dense copy.
+    _keeps_sparse: ClassVar[bool] = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+            Whole numbers, an ordered Categorical, or any labels that `order` lists.
+        sample_weight : array of shape (n_rows,), optional
+            Multiplies each row's loss. Rows of weight 0 are dropped.
+        """
+        self._check_parameters()
+        self._fit(self._training_data(X, y, sample_weight))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the predicted label of each row."""
+        ranks = self._predict_ranks(self._features(X))
+        return self.order_[self._present[ranks]]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. For an error that respects the order, see `ordinalkit.metrics`."""
+        return Agreement.of(y, self.predict(X), given_order(self), sample_weight).accuracy()
+
+    def _fit(self, data: TrainingData) -> None:
+        raise NotImplementedError
+
+    def _predict_ranks(self, X: Matrix) -> Ints:
+        raise NotImplementedError
+
+    def _validation_ranks(self, X: Matrix, data: TrainingData) -> Ints:
+        """Predict a search's held-out rows, which are the same for every fit on `data`."""
+        return self._predict_ranks(X)
+
+    def _check_parameters(self) -> None:
+        for name, rule in self._rules.items():
+            if not rule.allows(value := getattr(self, name)):
+                raise ValueError(
+                    f"{type(self).__name__}'s {name} must be {rule.wording}; got {value!r}."
+                )
+
+    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
+        """Validate the input, and set ``order_``, ``classes_`` and the features' names."""
+        order = given_order(self, fitted=False)
+        order = categorical_order(y) if order is None else order
+        labels = as_labels(y)
+        X = self._features(X, reset=True)
+        if X.shape[0] != len(labels):
+            raise ValueError(
+                f"Found inconsistent numbers of samples: X has {X.shape[0]} rows and y has "
+                f"{len(labels)}."
+            )
+        weights = check_weights(sample_weight, len(labels))
+        scale = Scale.of(labels, order=order)
+        ranks = scale.ranks(labels)
+        weights *= _class_weights(self.class_weight, scale, ranks, weights)[ranks]
+
+        rows = np.flatnonzero(weights)
+        present, ranks = np.unique(ranks[rows], return_inverse=True)
+        seen = scale.levels[present]
+        if len(present) < 2:
+            raise ValueError(
+                f"y has only one class with rows of positive weight ({listing(seen)}). "
+                "A model needs rows from two classes or more."
+            )
+        self._order_declared = scale.declared
+        self.order_ = scale.levels if scale.declared else seen
+        self._present = present if scale.declared else np.arange(len(present))
+        self.classes_ = seen[sorting(seen)]
+        X = X if len(rows) == len(labels) else X[rows]
+        return TrainingData(X, ranks, weights[rows], rows, len(present))
+
+    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
+        """Validate features, against those of the fit unless `reset`."""
+        if not reset:
+            check_is_fitted(self)
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
+        if not sparse.issparse(X):
+            return X
+        return sparse.csr_array(X) if self._keeps_sparse else X.toarray()
+
+    def _warn_stopped_short(self, remedy: str = "Raise max_iter, or scale the features.") -> None:
+        warnings.warn(
+            f"{type(self).__name__} stopped before it reached its tolerance. {remedy}",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+
+    def _cuts_below(self) -> Ints:
+        """Count the levels with rows at or below each of the scale's Q − 1 cuts."""
+        return np.searchsorted(self._present, np.arange(len(self.order_) - 1), side="right")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class ThresholdClassifier(OrdinalClassifier):
+    """A model with a projection f(x), which predicts the rank #{k : f(x) > θ_k}."""
+
+    def project(self, X: Any) -> Floats:
+        """Return each row's latent value, which ``thresholds_`` cut into levels."""
+        return self._project(self._features(X))
+
+    def _project(self, X: Matrix) -> Floats:
+        raise NotImplementedError
+
+    def _predict_ranks(self, X: Matrix) -> Ints:
+        return self._threshold_ranks(self._project(X))
+
+    def _threshold_ranks(self, projection: Floats) -> Ints:
+        return np.searchsorted(self._cuts, projection, side="left")
+
+    def _set_thresholds(self, cuts: Floats) -> None:
+        """Keep the cuts between levels with rows as ``_cuts``, and spread them over the scale."""
+        self._cuts = cuts
+        self.thresholds_ = np.concatenate(([-np.inf], cuts, [np.inf]))[self._cuts_below()]
+
+
+class ProbabilisticClassifier(OrdinalClassifier):
+    """A model with class probabilities and a `decision` rule.
+
+    List it before `ThresholdClassifier` in a model that is both, which adds the rule "threshold".
+    """
+
+    decision: str
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's probability. The columns follow ``classes_``, which is sorted."""
+        probabilities = self._probabilities(self._features(X))
+        return probabilities[:, sorting(self.order_[self._present])]
+
+    def predict_cumulative(self, X: Any) -> Floats:
+        """Return P(y ≤ level) for each level of ``order_`` but the last."""
+        cumulative = np.cumsum(self._probabilities(self._features(X)), axis=1)
+        cumulative[:, -1] = 1
+        return np.pad(np.minimum(cumulative, 1), ((0, 0), (1, 0)))[:, self._cuts_below()]
+
+    def _probabilities(self, X: Matrix) -> Floats:
+        """Return a column for each level that has rows, in rank order."""
+        raise NotImplementedError
+
+    def _predict_ranks(self, X: Matrix) -> Ints:
+        if self.decision == "threshold":
+            return super()._predict_ranks(X)
+        probabilities = self._probabilities(X)
+        if self.decision == "median":
+            return np.sum(np.cumsum(probabilities[:, :-1], axis=1) < 0.5, axis=1)
+        return np.argmax(probabilities, axis=1)
+
+
+def _class_weights(class_weight: Any, scale: Scale, ranks: Ints, weights: Floats) -> Floats:
+    """Return a factor for each level of the scale."""
+    factors = np.ones(len(scale))
+    if isinstance(class_weight, Mapping):
+        levels = scale.levels.tolist()
+        unknown = [label for label in class_weight if label not in levels]
+        # With no declared order, a fold may lack a class that the whole table has.
+        if unknown and (scale.declared or any(level not in class_weight for level in levels)):
+            raise ValueError(
+                f"class_weight names {listing(unknown)}, but the labels are {listing(levels)}."
+            )
+        if not all(map(NON_NEGATIVE.allows, class_weight.values())):
+            raise ValueError(f"Each class weight must be {NON_NEGATIVE.wording}.")
+        factors[:] = [class_weight.get(level, 1.0) for level in levels]
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(ranks, weights, len(scale))
+        factors[totals > 0] = totals[totals > 0].mean() / totals[totals > 0]
+    elif class_weight is not None:
+        raise ValueError(
+            "class_weight must be None, 'balanced' or a dict from labels to weights; "
+            f"got {class_weight!r}."
+        )
+    return factors

@@ -1,0 +1,46 @@
+"""What values a parameter may take."""
+
+from collections.abc import Callable
+from math import inf
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+
+class Rule(NamedTuple):
+    """A test of a parameter's value, and the words that finish "it must be"."""
+
+    allows: Callable[[Any], bool]
+    wording: str
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, float | int | Real) and not isinstance(value, bool)
+
+
+NUMBER = Rule(lambda v: _is_number(v) and -inf < v < inf, "a finite number")
+POSITIVE = Rule(lambda v: _is_number(v) and 0 < v < inf, "a number above 0")
+NON_NEGATIVE = Rule(lambda v: _is_number(v) and 0 <= v < inf, "a number of 0 or more")
+FRACTION = Rule(lambda v: _is_number(v) and 0 < v <= 1, "a number above 0 and at most 1")
+
+
+def whole(least: int) -> Rule:
+    """Allow whole numbers from `least` up."""
+    return Rule(
+        lambda v: _is_number(v) and isinstance(v, int | Integral) and int(v) >= least,
+        f"a whole number of {least} or more",
+    )
+
+
+def one_of(*choices: str | bool | None) -> Rule:
+    """Allow the listed values."""
+    return Rule(
+        lambda v: (v is None or isinstance(v, str | bool)) and v in choices,
+        " or ".join(map(repr, choices)),
+    )
+
+
+def either(first: Rule, second: Rule) -> Rule:
+    """Allow what either rule allows."""
+    return Rule(
+        lambda v: first.allows(v) or second.allows(v), f"{first.wording}, or {second.wording}"
+    )

@@ -1,0 +1,1 @@
+"""Choosing parameters and models. Import :class:`OrdinalSearchCV` from :mod:`ordinalkit`."""
