@@ -1,0 +1,124 @@
+"""Newton's method with step halving, on a Hessian that is a matrix or only an operator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from ordinalkit._types import Array, Floats
+
+Status = Literal["converged", "unbounded", "stopped"]
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A Hessian known by its products, with a positive estimate of its diagonal."""
+
+    product: Callable[[Floats], Floats]
+    diagonal: Floats
+
+    def __matmul__(self, vector: Floats) -> Floats:
+        return self.product(vector)
+
+
+class Point(NamedTuple):
+    """An objective's value and derivatives. Outside its domain the value is infinite."""
+
+    position: Floats
+    value: float
+    gradient: Floats
+    hessian: Floats | Operator
+
+
+class Result(NamedTuple):
+    """Where the search ended. "unbounded" means that the objective falls for ever along a ray."""
+
+    point: Point
+    n_iter: int
+    status: Status
+
+
+def minimise(
+    objective: Callable[[Floats], Point],
+    point: Point,
+    *,
+    free: Array,
+    metric: Floats | Operator,
+    tol: float,
+    max_iter: int,
+    may_be_unbounded: bool,
+) -> Result:
+    """Minimise an objective whose values are about 1 in size, moving only the `free` entries.
+
+    `metric` is a Hessian from a well-behaved point, positive definite in the free entries. It
+    measures steps, so that `tol` does not depend on how the parameters are scaled or correlated.
+    """
+    n_iter = 0
+    while True:
+        step = _direction(point, free, metric)
+        gain = -float(point.gradient @ step)
+        length = float(step @ (metric @ step))
+        if length <= tol**2:
+            return Result(point, n_iter, "converged")
+        # Near a minimum, steps shrink with the gains. Along an endless slope they stay long.
+        flat = may_be_unbounded and gain < 1e-8 * length
+        if flat and (gain < 1e-10 or gain < 1e-13 * length):
+            return Result(point, n_iter, "unbounded")
+        better = _line_search(objective, point, step, gain) if n_iter < max_iter else None
+        if better is None:
+            return Result(point, n_iter, "unbounded" if flat else "stopped")
+        point = better
+        n_iter += 1
+
+
+def _direction(point: Point, free: Array, metric: Floats | Operator) -> Floats:
+    if isinstance(point.hessian, Operator) or isinstance(metric, Operator):
+        assert isinstance(point.hessian, Operator)
+        return _conjugate_gradients(point.hessian, point.gradient, free)
+    kept = slice(None) if free.all() else np.ix_(free, free)
+    hessian, descent = point.hessian[kept], -point.gradient[free]
+    _, solution, failed = dposv(hessian, descent)
+    damping = 1e-12
+    while failed and damping < 1e30:
+        damping *= 10
+        failed = dposv(hessian + damping * metric[kept], descent)[2]
+        if not failed:  # step back from the edge of definiteness, where steps are huge
+            _, solution, failed = dposv(hessian + 2 * damping * metric[kept], descent)
+    step = np.zeros_like(point.gradient)
+    step[free] = solution
+    return step
+
+
+def _conjugate_gradients(hessian: Operator, gradient: Floats, free: Array) -> Floats:
+    """Solve for the step roughly when far from the minimum, and more finely near it."""
+    inverse = free / hessian.diagonal
+    step, residual = np.zeros_like(gradient), -gradient
+    direction = inverse * residual
+    size = float(residual @ direction)
+    enough = size * np.clip(np.sqrt(size), 1e-6, 1e-2)
+    for _ in range(1000):
+        if size <= enough:
+            break
+        product = hessian @ direction
+        curvature = float(direction @ product)
+        if curvature <= 0:
+            return step if step.any() else direction
+        step += size / curvature * direction
+        residual = residual - size / curvature * product
+        previous, size = size, float(residual @ (inverse * residual))
+        direction = inverse * residual + size / previous * direction
+    return step
+
+
+def _line_search(
+    objective: Callable[[Floats], Point], point: Point, step: Floats, gain: float
+) -> Point | None:
+    rounding = 1e-13 * abs(point.value)
+    for halvings in range(50):
+        share = 0.5**halvings
+        trial = objective(point.position + share * step)
+        if trial.value <= point.value - 1e-4 * share * gain + rounding:
+            return trial
+    return None
