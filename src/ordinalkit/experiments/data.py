@@ -1,0 +1,229 @@
+"""Datasets, and their splits into training and test rows."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ordinalkit._messages import listing
+from ordinalkit._splits import stratified_splits
+from ordinalkit._types import Floats, Ints
+from ordinalkit._weights import check_weights
+from ordinalkit.experiments.fingerprint import fingerprint
+from ordinalkit.models.rules import Rule, whole
+from ordinalkit.scale import Scale
+
+MAX_SPLITS = 100_000
+MAX_LEVELS = 1_000
+SEED = Rule(lambda v: whole(0).allows(v) and v < 2**32, "a whole number from 0 to 4294967295")
+
+
+def require(name: str, value: Any, rule: Rule) -> None:
+    """Refuse an argument that breaks its rule."""
+    if not rule.allows(value):
+        raise ValueError(f"{name} must be {rule.wording}; got {value!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Features with their ranks, and their weights and groups where there are any."""
+
+    X: Any
+    ranks: Ints
+    scale: Scale
+    weights: Floats | None = None
+    groups: Ints | None = None
+
+    def take(self, rows: Ints) -> "Rows":
+        return Rows(
+            self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows],
+            self.ranks[rows],
+            self.scale,
+            None if self.weights is None else self.weights[rows],
+            None if self.groups is None else self.groups[rows],
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        scale = [self.scale.levels.tolist(), self.scale.positions]
+        return fingerprint([self.X, self.ranks, scale, self.weights, self.groups])
+
+
+class Split(NamedTuple):
+    """One choice of training and test rows."""
+
+    number: int
+    rows: Rows
+    train: Ints
+    test: Ints
+    test_offset: int = 0  # a test file's rows follow its training file's, but count from 0
+
+
+class Dataset:
+    """A table, with the splits on which every model is trained and tested.
+
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix of shape (n_rows, n_features)
+    y : array of shape (n_rows,)
+        Whole numbers, an ordered Categorical, or any labels that `order` lists.
+    name : str
+        What the results call it.
+    order : list, optional
+        The labels from lowest to highest.
+    sample_weight : array of shape (n_rows,), optional
+        Weighs each row in fits and in metrics.
+    groups : array of shape (n_rows,), optional
+        Rows of one group stay on one side of every split, inner ones too.
+    folds : int
+        The number of stratified folds. Each is the test set once.
+    repeats : int
+        How many times to deal the folds.
+    splits : list of (train, test) pairs of row numbers, optional
+        Your own splits, in place of the folds.
+    seed : int
+        Decides the folds.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        name: str = "data",
+        order: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        folds: int = 5,
+        repeats: int = 1,
+        splits: Any = None,
+        seed: int = 0,
+    ) -> None:
+        rows = _checked_rows(X, y, order, sample_weight, groups)
+        pairs = _folds(rows, folds, repeats, seed) if splits is None else splits
+        self.name = name
+        self._splits = [
+            Split(number, rows, *_checked_split(number, pair, len(rows.ranks)))
+            for number, pair in enumerate(pairs)
+        ]
+        if not self._splits:
+            raise ValueError("`splits` is empty. Give at least one (train, test) pair.")
+
+    @classmethod
+    def from_partitions(
+        cls, folder: str | os.PathLike[str], *, name: str | None = None, first: int | None = None
+    ) -> "Dataset":
+        """Take the splits from a folder of ``train_NAME.K`` and ``test_NAME.K`` files.
+
+        With `first`, take only that many, in the order of K.
+        """
+        from ordinalkit.datasets import load_partitions
+
+        if first is not None:
+            require("first", first, whole(1))
+        partitions = load_partitions(folder)
+        seen = Scale.of(*(y for part in partitions for y in (part.y_train, part.y_test))).levels
+        if seen[-1] - seen[0] >= MAX_LEVELS:
+            raise ValueError(
+                f"The labels in {folder} run from {seen[0]} to {seen[-1]}, which is more than "
+                f"{MAX_LEVELS} levels. The last column must hold the class, from 1 up."
+            )
+        scale = Scale.of(order=list(range(int(seen[0]), int(seen[-1]) + 1)))
+        dataset = cls.__new__(cls)
+        dataset.name = partitions[0].name if name is None else name
+        dataset._splits = []
+        for part in partitions[:first]:
+            ranks = scale.ranks(np.concatenate([part.y_train, part.y_test]))
+            rows = Rows(np.vstack([part.X_train, part.X_test]), ranks, scale)
+            train, test = np.split(np.arange(len(ranks)), [len(part.y_train)])
+            dataset._splits.append(Split(part.number, rows, train, test, len(train)))
+        return dataset
+
+    @property
+    def order(self) -> list[Any]:
+        """The levels, from lowest to highest."""
+        return list(self._rows.scale.levels.tolist())
+
+    @property
+    def n_splits(self) -> int:
+        """The number of splits, and so of runs for each model."""
+        return len(self._splits)
+
+    @property
+    def _rows(self) -> Rows:
+        """The whole table, or the first partition's training and test rows together."""
+        return self._splits[0].rows
+
+    def _notices(self) -> list[str]:
+        unseen = [np.setdiff1d(s.rows.ranks[s.test], s.rows.ranks[s.train]) for s in self._splits]
+        if not (count := sum(len(ranks) > 0 for ranks in unseen)):
+            return []
+        levels = self._rows.scale.levels[np.unique(np.concatenate(unseen))]
+        return [
+            f"In {count} of the {self.n_splits} splits of {self.name}, the test rows have a class "
+            f"that the training rows lack ({listing(levels)}). No model can predict it there."
+        ]
+
+    def __repr__(self) -> str:
+        n_rows, n_features = self._rows.X.shape
+        return (
+            f"<Dataset {self.name!r}: {n_rows} rows, {n_features} features, "
+            f"{len(self.order)} levels, {self.n_splits} splits>"
+        )
+
+
+def _checked_rows(X: Any, y: Any, order: Any, sample_weight: Any, groups: Any) -> Rows:
+    scale = Scale.of(y, order=order)
+    ranks = scale.ranks(y)
+    if not isinstance(X, pd.DataFrame):
+        X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
+    if X.ndim != 2 or X.shape[0] != len(ranks) or X.shape[1] == 0:
+        raise ValueError(
+            f"X has the shape {X.shape}. It needs a row for each of the {len(ranks)} labels, and "
+            "a column for each feature."
+        )
+    if len(scale) > MAX_LEVELS:
+        raise ValueError(f"y has {len(scale)} levels; the limit is {MAX_LEVELS}. Group them.")
+    if len(np.unique(ranks)) < 2:
+        raise ValueError("y has only one class. An experiment needs rows from two classes or more.")
+    if groups is not None:
+        groups = pd.factorize(pd.Series(groups))[0]
+        if len(groups) != len(ranks) or np.any(groups < 0):
+            raise ValueError(f"`groups` needs a value for each of the {len(ranks)} rows.")
+    weights = None if sample_weight is None else check_weights(sample_weight, len(ranks))
+    return Rows(X, ranks, scale, weights, groups)
+
+
+def _folds(rows: Rows, folds: int, repeats: int, seed: int) -> list[tuple[Ints, Ints]]:
+    require("folds", folds, whole(2))
+    require("repeats", repeats, whole(1))
+    require("seed", seed, SEED)
+    if folds * repeats > MAX_SPLITS:
+        raise ValueError(f"folds times repeats is {folds * repeats}; the limit is {MAX_SPLITS}.")
+    # A row of weight 0 counts nowhere, and a fold of such rows alone could not be scored.
+    kept = np.arange(len(rows.ranks)) if rows.weights is None else np.flatnonzero(rows.weights)
+    groups = None if rows.groups is None else rows.groups[kept]
+    return [
+        (kept[train], kept[test])
+        for repeat in range(repeats)
+        for train, test in stratified_splits(
+            rows.ranks[kept], folds, (seed + repeat) % 2**32, groups
+        )
+    ]
+
+
+def _checked_split(number: int, pair: Any, n_rows: int) -> tuple[Ints, Ints]:
+    train, test = (np.asarray(side) for side in pair)
+    for side in (train, test):
+        numbers = side.ndim == 1 and side.size > 0 and side.dtype.kind in "iu"
+        if not numbers or side.min() < 0 or side.max() >= n_rows:
+            raise ValueError(
+                f"Split {number} needs training and test rows, as numbers from 0 to {n_rows - 1}."
+            )
+    if np.intersect1d(train, test).size:
+        raise ValueError(f"Split {number} tests on rows that it trains on. Keep the two apart.")
+    return train.astype(np.intp), test.astype(np.intp)

@@ -1,0 +1,229 @@
+"""What an experiment is made of: models, datasets, and the rules for tuning."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
+
+from ordinalkit._inspect import common_order, final_model, given_order
+from ordinalkit._messages import suggestion
+from ordinalkit.experiments.data import SEED, Dataset, require
+from ordinalkit.experiments.estimators import resolve, seeded
+from ordinalkit.experiments.fingerprint import fingerprint
+from ordinalkit.experiments.fitting import Recipe, Task
+from ordinalkit.experiments.standardize import Standardize
+from ordinalkit.metrics import scorer
+from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.models.rules import whole
+from ordinalkit.models.wrapping import weight_arguments
+
+PREPARATIONS = ("auto", "standardize", "none")
+
+
+class Model:
+    """A model to compare, with its fixed settings and the values to search.
+
+    Parameters
+    ----------
+    estimator : str or estimator
+        A catalogue name such as "svorim", a classifier's import path, or any scikit-learn
+        classifier or Pipeline.
+    name : str, optional
+        What the results call it. By default the catalogue name or the class's name.
+    settings : dict, optional
+        Fixed parameters. A nested one needs no prefix where its name is unique.
+    grid : dict of lists, optional
+        The values to search. By default a catalogue name has its default grid, less what
+        `settings` fixes, and any other model has none. ``{}`` is no search.
+    max_rows : int, optional
+        Tune on a sample of this many training rows, then fit on all of them.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        name: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        grid: Mapping[str, Any] | None = None,
+        max_rows: int | None = None,
+    ) -> None:
+        if max_rows is not None:
+            require("max_rows", max_rows, whole(2))
+        self._resolved = resolve(estimator, settings or {}, grid)
+        self._max_rows = max_rows
+        self._first_wins = False  # ORCA's rule for ties, in place of the simplest cell
+        if isinstance(estimator, str) and "." not in estimator:
+            usual = estimator.lower()
+        else:
+            usual = type(final_model(self._resolved.estimator)).__name__
+        self.name = usual if name is None else name
+
+    @property
+    def grid(self) -> dict[str, list[Any]]:
+        """The values that are searched."""
+        return {self._resolved.names[full]: values for full, values in self._resolved.grid.items()}
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: {self._resolved.estimator!r}>"
+
+
+class Experiment:
+    """Every model on every split of every dataset, tuned on the training rows alone.
+
+    Parameters
+    ----------
+    datasets : list of Dataset
+    models : list of Model, or of what Model takes
+    metric : str
+        The metric that the searches optimise, and that reports show first.
+    inner_folds : int
+        The stratified folds of each search. Every model gets the same ones.
+    prepare : "auto", "standardize", "none" or a transformer
+        Fitted inside each fold. "auto" imputes, scales and one-hot encodes. "standardize" drops
+        constant columns and standardizes with n − 1, as ORCA does.
+    seed : int
+        Decides the inner folds, and each ``random_state`` that a model leaves open.
+    score_training : bool
+        Also keep the predictions and metrics of the training rows.
+    """
+
+    def __init__(
+        self,
+        datasets: Iterable[Dataset],
+        models: Iterable[Any],
+        *,
+        metric: str = "mae",
+        inner_folds: int = 5,
+        prepare: Any = "auto",
+        seed: int = 0,
+        score_training: bool = False,
+    ) -> None:
+        require("inner_folds", inner_folds, whole(2))
+        require("seed", seed, SEED)
+        self.datasets = [datasets] if isinstance(datasets, Dataset) else list(datasets)
+        models = [models] if isinstance(models, str | Model) else models
+        self.models = [model if isinstance(model, Model) else Model(model) for model in models]
+        if not all(isinstance(dataset, Dataset) for dataset in self.datasets):
+            raise ValueError("`datasets` must hold Dataset objects, such as Dataset(X, y).")
+        _check_names("dataset", [dataset.name for dataset in self.datasets])
+        _check_names("model", [model.name for model in self.models])
+        self.metric = scorer(metric).name
+        self._inner_folds = inner_folds
+        self._prepare = _preparation(prepare)
+        self._seed = seed
+        self._score_training = score_training
+        for dataset in self.datasets:
+            self._check_features(dataset)
+        self._recipes = {
+            (model.name, dataset.name): self._recipe(model, dataset)
+            for dataset in self.datasets
+            for model in self.models
+        }
+
+    def fit(self, model: str, dataset: str | None = None) -> Any:
+        """Tune and fit one model on all the rows of one dataset, just as each run does on its own.
+
+        `dataset` may be left out where there is one. A partition folder's rows are its first
+        training and test files together. Returns the fitted `OrdinalSearchCV`, whose
+        ``best_estimator_`` is a Pipeline of the steps "prepare" and "model".
+        """
+        datasets = {each.name: each for each in self.datasets}
+        if dataset is None and len(datasets) == 1:
+            dataset = self.datasets[0].name
+        if dataset not in datasets:
+            raise ValueError(f"There is no dataset {dataset!r}. {suggestion(dataset, datasets)}")
+        if model not in (names := [each.name for each in self.models]):
+            raise ValueError(f"There is no model {model!r}. {suggestion(model, names)}")
+        return self._recipes[model, dataset].fit(datasets[dataset]._rows)
+
+    def _tasks(self) -> list[Task]:
+        tasks = []
+        for dataset in self.datasets:
+            splits = [(s, fingerprint([s.rows.digest, *s[2:]])) for s in dataset._splits]
+            for model in self.models:
+                recipe = self._recipes[model.name, dataset.name]
+                settings = fingerprint(vars(recipe))
+                tasks += [
+                    Task(dataset.name, model.name, fingerprint([data, settings]), split, recipe)
+                    for split, data in splits
+                ]
+        return tasks
+
+    def _notices(self) -> list[str]:
+        return [
+            *(notice for dataset in self.datasets for notice in dataset._notices()),
+            *(f"{m.name}: {notice}" for m in self.models for notice in m._resolved.notices),
+        ]
+
+    def _recipe(self, model: Model, dataset: Dataset) -> Recipe:
+        estimator = seeded(model._resolved.estimator, self._seed)
+        last, scale = final_model(estimator), dataset._rows.scale
+        ours = isinstance(last, OrdinalClassifier)
+        try:
+            if ours and scale.declared:
+                common_order([dataset.order, given_order(estimator, fitted=False)])
+                last.set_params(order=dataset.order)
+            elif given_order(estimator, fitted=False) is not None:
+                raise ValueError("Give `order` to the Dataset, so that every model shares it.")
+            weight_arguments(estimator, dataset._rows.weights)
+            if self.metric == "rps" and model.grid and not hasattr(estimator, "predict_proba"):
+                raise ValueError("It has no probabilities, so it cannot be tuned for rps.")
+        except ValueError as error:
+            raise ValueError(f"{model.name} cannot run on {dataset.name}. {error}") from None
+        prepare = self._prepare if self._prepare == "passthrough" else clone(self._prepare)
+        return Recipe(
+            pipeline=seeded(Pipeline([("prepare", prepare), ("model", estimator)]), self._seed),
+            grid=[(f"model__{full}", values) for full, values in model._resolved.grid.items()],
+            names={f"model__{full}": name for full, name in model._resolved.names.items()},
+            metric=self.metric if model.grid else "mae",
+            inner_folds=self._inner_folds if model.grid else 5,
+            seed=self._seed,
+            max_rows=model._max_rows,
+            first_wins=model._first_wins,
+            knows_order=ours,
+            score_training=self._score_training,
+        )
+
+    def _check_features(self, dataset: Dataset) -> None:
+        """Refuse text and gaps where nothing would encode or fill them."""
+        bare = self._prepare == "passthrough" and any(
+            isinstance(model._resolved.estimator, OrdinalClassifier) for model in self.models
+        )
+        if not (bare or isinstance(self._prepare, Standardize)):
+            return
+        for rows in {split.rows for split in dataset._splits}:
+            try:
+                check_array(rows.X, dtype=float, accept_sparse=bare)
+            except (ValueError, TypeError) as error:
+                reason = str(error).splitlines()[0].rstrip(".")
+                table = isinstance(rows.X, pd.DataFrame)
+                remedy = ' Use prepare="auto", which encodes and imputes.' if table else ""
+                raise ValueError(
+                    f"The features of {dataset.name} must all be numbers: {reason}.{remedy}"
+                ) from None
+
+
+def _preparation(prepare: Any) -> Any:
+    if hasattr(prepare, "fit") and hasattr(prepare, "transform"):
+        return prepare
+    if prepare not in PREPARATIONS:
+        raise ValueError(f"prepare cannot be {prepare!r}. {suggestion(prepare, PREPARATIONS)}")
+    if prepare == "auto":
+        from ordinalkit.tables.prepare import PrepareColumns
+
+        return PrepareColumns()
+    return Standardize() if prepare == "standardize" else "passthrough"
+
+
+def _check_names(kind: str, names: list[str]) -> None:
+    if not names:
+        raise ValueError(f"An experiment needs at least one {kind}.")
+    for place, name in enumerate(names):
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(f"A {kind}'s name must be some text; got {name!r}.")
+        if name in names[:place]:
+            raise ValueError(f"Two {kind}s are called {name!r}. Give each its own `name`.")

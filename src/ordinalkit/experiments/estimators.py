@@ -1,0 +1,186 @@
+"""Turn a model's name, settings and grid into an estimator, and check them without fitting."""
+
+import inspect
+import warnings
+from collections.abc import Mapping
+from importlib import import_module
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from ordinalkit._messages import suggestion
+from ordinalkit.models.base import OrdinalClassifier
+
+MAX_CELLS = 100_000
+
+
+class ParameterError(ValueError):
+    """A fault in one setting or one parameter of a grid, whose line a file's reader can find."""
+
+    def __init__(self, message: str, parameter: str = "") -> None:
+        super().__init__(message)
+        self.parameter = parameter
+
+
+class Resolved(NamedTuple):
+    """An unfitted estimator and its grid, under the estimator's own parameter names."""
+
+    estimator: Any
+    grid: dict[str, list[Any]]
+    names: dict[str, str]  # what the results call each parameter of the grid
+    notices: list[str]
+
+
+def resolve(source: Any, settings: Mapping[str, Any], grid: Mapping[str, Any] | None) -> Resolved:
+    """Build the estimator for a catalogue name, an import path or an estimator."""
+    estimator, entry = instantiate(source)
+    if "estimator" in settings:  # a new base decides which other names there are
+        base = settings["estimator"]
+        estimator = entry.build(estimator=base) if entry else estimator.set_params(estimator=base)
+    if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
+        raise ValueError(
+            f"{type(estimator).__name__} is not a scikit-learn classifier. To round a regressor's "
+            "output, make it the base of the model 'svr'."
+        )
+    fixed = {_full_name(estimator, name): name for name in settings}
+    estimator = clone(estimator)
+    for full, name in fixed.items():
+        estimator.set_params(**{full: settings[name]})
+    if fault := _fault(estimator):
+        named = [name for full, name in fixed.items() if _mentions(fault, full)]
+        raise ParameterError(fault, named[0] if named else "")
+
+    if grid is None:
+        grid = _default_grid(estimator, entry.grid if entry else {}, fixed)
+    values: dict[str, list[Any]] = {}
+    names: dict[str, str] = {}
+    for name, given in grid.items():
+        full = _full_name(estimator, name)
+        if full in fixed or full in values:
+            raise ParameterError(f"{name} is given twice. Either fix it or search it.", name)
+        values[full] = _value_list(name, given)
+        names[full] = _short_name(estimator, name)
+    if (size := prod(map(len, values.values()))) > MAX_CELLS:
+        raise ValueError(f"The grid has {size:,} cells; the limit is {MAX_CELLS:,}.")
+    notices = [n for full in values for n in _check_values(estimator, full, names[full], values)]
+    return Resolved(estimator, values, names, notices)
+
+
+def instantiate(source: Any) -> tuple[Any, Any]:
+    """Return a new estimator, and its catalogue entry if it has one."""
+    from ordinalkit.selection.catalogue import find
+
+    if not isinstance(source, str):
+        if isinstance(source, type) or not hasattr(source, "get_params"):
+            raise ValueError(
+                f"A model is a catalogue name, an import path or an estimator; got {source!r}."
+            )
+        return clone(source), None
+    if "." not in source:
+        entry = find(source)
+        return entry.build(), entry
+    module_name, _, class_name = source.rpartition(".")
+    try:
+        module = import_module(module_name)
+    except (ImportError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"Cannot import {module_name!r}: {error}. Install it, or add its folder to PYTHONPATH."
+        ) from None
+    found = getattr(module, class_name, None)
+    if found is None:
+        public = [name for name in dir(module) if not name.startswith("_")]
+        raise ValueError(f"{module_name} has no {class_name!r}. {suggestion(class_name, public)}")
+    if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "get_params")):
+        raise ValueError(f"{source} is not a scikit-learn estimator class.")
+    parameters = inspect.signature(found).parameters.values()
+    needed = [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+    return found(**dict.fromkeys(needed)), None
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """Return a clone in which every `random_state` that was left open is `seed`."""
+    estimator = clone(estimator)
+    unset = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return estimator.set_params(**dict.fromkeys(unset, seed))
+
+
+def _candidates(estimator: Any, name: str) -> list[str]:
+    """Return the parameters that a short name could mean, the least deeply nested only."""
+    found = [full for full in estimator.get_params() if f"__{full}".endswith(f"__{name}")]
+    depth = min((full.count("__") for full in found), default=0)
+    return [full for full in found if full.count("__") == depth]
+
+
+def _full_name(estimator: Any, name: str) -> str:
+    found = _candidates(estimator, name)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise ParameterError(f"{name!r} could be {' or '.join(found)}. Write it in full.", name)
+    valid = [full if "__" in name else full.rpartition("__")[2] for full in estimator.get_params()]
+    raise ParameterError(f"There is no parameter {name!r}. {suggestion(name, valid)}", name)
+
+
+def _short_name(estimator: Any, name: str) -> str:
+    short = name.rpartition("__")[2]
+    return short if _candidates(estimator, short) == _candidates(estimator, name) else name
+
+
+def _default_grid(
+    estimator: Any, grid: Mapping[str, Any], fixed: Mapping[str, str]
+) -> dict[str, Any]:
+    """Leave out what the settings fix, what a new base lacks, and a linear kernel's gamma."""
+    parameters = estimator.get_params()
+    return {
+        name: values
+        for name, values in grid.items()
+        if name in parameters
+        and name not in fixed
+        and parameters.get(name.removesuffix("gamma") + "kernel") != "linear"
+    }
+
+
+def _value_list(name: str, given: Any) -> list[Any]:
+    if not isinstance(given, list | tuple | range | np.ndarray) or len(given) == 0:
+        raise ParameterError(f"The grid needs a list of values for {name}; got {given!r}.", name)
+    if len(given) > MAX_CELLS:
+        raise ParameterError(f"{name} has more than {MAX_CELLS:,} values to search.", name)
+    return [value.item() if isinstance(value, np.generic) else value for value in given]
+
+
+def _check_values(estimator: Any, full: str, name: str, grid: Mapping[str, Any]) -> list[str]:
+    """Announce the values that will fail. The search goes on without them, if any are left."""
+    faults = [_fault(clone(estimator).set_params(**{full: value})) for value in grid[full]]
+    faults = [fault if _mentions(fault, full) else "" for fault in faults]
+    if all(faults):
+        raise ParameterError(faults[0], name)
+    return [f"Some cells of the grid will fail: {fault}" for fault in faults if fault][:1]
+
+
+def _mentions(message: str, full: str) -> bool:
+    return full.rpartition("__")[2] in message.replace("'", " ").replace(";", " ").split()
+
+
+def _fault(estimator: Any) -> str:
+    """Return what is wrong with the values of an estimator's parameters, or of its parts'."""
+    for part in [estimator, *estimator.get_params().values()]:
+        if isinstance(part, OrdinalClassifier):
+            try:
+                part._check_parameters()
+            except ValueError as error:
+                return str(error)
+        elif type(part).__module__.startswith("sklearn.") and hasattr(part, "fit"):
+            # scikit-learn checks parameters at the start of `fit`, before it looks for data.
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    clone(part).fit(None, None)
+            except Exception as error:
+                if type(error).__name__ == "InvalidParameterError":
+                    return str(error)
+    return ""

@@ -1,0 +1,136 @@
+"""The runs of an experiment, as objects and as tables."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from ordinalkit.experiments.records import Run
+from ordinalkit.metrics import scorer, scorer_names
+
+_TIMES = ("search", "fit", "predict")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    """Which runs an experiment consists of, and how to report them.
+
+    Attributes
+    ----------
+    runs : list of (dataset, partition, model, key)
+    metrics : list of str
+        What a report shows unless it is told otherwise.
+    notices : list of str
+        What was worth saying before the first fit.
+    orca : dict or None
+        For each model of an ORCA file, what its part of ``Results/`` needs.
+    """
+
+    runs: list[tuple[str, int, str, str]]
+    metrics: list[str]
+    notices: list[str] = field(default_factory=list)
+    orca: dict[str, Any] | None = None
+
+
+class Results:
+    """What `run` and `load_results` return.
+
+    Attributes
+    ----------
+    runs : list of Run
+        The runs that have ended, well or not, in the experiment's order.
+    """
+
+    def __init__(self, outline: Outline, runs: list[Run]) -> None:
+        self._outline = outline
+        self.runs = runs
+
+    @property
+    def failures(self) -> list[Run]:
+        """The runs that ended in an error."""
+        return [run for run in self.runs if run.error is not None]
+
+    @property
+    def notices(self) -> list[str]:
+        """What a reader of the results should know: each warning and each error once."""
+        notices = [
+            *self._outline.notices,
+            *_once("", ((run, text) for run in self.runs for text in run.warnings)),
+            *_once("Failed: ", ((run, str(run.error)) for run in self.failures)),
+        ]
+        if missing := len(self._outline.runs) - len(self.runs):
+            notices.append(
+                f"{missing} of the {len(self._outline.runs)} runs have no result yet. "
+                "Run the experiment again to finish them."
+            )
+        used = defaultdict(set)
+        for run in self.runs:
+            for library, version in run.versions.items():
+                used[library].add(version)
+        if mixed := [f"{name} {' and '.join(sorted(v))}" for name, v in used.items() if len(v) > 1]:
+            notices.append(f"The runs were made with different versions: {'; '.join(mixed)}.")
+        return notices
+
+    def table(self) -> pd.DataFrame:
+        """Return a row for each run: its metrics, times, chosen parameters and any error."""
+        trained = any(run.train for run in self.runs)
+        columns = ["dataset", "partition", "model", "status", *scorer_names()]
+        columns += [f"train_{name}" for name in scorer_names() if trained]
+        columns += [*(f"{name}_time" for name in _TIMES), "parameters", "seed", "key", "error"]
+        rows = [
+            {
+                **vars(run),
+                "status": "ok" if run.error is None else "failed",
+                **run.metrics,
+                **{f"train_{k}": v for k, v in (run.train.metrics if run.train else {}).items()},
+                **{f"{name}_time": seconds for name, seconds in run.times.items()},
+                "parameters": json.dumps(run.parameters, ensure_ascii=False),
+            }
+            for run in self.runs
+        ]
+        return pd.DataFrame(rows, columns=columns)
+
+    def summary(self, metric: str | None = None) -> pd.DataFrame:
+        """Return one metric for each dataset and model, over the splits.
+
+        The columns are "dataset", "model", "mean", "std" (with n − 1), "runs" (how many the mean
+        covers) and "planned". The default metric is the experiment's.
+        """
+        name = scorer(metric or self._outline.metrics[0]).name
+        values = defaultdict(list)
+        for run in self.runs:
+            if name in run.metrics:
+                values[run.dataset, run.model].append(run.metrics[name])
+        planned = Counter((dataset, model) for dataset, _, model, _ in self._outline.runs)
+        rows = []
+        for pair, count in planned.items():
+            sample = pd.Series(values[pair], dtype=float)
+            rows.append((*pair, sample.mean(), sample.std(), len(sample), count))
+        return pd.DataFrame(rows, columns=["dataset", "model", "mean", "std", "runs", "planned"])
+
+    def __repr__(self) -> str:
+        done = len(self.runs) - len(self.failures)
+        return f"<Results: {done} of {len(self._outline.runs)} runs, {len(self.failures)} failed>"
+
+
+def _once(prefix: str, messages: Iterable[tuple[Run, str]]) -> list[str]:
+    """Merge messages that differ only in their numbers, and say where they came from."""
+    alike: dict[str, tuple[str, dict[int, Run]]] = {}
+    for run, text in messages:
+        pattern = re.sub(r"-?\d[\d.e+-]*(, -?\d[\d.e+-]*)*", "0", text)
+        alike.setdefault(pattern, (text, {}))[1][id(run)] = run
+    return [
+        f"{prefix}{text} ({_some(r.model for r in runs.values())} on "
+        f"{_some(r.dataset for r in runs.values())}: {len(runs)} run{'s' * (len(runs) > 1)})"
+        for text, runs in alike.values()
+    ]
+
+
+def _some(names: Iterable[str], limit: int = 5) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
+    return ", ".join(distinct[:limit]) + rest
