@@ -1,0 +1,1 @@
+"""Users' files: reading tables, preparing their columns, and model files."""

@@ -1,0 +1,84 @@
+"""Choose the columns that a model can learn from."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit._types import Floats
+from ordinalkit.tables.read import Table
+
+USUAL_CATEGORIES = 100
+MAX_CATEGORIES = 2_000
+
+_IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier"}
+_NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "row", "unnamed"}
+_PERSON_WORDS = {"respondent", "participant", "subject", "patient", "case", "record", "customer"}
+_DATE_WORDS = {"date", "dob", "timestamp", "datetime", "datum", "fecha"}
+
+
+def read_features(
+    table: Table, names: list[str], *, categorical: list[str], wanted: list[str]
+) -> tuple[dict[str, Floats | pd.Categorical], dict[str, str]]:
+    """Return the usable columns among `names`, and the reason for leaving out each other one.
+
+    Those that are `wanted` or `categorical` are kept, whatever they look like.
+    """
+    kept, left_out = {}, {}
+    insisted = {*wanted, *categorical}
+    for name in names:
+        column = table.columns[name]
+        if column.missing.all():
+            left_out[name] = "empty"
+        elif name not in insisted and _IDENTIFIER_WORDS & set(_words(name)[:1] + _words(name)[-1:]):
+            left_out[name] = "an identifier"
+        elif name not in insisted and column.is_dates():
+            left_out[name] = "dates or times"
+        else:
+            said = len(table.notices)
+            values = table.values(name, categorical=name in categorical)
+            is_text = isinstance(values, pd.Categorical)
+            judge = _fault_of_text if is_text else _fault_of_numbers
+            if name not in insisted and (fault := judge(values, _words(name))):
+                left_out[name] = fault
+                del table.notices[said:]
+                continue
+            if isinstance(values, pd.Categorical) and len(values.categories) > MAX_CATEGORIES:
+                raise ValueError(
+                    f"The column {name!r} has {len(values.categories):,} categories, and the limit "
+                    f"is {MAX_CATEGORIES:,}. Group them, or leave the column out."
+                )
+            kept[name] = values
+    return kept, left_out
+
+
+def _words(name: str) -> list[str]:
+    """Split "PatientID" and "patient_id" alike."""
+    return re.findall(r"#|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _fault_of_numbers(values: Floats, words: list[str]) -> str | None:
+    values = values[~np.isnan(values)]
+    if values.min() == values.max():
+        return "the same in every row"
+    if _DATE_WORDS & set(words) and values.min() > 10_000:  # a spreadsheet's count of days
+        return "dates or times"
+    if len(values) < 10 or np.any(values != np.round(values)):
+        return None
+    counts_rows = values[0] in (0, 1) and np.all(np.diff(values) == 1)
+    named_so = words and set(words) <= _NUMBERING_WORDS | _PERSON_WORDS
+    if counts_rows or (named_so and len(np.unique(values)) == len(values)):
+        return "an identifier"
+    return None
+
+
+def _fault_of_text(values: pd.Categorical, words: list[str]) -> str | None:
+    distinct, filled = len(values.categories), int(np.sum(values.codes >= 0))
+    if distinct == 1:
+        return "the same in every row" if filled == len(values) else "one value, or blank"
+    wordy = np.mean([len(text.split()) for text in values.categories[:1000]]) >= 3
+    if distinct == filled >= 5 or (2 * distinct > filled and distinct > (8 if wordy else 15)):
+        return "free text" if wordy else "an identifier"
+    if distinct > USUAL_CATEGORIES:
+        return "free text" if wordy else f"{distinct:,} categories"
+    return None

@@ -1,0 +1,265 @@
+"""A table with its roles settled: the target and its scale, the features, weights and groups."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit import datasets
+from ordinalkit._messages import listing, suggestion
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.tables.cells import key, tidy
+from ordinalkit.tables.features import read_features
+from ordinalkit.tables.read import Table
+from ordinalkit.tables.target import check_level_count, cut_points, graded_by, read_target
+from ordinalkit.tables.write import write_csv
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The labelled rows of a table, ready for `PrepareColumns` and a model.
+
+    Attributes
+    ----------
+    X : DataFrame
+        Columns of floats and of categories, with NaN for blanks.
+    y : Series
+        An ordered Categorical.
+    notices : list of str
+        Everything that was assumed, skipped or left out.
+    left_out : dict
+        The reason for each column that is not a feature.
+    kept : int array
+        Each row's position among all the table's rows, labelled or not.
+    cuts : list of float, or None
+        The cut points that graded a continuous target.
+    weight : str, optional
+        The column that `weights` came from.
+    counted : bool
+        Whether the levels are a run of whole numbers that nobody declared.
+    """
+
+    name: str
+    X: pd.DataFrame
+    y: pd.Series
+    weights: Floats | None = None
+    groups: Ints | None = None
+    notices: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    kept: Ints | None = None
+    cuts: list[float] | None = None
+    weight: str | None = None
+    counted: bool = False
+
+    @property
+    def target(self) -> str:
+        """The target column's name."""
+        return str(self.y.name)
+
+    @property
+    def order(self) -> list[Any]:
+        """The levels, from lowest to highest."""
+        return list(self.y.cat.categories.tolist())
+
+
+def load_problem(
+    source: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    **roles: Any,
+) -> Problem:
+    """Read a file or a built-in dataset. `roles` are the arguments of `pose_problem`."""
+    return pose_problem(open_table(source, sheet=sheet, decimal=decimal), **roles)
+
+
+def open_table(
+    source: str | os.PathLike[str], *, sheet: str | int | None = None, decimal: str | None = None
+) -> Table:
+    """Open a file or, if there is none of that name, a built-in dataset."""
+    path = Path(source)
+    if path.exists() and not (path.is_dir() and key(source) in datasets.BUILT_IN):
+        return Table(path, sheet=sheet, decimal=decimal)
+    if key(source) not in datasets.BUILT_IN:
+        nearby = (
+            [other.name for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []
+        )
+        hint = suggestion(path.name, nearby or datasets.BUILT_IN)
+        if not hint.startswith("Did"):
+            hint = f"The built-in datasets are {listing(datasets.BUILT_IN)}."
+        raise FileNotFoundError(f"There is no file or built-in dataset {str(source)!r}. {hint}")
+    X, y = datasets.load(key(source))
+    with TemporaryDirectory() as folder:  # as a file, it takes every option that a file takes
+        write_csv(pd.concat([X, y], axis=1), Path(folder, key(source)))
+        table = Table(Path(folder, key(source)), sheet=sheet)
+    table.scales[str(y.name)] = y.cat.categories.tolist()
+    return table
+
+
+def pose_problem(
+    table: Table,
+    *,
+    target: str | None = None,
+    order: Sequence[Any] | None = None,
+    drop: Iterable[str] = (),
+    features: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    weight: str | None = None,
+    group: str | None = None,
+    bins: int | Sequence[float] | None = None,
+) -> Problem:
+    """Give each column its role. The arguments are the command line's options of the same names."""
+    dropped, wanted, as_text = map(table.select, (drop, features, categorical))
+    if target is None:
+        target = list(table.columns)[-1]
+        if target not in table.scales:
+            table.notices.append(
+                f"The target is the last column, {target!r}. Use --target for another."
+            )
+    target, weight, group = (
+        table.find(target),
+        weight and table.find(weight),
+        group and table.find(group),
+    )
+    roles = _roles(target, weight, group, dropped, wanted)
+
+    y, cuts = _target(table, target, order, bins)
+    labelled = y.codes >= 0
+    weights = _weights(table, weight, labelled) if weight else None
+    _check_labels(table, y, target, weights, say_absent=order is not None or bins is not None)
+    groups = _groups(table, group, labelled) if group else None
+
+    chosen = [
+        name for name in table.columns if name not in roles and (not wanted or name in wanted)
+    ]
+    columns, unusable = read_features(table, wanted or chosen, categorical=as_text, wanted=wanted)
+    reasons = ", ".join(f"{name!r} ({why})" for name, why in list(unusable.items())[:12])
+    if not columns:
+        raise ValueError(
+            f"{table.name} has no column to predict {target!r} from. "
+            + (
+                f"Left out: {reasons}. Use --features to keep a column."
+                if unusable
+                else "Add some."
+            )
+        )
+    if unusable:
+        more = f" and {len(unusable) - 12} more" if len(unusable) > 12 else ""
+        table.notices.append(f"Left out {reasons}{more}. Use --features to choose the columns.")
+    kept = np.flatnonzero(labelled if weights is None else labelled & (weights > 0))
+    X = pd.DataFrame(columns).iloc[kept].reset_index(drop=True)
+    table.notices += describe_blanks(X)
+    reason_of = roles | unusable
+    problem = Problem(table.name, X, pd.Series(y[kept], name=target), notices=table.notices)
+    return replace(
+        problem,
+        weights=None if weights is None else weights[kept],
+        groups=None if groups is None else groups[kept],
+        left_out={
+            name: reason_of.get(name, "not in --features")
+            for name in table.columns
+            if name not in columns and name != target
+        },
+        kept=kept,
+        cuts=cuts,
+        weight=weight,
+        counted=order is None
+        and y.categories.dtype.kind == "i"
+        and all(np.diff(y.categories) == 1),
+    )
+
+
+def describe_blanks(X: pd.DataFrame) -> list[str]:
+    """Return a notice of the cells that `PrepareColumns` will fill, if there are any."""
+    blanks = [f"{count:,} in {name!r}" for name, count in X.isna().sum().items() if count]
+    more = f" and those of {len(blanks) - 8} more columns" if len(blanks) > 8 else ""
+    filled = "Missing values get the training rows' median or commonest category"
+    return [f"{filled}: {', '.join(blanks[:8])}{more}."] if blanks else []
+
+
+def _roles(
+    target: str, weight: str | None, group: str | None, dropped: list[str], wanted: list[str]
+) -> dict[str, str]:
+    """Return the role of each column that is not a feature, and refuse a column with two."""
+    roles = {target: "the target"}
+    claims = [(weight, "the row weights"), (group, "the groups")]
+    claims += [(name, "in --drop") for name in dropped if name not in (weight, group)]
+    claims += [(name, "in --features") for name in wanted if name != group]
+    for name, role in claims:
+        if name in roles:
+            raise ValueError(
+                f"The column {name!r} is both {roles[name]} and {role}. Give it one role"
+                + ("; --target names the target." if name == target else ".")
+            )
+        if name:
+            roles[name] = role
+    return {name: role for name, role in roles.items() if name not in wanted}
+
+
+def _target(
+    table: Table, name: str, order: Sequence[Any] | None, bins: int | Sequence[float] | None
+) -> tuple[pd.Categorical, list[float] | None]:
+    if bins is None:
+        return read_target(table, name, table.scales.get(name) if order is None else order), None
+    if order is not None:
+        raise ValueError("--bins makes its own levels, so it can't be used with --order.")
+    values = table.numbers(name, "--bins needs a target of numbers.")
+    cuts = cut_points(values, bins, name)
+    y = graded_by(values, cuts)
+    tied = " Many values are equal, so there are fewer than asked."
+    fewer = tied if isinstance(bins, int) and len(cuts) + 1 < bins else ""
+    table.notices.append(f"Cut {name!r} into the grades {listing(y.categories)}.{fewer}")
+    return y, cuts
+
+
+def _check_labels(
+    table: Table, y: pd.Categorical, name: str, weights: Floats | None, *, say_absent: bool
+) -> None:
+    labelled = y.codes >= 0
+    used = labelled if weights is None else labelled & (weights > 0)
+    counts = np.bincount(y.codes[used], minlength=len(y.categories))
+    check_level_count(int(np.count_nonzero(counts)), name)
+    if counts.max() == 1 and len(y) >= 10:
+        raise ValueError(
+            f"The target {name!r} is different in every row. Name another column with --target "
+            "or, if this one is a measurement, cut it into grades with --bins, such as --bins 5."
+        )
+    if not labelled.all():
+        column = table.columns[name]
+        marks = {tidy(column.spellings[i]) for i in np.unique(column.codes[~labelled])} - {""}
+        spelt = f" (blank, or {listing(sorted(marks))})" if marks else ""
+        table.notices.append(f"Dropped {_count(~labelled)} with no label in {name!r}{spelt}.")
+    if (labelled & ~used).any():
+        table.notices.append(f"Dropped {_count(labelled & ~used)} of weight 0.")
+    if say_absent and not counts.all():
+        absent = listing(y.categories[counts == 0])
+        table.notices.append(f"No row has the level {absent}, so it is never predicted.")
+
+
+def _count(rows: Array) -> str:
+    return "1 row" if rows.sum() == 1 else f"{rows.sum():,} rows"
+
+
+def _weights(table: Table, name: str, labelled: Array) -> Floats:
+    weights = table.numbers(name, "Weights must be numbers.")
+    if len(bad := np.flatnonzero(labelled & ~(weights >= 0))):
+        raise ValueError(
+            f"Row {table.rows[bad[0]]} has a missing or negative weight in the column {name!r}. "
+            "Give each labelled row a weight of 0 or more."
+        )
+    return weights
+
+
+def _groups(table: Table, name: str, labelled: Array) -> Ints:
+    groups = table.categories(name).codes.astype(np.intp)
+    if (blank := (groups < 0) & labelled).any():
+        table.notices.append(f"{name!r} is blank in {_count(blank)}; each is a group of its own.")
+        groups[blank] = groups.max() + 1 + np.arange(blank.sum())
+    if len(np.unique(groups[labelled])) < 2:
+        raise ValueError(f"The column {name!r} has only one group, so no rows can be held out.")
+    return groups
