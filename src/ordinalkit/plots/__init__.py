@@ -1,0 +1,13 @@
+"""Pictures of ordinal models, in your own labels and one ordered, colour-blind-safe palette.
+
+Each function takes a fitted model, Pipeline or search. It draws on `ax`, or on a new pyplot figure,
+and returns what it drew on: an Axes, or an array of them for several panels.
+"""
+
+from ordinalkit.plots.agreement import confusion
+from ordinalkit.plots.curves import links, probabilities
+from ordinalkit.plots.distances import pcd
+from ordinalkit.plots.grid import search
+from ordinalkit.plots.latent import members, projection
+
+__all__ = ["confusion", "links", "members", "pcd", "probabilities", "projection", "search"]
