@@ -121,8 +121,9 @@ class _Logit(Link):
         softplus = np.maximum(ends, 0) + np.log1p(small)
         small *= large
         tails, densities = np.where(ends > 0, large, small), small * large
-        width = -np.expm1(np.maximum(lower - upper, -300))
-        pull = 1 / width - 1
+        overlap = np.maximum(lower - upper, -300)
+        width = -np.expm1(overlap)
+        pull = np.exp(overlap) / width
         bend = pull / width
         return Derivatives(
             softplus[0] + softplus[1] - np.log(width),

@@ -3,19 +3,26 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit._messages import suggestion
 from ordinalkit._types import Floats, Ints, Matrix
 from ordinalkit.links import LINKS
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
+from ordinalkit.models.inference import effects, refits, summary
 from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.cumulative_link import LinkSolver
 from ordinalkit.solvers.link_likelihood import LinkLikelihood
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from ordinalkit.models.inference.summary import Summary
 
 
 class POM(ProbabilisticClassifier, ThresholdClassifier):
@@ -97,6 +104,67 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         self.max_iter = max_iter
         self.order = order
         self.class_weight = class_weight
+
+    def summary(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        intervals: str = "wald",
+        confidence: float = 0.95,
+    ) -> "Summary":
+        """Return the estimates with their standard errors, tests and intervals, ready to print.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            What the model was fitted on. Only profile intervals need them.
+        intervals : {"wald", "profile"}, default "wald"
+            The kind for the coefficients. Thresholds always get Wald intervals.
+        confidence : float, default 0.95
+        """
+        check_is_fitted(self)
+        return summary.summarise(self, X, y, sample_weight, intervals, confidence)
+
+    def predict_proba_std_error(self, X: Any) -> Floats:
+        """Return the standard error of each entry of `predict_proba`, by the delta method."""
+        return effects.probability_std_errors(self, self._features(X))
+
+    def marginal_effects(
+        self, X: Any, sample_weight: Any = None, *, terms: Any = None, confidence: float = 0.95
+    ) -> "DataFrame":
+        """Return each feature's effect on each level's probability, averaged over the rows of X.
+
+        For a column of zeros and ones, that is the change from 0 to 1. For any other it is the
+        derivative. The result has a row for each feature and level.
+
+        Parameters
+        ----------
+        X, sample_weight
+            The rows to average over: those of the fit, or any others.
+        terms : dict from a name to a list of columns, optional
+            The dummy columns of each category. Each is then compared with the baseline level.
+        confidence : float, default 0.95
+        """
+        return effects.marginal_effects(self, self._features(X), sample_weight, terms, confidence)
+
+    def proportional_odds_test(
+        self, X: Any, y: Any, sample_weight: Any = None, *, terms: Any = None
+    ) -> "DataFrame":
+        """Test, term by term, whether one slope serves all thresholds, by the likelihood ratio.
+
+        A small ``p_value`` says that the term belongs in `nonproportional`.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            What the model was fitted on.
+        terms : dict from a name to a list of columns, optional
+            Columns to test together, such as a category's dummies. The rest are tested singly.
+        """
+        check_is_fitted(self)
+        return refits.proportional_odds_test(self, X, y, sample_weight, terms)
 
     def _fit(self, data: TrainingData) -> None:
         columns = self._column_numbers(self.nonproportional, "nonproportional")

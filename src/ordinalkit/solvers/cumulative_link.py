@@ -56,10 +56,8 @@ class LinkSolver:
         """Maximise the likelihood from `position`, with the parameter `index` held where it is."""
         free = self._free.copy()
         free[index] = False
-        start = self.likelihood(position)
-        if start.value == np.inf:
-            start = self.likelihood(self._ordered_start(position, free))
-        return self._fit(start, free)
+        starts = self.likelihood(position), self.likelihood(self._ordered_start(position, free))
+        return self._fit(min(starts, key=lambda point: point.value), free)
 
     def _estimable(self) -> Array:
         """Mark the parameters that the rows determine. A penalty determines aliased ones too."""
@@ -71,7 +69,7 @@ class LinkSolver:
         if likelihood.alpha == 0 and not isinstance(self._metric, Operator):
             # At the start, the Hessian is singular in just the directions that change no cut.
             gram = self._metric if free.all() else self._metric[np.ix_(free, free)]
-            free[free.copy()] = independent_columns(gram)
+            free[free.copy()] = independent_columns(gram, likelihood.design.rounding)
             free[: likelihood.n_cuts] = True
         return free
 

@@ -11,8 +11,6 @@ from ordinalkit._types import Array, Floats, Matrix
 _BLOCK_VALUES = 100_000
 _LEAST_BLOCK_ROWS = 512
 _SPARSE_BLOCK_VALUES = 2_000_000
-#: A column is aliased if the others leave less than the last of these shares of its variance.
-_PIVOTS = (1e-4, 1e-7, 1e-11)
 
 
 class Design:
@@ -29,6 +27,8 @@ class Design:
         if sparse.issparse(X) and n_rows * n_columns <= _BLOCK_VALUES:
             X = X.toarray()
         self.is_sparse = sparse.issparse(X)
+        #: The relative rounding error to allow in products of columns. Sparse sums gather more.
+        self.rounding = 1e-9 if self.is_sparse else 1e-12
         if self.is_sparse:
             size = max(_LEAST_BLOCK_ROWS, _SPARSE_BLOCK_VALUES // extra_width)
         else:
@@ -92,13 +92,16 @@ class Design:
         return shares @ self._X.power(2) - filled * (shares @ self._X) ** 2
 
 
-def independent_columns(gram: Floats) -> Array:
-    """Mark columns that span those of a Gram matrix, preferring the earlier ones."""
+def independent_columns(gram: Floats, rounding: float) -> Array:
+    """Mark columns that span those of a Gram matrix, preferring the earlier ones.
+
+    A column is left out if the others explain all but the share `rounding` of its squared length.
+    """
     diagonal = gram.diagonal()
     norms = np.sqrt(np.where(diagonal > 0, diagonal, 1))
     gram = gram / norms / norms[:, None]
     factor, failed = dpotrf(gram)
-    if not failed and factor.diagonal().min() ** 2 > _PIVOTS[1]:
+    if not failed and factor.diagonal().min() ** 2 > 1e-7:
         return np.ones(len(gram), dtype=bool)
 
     # Cholesky's method in the columns' order. Small pivots wait for a later sweep, since dividing
@@ -106,7 +109,7 @@ def independent_columns(gram: Floats) -> Array:
     chosen = np.zeros(len(gram), dtype=bool)
     left = gram.diagonal().copy()
     rank = 0
-    for least in _PIVOTS:
+    for least in (1e-4, 1e-7, 1e-9, rounding):
         for j in np.flatnonzero(~chosen):
             if left[j] > least:
                 factor[rank] = (gram[j] - factor[:rank, j] @ factor[:rank]) / np.sqrt(left[j])

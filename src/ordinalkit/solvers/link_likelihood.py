@@ -115,7 +115,7 @@ class LinkLikelihood:
         """Sum `values` times each cut feature within each class, to the shape (1 + m, Q)."""
         ranks = self.ranks[rows]
         if self.cut_features is None:
-            return np.bincount(ranks, values, self.n_classes)[None]
+            return np.asarray(np.bincount(ranks, values, self.n_classes), dtype=float)[None]
         spread = np.zeros((len(ranks), self.n_classes))
         spread[np.arange(len(ranks)), ranks] = values
         return self.cut_features[rows].T @ spread

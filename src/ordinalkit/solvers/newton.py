@@ -63,10 +63,15 @@ def minimise(
         if length <= tol**2:
             return Result(point, n_iter, "converged")
         # Near a minimum, steps shrink with the gains. Along an endless slope they stay long.
-        flat = may_be_unbounded and gain < 1e-8 * length
+        flat = may_be_unbounded and gain < min(1e-8 * length, 1e-4)
         if flat and (gain < 1e-10 or gain < 1e-13 * length):
             return Result(point, n_iter, "unbounded")
-        better = _line_search(objective, point, step, gain) if n_iter < max_iter else None
+        # Far in a tail the curvature vanishes, and the full step would be absurdly long.
+        reach = (
+            100 * (1 + float(point.position @ (metric @ point.position))) if length > 100 else 100
+        )
+        share = min(1.0, np.sqrt(reach / length))
+        better = _line_search(objective, point, share * step) if n_iter < max_iter else None
         if better is None:
             return Result(point, n_iter, "unbounded" if flat else "stopped")
         point = better
@@ -74,9 +79,9 @@ def minimise(
 
 
 def _direction(point: Point, free: Array, metric: Floats | Operator) -> Floats:
-    if isinstance(point.hessian, Operator) or isinstance(metric, Operator):
-        assert isinstance(point.hessian, Operator)
+    if isinstance(point.hessian, Operator):
         return _conjugate_gradients(point.hessian, point.gradient, free)
+    assert not isinstance(metric, Operator)
     kept = slice(None) if free.all() else np.ix_(free, free)
     hessian, descent = point.hessian[kept], -point.gradient[free]
     _, solution, failed = dposv(hessian, descent)
@@ -112,10 +117,9 @@ def _conjugate_gradients(hessian: Operator, gradient: Floats, free: Array) -> Fl
     return step
 
 
-def _line_search(
-    objective: Callable[[Floats], Point], point: Point, step: Floats, gain: float
-) -> Point | None:
-    rounding = 1e-13 * abs(point.value)
+def _line_search(objective: Callable[[Floats], Point], point: Point, step: Floats) -> Point | None:
+    gain = -float(point.gradient @ step)
+    rounding = 1e-13 * abs(point.value) + 1e-15
     for halvings in range(50):
         share = 0.5**halvings
         trial = objective(point.position + share * step)
