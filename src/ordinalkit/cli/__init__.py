@@ -8,7 +8,13 @@ import typer
 from ordinalkit import __version__
 from ordinalkit.cli.output import guarded, say
 
-_COMMANDS: tuple[str, ...] = ()
+_COMMANDS = (
+    "compare",
+    "fit",
+    "predict",
+    "project",
+    "models",
+)
 
 app = typer.Typer(
     name="ordinalkit",

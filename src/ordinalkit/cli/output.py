@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
+from pathlib import Path
 from typing import Any, NoReturn, ParamSpec
 
 import typer
@@ -18,7 +19,7 @@ import typer
 Arguments = ParamSpec("Arguments")
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_noted: set[str] = set()
+_noted: list[str] = []
 
 
 def printable(text: object) -> str:
@@ -35,9 +36,14 @@ def note(*sentences: object) -> None:
     """Print each remark that this command has not made yet."""
     for sentence in map(printable, sentences):
         if sentence not in _noted:
-            _noted.add(sentence)
+            _noted.append(sentence)
             sys.stdout.flush()
             print(f"Note: {sentence}", file=sys.stderr)
+
+
+def notes() -> list[str]:
+    """Return the remarks that this command has made."""
+    return list(_noted)
 
 
 def fail(message: object) -> NoReturn:
@@ -60,6 +66,23 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = 
             padding = " " * (width - cell_len(cell))
             cells.append(padding + cell if side == ">" else cell + padding)
         say("  ".join(cells).rstrip())
+
+
+def write_rows(frame: Any, path: Path | None) -> None:
+    """Write a DataFrame as CSV to a file or, with no `path`, to standard output."""
+    from ordinalkit.tables.write import write_csv
+
+    if path is not None:
+        write_csv(frame, path)
+        say(f"Wrote {len(frame):,} row{'s' * (len(frame) != 1)} to {path}")
+        return
+    text = io.StringIO()
+    write_csv(frame, text)
+    if sys.stdout.isatty():
+        say(text.getvalue().removesuffix("\n"))
+    else:  # a file or a pipe gets the bytes that --out would write
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.getvalue().encode())
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -105,3 +106,27 @@ def number(text: str) -> Number | None:
         else:
             values.append(None)
     return None if values == [None, None] else Number(values[0], values[1], unit)
+
+
+def places(labels: Iterable[object], levels: Sequence[object]) -> list[int]:
+    """Return each label's place among `levels`, or -1: by its text, its key, or else its value.
+
+    >>> places(["LOW", "7", "8"], ["low", "007"])
+    [0, 1, -1]
+    """
+    indexes = []
+    for simplify in (lambda label: tidy(str(label)), key, _value):
+        index: dict[object, int] = {}
+        for place, simple in enumerate(map(simplify, levels)):
+            index[simple] = -1 if simple in index or simple is None else place
+        indexes.append((simplify, index))
+    found = []
+    for label in labels:
+        candidates = (index.get(simplify(label), -1) for simplify, index in indexes)
+        found.append(next((place for place in candidates if place >= 0), -1))
+    return found
+
+
+def _value(label: object) -> float | None:
+    found = number(str(label))
+    return found and (found.comma if found.point is None else found.point)

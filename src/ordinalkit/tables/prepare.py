@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordinalkit._types import Array, Floats
+from ordinalkit._types import Array, Floats, Ints
 from ordinalkit._weights import check_weights
+from ordinalkit.tables.cells import places
 
 
 class PrepareColumns(TransformerMixin, BaseEstimator):
@@ -66,7 +67,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
                 values = np.where(np.isnan(values), self.fill_[i], values)
                 blocks.append(((values - self.center_[i]) / self.scale_[i])[:, None])
             else:
-                codes = pd.Index(categories, dtype=object).get_indexer(column.astype(object))
+                codes = _codes(column, categories)
                 codes = np.where(codes < 0, self.fill_[i], codes)
                 blocks.append(codes[:, None] == np.arange(int(self.baseline), len(categories)))
         return np.hstack(blocks, dtype=np.float64)
@@ -117,6 +118,16 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _codes(column: Any, categories: list[Any]) -> Ints:
+    """Return each cell's place among the categories, however it is spelt, or -1."""
+    values = pd.Categorical(column)
+    place = {category: i for i, category in enumerate(categories)}
+    labels = values.categories.tolist()
+    known = all(label in place for label in labels)
+    found = [place[label] for label in labels] if known else places(labels, categories)
+    return np.array([*found, -1], dtype=np.intp)[values.codes]
 
 
 def _floats(column: Any) -> Floats:

@@ -66,6 +66,11 @@ class Problem:
         """The levels, from lowest to highest."""
         return list(self.y.cat.categories.tolist())
 
+    @property
+    def labels(self) -> pd.Series:
+        """`y` as a model should get it: counted levels as plain numbers, with no gaps filled."""
+        return self.y.astype(np.int64) if self.counted else self.y
+
 
 def load_problem(
     source: str | os.PathLike[str],
@@ -130,7 +135,7 @@ def pose_problem(
 
     y, cuts = _target(table, target, order, bins)
     labelled = y.codes >= 0
-    weights = _weights(table, weight, labelled) if weight else None
+    weights = read_weights(table, weight, labelled) if weight else None
     _check_labels(table, y, target, weights, say_absent=order is not None or bins is not None)
     groups = _groups(table, group, labelled) if group else None
 
@@ -245,7 +250,8 @@ def _count(rows: Array) -> str:
     return "1 row" if rows.sum() == 1 else f"{rows.sum():,} rows"
 
 
-def _weights(table: Table, name: str, labelled: Array) -> Floats:
+def read_weights(table: Table, name: str, labelled: Array) -> Floats:
+    """Read a column of weights, which each labelled row must have."""
     weights = table.numbers(name, "Weights must be numbers.")
     if len(bad := np.flatnonzero(labelled & ~(weights >= 0))):
         raise ValueError(

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats, Ints
-from ordinalkit.tables.cells import key, number, tidy
+from ordinalkit.tables.cells import key, places, tidy
 from ordinalkit.tables.columns import Column
 from ordinalkit.tables.read import Table
 
@@ -65,16 +65,8 @@ def ranks_among(column: Column, levels: Sequence[Any], *, strict: bool = True) -
 
     Any other cell is an error or, if not `strict`, gets -2.
     """
-    exact = {tidy(str(level)): rank for rank, level in enumerate(levels)}
-    alike = {key(level): rank for rank, level in enumerate(levels)}
-    values = [_value(str(level)) for level in levels]
-    equal = {value: rank for rank, value in enumerate(values) if value is not None}
-    ranks = np.empty(len(column.spellings), dtype=np.intp)
-    for i, text in enumerate(column.spellings):
-        found = exact.get(tidy(text), alike.get(key(text)))
-        if found is None and len(equal) == len(values) - values.count(None):
-            found = equal.get(_value(text))  # type: ignore[arg-type]
-        ranks[i] = found if found is not None else -1 if column.missing[i] else -2
+    ranks = np.array(places(column.spellings, levels), dtype=np.intp)
+    ranks[(ranks < 0) & ~column.missing] = -2
     if strict and len(outside := np.flatnonzero(ranks == -2)):
         others = [tidy(column.spellings[i]) for i in outside[1:]]
         raise ValueError(
@@ -138,11 +130,6 @@ def order_option(labels: Sequence[Any]) -> str:
 
 def _graded(ranks: Ints, levels: Sequence[Any]) -> pd.Categorical:
     return pd.Categorical.from_codes(ranks, levels, ordered=True)
-
-
-def _value(text: str) -> float | None:
-    found = number(text)
-    return found and (found.comma if found.point is None else found.point)
 
 
 def _typed(order: Sequence[Any]) -> list[Any]:

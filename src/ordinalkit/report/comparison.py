@@ -1,0 +1,182 @@
+"""The page that ``ordinalkit compare`` writes: one file, which loads nothing from elsewhere."""
+
+import base64
+import warnings
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ordinalkit import __version__
+from ordinalkit._agreement import Agreement
+from ordinalkit._inspect import model_and_features
+from ordinalkit.plots import style
+from ordinalkit.plots.agreement import draw_confusion
+from ordinalkit.plots.grid import draw_search
+from ordinalkit.plots.latent import draw_projection
+from ordinalkit.report.findings import Evidence, Leaderboard, short_names
+from ordinalkit.scale import Scale
+from ordinalkit.tables.problem import Problem
+
+_MOST_COLUMNS = 200
+_MOST_IMPORTANT = 20
+
+
+def render(
+    problem: Problem,
+    board: Leaderboard,
+    evidence: Evidence | None,
+    *,
+    splits: str,
+    notes: list[str],
+    command: str,
+) -> str:
+    """Return the page. `evidence` is None where no model won; `splits` is such as "5 folds"."""
+    environment = Environment(
+        loader=PackageLoader("ordinalkit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    header, rows = board.display()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        winner = evidence and _winner(problem, board.metric, evidence)
+    return environment.get_template("comparison.html").render(
+        problem=problem,
+        levels=_levels(problem),
+        columns=[_column(problem.X[name]) for name in problem.X.columns[:_MOST_COLUMNS]],
+        board=board,
+        header=header,
+        rows=rows,
+        winner=winner,
+        splits=splits,
+        notes=notes,
+        command=command,
+        version=__version__,
+    )
+
+
+def _levels(problem: Problem) -> list[dict[str, Any]]:
+    scale = Scale.of(problem.labels)
+    totals = np.bincount(scale.ranks(problem.labels), problem.weights, len(scale))
+    return [
+        {
+            "name": name,
+            "rows": _amount(total),
+            "share": total / totals.sum(),
+            "bar": total / totals.max(),
+        }
+        for name, total in zip(scale.levels.tolist(), totals, strict=True)
+    ]
+
+
+def _column(values: pd.Series) -> dict[str, Any]:
+    if values.dtype == "category":
+        counts = values.value_counts()
+        names = counts.index[counts > 0].tolist()
+        shown = [name if len(name) <= 40 else f"{name[:39]}…" for name in names[:5]]
+        kind = f"{len(names)} categories"
+        detail = " · ".join(shown + ["…"] * (len(names) > 5))
+    else:
+        kind = "numbers"
+        low, high, median = map(_amount, (values.min(), values.max(), values.median()))
+        detail = f"{low} to {high}, median {median}"
+    return {
+        "name": values.name,
+        "kind": kind,
+        "detail": detail,
+        "missing": int(values.isna().sum()),
+    }
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def _winner(problem: Problem, metric: str, evidence: Evidence) -> dict[str, Any]:
+    order = None if problem.counted else problem.order
+    levels = Scale.of(evidence.y_true, evidence.y_pred, order=order).levels.tolist()
+    side = 4.2 + 0.25 * min(len(levels), 12)
+    ax = style.new_axes((side + 1.4, side - 0.6))
+    draw_confusion(ax, evidence.y_true, evidence.y_pred, levels, sample_weight=evidence.weights)
+    table = Agreement.of(evidence.y_true, evidence.y_pred, order, evidence.weights)
+    return {
+        "parameters": evidence.parameters,
+        "exact": table.accuracy(),
+        "near": table.off_by_one(),
+        "confusion": _picture(ax),
+        "errors": _errors_by_level(table, levels),
+        "projection": _projection(problem, evidence.search),
+        "importances": None if evidence.importances is None else _importances(evidence.importances),
+        "search": _search(evidence.search, metric),
+    }
+
+
+def _errors_by_level(table: Agreement, levels: list[Any]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": level,
+            "rows": _amount(counts.sum()),
+            "lower": counts[:rank].sum() / counts.sum(),
+            "exact": counts[rank] / counts.sum(),
+            "higher": counts[rank + 1 :].sum() / counts.sum(),
+            "mae": counts @ table.distances[rank] / counts.sum(),
+        }
+        for rank, (level, counts) in enumerate(zip(levels, table.counts, strict=True))
+        if counts.any()
+    ]
+
+
+def _projection(problem: Problem, search: Any) -> str | None:
+    named = hasattr(search.best_estimator_, "feature_names_in_")
+    model, X = model_and_features(search, problem.X if named else problem.X.to_numpy())
+    if not hasattr(model, "project"):
+        return None
+    ax = style.new_axes((7.6, 3.8))
+    thresholds = getattr(model, "thresholds_", None)
+    levels = model.order_.tolist()
+    draw_projection(
+        ax,
+        model.project(X),
+        problem.labels.to_numpy(),
+        thresholds,
+        levels,
+        sample_weight=problem.weights,
+    )
+    return _picture(ax)
+
+
+def _importances(by_split: pd.DataFrame) -> dict[str, Any]:
+    means = by_split.mean(axis="columns").sort_values(ascending=False, kind="stable")
+    spreads = by_split.std(axis="columns")
+    longest = max(means.max(), 1e-12)
+    rows = [
+        {
+            "name": name,
+            "mean": round(mean, 3) + 0.0,
+            "spread": None if np.isnan(spreads[name]) else spreads[name],
+            "bar": max(mean, 0) / longest,
+        }
+        for name, mean in means.head(_MOST_IMPORTANT).items()
+    ]
+    return {"rows": rows, "more": len(means) - len(rows), "splits": by_split.shape[1]}
+
+
+def _search(search: Any, metric: str) -> str | None:
+    cells = [short_names(cell) for cell in search.cv_results_["params"]]
+    if len(cells) < 2:
+        return None
+    ax = style.new_axes((7.0, 4.2))
+    draw_search(ax, cells, search.cv_results_["mean_test_score"], metric, best=search.best_index_)
+    return _picture(ax)
+
+
+def _picture(ax: Any) -> str:
+    """Return a figure as an image's address. Its text stays text, drawn with the reader's fonts."""
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ordinalkit"}):
+        drawing = style.svg(ax.figure)
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.encode()).decode()}"

@@ -1,0 +1,60 @@
+"""The types that a model file may hold, and the lasting names of our own."""
+
+from functools import cache
+from importlib import import_module
+
+from ordinalkit import _HOMES
+
+#: Where each name in a file lives today. Names are part of the format: a module may move, but a
+#: name may never leave this table.
+OURS = {name: f"{module}.{name}" for name, module in _HOMES.items() if name[0].isupper()} | {
+    "MedianBaseline": "models.nominal.MedianBaseline",
+    "Nominal": "models.nominal.Nominal",
+    "PrepareColumns": "tables.prepare.PrepareColumns",
+    "Scorer": "metrics.Scorer",
+    "Standardize": "experiments.standardize.Standardize",
+}
+
+# skops itself trusts plain values, arrays, and scikit-learn's estimators. These are the inert
+# helpers that common Pipelines and searches hold besides.
+_HELPERS = (
+    "builtins.object",
+    "builtins.range",
+    "builtins.NoneType",
+    "numpy.dtype",
+    "numpy.number",
+    "numpy.mean",
+    "numpy.median",
+    "scipy.interpolate._bsplines.BSpline",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.calibration._TemperatureScaling",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.metrics._scorer._MultimetricScorer",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.metrics._scorer._Scorer",
+    "sklearn.utils._bunch.Bunch",
+)
+_FAMILIES = {
+    "ordinalkit.metrics": ("",),
+    "sklearn.metrics": ("_score", "_error", "_loss"),
+    "sklearn.feature_selection": ("_classif", "_regression", "chi2"),
+    "sklearn.model_selection": ("Fold", "Split", "Out"),
+}
+
+
+@cache
+def trusted_helpers() -> frozenset[str]:
+    """Return the full names of what we trust beyond our estimators and skops's own list."""
+    names = set(_HELPERS)
+    for module_name, endings in _FAMILIES.items():
+        module = import_module(module_name)
+        members = (getattr(module, name) for name in module.__all__ if name.endswith(endings))
+        names |= {f"{member.__module__}.{member.__name__}" for member in members}
+    return frozenset(names)
+
+
+def home(name: str) -> tuple[str, str]:
+    """Return the module and the class that a lasting name means today."""
+    module, _, attribute = f"ordinalkit.{OURS[name]}".rpartition(".")
+    return module, attribute
