@@ -57,8 +57,8 @@ def compare(
 
     Every model gets the same splits, and is tuned on each split's training rows alone.
     """
+    from ordinalkit.cli.standings import leaderboard
     from ordinalkit.experiments import Dataset, Experiment
-    from ordinalkit.experiments.comparison import leaderboard
     from ordinalkit.metrics import scorer
 
     metric = scorer(metric).name
@@ -194,7 +194,7 @@ def _write(
     command: str,
 ) -> None:
     from ordinalkit._files import write_text
-    from ordinalkit.experiments.comparison import evidence_for, problem_of
+    from ordinalkit.cli.standings import evidence_for, problem_of
     from ordinalkit.report.comparison import render
     from ordinalkit.tables.apply import describe_training
     from ordinalkit.tables.model_files import write_model_file
