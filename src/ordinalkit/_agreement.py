@@ -37,12 +37,12 @@ class Agreement:
 
     @classmethod
     def of_ranks(
-        cls, truth: Ints, predicted: Ints, positions: Floats, weights: Floats
+        cls, truth: Ints, predicted: Ints, positions: Floats, weights: Floats | None
     ) -> "Agreement":
         """Tabulate ranks on a scale whose levels lie at `positions`."""
         size = len(positions)
         counts: Any = np.bincount(truth * size + predicted, weights, size * size)
-        return cls(counts.reshape(size, size), positions)
+        return cls(counts.reshape(size, size).astype(np.float64), positions)
 
     def metric(self, name: str) -> float:
         """Return the value of the metric with this scoring name."""

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit._agreement import Agreement
-from ordinalkit._inspect import given_order
+from ordinalkit._inspect import final_model, given_order
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Array, Floats
 from ordinalkit._weights import check_weights
@@ -186,8 +186,15 @@ class Scorer:
         return -1 if self.name in _ERRORS else 1
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
-        order = given_order(estimator)
+        return self._score(given_order(estimator), estimator, X, y_true, sample_weight)
+
+    def _score(self, order: Any, estimator: Any, X: Any, y_true: Any, sample_weight: Any) -> float:
         if self.name == "rps":
+            if not hasattr(estimator, "predict_proba"):
+                raise ValueError(
+                    f"{type(final_model(estimator)).__name__} has no probabilities, which 'rps' "
+                    "needs. Wrap it in CalibratedOrdinal, or choose another metric."
+                )
             return -ranked_probability_score(
                 y_true,
                 estimator.predict_proba(X),

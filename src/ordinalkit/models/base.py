@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordinalkit._agreement import Agreement
@@ -20,7 +20,7 @@ from ordinalkit._inspect import given_order
 from ordinalkit._messages import listing
 from ordinalkit._types import Array, Floats, Ints, Matrix
 from ordinalkit._weights import check_weights
-from ordinalkit.models.rules import NON_NEGATIVE, Rule
+from ordinalkit.models.rules import NON_NEGATIVE, Rule, check_rules
 from ordinalkit.models.training import TrainingData
 from ordinalkit.scale import Scale, as_labels, categorical_order, sorting
 
@@ -73,11 +73,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return self._predict_ranks(X)
 
     def _check_parameters(self) -> None:
-        for name, rule in self._rules.items():
-            if not rule.allows(value := getattr(self, name)):
-                raise ValueError(
-                    f"{type(self).__name__}'s {name} must be {rule.wording}; got {value!r}."
-                )
+        check_rules(self, self._rules)
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
         """Validate the input, and set ``order_``, ``classes_`` and the features' names."""
@@ -107,7 +103,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         self.order_ = scale.levels if scale.declared else seen
         self._present = present if scale.declared else np.arange(len(present))
         self.classes_ = seen[sorting(seen)]
-        X = X if len(rows) == len(labels) else X[rows]
+        X = X if len(rows) == len(labels) else _safe_indexing(X, rows)
         return TrainingData(X, ranks, weights[rows], rows, len(present))
 
     def _features(self, X: Any, *, reset: bool = False) -> Matrix:

@@ -1,6 +1,6 @@
 """What values a parameter may take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import inf
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -44,3 +44,12 @@ def either(first: Rule, second: Rule) -> Rule:
     return Rule(
         lambda v: first.allows(v) or second.allows(v), f"{first.wording}, or {second.wording}"
     )
+
+
+def check_rules(estimator: object, rules: Mapping[str, Rule]) -> None:
+    """Refuse the first of an estimator's parameters that breaks its rule."""
+    for name, rule in rules.items():
+        if not rule.allows(value := getattr(estimator, name)):
+            raise ValueError(
+                f"{type(estimator).__name__}'s {name} must be {rule.wording}; got {value!r}."
+            )

@@ -1,0 +1,60 @@
+"""The cells of a parameter grid: their names, what they share, and which is simplest."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+from sklearn.model_selection import ParameterGrid
+
+from ordinalkit._messages import suggestion
+
+Cell = dict[str, Any]
+
+# For any other numeric parameter, the smaller value gives the simpler model.
+_LARGER_IS_SIMPLER = frozenset(
+    {"alpha", "u", "epsilon", "jitter", "ccp_alpha", "min_samples_leaf", "n_neighbors"}
+)
+
+
+def list_cells(estimator: Any, param_grid: Any) -> list[Cell]:
+    """Return the grid's cells in ``GridSearchCV``'s order, and refuse names that don't exist."""
+    cells = list(ParameterGrid(param_grid))
+    if not cells:
+        raise ValueError("param_grid has no cells. Leave it out to search the default grid.")
+    valid = estimator.get_params()
+    for cell in cells:
+        for name in cell.keys() - valid.keys():
+            # A cell that swaps a part may also set that part's parameters.
+            if not any(name.startswith(f"{other}__") for other in cell):
+                longer = [key for key in valid if key.endswith(f"__{name}")]
+                hint = f"Did you mean {longer[-1]!r}?" if longer else suggestion(name, valid)
+                raise ValueError(f"{type(estimator).__name__} has no parameter {name!r}. {hint}")
+    return cells
+
+
+def group_cells(cells: Mapping[int, Cell], ignoring: Iterable[str]) -> list[list[int]]:
+    """Group the numbers of the cells that agree on everything but the ignored parameters."""
+    ignored = set(ignoring)
+    groups = defaultdict(list)
+    for number, cell in cells.items():
+        key = tuple((name, _identity(value)) for name, value in cell.items() if name not in ignored)
+        groups[key].append(number)
+    return list(groups.values())
+
+
+def along_path(cell: Cell, parameters: Iterable[str]) -> list[float]:
+    """Return a key that sorts cells by rising values of `parameters`."""
+    return [float(v) if isinstance(v := cell.get(name), Real) else 0.0 for name in parameters]
+
+
+def complexity(cell: Cell) -> list[float]:
+    """Return a key that sorts cells from the simplest model: by C first, then by name."""
+    signs = [-1 if name.rpartition("__")[2] in _LARGER_IS_SIMPLER else 1 for name in sorted(cell)]
+    return [sign * value for sign, value in zip(signs, along_path(cell, sorted(cell)), strict=True)]
+
+
+def _identity(value: Any) -> Hashable:
+    if value is None or isinstance(value, str | float | int | Real):
+        return type(value), value
+    return id(value)

@@ -1,0 +1,71 @@
+"""The scores of a search, by metric, cell and fold."""
+
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._types import Floats
+from ordinalkit.selection.grid import Cell, complexity
+from ordinalkit.selection.sweep import Outcome
+
+_TIE = 1e-12  # means of the same scores in another order differ by rounding
+
+
+class Scores:
+    """Collects outcomes, and turns them into a winner and ``cv_results_``."""
+
+    def __init__(self, cells: list[Cell], metrics: list[str], n_folds: int) -> None:
+        self.cells, self.metrics = cells, metrics
+        self._scores = np.full((len(metrics), len(cells), n_folds), np.nan)
+        self._times = np.zeros((2, len(cells), n_folds))
+        self.errors: dict[tuple[int, int], Exception] = {}
+
+    def add(self, fold: int, outcome: Outcome) -> None:
+        self._scores[:, outcome.cell, fold] = outcome.scores
+        self._times[:, outcome.cell, fold] = outcome.fit_time, outcome.score_time
+        if outcome.error is not None:
+            self.errors[outcome.cell, fold] = outcome.error
+
+    def usable_folds(self, metric: str) -> Any:
+        """Mark the folds on which some cell has a score. The others say nothing about any cell."""
+        return ~np.isnan(self._scores[self.metrics.index(metric)]).all(axis=0)
+
+    def means(self, metric: str) -> Floats:
+        return self._summary(metric, np.mean)
+
+    def best(self, metric: str, ties: str) -> int | None:
+        """Return the number of the winning cell, or None if every cell failed."""
+        means = self.means(metric)
+        if np.isnan(means).all():
+            return None
+        tied = np.flatnonzero(means >= np.nanmax(means) - _TIE).tolist()
+        return min(tied, key=lambda i: complexity(self.cells[i])) if ties == "simplest" else tied[0]
+
+    def table(self) -> dict[str, Any]:
+        """Return the results as ``GridSearchCV`` lays them out."""
+        table: dict[str, Any] = {}
+        for name, times in zip(("fit", "score"), self._times, strict=True):
+            times = times if times.size else np.full((len(self.cells), 1), np.nan)
+            table[f"mean_{name}_time"], table[f"std_{name}_time"] = times.mean(1), times.std(1)
+        for name in sorted({name for cell in self.cells for name in cell}):
+            table[f"param_{name}"] = self._parameter_column(name)
+        table["params"] = self.cells
+        for metric, scores in zip(self.metrics, self._scores, strict=True):
+            table |= {f"split{k}_test_{metric}": column for k, column in enumerate(scores.T)}
+            means = table[f"mean_test_{metric}"] = self.means(metric)
+            table[f"std_test_{metric}"] = self._summary(metric, np.std)
+            ranked = np.sort(-means)  # NaN sorts last
+            ranks = np.searchsorted(ranked, -means - _TIE) + 1
+            table[f"rank_test_{metric}"] = ranks.astype(np.int32)
+        return table
+
+    def _summary(self, metric: str, statistic: Any) -> Floats:
+        scores = self._scores[self.metrics.index(metric)][:, self.usable_folds(metric)]
+        with np.errstate(invalid="ignore"):
+            return statistic(scores, axis=1) if scores.size else np.full(len(self.cells), np.nan)
+
+    def _parameter_column(self, name: str) -> Any:
+        values = [cell.get(name) for cell in self.cells]
+        numeric = all(isinstance(value, int | float | np.number) for value in values)
+        column = np.array(values) if numeric else np.fromiter(values, object, len(values))
+        return np.ma.MaskedArray(column, mask=[name not in cell for cell in self.cells])

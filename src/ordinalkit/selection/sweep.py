@@ -1,0 +1,207 @@
+"""Fit and score the cells of a grid on one fold, doing shared work once."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from inspect import signature
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags
+
+from ordinalkit._agreement import Agreement
+from ordinalkit._types import Floats, Ints
+from ordinalkit.metrics import Scorer
+from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.models.training import Memo, TrainingData
+from ordinalkit.models.wrapping import transformer_weight_arguments, weight_arguments
+from ordinalkit.scale import Scale
+from ordinalkit.selection.grid import Cell, along_path, group_cells
+from ordinalkit.selection.scoring import Scorers
+
+
+class Rows(NamedTuple):
+    """Rows as the caller gave them, with their ranks on the whole scale."""
+
+    X: Any
+    y: Any
+    ranks: Ints
+    weights: Floats | None
+
+    def take(self, rows: Ints, columns: Ints | None) -> "Rows":
+        """Return some rows and, for a precomputed kernel, only the training rows' `columns`."""
+        X = _safe_indexing(self.X, rows)
+        return Rows(
+            X if columns is None else _safe_indexing(X, columns, axis=1),
+            _safe_indexing(self.y, rows),
+            self.ranks[rows],
+            None if self.weights is None else self.weights[rows],
+        )
+
+
+class Outcome(NamedTuple):
+    """A cell's score under each scorer, NaN if there was an `error`, and its times."""
+
+    cell: int
+    scores: list[float]
+    fit_time: float
+    score_time: float
+    error: Exception | None
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Cells that have the same preprocessing `steps` and the same `model`, in runs.
+
+    The cells of a run differ only along the model's path, so each fit can start from the last.
+    """
+
+    steps: list[tuple[str, Any]]
+    model_name: str | None
+    model: Any
+    runs: list[dict[int, Cell]]
+    preprocessing: int  # branches with the same number have the same steps
+
+
+def plan_branches(estimator: Any, cells: list[Cell]) -> list[Branch]:
+    """Sort the cells by what they can share."""
+    if type(estimator) is not Pipeline:  # a subclass may do more than transform, such as resample
+        return [Branch([], None, estimator, _runs(estimator, dict(enumerate(cells))), 0)]
+    last, model = estimator.steps[-1]
+    prefix = f"{last}__"
+    own = {name for cell in cells for name in cell if name.startswith(prefix)}
+    branches = []
+    for number, group in enumerate(group_cells(dict(enumerate(cells)), own | {last})):
+        settings = {k: v for k, v in cells[group[0]].items() if k not in own and k != last}
+        steps = clone(estimator).set_params(**clone(settings, safe=False)).steps[:-1]
+        for same in group_cells({i: cells[i] for i in group}, own):
+            chosen = cells[same[0]].get(last, model)
+            inner = {
+                i: {k.removeprefix(prefix): v for k, v in cells[i].items() if k in own}
+                for i in same
+            }
+            branches.append(Branch(steps, last, chosen, _runs(chosen, inner), number))
+    return branches
+
+
+def _runs(model: Any, cells: dict[int, Cell]) -> list[dict[int, Cell]]:
+    path = getattr(model, "_path_parameters", ())
+    return [
+        {i: cells[i] for i in sorted(group, key=lambda i: along_path(cells[i], path))}
+        for group in group_cells(cells, path)
+    ]
+
+
+class Fold:
+    """One split of the rows. Its preprocessing is fitted when a run first needs it."""
+
+    def __init__(self, rows: Rows, split: tuple[Ints, Ints], estimator: Any) -> None:
+        columns = split[0] if get_tags(estimator).input_tags.pairwise else None
+        self.train, self.test = (rows.take(part, columns) for part in split)
+        self._memo = Memo()
+
+    def tasks(
+        self, branches: list[Branch], scale: Scale, scorers: Scorers, *, prepare_now: bool
+    ) -> Iterator[Callable[[], Iterator[Outcome]]]:
+        """Yield a function for each run of cells. With `prepare_now`, it can go to a process."""
+        for number, branch in enumerate(branches):
+            prepared = self._preprocess(branch) if prepare_now else None
+            for run in branch.runs:
+                yield partial(self._run, number, branch, run, scale, scorers, prepared)
+
+    def _preprocess(self, branch: Branch) -> tuple[list[tuple[str, Any]], Any, Any] | Exception:
+        def fit() -> tuple[list[tuple[str, Any]], Any, Any] | Exception:
+            if not branch.steps:
+                return [], self.train.X, self.test.X
+            head = clone(Pipeline(branch.steps))
+            weights = transformer_weight_arguments(branch.steps, self.train.weights)
+            try:
+                X = head.fit_transform(self.train.X, self.train.y, **weights)
+                return head.steps, X, head.transform(self.test.X)
+            except Exception as error:
+                return error
+
+        return self._memo.get(("steps", branch.preprocessing), fit)
+
+    def _run(
+        self,
+        number: int,
+        branch: Branch,
+        run: dict[int, Cell],
+        scale: Scale,
+        scorers: Scorers,
+        prepared: Any,
+    ) -> Iterator[Outcome]:
+        prepared = prepared or self._preprocess(branch)
+        path = Memo()
+        for index, cell in run.items():
+            started = fitted = perf_counter()
+            scores, failure = [np.nan] * len(scorers), None
+            try:
+                if isinstance(prepared, Exception):
+                    raise prepared
+                steps, X_train, X_test = prepared
+                model, predict = self._fit(number, branch, cell, X_train, X_test, scale, path)
+                fitted = perf_counter()
+                table = None
+                for i, scorer in enumerate(scorers.values()):
+                    if isinstance(scorer, Scorer) and scorer.name != "rps":
+                        table = table or self._tabulate(predict(), scale)
+                        scores[i] = scorer.sign * table.metric(scorer.name)
+                    else:
+                        name = branch.model_name
+                        whole = Pipeline([*steps, (name, model)]) if name else model
+                        scores[i] = self._score(scorer, whole, scale)
+            except Exception as error:
+                failure, path = error, Memo()  # a failed fit may have left the path half done
+            yield Outcome(index, scores, fitted - started, perf_counter() - fitted, failure)
+
+    def _fit(
+        self, number: int, branch: Branch, cell: Cell, X: Any, X_test: Any, scale: Scale, path: Memo
+    ) -> tuple[Any, Callable[[], Ints]]:
+        """Return the fitted model, and a function that gives its ranks for the held-out rows."""
+        if not _shares_validation(branch.model, cell):
+            model = clone(branch.model).set_params(**clone(cell, safe=False))
+            model.fit(X, self.train.y, **weight_arguments(model, self.train.weights))
+            return model, lambda: scale.ranks(model.predict(X_test))
+
+        def validate() -> tuple[OrdinalClassifier, TrainingData, Any, Ints]:
+            template = clone(branch.model)
+            data = template._training_data(X, self.train.y, self.train.weights)
+            ranks = scale.ranks(template.order_[template._present])
+            return template, data, template._features(X_test), ranks
+
+        template, data, held_out, ranks = self._memo.get(("model", number), validate)
+        data = path.get("data", lambda: replace(data, path=Memo()))
+        model = copy(template)
+        vars(model).update(cell)
+        model._check_parameters()
+        model._fit(data)
+        return model, lambda: ranks[model._validation_ranks(held_out, data)]
+
+    def _tabulate(self, predicted: Ints, scale: Scale) -> Agreement:
+        weights = self.test.weights
+        if weights is not None and not weights.any():
+            raise ValueError("Every held-out row of a fold has the weight zero.")
+        return Agreement.of_ranks(self.test.ranks, predicted, scale.positions, weights)
+
+    def _score(self, scorer: Callable[..., float], model: Any, scale: Scale) -> float:
+        test = self.test
+        if isinstance(scorer, Scorer):
+            order = scale.levels if scale.declared else None
+            return scorer._score(order, model, test.X, test.y, test.weights)
+        if test.weights is not None and "sample_weight" in signature(scorer).parameters:
+            return float(scorer(model, test.X, test.y, sample_weight=test.weights))
+        return float(scorer(model, test.X, test.y))
+
+
+def _shares_validation(model: Any, cell: Cell) -> bool:
+    """Say whether the cell leaves a model's validated rows, ranks and weights as they are."""
+    return isinstance(model, OrdinalClassifier) and all(
+        name in vars(model) and name not in ("order", "class_weight") and not hasattr(value, "fit")
+        for name, value in cell.items()
+    )

@@ -1,0 +1,106 @@
+"""The linear system of an interior-point iteration, in two forms.
+
+With the pairs eliminated, the rows' coefficients after a step are β = v − D Δf + Eᵀ Δθ, where D is
+diagonal and E links thresholds to rows. A system asks that f + Δf = K β and T Δθ − E Δf = r, and
+keeps the coefficients from which f follows.
+"""
+
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg.lapack import dpotrs
+
+from ordinalkit._types import Floats
+from ordinalkit.kernels import row_blocks
+from ordinalkit.solvers.cholesky import cholesky
+
+
+class System(Protocol):
+    largest_kernel: float
+
+    def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
+        """Prepare to solve. Raises LinAlgError if rounding has made the system indefinite."""
+
+    def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
+        """Return Δf and Δθ."""
+
+    def advance(self, step: float) -> None:
+        """Move the coefficients along the last solution."""
+
+    def squared_norm(self, f: Floats) -> float:
+        """Return βᵀKβ."""
+
+
+class FeatureSystem:
+    """For K = L Lᵀ + jitter I, with f = L w + jitter u. An iteration costs rows × rank²."""
+
+    def __init__(self, L: Floats, jitter: float, largest_kernel: float) -> None:
+        self.L, self.jitter, self.largest_kernel = L, jitter, largest_kernel
+        self.w, self._u = np.zeros(L.shape[1]), np.zeros(len(L))
+
+    def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
+        L, rank = self.L, self.L.shape[1]
+        if self.jitter:
+            self._share = 1 / (1 + self.jitter * D)
+            T = T - self.jitter * (E * self._share) @ E.T
+            D, E = D * self._share, E * self._share
+        self._D, self._E = D, E
+        matrix = np.zeros((rank + len(T), rank + len(T)))
+        matrix.flat[:: len(matrix) + 1] = 1.0
+        matrix[rank:, rank:] = T
+        root = np.sqrt(D)[:, None]
+        for rows in row_blocks(*L.shape):
+            scaled = L[rows] * root[rows]
+            matrix[:rank, :rank] += scaled.T @ scaled
+            matrix[rank:, :rank] -= E[:, rows] @ L[rows]
+        self._factor = cholesky(matrix)
+
+    def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
+        if self.jitter:
+            excess = v - self._u
+            v, r = self._u + self._share * excess, r + self.jitter * (self._E @ excess)
+        solution = dpotrs(self._factor, np.concatenate((v @ self.L - self.w, r)))[0]
+        self._d_w, d_theta = solution[: len(self.w)], solution[len(self.w) :]
+        d_f = self.L @ self._d_w
+        if self.jitter:
+            self._d_u = self._share * excess + d_theta @ self._E - self._D * d_f
+            d_f += self.jitter * self._d_u
+        return d_f, d_theta
+
+    def advance(self, step: float) -> None:
+        self.w += step * self._d_w
+        if self.jitter:
+            self._u += step * self._d_u
+
+    def squared_norm(self, f: Floats) -> float:
+        return float(self.w @ self.w + self.jitter * (self._u @ self._u))
+
+
+class KernelSystem:
+    """For K itself, with f = K u. An iteration costs rows³ / 3, whatever the rank."""
+
+    def __init__(self, K: Floats, largest_kernel: float) -> None:
+        self._K, self.largest_kernel = K, largest_kernel
+        self._u, self._matrix = np.zeros(len(K)), np.empty_like(K)
+
+    def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
+        self._inverse = 1 / D
+        np.copyto(self._matrix, self._K)
+        self._matrix.flat[:: len(D) + 1] += self._inverse
+        self._factor = cholesky(self._matrix)
+        self._shares = E * self._inverse
+        self._solved = dpotrs(self._factor, self._shares.T)[0]
+        self._schur = cholesky(T - self._shares @ E.T + self._shares @ self._solved)
+
+    def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
+        excess = v - self._u
+        partial = dpotrs(self._factor, self._inverse * excess)[0]
+        d_theta = dpotrs(self._schur, r + self._shares @ (excess - partial))[0]
+        self._d_u = partial + self._solved @ d_theta
+        return self._K @ self._d_u, d_theta
+
+    def advance(self, step: float) -> None:
+        self._u += step * self._d_u
+
+    def squared_norm(self, f: Floats) -> float:
+        return abs(float(self._u @ f))

@@ -1,0 +1,23 @@
+"""scikit-learn's estimator checks, on every model."""
+
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from tests.every_model import NAMES, RANDOM, make
+
+MODELS = [make(name) for name in NAMES]
+_NAME_OF = {repr(model): name for model, name in zip(MODELS, NAMES, strict=True)}
+
+
+def expected_failures(model):
+    failures = {"check_classifiers_classes": "three text labels with no order are refused"}
+    if _NAME_OF[repr(model)] in RANDOM:
+        for kind in ("dense", "sparse"):
+            failures[f"check_sample_weight_equivalence_on_{kind}_data"] = "draws random numbers"
+    return failures
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks(MODELS, expected_failed_checks=expected_failures)
+def test_estimator_checks(estimator, check):
+    check(estimator)
