@@ -14,6 +14,8 @@ _COMMANDS = (
     "predict",
     "project",
     "models",
+    "run",
+    "report",
 )
 
 app = typer.Typer(

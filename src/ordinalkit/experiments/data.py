@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ordinalkit._messages import listing
 from ordinalkit._splits import stratified_splits
 from ordinalkit._types import Floats, Ints
 from ordinalkit._weights import check_weights
+from ordinalkit.datasets import load_partitions
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.models.rules import Rule, whole
 from ordinalkit.scale import Scale
@@ -105,7 +107,7 @@ class Dataset:
     ) -> None:
         rows = _checked_rows(X, y, order, sample_weight, groups)
         pairs = _folds(rows, folds, repeats, seed) if splits is None else splits
-        self.name = name
+        self.name = self._stem = name  # a partition folder's files may have a name of their own
         self._splits = [
             Split(number, rows, *_checked_split(number, pair, len(rows.ranks)))
             for number, pair in enumerate(pairs)
@@ -121,8 +123,6 @@ class Dataset:
 
         With `first`, take only that many, in the order of K.
         """
-        from ordinalkit.datasets import load_partitions
-
         if first is not None:
             require("first", first, whole(1))
         partitions = load_partitions(folder)
@@ -135,6 +135,7 @@ class Dataset:
         scale = Scale.of(order=list(range(int(seen[0]), int(seen[-1]) + 1)))
         dataset = cls.__new__(cls)
         dataset.name = partitions[0].name if name is None else name
+        dataset._stem = partitions[0].name
         dataset._splits = []
         for part in partitions[:first]:
             ranks = scale.ranks(np.concatenate([part.y_train, part.y_test]))
@@ -174,6 +175,16 @@ class Dataset:
             f"<Dataset {self.name!r}: {n_rows} rows, {n_features} features, "
             f"{len(self.order)} levels, {self.n_splits} splits>"
         )
+
+
+def partition_folders(root: Path) -> list[Path]:
+    """Return the folders of partitions that lie directly under `root`, by name."""
+    files = [*root.glob("*/matlab/train_*.*[0-9]"), *root.glob("*/train_*.*[0-9]")]
+    names = {file.relative_to(root).parts[0] for file in files}
+    folders = [root / name for name in sorted(names, key=str.casefold) if name[0] != "."]
+    if not folders:
+        raise FileNotFoundError(f"{root} has no datasets, such as NAME/matlab/train_NAME.0.")
+    return folders
 
 
 def _checked_rows(X: Any, y: Any, order: Any, sample_weight: Any, groups: Any) -> Rows:

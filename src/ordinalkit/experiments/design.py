@@ -11,14 +11,16 @@ from sklearn.utils import check_array
 from ordinalkit._inspect import common_order, final_model, given_order
 from ordinalkit._messages import suggestion
 from ordinalkit.experiments.data import SEED, Dataset, require
-from ordinalkit.experiments.estimators import resolve, seeded
+from ordinalkit.experiments.estimators import resolve
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Recipe, Task
 from ordinalkit.experiments.standardize import Standardize
 from ordinalkit.metrics import scorer
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.rules import whole
+from ordinalkit.models.wrapper import seeded
 from ordinalkit.models.wrapping import weight_arguments
+from ordinalkit.tables.prepare import PrepareColumns
 
 PREPARATIONS = ("auto", "standardize", "none")
 
@@ -52,7 +54,7 @@ class Model:
         max_rows: int | None = None,
     ) -> None:
         if max_rows is not None:
-            require("max_rows", max_rows, whole(2))
+            require("max_rows", max_rows, whole(10))
         self._resolved = resolve(estimator, settings or {}, grid)
         self._max_rows = max_rows
         self._first_wins = False  # ORCA's rule for ties, in place of the simplest cell
@@ -109,11 +111,11 @@ class Experiment:
         self.models = [model if isinstance(model, Model) else Model(model) for model in models]
         if not all(isinstance(dataset, Dataset) for dataset in self.datasets):
             raise ValueError("`datasets` must hold Dataset objects, such as Dataset(X, y).")
-        _check_names("dataset", [dataset.name for dataset in self.datasets])
-        _check_names("model", [model.name for model in self.models])
-        self.metric = scorer(metric).name
+        check_names("dataset", [dataset.name for dataset in self.datasets])
+        check_names("model", [model.name for model in self.models])
+        self.metric = self._metric_name(metric)
         self._inner_folds = inner_folds
-        self._prepare = _preparation(prepare)
+        self._prepare = preparation(prepare)
         self._seed = seed
         self._score_training = score_training
         for dataset in self.datasets:
@@ -139,6 +141,9 @@ class Experiment:
         if model not in (names := [each.name for each in self.models]):
             raise ValueError(f"There is no model {model!r}. {suggestion(model, names)}")
         return self._recipes[model, dataset].fit(datasets[dataset]._rows)
+
+    def _metric_name(self, metric: str) -> str:
+        return scorer(metric).name
 
     def _tasks(self) -> list[Task]:
         tasks = []
@@ -207,19 +212,19 @@ class Experiment:
                 ) from None
 
 
-def _preparation(prepare: Any) -> Any:
+def preparation(prepare: Any) -> Any:
+    """Return the Pipeline step that `prepare` names."""
     if hasattr(prepare, "fit") and hasattr(prepare, "transform"):
         return prepare
     if prepare not in PREPARATIONS:
         raise ValueError(f"prepare cannot be {prepare!r}. {suggestion(prepare, PREPARATIONS)}")
     if prepare == "auto":
-        from ordinalkit.tables.prepare import PrepareColumns
-
         return PrepareColumns()
     return Standardize() if prepare == "standardize" else "passthrough"
 
 
-def _check_names(kind: str, names: list[str]) -> None:
+def check_names(kind: str, names: list[str]) -> None:
+    """Refuse names that would not tell the results apart."""
     if not names:
         raise ValueError(f"An experiment needs at least one {kind}.")
     for place, name in enumerate(names):

@@ -10,6 +10,7 @@ from joblib import effective_n_jobs
 
 from ordinalkit.experiments import workers
 from ordinalkit.experiments.design import Experiment
+from ordinalkit.experiments.files import read_plan
 from ordinalkit.experiments.fitting import Task
 from ordinalkit.experiments.plan import Plan
 from ordinalkit.experiments.records import Run
@@ -58,12 +59,7 @@ def run(
     >>> run(Experiment([data], ["baseline"]))
     <Results: 3 of 3 runs, 0 failed>
     """
-    if isinstance(experiment, Experiment):
-        plan = Plan([experiment])
-    else:
-        from ordinalkit.experiments.files import read_plan
-
-        plan = read_plan(experiment)
+    plan = Plan([experiment]) if isinstance(experiment, Experiment) else read_plan(experiment)
     results = run_plan(plan, out=out, jobs=jobs, scheduler=scheduler, progress=progress)
     for notice in results.notices if warn else ():
         warnings.warn(notice, stacklevel=2)

@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier
 
 from ordinalkit._messages import suggestion
 from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.selection.catalogue import applicable, find
 
 MAX_CELLS = 100_000
 
@@ -35,25 +36,15 @@ class Resolved(NamedTuple):
 
 def resolve(source: Any, settings: Mapping[str, Any], grid: Mapping[str, Any] | None) -> Resolved:
     """Build the estimator for a catalogue name, an import path or an estimator."""
-    estimator, entry = instantiate(source)
-    if "estimator" in settings:  # a new base decides which other names there are
-        base = settings["estimator"]
-        estimator = entry.build(estimator=base) if entry else estimator.set_params(estimator=base)
+    estimator, entry, fixed = _configured(source, settings)
     if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
         raise ValueError(
             f"{type(estimator).__name__} is not a scikit-learn classifier. To round a regressor's "
-            "output, make it the base of the model 'svr'."
+            "output, give it to the model 'svr' as its `estimator`."
         )
-    fixed = {_full_name(estimator, name): name for name in settings}
-    estimator = clone(estimator)
-    for full, name in fixed.items():
-        estimator.set_params(**{full: settings[name]})
-    if fault := _fault(estimator):
-        named = [name for full, name in fixed.items() if _mentions(fault, full)]
-        raise ParameterError(fault, named[0] if named else "")
-
     if grid is None:
-        grid = _default_grid(estimator, entry.grid if entry else {}, fixed)
+        usual = applicable(estimator, entry.grid) if entry else {}
+        grid = {name: values for name, values in usual.items() if name not in fixed}
     values: dict[str, list[Any]] = {}
     names: dict[str, str] = {}
     for name, given in grid.items():
@@ -68,10 +59,27 @@ def resolve(source: Any, settings: Mapping[str, Any], grid: Mapping[str, Any] | 
     return Resolved(estimator, values, names, notices)
 
 
-def instantiate(source: Any) -> tuple[Any, Any]:
-    """Return a new estimator, and its catalogue entry if it has one."""
-    from ordinalkit.selection.catalogue import find
+def member(source: Any, settings: Mapping[str, Any]) -> Any:
+    """Build an estimator of any kind, to go inside a model."""
+    return _configured(source, settings)[0]
 
+
+def _configured(source: Any, settings: Mapping[str, Any]) -> tuple[Any, Any, dict[str, str]]:
+    """Return the estimator, its catalogue entry, and the settings' names by their full names."""
+    estimator, entry = _instantiate(source)
+    fixed = {}
+    # Members go first, since they decide which other names there are.
+    for name in sorted(settings, key=lambda name: not hasattr(settings[name], "fit")):
+        fixed[full := _full_name(estimator, name)] = name
+        estimator = clone(clone(estimator).set_params(**{full: settings[name]}))
+    if fault := _fault(estimator):
+        named = [name for full, name in fixed.items() if _mentions(fault, full)]
+        raise ParameterError(fault, named[0] if named else "")
+    return estimator, entry, fixed
+
+
+def _instantiate(source: Any) -> tuple[Any, Any]:
+    """Return a new estimator, and its catalogue entry if it has one."""
     if not isinstance(source, str):
         if isinstance(source, type) or not hasattr(source, "get_params"):
             raise ValueError(
@@ -99,17 +107,6 @@ def instantiate(source: Any) -> tuple[Any, Any]:
     return found(**dict.fromkeys(needed)), None
 
 
-def seeded(estimator: Any, seed: int) -> Any:
-    """Return a clone in which every `random_state` that was left open is `seed`."""
-    estimator = clone(estimator)
-    unset = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return estimator.set_params(**dict.fromkeys(unset, seed))
-
-
 def _candidates(estimator: Any, name: str) -> list[str]:
     """Return the parameters that a short name could mean, the least deeply nested only."""
     found = [full for full in estimator.get_params() if f"__{full}".endswith(f"__{name}")]
@@ -130,20 +127,6 @@ def _full_name(estimator: Any, name: str) -> str:
 def _short_name(estimator: Any, name: str) -> str:
     short = name.rpartition("__")[2]
     return short if _candidates(estimator, short) == _candidates(estimator, name) else name
-
-
-def _default_grid(
-    estimator: Any, grid: Mapping[str, Any], fixed: Mapping[str, str]
-) -> dict[str, Any]:
-    """Leave out what the settings fix, what a new base lacks, and a linear kernel's gamma."""
-    parameters = estimator.get_params()
-    return {
-        name: values
-        for name, values in grid.items()
-        if name in parameters
-        and name not in fixed
-        and parameters.get(name.removesuffix("gamma") + "kernel") != "linear"
-    }
 
 
 def _value_list(name: str, given: Any) -> list[Any]:

@@ -19,8 +19,9 @@ from ordinalkit._threads import single_blas_thread
 from ordinalkit._types import Ints
 from ordinalkit.experiments.data import Rows, Split
 from ordinalkit.experiments.records import Predictions, Run, plain
-from ordinalkit.metrics import ranked_probability_score, scorer_names
+from ordinalkit.metrics import Scorer, ranked_probability_score, scorer_names
 from ordinalkit.scale import Scale
+from ordinalkit.selection.search import OrdinalSearchCV
 
 # The warnings filter and libsvm's random numbers belong to the process, not to a thread.
 _one_at_a_time = Lock()
@@ -43,8 +44,6 @@ class Recipe:
 
     def fit(self, rows: Rows) -> Any:
         """Return the search, fitted on `rows`."""
-        from ordinalkit.selection.search import OrdinalSearchCV
-
         scale = self.scale_for(rows.scale)
         grid: Any = dict(self.grid)
         if self.first_wins and grid:  # cell by cell, the first parameter varying fastest
@@ -54,7 +53,7 @@ class Recipe:
         search = OrdinalSearchCV(
             self.pipeline,
             grid,
-            scoring=self.metric,
+            scoring=Scorer(self.metric),
             cv=self.inner_folds,
             random_state=self.seed,
             order=scale.levels.tolist() if scale.declared else None,

@@ -77,7 +77,7 @@ def _files(results: Results) -> Iterator[tuple[str, str]]:
                 yield f"{name}/Predictions/{side}_{file}", _lines(labels)
                 yield f"{name}/Guess/{side}_{file}", _lines(guesses)
                 if side == "test":
-                    pairs = (f"{key},{value}" for key, value in parameters.items())
+                    pairs = (f"{key},{_number(value)}" for key, value in parameters.items())
                     yield f"{name}/OptHyperparams/{file}", _lines(pairs)
                     yield f"{name}/Times/{file}", _lines(map(_number, times.values()))
             yield f"{name}/results_{side}.csv", _csv("Dataset", rows)

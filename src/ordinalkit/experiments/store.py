@@ -11,13 +11,16 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from ordinalkit._files import write_text
+from ordinalkit.experiments.comparison import REPORT_FILES
 from ordinalkit.experiments.orca_results import write_orca_results
 from ordinalkit.experiments.records import Run, plain, run_from_plain
 from ordinalkit.experiments.results import Outline, Results
+from ordinalkit.tables.write import write_csv
 
 FORMAT = 1
 OUTLINE = "ordinalkit-results.json"
@@ -62,7 +65,8 @@ class Store:
         """Refuse a folder in which writing would destroy something."""
         if self.folder.exists() and not self.folder.is_dir():
             raise NotADirectoryError(f"{self.folder} is a file. Name a folder for the results.")
-        foreign = [name for name in ("results.csv", "Results") if (self.folder / name).exists()]
+        ours = ["results.csv", "Results", *(f"report/{name}" for name in REPORT_FILES)]
+        foreign = [name for name in ours if (self.folder / name).exists()]
         if (self.folder / OUTLINE).exists():
             _read(self.folder / OUTLINE)
         elif foreign and not self.stored():
@@ -87,12 +91,15 @@ class Store:
 
     def publish(self, results: Results) -> None:
         """Make these the folder's results: write the outline, and the tables that follow it."""
-        from ordinalkit.tables.write import write_csv
-
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._lock():
             _write(self.folder / OUTLINE, vars(results._outline))
-            write_csv(results.table(), self.folder / "results.csv")
+            table, path = StringIO(), self.folder / "results.csv"
+            write_csv(results.table(), table)
+            if not path.exists() or path.read_bytes() != table.getvalue().encode():
+                for name in REPORT_FILES:  # they describe other results
+                    (self.folder / "report" / name).unlink(missing_ok=True)
+                write_text(path, table.getvalue())
             write_orca_results(results, self.folder / "Results")
 
     def _path(self, key: str) -> Path:

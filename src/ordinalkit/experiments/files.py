@@ -1,0 +1,28 @@
+"""Read an experiment file of either kind."""
+
+import os
+from pathlib import Path
+
+from ordinalkit.experiments.orca_plan import orca_plan
+from ordinalkit.experiments.places import FileError
+from ordinalkit.experiments.plan import Plan
+from ordinalkit.experiments.toml_plan import toml_plan
+
+MAX_BYTES = 2_000_000
+
+
+def read_plan(file: str | os.PathLike[str]) -> Plan:
+    """Read a TOML or ORCA INI file, load its data, and check all that can be checked unfitted."""
+    path = Path(file)
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no experiment file {path}.")
+    readers = {".toml": toml_plan, ".ini": orca_plan}
+    if path.suffix.lower() not in readers:
+        raise FileError(path, None, "An experiment file ends in .toml, or in .ini if it is ORCA's.")
+    if path.stat().st_size > MAX_BYTES:
+        raise FileError(path, None, f"An experiment file may have at most {MAX_BYTES:,} bytes.")
+    # Old files have accents from other encodings, in comments, where they do no harm.
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise FileError(path, None, "This is not UTF-8 text. Save it as UTF-8.")
+    return readers[path.suffix.lower()](text, path)

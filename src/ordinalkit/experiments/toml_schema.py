@@ -1,0 +1,150 @@
+"""What a TOML experiment file may hold, and where in the text each value stands."""
+
+import re
+import tomllib
+from bisect import bisect_left
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ordinalkit._messages import suggestion
+from ordinalkit.experiments.places import FileError
+
+Location = tuple[str | int, ...]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _named_by(key: str) -> BeforeValidator:
+    """Let a bare name stand for a table with only that key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+_Names = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class SplitsTable(_Table):
+    folds: int = Field(default=5, ge=2)
+    repeats: int = Field(default=1, ge=1)
+    first: int | None = Field(default=None, ge=1)
+
+
+class DatasetTable(SplitsTable):
+    source: str | None = None
+    all_in: str | None = None
+    name: str | None = None
+    target: str | None = None
+    order: list[Any] | None = None
+    sheet: str | None = None
+    drop: _Names = []
+    features: _Names = []
+    categorical: _Names = []
+    weight: str | None = None
+    group: str | None = None
+    bins: Any = None
+    decimal: Literal["point", "comma"] | None = None
+
+
+class ModelTable(_Table):
+    model: str
+    name: str | None = None
+    settings: dict[str, Any] = {}
+    grid: dict[str, Any] | None = None
+    max_rows: int | None = Field(default=None, ge=10)
+
+
+class ExperimentFile(_Table):
+    datasets: Annotated[
+        list[Annotated[DatasetTable, _named_by("source")]], BeforeValidator(_as_list)
+    ]
+    models: Annotated[list[Annotated[ModelTable, _named_by("model")]], BeforeValidator(_as_list)]
+    splits: SplitsTable = SplitsTable()
+    metric: str = "mae"
+    metrics: _Names = []
+    inner_folds: int = Field(default=5, ge=2)
+    prepare: str = "auto"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    score_training: bool = False
+
+
+_TABLES: dict[Any, type[_Table]] = {
+    "datasets": DatasetTable,
+    "models": ModelTable,
+    "splits": SplitsTable,
+}
+
+
+def parse_toml(text: str, path: Path) -> ExperimentFile:
+    """Read and check a file's keys and the types of their values."""
+    try:
+        return ExperimentFile.model_validate(tomllib.loads(text))
+    except RecursionError:
+        raise FileError(path, None, "The brackets are nested too deeply.") from None
+    except tomllib.TOMLDecodeError as error:
+        reason, _, place = str(error).rpartition(" (at ")
+        number = re.match(r"line (\d+)", place)
+        line = int(number[1]) if number else text.rstrip().count("\n") + 1
+        raise FileError(path, line, f"This is not valid TOML: {reason}.") from None
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and says more.
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise FileError(path, line_of(text, fault["loc"]), _describe(fault)) from None
+
+
+def _describe(fault: Any) -> str:
+    location = fault["loc"]
+    key = [part for part in location if isinstance(part, str)][-1]
+    if fault["type"] == "missing":
+        return f"The key `{key}` is missing."
+    if fault["type"] != "extra_forbidden":
+        reason = "Input should be a table" if fault["type"] == "model_type" else fault["msg"]
+        return f"{reason.replace('Input', key)}; got {str(fault['input'])[:80]!r}."
+    table = _TABLES[location[0]] if len(location) > 1 else ExperimentFile
+    message = f"There is no key {key!r} here."
+    if key in ExperimentFile.model_fields:
+        return f"{message} It belongs at the top of the file, before the first [table]."
+    if table is ExperimentFile and key in SplitsTable.model_fields:
+        return f"{message} It belongs under [splits]."
+    message += f" {suggestion(key, table.model_fields)}"
+    if table is ModelTable and "Did you mean" not in message:
+        message += " A model's own parameters go in its `settings` or its `grid`."
+    return message
+
+
+def line_of(text: str, location: Location) -> int | None:
+    """Return the line that first gives a value, or else the nearest table that would hold it.
+
+    tomllib keeps no positions, so look for the shortest start of the text that has the value.
+    """
+    lines = text.split("\n")
+
+    def reached(count: int) -> int:
+        for end in range(count, len(lines) + 1):
+            for closer in ("", "]", "]}", "]}]"):  # a start may stop inside an array
+                with suppress(tomllib.TOMLDecodeError):
+                    return _depth(tomllib.loads("\n".join([*lines[:end], closer])), location)
+        return 0
+
+    return bisect_left(range(len(lines) + 1), reached(len(lines)), key=reached) or None
+
+
+def _depth(document: Any, location: Location) -> int:
+    """Count how many steps of `location` can be taken."""
+    for steps, step in enumerate(location):
+        if isinstance(document, dict) and step == 0:
+            continue  # one table where a list of them may stand
+        if not isinstance(document, dict | list):
+            return steps
+        try:
+            document = document[step]  # type: ignore[index]
+        except (LookupError, TypeError):
+            return steps
+    return len(location)
