@@ -21,18 +21,8 @@ _VARIANTS = {
 }
 
 NAMES = [name for name in CATALOGUE if name != BASELINE] + list(_VARIANTS)
-#: These draw random numbers or folds by row, so repeated rows give another fit than weights.
-RANDOM = {
-    "nnpom",
-    "nnop",
-    "orboost",
-    "stacking",
-    "subspace",
-    "sweep",
-    "calibrated",
-    "svmop",
-    "search",
-}
+#: These draw folds by row, so repeated rows can give another fit than weights.
+RANDOM = {"stacking", "subspace", "sweep", "calibrated", "svmop", "search"}
 
 every_model = pytest.mark.parametrize("name", NAMES)
 

@@ -94,7 +94,6 @@ class Targets:
     """Rows made ready for many products with other rows: inner products, or squared distances."""
 
     def __init__(self, B: Matrix, *, distances: bool) -> None:
-        self._distances = distances
         self._centre = None
         if distances and not sparse.issparse(B):
             # Centring keeps |a|² + |b|² − 2a·b from cancelling, and two more columns make it one
@@ -111,7 +110,7 @@ class Targets:
             A = dense(A) - self._centre
             return np.column_stack((A, squared_norms(A), np.ones(len(A)))) @ self._transposed
         products = np.ascontiguousarray(dense(A @ self._transposed))
-        if self._distances:
+        if self._norms is not None:
             products *= -2
             products += self._norms
             products += squared_norms(A)[:, None]

@@ -3,17 +3,17 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tests.every_model import NAMES, RANDOM, make
+from ordinalkit import OrderedPartitions
+from tests.every_model import NAMES, make
 
 MODELS = [make(name) for name in NAMES]
-_NAME_OF = {repr(model): name for model, name in zip(MODELS, NAMES, strict=True)}
 
 
 def expected_failures(model):
     failures = {"check_classifiers_classes": "three text labels with no order are refused"}
-    if _NAME_OF[repr(model)] in RANDOM:
+    if isinstance(model, OrderedPartitions):
         for kind in ("dense", "sparse"):
-            failures[f"check_sample_weight_equivalence_on_{kind}_data"] = "draws random numbers"
+            failures[f"check_sample_weight_equivalence_on_{kind}_data"] = "its folds are random"
     return failures
 
 

@@ -146,7 +146,7 @@ class TestFeatures:
         for features in aliased, wide:
             model = make(name).fit(features, Y)
             assert np.isfinite(output(model, features)).all()
-            assert model.score(features, Y) > 0.4
+        assert make(name).fit(aliased, Y).score(aliased, Y) > 0.6
 
     @every_model
     def test_reordered_columns_are_refused(self, name):

@@ -75,7 +75,7 @@ class KernelModel(ThresholdClassifier):
 
     def _fit(self, data: TrainingData) -> None:
         self.gamma_ = self._gamma(data)
-        vars(self).pop("coef_", None)
+        self.__dict__.pop("coef_", None)
         with single_blas_thread() if len(data.rows) < _FEW_ROWS else nullcontext():
             points = data.fold.get(("points", self._merges_rows), lambda: self._points(data))
             features = data.path.get("features", lambda: self._explicit_features(points))

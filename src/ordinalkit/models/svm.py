@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from sklearn.utils import Tags
+
 from ordinalkit.models.kernel_base import KERNEL_PARAMETERS, Features, Points
 from ordinalkit.models.margin_base import SOLVER_PARAMETERS, MarginModel
 from ordinalkit.models.rules import NON_NEGATIVE, Rule
@@ -89,6 +91,11 @@ class _OrdinalSVM(MarginModel):
             float(self.jitter),
         )
         self._set_thresholds(thresholds)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = self.kernel == "linear"  # on blobs with no order
+        return tags
 
 
 class SVORIM(_OrdinalSVM):

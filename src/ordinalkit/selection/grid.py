@@ -1,7 +1,7 @@
 """The cells of a parameter grid: their names, what they share, and which is simplest."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -54,7 +54,7 @@ def complexity(cell: Cell) -> list[float]:
     return [sign * value for sign, value in zip(signs, along_path(cell, sorted(cell)), strict=True)]
 
 
-def _identity(value: Any) -> Hashable:
+def _identity(value: Any) -> Any:
     if value is None or isinstance(value, str | float | int | Real):
         return type(value), value
     return id(value)

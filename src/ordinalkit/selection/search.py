@@ -149,7 +149,7 @@ class OrdinalSearchCV(Refitted):
         self.n_splits_, self.multimetric_ = len(splits), is_multimetric(self.scoring)
         self.n_tuning_rows_ = len(np.union1d(*splits[0])) if splits else 0
         self.search_time_ = perf_counter() - started
-        vars(self).pop("best_estimator_", None)
+        self.__dict__.pop("best_estimator_", None)
         if self.refit:
             estimator.set_params(**clone(self.best_params_, safe=False))
             estimator = self._configured(estimator, scale)

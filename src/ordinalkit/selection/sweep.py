@@ -178,7 +178,7 @@ class Fold:
         template, data, held_out, ranks = self._memo.get(("model", number), validate)
         data = path.get("data", lambda: replace(data, path=Memo()))
         model = copy(template)
-        vars(model).update(cell)
+        model.__dict__.update(cell)
         model._check_parameters()
         model._fit(data)
         return model, lambda: ranks[model._validation_ranks(held_out, data)]

@@ -3,22 +3,22 @@
 import numpy as np
 
 from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit.solvers.neighbors import nearest
+from ordinalkit.solvers.neighbors import ClassRows
 
 
 def class_distances(X: Matrix, ranks: Ints, n_classes: int) -> tuple[Floats, Floats, Ints]:
     """Return z, and the distances to and numbers of each row's nearest rows below and above."""
     members = [np.flatnonzero(ranks == q) for q in range(n_classes)]
-    parts = [X[rows] for rows in members]
+    parts = [ClassRows(X[rows]) for rows in members]
     z = np.empty(len(ranks))
     distances = np.zeros((len(ranks), 2))
     neighbors = np.full((len(ranks), 2), -1, dtype=np.intp)
     for q, rows in enumerate(members):
         for side, other in enumerate((q - 1, q + 1)):
             if 0 <= other < n_classes:
-                distances[rows, side], index = nearest(parts[q], parts[other])
+                distances[rows, side], index = parts[other].nearest_to(parts[q])
                 neighbors[rows, side] = members[other][index]
-        z[rows] = _positions(*distances[rows].T, q, n_classes)
+        z[rows] = _positions(distances[rows, 0], distances[rows, 1], q, n_classes)
     return z, distances, neighbors
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ordinalkit._types import Floats
 from ordinalkit.solvers import interior_loops as loops
 from ordinalkit.solvers.newton_systems import System
+from ordinalkit.solvers.order_constraints import OrderConstraints
 from ordinalkit.solvers.pairs import INDEPENDENT, ORDERED, PENALISED, Pairs
 
 _TO_BOUNDARY = 0.99
@@ -42,13 +43,12 @@ class InteriorPoint:
         self.theta = np.zeros(n_thresholds)
         cost = np.abs(self.bound)
         self._total_cost = 2 * float(cost.sum())
-        if pairs.coupling == ORDERED:  # the constraints θ_k ≤ θ_{k+1} have their own multipliers
+        self._damping = _DAMPING * system.largest_kernel
+        self._order = None
+        if pairs.coupling == ORDERED:
             self.theta += np.linspace(-0.5, 0.5, n_thresholds)
-            self._gaps = np.diff(self.theta)
-            self._tie_cost = float(cost.mean())
-            self._ties = self._tie_cost / self._gaps
-            self._total_cost += self._tie_cost * len(self._gaps)
-            self._difference = np.diff(np.eye(n_thresholds), axis=0)
+            self._order = OrderConstraints(self.theta, float(cost.mean()), self._damping)
+            self._total_cost += float(cost.mean()) * (n_thresholds - 1)
         self._penalty = (pairs.coupling == PENALISED) * (np.eye(n_thresholds) - 1 / n_thresholds)
 
         margin = -np.sign(self.bound) * (pairs.target + self.theta[pairs.threshold])
@@ -76,9 +76,6 @@ class InteriorPoint:
             self.f += step * d_f
             self.theta += step * d_theta
             self.system.advance(step)
-            if self.pairs.coupling == ORDERED:
-                self._gaps += step * self._d_gaps
-                self._ties += step * self._d_ties
             self._infeasibility *= 1 - step
             self._measure(step)
             self.n_iter += 1
@@ -87,8 +84,8 @@ class InteriorPoint:
 
     def tied(self) -> Floats:
         """Return 1 for each threshold that the order constraint holds to the next, else 0."""
-        if self.pairs.coupling == ORDERED:
-            return (self._gaps <= self.near).astype(float)
+        if self._order:
+            return (self._order.gaps <= self.near).astype(float)
         return np.full(len(self.theta) - 1, float(self.pairs.coupling != INDEPENDENT))
 
     def dual(self) -> Floats:
@@ -107,41 +104,30 @@ class InteriorPoint:
 
         Returns Δf and Δθ, the longest step up to 1, and the second-order change of the gap.
         """
-        pairs, ordered = self.pairs, self.pairs.coupling == ORDERED
+        pairs, order = self.pairs, self._order
         loops.eliminate(
             self._state, self._move, self.bound, pairs.row, pairs.target, pairs.start, self.f,
-            self.theta, mu, _DAMPING * self.system.largest_kernel, self._terms, self._links,
-            self._by_row, self._by_threshold,
+            self.theta, mu, self._damping, self._terms, self._links, self._by_row,
+            self._by_threshold,
         )  # fmt: skip
         if mu == 0:
-            block = self._penalty + np.diag(self._by_threshold[0])
-            if ordered:
-                stiffness = 1 / (self._gaps / self._ties + _DAMPING * self.system.largest_kernel)
-                block += (self._difference.T * stiffness) @ self._difference
-                self._stiffness = stiffness
+            block = np.diag(self._by_threshold[0]) + (order.stiffness() if order else self._penalty)
             self.system.factorise(self._by_row[0], self._links, block)
-        residual = -self._by_threshold[1] - self._penalty @ self.theta
-        if ordered:
-            aim = mu * self._tie_cost - self._d_ties * self._d_gaps if mu else 0.0
-            wanted = aim / self._ties - self._gaps
-            residual += (self._ties + self._stiffness * wanted) @ self._difference
-        d_f, d_theta = self.system.solve(self._by_row[1], residual)
+        force = order.force(mu) if order else -self._penalty @ self.theta
+        d_f, d_theta = self.system.solve(self._by_row[1], force - self._by_threshold[1])
         rate, curvature = loops.substitute(
             self._state, self._move, self.bound, pairs.row, pairs.start, d_f, d_theta, mu > 0,
             self._terms,
         )  # fmt: skip
-        if ordered:
-            self._d_ties = self._stiffness * (wanted - self._difference @ d_theta)
-            self._d_gaps = wanted - self._d_ties * self._gaps / self._ties
-            rates = np.minimum(self._d_gaps / self._gaps, self._d_ties / self._ties)
-            rate, curvature = max(rate, -rates.min()), curvature + self._d_gaps @ self._d_ties
-        return (d_f, d_theta), 1 / max(rate, 1.0), curvature
+        own_rate, own_curvature = order.substitute(d_theta) if order else (0.0, 0.0)
+        return (d_f, d_theta), 1 / max(rate, own_rate, 1.0), curvature + own_curvature
 
     def _measure(self, step: float) -> None:
         self._gap, hinge, unsettled = loops.advance(self._state, self._move, step, self.near)
-        if self.pairs.coupling == ORDERED:
-            self._gap += self._gaps @ self._ties
-            unsettled += self._ties @ (self._gaps > self.near)
+        if order := self._order:
+            order.advance(step)
+            self._gap += float(order.gaps @ order.ties)
+            unsettled += float(order.ties @ (order.gaps > self.near))
         self.unsettled = unsettled * self.system.largest_kernel
         objective = hinge + self.system.squared_norm(self.f) / 2
         objective += 1e-9 * min(self._total_cost, 1.0)  # the optimum can be 0

@@ -109,7 +109,7 @@ def substitute(
         rate = max(max(-up, down), max(-d_z / slack[p], -d_xi / loss[p]))
         # Positive floats sort as their bits do, and the largest integer is found faster.
         steepest = max(steepest, np.float64(rate).view(np.int64))  # type: ignore[assignment]
-    return np.int64(steepest).view(np.float64), curvature  # type: ignore[return-value]
+    return np.int64(steepest).view(np.float64), curvature
 
 
 @compiled

@@ -1,24 +1,37 @@
-"""Each row's nearest row in another set, without a matrix of all the distances."""
+"""Each row's nearest row in another class, without a matrix of all the distances."""
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from ordinalkit._types import Floats, Ints, Matrix
 from ordinalkit.kernels import Targets, row_blocks, squared_norms
 
 _MOST_TREE_FEATURES = 12
-_FEWEST_TREE_PAIRS = 250_000
+_FEWEST_TREE_ROWS = 500
 
 
-def nearest(A: Matrix, B: Matrix) -> tuple[Floats, Ints]:
-    """Return the distance from each row of `A` to the nearest row of `B`, and that row."""
-    few_features = not sparse.issparse(A) and A.shape[1] <= _MOST_TREE_FEATURES
-    if few_features and A.shape[0] * B.shape[0] >= _FEWEST_TREE_PAIRS:
-        index = KDTree(B).query(A)[1]
-    else:
-        targets = Targets(B, distances=True)
-        blocks = row_blocks(A.shape[0], B.shape[0])
-        index = np.concatenate([targets.base(A[rows]).argmin(axis=1) for rows in blocks])
-    # The product form cancels, so measure each winner directly.
-    return np.sqrt(squared_norms(A - B[index])), index
+class ClassRows:
+    """The rows of one class: in a k-d tree if it pays, else ready for blocked matrix products."""
+
+    def __init__(self, X: Matrix) -> None:
+        self._X, self._tree = X, None
+        few_features = not sparse.issparse(X) and X.shape[1] <= _MOST_TREE_FEATURES
+        if few_features and X.shape[0] >= _FEWEST_TREE_ROWS:
+            from ordinalkit.solvers.box_tree import BoxTree
+
+            self._tree = BoxTree(X)
+
+    def nearest_to(self, other: "ClassRows") -> tuple[Floats, Ints]:
+        """Return the distance from each row of `other` to the nearest of these, and its number."""
+        queries = other._X
+        if self._tree is None:
+            targets = Targets(self._X, distances=True)
+            blocks = row_blocks(queries.shape[0], self._X.shape[0])
+            index = np.concatenate([targets.base(queries[rows]).argmin(axis=1) for rows in blocks])
+        elif other._tree is None:
+            index = self._tree.nearest(queries)
+        else:  # in their own tree's order, queries in a row visit the same nodes
+            index = np.empty(len(queries), dtype=np.intp)
+            index[other._tree.order] = self._tree.nearest(other._tree.points)
+        # The product form cancels, so measure each winner directly.
+        return np.sqrt(squared_norms(queries - self._X[index])), index

@@ -78,7 +78,7 @@ def ordinal_pairs(group: Ints, ranks: Ints, weights: Floats, coupling: int) -> P
             rows.append(np.flatnonzero(merged))
             signed_weights.append(sign * merged[rows[-1]])
         sizes.append(len(rows[-1]) + len(rows[-2]))
-    signed_weight = np.concatenate(signed_weights)
+    signed_weight = np.concatenate(signed_weights, dtype=np.float64)
     return Pairs(
         np.concatenate(rows),
         np.cumsum(sizes),

@@ -1,0 +1,134 @@
+"""The benchmark table: what is compared, and how a comparison reads."""
+
+from collections.abc import Iterator
+from functools import cache
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchmarks.measure import Measurement, measure
+
+SEARCHED = (
+    "toy",
+    "automobile",
+    "balance-scale",
+    "melanoma-5classes-abcd-100",
+    "eucalyptus",
+    "winequality-red",
+)
+HEADER = "Work", "Ours, s", "Peer, s", "Ratio", "Target", "Ours", "Peer", "Ours, MB", "Peer, MB"
+
+
+class Row(NamedTuple):
+    """A line of the table. The ratio is the peer's time over ours, unless it is given."""
+
+    work: str
+    target: str
+    ours: Measurement | None = None
+    peer: Measurement | None = None
+    given: str = ""
+
+    @property
+    def ratio(self) -> float:
+        return self.peer.seconds / self.ours.seconds
+
+    def cells(self) -> list[str]:
+        sides = self.ours, self.peer
+        ratio = self.given or (f"{_bound(self.peer)}{self.ratio:.3g}x" if self.peer else "")
+        return [
+            self.work,
+            *(f"{_bound(side)}{side.seconds:.3g}" if side else "" for side in sides),
+            ratio.replace("e+03", "k"),
+            self.target,
+            *(_figure(side.value) if side else "" for side in sides),
+            *(f"{side.megabytes:.0f}" if side and not side.capped else "" for side in sides),
+        ]
+
+
+def _bound(side: Measurement) -> str:
+    return ">" if side.capped else ""
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None or value != value else f"{value:.3f}"
+
+
+class Suite:
+    """Each public method yields the rows of one part of the table."""
+
+    PARTS = ("search", "era", "pcd", "large", "scaling", "pom", "nnpom", "orboost", "jobs", "start")
+
+    def __init__(self, quick: bool) -> None:
+        self.quick = quick
+        self._cap = 10 if quick else 300
+        self._peer = cache(lambda name, *rest: measure(name, "peer", *rest, cap=self._cap))
+
+    def _both(self, work: str, target: str, name: str, *arguments: object) -> Row:
+        return Row(work, target, measure(name, "ours", *arguments), self._peer(name, *arguments))
+
+    def search(self) -> Iterator[Row]:
+        targets = {"SVORIM": 20, "SVOREX": 20, "REDSVM": 20, "KDLOR": 10, "PCDOC": 5}
+        for model, target in targets.items():
+            rows = []
+            for dataset in SEARCHED[3:4] if self.quick else SEARCHED:
+                work = f"{model} search, {dataset.partition('-5')[0]}"
+                rows.append(self._both(work, "5x" * (target == 20), "search", model, dataset))
+                yield rows[-1]
+            if not self.quick:
+                mean = geometric_mean(row.ratio for row in rows)
+                bound = ">" * any(row.peer.capped for row in rows)
+                yield Row(
+                    f"{model} search, geometric mean", f"{target}x", given=f"{bound}{mean:.3g}x"
+                )
+
+    def era(self) -> Iterator[Row]:
+        for model in ("SVORIM",) if self.quick else ("SVORIM", "SVOREX", "REDSVM"):
+            yield self._both(f"{model} search, ERA", "200x", "search", model, "ERA")
+
+    def pcd(self) -> Iterator[Row]:
+        yield self._both("PCD, californiahousing", "40x", "pcd", 1)
+        yield Row("PCD, ten times the rows", "300 MB more", measure("pcd", "ours", 10))
+
+    def large(self) -> Iterator[Row]:
+        n_rows = 3000 if self.quick else 16_000
+        peer = self._peer("large_svorim", n_rows, None)
+        exact = measure("large_svorim", "ours", n_rows, None)
+        yield Row(f"Exact SVORIM, {n_rows:,} rows", "20x, 500 MB", exact, peer)
+        approximate = measure("large_svorim", "ours", n_rows, 500)
+        yield Row("The same with 500 components", "100x", approximate, peer)
+
+    def scaling(self) -> Iterator[Row]:
+        small = 10_000 if self.quick else 100_000
+        components = {"n_components": 100, "random_state": 0}
+        svms = ("SVORIM",) if self.quick else ("SVORIM", "SVOREX", "REDSVM")
+        cases = [(f"{m}, 100 components", m, components) for m in (*svms, "KDLOR", "PCDOC")]
+        cases += [(f"Linear {model}", model, {"kernel": "linear"}) for model in svms]
+        for work, model, settings in [*cases, ("POM", "POM", {})]:
+            few, many = (measure("scaling", model, settings, n) for n in (small, 10 * small))
+            growth = f"{many.seconds / few.seconds:.1f}x time, "
+            growth += f"{many.megabytes / max(few.megabytes, 1):.1f}x memory"
+            yield Row(f"{work}, {10 * small:,} rows against {small:,}", "12x", many, few, growth)
+
+    def pom(self) -> Iterator[Row]:
+        yield self._both("POM, 200,000 x 50", "1x", "pom", 200_000)
+
+    def nnpom(self) -> Iterator[Row]:
+        yield self._both("NNPOM, melanoma", "3x", "nnpom", 1 if self.quick else 10)
+
+    def orboost(self) -> Iterator[Row]:
+        for learner, target in ("perceptron", "5x"), ("stump", "20x"):
+            work = f"ORBoost, {learner}s, melanoma"
+            yield self._both(work, target, "orboost", learner, 1 if self.quick else 10)
+
+    def jobs(self) -> Iterator[Row]:
+        two, one = (measure("parallel_search", n_jobs) for n_jobs in (2, 1))
+        yield Row("Five-fold search, `n_jobs=2` against 1", "1.7x", two, one)
+
+    def start(self) -> Iterator[Row]:
+        yield self._both("`ordinalkit --help` against `import sklearn`", "1x", "start")
+        models = {"SVORIM": {"C": 1000, "gamma": 0.01}}
+        if not self.quick:
+            models |= {"PCDOC": {"C": 1000, "gamma": 0.01}, "NNPOM": {"max_iter": 5}}
+            models |= {"ORBoost": {"n_estimators": 5}}
+        for model, settings in models.items():
+            seconds = measure("first_fit", model, settings).value
+            yield Row(f"Compiling for the first {model} fit", "10 s", given=f"{seconds:.1f} s")
