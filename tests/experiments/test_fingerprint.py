@@ -1,0 +1,54 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from ordinalkit.experiments.fingerprint import fingerprint
+
+
+def scaled(factor):
+    return lambda x: factor * x
+
+
+def own_class(answer):
+    namespace = {"__name__": "__main__", "SVC": SVC}
+    exec(f"class Mine(SVC):\n def predict(self, X): return {answer}", namespace)
+    return namespace["Mine"]()
+
+
+def values():
+    column = pd.DataFrame({"a": ["x", "y"]})
+    return [
+        *(None, "None", 1, 1.0, "1", True, [1], [[1]], ["a", "b"], ["ab"], {"a": 1}, {"a", "b"}),
+        *(np.zeros((2, 3)), np.zeros((3, 2)), np.eye(2), sparse.eye_array(2), np.eye(2) + 1e-15),
+        *(column, column.rename(columns={"a": "b"}), column[::-1], column.astype("category")),
+        *(pd.DataFrame({"a": [1, "2"]}), pd.DataFrame({"a": ["1", 2]})),
+        *(
+            SVC(),
+            SVC(C=2),
+            SVC(kernel=scaled(1)),
+            SVC(kernel=scaled(2)),
+            own_class(1),
+            own_class(2),
+        ),
+        *(partial(np.round, decimals=1), partial(np.round, decimals=2), np.log, np.exp),
+        *(FrozenEstimator(DummyClassifier().fit([[0]], [label])) for label in (0, 1)),
+    ]
+
+
+def test_values_differ_exactly_where_their_fingerprints_do():
+    digests = [fingerprint(value) for value in values()]
+    assert len(set(digests)) == len(digests)
+    assert digests == [fingerprint(value) for value in values()]
+
+
+def test_what_cannot_change_a_result_is_ignored():
+    X = np.arange(6.0).reshape(2, 3)
+    assert fingerprint(X) == fingerprint(np.asfortranarray(X))
+    assert fingerprint({"a": 1, "b": 2}) == fingerprint({"b": 2, "a": np.int32(1)})
+    assert fingerprint(KNeighborsClassifier(n_jobs=2)) == fingerprint(KNeighborsClassifier())

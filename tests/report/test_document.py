@@ -1,0 +1,46 @@
+import re
+from html import unescape
+
+import pytest
+from markdown_it import MarkdownIt
+
+from ordinalkit.report import document
+from ordinalkit.report.document import Cell, Paragraph, Table
+
+NAMES = ["<script>", "$x_1$", "a|b", "**b** `c`", "[a](b)", r"\input{x} 50% #1 &amp; ~^", "a\\"]
+
+
+def blocks(name):
+    return [
+        Table(f"On {name}", ["dataset", name], [[Cell(name), Cell("1 ± 2", True)]]),
+        Paragraph(f"A {name}"),
+    ]
+
+
+def cells(page):
+    return [cell.strip() for cell in re.findall(r"<t[hd](?: [^>]*)?>(.*?)</t[hd]>", page, re.S)]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_html_and_rendered_markdown_show_a_name_as_it_is(name):
+    rendered = MarkdownIt().enable("table").render(document.markdown("T", blocks(name)))
+    for page in (rendered, document.html("T", blocks(name))):
+        found = cells(page)
+        assert not any("<" in cell for cell in found[:3])
+        assert [unescape(cell) for cell in found] == [
+            "dataset",
+            name,
+            name,
+            "<strong>1 ± 2</strong>",
+        ]
+
+
+def test_latex_has_no_command_of_the_users():
+    text = document.latex("two\nlines", blocks("[*\\input{x}\n50% $a_1$ & #~^<"))
+    name = (
+        r"{[}{*}\textbackslash{}input\{x\} 50\% \$a\_1\$ \& \#"
+        r"\textasciitilde{}\textasciicircum{}\textless{}"
+    )
+    assert name + r" & \textbf{1 $\pm$ 2} \\" in text.splitlines()
+    assert text.startswith("% two lines\n")
+    assert r"\input" not in text
