@@ -1,5 +1,6 @@
 import pickle
 import tracemalloc
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -173,6 +174,17 @@ def test_a_group_that_skips_a_level_gets_its_frequencies_and_no_more(link):
     expected = [[1 / 4] * 4, [2 / 9, 0, 3 / 9, 4 / 9]]
     assert_allclose(model.predict_proba([[0], [1]]), expected, atol=1e-6)
     assert "constrained" in " ".join(model.summary().notes)
+
+
+@every_link
+@pytest.mark.parametrize("counts", [[3, 0, 0, 2, 1], [0, 0, 0, 2, 1], [0, 4, 0, 0, 1]])
+def test_a_group_that_skips_neighbouring_levels(link, counts):
+    counts = np.array([[9, 1, 2, 4, 3], counts])
+    X, y = np.repeat([[0], [1]], 5, axis=0), np.tile(np.arange(5), 2)
+    with pytest.warns(UserWarning, match="separation") if counts[1, 0] == 0 else nullcontext():
+        model = POM(link=link, nonproportional=[0]).fit(X, y, counts.ravel())
+    expected = counts / counts.sum(axis=1, keepdims=True)
+    assert_allclose(model.predict_proba([[0], [1]]), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -196,7 +196,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
                 stacklevel=3,
             )
         elif fit.status == "stopped":
-            self._warn_stopped_short("Raise max_iter or alpha.")
+            self._warn_stopped_short("Raise max_iter or alpha, or scale the features.")
 
     def _solver(self, data: TrainingData, nonproportional: Ints) -> LinkSolver:
         likelihood = LinkLikelihood(

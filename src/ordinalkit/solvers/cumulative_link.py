@@ -1,6 +1,7 @@
 """Fit a cumulative link model by maximum likelihood."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ordinalkit.solvers.design import independent_columns
 from ordinalkit.solvers.link_likelihood import LinkLikelihood
 from ordinalkit.solvers.newton import Operator, Point, Status
 
-_BARRIER_WEIGHTS = 10.0 ** -np.arange(2, 11)
+_BARRIER_WEIGHTS = 10.0 ** -np.arange(2, 9)
 
 
 class LinkFit(NamedTuple):
@@ -46,111 +47,120 @@ class LinkSolver:
         self._metric = self._start.hessian
         if not likelihood.link.convex:
             self._metric = likelihood(likelihood.start(LINKS["logit"]), LINKS["logit"]).hessian
-        self._free = self._estimable()
+        self._free = self._estimable(self._metric)
 
     def fit(self) -> LinkFit:
         """Maximise the likelihood."""
-        return self._fit(self._start, self._free)
+        return self._fit(self._start, np.zeros(self.likelihood.size, dtype=bool))
 
     def profile(self, index: int, position: Floats) -> LinkFit:
         """Maximise the likelihood from `position`, with the parameter `index` held where it is."""
-        free = self._free.copy()
-        free[index] = False
-        starts = self.likelihood(position), self.likelihood(self._ordered_start(position, free))
-        return self._fit(min(starts, key=lambda point: point.value), free)
+        held = np.arange(self.likelihood.size) == index
+        starts = self.likelihood(position), self.likelihood(self._ordered_start(position, held))
+        return self._fit(min(starts, key=lambda point: point.value), held)
 
-    def _estimable(self) -> Array:
+    def _estimable(self, metric: Floats | Operator) -> Array:
         """Mark the parameters that the rows determine. A penalty determines aliased ones too."""
         likelihood = self.likelihood
         varying = ~likelihood.design.constant
         own = np.repeat(varying[likelihood.nonproportional], likelihood.n_cuts)
         varying[likelihood.nonproportional] = False
         free = np.concatenate((np.ones(likelihood.n_cuts, dtype=bool), own, varying))
-        if likelihood.alpha == 0 and not isinstance(self._metric, Operator):
+        if likelihood.alpha == 0 and not isinstance(metric, Operator):
             # At the start, the Hessian is singular in just the directions that change no cut.
-            gram = self._metric if free.all() else self._metric[np.ix_(free, free)]
+            gram = metric if free.all() else metric[np.ix_(free, free)]
             free[free.copy()] = independent_columns(gram, likelihood.design.rounding)
             free[: likelihood.n_cuts] = True
         return free
 
-    def _fit(self, start: Point, free: Array) -> LinkFit:
-        likelihood = self.likelihood
-        point, n_iter, status = self._minimise(likelihood, start, free)
+    def _fit(self, start: Point, held: Array) -> LinkFit:
+        free = self._free & ~held
+        result = self._minimise(self.likelihood, start, free, self._metric)
+        features = self.likelihood.cut_features
+        if features is not None and self._gaps(features, result.point.position).min(initial=0) < 0:
+            return self._fit_ordered(np.unique(features, axis=0), start.position, held)
+        return self._report(result, free, constrained=False)
+
+    def _report(self, result: newton.Result, free: Array, *, constrained: bool) -> LinkFit:
+        (point, n_iter, status), likelihood = result, self.likelihood
         hessian = point.hessian
-        constrained = self._crosses(point.position)
-        if constrained:
-            point, more, status = self._fit_ordered(self._ordered_start(start.position, free), free)
-            n_iter, hessian = n_iter + more, point.hessian
-            point = likelihood(point.position)
         information = None if isinstance(hessian, Operator) else hessian * likelihood.total_weight
-        log_likelihood = likelihood.log_likelihood(point)
-        return LinkFit(
-            point.position, free, log_likelihood, information, n_iter, status, constrained
-        )
+        value = likelihood.log_likelihood(likelihood(point.position) if constrained else point)
+        return LinkFit(point.position, free, value, information, n_iter, status, constrained)
 
     def _minimise(
-        self, objective: Callable[[Floats], Point], start: Point, free: Array
+        self,
+        objective: Callable[[Floats], Point],
+        start: Point,
+        free: Array,
+        metric: Floats | Operator,
     ) -> newton.Result:
         return newton.minimise(
             objective,
             start,
             free=free,
-            metric=self._metric,
+            metric=metric,
             tol=self.tol,
             max_iter=self.max_iter,
             may_be_unbounded=self.likelihood.alpha == 0,
         )
 
-    def _cut_parameters(self, position: Floats) -> Floats:
-        return position[: self.likelihood.n_cut_parameters].reshape(-1, self.likelihood.n_cuts)
+    def _gaps(self, features: Floats, position: Floats) -> Floats:
+        """Return the distances between neighbouring cuts, for rows with these cut features."""
+        cuts = position[: self.likelihood.n_cut_parameters].reshape(-1, self.likelihood.n_cuts)
+        return features @ np.diff(cuts)
 
-    def _crosses(self, position: Floats) -> bool:
-        features = self.likelihood.cut_features
-        return features is not None and bool(
-            np.any(features @ np.diff(self._cut_parameters(position)) < 0)
-        )
-
-    def _ordered_start(self, position: Floats, free: Array) -> Floats:
-        """Return a point with ordered cuts at every row that agrees with the held parameters."""
-        start = np.where(free, self._start.position, position)
-        features = self.likelihood.cut_features
-        if features is not None:
-            cuts = self._cut_parameters(start)
-            shortfall = -(features[:, 1:] @ np.diff(cuts[1:])).min(axis=0)
-            cuts[0, 1:] += np.cumsum(np.maximum(shortfall, 0))
+    def _ordered_start(self, position: Floats, held: Array) -> Floats:
+        """Return a point with ordered cuts at every row that agrees with the held slopes."""
+        slopes = np.where(held, position, 0.0)
+        start = self._start.position + slopes
+        if (features := self.likelihood.cut_features) is not None:
+            shortfall = -self._gaps(features, slopes).min(axis=0, initial=0)
+            start[1 : self.likelihood.n_cuts] += np.cumsum(shortfall)
         return start
 
-    def _fit_ordered(self, position: Floats, free: Array) -> newton.Result:
-        """Maximise with every training row's cuts in order, by a fading logarithmic barrier.
+    def _fit_ordered(self, features: Floats, position: Floats, held: Array) -> LinkFit:
+        """Maximise with every training row's cuts in order, by a fading barrier.
 
         Without the constraint, a row would lend a negative probability to a class that it is not
         in, and the likelihood would count the excess in its own class as a gain.
         """
-        assert self.likelihood.cut_features is not None
-        features = np.unique(self.likelihood.cut_features, axis=0)
-        n_iter = 0
+        assert not isinstance(self._metric, Operator)
+        # The constraint also concerns cuts that no row's own class touches.
+        metric, unused = self._metric.copy(), np.zeros(len(position))
+        self._add_barrier(features, 1e-2, self._start.position, unused, metric)
+        free = self._estimable(metric) & ~held
+
+        position, n_iter, statuses = self._ordered_start(position, held), 0, []
         for weight in _BARRIER_WEIGHTS:
-            objective = self._with_barrier(features, weight / len(features))
-            result = self._minimise(objective, objective(position), free)
-            position, n_iter = result.point.position, n_iter + result.n_iter
-        return result._replace(n_iter=n_iter)
+            objective = partial(self._with_barrier, features, weight)
+            point, more, status = self._minimise(objective, objective(position), free, metric)
+            position, n_iter = point.position, n_iter + more
+            statuses.append(status)
+        status = "unbounded" if "unbounded" in statuses else status
+        return self._report(newton.Result(point, n_iter, status), free, constrained=True)
 
-    def _with_barrier(self, features: Floats, weight: float) -> Callable[[Floats], Point]:
+    def _with_barrier(self, features: Floats, weight: float, position: Floats) -> Point:
+        if self._gaps(features, position).min() <= 0:
+            return self._start._replace(value=np.inf)
+        _, value, gradient, hessian = self.likelihood(position)
+        assert not isinstance(hessian, Operator)
+        value += self._add_barrier(features, weight, position, gradient, hessian)
+        return Point(position, value, gradient, hessian)
+
+    def _add_barrier(
+        self, features: Floats, weight: float, position: Floats, gradient: Floats, hessian: Floats
+    ) -> float:
+        """Return `weight` times the rows' mean of −Σ log(1 − exp(−gap)), and add its derivatives.
+
+        Unlike −log(gap), this gives no reward for widening a gap without end.
+        """
         n_cuts, split = self.likelihood.n_cuts, self.likelihood.n_cut_parameters
-        differences = np.diff(np.eye(n_cuts), axis=0)
-
-        def objective(position: Floats) -> Point:
-            gaps = features @ np.diff(self._cut_parameters(position))
-            if gaps.min() <= 0:
-                return self._start._replace(value=np.inf)
-            _, value, gradient, hessian = self.likelihood(position)
-            assert not isinstance(hessian, Operator)
-            gradient[:split] -= weight * (features.T @ (1 / gaps) @ differences).ravel()
-            for k, gap in enumerate(gaps.T):
-                scaled = features / gap[:, None]
-                bend = weight * scaled.T @ scaled
-                for i, j in ((k, k), (k, k + 1), (k + 1, k), (k + 1, k + 1)):
-                    hessian[i:split:n_cuts, j:split:n_cuts] += bend if i == j else -bend
-            return Point(position, value - weight * float(np.log(gaps).sum()), gradient, hessian)
-
-        return objective
+        gaps, share = np.minimum(self._gaps(features, position), 300), weight / len(features)
+        pulls = 1 / np.expm1(gaps)
+        gradient[:split] += share * np.diff(features.T @ pulls, prepend=0, append=0).ravel()
+        for k, pull in enumerate(pulls.T):
+            bend = share * (features.T * (pull * (1 + pull))) @ features
+            for i, j in ((k, k), (k, k + 1), (k + 1, k), (k + 1, k + 1)):
+                hessian[i:split:n_cuts, j:split:n_cuts] += bend if i == j else -bend
+        return share * float(np.log1p(pulls).sum())

@@ -217,8 +217,7 @@ def _notes(model: "POM", aliased: list[str], condition_number: float) -> list[st
         and "Class weights count here as repeated rows, so the errors and tests don't describe "
         "the sample as it was drawn.",
         len(empty) > 0 and f"Levels with no rows, and so no threshold: {listing(empty)}.",
-        model._information is None
-        and f"{estimates.TOO_LARGE} So is the search for aliased columns.",
+        model._information is None and f"{estimates.TOO_LARGE} Aliased columns were not sought.",
     ]
     return [note for note in notes if isinstance(note, str)]
 
@@ -242,7 +241,7 @@ def _cell(title: str, value: float) -> str:
         return _p_value(value)
     if title == "z":
         return f"{value:.2f}"
-    return f"{value:.4f}" if value == 0 or 0.01 <= abs(value) < 1e5 else f"{value:.3g}"
+    return f"{value:.4f}" if value == 0 or 0.001 <= abs(value) < 1e5 else f"{value:.3g}"
 
 
 def _p_value(value: float, equals: str = "") -> str:
