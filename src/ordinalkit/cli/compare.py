@@ -44,6 +44,7 @@ def compare(
     group: options.Group = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
     folds: Annotated[
         int | None, options.text("--folds", "N", "The outer folds of a table. The default is 5.")
     ] = None,
@@ -77,6 +78,7 @@ def compare(
         "group": group,
         "sheet": sheet,
         "decimal": decimal,
+        "encoding": encoding,
     }
     if _is_partition_folder(data):
         problem, dataset = None, _partitions(data, partitions, roles | {"folds": folds})

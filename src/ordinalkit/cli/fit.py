@@ -36,6 +36,7 @@ def fit(
     group: options.Group = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
     metric: options.Metric = "mae",
     folds: Annotated[int, options.text("--folds", "N", "The search's folds.")] = 5,
     seed: options.Seed = 0,
@@ -94,6 +95,7 @@ def fit(
         group=group,
         sheet=sheet,
         decimal=decimal,
+        encoding=encoding,
     )
 
     prepare, max_rows = PrepareColumns(), None

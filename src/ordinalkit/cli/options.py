@@ -49,6 +49,9 @@ Sheet = Annotated[str | None, text("--sheet", "NAME", "A workbook's sheet, by na
 Decimal = Annotated[
     str | None, text("--decimal", "point|comma", "The decimal mark, where a file leaves it open.")
 ]
+Encoding = Annotated[
+    str | None, text("--encoding", "NAME", "For text that is not Unicode or Western European.")
+]
 Metric = Annotated[
     str, text("--metric", "NAME", "What to optimise, such as mae, amae, accuracy, qwk or rps.")
 ]
@@ -78,6 +81,7 @@ def read_problem(
     *,
     sheet: str | None,
     decimal: str | None,
+    encoding: str | None,
     order: str | None,
     bins: str | None,
     features: list[str] | None,
@@ -88,7 +92,7 @@ def read_problem(
     """Read DATA as the shared options say, and print what was assumed, even if that fails."""
     from ordinalkit.tables.problem import open_table, pose_problem
 
-    table = open_table(data, sheet=sheet, decimal=decimal)
+    table = open_table(data, sheet=sheet, decimal=decimal, encoding=encoding)
     try:
         return table, pose_problem(
             table,

@@ -23,6 +23,7 @@ def predict(
     ] = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
     trust: Annotated[
         list[str] | None, options.text("--trust", "TYPE", "Also allow this type in the model file.")
     ] = None,
@@ -39,7 +40,7 @@ def predict(
     model, training = read_model_file(model_file, trusted=trust or ())
     if not hasattr(model, "predict"):
         raise ValueError(f"{model_file} holds a {type(model).__name__}, which does not predict.")
-    rows = open_table(data, sheet=sheet, decimal=decimal)
+    rows = open_table(data, sheet=sheet, decimal=decimal, encoding=encoding)
     try:
         target = rows.find(target) if target else rows.match(training.get("target", ""))
         X = apply.features_for(model, rows, training)

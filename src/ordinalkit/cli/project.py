@@ -15,6 +15,7 @@ def project(
     categorical: options.Categorical = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Add each row's PCD value, distances and neighbours.
 
@@ -39,6 +40,7 @@ def project(
         categorical=categorical,
         sheet=sheet,
         decimal=decimal,
+        encoding=encoding,
     )
     pcd = pcd_projection(PrepareColumns().fit_transform(problem.X), problem.labels)
 

@@ -69,9 +69,12 @@ class Column:
 
     def is_codes(self) -> bool:
         """Tell whether the cells are digits with leading zeros, as postal codes are."""
-        if not re.search(r"(?m)^ *0\d+ *$", "\n".join(self.spellings)):
+        padded = re.findall(r"(?m)^ *0\d\d+ *$", "\n".join(self.spellings))
+        if not padded:
             return False
-        return all(tidy(self.spellings[i]).isalnum() for i in np.flatnonzero(~self.missing))
+        cells = [tidy(self.spellings[i]) for i in np.flatnonzero(~self.missing)]
+        one_width = len(set(map(len, cells))) == 1 and len(cells[0]) > 3
+        return all(map(str.isalnum, cells)) and (one_width or len(padded) > 2)
 
     def is_dates(self) -> bool:
         """Tell whether most cells are dates or times of day."""

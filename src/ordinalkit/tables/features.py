@@ -27,19 +27,20 @@ def read_features(
     kept, left_out = {}, {}
     insisted = {*wanted, *categorical}
     for name in names:
-        column = table.columns[name]
+        column, words = table.columns[name], _words(name)
+        named_id = name not in insisted and bool(_IDENTIFIER_WORDS & {*words[:1], *words[-1:]})
         if column.missing.all():
             left_out[name] = "empty"
-        elif name not in insisted and _IDENTIFIER_WORDS & set(_words(name)[:1] + _words(name)[-1:]):
+        elif named_id and len(column.spellings) > min(10, len(table.rows) / 5):
             left_out[name] = "an identifier"
         elif name not in insisted and column.is_dates():
             left_out[name] = "dates or times"
         else:
             said = len(table.notices)
-            values = table.values(name, categorical=name in categorical)
+            values = table.values(name, categorical=named_id or name in categorical)
             is_text = isinstance(values, pd.Categorical)
             judge = _fault_of_text if is_text else _fault_of_numbers
-            if name not in insisted and (fault := judge(values, _words(name))):
+            if name not in insisted and (fault := judge(values, words)):
                 left_out[name] = fault
                 del table.notices[said:]
                 continue

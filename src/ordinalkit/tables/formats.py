@@ -1,5 +1,6 @@
 """From a file to rows of text: delimited text, ARFF and workbooks."""
 
+import codecs
 import csv
 import datetime
 import io
@@ -19,7 +20,10 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_COLUMNS = 50_000
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# Offered every code page, the detector often picks a wrong one for a table, even for UTF-8.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _FORMATS = "Give a CSV, TSV or ARFF file, or an Excel or OpenDocument workbook."
+_NUMBERS = re.compile(r"\s*(?:[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?(?:\s+|$))+")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _ARFF_VALUE = re.compile(rf"(?:^|[,\t])\ *({_QUOTED}|[^,\t]*)")
@@ -39,7 +43,7 @@ class Rows:
     notices: list[str] = field(default_factory=list)
 
 
-def read_rows(path: Path, sheet: str | int | None = None) -> Rows:
+def read_rows(path: Path, sheet: str | int | None, encoding: str | None) -> Rows:
     """Read a file by its content, whatever its name ends in."""
     too_large = path.stat().st_size > MAX_BYTES
     with path.open("rb") as file:
@@ -55,27 +59,41 @@ def read_rows(path: Path, sheet: str | int | None = None) -> Rows:
         return _workbook(content, path.name, sheet)
     if sheet is not None:
         raise ValueError(f"{path.name} is not a workbook, so it has no sheets. Leave out --sheet.")
-    return _text(content, path.name)
+    return _text(content, path.name, encoding)
 
 
-def _text(content: bytes, name: str) -> Rows:
+def _text(content: bytes, name: str, encoding: str | None) -> Rows:
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(content).best()
+    candidates, tolerance = ([_codec(encoding)], 1e9) if encoding else (_ENCODINGS, 0.2)
+    decoded = from_bytes(content, cp_isolation=candidates, threshold=tolerance).best()
     if decoded is None:
-        raise ValueError(f"{name} is not a table that can be read. {_FORMATS}")
+        raise ValueError(
+            f"{name} is not a table in {encoding or 'Unicode or Western European'} text. "
+            f"{_FORMATS} For other text, name its encoding, such as --encoding cp1251."
+        )
     lines = io.StringIO(str(decoded), newline=None).readlines()
     opening = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")
     if re.match(r'(?i)<(\?xml|!doctype|html|table)|\{\s*("|$)|\[\s*(\{|\[|$)', opening):
         raise ValueError(f"{name} holds HTML, XML or JSON. {_FORMATS}")
     is_arff = opening.lower().startswith(("@relation", "@attribute"))
     rows = _arff(lines, name) if is_arff else _delimited(lines, name)
-    if not decoded.encoding.startswith(("ascii", "utf")):
+    if decoded.encoding == "cp1252" and not encoding:
         rows.notices.append(
-            f"{name} is not UTF-8, and was read as {decoded.encoding}. If letters look wrong, "
-            "save it as CSV UTF-8."
+            f"Read {name} as Western European text (cp1252). If letters look wrong, name its "
+            "encoding with --encoding, or save it as CSV UTF-8."
         )
     return rows
+
+
+def _codec(encoding: str) -> str:
+    try:
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+    except LookupError:
+        raise ValueError(
+            f"There is no encoding {encoding!r}. Common ones are utf-8, cp1250, cp1251, cp1252, "
+            "cp932 and gbk."
+        ) from None
 
 
 def _delimited(lines: list[str], name: str) -> Rows:
@@ -110,6 +128,10 @@ def _delimited(lines: list[str], name: str) -> Rows:
 def _separator(lines: list[str]) -> str:
     """Return the separator that cuts the most rows, the most evenly."""
     sample = [line[:100_000] for line in islice(filter(str.strip, lines), 200)]
+    if len({len(line.split()) for line in sample}) == 1 and all(
+        " " in line.strip() and _NUMBERS.fullmatch(line) for line in sample[1:] or sample
+    ):
+        return " "
     scores: dict[str, int] = {}
     for separator in "\t;|, ":  # in a tie, commas are likelier to be decimal marks
         try:

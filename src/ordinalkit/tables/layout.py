@@ -116,7 +116,8 @@ def _top_row(rows: list[Row]) -> tuple[int, bool]:
     for i in range(top + 1, min(top + 12, len(rows) - 1)):
         if len(set(_filled(rows[i]))) > names and _looks_like_names(rows[i], rows[i + 1 :]):
             return i, True  # what came before were export details, or names of groups of columns
-    sparse = [i for i in range(top) if counts[i] > 1 and _looks_like_names(rows[i], rows[top:])]
+    untitled = [i for i in range(top) if counts[i] > 1 or (usual == 2 and not rows[i][0].strip())]
+    sparse = [i for i in untitled if _looks_like_names(rows[i], rows[top:])]
     if _looks_like_data(rows[top], rows[top + 1 :]):
         return (max(sparse, key=counts.__getitem__), True) if sparse else (top, False)
     if top - 1 in sparse and not _looks_like_names(rows[top], rows[top + 1 :]):

@@ -77,19 +77,26 @@ def load_problem(
     *,
     sheet: str | int | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     **roles: Any,
 ) -> Problem:
     """Read a file or a built-in dataset. `roles` are the arguments of `pose_problem`."""
-    return pose_problem(open_table(source, sheet=sheet, decimal=decimal), **roles)
+    return pose_problem(
+        open_table(source, sheet=sheet, decimal=decimal, encoding=encoding), **roles
+    )
 
 
 def open_table(
-    source: str | os.PathLike[str], *, sheet: str | int | None = None, decimal: str | None = None
+    source: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Open a file or, if there is none of that name, a built-in dataset."""
     path = Path(source)
     if path.exists() and not (path.is_dir() and key(source) in datasets.BUILT_IN):
-        return Table(path, sheet=sheet, decimal=decimal)
+        return Table(path, sheet=sheet, decimal=decimal, encoding=encoding)
     if key(source) not in datasets.BUILT_IN:
         nearby = (
             [other.name for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ordinalkit._messages import suggestion
 from ordinalkit._types import Floats
-from ordinalkit.tables.cells import key
+from ordinalkit.tables.cells import key, number
 from ordinalkit.tables.columns import Column
 from ordinalkit.tables.formats import read_rows
 from ordinalkit.tables.layout import find_table
@@ -27,6 +27,7 @@ def read_table(
     sheet: str | int | None = None,
     categorical: Iterable[str] = (),
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or ARFF file, a workbook, or a file of numbers with no header.
 
@@ -42,6 +43,8 @@ def read_table(
         Columns to read as text, though they look like numbers.
     decimal : {"point", "comma"}, optional
         The decimal mark, for a file where "1.250" or "1,250" could be read both ways.
+    encoding : str, optional
+        Such as "cp1251", for text that is neither Unicode nor Western European.
 
     Returns
     -------
@@ -54,10 +57,12 @@ def read_table(
     ValueError
         If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
     """
-    table = Table(path, sheet=sheet, decimal=decimal)
+    table = Table(path, sheet=sheet, decimal=decimal, encoding=encoding)
     as_text = table.select(categorical)
     frame = {}
-    for name in table.columns:
+    for name, column in table.columns.items():
+        if column.declared and name not in as_text and all(map(number, column.declared)):
+            column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
         values = table.values(name, categorical=name in as_text)
         if isinstance(values, pd.Categorical):
             frame[name] = np.asarray(values, dtype=object)
@@ -91,11 +96,12 @@ class Table:
         *,
         sheet: str | int | None = None,
         decimal: str | None = None,
+        encoding: str | None = None,
     ) -> None:
         if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
             raise ValueError(f"The decimal mark must be 'point' or 'comma'; got {decimal!r}.")
         self.name = Path(path).name
-        file = read_rows(Path(path), sheet)
+        file = read_rows(Path(path), sheet, encoding)
         layout = find_table(file, self.name)
         self.header, self.rows = layout.header, layout.numbers
         self.notices = file.notices + layout.notices
@@ -131,8 +137,10 @@ class Table:
     def values(self, name: str, *, categorical: bool = False) -> Floats | pd.Categorical:
         """Read a column as what it seems to hold."""
         column = self.columns[name]
-        is_text = categorical or column.declared or column.is_dates() or not column.is_numeric()
-        if is_text or column.is_codes():
+        if categorical or column.declared or column.is_dates() or not column.is_numeric():
+            return self.categories(name)
+        if column.is_codes():
+            self.notices.append(f"Read {name!r} as codes, not numbers, for its leading zeros.")
             return self.categories(name)
         return self.numbers(
             name, "Correct or empty that cell. If the column holds categories, use --categorical."
@@ -149,12 +157,18 @@ class Table:
     def numbers(self, name: str, remedy: str = "Correct or empty that cell.") -> Floats:
         """Read a column as numbers. The error for a cell that is not one ends with `remedy`."""
         column = self.columns[name]
-        if self._separator == "," and "," in column.decimal_marks and not self._decimal:
+        values = column.numbers(marks := self._marks(column), remedy)
+        if self._decimal or "," not in "".join(column.spellings):
+            return values
+        if self._separator == "," and "," in column.decimal_marks:
             self.notices.append(
                 f"Read the commas in {name!r} as decimal marks. If they part several answers, "
                 "use --categorical."
             )
-        return column.numbers(self._marks(column), remedy)
+        elif not self._proven_marks:
+            role = "decimal marks" if marks[","] == "," else "thousands separators"
+            self.notices.append(f"Read the commas in {name!r} as {role}. If not, use --decimal.")
+        return values
 
     def _marks(self, column: Column) -> dict[str, str]:
         """Settle "1.250" and "1,250" by the column, else the other columns, else the separator."""

@@ -25,6 +25,7 @@ _HELPERS = (
     "numpy.number",
     "numpy.mean",
     "numpy.median",
+    "scipy._lib.array_api_compat.numpy._aliases.asarray",
     "scipy.interpolate._bsplines.BSpline",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
