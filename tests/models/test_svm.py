@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.svm import SVC
 
 import ordinalkit as ok
+from ordinalkit.solvers import linear_margin
 from tests import qp
 from tests.problems import graded
 from tests.reference import cases, partition
@@ -166,3 +167,15 @@ def test_stopping_short_warns(kernel):
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=f"SVORIM's {next(iter(bad))} must be"):
         ok.SVORIM(**bad).fit(*graded())
+
+
+@pytest.mark.parametrize("name", ["SVORIM", "SVOREX", "REDSVM", "PCDOC"])
+@pytest.mark.parametrize("noise", [0.05, 1, 50])
+def test_screening_many_rows_keeps_the_optimum(name, noise, monkeypatch):
+    X, y = graded(25_000, n_features=2, n_classes=4, noise=noise)
+    screened = getattr(ok, name)(kernel="linear", tol=1e-5).fit(X, y)
+    monkeypatch.setattr(linear_margin, "_FEWEST_SCREENED", np.inf)
+    whole = getattr(ok, name)(kernel="linear", tol=1e-5).fit(X, y)
+    assert_allclose(screened.project(X), whole.project(X), atol=1e-3)
+    assert_allclose(screened.thresholds_, whole.thresholds_, atol=1e-3)
+    assert_allclose(screened.dual_coef_ @ X[screened.support_], screened.coef_, atol=0.05)

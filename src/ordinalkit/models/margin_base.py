@@ -59,7 +59,7 @@ class MarginModel(KernelModel):
             from ordinalkit.solvers.linear_margin import solve_linear
 
             solution = solve_linear(pairs, features.L, self.C, jitter, self.tol, self.max_iter)
-        self._set_expansion(points, features, solution.beta, solution.coef)
+        self._set_expansion(points, features, pairs.by_row(solution.dual), solution.coef)
         self.n_iter_ = max(solution.n_iter, 1)
         if not solution.converged:
             self._warn_stopped_short("Scale the features, lower C, or raise max_iter or tol.")

@@ -35,26 +35,31 @@ class InteriorPoint:
         their margin were put on their bounds.
     """
 
-    def __init__(self, pairs: Pairs, C: float, system: System, near: float) -> None:
+    def __init__(
+        self, pairs: Pairs, C: float, system: System, theta: Floats, mu: float, near: float
+    ) -> None:
+        """Start at the system's f and at `theta`, with each pair at `mu` on its central path."""
         self.pairs, self.system, self.near = pairs, system, near
         self.bound = C * pairs.signed_weight
         size, n_thresholds = len(pairs), pairs.n_thresholds
-        self.f = np.zeros(pairs.n_rows)
-        self.theta = np.zeros(n_thresholds)
+        self.f, self.theta = system.values(), theta.copy()
         cost = np.abs(self.bound)
         self._total_cost = 2 * float(cost.sum())
         self._damping = _DAMPING * system.largest_kernel
         self._order = None
         if pairs.coupling == ORDERED:
-            self.theta += np.linspace(-0.5, 0.5, n_thresholds)
-            self._order = OrderConstraints(self.theta, float(cost.mean()), self._damping)
-            self._total_cost += float(cost.mean()) * (n_thresholds - 1)
+            self.theta += mu * np.linspace(-0.5, 0.5, n_thresholds)
+            typical = float(np.median(cost))
+            self._order = OrderConstraints(self.theta, mu, typical, self._damping)
+            self._total_cost += typical * (n_thresholds - 1)
         self._penalty = (pairs.coupling == PENALISED) * (np.eye(n_thresholds) - 1 / n_thresholds)
 
-        margin = -np.sign(self.bound) * (pairs.target + self.theta[pairs.threshold])
-        self._state = np.empty((4, size))
-        self._state[:2] = cost / 2
-        self._state[2], self._state[3] = np.maximum(margin, 0) + 1, np.maximum(-margin, 0) + 1
+        self._state = alpha, room, slack, loss = np.empty((4, size))
+        margin = pairs.margins(self.f, self.theta)
+        loss[:] = mu + mu**2 / (np.hypot(mu, margin / 2) + np.abs(margin) / 2)
+        slack[:] = loss + np.maximum(margin, 0)
+        loss -= np.minimum(margin, 0)
+        alpha[:], room[:] = mu * cost / slack, mu * cost / loss
         self._move, self._terms = np.zeros((3, size)), np.empty((3, size))
         self._links = np.empty((n_thresholds, pairs.n_rows))
         self._by_row, self._by_threshold = np.empty((2, pairs.n_rows)), np.empty((2, n_thresholds))

@@ -4,22 +4,70 @@ import numpy as np
 
 from ordinalkit._types import Floats
 from ordinalkit.kernels import squared_norms
+from ordinalkit.solvers import screening
 from ordinalkit.solvers.interior import InteriorPoint
 from ordinalkit.solvers.newton_systems import FeatureSystem
 from ordinalkit.solvers.pairs import PENALISED, Pairs, Solution
 from ordinalkit.solvers.smo import Optimality
 
 _MOST_ITERATIONS = 300
+_FEWEST_SCREENED = 20_000
+_STRIDE = 8
+_BAND = 2.5  # the share of pairs to keep, in units of √(unknowns / rows in the sample)
+_MOST_KEPT = 0.4  # screening pays while it keeps no more pairs than this share of the rows
 
 
 def solve_linear(
     pairs: Pairs, L: Floats, C: float, jitter: float, tol: float, max_iter: int
 ) -> Solution:
-    """Return the solution, with w as its `coef`."""
+    """Return the solution, with w as its `coef`. Given very many rows, screen the pairs first."""
+    share = _BAND * np.sqrt((L.shape[1] + pairs.n_thresholds) * _STRIDE / len(L))
+    worthwhile = len(L) >= _FEWEST_SCREENED and share * len(pairs) <= _MOST_KEPT * len(L)
+    if jitter or not worthwhile or (smaller := screening.sample(pairs, L, _STRIDE)) is None:
+        return _solve_whole(pairs, L, C, jitter, tol, max_iter)
+
+    solution = solve_linear(*smaller, C, 0.0, max(tol, 0.1), max_iter)
+    margins = pairs.margins(L @ solution.coef, solution.thresholds)
+    kept = np.zeros(len(pairs), dtype=bool)
+    for attempt in range(4):
+        band = float(np.quantile(np.abs(margins[::_STRIDE]), share))
+        kept |= np.abs(margins) <= band
+        violating = margins < 0
+        if not solution.converged or kept.sum() > 2 * _MOST_KEPT * len(L):
+            break
+        condensed, features, places = screening.condense(pairs, L, kept, violating)
+        mu = max(band / 3, 1e-6)
+        solution = _solve_whole(condensed, features, C, 0.0, tol, max_iter, (solution, mu))
+        margins = pairs.margins(L @ solution.coef, solution.thresholds)
+        crossed = ~kept & ((margins < 0) != violating)
+        if solution.converged and not crossed.any():
+            dual = C * pairs.signed_weight * violating
+            dual[kept] = solution.dual[places]
+            return solution._replace(dual=dual)
+        if attempt == 0 and crossed.mean() < share / 100:  # this is nearly the solution
+            kept[:], share = False, share / 4
+        kept |= crossed
+    return _solve_whole(pairs, L, C, jitter, tol, max_iter)
+
+
+def _solve_whole(
+    pairs: Pairs,
+    L: Floats,
+    C: float,
+    jitter: float,
+    tol: float,
+    max_iter: int,
+    near: tuple[Solution, float] | None = None,
+) -> Solution:
+    """Solve from f = 0, or from `near`: a solution, and about how far its margins are off."""
     centre = L.mean(axis=0)
     L = L - centre  # the thresholds absorb the shift, and a column of years keeps its precision
     system = FeatureSystem(L, jitter, float(squared_norms(L).max()) + jitter)
-    point = InteriorPoint(pairs, C, system, near=tol)
+    theta, mu = np.zeros(pairs.n_thresholds), 1.0
+    if near:
+        system.w += near[0].coef
+        theta, mu = near[0].thresholds - centre @ system.w, near[1]
+    point = InteriorPoint(pairs, C, system, theta, mu, near=tol)
     converged = False
     while not converged and point.n_iter < min(max_iter, _MOST_ITERATIONS):
         if not point.iterate():
@@ -30,7 +78,7 @@ def solve_linear(
     dual = point.dual()
     thresholds = _centred_thresholds(point, dual) if converged else point.theta
     thresholds = np.maximum.accumulate(thresholds) + centre @ system.w
-    return Solution(pairs.by_row(dual), thresholds, point.n_iter, converged, system.w)
+    return Solution(dual, thresholds, point.n_iter, converged, system.w)
 
 
 def _centred_thresholds(point: InteriorPoint, dual: Floats) -> Floats:

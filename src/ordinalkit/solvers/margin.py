@@ -15,6 +15,7 @@ _OVERHEAD = 7e4
 _PER_PAIR = 15.0
 _PER_FLOP = 0.03
 _PATIENCE = 0.5  # SMO may spend this share of what the interior-point method would cost
+_MU = 0.2  # about how far SMO's margins are from the optimum's when it hands over
 _MOST_ITERATIONS = 100
 _FACTOR_VALUES = 12_000_000  # a low-rank factor may take about 100 MB, or as much as the cache
 
@@ -42,8 +43,7 @@ class MarginPath:
                 converged = self._finish(system, tol, max_iter, affordable)
                 break
             affordable *= 2
-        beta = self._pairs.by_row(smo.dual)
-        return Solution(beta, smo.optimality.thresholds(), smo.steps, converged)
+        return Solution(smo.dual, smo.optimality.thresholds(), smo.steps, converged)
 
     def _iteration_cost(self, flops: float) -> float:
         return _OVERHEAD + _PER_PAIR * len(self._pairs) + _PER_FLOP * flops
@@ -67,7 +67,9 @@ class MarginPath:
     def _finish(self, system: System, tol: float, max_iter: int, cost: float) -> bool:
         """Run the interior-point method, and let SMO check its answer on the true kernel."""
         smo = self._smo
-        point = InteriorPoint(self._pairs, smo.C, system, near=tol / 4)
+        system.start_at(self._pairs.by_row(smo.dual))
+        theta = smo.optimality.thresholds()
+        point = InteriorPoint(self._pairs, smo.C, system, theta, _MU, near=tol / 4)
         while point.n_iter < min(_MOST_ITERATIONS, max_iter - smo.steps) and point.iterate():
             if point.relative_gap < 1e-5 and point.unsettled < tol:
                 break

@@ -18,6 +18,12 @@ from ordinalkit.solvers.cholesky import cholesky
 class System(Protocol):
     largest_kernel: float
 
+    def start_at(self, beta: Floats) -> None:
+        """Take the coefficients that give f = K β."""
+
+    def values(self) -> Floats:
+        """Return f."""
+
     def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
         """Prepare to solve. Raises LinAlgError if rounding has made the system indefinite."""
 
@@ -37,6 +43,12 @@ class FeatureSystem:
     def __init__(self, L: Floats, jitter: float, largest_kernel: float) -> None:
         self.L, self.jitter, self.largest_kernel = L, jitter, largest_kernel
         self.w, self._u = np.zeros(L.shape[1]), np.zeros(len(L))
+
+    def start_at(self, beta: Floats) -> None:
+        self.w, self._u = beta @ self.L, beta
+
+    def values(self) -> Floats:
+        return self.L @ self.w + self.jitter * self._u
 
     def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
         L, rank = self.L, self.L.shape[1]
@@ -82,6 +94,12 @@ class KernelSystem:
     def __init__(self, K: Floats, largest_kernel: float) -> None:
         self._K, self.largest_kernel = K, largest_kernel
         self._u, self._matrix = np.zeros(len(K)), np.empty_like(K)
+
+    def start_at(self, beta: Floats) -> None:
+        self._u = beta
+
+    def values(self) -> Floats:
+        return self._K @ self._u
 
     def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
         self._inverse = 1 / D

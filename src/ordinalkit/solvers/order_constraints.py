@@ -8,11 +8,11 @@ from ordinalkit._types import Floats
 class OrderConstraints:
     """The `gaps` between thresholds and their multipliers, the `ties`. Both stay positive."""
 
-    def __init__(self, theta: Floats, cost: float, damping: float) -> None:
+    def __init__(self, theta: Floats, mu: float, cost: float, damping: float) -> None:
         self._difference = np.diff(np.eye(len(theta)), axis=0)
         self._cost, self._damping = cost, damping
         self.gaps = np.diff(theta)
-        self.ties = cost / self.gaps
+        self.ties = mu * cost / self.gaps
         self._d_gaps = self._d_ties = np.zeros_like(self.gaps)
 
     def stiffness(self) -> Floats:

@@ -49,15 +49,17 @@ class Pairs:
         """Sum over each row's pairs."""
         return np.bincount(self.row, values, self.n_rows).astype(np.float64, copy=False)
 
-    def by_threshold(self, values: Floats) -> Floats:
-        """Sum over each threshold's pairs."""
-        return np.add.reduceat(values, self.start[:-1])
+    def margins(self, f: Floats, thresholds: Floats) -> Floats:
+        """Return how far each pair lies on the right side of its margin."""
+        values = f[self.row] - self.target
+        values -= thresholds[self.threshold]
+        return np.negative(values, out=values, where=self.signed_weight < 0)
 
 
 class Solution(NamedTuple):
-    """A row's coefficient is in `beta`; `coef` holds the weights of explicit features, if any."""
+    """`dual` has a variable for each pair; `coef` holds the weights of explicit features, if any."""
 
-    beta: Floats
+    dual: Floats
     thresholds: Floats
     n_iter: int
     converged: bool

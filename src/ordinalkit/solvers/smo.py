@@ -66,13 +66,16 @@ class SMO:
         self._recent = np.zeros(len(pairs), dtype=bool)
 
     def restart(self, C: float) -> None:
-        """Move to another C, and start from the last solution, scaled."""
+        """Move to another C, and start from the last solution."""
         bound = C * self.pairs.signed_weight
         if self.C:
-            at_bound = self.dual == self.bound
-            if C < self.C or at_bound.any():
-                self.f *= C / self.C
-                self.dual = np.where(at_bound, bound, self.dual * (C / self.C))
+            # While the bounds hold most variables back, the solution grows with C. The dual
+            # objective along the solution's own direction peaks at gain / norm.
+            ratio, gain = C / self.C, self.dual @ self.pairs.target
+            norm = self.dual @ (self.optimality.gradient + self.pairs.target)
+            if ratio < 1 or gain > norm * ratio ** (1 / 3):
+                self.f *= ratio
+                self.dual = np.where(self.dual == self.bound, bound, self.dual * ratio)
         self.C, self.cost, self.steps = C, 0.0, 0
         self.bound: Floats = bound
 
