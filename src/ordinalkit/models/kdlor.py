@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import Tags
 
-from ordinalkit._types import Floats
+from ordinalkit._types import Array, Floats
 from ordinalkit.kernels import row_blocks
 from ordinalkit.models.kernel_base import KERNEL_PARAMETERS, Features, KernelModel, Points
 from ordinalkit.models.rules import POSITIVE, Rule
@@ -77,15 +77,16 @@ class KDLOR(KernelModel):
             "discriminant", lambda: self._discriminant(data, points, features)
         )
         direction, cuts = data.path.get(("u", self.u), lambda: discriminant.direction(self.u))
+        direction = self.C * direction
+        beta: Array
         if features is None:
-            self._set_expansion(points, None, self.C * root * direction, None)
+            beta, coef = root * direction, np.empty(0)
         else:
-            beta = np.bincount(points.group, data.weights) * (
-                features.L @ (np.linalg.pinv(root.T) @ direction)
-                if features.landmarks is None
-                else 0.0
-            )
-            self._set_expansion(points, features, self.C * beta, self.C * root @ direction)
+            beta, coef = np.empty(0), root @ direction
+            if features.mapping is None:  # the linear kernel: β = W X v, where Xᵀ W X v = coef
+                v = np.linalg.lstsq(root.T, direction, rcond=1e-7)[0]
+                beta = np.bincount(points.group, data.weights) * (features.L @ v)
+        self._set_expansion(points, features, beta, coef)
         self._set_thresholds(self.C * cuts)
 
     def _discriminant(

@@ -150,17 +150,16 @@ class KernelModel(ThresholdClassifier):
         return kernel.from_base(data.fold.get(key, base))
 
     def _set_expansion(
-        self, points: Points, features: Features | None, beta: Floats, coef: Floats | None
+        self, points: Points, features: Features | None, beta: Floats, coef: Floats
     ) -> None:
         """Keep f, from the points' coefficients `beta` or the explicit features' `coef`."""
-        if features is not None and features.landmarks is not None:
+        if features and features.mapping is not None:
             beta = np.zeros(len(points.number))
-            beta[features.landmarks] = features.mapping @ coef  # type: ignore[operator]
-            coef = None
+            beta[features.landmarks] = features.mapping @ coef
         support = points.by_number[beta[points.by_number] != 0]
         self.support_, self.dual_coef_ = points.number[support], beta[support]
         if self.kernel == "linear":
-            self.coef_ = beta @ points.X if coef is None else coef
+            self.coef_ = coef if features and features.mapping is None else beta @ points.X
         elif self.kernel != "precomputed":
             self.support_vectors_ = points.X[support]
 

@@ -43,7 +43,7 @@ class MarginPath:
                 converged = self._finish(system, tol, max_iter, affordable)
                 break
             affordable *= 2
-        return Solution(smo.dual, smo.optimality.thresholds(), smo.steps, converged)
+        return Solution(smo.dual, smo.optimality.thresholds(), smo.steps, converged, np.empty(0))
 
     def _iteration_cost(self, flops: float) -> float:
         return _OVERHEAD + _PER_PAIR * len(self._pairs) + _PER_FLOP * flops

@@ -57,13 +57,13 @@ class Pairs:
 
 
 class Solution(NamedTuple):
-    """`dual` has a variable for each pair; `coef` holds the weights of explicit features, if any."""
+    """`dual` has a variable for each pair, and `coef` a weight for each explicit feature."""
 
     dual: Floats
     thresholds: Floats
     n_iter: int
     converged: bool
-    coef: Floats | None = None
+    coef: Floats
 
 
 def ordinal_pairs(group: Ints, ranks: Ints, weights: Floats, coupling: int) -> Pairs:
