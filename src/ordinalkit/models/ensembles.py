@@ -24,9 +24,9 @@ _SEQUENCE = Rule(
 class ProjectionStacking(Ensemble):
     """Combine threshold models: each one's projection is a feature, and `POM` decides.
 
-    P(y ≤ k | x) = F(θ_k − Σ_m w_m z_m(x)), where z_m is member m's projection, centred on the mean
-    of its thresholds and divided by its spread over its training rows. The weights w are learnt
-    from out-of-fold projections, so a member that overfits earns no more than it deserves.
+    P(y ≤ k | x) = F(θ_k − Σ_m w_m z_m(x)), where z_m is member m's projection, standardized by its
+    mean and spread over its training rows. The weights w are learnt from out-of-fold projections,
+    so a member that overfits earns no more than it deserves.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ class ProjectionStacking(Ensemble):
         parameter. Several of one class are ``svorim-1``, ``svorim-2`` and so on.
     cv : int, splitter, list of (train, test) row numbers, or None
         The folds for the projections. None takes them in-sample. A training fold that would lack
-        a class borrows one row of it.
+        a class borrows its rows.
     link : {"logit", "probit", "cloglog", "loglog", "cauchit"}
         The distribution F.
     alpha : float

@@ -43,10 +43,9 @@ def folds_of(cv: Any, data: TrainingData, seed: int | None) -> list[Fold]:
 
 
 def _with_every_class(splits: Iterable[Any], ranks: Ints) -> list[Fold]:
-    """Lend each training part one row of any class that it lacks. That row is then in-sample."""
-    _, first_of_class = np.unique(ranks, return_index=True)
+    """Lend each training part the rows of any class that it lacks. Those are then in-sample."""
     return [
-        (np.union1d(train, np.delete(first_of_class, ranks[train])), np.asarray(test))
+        (np.union1d(train, np.flatnonzero(~np.isin(ranks, ranks[train]))), np.asarray(test))
         for train, test in splits
         if len(test)
     ]

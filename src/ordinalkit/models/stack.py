@@ -150,13 +150,16 @@ def _select(X: Matrix, columns: Any) -> Matrix:
 def _fit_fold(member: Member, data: TrainingData, fold: Fold) -> _Fit:
     """Fit a member. Fits differ in offset and scale, so each standardizes its own projections."""
     (train, test), X, model = fold, _select(data.X, member.columns), member.template
+    if isinstance(model, FrozenEstimator):
+        train = np.arange(len(data.ranks))  # it is one model, with one scale, in every fold
+    else:
+        model = fit_member(model, _safe_indexing(X, train), data.ranks[train], data.weights[train])
     weights = data.weights[train]
-    if not isinstance(model, FrozenEstimator):
-        model = fit_member(model, _safe_indexing(X, train), data.ranks[train], weights)
     projection, cuts = projection_and_cuts(model, X)
-    mean = np.average(projection[train], weights=weights)
-    spread = np.sqrt(np.average((projection[train] - mean) ** 2, weights=weights))
-    centre = float(cuts.mean())
+    # The thresholds would be a poor centre: at a small C they lie hundreds of spreads from the
+    # rows, by a distance that differs from fit to fit.
+    centre = float(np.average(projection[train], weights=weights))
+    spread = np.sqrt(np.average((projection[train] - centre) ** 2, weights=weights))
     # A projection that is constant, up to rounding, says nothing.
-    factor = float(1 / spread) if spread > 1e-12 * max(abs(mean), abs(centre)) else 0.0
+    factor = float(1 / spread) if spread > 1e-12 * max(abs(centre), *np.abs(cuts)) else 0.0
     return _Fit(model, centre, factor, (projection[test] - centre) * factor)
