@@ -48,7 +48,7 @@ def probabilities(model: Any, X: Any = None, *, kind: str = "both", ax: Any = No
     shared = kind == "both" and isinstance(ax, Axes)
     kinds = list(curves) if kind == "both" else [kind]
     count = 1 if shared else len(kinds)
-    axes = style.panels(ax, count, (9.6, 3.8) if count == 2 else style.SIZE)
+    axes = style.panels(ax, count, (9.6, 4.0) if count == 2 else style.SIZE)
     colours, lines = style.palette(len(levels)), {"Threshold": style.THRESHOLD}
     for panel, which in zip(axes * 2, kinds, strict=False):
         dotted = shared and which == "cumulative"

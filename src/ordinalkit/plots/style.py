@@ -82,7 +82,7 @@ def panels(ax: Any, count: int = 1, size: tuple[float, float] = SIZE, **layout: 
     if ax is None:
         import matplotlib.pyplot as plt
 
-        layout = {"ncols": count} | layout
+        layout = {"ncols": count, "gridspec_kw": {"wspace": 0.07}} | layout
         made = np.ravel(plt.subplots(figsize=size, layout="constrained", **layout)[1]).tolist()
         for spare in made[count:]:
             spare.remove()
@@ -127,10 +127,10 @@ def class_key(
         borderaxespad=0,
         frameon=False,
         alignment="left",
-        fontsize="small",
+        fontsize="small" if "\n".join(names).count("\n") < 18 else "x-small",
         title_fontsize="small",
         handlelength=1.4,
-        labelspacing=0.4,
+        labelspacing=0.4 if len(levels) <= 8 else 0.25,
     )
     # Named afterwards, since a legend drops labels that start with an underscore.
     for text, name in zip(legend.get_texts(), [*names, *(lines or {})], strict=True):
