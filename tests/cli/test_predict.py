@@ -132,3 +132,10 @@ def test_models_saved_from_python(tmp_path):
     ok.save(search.fit(table, survey().satisfaction), tmp_path / "m")
     found = predicted(tmp_path / "m", write(tmp_path, survey()))
     assert found.prediction.tolist() == search.predict(table).tolist()
+
+
+def test_a_file_that_proves_no_decimal_mark_takes_the_training_files(tmp_path):
+    table = survey()[["income", "satisfaction"]].to_csv(sep=";", decimal=",", index=False)
+    succeed("fit", write(tmp_path, table), "--order", ",".join(ORDER), "--out", tmp_path / "m")
+    found = predicted(tmp_path / "m", write(tmp_path, "income;who\n4.900;a\n"))
+    assert found.projection[0] == pytest.approx(4900 * ok.load(tmp_path / "m")[-1].coef_[0])

@@ -168,6 +168,7 @@ def test_a_file_with_no_header_keeps_its_first_row(text, expected, tmp_path):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("Rows,2\nx,y\n1,5\n2,6\n", {"x": [1, 2], "y": [5, 6]}),
         ("x,y\n1,low\n", {"x": [1], "y": ["low"]}),
         ("grade\nvery low\nvery high\n", {"grade": ["very low", "very high"]}),
         ("x y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),

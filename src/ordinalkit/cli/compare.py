@@ -61,6 +61,7 @@ def compare(
     from ordinalkit.cli.standings import leaderboard
     from ordinalkit.experiments import Dataset, Experiment
     from ordinalkit.metrics import scorer
+    from ordinalkit.tables.counts import as_cases
 
     metric = scorer(metric).name
     names = _model_names(models or [], metric)
@@ -86,12 +87,14 @@ def compare(
         raise ValueError("--partitions is for a partition folder. For a table, use --folds.")
     else:
         _, problem = options.read_problem(data, **roles)
+        cases = as_cases(problem)
+        note(*cases.notices)
         dataset = Dataset(
-            problem.X,
-            problem.labels,
-            name=problem.name,
-            sample_weight=problem.weights,
-            groups=problem.groups,
+            cases.X,
+            cases.labels,
+            name=cases.name,
+            sample_weight=cases.weights,
+            groups=cases.groups,
             folds=folds or 5,
             seed=seed,
         )

@@ -70,6 +70,7 @@ def fit(
     from ordinalkit.models.wrapping import weight_arguments
     from ordinalkit.selection.catalogue import find
     from ordinalkit.tables.apply import describe_training
+    from ordinalkit.tables.counts import as_cases
     from ordinalkit.tables.model_files import write_model_file
     from ordinalkit.tables.prepare import PrepareColumns
 
@@ -104,8 +105,11 @@ def fit(
         explain.choose_baselines(table, problem, baseline or [])
         if names := options.columns(table, nonproportional):
             fixed["nonproportional"] = explain.features_of(table, problem, prepare, names)
+        cases = as_cases(problem) if searched else problem
     else:
-        fixed, searched, max_rows = _within_budget(entry, problem, fixed, searched)
+        cases = as_cases(problem)
+        fixed, searched, max_rows = _within_budget(entry, cases, fixed, searched)
+    note(*cases.notices)
     levels = None if problem.counted else problem.order
     estimator = entry.build(order=levels, random_state=seed, **fixed)
     estimator._check_parameters()
@@ -122,7 +126,7 @@ def fit(
         max_rows=max_rows,
     )
     with progress(f"Fitting {entry.name}"):
-        search.fit(problem.X, problem.labels, sample_weight=problem.weights, groups=problem.groups)
+        search.fit(cases.X, cases.labels, sample_weight=cases.weights, groups=cases.groups)
 
     say(options.headline(problem))
     say(f"Model: {entry.name}, {entry.description}")

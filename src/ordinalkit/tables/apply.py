@@ -27,12 +27,14 @@ def describe_training(problem: Problem) -> dict[str, Any]:
         "target": problem.target,
         "cuts": problem.cuts,
         "weight": problem.weight,
+        "convention": problem.convention,
         "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
     }
 
 
 def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
     """Return the table's columns as the model takes them: by name, or else by position."""
+    table.follow(training.get("convention", {}))
     first = [*unwrap(model)[0], final_model(model)][0]
     if not hasattr(first, "feature_names_in_"):
         return _by_position(table, first.n_features_in_)

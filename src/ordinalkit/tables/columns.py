@@ -12,7 +12,7 @@ import pandas as pd
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.tables.cells import Number, StoredNumber, is_date, is_missing, key, number, tidy
 
-_PLAIN = re.compile(r"[0-9eE+\-. \n]*")
+_PLAIN = re.compile(r"[0-9eE+\-., \n]*")
 _SURE_POINT = re.compile(r"\.(?!\d{3}\b)|(?<![\d.])(?:0|\d{4,})?\.")
 _COMMON_MARKS = frozenset({"", "NA", "?", "NaN", "nan"})
 
@@ -89,7 +89,7 @@ class Column:
         """The decimal marks that some cell proves: "12,5" does, and "1,250" does not."""
         if self._plain is not None:
             typed = "\n".join(s for s in self.spellings if not isinstance(s, StoredNumber))
-            return {"."} if _SURE_POINT.search(typed) else set()
+            return {self._mark} if _SURE_POINT.search(typed.replace(",", ".")) else set()
         if self.is_dates() or not self.is_numeric():
             return set()
         return {
@@ -104,7 +104,7 @@ class Column:
         `marks` says which decimal mark to assume for "1.250" (under ".") and for "1,250" (under
         ","). An error about a word ends with `remedy`.
         """
-        if self._plain is not None and marks.get(".") == ".":
+        if self._plain is not None and marks.get(self._mark, "") == self._mark:
             return self._plain[self.codes]
         values = np.full(len(self.spellings), np.nan)
         unit = None
@@ -154,13 +154,20 @@ class Column:
         return np.array([k in levels for k in keys])
 
     @cached_property
+    def _mark(self) -> str:
+        """The points and commas that occur in the column: neither, one or both."""
+        text = "".join(self.spellings)
+        return "".join(mark for mark in ".," if mark in text)
+
+    @cached_property
     def _plain(self) -> Floats | None:
-        """The spellings' values if all are numbers as programs write them, which is quick."""
+        """The spellings' values if all are numbers with no thousands separators, which is quick."""
         filled = [text for text in self.spellings if text not in _COMMON_MARKS]
-        if not _PLAIN.fullmatch("\n".join(filled)):
+        if len(self._mark) > 1 or not _PLAIN.fullmatch("\n".join(filled)):
             return None
+        pointed = (np.nan if s in _COMMON_MARKS else s.replace(",", ".") for s in self.spellings)
         try:
-            values = np.array([np.nan if s in _COMMON_MARKS else float(s) for s in self.spellings])
+            values = np.array(list(map(float, pointed)))
         except ValueError:
             return None
         return None if np.isinf(values).any() else values

@@ -113,6 +113,8 @@ def _top_row(rows: list[Row]) -> tuple[int, bool]:
     enough = max(usual - 1, min(max(counts), 2))  # the header of row names is often blank
     top = next(i for i, count in enumerate(counts) if count >= enough)
     names = len(set(_filled(rows[top])))
+    if names == 2 and not _looks_like_names(rows[top], []):
+        names = 1  # a detail such as "Rows,30" is as wide as a table of two columns
     for i in range(top + 1, min(top + 12, len(rows) - 1)):
         if len(set(_filled(rows[i]))) > names and _looks_like_names(rows[i], rows[i + 1 :]):
             return i, True  # what came before were export details, or names of groups of columns

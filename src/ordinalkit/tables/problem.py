@@ -42,6 +42,8 @@ class Problem:
         The column that `weights` came from.
     counted : bool
         Whether the levels are a run of whole numbers that nobody declared.
+    convention : dict
+        The file's separator and decimal mark.
     """
 
     name: str
@@ -55,6 +57,7 @@ class Problem:
     cuts: list[float] | None = None
     weight: str | None = None
     counted: bool = False
+    convention: dict[str, str | None] = field(default_factory=dict)
 
     @property
     def target(self) -> str:
@@ -179,6 +182,7 @@ def pose_problem(
         },
         kept=kept,
         cuts=cuts,
+        convention=table.convention(),
         weight=weight,
         counted=order is None
         and y.categories.dtype.kind == "i"

@@ -134,6 +134,17 @@ class Table:
         """Return the columns that the names mean, each once."""
         return list(dict.fromkeys(map(self.find, [names] if isinstance(names, str) else names)))
 
+    def convention(self) -> dict[str, str | None]:
+        """Return the separator, and the decimal mark if it was given or proven."""
+        marks = {self._decimal} if self._decimal else self._proven_marks
+        return {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
+
+    def follow(self, convention: dict[str, str | None]) -> None:
+        """Take the decimal mark of an earlier file with this separator, if this one proves none."""
+        mark = convention.get("decimal")
+        if mark and convention.get("separator") == self._separator and not self._proven_marks:
+            self._proven_marks = {mark}
+
     def values(self, name: str, *, categorical: bool = False) -> Floats | pd.Categorical:
         """Read a column as what it seems to hold."""
         column = self.columns[name]
