@@ -179,3 +179,14 @@ def test_screening_many_rows_keeps_the_optimum(name, noise, monkeypatch):
     assert_allclose(screened.project(X), whole.project(X), atol=1e-3)
     assert_allclose(screened.thresholds_, whole.thresholds_, atol=1e-3)
     assert_allclose(screened.dual_coef_ @ X[screened.support_], screened.coef_, atol=0.05)
+
+
+@each_svm
+@pytest.mark.parametrize("C", [1, 1e6])
+def test_useless_or_unscaled_features_take_few_steps(name, C):
+    X, y = graded(200, n_classes=5)
+    useless = getattr(ok, name)(C=C).fit(X[:, :1], np.random.default_rng(0).permutation(y))
+    unscaled = getattr(ok, name)(C=C, kernel="linear").fit(X * [1e8, 1, 1e3] + 2000, y)
+    assert useless.n_iter_ < 200_000
+    assert unscaled.n_iter_ < 100
+    assert unscaled.score(X * [1e8, 1, 1e3] + 2000, y) > 0.6

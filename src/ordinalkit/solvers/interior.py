@@ -15,9 +15,10 @@ from ordinalkit.solvers.order_constraints import OrderConstraints
 from ordinalkit.solvers.pairs import INDEPENDENT, ORDERED, PENALISED, Pairs
 
 _TO_BOUNDARY = 0.99
-# A proximal term on the multipliers, relative to the kernel. It keeps the system within what
-# double precision can factorise, and does not move the solution.
-_DAMPING = 1e-13
+_DAMPING = 1e-13  # a proximal term on the multipliers, which does not move the solution
+# Where rounding defeats the factorisation, the system's diagonal is raised by these shares in turn.
+_INFLATIONS = (0.0, 1e-15, 1e-13, 1e-11, 1e-9, 1e-7)
+_JAMMED = 0.02  # an early step this short shows that the start was too near the bounds
 
 
 class InteriorPoint:
@@ -44,48 +45,56 @@ class InteriorPoint:
         size, n_thresholds = len(pairs), pairs.n_thresholds
         self.f, self.theta = system.values(), theta.copy()
         cost = np.abs(self.bound)
-        self._total_cost = 2 * float(cost.sum())
-        self._damping = _DAMPING * system.largest_kernel
-        self._order = None
-        if pairs.coupling == ORDERED:
-            self.theta += mu * np.linspace(-0.5, 0.5, n_thresholds)
-            typical = float(np.median(cost))
-            self._order = OrderConstraints(self.theta, mu, typical, self._damping)
-            self._total_cost += typical * (n_thresholds - 1)
+        self._damping = min(_DAMPING * system.largest_kernel, 1e-9 / float(cost.max()))
         self._penalty = (pairs.coupling == PENALISED) * (np.eye(n_thresholds) - 1 / n_thresholds)
+        self._state, self._move, self._terms = np.empty((4, size)), *np.zeros((2, 3, size))
+        self._links = np.empty((n_thresholds, pairs.n_rows))
+        self._by_row, self._by_threshold = np.empty((2, pairs.n_rows)), np.empty((2, n_thresholds))
+        self.n_iter, self.movement = 0, np.inf
+        self._centre(mu)
 
-        self._state = alpha, room, slack, loss = np.empty((4, size))
-        margin = pairs.margins(self.f, self.theta)
+    @np.errstate(all="ignore")  # `iterate` stops at anything that is not finite
+    def _centre(self, mu: float) -> None:
+        """Put each pair at `mu` on its central path, for the present f and thresholds."""
+        cost = np.abs(self.bound)
+        self._mu, self._infeasibility, self._total_cost = mu, 1.0, 2 * float(cost.sum())
+        self._order = None
+        if self.pairs.coupling == ORDERED:
+            spacing = mu * np.linspace(-0.5, 0.5, len(self.theta))
+            self.theta = np.maximum.accumulate(self.theta) + spacing
+            self._order = OrderConstraints(self.theta, mu, float(np.median(cost)))
+        alpha, room, slack, loss = self._state
+        margin = self.pairs.margins(self.f, self.theta)
         loss[:] = mu + mu**2 / (np.hypot(mu, margin / 2) + np.abs(margin) / 2)
         slack[:] = loss + np.maximum(margin, 0)
         loss -= np.minimum(margin, 0)
         alpha[:], room[:] = mu * cost / slack, mu * cost / loss
-        self._move, self._terms = np.zeros((3, size)), np.empty((3, size))
-        self._links = np.empty((n_thresholds, pairs.n_rows))
-        self._by_row, self._by_threshold = np.empty((2, pairs.n_rows)), np.empty((2, n_thresholds))
-        self._infeasibility = 1.0
-        self.n_iter, self.movement = 0, np.inf
         self._measure(0.0)
 
+    @np.errstate(all="ignore")
     def iterate(self) -> bool:
         """Take one step. Return False if rounding allows no more."""
-        with suppress(np.linalg.LinAlgError):
+        try:
             _, reach, curvature = self._direction(0.0)
-            gap = max(self._gap * (1 - reach) + reach**2 * curvature, 0.0)
-            centring = max((gap / self._gap) ** 3, 1e-6)
-            (d_f, d_theta), reach, _ = self._direction(centring * self._gap / self._total_cost)
-            self.movement = float(np.abs(d_f).max())
-            if not (np.isfinite(self.movement) and reach > 1e-12):
-                return False
-            step = reach * max(_TO_BOUNDARY, 1 - centring) if reach < 1 else 1 - 1e-6
-            self.f += step * d_f
-            self.theta += step * d_theta
-            self.system.advance(step)
-            self._infeasibility *= 1 - step
-            self._measure(step)
-            self.n_iter += 1
-            return self._gap > 1e-22 * self._total_cost
-        return False
+        except np.linalg.LinAlgError:
+            return False
+        gap = max(self._gap * (1 - reach) + reach**2 * curvature, 0.0)
+        centring = min(max((gap / self._gap) ** 3, 1e-6), 1.0)
+        (d_f, d_theta), reach, _ = self._direction(centring * self._gap / self._total_cost)
+        self.movement = float(np.abs(d_f).max())
+        if not (np.isfinite(self.movement) and reach > 1e-100):
+            return False
+        self.n_iter += 1
+        if reach < _JAMMED and self._infeasibility > 0.5:
+            self._centre(10 * self._mu)
+            return True
+        step = min(reach * max(_TO_BOUNDARY, 1 - centring), 1 - 1e-6) if reach < 1 else 1 - 1e-6
+        self.f += step * d_f
+        self.theta += step * d_theta
+        self.system.advance(step)
+        self._infeasibility *= 1 - step
+        self._measure(step)
+        return self._gap > 1e-22 * min(self._total_cost, self._objective)
 
     def tied(self) -> Floats:
         """Return 1 for each threshold that the order constraint holds to the next, else 0."""
@@ -116,8 +125,10 @@ class InteriorPoint:
             self._by_threshold,
         )  # fmt: skip
         if mu == 0:
-            block = np.diag(self._by_threshold[0]) + (order.stiffness() if order else self._penalty)
-            self.system.factorise(self._by_row[0], self._links, block)
+            block = np.diag(self._by_threshold[0]) + (
+                order.stiffness(self._damping) if order else self._penalty
+            )
+            self._factorise(block)
         force = order.force(mu) if order else -self._penalty @ self.theta
         d_f, d_theta = self.system.solve(self._by_row[1], force - self._by_threshold[1])
         rate, curvature = loops.substitute(
@@ -126,6 +137,12 @@ class InteriorPoint:
         )  # fmt: skip
         own_rate, own_curvature = order.substitute(d_theta) if order else (0.0, 0.0)
         return (d_f, d_theta), 1 / max(rate, own_rate, 1.0), curvature + own_curvature
+
+    def _factorise(self, block: Floats) -> None:
+        for inflation in _INFLATIONS[:-1]:
+            with suppress(np.linalg.LinAlgError):
+                return self.system.factorise(self._by_row[0], self._links, block, inflation)
+        return self.system.factorise(self._by_row[0], self._links, block, _INFLATIONS[-1])
 
     def _measure(self, step: float) -> None:
         self._gap, hinge, unsettled = loops.advance(self._state, self._move, step, self.near)
@@ -136,6 +153,7 @@ class InteriorPoint:
         self.unsettled = unsettled * self.system.largest_kernel
         objective = hinge + self.system.squared_norm(self.f) / 2
         objective += 1e-9 * min(self._total_cost, 1.0)  # the optimum can be 0
+        self._objective = objective
         self.relative_gap = max(self._gap / objective, self._infeasibility)
 
 

@@ -69,11 +69,14 @@ class MarginPath:
         smo = self._smo
         system.start_at(self._pairs.by_row(smo.dual))
         theta = smo.optimality.thresholds()
-        point = InteriorPoint(self._pairs, smo.C, system, theta, _MU, near=tol / 4)
+        point = InteriorPoint(self._pairs, smo.C, system, theta, _MU, near=smo.goal)
         while point.n_iter < min(_MOST_ITERATIONS, max_iter - smo.steps) and point.iterate():
-            if point.relative_gap < 1e-5 and point.unsettled < tol:
+            if point.relative_gap < 1e-5 and point.unsettled < 4 * point.near:
                 break
         smo.steps += point.n_iter
         if point.relative_gap < 1e-5:
             smo.jump(point.dual())
-        return smo.run(tol, max_iter, np.inf)
+        if smo.run(tol, max_iter, smo.cost + cost):
+            return True
+        # Both methods have met the limits of double precision, and more steps would be in vain.
+        return smo.run(tol, max_iter, smo.cost + 20 * cost, strict=False)

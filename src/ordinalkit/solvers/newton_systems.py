@@ -24,8 +24,11 @@ class System(Protocol):
     def values(self) -> Floats:
         """Return f."""
 
-    def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
-        """Prepare to solve. Raises LinAlgError if rounding has made the system indefinite."""
+    def factorise(self, D: Floats, E: Floats, T: Floats, inflation: float) -> None:
+        """Prepare to solve, with the diagonal raised by the share `inflation`.
+
+        Raises LinAlgError if rounding has made the system indefinite.
+        """
 
     def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
         """Return Δf and Δθ."""
@@ -50,7 +53,7 @@ class FeatureSystem:
     def values(self) -> Floats:
         return self.L @ self.w + self.jitter * self._u
 
-    def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
+    def factorise(self, D: Floats, E: Floats, T: Floats, inflation: float) -> None:
         L, rank = self.L, self.L.shape[1]
         if self.jitter:
             self._share = 1 / (1 + self.jitter * D)
@@ -65,6 +68,8 @@ class FeatureSystem:
             scaled = L[rows] * root[rows]
             matrix[:rank, :rank] += scaled.T @ scaled
             matrix[rank:, :rank] -= E[:, rows] @ L[rows]
+        if inflation:
+            matrix.flat[:: len(matrix) + 1] *= 1 + inflation
         self._factor = cholesky(matrix)
 
     def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
@@ -101,14 +106,16 @@ class KernelSystem:
     def values(self) -> Floats:
         return self._K @ self._u
 
-    def factorise(self, D: Floats, E: Floats, T: Floats) -> None:
+    def factorise(self, D: Floats, E: Floats, T: Floats, inflation: float) -> None:
         self._inverse = 1 / D
         np.copyto(self._matrix, self._K)
-        self._matrix.flat[:: len(D) + 1] += self._inverse
+        self._matrix.flat[:: len(D) + 1] += self._inverse + inflation * self.largest_kernel
         self._factor = cholesky(self._matrix)
         self._shares = E * self._inverse
         self._solved = dpotrs(self._factor, self._shares.T)[0]
-        self._schur = cholesky(T - self._shares @ E.T + self._shares @ self._solved)
+        self._schur = cholesky(
+            T * (1 + inflation * np.eye(len(T))) - self._shares @ E.T + self._shares @ self._solved
+        )
 
     def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
         excess = v - self._u

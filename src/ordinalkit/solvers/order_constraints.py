@@ -8,16 +8,16 @@ from ordinalkit._types import Floats
 class OrderConstraints:
     """The `gaps` between thresholds and their multipliers, the `ties`. Both stay positive."""
 
-    def __init__(self, theta: Floats, mu: float, cost: float, damping: float) -> None:
+    def __init__(self, theta: Floats, mu: float, cost: float) -> None:
         self._difference = np.diff(np.eye(len(theta)), axis=0)
-        self._cost, self._damping = cost, damping
+        self._cost = cost
         self.gaps = np.diff(theta)
         self.ties = mu * cost / self.gaps
         self._d_gaps = self._d_ties = np.zeros_like(self.gaps)
 
-    def stiffness(self) -> Floats:
+    def stiffness(self, damping: float) -> Floats:
         """Return what the constraints add to the thresholds' block of the Newton system."""
-        self._stiffness = 1 / (self.gaps / self.ties + self._damping)
+        self._stiffness = 1 / (self.gaps / self.ties + damping)
         return (self._difference.T * self._stiffness) @ self._difference
 
     def force(self, mu: float) -> Floats:

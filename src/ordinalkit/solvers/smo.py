@@ -13,7 +13,7 @@ from ordinalkit.solvers.gram import Gram
 from ordinalkit.solvers.pairs import Pairs
 
 _WORKING_SET = 1024
-_STRICTNESS = 0.2  # at a large C, the error in f is many times the violation
+_STRICTNESS = 0.2
 _REDUCTION = 0.1  # a round ends when it has cut the violation to this share
 
 
@@ -84,14 +84,19 @@ class SMO:
         self.dual = dual
         self.f = self.gram.times(self.pairs.by_row(dual))
 
-    def run(self, tol: float, most_steps: int, budget: float) -> bool:
-        """Go on until optimal, and say so, or until `steps` or `cost` pass their limits."""
+    def run(self, tol: float, most_steps: int, budget: float, *, strict: bool = True) -> bool:
+        """Go on until optimal, and say so, or until `steps` or `cost` pass their limits.
+
+        If `strict`, aim well below `tol`. At a large C, the error in f is many times the violation,
+        and at a small C, f varies by less than the margin but still decides the classes.
+        """
+        least_spread = 0.01 * min(self.C * self.largest_kernel, 1.0)  # the optimum can be f = 0
         pairs, gram, state = self.pairs, self.gram, self.optimality
         while True:
             smo_loops.couple(self.dual, pairs.start, pairs.coupling, state.shift, state.ties)
             violation, members, spread = state.check(self.f, self.dual, self.bound)
-            # Where f varies by less than the margin, as at a small C, it still decides the classes.
-            self.goal = max(_STRICTNESS * tol * min(spread, 1.0), 1e-11)
+            share = _STRICTNESS * min(max(spread, least_spread), 1.0) if strict else 1.0
+            self.goal = max(share * tol, 1e-11)
             if violation <= self.goal or (violation < 1e-3 and violation <= self._rounding()):
                 return True
             if self.steps >= most_steps or self.cost >= budget:
