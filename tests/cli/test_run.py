@@ -50,7 +50,8 @@ def test_run_resume_and_report(command, tmp_path):
 
 
 def test_a_failed_run_sets_the_exit_status(command, tmp_path):
-    bad = '{ model = "tests.experiments.helpers.Moody", name = "\\u001b[2J", settings.mood = "raise" }'
+    bad = '{ model = "tests.experiments.helpers.Moody", name = "\\u001b[2J", '
+    bad += 'settings.mood = "raise" }'
     (tmp_path / "x.toml").write_text(f'datasets = "data/tiny"\nmodels = [{bad}, "baseline"]')
     result = command("run x.toml")
     assert result.exit_code == 1

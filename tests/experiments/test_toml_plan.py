@@ -121,12 +121,15 @@ def model(*lines):
         (f'{MODELS}datasets = ["diabetis"]', 2, "Did you mean 'diabetes'"),
         (f'{MODELS}[[datasets]]\nsource = "data/tiny"\nfolds = 3', 4, "cannot apply"),
         (f'{MODELS}[[datasets]]\nsource = "diabetes"\ntraget = "y"', 4, "Did you mean 'target'"),
+        (f'{MODELS}[[datasets]]\nsource = "t.csv"\ntarget = "grde"', 4, "Did you mean 'grade'"),
+        (f'{MODELS}[[datasets]]\nsource = "t.csv"', 2, 'order = ["a", "b"]'),
         (f'{MODELS}[[datasets]]\nname = "x"', 2, "either `source` or `all_in`"),
         (f'{MODELS}[datasets]\n\nall_in = "absent"', 4, "no folder"),
     ],
     ids=lambda value: "" if "\n" in str(value) else None,
 )
-def test_a_fault_is_named_with_its_file_and_line(file, text, line, message):
+def test_a_fault_is_named_with_its_file_and_line(file, tmp_path, text, line, message):
+    (tmp_path / "t.csv").write_text("x,grade\n" + "1,lo\n2,mid\n3,hi\n" * 4)
     with pytest.raises(FileError) as caught:
         read_plan(file(text))
     assert f"x.toml, line {line}: " in str(caught.value)

@@ -1,6 +1,7 @@
 import os
 import socket
 import subprocess
+from threading import Timer
 
 import pytest
 from sklearn.tree import DecisionTreeClassifier
@@ -8,6 +9,14 @@ from sklearn.tree import DecisionTreeClassifier
 from ordinalkit.experiments import Dataset, Model, load_results, run
 from tests.experiments.helpers import Moody, outcome, small, start
 from tests.problems import graded
+
+LOOPBACK = {
+    "n_workers": 0,
+    "host": "127.0.0.1",
+    "protocol": "tcp",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 
 
 def mixed(seconds=0.0):
@@ -37,13 +46,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_results(tmp_path):
     distributed = pytest.importorskip("distributed")
     (elsewhere := tmp_path / "elsewhere").mkdir()
     with (
-        distributed.LocalCluster(
-            n_workers=0,
-            host="127.0.0.1",
-            protocol="tcp",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
+        distributed.LocalCluster(**LOOPBACK) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         address = cluster.scheduler_address
@@ -79,3 +82,12 @@ def test_a_scheduler_that_does_not_answer_is_a_clear_error(tmp_path):
         with pytest.raises(OSError, match="Cannot reach a Dask scheduler"):
             run(small(), out=tmp_path, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     assert not list(tmp_path.iterdir())
+
+
+def test_it_waits_for_workers_and_says_when_the_scheduler_is_lost():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(**LOOPBACK) as cluster:
+        closing = Timer(0.5, cluster.close)
+        with pytest.warns(UserWarning, match="no workers"), pytest.raises(OSError, match="lost"):
+            run(small(), scheduler=cluster.scheduler_address, progress=lambda *_: closing.start())
+        closing.join()

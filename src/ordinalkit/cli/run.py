@@ -45,7 +45,8 @@ def run(
     n_stored = len(stored_runs(plan, store))
     if dry_run:
         _show_plan(plan)
-    output.say(f"{len(keys)} runs: {n_stored} already in {out}, {len(keys) - n_stored} to do.")
+    planned = f"{len(keys)} run{'s' * (len(keys) != 1)}"
+    output.say(f"{planned}: {n_stored} already in {out}, {len(keys) - n_stored} to do.")
     output.note(*plan.outline.notices)
     if earlier := len(store.stored() - keys):
         output.note(f"{out} also holds {earlier} runs of other settings: kept, but not reported.")

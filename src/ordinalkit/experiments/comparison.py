@@ -52,8 +52,8 @@ def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
     """Return the table of means, and a remark if they cover different numbers of runs."""
     summary, sign = results.summary(metric), scorer(metric).sign
     models = list(summary["model"].unique())
-    usual = int(summary["runs"].max())
-    uneven = bool(((summary["runs"] != usual) | (summary["runs"] < summary["planned"])).any())
+    usual = int(summary["planned"].max())
+    uneven = bool((summary["planned"] != usual).any())
     rows = []
     for dataset, part in summary.groupby("dataset", sort=False):
         scores = (sign * part["mean"]).round(12).where(part["runs"] == part["planned"])
@@ -214,7 +214,7 @@ def _wilcoxon(errors: Floats, names: list[str], metric: str, alpha: float) -> li
 
 
 def _mean_text(row: Any, digits: int) -> str:
-    text = "–" if row.runs == 0 else f"{row.mean:.{digits}f}"
+    text = "–" if row.runs == 0 else f"{row.mean:z.{digits}f}"
     text += f" ± {row.std:.{digits}f}" if row.runs > 1 else ""
     return text + (f" ({row.runs} of {row.planned})" if row.runs < row.planned else "")
 

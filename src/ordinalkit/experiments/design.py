@@ -182,7 +182,13 @@ class Experiment:
         prepare = self._prepare if self._prepare == "passthrough" else clone(self._prepare)
         return Recipe(
             pipeline=seeded(Pipeline([("prepare", prepare), ("model", estimator)]), self._seed),
-            grid=[(f"model__{full}", values) for full, values in model._resolved.grid.items()],
+            grid=[
+                (
+                    f"model__{full}",
+                    [seeded(v, self._seed) if hasattr(v, "fit") else v for v in values],
+                )
+                for full, values in model._resolved.grid.items()
+            ],
             names={f"model__{full}": name for full, name in model._resolved.names.items()},
             metric=self.metric if model.grid else "mae",
             inner_folds=self._inner_folds if model.grid else 5,

@@ -151,10 +151,11 @@ def _datasets(
             f"file's folder. {suggestion(place.name, near)}",
             "source",
         )
-    problem = load_problem(
-        place if place.exists() else source.lower(),
-        **table.model_dump(include=given & _COLUMN_KEYS),
-    )
+    columns = table.model_dump(include=given & _COLUMN_KEYS)
+    try:
+        problem = load_problem(place if place.exists() else source.lower(), **columns)
+    except ValueError as error:
+        raise _in_toml_terms(str(error), columns) from None
     name = problem.name if table.name is None else table.name
     notices += [f"{name}: {notice}" for notice in problem.notices]
     dataset = Dataset(
@@ -168,6 +169,16 @@ def _datasets(
         seed=seed,
     )
     return [dataset]
+
+
+def _in_toml_terms(message: str, columns: dict[str, Any]) -> ParameterError:
+    """Find the key that a table's error is about, and say how to write the options it offers."""
+    values = {key: v if isinstance(v, list) else [v] for key, v in columns.items()}
+    named = [key for key in values if any(repr(value) in message for value in values[key])]
+    named.sort(key=lambda key: min(message.find(repr(v)) % len(message) for v in values[key]))
+    if any(f"--{key}" in message for key in _COLUMN_KEYS):
+        message += '\n\nHere, options are keys of the dataset: --order a,b is order = ["a", "b"].'
+    return ParameterError(message, named[0] if named else "")
 
 
 def _refuse(keys: set[str], subject: str) -> None:

@@ -50,6 +50,7 @@ class DatasetTable(SplitsTable):
     weight: str | None = None
     group: str | None = None
     bins: Any = None
+    encoding: str | None = None
     decimal: Literal["point", "comma"] | None = None
 
 

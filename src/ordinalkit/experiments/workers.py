@@ -4,14 +4,17 @@ Each function draws tasks only as workers come free, and yields runs as they fin
 their data with the task and write nothing, so they need no access to the caller's files.
 """
 
+import logging
 import os
+import signal
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
-from threading import Thread
+from threading import Thread, current_thread, main_thread
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
@@ -53,7 +56,7 @@ def in_processes(tasks: Iterator[Task], jobs: int) -> Generator[Run, None, None]
 
 
 def _pool(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
-    with parallel_config(backend="loky", inner_max_num_threads=1):
+    with parallel_config(backend="loky", inner_max_num_threads=1), _deaf_children():
         # Memory maps are read-only, and Numba would compile every solver again for them.
         pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         runs = pool(delayed(_perform_for)(task, os.getpid()) for task in tasks)
@@ -63,6 +66,19 @@ def _pool(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib's note of the cancelled tasks
             runs.close()
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Make the processes that start here ignore Ctrl-C. Their parent ends them, with no noise."""
+    if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _perform_for(task: Task, parent: int) -> Run:
@@ -83,8 +99,9 @@ def _end_with(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def connect(scheduler: str) -> Any:
-    """Return a Dask client for the scheduler at an address."""
+@contextmanager
+def connect(scheduler: str) -> Iterator[Any]:
+    """Yield a Dask client for the scheduler at an address."""
     try:
         from distributed import Client
     except ImportError:
@@ -92,12 +109,19 @@ def connect(scheduler: str) -> Any:
             "A scheduler needs Dask. Install ordinalkit with its extra `cluster`."
         ) from None
     try:
-        return Client(scheduler, set_as_default=False)
+        client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OSError(
             f"Cannot reach a Dask scheduler at {scheduler}: {error}. Give the address that the "
             "scheduler printed when it started."
         ) from None
+    try:
+        yield client
+    finally:
+        log = logging.getLogger("distributed.client")  # it prints a traceback if it was cut off
+        log.disabled, was_disabled = True, log.disabled
+        client.close()
+        log.disabled = was_disabled
 
 
 def on_cluster(
@@ -143,12 +167,10 @@ def on_cluster(
                     run = running[future].record(error=describe(error))
                 del running[future]
                 yield run
-    except Exception as error:
+    except Exception:
         if client.status == "running" and not any(future.cancelled() for future in running):
             raise
-        raise OSError(
-            f"The Dask scheduler was lost ({describe(error)}). Run again to do the rest."
-        ) from None
+        raise OSError("The Dask scheduler was lost. Run again to do the rest.") from None
     finally:
         for future in running:
             future.release()

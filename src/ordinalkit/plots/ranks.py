@@ -8,6 +8,8 @@ import numpy as np
 from ordinalkit._types import Floats
 from ordinalkit.plots.style import ACCENT, INK, MUTED, new_axes, plain
 
+_AXIS_INCHES = 5.0  # the names get what they need on either side
+
 
 def critical_difference_figure(names: Sequence[str], ranks: Floats, difference: float) -> Any:
     """Place the models along their mean ranks, and join those less than `difference` apart."""
@@ -18,7 +20,8 @@ def critical_difference_figure(names: Sequence[str], ranks: Floats, difference: 
     n_left = (n_models + 1) // 2
     first_row = 0.9 + 0.4 * len(bars)
     bottom = first_row + step * (n_left - 0.5)
-    ax = new_axes((7.0, 0.27 * (bottom + 2.6)))
+    ax = new_axes((_AXIS_INCHES, 0.27 * (bottom + 2.6)))
+    figure: Any = ax.figure
     margin = 0.14 * (n_models - 1)
     left, right = 1 - margin, n_models + margin
     ax.set(xlim=(left, max(right, 1 + difference * 1.02)), ylim=(bottom, -2.6))
@@ -39,7 +42,7 @@ def critical_difference_figure(names: Sequence[str], ranks: Floats, difference: 
         edge, inward, outward = (left, "left", "right") if on_left else (right, "right", "left")
         rank = ranks[model]
         ax.plot([rank, rank, edge], [0, row, row], color=MUTED, linewidth=0.9)
-        ax.text(edge, row - 0.05, f"{rank:.2f}", ha=inward, va="bottom", color=MUTED, fontsize=8)
+        ax.text(edge, row - 0.05, f"{rank:.2f}", ha=inward, va="bottom", color=INK, fontsize=8)
         text = ax.annotate(
             label,
             (edge, row),
@@ -50,14 +53,15 @@ def critical_difference_figure(names: Sequence[str], ranks: Floats, difference: 
             color=INK,
             annotation_clip=False,
         )
-        widest = max(widest, text.get_window_extent().width / ax.figure.bbox.width)
+        widest = max(widest, text.get_window_extent().width / figure.dpi)
     for level, (first, last) in enumerate(bars):
         ends = ranks[order[[first, last]]] + np.array([-0.05, 0.05]) * margin
         ax.plot(ends, [0.45 + 0.4 * level] * 2, color=ACCENT, linewidth=3, solid_capstyle="round")
-    ax.figure.set_layout_engine("none")
-    side = min(widest + 0.02, 0.42)
+    figure.set_layout_engine("none")
+    figure.set_figwidth(_AXIS_INCHES + 2 * (widest + 0.15))
+    side = (widest + 0.15) / figure.get_figwidth()
     ax.set_position((side, 0, 1 - 2 * side, 1))
-    return ax.figure
+    return figure
 
 
 def indistinct_groups(rising: Floats, difference: float) -> list[tuple[int, int]]:

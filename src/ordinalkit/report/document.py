@@ -41,6 +41,7 @@ class Picture(NamedTuple):
 
 Block = Heading | Paragraph | Table | Picture
 
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -84,8 +85,14 @@ def latex(title: str, blocks: Sequence[Block]) -> str:
             columns = "l" * block.n_labels + "r" * (len(block.header) - block.n_labels)
             rows = [[_bold(c, _latex(c.text), "\\textbf{{{}}}") for c in row] for row in block.rows]
             lines = [" & ".join(row) + r" \\" for row in [map(_latex, block.header), *rows]]
-            body = [f"\\begin{{tabular}}{{{columns}}}", r"\toprule", lines[0], r"\midrule"]
-            body += [*lines[1:], r"\bottomrule", r"\end{tabular}"]
+            body = [
+                _SHRINK_TO_FIT,
+                f"\\begin{{tabular}}{{{columns}}}",
+                r"\toprule",
+                lines[0],
+                r"\midrule",
+            ]
+            body += [*lines[1:], r"\bottomrule", r"\end{tabular}}"]
             parts.append(_float("table", [f"\\caption{{{_latex(block.caption)}}}", *body]))
         elif isinstance(block, Picture):
             image = f"\\includegraphics[width=0.8\\linewidth]{{{block.stem}}}"
