@@ -164,6 +164,8 @@ class SubspaceEnsemble(Ensemble):
     n_estimators : int
     max_features : float or int
         The share of the features that a member sees (at least one), or their number.
+    alpha : float
+        The penalty is higher than in the other ensembles, since there are many weights to learn.
     random_state : int, RandomState or None
         Also seeds the subsets, which with None are new in each fit.
 
@@ -191,7 +193,7 @@ class SubspaceEnsemble(Ensemble):
         max_features: float = 0.4,
         cv: Any = 5,
         link: str = "logit",
-        alpha: float = 1.0,
+        alpha: float = 5.0,
         decision: str = "mode",
         n_jobs: int | None = None,
         random_state: Any = None,

@@ -82,8 +82,8 @@ def panels(ax: Any, count: int = 1, size: tuple[float, float] = SIZE, **layout: 
     if ax is None:
         import matplotlib.pyplot as plt
 
-        layout = {"ncols": count, "gridspec_kw": {"wspace": 0.07}} | layout
-        made = np.ravel(plt.subplots(figsize=size, layout="constrained", **layout)[1]).tolist()
+        grid: dict[str, Any] = {"ncols": count, "gridspec_kw": {"wspace": 0.07}, **layout}
+        made = np.ravel(plt.subplots(figsize=size, layout="constrained", **grid)[1]).tolist()
         for spare in made[count:]:
             spare.remove()
         return made[:count]
