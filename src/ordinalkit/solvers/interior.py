@@ -19,6 +19,10 @@ _DAMPING = 1e-13  # a proximal term on the multipliers, which does not move the 
 # Where rounding defeats the factorisation, the system's diagonal is raised by these shares in turn.
 _INFLATIONS = (0.0, 1e-15, 1e-13, 1e-11, 1e-9, 1e-7)
 _JAMMED = 0.02  # an early step this short shows that the start was too near the bounds
+# Among many pairs, a few outliers cut every early step short. A *bold* step goes further, and holds
+# those pairs back at a share of their distance from the bounds. Ordinary steps always finish.
+_BOLD_PAIRS, _BOLD_ITERATIONS, _BOLD_GAP = 5000, 20, 3e-3
+_BOLD_STRETCH, _BOLD_KEEP = 2.0, 0.2
 
 
 class InteriorPoint:
@@ -69,18 +73,21 @@ class InteriorPoint:
         slack[:] = loss + np.maximum(margin, 0)
         loss -= np.minimum(margin, 0)
         alpha[:], room[:] = mu * cost / slack, mu * cost / loss
-        self._measure(0.0)
+        self._measure(0.0, 0.0)
 
     @np.errstate(all="ignore")
     def iterate(self) -> bool:
         """Take one step. Return False if rounding allows no more."""
+        bold = len(self.pairs) >= _BOLD_PAIRS and self.n_iter < _BOLD_ITERATIONS
+        bold = bold and self.relative_gap > _BOLD_GAP
+        stretch = _BOLD_STRETCH if bold else 1.0
         try:
-            _, reach, curvature = self._direction(0.0)
+            _, reach, curvature = self._direction(0.0, stretch)
         except np.linalg.LinAlgError:
             return False
         gap = max(self._gap * (1 - reach) + reach**2 * curvature, 0.0)
         centring = min(max((gap / self._gap) ** 3, 1e-6), 1.0)
-        (d_f, d_theta), reach, _ = self._direction(centring * self._gap / self._total_cost)
+        (d_f, d_theta), reach, _ = self._direction(centring * self._gap / self._total_cost, stretch)
         self.movement = float(np.abs(d_f).max())
         if not (np.isfinite(self.movement) and reach > 1e-100):
             return False
@@ -93,7 +100,9 @@ class InteriorPoint:
         self.theta += step * d_theta
         self.system.advance(step)
         self._infeasibility *= 1 - step
-        self._measure(step)
+        self._measure(step, _BOLD_KEEP if bold else 0.0)
+        if bold:  # the pairs that were held back leave residuals of the order of the gap
+            self._infeasibility = max(self._infeasibility, min(self.relative_gap, 0.1))
         return self._gap > 1e-22 * min(self._total_cost, self._objective)
 
     def tied(self) -> Floats:
@@ -113,10 +122,11 @@ class InteriorPoint:
             _balance(dual[first:stop], self.bound[first:stop])
         return dual
 
-    def _direction(self, mu: float) -> tuple[tuple[Floats, Floats], float, float]:
+    def _direction(self, mu: float, stretch: float) -> tuple[tuple[Floats, Floats], float, float]:
         """Solve for the predictor, if `mu` is 0, or the corrector.
 
-        Returns Δf and Δθ, the longest step up to 1, and the second-order change of the gap.
+        Returns Δf and Δθ, the longest step up to 1, and the second-order change of the gap. The
+        step may be `stretch` times as long as the pairs allow.
         """
         pairs, order = self.pairs, self._order
         loops.eliminate(
@@ -136,7 +146,7 @@ class InteriorPoint:
             self._terms,
         )  # fmt: skip
         own_rate, own_curvature = order.substitute(d_theta) if order else (0.0, 0.0)
-        return (d_f, d_theta), 1 / max(rate, own_rate, 1.0), curvature + own_curvature
+        return (d_f, d_theta), 1 / max(rate / stretch, own_rate, 1.0), curvature + own_curvature
 
     def _factorise(self, block: Floats) -> None:
         for inflation in _INFLATIONS[:-1]:
@@ -144,8 +154,8 @@ class InteriorPoint:
                 return self.system.factorise(self._by_row[0], self._links, block, inflation)
         return self.system.factorise(self._by_row[0], self._links, block, _INFLATIONS[-1])
 
-    def _measure(self, step: float) -> None:
-        self._gap, hinge, unsettled = loops.advance(self._state, self._move, step, self.near)
+    def _measure(self, step: float, keep: float) -> None:
+        self._gap, hinge, unsettled = loops.advance(self._state, self._move, step, keep, self.near)
         if order := self._order:
             order.advance(step)
             self._gap += float(order.gaps @ order.ties)

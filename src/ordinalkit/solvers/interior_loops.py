@@ -113,8 +113,10 @@ def substitute(
 
 
 @compiled
-def advance(state: Floats, move: Floats, step: float, near: float) -> tuple[float, float, float]:
-    """Take a step.
+def advance(
+    state: Floats, move: Floats, step: float, keep: float, near: float
+) -> tuple[float, float, float]:
+    """Take a step, in which no part of the state falls below the share `keep` of its value.
 
     Returns the duality gap, the weighted hinge loss, and how far the multipliers of the pairs that
     are not `near` their margin are from their bounds, in sum.
@@ -123,8 +125,10 @@ def advance(state: Floats, move: Floats, step: float, near: float) -> tuple[floa
     d_alpha, d_slack, d_loss = move[0], move[1], move[2]
     gap = hinge = unsettled = 0.0
     for p in range(np.uint64(0), np.uint64(len(alpha))):
-        a, r = alpha[p] + step * d_alpha[p], room[p] - step * d_alpha[p]
-        z, xi = slack[p] + step * d_slack[p], loss[p] + step * d_loss[p]
+        rise = min(max(step * d_alpha[p], (keep - 1) * alpha[p]), (1 - keep) * room[p])
+        a, r = alpha[p] + rise, room[p] - rise
+        z = max(slack[p] + step * d_slack[p], keep * slack[p])
+        xi = max(loss[p] + step * d_loss[p], keep * loss[p])
         alpha[p], room[p], slack[p], loss[p] = a, r, z, xi
         gap += a * z + r * xi
         hinge += (a + r) * xi

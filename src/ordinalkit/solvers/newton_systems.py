@@ -10,9 +10,14 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
-from ordinalkit._types import Floats
-from ordinalkit.kernels import row_blocks
+from ordinalkit._types import Array, Floats
+from ordinalkit.kernels import row_blocks, squared_norms
 from ordinalkit.solvers.cholesky import cholesky
+
+# Rows that add up to no more than this trace are summed in single precision, at twice the speed.
+# The matrix is at least I, so the step is then off by under 1%, which the next step corrects.
+_SINGLE_TRACE = 1e5
+_FEWEST_SINGLE_FLOPS = 2e7
 
 
 class System(Protocol):
@@ -46,6 +51,8 @@ class FeatureSystem:
     def __init__(self, L: Floats, jitter: float, largest_kernel: float) -> None:
         self.L, self.jitter, self.largest_kernel = L, jitter, largest_kernel
         self.w, self._u = np.zeros(L.shape[1]), np.zeros(len(L))
+        large = L.shape[1] >= 64 and L.size * L.shape[1] >= _FEWEST_SINGLE_FLOPS
+        self._norms = squared_norms(L) if large else None
 
     def start_at(self, beta: Floats) -> None:
         self.w, self._u = beta @ self.L, beta
@@ -63,14 +70,30 @@ class FeatureSystem:
         matrix = np.zeros((rank + len(T), rank + len(T)))
         matrix.flat[:: len(matrix) + 1] = 1.0
         matrix[rank:, rank:] = T
-        root = np.sqrt(D)[:, None]
+        root, heavy = np.sqrt(D)[:, None], self._heavy_rows(D)
         for rows in row_blocks(*L.shape):
-            scaled = L[rows] * root[rows]
-            matrix[:rank, :rank] += scaled.T @ scaled
+            if heavy is None:
+                scaled = L[rows] * root[rows]
+            else:
+                light = L[rows].astype(np.float32)
+                light *= (root[rows] * ~heavy[rows, None]).astype(np.float32)
+                matrix[:rank, :rank] += light.T @ light
+                scaled = L[rows][heavy[rows]] * root[rows][heavy[rows]]
+            if len(scaled):
+                matrix[:rank, :rank] += scaled.T @ scaled
             matrix[rank:, :rank] -= E[:, rows] @ L[rows]
         if inflation:
             matrix.flat[:: len(matrix) + 1] *= 1 + inflation
         self._factor = cholesky(matrix)
+
+    def _heavy_rows(self, D: Floats) -> Array | None:
+        """Mark the rows that need double precision, or return None if too many do."""
+        if self._norms is None:
+            return None
+        traces = D * self._norms
+        rising = np.sort(traces)
+        n_light = np.searchsorted(np.cumsum(rising), _SINGLE_TRACE)
+        return traces > rising[n_light - 1] if n_light > 0.7 * len(D) else None
 
     def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
         if self.jitter:
