@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.svm import SVC
 
 import ordinalkit as ok
-from ordinalkit.solvers import linear_margin
+from ordinalkit.solvers import interior, linear_margin, margin, newton_systems
 from tests import qp
 from tests.problems import graded
 from tests.reference import cases, partition
@@ -190,3 +190,24 @@ def test_useless_or_unscaled_features_take_few_steps(name, C):
     assert useless.n_iter_ < 200_000
     assert unscaled.n_iter_ < 100
     assert unscaled.score(X * [1e8, 1, 1e3] + 2000, y) > 0.6
+
+
+@each_svm
+def test_a_smooth_kernel_at_a_large_c_takes_few_steps_to_the_optimum(name, monkeypatch):
+    monkeypatch.setattr(margin, "_PATIENCE", 1e9)  # without the interior-point method
+    X, y = graded(120, n_features=3, n_classes=4, noise=1)
+    model = getattr(ok, name)(C=1000, gamma=0.01, tol=1e-7).fit(X, y)
+    K, weights = rbf_kernel(X, gamma=0.01), np.ones(len(y))
+    least, _ = qp.solve(name, K, y, 1000, weights)
+    assert objective(model, K, y, weights) == pytest.approx(least, rel=1e-6)
+    assert model.n_iter_ < 20_000
+
+
+@each_svm
+def test_the_shortcuts_for_large_problems_keep_the_optimum(name, monkeypatch):
+    X, y = graded(3500, n_features=6, n_classes=4, noise=1)
+    model = getattr(ok, name)(C=10, n_components=100, random_state=0, tol=1e-5)
+    quick = model.fit(X, y).project(X)
+    monkeypatch.setattr(interior, "_BOLD_PAIRS", np.inf)
+    monkeypatch.setattr(newton_systems, "_FEWEST_SINGLE_FLOPS", np.inf)
+    assert_allclose(quick, model.fit(X, y).project(X), atol=1e-4)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import Tags
 
-from ordinalkit._types import Array, Floats
+from ordinalkit._types import Floats
 from ordinalkit.kernels import row_blocks
 from ordinalkit.models.kernel_base import KERNEL_PARAMETERS, Features, KernelModel, Points
 from ordinalkit.models.rules import POSITIVE, Rule
@@ -78,7 +78,7 @@ class KDLOR(KernelModel):
         )
         direction, cuts = data.path.get(("u", self.u), lambda: discriminant.direction(self.u))
         direction = self.C * direction
-        beta: Array
+        beta: Any
         if features is None:
             beta, coef = root * direction, np.empty(0)
         else:

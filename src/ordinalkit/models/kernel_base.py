@@ -183,7 +183,7 @@ class KernelModel(ThresholdClassifier):
         matrix = data.path.get("held out", lambda: self._kernel_matrix(X, points, data, "held out"))
         beta = np.zeros(data.rows[-1] + 1)
         beta[self.support_] = self.dual_coef_
-        return matrix @ beta[points.number]
+        return np.dot(matrix, beta[points.number])  # @ would hold the GIL for so few rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

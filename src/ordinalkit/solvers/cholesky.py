@@ -1,26 +1,38 @@
-"""Cholesky factors, in panels so that other threads run and Ctrl-C is heard between them."""
+"""Cholesky factors, that let other threads run, in panels so that Ctrl-C is heard between them."""
+
+from ctypes import CFUNCTYPE, byref, c_int64, c_void_p
 
 import numpy as np
+from numba.extending import get_cython_function_address
 from scipy.linalg.blas import dtrsm
-from scipy.linalg.lapack import dpotrf
 
 from ordinalkit._types import Floats
 
 _AT_ONCE = 3000
 _PANEL = 256
+# SciPy's Python wrappers of these routines hold the GIL, and NumPy's Cholesky copies the matrix.
+# They are given little-endian 64-bit integers, which serve a LAPACK with 32-bit ones too.
+_dpotrf, _dpotrs = (
+    CFUNCTYPE(None, *[c_void_p] * n_arguments)(
+        get_cython_function_address("scipy.linalg.cython_lapack", name)
+    )
+    for name, n_arguments in (("dpotrf", 5), ("dpotrs", 8))
+)
 
 
 def cholesky(matrix: Floats) -> Floats:
     """Factor a C-ordered matrix in place, from its lower triangle.
 
-    Returns the upper factor in Fortran order, as LAPACK's ``dpotrs`` takes it. The other triangle
+    Returns the upper factor in Fortran order, as `cholesky_solve` takes it. The other triangle
     holds leftovers. Raises LinAlgError if the matrix is not positive definite.
     """
     if len(matrix) <= _AT_ONCE:
-        factor, failed = dpotrf(matrix.T, overwrite_a=True, clean=False)
-        if failed:
+        matrix = np.ascontiguousarray(matrix, dtype=np.float64)
+        size, failed = byref(c_int64(len(matrix))), c_int64(0)
+        _dpotrf(b"U", size, matrix.ctypes.data, size, byref(failed))
+        if failed.value:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        return factor
+        return matrix.T
     for start in range(0, len(matrix), _PANEL):
         width = min(_PANEL, len(matrix) - start)
         columns = slice(start, start + width)
@@ -30,3 +42,12 @@ def cholesky(matrix: Floats) -> Floats:
             panel[width:] = dtrsm(1.0, corner, panel[width:].T, trans_a=1).T
         matrix[start:, columns] = panel
     return matrix.T
+
+
+def cholesky_solve(factor: Floats, right: Floats) -> Floats:
+    """Solve for a vector, or for each column of a matrix."""
+    factor, solution = np.asfortranarray(factor), np.array(right, dtype=np.float64, order="F")
+    size, columns = byref(c_int64(len(factor))), byref(c_int64(solution.size // len(factor)))
+    failed = byref(c_int64(0))
+    _dpotrs(b"U", size, columns, factor.ctypes.data, size, solution.ctypes.data, size, failed)
+    return solution

@@ -79,7 +79,7 @@ class InteriorPoint:
     def iterate(self) -> bool:
         """Take one step. Return False if rounding allows no more."""
         bold = len(self.pairs) >= _BOLD_PAIRS and self.n_iter < _BOLD_ITERATIONS
-        bold = bold and self.relative_gap > _BOLD_GAP
+        bold = bold and self._gap > _BOLD_GAP * self._objective
         stretch = _BOLD_STRETCH if bold else 1.0
         try:
             _, reach, curvature = self._direction(0.0, stretch)
@@ -100,9 +100,9 @@ class InteriorPoint:
         self.theta += step * d_theta
         self.system.advance(step)
         self._infeasibility *= 1 - step
+        if bold:  # the pairs that are held back leave residuals
+            self._infeasibility = max(self._infeasibility, 0.1)
         self._measure(step, _BOLD_KEEP if bold else 0.0)
-        if bold:  # the pairs that were held back leave residuals of the order of the gap
-            self._infeasibility = max(self._infeasibility, min(self.relative_gap, 0.1))
         return self._gap > 1e-22 * min(self._total_cost, self._objective)
 
     def tied(self) -> Floats:

@@ -41,9 +41,8 @@ def solve_linear(
         margins = pairs.margins(L @ solution.coef, solution.thresholds)
         crossed = ~kept & ((margins < 0) != violating)
         if solution.converged and not crossed.any():
-            dual = C * pairs.signed_weight * violating
-            dual[kept] = solution.dual[places]
-            return solution._replace(dual=dual)
+            shares = solution.dual / condensed.signed_weight
+            return solution._replace(dual=shares[places] * pairs.signed_weight)
         if attempt == 0 and crossed.mean() < share / 100:  # this is nearly the solution
             kept[:], share = False, share / 4
         kept |= crossed
@@ -87,6 +86,8 @@ def _centred_thresholds(point: InteriorPoint, dual: Floats) -> Floats:
     optimality.ties[:] = point.tied()
     if point.pairs.coupling == PENALISED:
         optimality.shift[:] = -point.theta
+    share = dual / point.bound  # near its margin, a multiplier stays a hair from its bound
+    dual = np.where(np.minimum(share, 1 - share) < 1e-6, np.round(share) * point.bound, dual)
     optimality.check(point.f, dual, point.bound)
     lower, upper = optimality.limits
     return np.where(upper - lower > 2 * point.near, optimality.thresholds(), point.theta)

@@ -47,7 +47,7 @@ class PivotedCholesky:
         block[np.arange(len(offered)), offered] -= self._gram.jitter
         block -= done[:, offered].T @ done
         triangle, kept = _pivots(block[:, offered], max(_SMALLEST_PIVOT * largest, self._floor / 2))
-        new = dtrsm(1.0, triangle, block[kept].T, side=1, lower=1, trans_a=1).T
+        new = dtrsm(1.0, triangle, np.eye(len(kept)), lower=1) @ block[kept]
         if rank + len(new) > len(self._rows):
             self._rows = np.empty(
                 (min(2 * rank + 4 * _BLOCK, len(self._gram) + _BLOCK), block.shape[1])

@@ -32,7 +32,7 @@ class MarginPath:
         """Return the solution at `C`. `max_iter` bounds the steps of both methods together."""
         smo = self._smo
         smo.restart(C)
-        patience = _PATIENCE / 8 if self._was_hard else _PATIENCE
+        patience = _PATIENCE / 3 if self._was_hard else _PATIENCE
         self._was_hard = False
         affordable = self._iteration_cost(0) * _ITERATIONS * 1.5
         while not (converged := smo.run(tol, max_iter, patience * affordable)):

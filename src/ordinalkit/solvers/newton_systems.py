@@ -8,11 +8,10 @@ keeps the coefficients from which f follows.
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs
 
 from ordinalkit._types import Array, Floats
 from ordinalkit.kernels import row_blocks, squared_norms
-from ordinalkit.solvers.cholesky import cholesky
+from ordinalkit.solvers.cholesky import cholesky, cholesky_solve
 
 # Rows that add up to no more than this trace are summed in single precision, at twice the speed.
 # The matrix is at least I, so the step is then off by under 1%, which the next step corrects.
@@ -99,7 +98,7 @@ class FeatureSystem:
         if self.jitter:
             excess = v - self._u
             v, r = self._u + self._share * excess, r + self.jitter * (self._E @ excess)
-        solution = dpotrs(self._factor, np.concatenate((v @ self.L - self.w, r)))[0]
+        solution = cholesky_solve(self._factor, np.concatenate((np.dot(v, self.L) - self.w, r)))
         self._d_w, d_theta = solution[: len(self.w)], solution[len(self.w) :]
         d_f = self.L @ self._d_w
         if self.jitter:
@@ -135,15 +134,15 @@ class KernelSystem:
         self._matrix.flat[:: len(D) + 1] += self._inverse + inflation * self.largest_kernel
         self._factor = cholesky(self._matrix)
         self._shares = E * self._inverse
-        self._solved = dpotrs(self._factor, self._shares.T)[0]
+        self._solved = cholesky_solve(self._factor, self._shares.T)
         self._schur = cholesky(
             T * (1 + inflation * np.eye(len(T))) - self._shares @ E.T + self._shares @ self._solved
         )
 
     def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
         excess = v - self._u
-        partial = dpotrs(self._factor, self._inverse * excess)[0]
-        d_theta = dpotrs(self._schur, r + self._shares @ (excess - partial))[0]
+        partial = cholesky_solve(self._factor, self._inverse * excess)
+        d_theta = cholesky_solve(self._schur, r + self._shares @ (excess - partial))
         self._d_u = partial + self._solved @ d_theta
         return self._K @ self._d_u, d_theta
 

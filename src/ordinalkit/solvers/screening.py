@@ -25,7 +25,7 @@ def sample(pairs: Pairs, L: Floats, stride: int) -> tuple[Pairs, Floats] | None:
 
 
 def condense(pairs: Pairs, L: Floats, kept: Array, violating: Array) -> tuple[Pairs, Floats, Ints]:
-    """Return the problem of the `kept` pairs and the others' means, and the kept pairs' places."""
+    """Return the problem of the `kept` pairs and the others' means, and each pair's place in it."""
     own, others = np.flatnonzero(kept), np.flatnonzero(~kept)
     weight = pairs.signed_weight[others]
     kind = 4 * pairs.threshold[others] + 2 * (weight > 0) + violating[others]
@@ -42,7 +42,10 @@ def condense(pairs: Pairs, L: Floats, kept: Array, violating: Array) -> tuple[Pa
         np.concatenate((pairs.signed_weight[own], totals[kinds])),
         len(rows) + len(kinds),
     )
-    return smaller, np.vstack((L[rows], (averaging.tocsc() @ L)[kinds])), places[: len(own)]
+    of_kind, of_pair = np.zeros(len(totals), dtype=np.intp), np.empty(len(pairs), dtype=np.intp)
+    of_kind[kinds] = places[len(own) :]
+    of_pair[own], of_pair[others] = places[: len(own)], of_kind[kind]
+    return smaller, np.vstack((L[rows], (averaging.tocsc() @ L)[kinds])), of_pair
 
 
 def _sorted_pairs(

@@ -2,19 +2,21 @@
 
 Only the n-vector f is kept between rounds. A round takes the pairs that violate the optimality
 conditions, which shrinks the problem as it nears its solution, and returns to Python within a
-fraction of a second.
+fraction of a second. Where the steps zigzag, a round goes to `conjugate` instead.
 """
 
 import numpy as np
 
 from ordinalkit._types import Floats, Ints
-from ordinalkit.solvers import smo_loops
+from ordinalkit.solvers import conjugate, smo_loops
 from ordinalkit.solvers.gram import Gram
-from ordinalkit.solvers.pairs import Pairs
+from ordinalkit.solvers.pairs import PENALISED, Pairs
 
 _WORKING_SET = 1024
 _STRICTNESS = 0.2
 _REDUCTION = 0.1  # a round ends when it has cut the violation to this share
+_ZIGZAG = 3  # steps for each member of a working set, from which conjugate directions may pay
+_DIRECTIONS = 256
 
 
 class Optimality:
@@ -58,10 +60,13 @@ class SMO:
         self.dual = np.zeros(len(pairs))
         self.f = np.zeros(pairs.n_rows)
         self.C = 0.0
-        self._size = min(_WORKING_SET, len(pairs))
+        self._most = min(_WORKING_SET, len(pairs))
         if gram.capacity < len(gram):
-            self._size = min(self._size, gram.capacity)
-        self._scratch = np.empty(self._size**2)
+            self._most = min(self._most, gram.capacity)
+        # A round costs a pass over all the pairs, and a step one over the working set.
+        self._least = min(self._most, 32 + int(5 * len(pairs) ** 0.5))
+        padding = smo_loops.LANES * min(pairs.n_thresholds, self._most)
+        self._scratch = np.empty(self._most * (self._most + padding))
         self.largest_kernel = float(np.abs(gram.diagonal).max())
         self._recent = np.zeros(len(pairs), dtype=bool)
 
@@ -77,6 +82,7 @@ class SMO:
                 self.f *= ratio
                 self.dual = np.where(self.dual == self.bound, bound, self.dual * ratio)
         self.C, self.cost, self.steps = C, 0.0, 0
+        self._zigzags = self._gave_up = False
         self.bound: Floats = bound
 
     def jump(self, dual: Floats) -> None:
@@ -91,7 +97,7 @@ class SMO:
         and at a small C, f varies by less than the margin but still decides the classes.
         """
         least_spread = 0.01 * min(self.C * self.largest_kernel, 1.0)  # the optimum can be f = 0
-        pairs, gram, state = self.pairs, self.gram, self.optimality
+        pairs, state = self.pairs, self.optimality
         while True:
             smo_loops.couple(self.dual, pairs.start, pairs.coupling, state.shift, state.ties)
             violation, members, spread = state.check(self.f, self.dual, self.bound)
@@ -101,52 +107,62 @@ class SMO:
                 return True
             if self.steps >= most_steps or self.cost >= budget:
                 return False
-            if len(members) > self._size:
-                members = self._most_violating(members)
-            computed = gram.hold(pairs.row[members]) if gram.capacity < len(gram) else 0
-            step_cost = 80 + 1.0 * len(members)
-            affordable = (min(budget - self.cost, 5e7)) / step_cost + 1
-            steps, gathered = smo_loops.descend(
-                members, gram.values, gram.slot, gram.diagonal, pairs.row, pairs.threshold,
-                pairs.coupling, self.bound, state.gradient, state.ties, self.dual, self.f,
-                self._scratch, max(0.9 * self.goal, _REDUCTION * violation),
-                int(min(most_steps - self.steps, affordable, 20 * len(members) + 500)),
-            )  # fmt: skip
-            if steps == 0:  # the violation is below what the loops' keys resolve
+            members = self._working_set(members)
+            if self._zigzags and not state.ties.any():
+                self._conjugate(members, most_steps - self.steps)
+            elif not self._descend(members, violation, most_steps - self.steps, budget - self.cost):
+                # The violation is below what the loops' keys resolve.
                 return violation <= 1e-9 * np.abs(state.limits).max()
-            self.steps += steps
-            self.cost += (
-                1e4
-                + 3 * len(pairs)
-                + steps * step_cost
-                + gathered * (len(members) + 0.3 * len(gram))
-                + 3 * computed * len(gram)
-            )
+
+    def _working_set(self, members: Ints) -> Ints:
+        """Choose among the candidates, and have their kernel rows ready."""
+        pairs, gram, state = self.pairs, self.gram, self.optimality
+        if len(members) > self._least:
+            count = smo_loops.narrow(
+                members, self._least, self._most, self.dual, self.bound, state.gradient,
+                pairs.threshold, pairs.coupling, state.ties, state.limits, self._recent,
+            )  # fmt: skip
+            members = members[:count]
+        computed = gram.hold(pairs.row[members]) if gram.capacity < len(gram) else 0
+        self.cost += 1e4 + 8 * len(pairs) + 3 * computed * len(gram)
+        return members
+
+    def _descend(self, members: Ints, violation: float, most_steps: int, budget: float) -> bool:
+        """Take a round of steps, and say whether any was possible."""
+        pairs, gram, state, size = self.pairs, self.gram, self.optimality, len(members)
+        step_cost = 80 + size
+        enough = (20 if self._gave_up else _ZIGZAG + 1) * size + 100
+        steps, gathered = smo_loops.descend(
+            members, gram.values, gram.slot, gram.diagonal, pairs.row, pairs.threshold,
+            pairs.coupling, self.bound, state.gradient, state.ties, self.dual, self.f,
+            self._scratch, max(0.9 * self.goal, _REDUCTION * violation),
+            int(min(most_steps, max(budget, 0) / step_cost + 1, enough)),
+        )  # fmt: skip
+        self.steps += steps
+        self.cost += steps * step_cost + gathered * (size + 0.3 * len(gram))
+        if steps >= _ZIGZAG * size and not self._gave_up:
+            values = self.dual[members]
+            free = int(np.count_nonzero(values * (values - self.bound[members])))
+            # Switch once these steps have cost as much as the other method is likely to.
+            self._zigzags = free < 1.3 * _DIRECTIONS and self.cost >= 0.3 * size * free**2
+        return steps > 0
+
+    def _conjugate(self, members: Ints, most_steps: int) -> None:
+        """Solve the working set by conjugate directions. After one failure, leave it to SMO."""
+        pairs, gram, size = self.pairs, self.gram, len(members)
+        rows, values = pairs.row[members], self.dual[members]
+        steps, work, solved = conjugate.minimise(
+            gram.values, gram.slot[rows], rows, pairs.threshold[members],
+            pairs.coupling == PENALISED, self.bound[members], values,
+            self.optimality.gradient[members], np.empty((min(_DIRECTIONS, size), 2 * size)),
+            0.5 * self.goal, int(min(most_steps, 2 * size + 200)),
+        )  # fmt: skip
+        smo_loops.commit(members, values, gram.values, gram.slot, pairs.row, self.dual, self.f)
+        self.steps += steps
+        self.cost += 1e4 + 0.2 * work + 0.3 * size * len(gram)
+        self._zigzags = solved and steps > 0
+        self._gave_up = not self._zigzags
 
     def _rounding(self) -> float:
         """Return the size of the rounding error in f."""
         return 1e-15 * self.largest_kernel * float(np.abs(self.dual).sum())
-
-    def _most_violating(self, candidates: Ints) -> Ints:
-        """Take equal numbers of the worst from each side of each threshold."""
-        state, dual, bound = self.optimality, self.dual[candidates], self.bound[candidates]
-        gradient = state.gradient[candidates]
-        edges = np.searchsorted(candidates, self.pairs.start)
-        rising = np.where(dual < np.maximum(bound, 0), gradient, np.inf)
-        falling = np.where(dual > np.minimum(bound, 0), -gradient, np.inf)
-        worst_first = np.argsort(state.limits[1] - state.limits[0])
-        chosen = np.zeros(len(candidates), dtype=bool)
-        # Free pairs of the last round stay, or the rounds would undo each other's work.
-        stay = np.flatnonzero(self._recent[candidates] & (dual != 0) & (dual != bound))
-        chosen[stay[:: 1 + 2 * len(stay) // self._size]] = True
-        room = self._size - int(chosen.sum())
-        quota = max(1, room // (2 * len(worst_first)))
-        for k in worst_first[: room // (2 * quota)]:
-            for side in (rising, falling):
-                values = side[edges[k] : edges[k + 1]]
-                best = np.argpartition(values, quota)[:quota] if quota < len(values) else ...
-                chosen[edges[k] : edges[k + 1]][best] = True
-        members = candidates[chosen]
-        self._recent[:] = False
-        self._recent[members] = True
-        return members

@@ -7,13 +7,15 @@ optimum no lower bound exceeds an upper bound that it is coupled to.
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.pairs import INDEPENDENT, ORDERED, PENALISED
 
-#: A working set holds at most this many pairs, so that a pair's number fits in a key's last bits.
-MOST_PAIRS = 2048
-_INDEX = MOST_PAIRS - 1
+#: Each threshold's part of a working set is padded to whole vectors of this many values.
+LANES = 8
+_INDEX = 2**13 - 1  # a key's last bits number the places of a padded working set
+_BINS = 64
+_OVERSHOOT = 1.5  # over-relaxation: any factor below 2 still descends, and this one saves steps
 _MAGNITUDE = np.iinfo(np.int64).max
 
 
@@ -107,6 +109,85 @@ def bracket(
 
 
 @compiled
+def narrow(
+    candidates: Ints,
+    least: int,
+    most: int,
+    dual: Floats,
+    bound: Floats,
+    gradient: Floats,
+    threshold: Ints,
+    coupling: int,
+    ties: Floats,
+    limits: Floats,
+    recent: Array,
+) -> int:
+    """Move some of the `candidates` to the front, mark them `recent`, and count them.
+
+    A step costs a pass over the working set, so it has only `least` more than it needs for the
+    free pairs, and never more than `most`.
+
+    They are the two that violate the conditions most; the free ones of the last round, or the
+    rounds would undo each other's work; and equal numbers of the worst on each side of each
+    threshold, which a histogram finds without sorting.
+    """
+    n_sides = 2 * limits.shape[1]
+    worst, extreme = np.zeros(n_sides), np.zeros(n_sides, np.int64)
+    excess, place = np.empty(len(candidates)), np.empty(len(candidates), np.int64)
+    n_staying = 0
+    for m in range(len(candidates)):
+        p = candidates[m]
+        k, rises, falls = threshold[p], dual[p] < max(bound[p], 0.0), dual[p] > min(bound[p], 0.0)
+        up = limits[0, k] - gradient[p] if rises else -1.0
+        down = gradient[p] - limits[1, k] if falls else -1.0
+        excess[m], side = max(up, down, 0.0), 2 * k + (down > up)
+        if up > worst[2 * k]:
+            worst[2 * k], extreme[2 * k] = up, p
+        if down > worst[2 * k + 1]:
+            worst[2 * k + 1], extreme[2 * k + 1] = down, p
+        stays = recent[p] & rises & falls
+        place[m], n_staying = -1 if stays else side, n_staying + stays
+
+    k_i = 0
+    for k in range(limits.shape[1]):
+        k_i = k if worst[2 * k] > worst[2 * k_i] else k_i
+    i, j, highest = extreme[2 * k_i], extreme[2 * k_i], -np.inf
+    first, stop = _partners(k_i, coupling, ties)
+    for k in range(first, stop):
+        if worst[2 * k + 1] > 0 and gradient[extreme[2 * k + 1]] > highest:
+            j, highest = extreme[2 * k + 1], gradient[extreme[2 * k + 1]]
+
+    room = np.zeros(n_sides * _BINS, np.int64)
+    for m in range(len(candidates)):
+        if place[m] >= 0:
+            share = excess[m] / (worst[place[m]] + 1e-300)
+            place[m] = place[m] * _BINS + min(int((1 - share) * _BINS), _BINS - 1)
+            room[place[m]] += 1
+    size = min(least + 2 * n_staying, most)
+    stride = 1 + 4 * n_staying // (3 * size)
+    left = size - 2 - (n_staying + stride - 1) // stride
+    for side in range(n_sides):
+        quota = left // (n_sides - side)
+        for at in range(side * _BINS, (side + 1) * _BINS):
+            room[at] = min(room[at], quota)
+            quota, left = quota - room[at], left - room[at]
+
+    for p in range(len(recent)):
+        recent[p] = False
+    count = seen = 0
+    for m in range(len(candidates)):
+        p = candidates[m]
+        if place[m] < 0:
+            chosen, seen = seen % stride == 0, seen + 1
+        else:
+            room[place[m]] -= 1
+            chosen = room[place[m]] >= 0
+        if chosen or p == i or p == j:
+            candidates[count], recent[p], count = p, True, count + 1
+    return count
+
+
+@compiled
 def descend(
     members: Ints,
     kernel: Floats,
@@ -130,33 +211,36 @@ def descend(
     `scratch` when a step first needs it. `dual` and `f` are brought up to date at the end.
     Returns the number of steps and of rows gathered.
     """
-    size, n_thresholds = len(members), len(ties) + 1
-    extra = 1.0 if coupling == PENALISED else 0.0
-    work = np.empty((5, size))
-    a, g, curvature, no_rise, no_fall = work[0], work[1], work[2], work[3], work[4]
-    index = np.empty((3, max(size, n_thresholds + 1)), np.int64)
-    rows, place, start = index[0], index[1], index[2]
-    extreme = np.empty((2, n_thresholds), np.int64)
-    for k in range(n_thresholds + 1):
-        start[k] = 0
+    # Under a penalty any two variables can trade, so the thresholds form one part.
+    penalised = coupling == PENALISED
+    n_parts = 1 if penalised else len(ties) + 1
+    start, extreme = np.zeros(n_parts + 1, np.int64), np.empty((2, n_parts), np.int64)
+    for p in members:
+        start[1 if penalised else threshold[p] + 1] += 1
+    for k in range(n_parts):
+        extreme[0, k] = start[k]
+        start[k + 1] = start[k] + (start[k + 1] + LANES - 1) // LANES * LANES
+    size = start[n_parts]
+    work, index = np.zeros((6, size)), np.zeros((3, size), np.int64)
+    a, g, curvature, no_rise, no_fall, level = work[0], work[1], work[2], work[3], work[4], work[5]
+    pair, rows, place = index[0], index[1], index[2]
     for m in range(size):
-        p = members[m]
-        a[m], g[m], rows[m], place[m] = dual[p], gradient[p], row[p], -1
-        curvature[m] = diagonal[row[p]] + extra
+        pair[m], no_rise[m], no_fall[m], scratch[m] = -1, np.inf, np.inf, 0.0
+    for p in members:
+        k = 0 if penalised else threshold[p]
+        m = extreme[0, k]
+        extreme[0, k] += 1
+        pair[m], a[m], g[m], rows[m], place[m] = p, dual[p], gradient[p], row[p], -1
+        curvature[m], level[m] = diagonal[row[p]] + penalised, threshold[p]
         no_rise[m] = 0.0 if dual[p] < max(bound[p], 0.0) else np.inf
         no_fall[m] = 0.0 if dual[p] > min(bound[p], 0.0) else np.inf
-        start[threshold[p] + 1] += 1
-    for k in range(n_thresholds):
-        start[k + 1] += start[k]
 
     steps = gathered = 0
-    step = 0.0
+    step, extra = 0.0, 1.0 if penalised else 0.0
     at_i = at_j = np.uint64(0)
-    for m in range(size):
-        scratch[m] = 0.0
     while True:
-        # Apply the last step to the gradients, and find each threshold's extremes.
-        for k in range(n_thresholds):
+        # Apply the last step to the gradients, and find each part's extremes.
+        for k in range(n_parts):
             lowest, highest = _MAGNITUDE, -_MAGNITUDE
             for u in range(np.uint64(start[k]), np.uint64(start[k + 1])):
                 value = g[u] + step * (scratch[at_i + u] - scratch[at_j + u])
@@ -167,8 +251,8 @@ def descend(
 
         # The variable to rise is that of the largest violation.
         i, k_i, violation = -1, 0, goal
-        for k in range(n_thresholds):
-            first, stop = _partners(k, coupling, ties)
+        for k in range(n_parts):
+            first, stop = (0, 1) if penalised else _partners(k, coupling, ties)
             for other in range(first, stop):
                 if start[k] < start[k + 1] and start[other] < start[other + 1]:
                     up, down = extreme[0, k], extreme[1, other]
@@ -183,16 +267,13 @@ def descend(
         for side in range(2):
             if place[j] < 0:
                 place[j], gathered = gathered * size, gathered + 1
-                source, at = kernel[slot[rows[j]]], np.uint64(place[j])
+                source, at, own = kernel[slot[rows[j]]], np.uint64(place[j]), level[j]
                 for u in range(np.uint64(0), np.uint64(size)):
-                    scratch[at + u] = source[np.uint64(rows[u])]
-                if coupling == PENALISED:
-                    k = threshold[members[j]]
-                    for u in range(np.uint64(start[k]), np.uint64(start[k + 1])):
-                        scratch[at + u] += 1.0
+                    shared = extra if level[u] == own else 0.0
+                    scratch[at + u] = source[np.uint64(rows[u])] + shared
             if side == 0:
                 at_i, g_i, curvature_i = np.uint64(place[i]), g[i], curvature[i]
-                first, stop = _partners(k_i, coupling, ties)
+                first, stop = (0, 1) if penalised else _partners(k_i, coupling, ties)
                 best = 0
                 for u in range(np.uint64(start[first]), np.uint64(start[stop])):
                     slope = max(g[u] - no_fall[u] - g_i, 0.0)
@@ -200,11 +281,11 @@ def descend(
                     bits = np.float64(slope * slope / bend).view(np.int64)
                     best = max(best, (bits & ~_INDEX) | np.int64(u))  # type: ignore[assignment]
                 j = best & _INDEX
-        at_j, k_j = np.uint64(place[j]), threshold[members[j]]
+        at_j, k_j = np.uint64(place[j]), threshold[pair[j]]
 
-        top, bottom = max(bound[members[i]], 0.0), min(bound[members[j]], 0.0)
+        top, bottom = max(bound[pair[i]], 0.0), min(bound[pair[j]], 0.0)
         bend = max(curvature[i] + curvature[j] - 2 * scratch[place[i] + j], 1e-15)
-        step = min((g[j] - g[i]) / bend, min(top - a[i], a[j] - bottom))
+        step = min(_OVERSHOOT * (g[j] - g[i]) / bend, min(top - a[i], a[j] - bottom))
         if coupling == ORDERED:
             for k in range(k_i, k_j):
                 step = min(step, ties[k])
@@ -217,14 +298,23 @@ def descend(
         no_fall[j], no_rise[j] = 0.0 if a[j] > bottom else np.inf, 0.0
         steps += 1
 
+    commit(pair, a, kernel, slot, row, dual, f)
+    return steps, gathered
+
+
+@compiled
+def commit(
+    members: Ints, values: Floats, kernel: Floats, slot: Ints, row: Ints, dual: Floats, f: Floats
+) -> None:
+    """Give the `members` of `dual` new `values`, and update `f`. Negative members are padding."""
     change = np.zeros(len(f))
-    for m in range(size):
-        change[rows[m]] += a[m] - dual[members[m]]
-        dual[members[m]] = a[m]
-    for m in range(size):
-        delta, source = change[rows[m]], kernel[slot[rows[m]]]
+    for m, p in enumerate(members):
+        if p >= 0:
+            change[row[p]] += values[m] - dual[p]
+            dual[p] = values[m]
+    for p in members:
+        delta, source = change[row[p]], kernel[slot[row[p]]]
         if delta != 0:
-            change[rows[m]] = 0.0
+            change[row[p]] = 0.0
             for u in range(np.uint64(0), np.uint64(len(f))):
                 f[u] += delta * source[u]
-    return steps, gathered
