@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 _REPEAT_SECONDS = 3  # quick work is repeated for this long, and its median is taken
 _MOST_REPEATS = 15
+_THRICE_SECONDS = 20  # work that takes less goes three times at least
 
 
 class Measurement(NamedTuple):
@@ -30,7 +31,7 @@ class Measurement(NamedTuple):
 
 
 def measure(workload: str, *arguments: Any, cap: float | None = None) -> Measurement:
-    """Time a function of `workloads`, and stop it if one go takes `cap` seconds."""
+    """Time a function of `workloads`, and stop it if its first go takes `cap` seconds."""
     command = [sys.executable, "-m", "benchmarks.measure", json.dumps([workload, *arguments])]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | _ONE_THREAD
@@ -39,9 +40,10 @@ def measure(workload: str, *arguments: Any, cap: float | None = None) -> Measure
         timer = Timer(cap or 86_400, child.kill)
         timer.start()
         try:
-            lines = child.stdout.read().splitlines()
+            child.stdout.readline()  # the first go has ended
         finally:
             timer.cancel()
+        lines = child.stdout.read().splitlines()
     if child.returncode == 0:
         return Measurement(*json.loads(lines[-1]))
     if cap and child.returncode == -signal.SIGKILL:
@@ -52,6 +54,12 @@ def measure(workload: str, *arguments: Any, cap: float | None = None) -> Measure
 def _megabytes(field: str) -> float:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def _again(times: list[float]) -> bool:
+    if len(times) < 3:
+        return not times or times[0] < _THRICE_SECONDS
+    return sum(times) < _REPEAT_SECONDS and len(times) < _MOST_REPEATS
 
 
 def _main() -> None:
@@ -66,13 +74,14 @@ def _main() -> None:
     before = _megabytes("VmRSS")
     print(flush=True)
     times: list[float] = []
-    while sum(times) < _REPEAT_SECONDS and len(times) < _MOST_REPEATS:
+    while _again(times):
         result = None  # the last go's result must not count towards this one's memory
         started = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - started)
         if len(times) == 1:
             peak = _megabytes("VmHWM") - before
+            print(flush=True)
     print(json.dumps([median(times), float(judge(result)), peak]))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from statistics import geometric_mean
+from statistics import geometric_mean, median_low
 from typing import NamedTuple
 
 from benchmarks.measure import Measurement, measure
@@ -33,11 +33,11 @@ class Row(NamedTuple):
 
     def cells(self) -> list[str]:
         sides = self.ours, self.peer
-        ratio = self.given or (f"{_bound(self.peer)}{self.ratio:.3g}x" if self.peer else "")
+        ratio = self.given or (f"{_bound(self.peer)}{_rounded(self.ratio)}x" if self.peer else "")
         return [
             self.work,
-            *(f"{_bound(side)}{side.seconds:.3g}" if side else "" for side in sides),
-            ratio.replace("e+03", "k"),
+            *(f"{_bound(side)}{_rounded(side.seconds)}" if side else "" for side in sides),
+            ratio,
             self.target,
             *(_figure(side.value) if side else "" for side in sides),
             *(f"{side.megabytes:.0f}" if side and not side.capped else "" for side in sides),
@@ -46,6 +46,10 @@ class Row(NamedTuple):
 
 def _bound(side: Measurement) -> str:
     return ">" if side.capped else ""
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _figure(value: float | None) -> str:
@@ -77,7 +81,9 @@ class Suite:
                 mean = geometric_mean(row.ratio for row in rows)
                 bound = ">" * any(row.peer.capped for row in rows)
                 yield Row(
-                    f"{model} search, geometric mean", f"{target}x", given=f"{bound}{mean:.3g}x"
+                    f"{model} search, geometric mean",
+                    f"{target}x",
+                    given=f"{bound}{_rounded(mean)}x",
                 )
 
     def era(self) -> Iterator[Row]:
@@ -120,7 +126,11 @@ class Suite:
             yield self._both(work, target, "orboost", learner, 1 if self.quick else 10)
 
     def jobs(self) -> Iterator[Row]:
-        two, one = (measure("parallel_search", n_jobs) for n_jobs in (2, 1))
+        # The ratio is small beside a shared machine's drift, so the two sides take turns.
+        turns = [
+            [measure("parallel_search", n) for n in (2, 1)] for _ in range(1 if self.quick else 5)
+        ]
+        two, one = (median_low(side) for side in zip(*turns, strict=True))
         yield Row("Five-fold search, `n_jobs=2` against 1", "1.7x", two, one)
 
     def start(self) -> Iterator[Row]:

@@ -71,7 +71,7 @@ def _error(X, y):
 
 
 def _best_error(search):
-    return -search.best_score_
+    return abs(search.best_score_)
 
 
 def search(side, model, dataset):

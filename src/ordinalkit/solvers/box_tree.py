@@ -13,7 +13,7 @@ from ordinalkit.solvers.jit import compiled
 _WIDTH = 32
 _VISITED = np.iinfo(np.int64).max
 _INFINITY = int(np.float64(np.inf).view(np.int64))
-_QUERIES_AT_ONCE = 4096
+_GROUPS_AT_ONCE = 128
 
 
 class BoxTree:
@@ -26,28 +26,50 @@ class BoxTree:
         self._leaves = _blocks(self.points, np.inf)
         lows: list[Floats] = []
         highs: list[Floats] = []
-        low, high = self._leaves, _blocks(self.points, -np.inf)
-        while not lows or len(low) > 1:
-            low, high = _blocks(low.min(axis=2), np.inf), _blocks(high.max(axis=2), -np.inf)
-            lows.insert(0, low)
-            highs.insert(0, high)
+        low = high = self.points
+        while not lows or len(low) > _WIDTH:
+            low, high = _bounds(low, high)
+            lows.insert(0, _blocks(low, np.inf))
+            highs.insert(0, _blocks(high, -np.inf))
         self._first = np.cumsum([0, *map(len, lows)])
         self._low, self._high = np.concatenate(lows), np.concatenate(highs)
 
     def nearest(self, queries: Floats) -> Ints:
-        """Return the number of each query's nearest point."""
-        found = np.empty(len(queries), dtype=np.intp)
-        for start in range(0, len(queries), _QUERIES_AT_ONCE):
-            part = slice(start, start + _QUERIES_AT_ONCE)
-            _search(queries[part], self._leaves, self._low, self._high, self._first, found[part])
-        return self.order[found]
+        """Return the number of each query's nearest point. Queries in a row should lie close."""
+        groups, features = _blocks(queries, queries[-1]), tuple(range(queries.shape[1]))
+        found = np.empty((len(groups), _WIDTH), dtype=np.intp)
+        for start in range(0, len(groups), _GROUPS_AT_ONCE):
+            part = slice(start, start + _GROUPS_AT_ONCE)
+            _search(
+                groups[part],
+                self._leaves,
+                self._low,
+                self._high,
+                self._first,
+                found[part],
+                features,
+            )
+        return self.order[found.ravel()[: len(queries)]]
 
 
-def _blocks(rows: Floats, padding: float) -> Floats:
+def _blocks(rows: Floats, padding: float | Floats) -> Floats:
     """Return the rows as an array of shape (blocks, features, 32)."""
     padded = np.full((-(-len(rows) // _WIDTH) * _WIDTH, rows.shape[1]), padding)
     padded[: len(rows)] = rows
     return np.ascontiguousarray(padded.reshape(-1, _WIDTH, rows.shape[1]).transpose(0, 2, 1))
+
+
+@compiled
+def _bounds(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Return the corners of the box around each 32 boxes."""
+    corners = np.empty((2, (len(low) + _WIDTH - 1) // _WIDTH, low.shape[1]))
+    for box in range(corners.shape[1]):
+        for k in range(low.shape[1]):
+            least, most = np.inf, -np.inf
+            for i in range(np.uint64(box * _WIDTH), np.uint64(min((box + 1) * _WIDTH, len(low)))):
+                least, most = min(least, low[i, k]), max(most, high[i, k])
+            corners[0, box, k], corners[1, box, k] = least, most
+    return corners[0], corners[1]
 
 
 @compiled
@@ -94,50 +116,85 @@ def _arrange(points: Floats, order: Ints) -> None:
 
 @compiled
 def _search(
-    queries: Floats, leaves: Floats, low: Floats, high: Floats, first: Ints, found: Ints
+    queries: Floats,
+    leaves: Floats,
+    low: Floats,
+    high: Floats,
+    first: Ints,
+    found: Ints,
+    features: tuple[int, ...],
 ) -> None:
-    """Go down the tree, nearest box first, while a box is nearer than the best point so far.
+    """Go down the tree with 32 queries at once, which should lie close together.
 
-    A key is a squared distance's bits, with the child's number in the last five.
+    The boxes nearest their centre come first. A box is entered if it is nearer to some query than
+    that query's best point so far, and a leaf is searched for those queries alone.
+
+    A key is a squared distance's bits, with the child's number in the last five. The length of
+    `features` is known when compiling, so the sums over them unroll and stay in registers.
     """
-    n_levels, n_features, width = len(first) - 1, queries.shape[1], leaves.shape[2]
-    squares = np.empty(width)
-    bits = squares.view(np.int64)
+    n_levels, width = len(first) - 1, leaves.shape[2]
     keys, node = np.empty((n_levels, width), np.int64), np.zeros(n_levels + 1, np.int64)
-    for q in range(len(queries)):
-        best, level, entering = _INFINITY, 0, True
-        found[q] = 0
+    best, centre = np.empty(width, np.int64), np.empty(len(features))
+    last, waiting = np.empty(n_levels, np.int64), np.empty(width + 1, np.uint64)
+    for group in range(len(queries)):
+        for k in range(len(features)):
+            centre[k] = 0.0
+            for q in range(width):
+                centre[k] += queries[group, k, q] / width
+        for q in range(width):
+            best[q], found[group, q] = _INFINITY, 0
+        level, entering = 0, True
         while level >= 0:
-            nearest = _VISITED
+            at, nearest = np.uint64(level), _VISITED
+            block = np.uint64(first[at] + node[at])
             if entering:
+                last[at] = -1
                 for c in range(width):
-                    squares[c] = 0.0
-            if level == n_levels:
-                block = np.uint64(node[level])
-                for feature in range(n_features):
-                    x = queries[q, feature]
-                    for c in range(width):
-                        squares[c] += (leaves[block, feature, c] - x) ** 2
-                for c in range(width):
-                    nearest = min(nearest, (bits[c] & -_WIDTH) | c)
-                if nearest < best:
-                    best, found[q] = nearest & -_WIDTH, node[level] * _WIDTH + nearest % _WIDTH
+                    square = 0.0
+                    for k in range(len(features)):
+                        square += _outside(centre[k], low[block, k, c], high[block, k, c])
+                    keys[at, c] = _key(square, c)
+            for c in range(width):
+                nearest = min(nearest, keys[at, c] if keys[at, c] > last[at] else _VISITED)
+            if nearest >= _INFINITY:
                 level, entering = level - 1, False
                 continue
-            at = np.uint64(level)
+            last[at], child, wanted = nearest, np.uint64(nearest % _WIDTH), 0
+            for q in range(width):
+                square = 0.0
+                for k in range(len(features)):
+                    x = queries[group, k, q]
+                    square += _outside(x, low[block, k, child], high[block, k, child])
+                wanted |= (1 if _key(square, 0) < best[q] else 0) << q
+            node[level + 1] = node[at] * _WIDTH + nearest % _WIDTH
+            entering = wanted != 0 and level + 1 < n_levels
             if entering:
-                block = np.uint64(first[level] + node[level])
-                for feature in range(n_features):
-                    x = queries[q, feature]
-                    for c in range(width):
-                        outside = max(low[block, feature, c] - x, x - high[block, feature, c])
-                        squares[c] += max(outside, 0.0) ** 2
+                level += 1
+                continue
+            leaf, count = np.uint64(node[n_levels]), 0
+            for q in range(
+                width if wanted else 0
+            ):  # listing them first saves mispredicted branches
+                waiting[np.uint64(count)] = q
+                count += (wanted >> q) & 1
+            for m in range(count):
+                u, nearest = waiting[m], _VISITED
                 for c in range(width):
-                    keys[at, c] = (bits[c] & -_WIDTH) | c
-            for c in range(width):
-                nearest = min(nearest, keys[at, c])
-            entering = nearest < best
-            if entering:
-                keys[at, nearest % _WIDTH] = _VISITED
-                node[level + 1] = node[level] * _WIDTH + nearest % _WIDTH
-            level += 1 if entering else -1
+                    square = 0.0
+                    for k in range(len(features)):
+                        square += (leaves[leaf, k, c] - queries[group, k, u]) ** 2
+                    nearest = min(nearest, _key(square, c))
+                better = nearest < best[u]
+                number = node[n_levels] * _WIDTH + nearest % _WIDTH
+                found[group, u] = number if better else found[group, u]
+                best[u] = min(best[u], nearest & -_WIDTH)
+
+
+@compiled
+def _outside(x: float, low: float, high: float) -> float:
+    return max(max(low - x, x - high), 0.0) ** 2
+
+
+@compiled
+def _key(square: float, child: int) -> int:
+    return (np.float64(square).view(np.int64) & -_WIDTH) | child  # type: ignore[return-value]

@@ -34,4 +34,6 @@ class ClassRows:
             index = np.empty(len(queries), dtype=np.intp)
             index[other._tree.order] = self._tree.nearest(other._tree.points)
         # The product form cancels, so measure each winner directly.
-        return np.sqrt(squared_norms(queries - self._X[index])), index
+        winners = self._X[index] if sparse.issparse(self._X) else self._X.take(index, axis=0)
+        winners -= queries
+        return np.sqrt(squared_norms(winners)), index

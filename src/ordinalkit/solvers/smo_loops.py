@@ -182,7 +182,7 @@ def narrow(
         else:
             room[place[m]] -= 1
             chosen = room[place[m]] >= 0
-        if chosen or p == i or p == j:
+        if chosen or p in (i, j):
             candidates[count], recent[p], count = p, True, count + 1
     return count
 
