@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 
 _MODULES = ("datasets", "experiments", "metrics", "plots")
 _HOMES = {
-    "CalibratedOrdinal": "models.ensembles",
+    "CalibratedOrdinal": "models.calibrated",
     "CostSensitiveOneVsAll": "models.one_vs_all",
     "ELMOP": "models.elmop",
     "HPOLD": "models.hpold",
@@ -26,7 +26,7 @@ _HOMES = {
     "PCDOC": "models.pcdoc",
     "POM": "models.pom",
     "ParameterEnsemble": "models.ensembles",
-    "ProjectionStacking": "models.ensembles",
+    "ProjectionStacking": "models.stacking",
     "REDSVM": "models.svm",
     "RoundedRegressor": "models.rounded",
     "SVOREX": "models.svm",
@@ -45,10 +45,9 @@ if TYPE_CHECKING:
     from ordinalkit import experiments as experiments
     from ordinalkit import metrics as metrics
     from ordinalkit import plots as plots
+    from ordinalkit.models.calibrated import CalibratedOrdinal as CalibratedOrdinal
     from ordinalkit.models.elmop import ELMOP as ELMOP
-    from ordinalkit.models.ensembles import CalibratedOrdinal as CalibratedOrdinal
     from ordinalkit.models.ensembles import ParameterEnsemble as ParameterEnsemble
-    from ordinalkit.models.ensembles import ProjectionStacking as ProjectionStacking
     from ordinalkit.models.ensembles import SubspaceEnsemble as SubspaceEnsemble
     from ordinalkit.models.hpold import HPOLD as HPOLD
     from ordinalkit.models.kdlor import KDLOR as KDLOR
@@ -62,6 +61,7 @@ if TYPE_CHECKING:
     from ordinalkit.models.pcdoc import PCDOC as PCDOC
     from ordinalkit.models.pom import POM as POM
     from ordinalkit.models.rounded import RoundedRegressor as RoundedRegressor
+    from ordinalkit.models.stacking import ProjectionStacking as ProjectionStacking
     from ordinalkit.models.svm import REDSVM as REDSVM
     from ordinalkit.models.svm import SVOREX as SVOREX
     from ordinalkit.models.svm import SVORIM as SVORIM

@@ -5,6 +5,8 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+import numpy as np
+
 
 class Rule(NamedTuple):
     """A test of a parameter's value, and the words that finish "it must be"."""
@@ -20,6 +22,10 @@ def _is_number(value: Any) -> bool:
 NUMBER = Rule(lambda v: _is_number(v) and -inf < v < inf, "a finite number")
 POSITIVE = Rule(lambda v: _is_number(v) and 0 < v < inf, "a number above 0")
 NON_NEGATIVE = Rule(lambda v: _is_number(v) and 0 <= v < inf, "a number of 0 or more")
+SEQUENCE = Rule(
+    lambda v: (isinstance(v, list | tuple | range) or np.ndim(v) == 1) and len(v) > 0,
+    "a list that is not empty",
+)
 FRACTION = Rule(lambda v: _is_number(v) and 0 < v <= 1, "a number above 0 and at most 1")
 
 

@@ -14,6 +14,7 @@ from ordinalkit._messages import suggestion
 from ordinalkit._types import Floats, Ints
 from ordinalkit.metrics import scorer, scorer_names
 from ordinalkit.plots import style
+from ordinalkit.selection.grid import best_cell
 
 _PREFIX = "mean_test_"
 _ABBREVIATIONS = ("mae", "amae", "mmae", "mze", "rps", "ms", "gm", "qwk")
@@ -107,7 +108,7 @@ def draw_search(
     scores = np.where(np.isfinite(scores := np.asarray(scores, dtype=float)), scores, np.nan)
     if np.isnan(scores).all():
         raise ValueError(f"No cell of the search has a finite {metric}: there is nothing to draw.")
-    best = int(np.nanargmax(scores)) if best is None else best
+    best = best_cell(params, scores) if best is None else best
     name, sign = _shown(metric)
     table = np.full([len(axis.positions) for axis in axes], np.nan)
     np.fmax.at(table, tuple(axis.places for axis in axes), scores)

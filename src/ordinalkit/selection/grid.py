@@ -1,15 +1,20 @@
 """The cells of a parameter grid: their names, what they share, and which is simplest."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from ordinalkit._messages import suggestion
+from ordinalkit._types import Floats
 
 Cell = dict[str, Any]
+
+#: Means of the same scores in another order differ by up to this, from rounding.
+TIE = 1e-12
 
 # For any other numeric parameter, the smaller value gives the simpler model.
 _LARGER_IS_SIMPLER = frozenset(
@@ -43,12 +48,18 @@ def group_cells(cells: Mapping[int, Cell], ignoring: Iterable[str]) -> list[list
     return list(groups.values())
 
 
-def along_path(cell: Cell, parameters: Iterable[str]) -> list[float]:
+def along_path(cell: Mapping[str, Any], parameters: Iterable[str]) -> list[float]:
     """Return a key that sorts cells by rising values of `parameters`."""
     return [float(v) if isinstance(v := cell.get(name), Real) else 0.0 for name in parameters]
 
 
-def complexity(cell: Cell) -> list[float]:
+def best_cell(cells: Sequence[Mapping[str, Any]], means: Floats, ties: str = "simplest") -> int:
+    """Return the number of the cell with the highest mean score, of which some may be NaN."""
+    tied = np.flatnonzero(means >= np.nanmax(means) - TIE).tolist()
+    return int(min(tied, key=lambda i: _complexity(cells[i])) if ties == "simplest" else tied[0])
+
+
+def _complexity(cell: Mapping[str, Any]) -> list[float]:
     """Return a key that sorts cells from the simplest model: by C first, then by name."""
     signs = [-1 if name.rpartition("__")[2] in _LARGER_IS_SIMPLER else 1 for name in sorted(cell)]
     return [sign * value for sign, value in zip(signs, along_path(cell, sorted(cell)), strict=True)]

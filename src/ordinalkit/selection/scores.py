@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 
 from ordinalkit._types import Floats
-from ordinalkit.selection.grid import Cell, complexity
+from ordinalkit.selection.grid import TIE, Cell, best_cell
 from ordinalkit.selection.sweep import Outcome
-
-_TIE = 1e-12  # means of the same scores in another order differ by rounding
 
 
 class Scores:
@@ -36,10 +34,7 @@ class Scores:
     def best(self, metric: str, ties: str) -> int | None:
         """Return the number of the winning cell, or None if every cell failed."""
         means = self.means(metric)
-        if np.isnan(means).all():
-            return None
-        tied = np.flatnonzero(means >= np.nanmax(means) - _TIE).tolist()
-        return min(tied, key=lambda i: complexity(self.cells[i])) if ties == "simplest" else tied[0]
+        return None if np.isnan(means).all() else best_cell(self.cells, means, ties)
 
     def table(self) -> dict[str, Any]:
         """Return the results as ``GridSearchCV`` lays them out."""
@@ -55,7 +50,7 @@ class Scores:
             means = table[f"mean_test_{metric}"] = self.means(metric)
             table[f"std_test_{metric}"] = self._summary(metric, np.std)
             ranked = np.sort(-means)  # NaN sorts last
-            ranks = np.searchsorted(ranked, -means - _TIE) + 1
+            ranks = np.searchsorted(ranked, -means - TIE) + 1
             table[f"rank_test_{metric}"] = ranks.astype(np.int32)
         return table
 
