@@ -74,10 +74,10 @@ class KernelModel(ThresholdClassifier):
     }
 
     def _fit(self, data: TrainingData) -> None:
-        self.gamma_ = self._gamma(data)
         self.__dict__.pop("coef_", None)
         with single_blas_thread() if len(data.rows) < _FEW_ROWS else nullcontext():
             points = data.fold.get(("points", self._merges_rows), lambda: self._points(data))
+            self.gamma_ = self._gamma(data, points)
             features = data.path.get("features", lambda: self._explicit_features(points))
             self._solve(data, points, features)
 
@@ -102,12 +102,16 @@ class KernelModel(ThresholdClassifier):
             )
         return data
 
-    def _gamma(self, data: TrainingData) -> float:
+    def _gamma(self, data: TrainingData, points: Points) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
         if self.gamma == "auto" or self.kernel in ("linear", "precomputed"):
             return 1 / data.X.shape[1]
-        return data.fold.get("gamma", lambda: scale_gamma(data.X, data.weights))
+        # From the merged rows, so that weights and repeats give the same value to the last bit.
+        return data.fold.get(
+            ("gamma", self._merges_rows),
+            lambda: scale_gamma(points.X, np.bincount(points.group, data.weights)),
+        )
 
     def _points(self, data: TrainingData) -> Points:
         if not self._merges_rows:
