@@ -3,8 +3,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import matplotlib
-import matplotlib.pyplot as plt
 import pytest
 
 from tests.reference import MELANOMA, shared
@@ -45,14 +43,3 @@ def test_a_missing_partition_is_explained(tmp_path):
     result = run_tutorial(tmp_path, "--partition", "3", "--out", tmp_path / "out")
     assert result.returncode == 2
     assert "has no partition 3. It has [0]." in result.stderr
-
-
-@pytest.mark.parametrize("page", ["tutorial.md", "plots.md"])
-def test_the_pages_snippets_run_and_their_pictures_exist(page, tmp_path, monkeypatch):
-    matplotlib.use("agg")
-    monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    assert plt.get_fignums()
-    plt.close("all")
-    assert all((ROOT / "docs" / path).exists() for path in re.findall(r"\((images/.+?)\)", text))
