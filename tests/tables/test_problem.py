@@ -45,6 +45,17 @@ def test_unusable_columns_are_left_out_with_their_reasons(tmp_path):
     assert "'comment' (free text)" in " ".join(problem.notices)
 
 
+def test_numbers_that_may_be_dates_are_pointed_out(tmp_path):
+    problem = problem_of(tmp_path, survey().assign(visit=45294 + 5 * np.arange(60)), order=ORDER)
+    assert "visit" in problem.X
+    assert "Read 'visit' as numbers. If they are a spreadsheet's dates" in " ".join(problem.notices)
+
+
+def test_a_folder_is_not_a_table(tmp_path):
+    with pytest.raises(ValueError, match="is a folder"):
+        load_problem(tmp_path)
+
+
 def test_options_choose_the_columns(tmp_path):
     table = survey().astype({"income": object})
     table.loc[3, "income"] = "a lot"
@@ -142,6 +153,7 @@ def test_bins(tmp_path):
         ([1, 2], {"target": "yy"}, "no column 'yy'. Did you mean 'y'"),
         ([1, 2], {"features": ["x", "y"]}, "both the target and in --features"),
         ([1, 2], {"weight": "y"}, "both the target and the row weights"),
+        ([1, 2], {"weight": ""}, "no column ''"),
         ([1, 2], {"drop": ["x"]}, "no column to predict"),
         ([1, 2], {"bins": [3, 1]}, "rising order"),
         ([1, 2], {"bins": 2, "order": [1, 2]}, "can't be used with --order"),

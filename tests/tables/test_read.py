@@ -41,6 +41,7 @@ VARIANTS = {
     "utf-16 with tabs": as_text(ROWS, "\t").encode("utf-16"),
     "quoted": as_text(ROWS, quoting=csv.QUOTE_ALL),
     "spaces after separators": as_text(ROWS, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "a stray NUL": PLAIN.replace("North", "North\0", 1),
     "pipes": as_text(ROWS, "|"),
     "sep line": "sep=;\n" + as_text(ROWS, ";"),
     "decimal commas": as_text(respelt(lambda v: str(v).replace(".", ",")), ";"),
@@ -52,6 +53,7 @@ VARIANTS = {
     "export details": "Exported,2024-01-31\nRows,30\n" + PLAIN,
     "group names": as_text([["Who"] * 3 + ["Answers"] * 4, *ROWS]),
     "units": as_text([HEADER, UNITS, *BODY]),
+    "dashes for units": as_text([HEADER, ["", "", "-", "-", "", "", ""], *BODY]),
     "questions": as_text([HEADER, QUESTIONS, *BODY]),
     "blank rows": as_text([HEADER, *BODY[:5], [], [""] * 7, ["  "], *BODY[5:], [""] * 7]),
     "totals": as_text([*ROWS, ["Total", "", "1400", "88000.5", "", "", ""]]),
@@ -80,6 +82,9 @@ def test_a_variant_reads_as_the_clean_file(variant, tmp_path):
         (["élevé", "modéré", "mäßig"], "cp1252", None),
         (["don’t know", "año", "não"], "cp1252", None),
         (["★", "≥ 5 µm", "😀"], "utf-8", None),
+        (["≥5", "North", "South"], "utf-8", None),
+        (["élevé", "≥5", "満足"], "utf-32", None),
+        (["élevé", "≥5", "満足"], "utf-16-le", "utf-16-le"),
         (["плохо", "хорошо", "отлично"], "utf-8", None),
         (["плохо", "хорошо", "отлично"], "cp1251", "Windows-1251"),
         (["źle", "dobrze", "średnio"], "cp1250", "cp1250"),
@@ -90,6 +95,13 @@ def test_encodings(labels, encoding, named, n_rows, tmp_path):
     table = pd.DataFrame({"x": np.arange(n_rows) / 8, "answer": np.resize(labels, n_rows)})
     path = write(tmp_path, table.to_csv(index=False).encode(encoding))
     assert read_table(path, encoding=named).answer.tolist() == table.answer.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["€", "#", "$", "%", "é", "coding: cp1252"])
+def test_the_first_name_does_not_sway_the_encoding(name, encoding, tmp_path):
+    table = read_table(write(tmp_path, f"{name},y\n1,£ é\n".encode(encoding)))
+    assert table.to_dict("list") == {name: [1], "y": ["£ é"]}
 
 
 def test_a_guessed_code_page_is_said(tmp_path):
@@ -187,11 +199,46 @@ def test_a_file_with_no_header_keeps_its_first_row(text, expected, tmp_path):
         ("x;y\n1.250;2,5\n980;3\n", {"x": [1250, 980], "y": [2.5, 3]}),
         ("x;y\n1.250;2.5\n980;3\n", {"x": [1.25, 980], "y": [2.5, 3]}),
         ('x,y\n"1,250",2\n980,3\n', {"x": [1250, 980], "y": [2, 3]}),
+        ("x,y\n-,-\n+,+\n", {"x": ["-", "+"], "y": ["-", "+"]}),
+        ("x,y\n90071992547409931,1\n7,2\n", {"x": ["90071992547409931", "7"], "y": [1, 2]}),
         ("x,y\n1_0,1\n2_0,2\n", {"x": ["1_0", "2_0"], "y": [1, 2]}),
     ],
 )
 def test_small_tables(text, expected, tmp_path):
     assert read_table(write(tmp_path, text)).to_dict("list") == expected
+
+
+def test_a_first_row_with_many_blanks_is_data(tmp_path):
+    table = read_table(write(tmp_path, "1,,,3\n2,1,2,3\n3,2,2,1\n4,4,4,2\n"))
+    assert table.column1.tolist() == [1, 2, 3, 4]
+
+
+def test_questions_above_columns_of_text_are_not_data(tmp_path):
+    top = [["Q1", "Q2"], ["Where do you live?", "Rate us"]]
+    ids = ['{"ImportId":"QID1"}', '{"ImportId":"QID2"}']
+    answers = [["North", "low"], ["South", "high"]] * 3
+    assert (
+        read_table(write(tmp_path, as_text([*top, ids, *answers]))).to_numpy().tolist() == answers
+    )
+
+
+def test_a_header_of_questions_over_their_items(tmp_path):
+    text = "ID,Age,Fruit?,,Rate us\n,Open-Ended Response,Apples,Pears,Response\n"
+    table = read_table(write(tmp_path, text + "1,30,Apples,,low\n2,41,,Pears,high\n"))
+    assert list(table) == ["ID", "Age", "Fruit? - Apples", "Fruit? - Pears", "Rate us"]
+    assert table.Age.tolist() == [30, 41]
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("1,red,low\n2,blue,high\n3,blue,low\n", "Took row 1 as the header"),
+        ("site,x\nA,1\nA,2\nA Total,3\nB,4\nB,1\n", "Kept row 4 as data"),
+    ],
+)
+def test_a_doubtful_row_is_pointed_out(text, notice, tmp_path):
+    with pytest.warns(UserWarning, match=notice):
+        read_table(write(tmp_path, text))
 
 
 def test_arff_dense_and_sparse(tmp_path):
@@ -227,6 +274,7 @@ def test_published_tables_read_as_pandas_reads_them(name):
         ("x,y\n", "no rows of data"),
         ("x,y\n1,a\nabout 2,a\n3,b\n", "Row 3 has 'about 2' in the column 'x'"),
         ("x,y\nten,a\n2,a\n3,b\n4,b\n5,b\n", "Row 2 has 'ten' in the column 'x'"),
+        ("who,x\nAnn,ten\nBo,2\nCy,3\nDi,4\n", "Row 2 has 'ten' in the column 'x'"),
         ("x,y\n1,a\ninf,a\n3,b\n", "Row 3 has 'inf'"),
         ("x,y\n1,a\n1e999,a\n3,b\n", "Row 3 has '1e999'"),
         ("x;y\n1.250;a\n980;b\n", r"Row 2 .* could be 1.25 or 1250.*--decimal"),
@@ -240,6 +288,7 @@ def test_published_tables_read_as_pandas_reads_them(name):
         ('x,y\n1,"a\n2,b\n3,"c"\n', "Row 2 .* quotation mark"),
         ('{"x": [1, 2]}', "JSON"),
         ("<!DOCTYPE html>\n<table>", "HTML"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "--encoding utf-16-le"),
         (b"PK\x03\x04 and no more", "damaged"),
         (bytes(range(256)) * 20, "not a table"),
         ("@relation r\n@attribute x real\n@data\n1,2\n", "Row 4 .* 1 attributes"),

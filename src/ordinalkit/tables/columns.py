@@ -68,8 +68,11 @@ class Column:
         return bool(self.counts[numbers].sum() > self.counts[words].sum() or not words.any())
 
     def is_codes(self) -> bool:
-        """Tell whether the cells are digits with leading zeros, as postal codes are."""
-        padded = re.findall(r"(?m)^ *0\d\d+ *$", "\n".join(self.spellings))
+        """Tell whether the cells are digits with leading zeros, or too many for a float."""
+        text = "\n".join(self.spellings)
+        if re.search(r"(?m)^ *\d{16,} *$", text) and not self._mark:
+            return True
+        padded = re.findall(r"(?m)^ *0\d\d+ *$", text)
         if not padded:
             return False
         cells = [tidy(self.spellings[i]) for i in np.flatnonzero(~self.missing)]

@@ -49,6 +49,10 @@ def read_features(
                     f"The column {name!r} has {len(values.categories):,} categories, and the limit "
                     f"is {MAX_CATEGORIES:,}. Group them, or leave the column out."
                 )
+            if not is_text and name not in insisted and _may_be_days(values):
+                table.notices.append(
+                    f"Read {name!r} as numbers. If they are a spreadsheet's dates, use --drop."
+                )
             kept[name] = values
     return kept, left_out
 
@@ -58,10 +62,20 @@ def _words(name: str) -> list[str]:
     return re.findall(r"#|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def _may_be_days(values: Floats) -> bool:
+    """Tell whether numbers could be the years 2000 to 2040, as a spreadsheet counts days."""
+    return bool(np.nanmin(values) >= 36_526 and np.nanmax(values) <= 51_500)
+
+
+def _fault_of_one_value(blanks: bool) -> str:
+    check_box = "one value or blank; if it is a check box, use --categorical"
+    return check_box if blanks else "the same in every row"
+
+
 def _fault_of_numbers(values: Floats, words: list[str]) -> str | None:
-    values = values[~np.isnan(values)]
+    blanks, values = bool(np.isnan(values).any()), values[~np.isnan(values)]
     if values.min() == values.max():
-        return "the same in every row"
+        return _fault_of_one_value(blanks)
     if _DATE_WORDS & set(words) and values.min() > 10_000:  # a spreadsheet's count of days
         return "dates or times"
     if len(values) < 10 or np.any(values != np.round(values)):
@@ -76,7 +90,7 @@ def _fault_of_numbers(values: Floats, words: list[str]) -> str | None:
 def _fault_of_text(values: pd.Categorical, words: list[str]) -> str | None:
     distinct, filled = len(values.categories), int(np.sum(values.codes >= 0))
     if distinct == 1:
-        return "the same in every row" if filled == len(values) else "one value, or blank"
+        return _fault_of_one_value(filled < len(values))
     wordy = np.mean([len(text.split()) for text in values.categories[:1000]]) >= 3
     if distinct == filled >= 5 or (2 * distinct > filled and distinct > (8 if wordy else 15)):
         return "free text" if wordy else "an identifier"

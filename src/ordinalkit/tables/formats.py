@@ -20,8 +20,7 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_COLUMNS = 50_000
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# Offered every code page, the detector often picks a wrong one for a table, even for UTF-8.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _FORMATS = "Give a CSV, TSV or ARFF file, or an Excel or OpenDocument workbook."
 _NUMBERS = re.compile(r"\s*(?:[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?(?:\s+|$))+")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -65,12 +64,21 @@ def read_rows(path: Path, sheet: str | int | None, encoding: str | None) -> Rows
 def _text(content: bytes, name: str, encoding: str | None) -> Rows:
     from charset_normalizer import from_bytes
 
-    candidates, tolerance = ([_codec(encoding)], 1e9) if encoding else (_ENCODINGS, 0.2)
-    decoded = from_bytes(content, cp_isolation=candidates, threshold=tolerance).best()
-    if decoded is None:
+    # With no sample to judge as prose, the first encoding that is valid wins. Judged as prose, a
+    # UTF-8 table with labels such as "≥65" loses to cp1252.
+    decoded = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=1e9,
+        cp_isolation=[_codec(encoding)] if encoding else _ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    if decoded is None or str(decoded).count("\0", 0, 1000) > 5:  # binary
         raise ValueError(
             f"{name} is not a table in {encoding or 'Unicode or Western European'} text. "
-            f"{_FORMATS} For other text, name its encoding, such as --encoding cp1251."
+            f"{_FORMATS} For other text, name its encoding, such as --encoding cp1251 or "
+            "--encoding utf-16-le."
         )
     lines = io.StringIO(str(decoded), newline=None).readlines()
     opening = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")

@@ -1,7 +1,9 @@
 """Find the table among a file's rows: its header, and the rows that are not data."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from ordinalkit._messages import listing
 from ordinalkit.tables.cells import is_date, is_missing, key, number, tidy
@@ -10,10 +12,13 @@ from ordinalkit.tables.formats import Rows
 Row = list[str]
 
 _SAMPLE = 200
+_UNIT = re.compile(r"\(.*\)|\[.*\]|:?-+:?")
+_SUBTOTAL = re.compile(r"(?i)\b(?:sub-?)?total:?\s*$")
 _SUMMARIES = frozenset(
     {"total", "totals", "grand total", "sum", "mean", "average", "median", "count"}
     | {"summe", "gesamt", "totale", "totaal", "moyenne", "mittelwert"}
 )
+_ANSWER_KINDS = frozenset({"response", "open-ended response"})
 
 
 @dataclass
@@ -40,7 +45,10 @@ def find_table(file: Rows, name: str) -> Layout:
     notices: list[str] = []
     header, start, end = file.names, 0, len(rows)
     if header is None:
-        top, has_header = _top_row(rows[:_SAMPLE])
+        if joined := _joined_header(rows[:_SAMPLE]):
+            notices.append(f"Took the columns' names from {_rows(numbers[:2])} together.")
+            rows, numbers, end = [joined, *rows[2:]], [numbers[0], *numbers[2:]], end - 1
+        top, has_header = (0, True) if joined else _top_row(rows[:_SAMPLE])
         header = _with_names_from_above(rows, top) if has_header else None
         start = top + has_header
         while header and start < min(top + 3, end) and _describes(rows[start : start + _SAMPLE]):
@@ -57,7 +65,8 @@ def find_table(file: Rows, name: str) -> Layout:
                 notices.append(
                     f"Skipped {_rows([numbers[i] for i in skipped])} ({opening!r}) {where}."
                 )
-        notices += _doubts_about(header, numbers[top], name)
+        notices += _doubts_about(header, rows[start : start + _SAMPLE], numbers[top], name)
+        notices += _subtotals(rows[start:end], numbers[start:end])
     rows, numbers = rows[start:end], numbers[start:end]
     if header is not None and header in rows:
         repeats = [at for at, row in zip(numbers, rows, strict=True) if row == header]
@@ -121,7 +130,11 @@ def _top_row(rows: list[Row]) -> tuple[int, bool]:
     untitled = [i for i in range(top) if counts[i] > 1 or (usual == 2 and not rows[i][0].strip())]
     sparse = [i for i in untitled if _looks_like_names(rows[i], rows[top:])]
     if _looks_like_data(rows[top], rows[top + 1 :]):
-        return (max(sparse, key=counts.__getitem__), True) if sparse else (top, False)
+        if sparse:
+            return max(sparse, key=counts.__getitem__), True
+        while top - 1 in untitled and not any(map(_is_word, rows[top - 1])):
+            top -= 1  # data with many blanks
+        return top, False
     if top - 1 in sparse and not _looks_like_names(rows[top], rows[top + 1 :]):
         return top - 1, True
     return top, True
@@ -136,18 +149,43 @@ def _with_names_from_above(rows: list[Row], top: int) -> Row:
     ]
 
 
+def _joined_header(rows: list[Row]) -> Row | None:
+    """Recognise SurveyMonkey's header: a row of questions, over "Response" or each one's items."""
+    if len(rows) < 3 or not rows[0][0].strip() or rows[1][0].strip():
+        return None
+    questions, items, *below = rows
+    kinds = [i for i, item in enumerate(items) if key(item) in _ANSWER_KINDS]
+    if not kinds or any(_recurs(items, i, below) for i in kinds):
+        return None
+    names, question = [], ""
+    for asked, item in zip_longest(questions, items, fillvalue=""):
+        question = tidy(asked) or question
+        names.append(f"{question} - {item}" if key(item) not in {"", *_ANSWER_KINDS} else asked)
+    return names
+
+
 def _describes(rows: list[Row]) -> bool:
-    """Tell whether the first row holds units or questions: words above columns of numbers."""
+    """Tell whether the first row holds units or questions, and not data with one stray word."""
     row, *below = rows
-    if below and all(tidy(cell)[:1] + tidy(cell)[-1:] in ("()", "[]") for cell in _filled(row)):
-        return not any(map(number, row))
+    if below and all(_UNIT.fullmatch(tidy(cell)) for cell in _filled(row)):
+        return not any(map(number, row)) and not _is_scale_of_signs(below)
     if len(below) < 3 or not _looks_like_names(row, below):
         return False
-    for column in (i for i, cell in enumerate(row) if _is_word(cell)):
+    words = [i for i, cell in enumerate(row) if _is_word(cell)]
+    over_numbers = over_categories = 0
+    for column in words:
         cells = [r[column] for r in below[:20] if len(r) > column and not is_missing(r[column])]
         if 2 * sum(not _is_word(cell) for cell in cells) > len(cells):
-            return True
-    return False
+            over_numbers += 1
+        elif len(set(cells)) < len(cells):
+            over_categories += 1
+    asks = any(row[i].rstrip().endswith("?") or '{"ImportId"' in row[i] for i in words)
+    out_of_place = over_numbers + over_categories
+    return (asks or over_numbers > 0) and out_of_place >= min(2, len(words))
+
+
+def _is_scale_of_signs(rows: list[Row]) -> bool:
+    return any(cell.strip() == "+" for row in rows for cell in row)
 
 
 def _is_footer(rows: list[Row], numbers: list[int], last: int) -> bool:
@@ -163,13 +201,24 @@ def _is_footer(rows: list[Row], numbers: list[int], last: int) -> bool:
     return stands_apart or len(row) == 1 or len(first.split()) > 2
 
 
-def _doubts_about(header: Row | None, row: int, name: str) -> list[str]:
+def _subtotals(rows: list[Row], numbers: list[int]) -> list[str]:
+    """Point out rows that may sum others. They stay, since "total" is also a category."""
+    found = [
+        at
+        for at, row in zip(numbers, rows, strict=True)
+        if _SUBTOTAL.search(row[0]) and not any(map(_is_word, row[1:]))
+    ]
+    advice = "Delete any that only sum other rows."
+    return [f"Kept {_rows(found)} as data, despite the word 'total'. {advice}"] if found else []
+
+
+def _doubts_about(header: Row | None, below: list[Row], row: int, name: str) -> list[str]:
     if header is None:
         return [f"{name} has no header, so its columns are named column1, column2 and so on."]
-    if 2 * sum(number(cell) is not None for cell in header) > len(header):
-        return [
-            f"Took row {row} as the header, though it is mostly numbers. If it is data, add one."
-        ]
+    numeric = {i for i, cell in enumerate(header) if number(cell)}
+    numeric_below = {i for cells in below[:5] for i, cell in enumerate(cells) if number(cell)}
+    if numeric and (2 * len(numeric) > len(header) or numeric >= numeric_below):
+        return [f"Took row {row} as the header, though it holds numbers. If it is data, add one."]
     return []
 
 

@@ -12,12 +12,16 @@ from ordinalkit._types import Array, Floats, Ints
 from ordinalkit._weights import check_weights
 from ordinalkit.tables.cells import places
 
+#: The category that a check box has where it is not ticked.
+BLANK = "(blank)"
+
 
 class PrepareColumns(TransformerMixin, BaseEstimator):
     """Fill blanks, standardize numbers, and give each category a column of 0 and 1.
 
     A blank becomes the training rows' median or commonest category, and so does a category that
-    they lack. An array is taken as numbers; in a DataFrame, each column's dtype decides.
+    they lack. In a column of one category, such as a check box, the blanks are a second one. An
+    array is taken as numbers; in a DataFrame, each column's dtype decides.
 
     Parameters
     ----------
@@ -51,10 +55,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             if pd.api.types.is_numeric_dtype(column.dtype):
                 self._fit_numbers(i, _floats(column), weights)
             else:
-                values = pd.Categorical(column)
-                totals = np.bincount(values.codes + 1, weights, len(values.categories) + 1)[1:]
-                self.categories_[i] = values.categories[totals > 0].tolist()
-                self.fill_[i] = np.argmax(totals[totals > 0]) if totals.any() else 0
+                self._fit_categories(i, pd.Categorical(column), weights)
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -100,6 +101,16 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
         return list(X.T)
 
+    def _fit_categories(self, i: int, values: pd.Categorical, weights: Floats) -> None:
+        totals = np.bincount(values.codes + 1, weights, len(values.categories) + 1)
+        blank, totals = totals[0], totals[1:]
+        seen = values.categories[totals > 0].tolist()
+        if blank and seen and is_check_box(values.categories):
+            self.categories_[i] = [BLANK, *seen]
+        else:
+            self.categories_[i] = seen
+            self.fill_[i] = np.argmax(totals[totals > 0]) if seen else 0
+
     def _fit_numbers(self, i: int, values: Floats, weights: Floats) -> None:
         values, weights = values[weights > 0], weights[weights > 0]
         known = ~np.isnan(values)
@@ -118,6 +129,11 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def is_check_box(categories: Any) -> bool:
+    """Tell whether a column with these categories has only its blanks to tell rows apart."""
+    return sum(category != BLANK for category in categories) == 1
 
 
 def _codes(column: Any, categories: list[Any]) -> Ints:

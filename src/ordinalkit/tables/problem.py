@@ -15,6 +15,7 @@ from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.tables.cells import key, tidy
 from ordinalkit.tables.features import read_features
+from ordinalkit.tables.prepare import is_check_box
 from ordinalkit.tables.read import Table
 from ordinalkit.tables.target import check_level_count, cut_points, graded_by, read_target
 from ordinalkit.tables.write import write_csv
@@ -98,9 +99,11 @@ def open_table(
 ) -> Table:
     """Open a file or, if there is none of that name, a built-in dataset."""
     path = Path(source)
-    if path.exists() and not (path.is_dir() and key(source) in datasets.BUILT_IN):
+    if path.exists() and not path.is_dir():
         return Table(path, sheet=sheet, decimal=decimal, encoding=encoding)
     if key(source) not in datasets.BUILT_IN:
+        if path.is_dir():
+            raise ValueError(f"{str(source)!r} is a folder. Give the table's own file.")
         nearby = (
             [other.name for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []
         )
@@ -138,8 +141,8 @@ def pose_problem(
             )
     target, weight, group = (
         table.find(target),
-        weight and table.find(weight),
-        group and table.find(group),
+        None if weight is None else table.find(weight),
+        None if group is None else table.find(group),
     )
     roles = _roles(target, weight, group, dropped, wanted)
 
@@ -149,10 +152,8 @@ def pose_problem(
     _check_labels(table, y, target, weights, say_absent=order is not None or bins is not None)
     groups = _groups(table, group, labelled) if group else None
 
-    chosen = [
-        name for name in table.columns if name not in roles and (not wanted or name in wanted)
-    ]
-    columns, unusable = read_features(table, wanted or chosen, categorical=as_text, wanted=wanted)
+    chosen = wanted or [name for name in table.columns if name not in roles]
+    columns, unusable = read_features(table, chosen, categorical=as_text, wanted=wanted)
     reasons = ", ".join(f"{name!r} ({why})" for name, why in list(unusable.items())[:12])
     if not columns:
         raise ValueError(
@@ -192,7 +193,11 @@ def pose_problem(
 
 def describe_blanks(X: pd.DataFrame) -> list[str]:
     """Return a notice of the cells that `PrepareColumns` will fill, if there are any."""
-    blanks = [f"{count:,} in {name!r}" for name, count in X.isna().sum().items() if count]
+    blanks = [
+        f"{count:,} in {name!r}"
+        for name, count in X.isna().sum().items()
+        if count and not (X[name].dtype == "category" and is_check_box(X[name].cat.categories))
+    ]
     more = f" and those of {len(blanks) - 8} more columns" if len(blanks) > 8 else ""
     filled = "Missing values get the training rows' median or commonest category"
     return [f"{filled}: {', '.join(blanks[:8])}{more}."] if blanks else []

@@ -151,7 +151,9 @@ class Table:
         if categorical or column.declared or column.is_dates() or not column.is_numeric():
             return self.categories(name)
         if column.is_codes():
-            self.notices.append(f"Read {name!r} as codes, not numbers, for its leading zeros.")
+            self.notices.append(
+                f"Read {name!r} as codes, not numbers, for its leading zeros or its length."
+            )
             return self.categories(name)
         return self.numbers(
             name, "Correct or empty that cell. If the column holds categories, use --categorical."
