@@ -90,6 +90,24 @@ def test_pom_is_in_the_users_units_from_the_chosen_baseline(tmp_path):
     assert "Average marginal effects" in text
 
 
+@pytest.mark.parametrize("tick", ["Apples", "1"])
+def test_a_check_box_is_fitted_and_predicted_as_zero_or_one(tick, tmp_path):
+    table = survey()
+    ticked = table.region == "North"
+    probabilities = []
+    for column, words in (
+        (ticked.astype(int), []),
+        (np.where(ticked, tick, ""), ["--categorical", "box"]),
+    ):
+        path = write(tmp_path, table[["income"]].assign(box=column, y=table.satisfaction))
+        succeed("fit", path, *ORDERED, *words, "--out", tmp_path / "m.skops")
+        said = succeed("predict", tmp_path / "m.skops", path, "--out", tmp_path / "p.csv").stderr
+        assert "Missing values" not in said
+        probabilities.append(pd.read_csv(tmp_path / "p.csv").probability_high)
+    np.testing.assert_allclose(*probabilities)
+    assert "if it is a check box, use --categorical" in succeed("fit", path, *ORDERED).stderr
+
+
 def test_a_penalised_pom_says_that_p_values_do_not_apply(tmp_path):
     text = succeed("fit", write(tmp_path, survey()), *ORDERED, "--set", "alpha=0.1,10").stdout
     assert "among 2 settings" in text
@@ -112,6 +130,8 @@ def test_set_fixes_some_parameters_and_the_rest_are_tuned(tmp_path):
         (["--set", "alpha"], "NAME=VALUE"),
         (["--set", "alpha=1,link=probit"], "NAME=VALUE"),
         (["--set", "alpha=-1"], "alpha must be"),
+        (["--set", "alpha=1,x"], "alpha must be"),
+        (["--model", "svorim", "--set", "random_state=3"], "Use --seed"),
         (["--model", "svorim", "--profile"], "pom only"),
         (["--model", "svorim", "--metric", "rps"], "no probabilities"),
         (["--baseline", "region=Nort"], "Did you mean 'North'"),

@@ -152,6 +152,8 @@ def _settings(entry: "Entry", pairs: list[str]) -> tuple[dict[str, Any], dict[st
             )
         if name in ("order", "nonproportional"):
             raise ValueError(f"Use --{name} in place of --set {name}.")
+        if name.rpartition("__")[2] == "random_state":
+            raise ValueError(f"Use --seed in place of --set {name}.")
         values = [_value(item) for item in ([text] if text[0] in "[{" else text.split(","))]
         if len(values) > 1:
             searched[name] = values
@@ -160,6 +162,9 @@ def _settings(entry: "Entry", pairs: list[str]) -> tuple[dict[str, Any], dict[st
     if twice := fixed.keys() & searched.keys():
         raise ValueError(f"--set gives {twice.pop()} twice. Either fix it or search it.")
     entry.build(**fixed)
+    for name, values in searched.items():
+        for value in values:
+            entry.build(**fixed, **{name: value})._check_parameters()
     return fixed, {entry.parameter(name): values for name, values in searched.items()}
 
 
