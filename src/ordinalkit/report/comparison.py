@@ -79,7 +79,7 @@ def _column(values: pd.Series) -> dict[str, Any]:
         counts = values.value_counts()
         names = counts.index[counts > 0].tolist()
         shown = [name if len(name) <= 40 else f"{name[:39]}…" for name in names[:5]]
-        kind = f"{len(names)} categories"
+        kind = "1 category" if len(names) == 1 else f"{len(names)} categories"
         detail = " · ".join(shown + ["…"] * (len(names) > 5))
     else:
         kind = "numbers"
