@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
@@ -52,3 +53,30 @@ def test_what_cannot_change_a_result_is_ignored():
     assert fingerprint(X) == fingerprint(np.asfortranarray(X))
     assert fingerprint({"a": 1, "b": 2}) == fingerprint({"b": 2, "a": np.int32(1)})
     assert fingerprint(KNeighborsClassifier(n_jobs=2)) == fingerprint(KNeighborsClassifier())
+
+
+SCRIPT = """
+SCALE = {"a": 10}
+def helper(X): return [row * SCALE["a"] + 20 for row in X] or Mine
+class Mine(SVC):
+    shift = 30
+    @property
+    def extra(self): return 40
+    def predict(self, X, first=50, *, second=60): return helper(X) + super().predict(X)
+unused = 70
+"""
+
+
+def scripted(text):
+    namespace = {"__name__": "__main__", "SVC": SVC}
+    exec(text, namespace)
+    return fingerprint(namespace["Mine"]())
+
+
+@pytest.mark.parametrize("number", ["10", "20", "30", "40", "50", "60"])
+def test_an_edit_to_what_a_scripts_class_uses_is_noticed(number):
+    assert scripted(SCRIPT.replace(number, "1")) != scripted(SCRIPT)
+
+
+def test_other_edits_to_a_script_are_not():
+    assert scripted("\n\n" + SCRIPT.replace("70", "1")) == scripted(SCRIPT)

@@ -1,10 +1,10 @@
 """Digests of data and settings, equal in every process and on every machine."""
 
+import dis
 import hashlib
 import inspect
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
@@ -72,21 +72,63 @@ def _pieces(value: Any) -> Iterator[str | bytes]:
         yield joblib.hash(value)
 
 
-def _code_pieces(item: Any) -> Iterator[str | bytes]:
+def _code_pieces(root: Any) -> Iterator[str | bytes]:
     """Name a library's class or function. Add the code of a user's own, which they may edit."""
-    package = str(item.__module__).partition(".")[0]
-    yield f"{package}.{item.__qualname__}"
-    if package in _LIBRARIES:
-        return
-    yield item.__module__
-    if package != "__main__":
-        with suppress(OSError, TypeError, KeyError):
-            yield inspect.getsource(sys.modules[item.__module__])
-    if isinstance(item, type):
-        members = [getattr(member, "__func__", member) for member in vars(item).values()]
-        own = [member.__code__ for member in members if isinstance(member, FunctionType)]
-        yield from _pieces([own, item.__bases__])
-    else:
-        captured = [cell.cell_contents for cell in item.__closure__ or ()]
-        captured = [value for value in captured if value is not item]
-        yield from _pieces([item.__code__, item.__defaults__, captured])
+    items = [root]
+    for item in items:  # it grows by the classes and functions that these use
+        package = str(item.__module__).partition(".")[0]
+        yield f"{package}.{item.__qualname__}"
+        if package in _LIBRARIES:
+            continue
+        yield item.__module__
+        if package != "__main__":
+            yield _source(item.__module__)
+        for part in _class_parts(item) if isinstance(item, type) else _function_parts(item):
+            if not isinstance(part, type | FunctionType):
+                yield from _pieces(part)
+                continue
+            if part not in items:
+                items.append(part)
+            yield f"item {items.index(part)}"
+
+
+def _source(module: str) -> str:
+    try:
+        return inspect.getsource(sys.modules[module])
+    except (OSError, TypeError, KeyError):
+        return ""
+
+
+def _class_parts(item: type) -> Iterator[Any]:
+    yield from item.__bases__
+    for name, member in vars(item).items():
+        member = member.fget if isinstance(member, property) else member
+        member = getattr(member, "__func__", member)
+        if isinstance(member, FunctionType) and item.__module__ != "__main__":
+            yield member.__code__
+        elif isinstance(member, FunctionType) or (_is_data(member) and not name.startswith("__")):
+            yield from (name, member)
+
+
+def _function_parts(item: FunctionType) -> Iterator[Any]:
+    yield from (item.__code__, item.__defaults__, item.__kwdefaults__)
+    yield from (cell.cell_contents for cell in item.__closure__ or ())
+    if item.__module__ == "__main__":  # a script or a notebook has no module text to go by
+        used = (item.__globals__.get(name) for name in _global_names(item.__code__))
+        yield from (v for v in used if isinstance(v, type | FunctionType) or _is_data(v))
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            yield instruction.argval
+        elif isinstance(instruction.argval, CodeType):
+            yield from _global_names(instruction.argval)
+
+
+def _is_data(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        value = list(value.items())
+    if isinstance(value, list | tuple | set | frozenset):
+        return all(map(_is_data, value))
+    return value is None or np.isscalar(value) or isinstance(value, np.ndarray | pd.DataFrame)
