@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -14,6 +16,7 @@ def command(tmp_path, monkeypatch):
         ini(name="=1+1", datasets="all") + ini("SVC1V1", "", "C = 1 10", name="svc", datasets="all")
     )
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
     return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
 
 
@@ -47,6 +50,16 @@ def test_run_resume_and_report(command, tmp_path):
     assert "6 runs of other settings" in result.stderr
     assert not list(tmp_path.glob("out/report/*"))
     assert "svc" not in command("report out").stdout
+
+
+def test_a_report_fits_a_narrow_terminal_and_loses_no_cell(command, monkeypatch):
+    command("run x.ini --out out")
+    wide = command("report out").stdout
+    monkeypatch.setenv("COLUMNS", "30")
+    narrow = command("report out").stdout
+    assert max(map(len, narrow.splitlines()[:-1])) <= 30
+    assert (wide.count("\ntiny "), narrow.count("\ntiny ")) == (1, 2)
+    assert sorted(re.findall(r"\S+ ± \d\S+", narrow)) == sorted(re.findall(r"\S+ ± \d\S+", wide))
 
 
 def test_a_failed_run_sets_the_exit_status(command, tmp_path):

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from ordinalkit.experiments import Results, Run
-from ordinalkit.experiments.comparison import REPORT_FILES, compare, write_report
+from ordinalkit.experiments.comparison import compare
 from ordinalkit.experiments.records import Predictions
+from ordinalkit.experiments.report_files import REPORT_FILES, write_report
 from ordinalkit.experiments.results import Outline
 from ordinalkit.report.document import Paragraph, Table
 

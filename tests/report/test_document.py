@@ -27,7 +27,7 @@ def test_html_and_rendered_markdown_show_a_name_as_it_is(name):
     for page in (rendered, document.html("T", blocks(name))):
         found = cells(page)
         assert not any("<" in cell for cell in found[:3])
-        assert [unescape(cell) for cell in found] == [
+        assert [unescape(cell).replace("\N{NO-BREAK SPACE}", " ") for cell in found] == [
             "dataset",
             name,
             name,
@@ -44,3 +44,15 @@ def test_latex_has_no_command_of_the_users():
     assert name + r" & \textbf{1 $\pm$ 2} \\" in text.splitlines()
     assert text.startswith("% two lines\n")
     assert r"\input" not in text
+
+
+def test_a_long_latex_table_continues_on_further_pages():
+    table = Table("Pairs.", ["pair", "p"], [[Cell(f"row{n}"), Cell("1")] for n in range(80)])
+    floats = document.latex("T", [table]).split(r"\begin{table}")[1:]
+    assert [part.count("row") for part in floats] == [36, 36, 8]
+    assert all(r"pair & p \\" in part for part in floats)
+    assert ["Continued" in part for part in floats] == [False, True, True]
+
+
+def test_a_page_may_break_a_cell_before_its_deviation_only():
+    assert "1 ±\N{NO-BREAK SPACE}2" in document.html("T", blocks("x"))

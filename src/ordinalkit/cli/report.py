@@ -1,7 +1,9 @@
 """`ordinalkit report`: tables and tests from a result folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from shutil import get_terminal_size
+from textwrap import fill
 from typing import Annotated, Any
 
 import typer
@@ -27,7 +29,8 @@ def report(
 ) -> None:
     """Print an experiment's means, ranks and tests, and write them as Markdown, LaTeX and HTML."""
     from ordinalkit.experiments import load_results
-    from ordinalkit.experiments.comparison import compare, write_report
+    from ordinalkit.experiments.comparison import compare
+    from ordinalkit.experiments.report_files import write_report
     from ordinalkit.metrics import scorer
 
     if not 1e-6 <= alpha < 1:
@@ -52,14 +55,31 @@ def report(
 
 
 def show(blocks: Iterable[Any]) -> None:
-    """Print tables and paragraphs. A star stands for bold type."""
+    """Print tables and paragraphs to fit the terminal, if any. A star stands for bold type."""
     from ordinalkit.report.document import Table
 
+    width = get_terminal_size(fallback=(10**6, 0)).columns
     for block in blocks:
-        if isinstance(block, Table):
-            rows = [["* " * cell.best + cell.text for cell in row] for row in block.rows]
-            output.say(block.caption)
-            output.table(block.header, rows, ("<" * block.n_labels).ljust(len(block.header), ">"))
-        else:
-            output.say(block.text)
-        output.say()
+        if not isinstance(block, Table):
+            output.say(fill(block.text, width, break_on_hyphens=False) + "\n")
+            continue
+        output.say(fill(block.caption, width, break_on_hyphens=False))
+        lines = [block.header, *(["* " * c.best + c.text for c in row] for row in block.rows)]
+        for columns in _column_groups(lines, block.n_labels, width):
+            header, *rows = ([line[column] for column in columns] for line in lines)
+            output.table(header, rows, ("<" * block.n_labels).ljust(len(header), ">"))
+            output.say()
+
+
+def _column_groups(lines: list[list[str]], n_labels: int, width: int) -> Iterator[list[int]]:
+    """Divide a table's columns into groups that fit `width`. Each group repeats the labels."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*lines, strict=True)]
+    group = labels = list(range(n_labels))
+    for column in range(n_labels, len(widths)):
+        if group != labels and sum(widths[each] for each in [*group, column]) - 2 > width:
+            yield group
+            group = labels
+        group = [*group, column]
+    yield group

@@ -1,20 +1,16 @@
 """The report on an experiment: means, ranks and tests for each metric."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ordinalkit._files import atomic_path, write_text
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats
 from ordinalkit.experiments import statistics
 from ordinalkit.experiments.results import Results
-from ordinalkit.metrics import scorer, scorer_names
-from ordinalkit.report import document
-from ordinalkit.report.document import Block, Cell, Heading, Paragraph, Picture, Table
+from ordinalkit.metrics import scorer
+from ordinalkit.report.document import Block, Cell, Paragraph, Table
 
 _TITLES = {
     "accuracy": "accuracy",
@@ -26,17 +22,6 @@ _TITLES = {
     "kappa": "linear kappa",
     "qwk": "quadratic kappa",
 }
-_PAGES = {
-    "report.md": document.markdown,
-    "report.tex": document.latex,
-    "report.html": document.html,
-}
-_DIAGRAM = "critical-difference-{}"
-#: Every file that `write_report` may write.
-REPORT_FILES = [
-    *_PAGES,
-    *(f"{_DIAGRAM.format(name)}.{end}" for name in scorer_names() for end in ("png", "pdf")),
-]
 
 
 class Comparison(NamedTuple):
@@ -64,7 +49,7 @@ def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
         counts = [Cell(str(part["planned"].max()))] * uneven
         rows.append([Cell(str(dataset)), *counts, *(cells.get(m, Cell("–")) for m in models)])
     caption = (
-        f"Test {_title(metric)}: mean ± standard deviation over "
+        f"Test {metric_title(metric)}: mean ± standard deviation over "
         + ("each dataset's runs" if uneven else _count(usual, "run"))
         + f". {'Higher' if sign > 0 else 'Lower'} is better"
         + (", and each row's best is marked." if len(models) > 1 else ".")
@@ -97,7 +82,9 @@ def compare(results: Results, metric: str, *, alpha: float = 0.05, digits: int =
     order = np.argsort(statistics.mean_ranks(errors), kind="stable")
     errors, names = errors[:, order], list(scores.columns[order])
     ranks = statistics.mean_ranks(errors)
-    caption = f"Mean rank by {_title(metric)} over {_count(n_datasets, 'dataset')}; 1 is best."
+    caption = (
+        f"Mean rank by {metric_title(metric)} over {_count(n_datasets, 'dataset')}; 1 is best."
+    )
     rows = [[Cell(n), Cell(f"{r:.2f}")] for n, r in zip(names, ranks, strict=True)]
     blocks += [Table(caption, ["model", "mean rank"], rows), _friedman(errors, alpha)]
     blocks += _wilcoxon(errors, names, metric, alpha)
@@ -105,41 +92,6 @@ def compare(results: Results, metric: str, *, alpha: float = 0.05, digits: int =
         return Comparison(metric, blocks)
     difference = statistics.critical_difference(n_datasets, n_models, alpha)
     return Comparison(metric, blocks, (names, ranks, difference))
-
-
-def write_report(
-    results: Results, comparisons: Sequence[Comparison], folder: Path, title: str, alpha: float
-) -> list[str]:
-    """Write the pages and the diagrams, and return their names."""
-    blocks: list[Block] = []
-    pictures = []
-    for comparison in comparisons:
-        name = _title(comparison.metric)
-        blocks += [Heading(name[0].upper() + name[1:]), *comparison.blocks]
-        if comparison.diagram is not None:
-            stem = _DIAGRAM.format(comparison.metric)
-            caption = (
-                f"Mean ranks by {name}, the best on the left. A bar joins models that Nemenyi's "
-                f"test does not tell apart at the level {alpha:g}."
-            )
-            blocks.append(Picture(caption, stem, _draw(comparison.diagram, folder / stem)))
-            pictures += [f"{stem}.png", f"{stem}.pdf"]
-    if notices := results.notices:
-        blocks += [Heading("Notes"), *(Paragraph(f"Note: {notice}") for notice in notices)]
-    for name, render in _PAGES.items():
-        write_text(folder / name, render(title, blocks))
-    return [*_PAGES, *pictures]
-
-
-def _draw(diagram: tuple[list[str], Floats, float], stem: Path) -> bytes:
-    from ordinalkit.plots.ranks import critical_difference_figure
-
-    figure = critical_difference_figure(*diagram)
-    for kind in ("pdf", "png"):
-        with atomic_path(stem.with_suffix(f".{kind}")) as draft:
-            figure.savefig(draft, format=kind, dpi=200)
-            data = draft.read_bytes()
-    return data
 
 
 def _complete_scores(summary: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -198,8 +150,8 @@ def _wilcoxon(errors: Floats, names: list[str], metric: str, alpha: float) -> li
         for pair in pairs
     ]
     caption = (
-        f"Wilcoxon's signed-rank tests of {_title(metric)} over {n_datasets} datasets, two-sided, "
-        f"with Holm's correction. Marked values are significant at the level {alpha:g}."
+        f"Wilcoxon's signed-rank tests of {metric_title(metric)} over {n_datasets} datasets, "
+        f"two-sided, with Holm's correction. Marked values are significant at the level {alpha:g}."
     )
     header = ["model", "against", "wins", "ties", "losses", "p", "Holm's p"]
     blocks: list[Block] = [Table(caption, header, rows, n_labels=2)]
@@ -219,7 +171,8 @@ def _mean_text(row: Any, digits: int) -> str:
     return text + (f" ({row.runs} of {row.planned})" if row.runs < row.planned else "")
 
 
-def _title(metric: str) -> str:
+def metric_title(metric: str) -> str:
+    """Return a metric's name as a sentence would have it."""
     return _TITLES.get(metric, metric.upper())
 
 

@@ -5,7 +5,7 @@ All text is the user's as far as these writers know: none of it is read as marku
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 
@@ -41,6 +41,7 @@ class Picture(NamedTuple):
 
 Block = Heading | Paragraph | Table | Picture
 
+_ROWS_ON_A_PAGE = 36
 _SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -82,18 +83,7 @@ def latex(title: str, blocks: Sequence[Block]) -> str:
     parts = [f"% {_line(title)}\n% Needs \\usepackage{{booktabs}} and \\usepackage{{graphicx}}."]
     for block in blocks:
         if isinstance(block, Table):
-            columns = "l" * block.n_labels + "r" * (len(block.header) - block.n_labels)
-            rows = [[_bold(c, _latex(c.text), "\\textbf{{{}}}") for c in row] for row in block.rows]
-            lines = [" & ".join(row) + r" \\" for row in [map(_latex, block.header), *rows]]
-            body = [
-                _SHRINK_TO_FIT,
-                f"\\begin{{tabular}}{{{columns}}}",
-                r"\toprule",
-                lines[0],
-                r"\midrule",
-            ]
-            body += [*lines[1:], r"\bottomrule", r"\end{tabular}}"]
-            parts.append(_float("table", [f"\\caption{{{_latex(block.caption)}}}", *body]))
+            parts += _latex_tables(block)
         elif isinstance(block, Picture):
             image = f"\\includegraphics[width=0.8\\linewidth]{{{block.stem}}}"
             parts.append(_float("figure", [image, f"\\caption{{{_latex(block.caption)}}}"]))
@@ -118,6 +108,19 @@ def html(title: str, blocks: Sequence[Block]) -> str:
     pages.filters["base64"] = lambda data: b64encode(data).decode()
     kinds = [(type(block).__name__, block) for block in blocks]
     return pages.get_template("document.html").render(title=title, blocks=kinds)
+
+
+def _latex_tables(table: Table) -> Iterator[str]:
+    """Yield a float for each page of rows: LaTeX lets a longer one run off the paper."""
+    columns = "l" * table.n_labels + "r" * (len(table.header) - table.n_labels)
+    header = " & ".join(map(_latex, table.header)) + r" \\"
+    cells = [[_bold(c, _latex(c.text), "\\textbf{{{}}}") for c in row] for row in table.rows]
+    rows = [" & ".join(row) + r" \\" for row in cells]
+    for start in range(0, len(rows), _ROWS_ON_A_PAGE):
+        caption = _latex(table.caption) + " (Continued.)" * (start > 0)
+        lines = [f"\\caption{{{caption}}}", _SHRINK_TO_FIT, f"\\begin{{tabular}}{{{columns}}}"]
+        lines += [r"\toprule", header, r"\midrule", *rows[start : start + _ROWS_ON_A_PAGE]]
+        yield _float("table", [*lines, r"\bottomrule", r"\end{tabular}}"])
 
 
 def _float(kind: str, lines: list[str]) -> str:
