@@ -101,6 +101,7 @@ def test_any_damage_to_a_file_gives_a_plan_or_a_located_error(read):
         (ini("OPBE", "base_algorithm = POM", "C = 1,2"), 10, "no parameter 'C'"),
         (ini(datasets="tinny"), 4, "Did you mean 'tiny'"),
         (ini().replace("= data", "= nowhere"), 3, "no folder nowhere"),
+        (ini().replace("= data", "= ~nobody9"), 3, "no folder ~nobody9"),
         (ini().replace("basedir = data\n", ""), 1, "needs `basedir"),
         (ini(name="../up"), 1, "no slash"),
         (ini() + ini(name="EXP"), 11, "already began on line 1"),
@@ -124,6 +125,8 @@ def test_files_as_people_save_them_give_the_same_runs(read):
     assert read(typed, "utf-8-sig").outline.runs == keys
     with pytest.raises(FileError, match="Save it as UTF-8"):
         read(typed, "utf-16")
+    with pytest.raises(FileError, match="line 1: This is not UTF-8"):
+        read(ini(name="método"), "latin-1")
 
 
 def test_basedir_is_tried_from_the_working_directory_first(read, tmp_path, monkeypatch):

@@ -1,11 +1,16 @@
+from inspect import signature
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
+from ordinalkit.cli.options import read_problem
 from ordinalkit.experiments import Dataset, Experiment, Model, run
 from ordinalkit.experiments.files import read_plan
 from ordinalkit.experiments.places import FileError
+from ordinalkit.experiments.toml_schema import DatasetTable
+from ordinalkit.tables.problem import pose_problem
 from tests.experiments.helpers import ROOT, outcome, write_partitions
 from tests.problems import graded
 from tests.reference import shared
@@ -19,7 +24,7 @@ def file(tmp_path):
     write_partitions(tmp_path / "data", count=3)
 
     def file(text):
-        (tmp_path / "x.toml").write_text(text)
+        (tmp_path / "x.toml").write_text(text, encoding="utf-8")
         return tmp_path / "x.toml"
 
     return file
@@ -85,6 +90,49 @@ def test_a_setting_may_be_another_model(file):
     assert recipe.grid == [("model__estimator__alpha", [1, 2])]
 
 
+def test_a_table_takes_every_option_that_says_how_to_read_one():
+    options = set(signature(read_problem).parameters) | set(signature(pose_problem).parameters)
+    assert options - {"data", "roles", "table"} <= set(DatasetTable.model_fields)
+
+
+def test_a_table_is_read_with_its_encoding_decimal_mark_and_sheet(file, tmp_path):
+    frame = pd.DataFrame({"x": ["1,125", "2,250"] * 6, "grade": ["нет", "да"] * 6})
+    frame.to_csv(tmp_path / "t.csv", sep="\t", index=False, encoding="cp1251")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as workbook:
+        frame.head(1).to_excel(workbook, sheet_name="a", index=False)
+        frame.assign(x=[1.125, 2.25] * 6).to_excel(workbook, sheet_name="b", index=False)
+    order = 'order = ["нет", "да"]'
+    text = table(order, 'encoding = "cp1251"', 'decimal = "comma"')
+    plan = read_plan(file(f'{text}\n[[datasets]]\nsource = "t.xlsx"\nsheet = 2\n{order}'))
+    found = [dataset._rows.X["x"].tolist() for dataset in plan.experiments[0].datasets]
+    assert found == [[1.125, 2.25] * 6] * 2
+    assert "Use `target` for another" in plan.notices[0]
+
+
+def test_a_file_in_another_encoding_is_refused_with_its_line(tmp_path):
+    (tmp_path / "x.toml").write_text(table('name = "Córdoba"'), encoding="cp1252")
+    with pytest.raises(FileError, match="line 4: This is not UTF-8"):
+        read_plan(tmp_path / "x.toml")
+
+
+@pytest.mark.parametrize("code", ["def fit(:", "raise RuntimeError"])
+def test_a_fault_in_the_users_module_is_one_message(file, tmp_path, monkeypatch, code):
+    (tmp_path / "faulty.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(FileError, match=r"line 6: Cannot import 'faulty': \w+Error"):
+        read_plan(file(model('model = "faulty.Mine"')))
+
+
+def test_fewer_folds_than_were_asked_for_are_noted(file, tmp_path):
+    (tmp_path / "t.csv").write_text("x,grade\n" + "1.5,1\n2.5,2\n" * 3)
+    notices = read_plan(file(table("folds = 10", "repeats = 2"))).notices
+    assert "t.csv: There are only enough rows or groups for 6 folds." in notices
+
+
+def table(*lines):
+    return f'{MODELS}[[datasets]]\nsource = "t.csv"\n' + "\n".join(lines)
+
+
 def model(*lines):
     return f'{DATA}[[models]]\nmodel = "baseline"\n\n[[models]]\n' + "\n".join(lines)
 
@@ -125,6 +173,23 @@ def model(*lines):
         (f'{MODELS}[[datasets]]\nsource = "t.csv"', 2, 'order = ["a", "b"]'),
         (f'{MODELS}[[datasets]]\nname = "x"', 2, "either `source` or `all_in`"),
         (f'{MODELS}[datasets]\n\nall_in = "absent"', 4, "no folder"),
+        (table("bins = 2.5"), 4, "a number of grades"),
+        (table('bins = "3"'), 4, "a number of grades"),
+        (table("bins = [2, 1]", 'target = "x"'), 4, "rising order"),
+        (table('order = "lo,mid,hi"'), 4, "a list of labels"),
+        (f'{MODELS}datasets = ["~nobody9/t.csv"]', 2, "no file"),
+        (MODELS + r'datasets = ["data\tiny"]', 2, "/ in place of"),
+        (MODELS + r'datasets = ["C:\Users\t.csv"]', 2, "/ in place of"),
+        (f"{DATA}models = [“pom”]", 2, "straight quotes"),
+        (f"{DATA}{MODELS}seed =\N{NO-BREAK SPACE}1", 3, "no-break space"),
+        (f"{DATA}{MODELS}metric = mae", 3, "Text goes in quotes"),
+        (f"{DATA}{MODELS}score_training = True", 3, "lower case"),
+        (f"{DATA}{MODELS}; a remark", 3, "starts with #"),
+        (f'{DATA}{MODELS}[[models]]\nmodel = "pom"', 3, "not both"),
+        (model('model = "svorim"', "grid.C = [.1, 1]"), 7, "starts with a digit"),
+        (model('model = "svorim"', "grid.C = 1:5"), 7, "vector goes in quotes"),
+        (model('model = "svorim"', "settings.order = 3"), 7, "a list of labels"),
+        (model('model = "opbe"', 'settings.estimator = "pom"'), 7, '{ model = "name"'),
     ],
     ids=lambda value: "" if "\n" in str(value) else None,
 )

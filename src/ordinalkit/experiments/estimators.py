@@ -92,9 +92,14 @@ def _instantiate(source: Any) -> tuple[Any, Any]:
     module_name, _, class_name = source.rpartition(".")
     try:
         module = import_module(module_name)
-    except (ImportError, TypeError, ValueError) as error:
+    except ModuleNotFoundError as error:
         raise ValueError(
             f"Cannot import {module_name!r}: {error}. Install it, or add its folder to PYTHONPATH."
+        ) from None
+    except Exception as error:
+        raise ValueError(
+            f"Cannot import {module_name!r}: {type(error).__name__}: {error}. Correct the module "
+            "or its name."
         ) from None
     found = getattr(module, class_name, None)
     if found is None:
@@ -154,6 +159,8 @@ def _fault(estimator: Any) -> str:
     """Return what is wrong with the values of an estimator's parameters, or of its parts'."""
     for part in [estimator, *estimator.get_params().values()]:
         if isinstance(part, OrdinalClassifier):
+            if np.isscalar(order := part.get_params(deep=False).get("order")):
+                return f"order must be a list of labels; got {order!r}."
             try:
                 part._check_parameters()
             except ValueError as error:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ordinalkit.experiments.orca_plan import orca_plan
-from ordinalkit.experiments.places import FileError
+from ordinalkit.experiments.places import NOT_UTF8, FileError
 from ordinalkit.experiments.plan import Plan
 from ordinalkit.experiments.toml_plan import toml_plan
 
@@ -21,8 +21,8 @@ def read_plan(file: str | os.PathLike[str]) -> Plan:
         raise FileError(path, None, "An experiment file ends in .toml, or in .ini if it is ORCA's.")
     if path.stat().st_size > MAX_BYTES:
         raise FileError(path, None, f"An experiment file may have at most {MAX_BYTES:,} bytes.")
-    # Old files have accents from other encodings, in comments, where they do no harm.
+    # Each parser refuses the replaced bytes with their line, except in an INI file's comments.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
-        raise FileError(path, None, "This is not UTF-8 text. Save it as UTF-8.")
+        raise FileError(path, None, NOT_UTF8)
     return readers[path.suffix.lower()](text, path)

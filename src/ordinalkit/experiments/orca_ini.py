@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ordinalkit._messages import suggestion
-from ordinalkit.experiments.places import FileError
+from ordinalkit.experiments.places import NOT_UTF8, FileError
 
 GENERAL, FIXED, SEARCHED = SUBSECTIONS = (
     "general-conf",
@@ -40,6 +40,8 @@ def parse_ini(text: str, path: Path) -> list[Section]:
         line = raw.partition(";")[0].strip()
         if not line or line.startswith("#"):
             continue
+        if "\N{REPLACEMENT CHARACTER}" in line:
+            raise FileError(path, number, NOT_UTF8)
         try:
             if line.startswith("["):
                 sections.append(Section(_experiment_name(line, sections), number))

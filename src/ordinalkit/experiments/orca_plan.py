@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -141,7 +142,7 @@ class _Reader:
 
     def _folders(self) -> list[Path]:
         base, listed = self._required(GENERAL, "basedir"), self._required(GENERAL, "datasets")
-        given = Path(base.value.replace("\\", "/")).expanduser()
+        given = Path(expanduser(base.value.replace("\\", "/")))
         roots = [root for root in (given, self.path.parent / given) if root.is_dir()]
         if not roots:
             raise FileError(

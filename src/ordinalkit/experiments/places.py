@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ordinalkit.experiments.estimators import ParameterError
 
+NOT_UTF8 = "This is not UTF-8 text. Save it as UTF-8."
+
 
 class FileError(ValueError):
     """A fault in an experiment file."""

@@ -1,6 +1,8 @@
 """Turn a TOML file into an experiment."""
 
+import re
 from contextlib import AbstractContextManager
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,8 @@ _COLUMN_KEYS = set(DatasetTable.model_fields) - {
     "name",
     *SplitsTable.model_fields,
 }
+_MEMBER = 'A model inside another is { model = "name", settings = { ... } }.'
+_OPTION = re.compile(rf"--({'|'.join(sorted(_COLUMN_KEYS))})\b")
 
 
 def toml_plan(text: str, path: Path) -> Plan:
@@ -81,6 +85,12 @@ def _model(table: ModelTable) -> Model:
         result = {}
         for name, value in values.items():
             try:
+                if (
+                    name.rpartition("__")[2] == "estimator"
+                    and isinstance(value, str)
+                    and value != "None"
+                ):
+                    raise ValueError(_MEMBER)
                 result[name] = convert(value)
             except ValueError as error:
                 raise ParameterError(str(error), name) from None
@@ -107,7 +117,7 @@ def _value(value: Any) -> Any:
         }
     settings = value.get("settings", {})
     if set(value) - {"model", "settings"} or not isinstance(settings, dict):
-        raise ValueError('A model inside another is { model = "name", settings = { ... } }.')
+        raise ValueError(_MEMBER)
     return member(value["model"], _value(settings))
 
 
@@ -129,7 +139,7 @@ def _datasets(
         update=table.model_dump(include=given & set(SplitsTable.model_fields))
     )
     source = str(table.all_in if table.source is None else table.source)
-    place = home / Path(source).expanduser()
+    place = home / expanduser(source)
 
     if table.source is None:
         _refuse(given - {"all_in", "first"}, "the partition folders of `all_in`")
@@ -157,7 +167,7 @@ def _datasets(
     except ValueError as error:
         raise _in_toml_terms(str(error), columns) from None
     name = problem.name if table.name is None else table.name
-    notices += [f"{name}: {notice}" for notice in problem.notices]
+    notices += [f"{name}: " + _OPTION.sub(r"`\1`", notice) for notice in problem.notices]
     dataset = Dataset(
         problem.X,
         problem.y,
@@ -168,6 +178,9 @@ def _datasets(
         repeats=splits.repeats,
         seed=seed,
     )
+    if dataset.n_splits < splits.folds * splits.repeats:
+        folds = dataset.n_splits // splits.repeats
+        notices.append(f"{name}: There are only enough rows or groups for {folds} folds.")
     return [dataset]
 
 
@@ -176,7 +189,9 @@ def _in_toml_terms(message: str, columns: dict[str, Any]) -> ParameterError:
     values = {key: v if isinstance(v, list) else [v] for key, v in columns.items()}
     named = [key for key in values if any(repr(value) in message for value in values[key])]
     named.sort(key=lambda key: min(message.find(repr(v)) % len(message) for v in values[key]))
-    if any(f"--{key}" in message for key in _COLUMN_KEYS):
+    if subject := _OPTION.match(message):
+        named.insert(0, subject[1])
+    if _OPTION.search(message):
         message += '\n\nHere, options are keys of the dataset: --order a,b is order = ["a", "b"].'
     return ParameterError(message, named[0] if named else "")
 

@@ -7,12 +7,35 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ordinalkit._messages import suggestion
-from ordinalkit.experiments.places import FileError
+from ordinalkit.experiments.places import NOT_UTF8, FileError
 
 Location = tuple[str | int, ...]
+
+_BACKSLASH = "Write a path with / in place of \\, or between single quotes."
+#: What to do about a line that is not TOML, by the first pattern that it has.
+_REMEDIES = {
+    r"[“”‘’]": 'Use straight quotes: ".',
+    r"[^\S \t]": "This line has a no-break space or the like. Type an ordinary one.",
+    r"\\": _BACKSLASH,
+    r"^\s*\[\[": "Give a list either as `key = [...]` or as [[key]] tables, not both.",
+    r"^\s*[;%]": "A comment starts with #.",
+    r"\b(True|False)\b": "Write true and false in lower case.",
+    r"=.*[\d.)][:^]": 'A MATLAB vector goes in quotes, as in "10.^(-3:3)".',
+    r"[\s,=\[-]\.\d": "A number starts with a digit, as in 0.1.",
+    r"=[\s\[]*[^\W\d]": 'Text goes in quotes, as in "pom".',
+}
+#: What a key takes, where the name of a type would not say it.
+_TAKES = {
+    "order": 'a list of labels, such as ["low", "medium", "high"]',
+    "bins": "a number of grades, such as 5, or a list of cut points, such as [18.5, 25, 30]",
+    "sheet": "a sheet's name or its number",
+    "metric": "one metric's name; list further ones in `metrics`",
+    "grid": "a table, such as { C = [1, 10] }",
+    "settings": "a table, such as { C = 10 }",
+}
 
 
 def _as_list(value: Any) -> Any:
@@ -24,7 +47,14 @@ def _named_by(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
+def _unescaped(path: str) -> str:
+    if re.search(r"[\b\t\n\f\r]", path):
+        raise ValueError(f"TOML reads the backslash in {path!r} as an escape. {_BACKSLASH}")
+    return path
+
+
 _Names = Annotated[list[str], BeforeValidator(_as_list)]
+_Path = Annotated[str, AfterValidator(_unescaped)]
 
 
 class _Table(BaseModel):
@@ -38,18 +68,18 @@ class SplitsTable(_Table):
 
 
 class DatasetTable(SplitsTable):
-    source: str | None = None
-    all_in: str | None = None
+    source: _Path | None = None
+    all_in: _Path | None = None
     name: str | None = None
     target: str | None = None
-    order: list[Any] | None = None
-    sheet: str | None = None
+    order: list[str | int | float | bool] | None = None
+    sheet: str | int | None = None
     drop: _Names = []
     features: _Names = []
     categorical: _Names = []
     weight: str | None = None
     group: str | None = None
-    bins: Any = None
+    bins: int | list[float] | None = None
     encoding: str | None = None
     decimal: Literal["point", "comma"] | None = None
 
@@ -85,6 +115,8 @@ _TABLES: dict[Any, type[_Table]] = {
 
 def parse_toml(text: str, path: Path) -> ExperimentFile:
     """Read and check a file's keys and the types of their values."""
+    if (offset := text.find("\N{REPLACEMENT CHARACTER}")) >= 0:
+        raise FileError(path, text.count("\n", 0, offset) + 1, NOT_UTF8)
     try:
         return ExperimentFile.model_validate(tomllib.loads(text))
     except RecursionError:
@@ -93,7 +125,9 @@ def parse_toml(text: str, path: Path) -> ExperimentFile:
         reason, _, place = str(error).rpartition(" (at ")
         number = re.match(r"line (\d+)", place)
         line = int(number[1]) if number else text.rstrip().count("\n") + 1
-        raise FileError(path, line, f"This is not valid TOML: {reason}.") from None
+        typed = text.split("\n")[line - 1][:1000]
+        remedy = next((f" {v}" for k, v in _REMEDIES.items() if re.search(k, typed)), "")
+        raise FileError(path, line, f"This is not valid TOML: {reason}.{remedy}") from None
     except ValidationError as error:
         # A misspelt key also makes the right one missing, and says more.
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
@@ -105,9 +139,12 @@ def _describe(fault: Any) -> str:
     key = [part for part in location if isinstance(part, str)][-1]
     if fault["type"] == "missing":
         return f"The key `{key}` is missing."
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
     if fault["type"] != "extra_forbidden":
         reason = "Input should be a table" if fault["type"] == "model_type" else fault["msg"]
-        return f"{reason.replace('Input', key)}; got {str(fault['input'])[:80]!r}."
+        wanted = (f"{part} should be {_TAKES[part]}" for part in location if part in _TAKES)
+        return f"{next(wanted, reason.replace('Input', key))}; got {fault['input']!r:.80}."
     table = _TABLES[location[0]] if len(location) > 1 else ExperimentFile
     message = f"There is no key {key!r} here."
     if key in ExperimentFile.model_fields:
