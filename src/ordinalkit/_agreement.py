@@ -124,9 +124,10 @@ class Agreement:
         return any(np.count_nonzero(margin) < 2 for margin in self._margins())
 
     def _kappa(self, cost: Floats) -> float:
+        if self._is_constant():  # it agrees exactly as chance does, or the ratio is undefined
+            return 0.0
         down, across = self._margins()
-        by_chance = down @ cost @ across
-        return float(1 - self._mean(cost) / by_chance) if by_chance > 0 else 0.0
+        return float(1 - self._mean(cost) / (down @ cost @ across))
 
     def _correlation(self, true_values: Floats, predicted_values: Floats) -> float:
         if self._is_constant():

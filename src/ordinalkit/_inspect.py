@@ -7,6 +7,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ordinalkit._messages import listing
+from ordinalkit.scale import Scale
 
 
 def final_model(estimator: Any) -> Any:
@@ -50,10 +51,11 @@ def given_order(estimator: Any, *, fitted: bool = True) -> list[Any] | None:
 def common_order(orders: Iterable[Any]) -> list[Any] | None:
     """Return the one order among those that are not None."""
     given = [order for order in orders if order is not None]
-    for other in given[1:]:
-        if list(other) != list(given[0]):
+    levels = [Scale.of(order=order).levels.tolist() for order in given]
+    for other in levels[1:]:
+        if other != levels[0]:
             raise ValueError(
-                f"Two orders disagree: {listing(given[0])} and {listing(other)}. "
+                f"Two orders disagree: {listing(levels[0])} and {listing(other)}. "
                 "Give the order once, to the wrapper or to its members."
             )
     return given[0] if given else None

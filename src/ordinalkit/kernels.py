@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ordinalkit._types import Floats, Matrix
+from ordinalkit._types import Array, Floats, Matrix
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid", "precomputed")
 
@@ -135,7 +135,7 @@ def squared_norms(A: Matrix) -> Floats:
     return np.einsum("ij,ij->i", A, A)
 
 
-def scale_gamma(X: Matrix, weights: Floats) -> float:
+def scale_gamma(X: Matrix, weights: Array) -> float:
     """Return 1 / (n_features × the weighted variance of all values), or 1 if they are constant."""
     shares = weights / weights.sum() / X.shape[1]
     mean = float(np.sum(shares @ X))

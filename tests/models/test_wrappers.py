@@ -151,7 +151,7 @@ def test_hpold_grades_only_what_is_not_in_the_first_class():
 
 
 def test_hpold_sets_c_and_gamma_wherever_they_exist():
-    binary = make_pipeline(StandardScaler(), LogisticRegression())
+    binary = make_pipeline(StandardScaler(), SVC(kernel="linear"))
     model = HPOLD(OPBE(), binary=binary, C=7, gamma=0.25).fit(*graded(n_classes=4))
     inner = model.estimator_.estimators_[0]
     assert (model.binary_[-1].C, inner.C, inner.gamma) == (7, 7, 0.25)

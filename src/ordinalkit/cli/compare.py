@@ -199,7 +199,7 @@ def _write(
     command: str,
 ) -> None:
     from ordinalkit._files import write_text
-    from ordinalkit.cli.standings import evidence_for, problem_of
+    from ordinalkit.cli.evidence import evidence_for, problem_of
     from ordinalkit.report.comparison import render
     from ordinalkit.tables.apply import describe_training
     from ordinalkit.tables.model_files import write_model_file

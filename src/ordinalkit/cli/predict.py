@@ -32,9 +32,11 @@ def predict(
 
     Columns are matched by name. If the table has the target column, the predictions are scored.
     """
-    from ordinalkit.tables import apply
+    from ordinalkit.tables.apply import features_for
     from ordinalkit.tables.model_files import read_model_file
+    from ordinalkit.tables.outputs import outputs_of, score
     from ordinalkit.tables.problem import open_table
+    from ordinalkit.tables.write import with_columns
 
     options.check_rows_output(out, data, model_file)
     model, training = read_model_file(model_file, trusted=trust or ())
@@ -43,17 +45,17 @@ def predict(
     rows = open_table(data, sheet=sheet, decimal=decimal, encoding=encoding)
     try:
         target = rows.find(target) if target else rows.match(training.get("target", ""))
-        X = apply.features_for(model, rows, training)
+        X = features_for(model, rows, training)
         if target is None and not hasattr(X, "columns") and len(rows.columns) > X.shape[1]:
             target = list(rows.columns)[-1]
-        outputs = apply.outputs_of(model, X)
-        frame = apply.with_columns(rows, outputs)
+        outputs = outputs_of(model, X)
+        frame = with_columns(rows, outputs)
     finally:
         note(*rows.notices)
     write_rows(frame, out)
 
     try:
-        scores, count = apply.score(model, rows, target, outputs, training) if target else ({}, 0)
+        scores, count = score(model, rows, target, outputs, training) if target else ({}, 0)
     except ValueError as error:
         scores, count = {}, 0
         rows.notices.append(f"The predictions are not scored. {error}")

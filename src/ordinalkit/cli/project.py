@@ -26,8 +26,8 @@ def project(
     import pandas as pd
 
     from ordinalkit import pcd_projection
-    from ordinalkit.tables.apply import with_columns
     from ordinalkit.tables.prepare import PrepareColumns
+    from ordinalkit.tables.write import with_columns
 
     options.check_rows_output(out, data)
     table, problem = options.read_problem(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
@@ -11,6 +10,7 @@ from ordinalkit.experiments.estimators import member
 from ordinalkit.experiments.matlab import parse_vector
 from ordinalkit.experiments.orca_ini import known_name
 from ordinalkit.experiments.standardize import Standardize
+from ordinalkit.models.logistic import BinaryLogistic
 
 
 def number(text: str) -> float:
@@ -169,10 +169,8 @@ def _hpold_part(algorithm: str) -> Any:
 
 def _liblinear(solver: str) -> Any:
     """Return the model that LIBLINEAR's option -s names."""
-    logistic = LogisticRegression(solver="liblinear", fit_intercept=False, max_iter=1000)
+    logistic = BinaryLogistic(solver="liblinear")
     svm = LinearSVC(fit_intercept=False, max_iter=10_000)
-    # scikit-learn 1.8 moved the choice of penalty to l1_ratio.
-    lasso = {"penalty": "l1"} if logistic.l1_ratio is None else {"l1_ratio": 1.0}
     models: dict[str, tuple[Any, dict[str, Any]]] = {
         "0": (logistic, {}),
         "1": (svm, {"dual": True}),
@@ -180,7 +178,7 @@ def _liblinear(solver: str) -> Any:
         "3": (svm, {"dual": True, "loss": "hinge"}),
         "4": (svm, {"multi_class": "crammer_singer"}),
         "5": (svm, {"dual": False, "penalty": "l1"}),
-        "6": (logistic, lasso),
+        "6": (logistic, {"l1_ratio": 1.0}),
         "7": (logistic, {"dual": True}),
     }
     model, settings = models[solver]

@@ -13,11 +13,12 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ordinalkit._inspect import final_model
 from ordinalkit._types import Array, Floats
+from ordinalkit.models.logistic import BinaryLogistic
 from ordinalkit.models.wrapping import fit_member, transformer_weight_arguments
 from ordinalkit.solvers.rows import distinct_rows
 
 #: Models that minimise a weighted sum over rows, and stop at a point that depends on their order.
-_SUMMING = (SVC, SVR, LinearSVC, LinearSVR, LogisticRegression)
+_SUMMING = (SVC, SVR, LinearSVC, LinearSVR, LogisticRegression, BinaryLogistic)
 
 
 def fit_base(

@@ -6,11 +6,11 @@ from importlib import import_module
 from typing import Any
 
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
 from ordinalkit._messages import suggestion
+from ordinalkit.models.logistic import BinaryLogistic
 from ordinalkit.models.pom import POM
 from ordinalkit.models.svm import SVOREX, SVORIM
 
@@ -128,8 +128,7 @@ _ENTRIES = [
           {"estimator": SVC()}),
     Entry("liblinear", "Logistic regressions, one against all", "one_vs_all.CostSensitiveOneVsAll",
           _within("estimator", _C),
-          {"estimator": LogisticRegression(fit_intercept=False, solver="newton-cholesky"),
-           "weighted": False}),
+          {"estimator": BinaryLogistic(), "weighted": False}),
 ]
 # fmt: on
 

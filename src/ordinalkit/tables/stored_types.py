@@ -8,6 +8,7 @@ from ordinalkit import _HOMES
 #: Where each name in a file lives today. Names are part of the format: a module may move, but a
 #: name may never leave this table.
 OURS = {name: f"{module}.{name}" for name, module in _HOMES.items() if name[0].isupper()} | {
+    "BinaryLogistic": "models.logistic.BinaryLogistic",
     "MedianBaseline": "models.nominal.MedianBaseline",
     "Nominal": "models.nominal.Nominal",
     "PrepareColumns": "tables.prepare.PrepareColumns",
@@ -27,6 +28,7 @@ _HELPERS = (
     "numpy.median",
     "scipy._lib.array_api_compat.numpy._aliases.asarray",
     "scipy.interpolate._bsplines.BSpline",
+    "scipy.interpolate._bsplines._BSpline",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
     "sklearn.calibration._TemperatureScaling",

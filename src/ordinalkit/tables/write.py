@@ -5,9 +5,12 @@ import re
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from ordinalkit._files import atomic_path
+from ordinalkit.tables.cells import key
+from ordinalkit.tables.read import Table
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _HARMLESS = re.compile(r"\s*(?:[+-][$€£¥]?[\d., \xa0]+(?:[eE][+-]?\d+)?[%$€£¥]?|[+-]+)\s*")
@@ -31,6 +34,27 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str] | TextIO) -> Non
     separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
     with atomic_path(path) as draft:
         safe.to_csv(draft, index=False, sep=separator, lineterminator="\n", encoding="utf-8")
+
+
+def with_columns(table: Table, added: dict[str, Any]) -> pd.DataFrame:
+    """Return the table's rows as the file spells them, followed by new columns.
+
+    If a new name is taken, all the new ones get a number, so that nothing is overwritten.
+    """
+    taken = {key(name) for name in table.columns}
+    suffix, attempt = "", 1
+    while any(key(name + suffix) in taken for name in added):
+        attempt += 1
+        suffix = f"_{attempt}"
+    if suffix:
+        clash = next(name for name in added if key(name) in taken)
+        table.notices.append(
+            f"{table.name} already has a column {clash!r}, so the new ones end in {suffix}."
+        )
+    cells = [np.array(column.cells, dtype=object) for column in table.columns.values()]
+    frame = pd.DataFrame(dict(enumerate([*cells, *added.values()])))
+    frame.columns = [*(table.header or table.columns), *(name + suffix for name in added)]
+    return frame
 
 
 def _defused(cell: Any) -> Any:
