@@ -23,6 +23,7 @@ print("|", " | ".join(HEADER), "|\n|---" + "|--:" * (len(HEADER) - 1) + "|")
 suite, rows = Suite(options.quick), []
 for part in options.only:
     for row in getattr(suite, part)():
+        row = row._replace(target="") if options.quick else row  # the targets are for full sizes
         rows.append(row)
         print("|", " | ".join(row.cells()), "|", flush=True)
 if options.picture:

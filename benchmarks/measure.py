@@ -30,9 +30,12 @@ class Measurement(NamedTuple):
         return self.megabytes is None
 
 
-def measure(workload: str, *arguments: Any, cap: float | None = None) -> Measurement:
+def measure(
+    workload: str, *arguments: Any, cap: float | None = None, quick: bool = False
+) -> Measurement:
     """Time a function of `workloads`, and stop it if its first go takes `cap` seconds."""
-    command = [sys.executable, "-m", "benchmarks.measure", json.dumps([workload, *arguments])]
+    request = json.dumps([quick, workload, *arguments])
+    command = [sys.executable, "-m", "benchmarks.measure", request]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | _ONE_THREAD
     ) as child:
@@ -56,7 +59,9 @@ def _megabytes(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def _again(times: list[float]) -> bool:
+def _again(times: list[float], quick: bool) -> bool:
+    if quick:
+        return sum(times) < 0.5
     if len(times) < 3:
         return not times or times[0] < _THRICE_SECONDS
     return sum(times) < _REPEAT_SECONDS and len(times) < _MOST_REPEATS
@@ -65,7 +70,7 @@ def _again(times: list[float]) -> bool:
 def _main() -> None:
     from benchmarks import workloads
 
-    name, *arguments = json.loads(sys.argv[1])
+    quick, name, *arguments = json.loads(sys.argv[1])
     workloads.warm_up()
     if "peer" in arguments:
         warnings.simplefilter("ignore")
@@ -74,7 +79,7 @@ def _main() -> None:
     before = _megabytes("VmRSS")
     print(flush=True)
     times: list[float] = []
-    while _again(times):
+    while _again(times, quick):
         result = None  # the last go's result must not count towards this one's memory
         started = time.perf_counter()
         result = work()

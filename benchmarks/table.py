@@ -1,7 +1,7 @@
 """The benchmark table: what is compared, and how a comparison reads."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from statistics import geometric_mean, median_low
 from typing import NamedTuple
 
@@ -63,11 +63,14 @@ class Suite:
 
     def __init__(self, quick: bool) -> None:
         self.quick = quick
+        self._measure = partial(measure, quick=quick)
         self._cap = 10 if quick else 300
-        self._peer = cache(lambda name, *rest: measure(name, "peer", *rest, cap=self._cap))
+        self._peer = cache(lambda name, *rest: self._measure(name, "peer", *rest, cap=self._cap))
 
     def _both(self, work: str, target: str, name: str, *arguments: object) -> Row:
-        return Row(work, target, measure(name, "ours", *arguments), self._peer(name, *arguments))
+        return Row(
+            work, target, self._measure(name, "ours", *arguments), self._peer(name, *arguments)
+        )
 
     def search(self) -> Iterator[Row]:
         targets = {"SVORIM": 20, "SVOREX": 20, "REDSVM": 20, "KDLOR": 10, "PCDOC": 5}
@@ -92,14 +95,14 @@ class Suite:
 
     def pcd(self) -> Iterator[Row]:
         yield self._both("PCD, californiahousing", "40x", "pcd", 1)
-        yield Row("PCD, ten times the rows", "300 MB more", measure("pcd", "ours", 10))
+        yield Row("PCD, ten times the rows", "300 MB more", self._measure("pcd", "ours", 10))
 
     def large(self) -> Iterator[Row]:
         n_rows = 3000 if self.quick else 16_000
         peer = self._peer("large_svorim", n_rows, None)
-        exact = measure("large_svorim", "ours", n_rows, None)
+        exact = self._measure("large_svorim", "ours", n_rows, None)
         yield Row(f"Exact SVORIM, {n_rows:,} rows", "20x, 500 MB", exact, peer)
-        approximate = measure("large_svorim", "ours", n_rows, 500)
+        approximate = self._measure("large_svorim", "ours", n_rows, 500)
         yield Row("The same with 500 components", "100x", approximate, peer)
 
     def scaling(self) -> Iterator[Row]:
@@ -109,7 +112,7 @@ class Suite:
         cases = [(f"{m}, 100 components", m, components) for m in (*svms, "KDLOR", "PCDOC")]
         cases += [(f"Linear {model}", model, {"kernel": "linear"}) for model in svms]
         for work, model, settings in [*cases, ("POM", "POM", {})]:
-            few, many = (measure("scaling", model, settings, n) for n in (small, 10 * small))
+            few, many = (self._measure("scaling", model, settings, n) for n in (small, 10 * small))
             growth = f"{many.seconds / few.seconds:.1f}x time, "
             growth += f"{many.megabytes / max(few.megabytes, 1):.1f}x memory"
             yield Row(f"{work}, {10 * small:,} rows against {small:,}", "12x", many, few, growth)
@@ -128,17 +131,18 @@ class Suite:
     def jobs(self) -> Iterator[Row]:
         # The ratio is small beside a shared machine's drift, so the two sides take turns.
         turns = [
-            [measure("parallel_search", n) for n in (2, 1)] for _ in range(1 if self.quick else 5)
+            [self._measure("parallel_search", n) for n in (2, 1)]
+            for _ in range(1 if self.quick else 5)
         ]
         two, one = (median_low(side) for side in zip(*turns, strict=True))
         yield Row("Five-fold search, `n_jobs=2` against 1", "1.7x", two, one)
 
     def start(self) -> Iterator[Row]:
         yield self._both("`ordinalkit --help` against `import sklearn`", "1x", "start")
-        models = {"SVORIM": {"C": 1000, "gamma": 0.01}}
-        if not self.quick:
-            models |= {"PCDOC": {"C": 1000, "gamma": 0.01}, "NNPOM": {"max_iter": 5}}
-            models |= {"ORBoost": {"n_estimators": 5}}
-        for model, settings in models.items():
-            seconds = measure("first_fit", model, settings).value
-            yield Row(f"Compiling for the first {model} fit", "10 s", given=f"{seconds:.1f} s")
+        hard = {"C": 1000, "gamma": 0.01}  # it calls on every solver
+        cases = [("SVORIM", hard, 2000), ("PCDOC", hard, 2000), ("PCDOC", hard, 6000)]
+        cases += [("NNPOM", {"max_iter": 5}, 2000), ("ORBoost", {"n_estimators": 5}, 2000)]
+        for model, settings, n_rows in cases[:1] if self.quick else cases:
+            seconds = self._measure("first_fit", model, settings, n_rows).value
+            work = f"Compiling for a first {model} fit, {n_rows:,} rows"
+            yield Row(work, "10 s", given=f"{seconds:.1f} s")

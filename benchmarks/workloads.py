@@ -167,20 +167,24 @@ def start(side):
     return lambda: subprocess.run(command, capture_output=True, check=True), lambda _: np.nan
 
 
-def first_fit(model, settings):
+def first_fit(model, settings, n_rows):
     """Judge by how much longer a fit takes in a new process with nothing compiled."""
     script = (
         "import time, numpy as np, ordinalkit as ok\n"
-        "X, y = np.random.default_rng(0).normal(size=(2000, 2)), np.arange(2000) % 3\n"
+        f"X = np.random.default_rng(0).normal(size=({n_rows}, 2))\n"
+        "y = np.arange(len(X)) % 3\n"
         f"model, started = ok.{model}(**{settings}), time.perf_counter()\n"
         "model.fit(X, y)\n"
         "print(time.perf_counter() - started)"
     )
 
+    extra_seconds = []
+
     def twice():
         with tempfile.TemporaryDirectory() as empty:
             options = {"env": os.environ | {"NUMBA_CACHE_DIR": empty}, "text": True}
             command = [sys.executable, "-c", script]
-            return [float(subprocess.check_output(command, **options)) for _ in range(2)]
+            cold, warm = (float(subprocess.check_output(command, **options)) for _ in range(2))
+        extra_seconds.append(cold - warm)
 
-    return twice, lambda seconds: seconds[0] - seconds[1]
+    return twice, lambda _: np.median(extra_seconds)

@@ -21,7 +21,7 @@ def test_agrees_with_the_authors(case):
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
-    n_rows=st.sampled_from([12, 200, 4000]),
+    n_rows=st.sampled_from([12, 200, 5000]),
     n_features=st.sampled_from([1, 3, 8, 30]),
     n_classes=st.integers(2, 5),
     decimals=st.sampled_from([0, 8]),

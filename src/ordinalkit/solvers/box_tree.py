@@ -165,7 +165,7 @@ def _search(
                 for k in range(len(features)):
                     x = queries[group, k, q]
                     square += _outside(x, low[block, k, child], high[block, k, child])
-                wanted |= (1 if _key(square, 0) < best[q] else 0) << q
+                wanted |= (1 if _key(square, q) < best[q] else 0) << q
             node[level + 1] = node[at] * _WIDTH + nearest % _WIDTH
             entering = wanted != 0 and level + 1 < n_levels
             if entering:

@@ -9,7 +9,7 @@ from ordinalkit.solvers.neighbors import ClassRows
 def class_distances(X: Matrix, ranks: Ints, n_classes: int) -> tuple[Floats, Floats, Ints]:
     """Return z, and the distances to and numbers of each row's nearest rows below and above."""
     members = [np.flatnonzero(ranks == q) for q in range(n_classes)]
-    parts = [ClassRows(X[rows]) for rows in members]
+    parts = [ClassRows(X[rows], len(ranks)) for rows in members]
     z = np.empty(len(ranks))
     distances = np.zeros((len(ranks), 2))
     neighbors = np.full((len(ranks), 2), -1, dtype=np.intp)

@@ -77,7 +77,7 @@ def minimise(
                 break
             top, bottom = max(bound[blocking], 0.0), min(bound[blocking], 0.0)
             a[blocking] = top if move[blocking] > 0 else bottom
-            if not _release(basis, n_directions, blocking, spare):
+            if not _release(basis[:n_directions], np.int64(blocking), spare):
                 break
             # Go on along the combination that leaves the blocking variable on its bound.
             n_directions -= 1
@@ -109,18 +109,18 @@ def _violating_pair(
 
 
 @compiled
-def _release(basis: Floats, n_directions: int, variable: int, spare: Floats) -> bool:
+def _release(basis: Floats, variable: np.int64, spare: Floats) -> bool:
     """Rotate the directions until only `spare` moves `variable`, and close up the others.
 
     Returns False, and drops none, if they move it by rounding errors at most.
     """
-    found = False
+    found, n_directions = False, len(basis)
     for m in range(n_directions - 1, -1, -1):
         direction = basis[m]
         if direction[variable] == 0:
             continue
         if found:
-            length = np.hypot(spare[variable], direction[variable])
+            length = (spare[variable] ** 2 + direction[variable] ** 2) ** 0.5
             cos, sin = spare[variable] / length, direction[variable] / length
             for u in range(len(spare)):
                 kept = spare[u]

@@ -10,6 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Enough freedom to vectorise sums, while infinities keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,  # nothing calls these from C, and the wrapper takes time to compile
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }

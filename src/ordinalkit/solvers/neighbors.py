@@ -8,15 +8,16 @@ from ordinalkit.kernels import Targets, row_blocks, squared_norms
 
 _MOST_TREE_FEATURES = 12
 _FEWEST_TREE_ROWS = 500
+_FEWEST_ROWS_IN_ALL = 5000  # with fewer, products take milliseconds, and compiling takes seconds
 
 
 class ClassRows:
     """The rows of one class: in a k-d tree if it pays, else ready for blocked matrix products."""
 
-    def __init__(self, X: Matrix) -> None:
+    def __init__(self, X: Matrix, rows_in_all: int) -> None:
         self._X, self._tree = X, None
         few_features = not sparse.issparse(X) and X.shape[1] <= _MOST_TREE_FEATURES
-        if few_features and X.shape[0] >= _FEWEST_TREE_ROWS:
+        if few_features and X.shape[0] >= _FEWEST_TREE_ROWS and rows_in_all >= _FEWEST_ROWS_IN_ALL:
             from ordinalkit.solvers.box_tree import BoxTree
 
             self._tree = BoxTree(X)

@@ -148,7 +148,7 @@ def narrow(
         stays = recent[p] & rises & falls
         place[m], n_staying = -1 if stays else side, n_staying + stays
 
-    k_i = 0
+    k_i = threshold[candidates[0]]
     for k in range(limits.shape[1]):
         k_i = k if worst[2 * k] > worst[2 * k_i] else k_i
     i, j, highest = extreme[2 * k_i], extreme[2 * k_i], -np.inf
@@ -250,7 +250,7 @@ def descend(
             extreme[0, k], extreme[1, k] = lowest & _INDEX, highest & _INDEX
 
         # The variable to rise is that of the largest violation.
-        i, k_i, violation = -1, 0, goal
+        i, k_i, violation = -1, n_parts, goal
         for k in range(n_parts):
             first, stop = (0, 1) if penalised else _partners(k, coupling, ties)
             for other in range(first, stop):
