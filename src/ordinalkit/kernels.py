@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ordinalkit._types import Array, Floats, Matrix
+from ordinalkit._types import Array, Floats, Ints, Matrix
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid", "precomputed")
 
 # exp(-80) is as good as 0, and unlike a denormal number it doesn't slow the arithmetic on it.
-_LOWEST_EXPONENT = -80.0
+LOWEST_EXPONENT = -80.0
 _CACHED_VALUES = 1 << 15
 _BLOCK_VALUES = 1 << 20
 
@@ -63,7 +63,7 @@ class Kernel:
         return self.from_base(base[None, :])[0]
 
     def from_base(self, base: Floats, out: Floats | None = None) -> Floats:
-        """Turn a base matrix into kernel values, in `out` if given."""
+        """Return the kernel values of a base matrix. `out` is room that may be used for them."""
         if self.name == "linear":
             return base.copy() if out is None else base
         out = np.empty_like(base) if out is None else out
@@ -72,10 +72,14 @@ class Kernel:
             self._apply(base[start : start + step], out[start : start + step])
         return out
 
+    def store(self, base: Floats, out: Floats, slots: Ints) -> None:
+        """Write the kernel values to ``out[slots]``. This may spoil `base`."""
+        out[slots] = self.from_base(base, out=base)
+
     def _apply(self, base: Floats, out: Floats) -> None:
         if self.name == "rbf":
             np.multiply(base, -self.gamma, out=out)
-            np.exp(out.clip(_LOWEST_EXPONENT, 0.0, out=out), out=out)
+            np.exp(out.clip(LOWEST_EXPONENT, 0.0, out=out), out=out)
             return
         np.multiply(base, self.gamma, out=out)
         out += self.coef0

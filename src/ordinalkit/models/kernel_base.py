@@ -93,6 +93,10 @@ class KernelModel(ThresholdClassifier):
     def _kernel(self) -> Kernel:
         return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
 
+    @property
+    def _training_kernel(self) -> Kernel:
+        return self._kernel
+
     def _training_data(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
         data = super()._training_data(X, y, sample_weight)
         if self.kernel == "precomputed" and data.X.shape[1] != len(np.asarray(y)):
@@ -131,13 +135,13 @@ class KernelModel(ThresholdClassifier):
             raise ValueError("n_components needs the features. Leave it out, or name the kernel.")
         rng = check_random_state(self.random_state)
         landmarks = rng.choice(n_rows, self.n_components, replace=False)
-        return Features(*nystroem(self._kernel, points.X, landmarks))
+        return Features(*nystroem(self._training_kernel, points.X, landmarks))
 
     def _kernel_matrix(self, X: Matrix, points: Points, data: TrainingData, part: str) -> Floats:
         """Return a new matrix of the kernel between `X`, a `part` of the fold, and the points."""
         if self.kernel == "precomputed":
             return np.ascontiguousarray(dense(X[:, points.number]))
-        kernel = self._kernel
+        kernel = self._training_kernel
         if X.shape[0] * len(points.number) > _SHARED_VALUES:
             matrix = np.empty((X.shape[0], len(points.number)))
             for rows, block in kernel.blocks(X, points.X):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import ClassVar
 
 from ordinalkit._types import Floats
+from ordinalkit.kernels import Kernel
 from ordinalkit.models.kernel_base import Features, KernelModel, Points
 from ordinalkit.models.rules import POSITIVE, Rule, whole
 from ordinalkit.models.training import TrainingData
@@ -36,6 +37,12 @@ class MarginModel(KernelModel):
         "max_iter": whole(1),
         "cache_size": POSITIVE,
     }
+
+    @property
+    def _training_kernel(self) -> Kernel:
+        from ordinalkit.solvers.exponential import CompiledKernel
+
+        return CompiledKernel(**vars(self._kernel))
 
     def _solve_pairs(
         self,
@@ -78,4 +85,4 @@ class MarginModel(KernelModel):
                 "and memory linear in the rows, or raise cache_size to "
                 f"{_FEWEST_CACHED * 8 * n_rows // 2**20 + 1} and expect a long fit."
             )
-        return CachedGram(self._kernel, points.X, jitter, min(max(capacity, 8), n_rows))
+        return CachedGram(self._training_kernel, points.X, jitter, min(max(capacity, 8), n_rows))

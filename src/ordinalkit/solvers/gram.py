@@ -64,14 +64,17 @@ class CachedGram(Gram):
         self.slot[evicted[evicted >= 0]] = -1
         self._tenant[free], self.slot[missing], self._last_use[free] = missing, free, now
         for block in row_blocks(len(missing), len(self)):
-            self.values[free[block]] = self.rows(missing[block])
+            self._write(missing[block], self.values, free[block])
         return len(missing)
 
     def rows(self, rows: Ints) -> Floats:
-        values = self._targets.base(self._X[rows])
-        self._kernel.from_base(values, out=values)
-        values[np.arange(len(rows)), rows] = self.diagonal[rows]
+        values = np.empty((len(rows), len(self)))
+        self._write(rows, values, np.arange(len(rows)))
         return values
+
+    def _write(self, rows: Ints, out: Floats, slots: Ints) -> None:
+        self._kernel.store(self._targets.base(self._X[rows]), out, slots)
+        out[slots, rows] = self.diagonal[rows]
 
     def times(self, vector: Floats) -> Floats:
         support = np.flatnonzero(vector)

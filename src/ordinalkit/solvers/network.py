@@ -11,6 +11,7 @@ from math import exp, expm1, log
 import numpy as np
 
 from ordinalkit._types import Floats, Ints
+from ordinalkit.solvers.exponential import logistic
 from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.labelled_rows import LabelledRows
 
@@ -43,9 +44,8 @@ class NetworkLoss:
         self._blocks = []
         for start, stop in pairwise(edges):
             size = stop - start
-            # Halved, since σ(a) = (1 + tanh(a / 2)) / 2, and NumPy's tanh is vectorised.
-            inputs = np.full((n_features + 1, size), 0.5)
-            inputs[:-1] *= rows.X[start:stop].T
+            inputs = np.ones((n_features + 1, size))
+            inputs[:-1] = rows.X[start:stop].T
             work = (
                 units[: n_hidden * size].reshape(-1, size),
                 outputs[: (len(output) + 1) * size].reshape(-1, size),
@@ -67,7 +67,7 @@ class NetworkLoss:
         head = _cumulative_logit if self._proportional else _squared_error
         loss = float(np.multiply(self._ridge, position, out=self._gradient) @ position) / 2
         for inputs, units, outputs, ranks, shares in self._blocks:
-            np.tanh(np.dot(hidden, inputs, out=units), out=units)
+            logistic(np.dot(hidden, inputs, out=units))
             _forward(units, output, outputs)
             loss += head(outputs, offsets, ranks, shares, by_offsets)
             _backward(units, output, outputs, by_output)
@@ -82,11 +82,8 @@ def thresholds(offsets: Floats) -> Floats:
 
 @compiled
 def _forward(units: Floats, weights: Floats, outputs: Floats) -> None:
-    """Turn `units` from tanh into σ, and sum them into `outputs`."""
+    """Sum the hidden `units` into `outputs`."""
     n_hidden, n_rows = units.shape
-    for h in range(n_hidden):
-        for i in range(n_rows):
-            units[h, i] = 0.5 + 0.5 * units[h, i]
     for k in range(len(weights)):
         for i in range(n_rows):
             outputs[k, i] = 0.0
@@ -98,7 +95,7 @@ def _forward(units: Floats, weights: Floats, outputs: Floats) -> None:
 
 @compiled
 def _backward(units: Floats, weights: Floats, errors: Floats, gradient: Floats) -> None:
-    """Add to the output weights' gradient, and turn `units` into derivatives by half their input.
+    """Add to the output weights' gradient, and turn `units` into derivatives by their input.
 
     `errors` has the derivatives by the outputs, and one spare row.
     """
@@ -115,7 +112,7 @@ def _backward(units: Floats, weights: Floats, errors: Floats, gradient: Floats) 
                 spare[i] += weight * errors[k, i]
             gradient[k, h] += total
         for i in range(n_rows):
-            units[h, i] *= 2.0 * (1.0 - units[h, i]) * spare[i]
+            units[h, i] *= (1.0 - units[h, i]) * spare[i]
 
 
 @compiled

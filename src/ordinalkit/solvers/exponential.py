@@ -1,0 +1,59 @@
+"""Exponentials in vector instructions. NumPy's have them only on processors with AVX-512."""
+
+from math import e, factorial, log, log2
+
+import numpy as np
+
+from ordinalkit._types import Floats, Ints
+from ordinalkit.kernels import LOWEST_EXPONENT, Kernel
+from ordinalkit.solvers.jit import compiled
+
+_LOG2_E = log2(e)
+_LOWEST = LOWEST_EXPONENT * _LOG2_E
+# Taylor's series of 2^r, in pairs of an odd and an even term. For |r| ≤ ½ it omits under 1e-17.
+_SERIES = tuple(tuple(log(2) ** n / factorial(n) for n in (k + 1, k)) for k in range(12, -1, -2))
+_BIAS = 2.0**52 + 1023  # added to a whole number, it leaves a float's exponent in the last bits
+
+
+class CompiledKernel(Kernel):
+    """The same kernel, to rounding, for a fit that compiles its solver anyway."""
+
+    def from_base(self, base: Floats, out: Floats | None = None) -> Floats:
+        if self.name != "rbf":
+            return super().from_base(base, out)
+        out = np.empty(base.shape)  # in place, the loop would not be vectorised
+        self.store(base, out, np.arange(len(base)))
+        return out
+
+    def store(self, base: Floats, out: Floats, slots: Ints) -> None:
+        if self.name == "rbf":
+            _gaussian(base, float(self.gamma), out, slots)
+        else:
+            super().store(base, out, slots)
+
+
+@compiled
+def _gaussian(squares: Floats, gamma: float, out: Floats, slots: Ints) -> None:
+    for i in range(len(slots)):
+        row = out[slots[i]]
+        for j in range(len(row)):
+            row[j] = _power_of_two(min(max(-gamma * _LOG2_E * squares[i, j], _LOWEST), 0.0))
+
+
+@compiled
+def logistic(values: Floats) -> None:
+    """Replace each value a by 1 / (1 + exp(−a))."""
+    for i in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            exponent = min(max(-_LOG2_E * values[i, j], _LOWEST), -_LOWEST)
+            values[i, j] = 1.0 / (1.0 + _power_of_two(exponent))
+
+
+@compiled
+def _power_of_two(exponent: float) -> float:
+    whole = np.rint(exponent)
+    rest, odd, even = exponent - whole, 0.0, 0.0
+    for by_odd, by_even in _SERIES:  # two short chains run side by side
+        odd, even = odd * (rest * rest) + by_odd, even * (rest * rest) + by_even
+    scale = np.int64(np.float64(whole + _BIAS).view(np.int64) << 52).view(np.float64)
+    return (odd * rest + even) * scale
