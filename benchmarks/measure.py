@@ -1,4 +1,4 @@
-"""Measure one side of a comparison, in a process of its own, on one thread. Linux only."""
+"""Measure the sides of a comparison, each in a process of its own, on one thread. Linux only."""
 
 import json
 import os
@@ -7,15 +7,16 @@ import subprocess
 import sys
 import time
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from threading import Timer
 from typing import Any, NamedTuple
 
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-_REPEAT_SECONDS = 3  # quick work is repeated for this long, and its median is taken
-_MOST_REPEATS = 15
-_THRICE_SECONDS = 20  # work that takes less goes three times at least
+_TURN_SECONDS = 0.5  # quicker work is repeated for this long in each turn
+_TURNS = 7
+_ENOUGH_SECONDS = 25  # a side that has run this long in all takes no more turns
 
 
 class Measurement(NamedTuple):
@@ -30,28 +31,60 @@ class Measurement(NamedTuple):
         return self.megabytes is None
 
 
-def measure(
-    workload: str, *arguments: Any, cap: float | None = None, quick: bool = False
-) -> Measurement:
-    """Time a function of `workloads`, and stop it if its first go takes `cap` seconds."""
-    request = json.dumps([quick, workload, *arguments])
-    command = [sys.executable, "-m", "benchmarks.measure", request]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | _ONE_THREAD
-    ) as child:
-        child.stdout.readline()  # the data is loaded, and compiled code is warm
-        timer = Timer(cap or 86_400, child.kill)
+def measure(*requests: tuple[Any, ...], cap: float, quick: bool) -> list[Measurement]:
+    """Time functions of `workloads`, each given as its name and arguments.
+
+    They take turns, so that a machine's drift falls on all alike. A peer is stopped when a turn
+    has taken `cap` seconds.
+    """
+    with ExitStack() as stack:
+        sides = [_Side(request, cap, stack) for request in requests]
+        for side in sides:
+            side.answer()  # the data is loaded, and compiled code is warm
+        for _ in range(1 if quick else _TURNS):
+            for side in sides:
+                side.take_turn()
+        return [side.result() for side in sides]
+
+
+class _Side:
+    def __init__(self, request: tuple[Any, ...], cap: float, stack: ExitStack) -> None:
+        self._request, self._cap = request, cap if "peer" in request else 86_400
+        command = [sys.executable, "-m", "benchmarks.measure", json.dumps(request)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self._child = stack.enter_context(
+            subprocess.Popen(command, env=os.environ | _ONE_THREAD, **pipes)
+        )
+        self._times: list[float] = []
+        self._capped = False
+
+    def answer(self) -> Any:
+        if line := self._child.stdout.readline():
+            return json.loads(line)
+        if self._child.wait() != -signal.SIGKILL or not self._capped:
+            raise RuntimeError(f"{self._request} failed with the status {self._child.returncode}.")
+        return None
+
+    def take_turn(self) -> None:
+        if self._capped or sum(self._times) >= _ENOUGH_SECONDS:
+            return
+        timer = Timer(self._cap, self._stop)
         timer.start()
         try:
-            child.stdout.readline()  # the first go has ended
+            print(file=self._child.stdin, flush=True)
+            self._times.append(self.answer())
         finally:
             timer.cancel()
-        lines = child.stdout.read().splitlines()
-    if child.returncode == 0:
-        return Measurement(*json.loads(lines[-1]))
-    if cap and child.returncode == -signal.SIGKILL:
-        return Measurement(cap)
-    raise RuntimeError(f"{workload}{arguments} failed with the status {child.returncode}.")
+
+    def result(self) -> Measurement:
+        if self._capped:
+            return Measurement(self._cap)
+        self._child.stdin.close()
+        return Measurement(median(self._times), *self.answer())
+
+    def _stop(self) -> None:
+        self._capped = True
+        self._child.kill()
 
 
 def _megabytes(field: str) -> float:
@@ -59,35 +92,30 @@ def _megabytes(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def _again(times: list[float], quick: bool) -> bool:
-    if quick:
-        return sum(times) < 0.5
-    if len(times) < 3:
-        return not times or times[0] < _THRICE_SECONDS
-    return sum(times) < _REPEAT_SECONDS and len(times) < _MOST_REPEATS
-
-
 def _main() -> None:
+    """Take a turn for each line of the input. At its end, judge the work and give its memory."""
     from benchmarks import workloads
 
-    quick, name, *arguments = json.loads(sys.argv[1])
+    answers, sys.stdout = sys.stdout, sys.stderr
+    name, *arguments = json.loads(sys.argv[1])
     workloads.warm_up()
     if "peer" in arguments:
         warnings.simplefilter("ignore")
     work, judge = getattr(workloads, name)(*arguments)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
-    before = _megabytes("VmRSS")
-    print(flush=True)
-    times: list[float] = []
-    while _again(times, quick):
-        result = None  # the last go's result must not count towards this one's memory
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-        if len(times) == 1:
-            peak = _megabytes("VmHWM") - before
-            print(flush=True)
-    print(json.dumps([median(times), float(judge(result)), peak]))
+    before, peak = _megabytes("VmRSS"), None
+    print("null", file=answers, flush=True)
+    for _ in sys.stdin:
+        times: list[float] = []
+        while sum(times) < _TURN_SECONDS:
+            result = None  # free the last go's memory
+            started = time.perf_counter()
+            result = work()
+            times.append(time.perf_counter() - started)
+            peak = _megabytes("VmHWM") - before if peak is None else peak
+        print(median(times), file=answers, flush=True)
+    if peak is not None:
+        print(json.dumps([float(judge(result)), peak]), file=answers, flush=True)
 
 
 if __name__ == "__main__":

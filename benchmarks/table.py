@@ -1,8 +1,8 @@
 """The benchmark table: what is compared, and how a comparison reads."""
 
 from collections.abc import Iterator
-from functools import cache, partial
-from statistics import geometric_mean, median_low
+from functools import partial
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks.measure import Measurement, measure
@@ -63,14 +63,11 @@ class Suite:
 
     def __init__(self, quick: bool) -> None:
         self.quick = quick
-        self._measure = partial(measure, quick=quick)
-        self._cap = 10 if quick else 300
-        self._peer = cache(lambda name, *rest: self._measure(name, "peer", *rest, cap=self._cap))
+        self._measure = partial(measure, cap=10 if quick else 300, quick=quick)
 
     def _both(self, work: str, target: str, name: str, *arguments: object) -> Row:
-        return Row(
-            work, target, self._measure(name, "ours", *arguments), self._peer(name, *arguments)
-        )
+        sides = ((name, side, *arguments) for side in ("ours", "peer"))
+        return Row(work, target, *self._measure(*sides))
 
     def search(self) -> Iterator[Row]:
         targets = {"SVORIM": 20, "SVOREX": 20, "REDSVM": 20, "KDLOR": 10, "PCDOC": 5}
@@ -95,14 +92,13 @@ class Suite:
 
     def pcd(self) -> Iterator[Row]:
         yield self._both("PCD, californiahousing", "40x", "pcd", 1)
-        yield Row("PCD, ten times the rows", "300 MB more", self._measure("pcd", "ours", 10))
+        yield Row("PCD, ten times the rows", "300 MB more", *self._measure(("pcd", "ours", 10)))
 
     def large(self) -> Iterator[Row]:
         n_rows = 3000 if self.quick else 16_000
-        peer = self._peer("large_svorim", n_rows, None)
-        exact = self._measure("large_svorim", "ours", n_rows, None)
+        sides = ("ours", n_rows, None), ("ours", n_rows, 500), ("peer", n_rows, None)
+        exact, approximate, peer = self._measure(*(("large_svorim", *side) for side in sides))
         yield Row(f"Exact SVORIM, {n_rows:,} rows", "20x, 500 MB", exact, peer)
-        approximate = self._measure("large_svorim", "ours", n_rows, 500)
         yield Row("The same with 500 components", "100x", approximate, peer)
 
     def scaling(self) -> Iterator[Row]:
@@ -112,7 +108,7 @@ class Suite:
         cases = [(f"{m}, 100 components", m, components) for m in (*svms, "KDLOR", "PCDOC")]
         cases += [(f"Linear {model}", model, {"kernel": "linear"}) for model in svms]
         for work, model, settings in [*cases, ("POM", "POM", {})]:
-            few, many = (self._measure("scaling", model, settings, n) for n in (small, 10 * small))
+            few, many = self._measure(*(("scaling", model, settings, n * small) for n in (1, 10)))
             growth = f"{many.seconds / few.seconds:.1f}x time, "
             growth += f"{many.megabytes / max(few.megabytes, 1):.1f}x memory"
             yield Row(f"{work}, {10 * small:,} rows against {small:,}", "12x", many, few, growth)
@@ -129,12 +125,7 @@ class Suite:
             yield self._both(work, target, "orboost", learner, 1 if self.quick else 10)
 
     def jobs(self) -> Iterator[Row]:
-        # The ratio is small beside a shared machine's drift, so the two sides take turns.
-        turns = [
-            [self._measure("parallel_search", n) for n in (2, 1)]
-            for _ in range(1 if self.quick else 5)
-        ]
-        two, one = (median_low(side) for side in zip(*turns, strict=True))
+        two, one = self._measure(("parallel_search", 2), ("parallel_search", 1))
         yield Row("Five-fold search, `n_jobs=2` against 1", "1.7x", two, one)
 
     def start(self) -> Iterator[Row]:
@@ -143,6 +134,6 @@ class Suite:
         cases = [("SVORIM", hard, 2000), ("PCDOC", hard, 2000), ("PCDOC", hard, 6000)]
         cases += [("NNPOM", {"max_iter": 5}, 2000), ("ORBoost", {"n_estimators": 5}, 2000)]
         for model, settings, n_rows in cases[:1] if self.quick else cases:
-            seconds = self._measure("first_fit", model, settings, n_rows).value
+            seconds = self._measure(("first_fit", model, settings, n_rows))[0].value
             work = f"Compiling for a first {model} fit, {n_rows:,} rows"
             yield Row(work, "10 s", given=f"{seconds:.1f} s")
