@@ -127,23 +127,28 @@ def _search(
     """Go down the tree with 32 queries at once, which should lie close together.
 
     The boxes nearest their centre come first. A box is entered if it is nearer to some query than
-    that query's best point so far, and a leaf is searched for those queries alone.
+    that query's best point so far, and a leaf is searched for those queries alone. Most are passed
+    over sooner, by their gap from the box around the queries.
 
     A key is a squared distance's bits, with the child's number in the last five. The length of
     `features` is known when compiling, so the sums over them unroll and stay in registers.
     """
     n_levels, width = len(first) - 1, leaves.shape[2]
-    keys, node = np.empty((n_levels, width), np.int64), np.zeros(n_levels + 1, np.int64)
-    best, centre = np.empty(width, np.int64), np.empty(len(features))
+    keys, gaps = np.empty((n_levels, width), np.int64), np.empty((n_levels, width), np.int64)
+    best, scanned = np.empty(width, np.int64), np.empty(width, np.int64)
+    node = np.zeros(n_levels + 1, np.int64)
+    centre, least, most = np.empty(len(features)), np.empty(len(features)), np.empty(len(features))
     last, waiting = np.empty(n_levels, np.int64), np.empty(width + 1, np.uint64)
     for group in range(len(queries)):
         for k in range(len(features)):
-            centre[k] = 0.0
+            total, bottom, top = 0.0, np.inf, -np.inf
             for q in range(width):
-                centre[k] += queries[group, k, q] / width
+                x = queries[group, k, q]
+                total, bottom, top = total + x, min(bottom, x), max(top, x)
+            centre[k], least[k], most[k] = total / width, bottom, top
         for q in range(width):
-            best[q], found[group, q] = _INFINITY, 0
-        level, entering = 0, True
+            best[q], scanned[q], found[group, q] = _INFINITY, _INFINITY, 0
+        level, entering, worst = 0, True, _INFINITY
         while level >= 0:
             at, nearest = np.uint64(level), _VISITED
             block = np.uint64(first[at] + node[at])
@@ -154,8 +159,15 @@ def _search(
                     for k in range(len(features)):
                         square += _outside(centre[k], low[block, k, c], high[block, k, c])
                     keys[at, c] = _key(square, c)
+                for c in range(width):
+                    square = 0.0
+                    for k in range(len(features)):
+                        gap = max(low[block, k, c] - most[k], least[k] - high[block, k, c])
+                        square += max(gap, 0.0) ** 2
+                    gaps[at, c] = _key(square, 0)
             for c in range(width):
-                nearest = min(nearest, keys[at, c] if keys[at, c] > last[at] else _VISITED)
+                pending = (keys[at, c] > last[at]) & (gaps[at, c] < worst)
+                nearest = min(nearest, keys[at, c] if pending else _VISITED)
             if nearest >= _INFINITY:
                 level, entering = level - 1, False
                 continue
@@ -171,10 +183,10 @@ def _search(
             if entering:
                 level += 1
                 continue
+            if not wanted:
+                continue
             leaf, count = np.uint64(node[n_levels]), 0
-            for q in range(
-                width if wanted else 0
-            ):  # listing them first saves mispredicted branches
+            for q in range(width):  # listing them first saves mispredicted branches
                 waiting[np.uint64(count)] = q
                 count += (wanted >> q) & 1
             for m in range(count):
@@ -184,15 +196,18 @@ def _search(
                     for k in range(len(features)):
                         square += (leaves[leaf, k, c] - queries[group, k, u]) ** 2
                     nearest = min(nearest, _key(square, c))
-                better = nearest < best[u]
-                number = node[n_levels] * _WIDTH + nearest % _WIDTH
-                found[group, u] = number if better else found[group, u]
-                best[u] = min(best[u], nearest & -_WIDTH)
+                scanned[u] = nearest
+            worst = 0
+            for q in range(width):
+                number = node[n_levels] * _WIDTH + scanned[q] % _WIDTH
+                found[group, q] = number if scanned[q] < best[q] else found[group, q]
+                best[q] = min(best[q], scanned[q] & -_WIDTH)
+                worst = max(worst, best[q])
 
 
 @compiled
 def _outside(x: float, low: float, high: float) -> float:
-    return max(max(low - x, x - high), 0.0) ** 2
+    return (x - min(max(low, x), high)) ** 2
 
 
 @compiled
