@@ -78,7 +78,7 @@ class SMO:
             # objective along the solution's own direction peaks at gain / norm.
             ratio, gain = C / self.C, self.dual @ self.pairs.target
             norm = self.dual @ (self.optimality.gradient + self.pairs.target)
-            if ratio < 1 or gain > norm * ratio ** (1 / 3):
+            if ratio < 1 or gain > norm * ratio ** (1 / 8):
                 self.f *= ratio
                 self.dual = np.where(self.dual == self.bound, bound, self.dual * ratio)
         self.C, self.cost, self.steps = C, 0.0, 0
