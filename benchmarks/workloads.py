@@ -29,8 +29,9 @@ PEERS = {
 
 
 def warm_up():
+    for n_features in (8, 10):  # the k-d tree is compiled for each number of features
+        ok.pcd_projection(*_correlated(6000, n_features))
     X, y = _correlated(3000, 3)
-    ok.pcd_projection(X, y)
     for model in (
         ok.SVORIM(),
         ok.SVORIM(kernel="linear"),
