@@ -37,7 +37,7 @@ class Kernel:
     def __call__(self, A: Matrix, B: Matrix) -> Floats:
         """Return the kernel between each row of `A` and each row of `B`."""
         base = self.base(A, B)
-        return self.from_base(base, out=base)
+        return self.from_base(base, overwrite=True)
 
     def base(self, A: Matrix, B: Matrix) -> Floats:
         return Targets(B, distances=self.name == "rbf").base(A)
@@ -47,7 +47,7 @@ class Kernel:
         targets = Targets(B, distances=self.name == "rbf")
         for rows in row_blocks(A.shape[0], B.shape[0]):
             base = targets.base(A[rows])
-            yield rows, self.from_base(base, out=base)
+            yield rows, self.from_base(base, overwrite=True)
 
     def times(self, A: Matrix, B: Matrix, coefficients: Floats) -> Floats:
         """Return ``self(A, B) @ coefficients`` without holding the kernel matrix."""
@@ -62,11 +62,11 @@ class Kernel:
         base = np.zeros(A.shape[0]) if self.name == "rbf" else squared_norms(A)
         return self.from_base(base[None, :])[0]
 
-    def from_base(self, base: Floats, out: Floats | None = None) -> Floats:
-        """Return the kernel values of a base matrix. `out` is room that may be used for them."""
+    def from_base(self, base: Floats, *, overwrite: bool = False) -> Floats:
+        """Return the kernel values of a base matrix. With `overwrite`, this may spoil `base`."""
         if self.name == "linear":
-            return base.copy() if out is None else base
-        out = np.empty_like(base) if out is None else out
+            return base if overwrite else base.copy()
+        out = base if overwrite else np.empty_like(base)
         step = max(1, _CACHED_VALUES // max(1, base.shape[1]))
         for start in range(0, len(base), step):
             self._apply(base[start : start + step], out[start : start + step])
@@ -74,7 +74,7 @@ class Kernel:
 
     def store(self, base: Floats, out: Floats, slots: Ints) -> None:
         """Write the kernel values to ``out[slots]``. This may spoil `base`."""
-        out[slots] = self.from_base(base, out=base)
+        out[slots] = self.from_base(base, overwrite=True)
 
     def _apply(self, base: Floats, out: Floats) -> None:
         if self.name == "rbf":

@@ -18,9 +18,9 @@ _BIAS = 2.0**52 + 1023  # added to a whole number, it leaves a float's exponent 
 class CompiledKernel(Kernel):
     """The same kernel, to rounding, for a fit that compiles its solver anyway."""
 
-    def from_base(self, base: Floats, out: Floats | None = None) -> Floats:
+    def from_base(self, base: Floats, *, overwrite: bool = False) -> Floats:
         if self.name != "rbf":
-            return super().from_base(base, out)
+            return super().from_base(base, overwrite=overwrite)
         out = np.empty(base.shape)  # in place, the loop would not be vectorised
         self.store(base, out, np.arange(len(base)))
         return out
