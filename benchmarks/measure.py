@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from statistics import median
 from threading import Timer
@@ -34,6 +35,7 @@ class Measurement(NamedTuple):
 def measure(*requests: tuple[Any, ...], cap: float, quick: bool) -> list[Measurement]:
     """Time functions of `workloads`, each given as its name and arguments.
 
+    A name such as "mixed.crossed" is of another module here, which also has a ``warm_up``.
     They take turns, so that a machine's drift falls on all alike. A peer is stopped when a turn
     has taken `cap` seconds.
     """
@@ -94,10 +96,10 @@ def _megabytes(field: str) -> float:
 
 def _main() -> None:
     """Take a turn for each line of the input. At its end, judge the work and give its memory."""
-    from benchmarks import workloads
-
     answers, sys.stdout = sys.stdout, sys.stderr
     name, *arguments = json.loads(sys.argv[1])
+    module, _, name = name.rpartition(".")
+    workloads = import_module(f"benchmarks.{module or 'workloads'}")
     workloads.warm_up()
     if "peer" in arguments:
         warnings.simplefilter("ignore")

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 import ordinalkit as ok
 from ordinalkit._splits import stratified_splits
 from ordinalkit.metrics import scorer
-from ordinalkit.models import kdlor
+from ordinalkit.models.kernel import kdlor
 from ordinalkit.selection.budget import plan
 from ordinalkit.selection.catalogue import CATALOGUE, default_grid, find
 from tests.problems import graded

@@ -200,9 +200,9 @@ def _write(
 ) -> None:
     from ordinalkit._files import write_text
     from ordinalkit.cli.evidence import evidence_for, problem_of
+    from ordinalkit.persistence.model_files import write_model_file
     from ordinalkit.report.comparison import render
     from ordinalkit.tables.apply import describe_training
-    from ordinalkit.tables.model_files import write_model_file
     from ordinalkit.tables.write import write_csv
 
     leaderboard_file, model_file, page_file = (folder / name for name in _FILES)

@@ -8,12 +8,12 @@ from ordinalkit.cli.output import say
 
 if TYPE_CHECKING:
     from ordinalkit.tables.problem import Problem
-    from ordinalkit.tables.read import Table
+    from ordinalkit.tables.reading.table import Table
 
 
 def choose_baselines(table: "Table", problem: "Problem", pairs: list[str]) -> None:
     """Move the level of each COLUMN=LEVEL to the front of its column's categories."""
-    from ordinalkit.tables.cells import places
+    from ordinalkit.preprocessing.spelling import places
 
     for pair in pairs:
         splits = [(pair[:i], pair[i + 1 :]) for i, mark in enumerate(pair) if mark == "="]

@@ -67,12 +67,12 @@ def fit(
 
     from ordinalkit import OrdinalSearchCV
     from ordinalkit.metrics import scorer
-    from ordinalkit.models.wrapping import weight_arguments
+    from ordinalkit.models.members import weight_arguments
+    from ordinalkit.persistence.model_files import write_model_file
+    from ordinalkit.preprocessing.columns import PrepareColumns
     from ordinalkit.selection.catalogue import find
     from ordinalkit.tables.apply import describe_training
     from ordinalkit.tables.counts import as_cases
-    from ordinalkit.tables.model_files import write_model_file
-    from ordinalkit.tables.prepare import PrepareColumns
 
     entry, metric = find(model), scorer(metric).name
     is_pom = entry.name == "pom"
@@ -143,6 +143,8 @@ def fit(
 
 def _settings(entry: "Entry", pairs: list[str]) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """Return the parameters that ``--set`` fixes, and those that it gives several values."""
+    from ordinalkit.selection.parameters import name_to_search
+
     fixed, searched = {}, {}
     for pair in pairs:
         name, _, text = (part.strip() for part in pair.partition("="))
@@ -165,7 +167,9 @@ def _settings(entry: "Entry", pairs: list[str]) -> tuple[dict[str, Any], dict[st
     for name, values in searched.items():
         for value in values:
             entry.build(**fixed, **{name: value})._check_parameters()
-    return fixed, {entry.parameter(name): values for name, values in searched.items()}
+    return fixed, {
+        name_to_search(entry.build(**fixed), name): values for name, values in searched.items()
+    }
 
 
 def _value(text: str) -> Any:
@@ -186,7 +190,7 @@ def _within_budget(
 
     planned = plan(entry.name, len(problem.X), fixed)
     note(*planned.notices)
-    settings = {k: v for k, v in planned.settings.items() if entry.parameter(k) not in searched}
+    settings = {k: v for k, v in planned.settings.items() if k not in searched}
     return settings, {**planned.grid, **searched}, planned.max_rows
 
 

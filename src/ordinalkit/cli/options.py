@@ -12,7 +12,7 @@ from ordinalkit.cli.output import note
 
 if TYPE_CHECKING:
     from ordinalkit.tables.problem import Problem
-    from ordinalkit.tables.read import Table
+    from ordinalkit.tables.reading.table import Table
 
 
 def text(flag: str, metavar: str, help: str) -> Any:
@@ -52,6 +52,16 @@ Decimal = Annotated[
 Encoding = Annotated[
     str | None, text("--encoding", "NAME", "For text that is not Unicode or Western European.")
 ]
+Separator = Annotated[
+    str | None, text("--separator", "MARK", "What parts the cells, such as ; or tab.")
+]
+Header = Annotated[
+    int | None, text("--header", "ROW", "The row that names the columns, from 1; 0 for none.")
+]
+Missing = Annotated[
+    list[str] | None,
+    text("--missing", "[COLUMN=]CODES", 'Cells that mean no answer, such as "Refused,-99".'),
+]
 Metric = Annotated[
     str, text("--metric", "NAME", "What to optimise, such as mae, amae, accuracy, qwk or rps.")
 ]
@@ -68,6 +78,16 @@ def split(line: str) -> list[str]:
         item.strip()
         for item in next(csv.reader([" ".join(line.splitlines())], skipinitialspace=True), [])
     ]
+
+
+def missing_codes(lines: list[str] | None) -> dict[str | None, list[str]] | None:
+    """Return the codes of ``--missing`` by their column, which is None for all columns."""
+    codes: dict[str | None, list[str]] = {}
+    for line in lines or ():
+        column, equals, rest = line.partition("=")
+        for_all = not equals or line.lstrip().startswith('"')
+        codes.setdefault(None if for_all else column, []).extend(split(line if for_all else rest))
+    return codes or None
 
 
 def columns(table: "Table", lists: list[str] | None) -> list[str]:

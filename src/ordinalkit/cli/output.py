@@ -16,6 +16,8 @@ from typing import Any, NoReturn, ParamSpec
 
 import typer
 
+from ordinalkit._arguments import as_flag, spell
+
 Arguments = ParamSpec("Arguments")
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -23,8 +25,8 @@ _noted: list[str] = []
 
 
 def printable(text: object) -> str:
-    """Spell out the characters that would command a terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    """Spell arguments as flags, and spell out the characters that would command a terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], spell(text, as_flag))
 
 
 def say(text: object = "") -> None:

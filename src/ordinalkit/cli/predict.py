@@ -32,8 +32,8 @@ def predict(
 
     Columns are matched by name. If the table has the target column, the predictions are scored.
     """
+    from ordinalkit.persistence.model_files import read_model_file
     from ordinalkit.tables.apply import features_for
-    from ordinalkit.tables.model_files import read_model_file
     from ordinalkit.tables.outputs import outputs_of, score
     from ordinalkit.tables.problem import open_table
     from ordinalkit.tables.write import with_columns

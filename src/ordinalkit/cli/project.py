@@ -26,7 +26,7 @@ def project(
     import pandas as pd
 
     from ordinalkit import pcd_projection
-    from ordinalkit.tables.prepare import PrepareColumns
+    from ordinalkit.preprocessing.columns import PrepareColumns
     from ordinalkit.tables.write import with_columns
 
     options.check_rows_output(out, data)

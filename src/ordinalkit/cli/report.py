@@ -29,8 +29,8 @@ def report(
 ) -> None:
     """Print an experiment's means, ranks and tests, and write them as Markdown, LaTeX and HTML."""
     from ordinalkit.experiments import load_results
-    from ordinalkit.experiments.comparison import compare
-    from ordinalkit.experiments.report_files import write_report
+    from ordinalkit.experiments.reporting.files import write_report
+    from ordinalkit.experiments.reporting.tables import compare
     from ordinalkit.metrics import scorer
 
     if not 1e-6 <= alpha < 1:

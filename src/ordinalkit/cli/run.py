@@ -34,9 +34,9 @@ def run(
     ] = False,
 ) -> None:
     """Run an experiment file: many models on many datasets, by nested cross-validation."""
-    from ordinalkit.experiments.comparison import means_table
+    from ordinalkit.experiments.config.files import read_plan
     from ordinalkit.experiments.engine import run_plan, stored_runs
-    from ordinalkit.experiments.files import read_plan
+    from ordinalkit.experiments.reporting.tables import means_table
     from ordinalkit.experiments.store import Store
 
     plan = read_plan(file)

@@ -14,13 +14,13 @@ from ordinalkit.experiments.data import SEED, Dataset, require
 from ordinalkit.experiments.estimators import resolve
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Recipe, Task
-from ordinalkit.experiments.standardize import Standardize
 from ordinalkit.metrics import scorer
 from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.models.members import weight_arguments
+from ordinalkit.models.meta.base import seeded
 from ordinalkit.models.rules import whole
-from ordinalkit.models.wrapper import seeded
-from ordinalkit.models.wrapping import weight_arguments
-from ordinalkit.tables.prepare import PrepareColumns
+from ordinalkit.preprocessing.columns import PrepareColumns
+from ordinalkit.preprocessing.standardize import Standardize
 
 PREPARATIONS = ("auto", "standardize", "none")
 

@@ -9,8 +9,8 @@ from typing import Any
 from joblib import effective_n_jobs
 
 from ordinalkit.experiments import workers
+from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.design import Experiment
-from ordinalkit.experiments.files import read_plan
 from ordinalkit.experiments.fitting import Task
 from ordinalkit.experiments.plan import Plan
 from ordinalkit.experiments.records import Run

@@ -13,16 +13,15 @@ from sklearn.base import clone, is_classifier
 from ordinalkit._messages import suggestion
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.selection.catalogue import applicable, find
+from ordinalkit.selection.parameters import (
+    ParameterError,
+    members_first,
+    name_to_search,
+    names_to_set,
+    short_name,
+)
 
 MAX_CELLS = 100_000
-
-
-class ParameterError(ValueError):
-    """A fault in one setting or one parameter of a grid, whose line a file's reader can find."""
-
-    def __init__(self, message: str, parameter: str = "") -> None:
-        super().__init__(message)
-        self.parameter = parameter
 
 
 class Resolved(NamedTuple):
@@ -48,11 +47,11 @@ def resolve(source: Any, settings: Mapping[str, Any], grid: Mapping[str, Any] | 
     values: dict[str, list[Any]] = {}
     names: dict[str, str] = {}
     for name, given in grid.items():
-        full = _full_name(estimator, name)
+        full = name_to_search(estimator, name)
         if full in fixed or full in values:
             raise ParameterError(f"{name} is given twice. Either fix it or search it.", name)
         values[full] = _value_list(name, given)
-        names[full] = _short_name(estimator, name)
+        names[full] = short_name(estimator, name)
     if (size := prod(map(len, values.values()))) > MAX_CELLS:
         raise ValueError(f"The grid has {size:,} cells; the limit is {MAX_CELLS:,}.")
     notices = [n for full in values for n in _check_values(estimator, full, names[full], values)]
@@ -68,10 +67,10 @@ def _configured(source: Any, settings: Mapping[str, Any]) -> tuple[Any, Any, dic
     """Return the estimator, its catalogue entry, and the settings' names by their full names."""
     estimator, entry = _instantiate(source)
     fixed = {}
-    # Members go first, since they decide which other names there are.
-    for name in sorted(settings, key=lambda name: not hasattr(settings[name], "fit")):
-        fixed[full := _full_name(estimator, name)] = name
-        estimator = clone(clone(estimator).set_params(**{full: settings[name]}))
+    for name in members_first(settings):
+        for full in names_to_set(estimator, name):
+            fixed[full] = name
+            estimator = clone(clone(estimator).set_params(**{full: settings[name]}))
     if fault := _fault(estimator):
         named = [name for full, name in fixed.items() if _mentions(fault, full)]
         raise ParameterError(fault, named[0] if named else "")
@@ -110,28 +109,6 @@ def _instantiate(source: Any) -> tuple[Any, Any]:
     parameters = inspect.signature(found).parameters.values()
     needed = [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
     return found(**dict.fromkeys(needed)), None
-
-
-def _candidates(estimator: Any, name: str) -> list[str]:
-    """Return the parameters that a short name could mean, the least deeply nested only."""
-    found = [full for full in estimator.get_params() if f"__{full}".endswith(f"__{name}")]
-    depth = min((full.count("__") for full in found), default=0)
-    return [full for full in found if full.count("__") == depth]
-
-
-def _full_name(estimator: Any, name: str) -> str:
-    found = _candidates(estimator, name)
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise ParameterError(f"{name!r} could be {' or '.join(found)}. Write it in full.", name)
-    valid = [full if "__" in name else full.rpartition("__")[2] for full in estimator.get_params()]
-    raise ParameterError(f"There is no parameter {name!r}. {suggestion(name, valid)}", name)
-
-
-def _short_name(estimator: Any, name: str) -> str:
-    short = name.rpartition("__")[2]
-    return short if _candidates(estimator, short) == _candidates(estimator, name) else name
 
 
 def _value_list(name: str, given: Any) -> list[Any]:

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from ordinalkit._files import write_text
-from ordinalkit.experiments.orca_results import write_orca_results
+from ordinalkit.experiments.orca.results import write_orca_results
 from ordinalkit.experiments.records import Run, plain, run_from_plain
-from ordinalkit.experiments.report_files import REPORT_FILES
+from ordinalkit.experiments.reporting.files import REPORT_FILES
 from ordinalkit.experiments.results import Outline, Results
 from ordinalkit.tables.write import write_csv
 

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ordinalkit.selection.catalogue import Grid, applicable, find
+from ordinalkit.selection.parameters import full_names
 
-_SAMPLE = 1500  # rows to tune on, where a fit costs more than linear time or has many iterations
-_LINEAR_SAMPLE = 50_000
-_LINEAR_MODELS = ("pom", "svorlin", "elmop", "liblinear")
 _EXACT_ROWS = 5000  # with more, kernel models are approximated
 _COMPONENTS = 500
 
@@ -27,13 +25,18 @@ def plan(name: str, n_rows: int, settings: Mapping[str, Any] | None = None) -> P
     """Plan the search for a catalogue model. What `settings` fix stays fixed."""
     entry, settings = find(name), dict(settings or {})
     model = entry.build(**settings)
-    fixed = {entry.parameter(key) for key in settings if not hasattr(settings[key], "fit")}
+    fixed = {
+        full
+        for key, value in settings.items()
+        if not hasattr(value, "fit")
+        for full in full_names(model, key)
+    }
     grid = {
         key: values for key, values in applicable(model, entry.grid).items() if key not in fixed
     }
 
     notices = []
-    sample = _LINEAR_SAMPLE if entry.name in _LINEAR_MODELS else _SAMPLE
+    sample = entry.tuning_rows
     max_rows = sample if grid and n_rows > 4 * sample / 3 else None
     if max_rows:
         notices.append(

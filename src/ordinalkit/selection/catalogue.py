@@ -3,18 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
+from ordinalkit._homes import home
 from ordinalkit._messages import suggestion
-from ordinalkit.models.logistic import BinaryLogistic
-from ordinalkit.models.pom import POM
-from ordinalkit.models.svm import SVOREX, SVORIM
+from ordinalkit.models.cumulative.pom import POM
+from ordinalkit.models.kernel.svm import SVOREX, SVORIM
+from ordinalkit.models.meta.binary_logistic import BinaryLogistic
+from ordinalkit.selection.parameters import members_first, names_to_set
 
 Grid = dict[str, list[Any]]
+
+
+#: The rows to tune on, where a fit takes time linear in them, and where it takes longer.
+_MANY_ROWS, _FEW_ROWS = 50_000, 1_500
 
 
 @dataclass(frozen=True)
@@ -24,11 +30,15 @@ class Entry:
     Attributes
     ----------
     model : str
-        Its class, as "module.Class" under ``ordinalkit.models``. It is imported when needed.
+        Its class's lasting name. The class is imported when it is needed.
     grid : dict
         The values that a search tries by default.
     fixed : dict
         The parameters in which it departs from the class's defaults.
+    tuning_rows : int
+        On a larger table, `compare` and `fit` tune it on a sample of this many rows.
+    takes : {"numbers", "blanks", "columns"}
+        Whether it needs scaled numbers, takes numbers with blanks too, or prepares a table itself.
     """
 
     name: str
@@ -36,36 +46,24 @@ class Entry:
     model: str
     grid: Grid = field(default_factory=dict)
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    tuning_rows: int = _FEW_ROWS
+    takes: Literal["numbers", "blanks", "columns"] = "numbers"
 
     def build(self, order: Any = None, random_state: Any = None, **settings: Any) -> Any:
         """Return a new, unfitted model. `settings` may use a wrapped model's own names."""
-        module, _, name = self.model.rpartition(".")
-        model_class = getattr(import_module(f"ordinalkit.models.{module}"), name)
-        model = model_class(**clone(dict(self.fixed), safe=False), order=order)
-        # Parts go first, since the other settings may be theirs.
-        for key in sorted(settings, key=lambda key: not hasattr(settings[key], "fit")):
-            model.set_params(
-                **{_full_name(model, key, self.name): clone(settings[key], safe=False)}
-            )
+        module, name = home(self.model)
+        model = getattr(import_module(module), name)(
+            **clone(dict(self.fixed), safe=False), order=order
+        )
+        for key in members_first(settings):
+            for full in names_to_set(model, key):
+                model.set_params(**{full: clone(settings[key], safe=False)})
         unseeded = [
             key
             for key, value in model.get_params().items()
             if key.rpartition("__")[2] == "random_state" and value is None
         ]
         return model.set_params(**dict.fromkeys(unseeded, random_state))
-
-    def parameter(self, name: str) -> str:
-        """Return the full name of one of the model's, or a wrapped model's, parameters."""
-        return _full_name(self.build(), name, self.name)
-
-
-def _full_name(model: Any, name: str, title: str) -> str:
-    keys = sorted(model.get_params(), key=lambda key: key.count("__"))
-    for key in keys:
-        if key == name or key.endswith(f"__{name}"):
-            return str(key)
-    short = dict.fromkeys(key.rpartition("__")[2] for key in keys)
-    raise ValueError(f"{title} has no parameter {name!r}. {suggestion(name, short)}")
 
 
 def _decades(low: int, high: int) -> list[float]:
@@ -84,51 +82,53 @@ _NETWORK: Grid = {"n_hidden": [5, 20, 50], "alpha": _decades(-2, 1)}
 
 # fmt: off
 _ENTRIES = [
-    Entry("baseline", "Always the median class", "nominal.MedianBaseline"),
-    Entry("pom", "Proportional odds, or another cumulative link", "pom.POM",
-          {"alpha": _decades(-3, 3)}),
-    Entry("pcdoc", "Regression on the pairwise class distances projection", "pcdoc.PCDOC",
+    Entry("baseline", "Always the median class", "MedianBaseline"),
+    Entry("pom", "Proportional odds, or another cumulative link", "POM",
+          {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS),
+    Entry("pcdoc", "Regression on the pairwise class distances projection", "PCDOC",
           _SVM | _TUBE),
-    Entry("svorim", "Ordinal SVM with implicit constraints", "svm.SVORIM", _SVM),
-    Entry("svorex", "Ordinal SVM with explicit constraints", "svm.SVOREX", _SVM),
-    Entry("redsvm", "Ordinal SVM by reduction to one binary SVM", "svm.REDSVM", _SVM),
-    Entry("svorlin", "SVORIM with the linear kernel", "svm.SVORIM", _C, {"kernel": "linear"}),
-    Entry("kdlor", "Kernel discriminant with ordered class means", "kdlor.KDLOR",
+    Entry("svorim", "Ordinal SVM with implicit constraints", "SVORIM", _SVM),
+    Entry("svorex", "Ordinal SVM with explicit constraints", "SVOREX", _SVM),
+    Entry("redsvm", "Ordinal SVM by reduction to one binary SVM", "REDSVM", _SVM),
+    Entry("svorlin", "SVORIM with the linear kernel", "SVORIM", _C, {"kernel": "linear"},
+          tuning_rows=_MANY_ROWS),
+    Entry("kdlor", "Kernel discriminant with ordered class means", "KDLOR",
           _GAMMA | {"u": _decades(-6, 2)}),
-    Entry("nnpom", "Neural network with a proportional odds output", "neural.NNPOM", _NETWORK),
-    Entry("orboost", "Boosting with thresholds", "orboost.ORBoost",
+    Entry("nnpom", "Neural network with a proportional odds output", "NNPOM", _NETWORK),
+    Entry("orboost", "Boosting with thresholds", "ORBoost",
           {"n_estimators": [25, 50, 100, 250, 500, 1000, 2000]}),
     Entry("stacking", "POM on the projections of SVORIM, SVOREX and POM",
-          "stacking.ProjectionStacking", {},
+          "ProjectionStacking", {},
           {"estimators": [("svorim", SVORIM()), ("svorex", SVOREX()), ("pom", POM(alpha=1.0))]}),
     Entry("subspace", "POM on SVORIM models of random subsets of the features",
-          "ensembles.SubspaceEnsemble", {}, {"estimator": SVORIM()}),
+          "SubspaceEnsemble", {}, {"estimator": SVORIM()}),
     Entry("sweep", "POM on SVORIM models with different values of C",
-          "ensembles.ParameterEnsemble", _within("estimator", {"gamma": _decades(-3, 1)}),
+          "ParameterEnsemble", _within("estimator", {"gamma": _decades(-3, 1)}),
           {"estimator": SVORIM()}),
-    Entry("calibrated", "SVORIM with probabilities", "calibrated.CalibratedOrdinal",
+    Entry("calibrated", "SVORIM with probabilities", "CalibratedOrdinal",
           _within("estimator", {"C": _decades(-1, 2), "gamma": _decades(-3, 1)}),
           {"estimator": SVORIM()}),
-    Entry("nnop", "Neural network with an output for each threshold", "neural.NNOP", _NETWORK),
-    Entry("elmop", "Extreme learning machine with ordered partitions", "elmop.ELMOP",
-          {"n_hidden": [5, 10, 20, 30, 40, 50, 100]}),
-    Entry("svmop", "An SVM for each threshold", "ordered_partitions.OrderedPartitions",
+    Entry("nnop", "Neural network with an output for each threshold", "NNOP", _NETWORK),
+    Entry("elmop", "Extreme learning machine with ordered partitions", "ELMOP",
+          {"n_hidden": [5, 10, 20, 30, 40, 50, 100]}, tuning_rows=_MANY_ROWS),
+    Entry("svmop", "An SVM for each threshold", "OrderedPartitions",
           _WRAPPED_SVM, {"estimator": SVC()}),
-    Entry("opbe", "An SVORIM for each class against those below and above", "opbe.OPBE",
+    Entry("opbe", "An SVORIM for each class against those below and above", "OPBE",
           _WRAPPED_SVM, {"estimator": SVORIM()}),
-    Entry("hpold", "The first class against the rest, then an SVORIM", "hpold.HPOLD", _SVM,
+    Entry("hpold", "The first class against the rest, then an SVORIM", "HPOLD", _SVM,
           {"estimator": SVORIM()}),
-    Entry("svr", "Support vector regression, rounded", "rounded.RoundedRegressor",
+    Entry("svr", "Support vector regression, rounded", "RoundedRegressor",
           _within("estimator", _SVM | _TUBE), {"estimator": SVR()}),
-    Entry("cssvc", "Cost-sensitive SVMs, one against all", "one_vs_all.CostSensitiveOneVsAll",
+    Entry("cssvc", "Cost-sensitive SVMs, one against all", "CostSensitiveOneVsAll",
           _WRAPPED_SVM, {"estimator": SVC()}),
-    Entry("svc1va", "Nominal SVMs, one against all", "one_vs_all.CostSensitiveOneVsAll",
+    Entry("svc1va", "Nominal SVMs, one against all", "CostSensitiveOneVsAll",
           _WRAPPED_SVM, {"estimator": SVC(), "weighted": False}),
-    Entry("svc1v1", "Nominal SVMs, one against one", "nominal.Nominal", _WRAPPED_SVM,
+    Entry("svc1v1", "Nominal SVMs, one against one", "Nominal", _WRAPPED_SVM,
           {"estimator": SVC()}),
-    Entry("liblinear", "Logistic regressions, one against all", "one_vs_all.CostSensitiveOneVsAll",
+    Entry("liblinear", "Logistic regressions, one against all", "CostSensitiveOneVsAll",
           _within("estimator", _C),
-          {"estimator": BinaryLogistic(), "weighted": False}),
+          {"estimator": BinaryLogistic(fit_intercept=True), "weighted": False},
+          tuning_rows=_MANY_ROWS),
 ]
 # fmt: on
 
@@ -153,7 +153,7 @@ def default_grid(estimator: Any) -> Grid:
         return applicable(estimator, _SVM | _TUBE)
     names = [base.__name__ for base in type(estimator).__mro__ if "ordinalkit" in base.__module__]
     for entry in _ENTRIES:
-        if entry.model.rpartition(".")[2] in names:
+        if entry.model in names:
             return applicable(estimator, entry.grid)
     raise ValueError(
         f"There is no default grid for {type(estimator).__name__}. Give the values to try as "

@@ -21,8 +21,8 @@ from ordinalkit._threads import single_blas_thread
 from ordinalkit._types import Ints
 from ordinalkit._weights import check_weights
 from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.models.members import weight_arguments
 from ordinalkit.models.rules import check_rules, either, one_of, whole
-from ordinalkit.models.wrapping import weight_arguments
 from ordinalkit.scale import Scale, as_labels
 from ordinalkit.selection.catalogue import default_grid
 from ordinalkit.selection.grid import Cell, list_cells

@@ -17,8 +17,8 @@ from ordinalkit._agreement import Agreement
 from ordinalkit._types import Floats, Ints
 from ordinalkit.metrics import Scorer
 from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.models.members import transformer_weight_arguments, weight_arguments
 from ordinalkit.models.training import Memo, TrainingData
-from ordinalkit.models.wrapping import transformer_weight_arguments, weight_arguments
 from ordinalkit.scale import Scale
 from ordinalkit.selection.grid import Cell, along_path, group_cells
 from ordinalkit.selection.scoring import Scorers

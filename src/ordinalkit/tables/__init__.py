@@ -1,1 +1,1 @@
-"""Users' files: reading tables, preparing their columns, and model files."""
+"""Users' tables: reading them, giving their columns roles, and writing them."""

@@ -8,10 +8,10 @@ import pandas as pd
 from ordinalkit._inspect import final_model, unwrap
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Floats
-from ordinalkit.tables.cells import tidy
-from ordinalkit.tables.prepare import PrepareColumns
+from ordinalkit.preprocessing.columns import PrepareColumns
+from ordinalkit.preprocessing.spelling import tidy
 from ordinalkit.tables.problem import Problem, describe_blanks
-from ordinalkit.tables.read import Table
+from ordinalkit.tables.reading.table import Table
 from ordinalkit.tables.target import ranks_among
 
 _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit._types import Floats
-from ordinalkit.tables.read import Table
+from ordinalkit.tables.reading.table import Table
 
 USUAL_CATEGORIES = 100
 MAX_CATEGORIES = 2_000

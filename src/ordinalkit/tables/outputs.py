@@ -9,10 +9,10 @@ from ordinalkit._inspect import final_model, given_order, model_and_features
 from ordinalkit._messages import listing
 from ordinalkit._types import Array
 from ordinalkit.metrics import ranked_probability_score, scorer_names
+from ordinalkit.preprocessing.spelling import tidy
 from ordinalkit.scale import Scale
-from ordinalkit.tables.cells import tidy
 from ordinalkit.tables.problem import read_weights
-from ordinalkit.tables.read import Table
+from ordinalkit.tables.reading.table import Table
 from ordinalkit.tables.target import MAX_SPAN, graded_by, ranks_among
 
 

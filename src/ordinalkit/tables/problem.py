@@ -13,10 +13,10 @@ import pandas as pd
 from ordinalkit import datasets
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Array, Floats, Ints
-from ordinalkit.tables.cells import key, tidy
+from ordinalkit.preprocessing.columns import is_check_box
+from ordinalkit.preprocessing.spelling import key, tidy
 from ordinalkit.tables.features import read_features
-from ordinalkit.tables.prepare import is_check_box
-from ordinalkit.tables.read import Table
+from ordinalkit.tables.reading.table import Table
 from ordinalkit.tables.target import check_level_count, cut_points, graded_by, read_target
 from ordinalkit.tables.write import write_csv
 

@@ -13,9 +13,9 @@ import pandas as pd
 
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats, Ints
-from ordinalkit.tables.cells import key, places, tidy
-from ordinalkit.tables.columns import Column
-from ordinalkit.tables.read import Table
+from ordinalkit.preprocessing.spelling import key, places, tidy
+from ordinalkit.tables.reading.columns import Column
+from ordinalkit.tables.reading.table import Table
 
 MAX_LEVELS = 100
 MAX_SPAN = 200

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit._files import atomic_path
-from ordinalkit.tables.cells import key
-from ordinalkit.tables.read import Table
+from ordinalkit.preprocessing.spelling import key
+from ordinalkit.tables.reading.table import Table
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _HARMLESS = re.compile(r"\s*(?:[+-][$€£¥]?[\d., \xa0]+(?:[eE][+-]?\d+)?[%$€£¥]?|[+-]+)\s*")

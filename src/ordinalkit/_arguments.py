@@ -1,0 +1,93 @@
+"""Messages that name arguments, so that each interface can spell them in its own way.
+
+The library speaks Python. A message keeps the arguments that it names as data, and so the command
+line shows flags, and an experiment file's reader shows keys:
+
+>>> message = "Cut it into grades with " + argument("bins", 5) + "."
+>>> print(message)
+Cut it into grades with bins=5.
+>>> spell(ValueError(message), as_flag)
+'Cut it into grades with --bins 5.'
+
+Build such a message with ``+``. An f-string or ``str.join`` gives plain text, in Python's spelling.
+"""
+
+import csv
+import io
+import shlex
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+_FLAGS = {"random_state": "seed", "n_jobs": "jobs", "trusted": "trust", "settings": "set"}
+
+
+class Argument(NamedTuple):
+    """An argument's name in Python and, unless it is None, a value to give it."""
+
+    name: str
+    value: Any = None
+
+
+def as_python(named: Argument) -> str:
+    """Spell an argument as a call takes it."""
+    return f"`{named.name}`" if named.value is None else f"{named.name}={named.value!r}"
+
+
+def as_flag(named: Argument) -> str:
+    """Spell an argument as the command line takes it, quoted for a shell."""
+    flag, value = "--" + _FLAGS.get(named.name, named.name).replace("_", "-"), named.value
+    if value is None or value is True:
+        return flag
+    if isinstance(value, dict):
+        return " ".join(f"{flag} {shlex.quote(f'{key}={item}')}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        value = line.getvalue()
+    return f"{flag} {shlex.quote(str(value))}"
+
+
+class Message(str):
+    """Text in Python's spelling, with the `parts` from which it was put together."""
+
+    parts: tuple[str | Argument, ...]
+
+    def __new__(cls, *pieces: str | Argument) -> "Message":
+        parts = tuple(part for piece in pieces for part in getattr(piece, "parts", [piece]))
+        message = super().__new__(cls, _joined(parts, as_python))
+        message.parts = parts
+        return message
+
+    def __add__(self, other: str) -> "Message":
+        return Message(self, other)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message(other, self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Message, self.parts
+
+
+def argument(name: str, value: Any = None) -> Message:
+    """Return the mention of an argument, to add to the text of an error, a warning or a notice."""
+    return Message(Argument(name, value))
+
+
+def message_of(source: object) -> Message:
+    """Return the message of some text, an error or a warning."""
+    if isinstance(source, BaseException) and [*map(type, source.args)] == [Message]:
+        source = source.args[0]
+    return source if isinstance(source, Message) else Message(str(source))
+
+
+def arguments_in(source: object) -> list[Argument]:
+    """Return the arguments that a message names, in order."""
+    return [part for part in message_of(source).parts if isinstance(part, Argument)]
+
+
+def spell(source: object, style: Callable[[Argument], str]) -> str:
+    """Return a message's text, with its arguments in the given style."""
+    return _joined(message_of(source).parts, style)
+
+
+def _joined(parts: tuple[str | Argument, ...], style: Callable[[Argument], str]) -> str:
+    return "".join(style(part) if isinstance(part, Argument) else part for part in parts)

@@ -1,0 +1,61 @@
+"""Where each lasting name is defined today.
+
+Programs use the public names, and model files hold the names of classes. A module may move, but a
+name may never leave these tables.
+"""
+
+PUBLIC = {
+    "AutoOrdinal": "selection.auto.model",
+    "CalibratedOrdinal": "models.ensembles.calibrated",
+    "ConformalOrdinal": "models.meta.conformal",
+    "CostSensitiveOneVsAll": "models.meta.one_vs_all",
+    "ELMOP": "models.networks.elmop",
+    "HPOLD": "models.meta.hpold",
+    "KDLOR": "models.kernel.kdlor",
+    "NNOP": "models.networks.neural",
+    "NNPOM": "models.networks.neural",
+    "OPBE": "models.meta.opbe",
+    "ORBoost": "models.trees.orboost",
+    "OrderedPartitions": "models.meta.ordered_partitions",
+    "OrdinalBoosting": "models.trees.boosting",
+    "OrdinalForest": "models.trees.forest",
+    "OrdinalSearchCV": "selection.search",
+    "PCDOC": "models.kernel.pcdoc",
+    "POM": "models.cumulative.pom",
+    "ParameterEnsemble": "models.ensembles.copies",
+    "PrepareColumns": "preprocessing.columns",
+    "ProjectionStacking": "models.ensembles.stacking",
+    "REDSVM": "models.kernel.svm",
+    "RankedClassifier": "models.meta.ranked",
+    "RoundedRegressor": "models.meta.rounded",
+    "SVOREX": "models.kernel.svm",
+    "SVORIM": "models.kernel.svm",
+    "SubspaceEnsemble": "models.ensembles.copies",
+    "ThresholdLogistic": "models.cumulative.threshold_logistic",
+    "compare": "workflows.compare",
+    "load": "persistence.model_files",
+    "pcd_projection": "models.kernel.projection",
+    "read_table": "tables.reading.table",
+    "regress": "workflows.regress",
+    "save": "persistence.model_files",
+}
+
+#: Classes that are not public, but that the catalogue builds or a model file may hold.
+INTERNAL = {
+    "BinaryLogistic": "models.meta.binary_logistic",
+    "FormulaModel": "regression.model",
+    "MedianBaseline": "models.meta.nominal",
+    "Nominal": "models.meta.nominal",
+    "Scorer": "metrics",
+    "Standardize": "preprocessing.standardize",
+}
+
+CLASSES = {
+    name: f"{module}.{name}" for name, module in (PUBLIC | INTERNAL).items() if name[0].isupper()
+}
+
+
+def home(name: str) -> tuple[str, str]:
+    """Return the module and the class that a lasting name means today."""
+    module, _, attribute = f"ordinalkit.{CLASSES[name]}".rpartition(".")
+    return module, attribute

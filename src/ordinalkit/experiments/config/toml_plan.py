@@ -1,0 +1,202 @@
+"""Turn a TOML file into an experiment."""
+
+import re
+from contextlib import AbstractContextManager
+from os.path import expanduser
+from pathlib import Path
+from typing import Any
+
+from ordinalkit._messages import listing, suggestion
+from ordinalkit.datasets import BUILT_IN
+from ordinalkit.experiments.config.places import located
+from ordinalkit.experiments.config.toml_schema import (
+    DatasetTable,
+    ModelTable,
+    SplitsTable,
+    line_of,
+    parse_toml,
+)
+from ordinalkit.experiments.data import Dataset, partition_folders
+from ordinalkit.experiments.design import Experiment, Model, check_names, preparation
+from ordinalkit.experiments.estimators import member
+from ordinalkit.experiments.orca.matlab import parse_vector
+from ordinalkit.experiments.plan import Plan
+from ordinalkit.metrics import scorer
+from ordinalkit.selection.parameters import ParameterError
+from ordinalkit.tables.problem import load_problem
+
+_COLUMN_KEYS = set(DatasetTable.model_fields) - {
+    "source",
+    "all_in",
+    "name",
+    *SplitsTable.model_fields,
+}
+_MEMBER = 'A model inside another is { model = "name", settings = { ... } }.'
+_OPTION = re.compile(rf"--({'|'.join(sorted(_COLUMN_KEYS))})\b")
+
+
+def toml_plan(text: str, path: Path) -> Plan:
+    """Check the file's models, and only then load its data."""
+    file = parse_toml(text, path)
+
+    def at(*location: str | int) -> AbstractContextManager[None]:
+        return located(path, lambda key: line_of(text, (*location, key)))
+
+    with at("metric"):
+        metrics = [scorer(file.metric).name]
+    for place, name in enumerate(file.metrics):
+        with at("metrics", place):
+            metrics.append(scorer(name).name)
+    with at("prepare"):
+        preparation(file.prepare)
+
+    models: list[Model] = []
+    for place, table in enumerate(file.models):
+
+        def line(name: str, place: int = place, table: ModelTable = table) -> int | None:
+            part = "grid" if name in (table.grid or {}) else "settings"
+            return line_of(text, ("models", place, *((part, name) if name else ("model",))))
+
+        with located(path, line):
+            models.append(_model(table))
+            check_names("model", [model.name for model in models])
+
+    datasets: list[Dataset] = []
+    notices: list[str] = []
+    for place, source in enumerate(file.datasets):
+        with at("datasets", place):
+            datasets += _datasets(source, file.splits, file.seed, path.parent, notices)
+            check_names("dataset", [dataset.name for dataset in datasets])
+
+    with at():
+        experiment = Experiment(
+            datasets,
+            models,
+            metric=file.metric,
+            inner_folds=file.inner_folds,
+            prepare=file.prepare,
+            seed=file.seed,
+            score_training=file.score_training,
+        )
+    return Plan([experiment], metrics=metrics, notices=notices)
+
+
+def _model(table: ModelTable) -> Model:
+    def converted(values: dict[str, Any], convert: Any) -> dict[str, Any]:
+        result = {}
+        for name, value in values.items():
+            try:
+                if (
+                    name.rpartition("__")[2] == "estimator"
+                    and isinstance(value, str)
+                    and value != "None"
+                ):
+                    raise ValueError(_MEMBER)
+                result[name] = convert(value)
+            except ValueError as error:
+                raise ParameterError(str(error), name) from None
+        return result
+
+    return Model(
+        table.model,
+        name=table.name,
+        settings=converted(table.settings, _value),
+        grid=None if table.grid is None else converted(table.grid, _grid_values),
+        max_rows=table.max_rows,
+    )
+
+
+def _value(value: Any) -> Any:
+    """Supply what TOML lacks: None, numbers as keys, and models as values."""
+    if isinstance(value, list):
+        return [_value(item) for item in value]
+    if not isinstance(value, dict):
+        return None if value == "None" else value
+    if "model" not in value:
+        return {
+            int(k) if k.removeprefix("-").isdecimal() else k: _value(v) for k, v in value.items()
+        }
+    settings = value.get("settings", {})
+    if set(value) - {"model", "settings"} or not isinstance(settings, dict):
+        raise ValueError(_MEMBER)
+    return member(value["model"], _value(settings))
+
+
+def _grid_values(values: Any) -> Any:
+    if not isinstance(values, str):
+        return _value(values)
+    numbers = parse_vector(values)
+    return [int(n) for n in numbers] if all(n.is_integer() for n in numbers) else numbers
+
+
+def _datasets(
+    table: DatasetTable, usual: SplitsTable, seed: int, home: Path, notices: list[str]
+) -> list[Dataset]:
+    """Load what one entry names: a table, a built-in, a partition folder, or a folder of those."""
+    given = table.model_fields_set
+    if len(given & {"source", "all_in"}) != 1:
+        raise ValueError("A dataset needs either `source` or `all_in`.")
+    splits = usual.model_copy(
+        update=table.model_dump(include=given & set(SplitsTable.model_fields))
+    )
+    source = str(table.all_in if table.source is None else table.source)
+    place = home / expanduser(source)
+
+    if table.source is None:
+        _refuse(given - {"all_in", "first"}, "the partition folders of `all_in`")
+        if not place.is_dir():
+            raise ParameterError(f"There is no folder {place}.", "all_in")
+        return [
+            Dataset.from_partitions(folder, name=folder.name, first=splits.first)
+            for folder in partition_folders(place)
+        ]
+    if place.is_dir():
+        _refuse(given - {"source", "name", "first"}, "a partition folder")
+        return [Dataset.from_partitions(place, name=table.name, first=splits.first)]
+
+    _refuse(given & {"first"}, "a table, which is split into `folds`")
+    if not place.exists() and source.lower() not in BUILT_IN:
+        near = [*BUILT_IN, *(entry.name for entry in place.parent.glob("*"))]
+        raise ParameterError(
+            f"There is no file, folder or built-in dataset {source!r}; paths start from this "
+            f"file's folder. {suggestion(place.name, near)}",
+            "source",
+        )
+    columns = table.model_dump(include=given & _COLUMN_KEYS)
+    try:
+        problem = load_problem(place if place.exists() else source.lower(), **columns)
+    except ValueError as error:
+        raise _in_toml_terms(str(error), columns) from None
+    name = problem.name if table.name is None else table.name
+    notices += [f"{name}: " + _OPTION.sub(r"`\1`", notice) for notice in problem.notices]
+    dataset = Dataset(
+        problem.X,
+        problem.y,
+        name=name,
+        sample_weight=problem.weights,
+        groups=problem.groups,
+        folds=splits.folds,
+        repeats=splits.repeats,
+        seed=seed,
+    )
+    if dataset.n_splits < splits.folds * splits.repeats:
+        folds = dataset.n_splits // splits.repeats
+        notices.append(f"{name}: There are only enough rows or groups for {folds} folds.")
+    return [dataset]
+
+
+def _in_toml_terms(message: str, columns: dict[str, Any]) -> ParameterError:
+    """Find the key that a table's error is about, and say how to write the options it offers."""
+    values = {key: v if isinstance(v, list) else [v] for key, v in columns.items()}
+    named = [key for key in values if any(repr(value) in message for value in values[key])]
+    named.sort(key=lambda key: min(message.find(repr(v)) % len(message) for v in values[key]))
+    if subject := _OPTION.match(message):
+        named.insert(0, subject[1])
+    if _OPTION.search(message):
+        message += '\n\nHere, options are keys of the dataset: --order a,b is order = ["a", "b"].'
+    return ParameterError(message, named[0] if named else "")
+
+
+def _refuse(keys: set[str], subject: str) -> None:
+    if keys:
+        raise ParameterError(f"{listing(sorted(keys))} cannot apply to {subject}.", min(keys))

@@ -1,0 +1,1 @@
+"""ORCA's experiment files, methods and result files."""

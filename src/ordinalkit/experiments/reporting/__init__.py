@@ -1,0 +1,1 @@
+"""Tables and tests from an experiment's results."""

@@ -1,0 +1,1 @@
+"""Models that stack the projections of threshold models."""

@@ -1,0 +1,1 @@
+"""Models whose projection is a kernel expansion."""

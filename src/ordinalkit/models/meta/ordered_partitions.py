@@ -1,0 +1,143 @@
+"""One binary model for each cut of the scale."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+from sklearn.svm import SVC
+from sklearn.utils import _safe_indexing
+
+from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.models.base import ProbabilisticClassifier
+from ordinalkit.models.folds import stratified_folds
+from ordinalkit.models.meta.base import Wrapper, draw_seed, seeded
+from ordinalkit.models.meta.weighted_fits import balanced_costs, check_takes_costs, fit_base
+from ordinalkit.models.rules import one_of
+from ordinalkit.models.training import TrainingData
+
+_PLATT_FOLDS = 5
+
+
+class OrderedPartitions(Wrapper, ProbabilisticClassifier):
+    """Learn P(y > k) with one binary model for each k, and take differences.
+
+    The model of cut k weighs a row by y − k above the cut and k + 1 − y below it, each side scaled
+    to mean 1. Estimates of P(y > k) that rise with k are levelled first, so that no probability is
+    negative. Over scikit-learn's SVC, this is ORCA's SVMOP.
+
+    Parameters
+    ----------
+    estimator : binary classifier or Pipeline, default ``SVC()``
+        One with no ``predict_proba`` gets Platt's probabilities: a sigmoid fitted to its decision
+        values on five held-out folds, at the cost of five more fits for each cut.
+    weighted : bool
+        Whether to weigh rows by their distance from the cut.
+    decision : {"mode", "median"}
+        Predict the most probable class, or the median one, which is best for MAE.
+    random_state : int, RandomState or None
+        Seeds the folds, and a model that has no seed of its own. With None the folds are fixed.
+    order : list, optional
+        The labels from lowest to highest.
+    class_weight : dict or "balanced", optional
+
+    Attributes
+    ----------
+    estimators_ : list
+        The fitted model of each cut between levels that have rows, in rank order.
+
+    References
+    ----------
+    Frank and Hall (2001). A simple approach to ordinal classification.
+
+    Waegeman and Boullart (2009). An ensemble of weighted support vector machines for ordinal
+    regression.
+    """
+
+    _rules: ClassVar = {"weighted": one_of(True, False), "decision": one_of("mode", "median")}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        weighted: bool = True,
+        decision: str = "mode",
+        random_state: Any = None,
+        order: Any = None,
+        class_weight: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.weighted = weighted
+        self.decision = decision
+        self.random_state = random_state
+        self.order = order
+        self.class_weight = class_weight
+
+    def _defaults(self) -> dict[str, Any]:
+        return {"estimator": SVC()}
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._require(self._member(), "a classifier", "predict_proba", "decision_function")
+        check_takes_costs(self, self._member())
+
+    def _fit(self, data: TrainingData) -> None:
+        seed = draw_seed(self.random_state)
+        template = seeded(self._member(), seed)
+        members, sigmoids = [], []
+        for cut in range(data.n_classes - 1):
+            above = (data.ranks > cut).astype(np.intp)
+            distances = np.where(above, data.ranks - cut, cut + 1 - data.ranks)
+            costs = balanced_costs(distances ** int(self.weighted), above, data.weights)
+            members.append(fit_base(template, data.X, above, data.weights, costs))
+            if not hasattr(members[-1], "predict_proba"):
+                values = _held_out_values(template, data, above, costs, seed)
+                sigmoids.append(_platt(values, above, data.weights))
+        self.estimators_ = members
+        self._sigmoids = np.array(sigmoids) if sigmoids else None
+
+    def _probabilities(self, X: Matrix) -> Floats:
+        if self._sigmoids is None:
+            above = np.column_stack([m.predict_proba(X)[:, 1] for m in self.estimators_])
+        else:
+            values = np.column_stack([m.decision_function(X) for m in self.estimators_])
+            above = expit(values * self._sigmoids[:, 0] + self._sigmoids[:, 1])
+        # The mean of the nearest falling sequences from below and from above favours neither end.
+        lower = np.minimum.accumulate(above, axis=1, dtype=float)
+        upper = np.maximum.accumulate(above[:, ::-1], axis=1, dtype=float)[:, ::-1]
+        return np.diff(1 - (lower + upper) / 2, axis=1, prepend=0, append=1)
+
+
+def _held_out_values(
+    template: Any, data: TrainingData, above: Ints, costs: Floats, seed: int | None
+) -> Floats:
+    values = np.empty(len(above))
+    for train, test in stratified_folds(above, _PLATT_FOLDS, seed):
+        X, X_test = _safe_indexing(data.X, train), _safe_indexing(data.X, test)
+        member = fit_base(template, X, above[train], data.weights[train], costs[train])
+        values[test] = member.decision_function(X_test)
+    return values
+
+
+def _platt(values: Floats, above: Ints, weights: Floats) -> tuple[float, float]:
+    """Return the slope, never negative, and the intercept of Platt's (1999) sigmoid.
+
+    Its targets stop short of 0 and 1 by Laplace's rule, so it is finite on separable values.
+    """
+    # Weights that sum to 1 don't mean that there is a single row.
+    counts = np.bincount(above, weights / min(1, weights.mean()))
+    targets = np.where(above, 1 - 1 / (counts[1] + 2), 1 / (counts[0] + 2))
+    shares = weights / weights.sum()
+    centre = shares @ values
+    spread = max(np.sqrt(shares @ (values - centre) ** 2), 1e-9)
+    design = np.column_stack([(values - centre) / spread, np.ones(len(values))])
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        z = design @ line
+        gradient = (shares * (expit(z) - targets)) @ design
+        return float(shares @ (np.logaddexp(0, z) - targets * z)), gradient
+
+    start, bounds = [0, logit(shares @ targets)], [(0, None), (None, None)]
+    options = {"ftol": 1e-14, "gtol": 1e-9}
+    slope, intercept = minimize(loss, start, jac=True, bounds=bounds, options=options).x
+    return slope / spread, intercept - slope * centre / spread

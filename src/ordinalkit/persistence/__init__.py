@@ -1,0 +1,1 @@
+"""Model files, the types that they may hold, and their migrations."""

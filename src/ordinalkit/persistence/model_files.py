@@ -1,0 +1,239 @@
+"""Model files: a skops archive, with a header and with lasting names for our classes."""
+
+import copy
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ordinalkit import __version__
+from ordinalkit._files import atomic_path
+from ordinalkit._homes import CLASSES, home
+from ordinalkit._messages import listing
+from ordinalkit.persistence.stored_types import trusted_helpers
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 8_000_000_000
+
+#: For each earlier format version, what brings one estimator up to the next version, in place.
+MIGRATIONS: dict[int, Callable[[BaseEstimator], None]] = {}
+
+_HEADER, _SCHEMA, _PACKAGE = "ordinalkit.json", "schema.json", "ordinalkit"
+
+
+def save(model: Any, path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> None:
+    """Write a fitted model, Pipeline or search to a file that every later release can load.
+
+    The file is replaced atomically: if anything fails, an earlier one stays whole.
+
+    Parameters
+    ----------
+    model : estimator
+    path : path
+    trusted : list of classes, functions or their full names
+        Types to allow beyond the fixed list. `load` will need the same.
+
+    Raises
+    ------
+    ValueError
+        If the model holds something that `load` would not trust or could not rebuild.
+    """
+    write_model_file(model, path, trusted=trusted)
+
+
+def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
+    """Read a model that `save` or the command line wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : path
+    trusted : list of classes, functions or their full names
+        Types to allow beyond the fixed list: ours, scikit-learn's estimators, and arrays.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is no model file, has a newer format, or holds an untrusted type.
+    """
+    return read_model_file(path, trusted=trusted)[0]
+
+
+def write_model_file(
+    model: Any,
+    path: str | os.PathLike[str],
+    *,
+    table: dict[str, Any] | None = None,
+    trusted: Iterable[Any] = (),
+) -> None:
+    """Do the work of `save`. `table` says how the training file was read, in plain values."""
+    import skops.io
+
+    if isinstance(model, type) or not hasattr(model, "fit"):
+        raise ValueError(f"save takes a fitted model and then a path; got {type(model).__name__}.")
+    check_is_fitted(model)
+    allowed = _allowed(trusted)
+    try:
+        content = skops.io.dumps(_with_plain_orders(model))
+        if not (untrusted := _untrusted(content, allowed)):
+            skops.io.loads(content, trusted=allowed)
+    except Exception as error:
+        raise ValueError(
+            f"This model can't be saved, because part of it could not be loaded again ({error}). "
+            "Replace any lambda or local function with one that can be imported."
+        ) from error
+    if any(name.endswith("<lambda>") for name in untrusted):
+        raise ValueError("A lambda can't be saved. Replace it with a function in a module.")
+    if untrusted:
+        raise ValueError(
+            f"This model holds types that load does not trust. Pass trusted={untrusted} to both "
+            "save and load."
+        )
+    lasting = {home(name): (_PACKAGE, name) for name in CLASSES}
+    header = {"format_version": FORMAT_VERSION, "written_by": __version__, "table": table or {}}
+    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_HEADER, json.dumps(header, indent=2))
+        _copy(zipfile.ZipFile(io.BytesIO(content)), archive, lasting)
+
+
+def read_model_file(
+    path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()
+) -> tuple[Any, dict[str, Any]]:
+    """Do the work of `load`, and also return how the training file was read."""
+    import skops.io
+
+    name, allowed = Path(path).name, _allowed(trusted)
+    header, content = _unpack(Path(path))
+    try:
+        untrusted = _untrusted(content, allowed)
+        model = None if untrusted else skops.io.loads(content, trusted=allowed)
+    except Exception as error:  # a damaged schema can fail in any way
+        raise ValueError(
+            f"{name} is damaged, or needs a library that is missing or older here ({error}). It "
+            f"was written by ordinalkit {header.get('written_by')}."
+        ) from error
+    if unknown := [each for each in untrusted if each.rpartition(".")[0] == _PACKAGE]:
+        raise ValueError(
+            f"{name} holds {listing(unknown)}, which this release lacks. Upgrade ordinalkit."
+        )
+    if untrusted:
+        raise ValueError(
+            f"{name} holds types that are not trusted: {listing(untrusted, 30)}. If you trust the "
+            "file's author, name them in load(path, trusted=[...]), or each with --trust."
+        )
+    if not hasattr(model, "fit"):
+        raise ValueError(f"{name} is damaged: it holds no model. Save the model again.")
+    for version in range(header["format_version"], FORMAT_VERSION):
+        for estimator in list(_estimators(model, set())):
+            MIGRATIONS[version](estimator)
+    return model, header["table"]
+
+
+def _unpack(path: Path) -> tuple[dict[str, Any], bytes]:
+    """Return a file's header, and the skops archive with today's names for our classes."""
+    foreign = (
+        f"{path.name} is not an ordinalkit model file. Give one that ordinalkit fit, ordinalkit "
+        "compare or ordinalkit.save wrote; pickles are never loaded."
+    )
+    with path.open("rb") as file:
+        if not b"PK\x03\x04".startswith(file.read(4)):
+            raise ValueError(foreign)
+        try:
+            archive = zipfile.ZipFile(file)
+            if _HEADER not in archive.namelist():
+                raise ValueError(foreign)
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError(
+                    f"{path.name} unpacks to more than the limit of "
+                    f"{MAX_UNPACKED_BYTES // 10**9} GB. Fit a smaller model."
+                )
+            header = json.loads(archive.read(_HEADER))
+            if header["format_version"] > FORMAT_VERSION:
+                raise ValueError(
+                    f"{path.name} has format version {header['format_version']}, from ordinalkit "
+                    f"{header.get('written_by')}. This release reads up to version "
+                    f"{FORMAT_VERSION}. Upgrade ordinalkit."
+                )
+            if header["format_version"] not in range(1, FORMAT_VERSION + 1):
+                raise KeyError("format_version")
+            header["table"] = dict(header["table"])
+            content = io.BytesIO()
+            with zipfile.ZipFile(content, "w") as current:
+                _copy(archive, current, {(_PACKAGE, name): home(name) for name in CLASSES})
+        except (
+            *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+            *(json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError),
+        ):
+            raise ValueError(
+                f"{path.name} is truncated or damaged. Copy it again, or save the model again."
+            ) from None
+    return header, content.getvalue()
+
+
+def _copy(
+    source: zipfile.ZipFile, target: zipfile.ZipFile, names: dict[tuple[str, str], tuple[str, str]]
+) -> None:
+    """Copy a skops archive, and rename classes in its schema."""
+
+    def rename(node: dict[str, Any]) -> dict[str, Any]:
+        module, name = node.get("__module__"), node.get("__class__")
+        if isinstance(module, str) and isinstance(name, str) and (module, name) in names:
+            node["__module__"], node["__class__"] = names[module, name]
+        return node
+
+    target.writestr(_SCHEMA, json.dumps(json.loads(source.read(_SCHEMA), object_hook=rename)))
+    for member in source.namelist():
+        if member not in (_HEADER, _SCHEMA):
+            target.writestr(member, source.read(member))
+
+
+def _allowed(trusted: Iterable[Any]) -> list[str]:
+    if isinstance(trusted, bool):
+        raise ValueError("`trusted` must be a list of classes, functions or their full names.")
+    extra: Any = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
+    names = [t if isinstance(t, str) else f"{t.__module__}.{t.__name__}" for t in extra]
+    return [*(".".join(home(name)) for name in CLASSES), *trusted_helpers(), *names]
+
+
+def _untrusted(content: bytes, allowed: list[str]) -> list[str]:
+    import skops.io
+
+    return sorted(set(skops.io.get_untrusted_types(data=content)) - set(allowed))
+
+
+def _with_plain_orders(model: Any) -> Any:
+    """Return the model, or a copy of it where an `order` was a pandas object, as a list."""
+
+    def holders(root: Any) -> list[Any]:
+        orders = ((each, vars(each).get("order")) for each in _estimators(root, set()))
+        return [each for each, order in orders if type(order).__module__.startswith("pandas")]
+
+    if holders(model):
+        for estimator in holders(model := copy.deepcopy(model)):
+            estimator.order = estimator.order.tolist()
+    return model
+
+
+def _estimators(value: Any, seen: set[int]) -> Iterator[BaseEstimator]:
+    """Yield each estimator within a value once, the innermost first."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    parts: Iterable[Any] = ()
+    if isinstance(value, BaseEstimator | dict):
+        parts = (value if isinstance(value, dict) else vars(value)).values()
+    elif isinstance(value, list | tuple):
+        parts = value
+    elif isinstance(value, np.ndarray) and value.dtype == object:
+        parts = value.flat
+    for part in parts:
+        yield from _estimators(part, seen)
+    if isinstance(value, BaseEstimator):
+        yield value

@@ -1,0 +1,165 @@
+"""Turn a table's columns into a model's features."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit._weights import check_weights
+from ordinalkit.preprocessing.spelling import places
+
+#: The category that a check box has where it is not ticked.
+BLANK = "(blank)"
+
+
+class PrepareColumns(TransformerMixin, BaseEstimator):
+    """Fill blanks, standardize numbers, and give each category a column of 0 and 1.
+
+    A blank becomes the training rows' median or commonest category, and so does a category that
+    they lack. In a column of one category, such as a check box, the blanks are a second one. An
+    array is taken as numbers; in a DataFrame, each column's dtype decides.
+
+    Parameters
+    ----------
+    standardize : bool
+        Whether to centre each numeric column and divide it by its standard deviation.
+    baseline : bool
+        Whether each first category goes without a column, so that effects are relative to it.
+
+    Attributes
+    ----------
+    categories_ : list
+        For each input column, its categories, or None if it holds numbers.
+    fill_ : float array
+        Each column's median, or the position of its commonest category.
+    center_, scale_ : float array
+        What is subtracted from each numeric column, and what it is divided by.
+    """
+
+    def __init__(self, *, standardize: bool = True, baseline: bool = False) -> None:
+        self.standardize = standardize
+        self.baseline = baseline
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the fills, scales and categories, as if each row came `sample_weight` times."""
+        columns = self._columns(X, reset=True)
+        weights = check_weights(sample_weight, len(columns[0]))
+        self.categories_: list[list[Any] | None] = [None] * len(columns)
+        self.fill_, self.center_ = np.zeros(len(columns)), np.zeros(len(columns))
+        self.scale_ = np.ones(len(columns))
+        for i, column in enumerate(columns):
+            if pd.api.types.is_numeric_dtype(column.dtype):
+                self._fit_numbers(i, _floats(column), weights)
+            else:
+                self._fit_categories(i, pd.Categorical(column), weights)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Return the features, with each column's in that column's place."""
+        check_is_fitted(self)
+        blocks = []
+        for i, column in enumerate(self._columns(X, reset=False)):
+            if (categories := self.categories_[i]) is None:
+                values = _floats(column)
+                values = np.where(np.isnan(values), self.fill_[i], values)
+                blocks.append(((values - self.center_[i]) / self.scale_[i])[:, None])
+            else:
+                codes = _codes(column, categories)
+                codes = np.where(codes < 0, self.fill_[i], codes)
+                blocks.append(codes[:, None] == np.arange(int(self.baseline), len(categories)))
+        return np.hstack(blocks, dtype=np.float64)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the features' names: a numeric column's own, and "column=category"."""
+        return np.array([name for names in self._names(input_features) for name in names], object)
+
+    def features_by_column(self) -> dict[str, list[str]]:
+        """Return the names of the features that each input column gives."""
+        return dict(zip(self._input_names(None), self._names(None), strict=True))
+
+    def _names(self, input_features: Any) -> list[list[str]]:
+        check_is_fitted(self)
+        return [
+            [name] if levels is None else [f"{name}={c}" for c in levels[int(self.baseline) :]]
+            for name, levels in zip(
+                self._input_names(input_features), self.categories_, strict=True
+            )
+        ]
+
+    def _input_names(self, given: Any) -> list[str]:
+        numbered = [f"x{i}" for i in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", numbered) if given is None else given)
+
+    def _columns(self, X: Any, *, reset: bool) -> list[Any]:
+        if isinstance(X, pd.DataFrame) and X.size:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return [column for _, column in X.items()]
+        X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+        return list(X.T)
+
+    def _fit_categories(self, i: int, values: pd.Categorical, weights: Floats) -> None:
+        totals = np.bincount(values.codes + 1, weights, len(values.categories) + 1)
+        blank, totals = totals[0], totals[1:]
+        seen = values.categories[totals > 0].tolist()
+        if blank and seen and is_check_box(values.categories):
+            self.categories_[i] = [BLANK, *seen]
+        else:
+            self.categories_[i] = seen
+            self.fill_[i] = np.argmax(totals[totals > 0]) if seen else 0
+
+    def _fit_numbers(self, i: int, values: Floats, weights: Floats) -> None:
+        values, weights = values[weights > 0], weights[weights > 0]
+        known = ~np.isnan(values)
+        if not known.any():
+            return
+        self.fill_[i] = _median(values[known], weights[known])
+        if self.standardize and np.ptp(values[known]) == 0:
+            self.center_[i] = self.fill_[i]
+        elif self.standardize:
+            values = np.where(known, values, self.fill_[i])
+            self.center_[i] = np.average(values, weights=weights)
+            variance = np.average((values - self.center_[i]) ** 2, weights=weights)
+            self.scale_[i] = np.sqrt(variance) or 1.0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def is_check_box(categories: Any) -> bool:
+    """Tell whether a column with these categories has only its blanks to tell rows apart."""
+    return sum(category != BLANK for category in categories) == 1
+
+
+def _codes(column: Any, categories: list[Any]) -> Ints:
+    """Return each cell's place among the categories, however it is spelt, or -1."""
+    values = pd.Categorical(column)
+    place = {category: i for i, category in enumerate(categories)}
+    labels = values.categories.tolist()
+    known = all(label in place for label in labels)
+    found = [place[label] for label in labels] if known else places(labels, categories)
+    return np.array([*found, -1], dtype=np.intp)[values.codes]
+
+
+def _floats(column: Any) -> Floats:
+    if isinstance(column, np.ndarray):
+        return column
+    try:
+        values: Floats = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The column {column.name!r} must hold numbers: {error}.") from None
+    if np.isinf(values).any():
+        raise ValueError(f"The column {column.name!r} holds infinity. Make those cells NaN.")
+    return values
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    rising = np.argsort(values)
+    below = np.cumsum(weights[rising])
+    middle = [np.searchsorted(below, below[-1] / 2, side=side) for side in ("left", "right")]
+    return float(values[rising[middle]].mean())

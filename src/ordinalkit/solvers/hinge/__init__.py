@@ -1,0 +1,1 @@
+"""The problem behind the ordinal SVMs and ε-SVR, which `pairs` describes."""

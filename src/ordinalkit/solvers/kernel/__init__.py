@@ -1,0 +1,1 @@
+"""Kernel matrices, their factors, and the kernel discriminant."""

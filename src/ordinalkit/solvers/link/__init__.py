@@ -1,0 +1,1 @@
+"""The likelihood of the link models, and Newton's method for it."""

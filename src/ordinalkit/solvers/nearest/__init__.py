@@ -1,0 +1,1 @@
+"""Nearest rows of other classes, and the projection that follows from them."""

@@ -1,0 +1,34 @@
+"""The pairwise class distances projection, on ranks."""
+
+import numpy as np
+
+from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.solvers.nearest.neighbors import ClassRows
+
+
+def class_distances(X: Matrix, ranks: Ints, n_classes: int) -> tuple[Floats, Floats, Ints]:
+    """Return z, and the distances to and numbers of each row's nearest rows below and above."""
+    members = [np.flatnonzero(ranks == q) for q in range(n_classes)]
+    parts = [ClassRows(X[rows], len(ranks)) for rows in members]
+    z = np.empty(len(ranks))
+    distances = np.zeros((len(ranks), 2))
+    neighbors = np.full((len(ranks), 2), -1, dtype=np.intp)
+    for q, rows in enumerate(members):
+        for side, other in enumerate((q - 1, q + 1)):
+            if 0 <= other < n_classes:
+                distances[rows, side], index = parts[other].nearest_to(parts[q])
+                neighbors[rows, side] = members[other][index]
+        z[rows] = _positions(distances[rows, 0], distances[rows, 1], q, n_classes)
+    return z, distances, neighbors
+
+
+def _positions(left: Floats, right: Floats, q: int, n_classes: int) -> Floats:
+    total = left + right
+    offset = (1 - (total / total.max() if total.any() else total)) / (2 * n_classes)
+    if q == 0:
+        return offset
+    if q == n_classes - 1:
+        return 1 - offset
+    # A row with a twin on both sides stays at the centre. The paper's formula would put it on the
+    # boundary, and so in the class below.
+    return (q + 0.5) / n_classes + np.where(left <= right, -offset, offset) * (total > 0)

@@ -1,0 +1,1 @@
+"""The loss of a network with one hidden layer, and its optimiser."""

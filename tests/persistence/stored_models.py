@@ -1,0 +1,82 @@
+"""Make and check the stored model files, which every later release must still open.
+
+``python -m tests.persistence.stored_models`` writes the folder of the current format version.
+Once a release has shipped that version, its folder must never change.
+"""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+import ordinalkit as ok
+from ordinalkit.persistence.model_files import FORMAT_VERSION
+from ordinalkit.preprocessing.columns import PrepareColumns
+from ordinalkit.selection.catalogue import CATALOGUE
+from tests.tables.surveys import ORDER, survey
+
+STORED = Path(__file__).parent / "stored"
+FEATURES = ["age", "income", "region"]
+METHODS = ("predict", "project", "predict_proba")
+SMALL = {
+    "nnpom": {"n_hidden": 3, "max_iter": 30},
+    "nnop": {"n_hidden": 3, "max_iter": 30},
+    "elmop": {"n_hidden": 5},
+    "orboost": {"n_estimators": 5},
+    "subspace": {"n_estimators": 3},
+}
+
+
+def fitted_models():
+    """Return every catalogue model and a few other kinds, fitted on a small survey."""
+    models = {
+        name: entry.build(order=ORDER, random_state=0, **SMALL.get(name, {}))
+        for name, entry in CATALOGUE.items()
+    }
+    models["svorim-approximate"] = ok.SVORIM(n_components=8, random_state=0, order=ORDER)
+    models["pom-nonproportional"] = ok.POM(nonproportional=[0], alpha=0.1, order=ORDER)
+    models = {
+        name: Pipeline([("prepare", PrepareColumns()), ("model", model)])
+        for name, model in models.items()
+    }
+    models["search"] = ok.OrdinalSearchCV(models["svorex"], {"model__C": [1, 10]}, cv=2)
+    table = survey(36)
+    with warnings.catch_warnings(action="ignore"):  # the small settings stop short
+        return {name: m.fit(table[FEATURES], table.satisfaction) for name, m in models.items()}
+
+
+def outputs(model, X):
+    return {name: getattr(model, name)(X).tolist() for name in METHODS if hasattr(model, name)}
+
+
+def store(folder):
+    """Save the models, and beside them some new rows and what each model gave for them."""
+    X, expected = survey(10, seed=1)[FEATURES], {}
+    for name, model in fitted_models().items():
+        ok.save(model, folder / f"{name}.skops")
+        expected[name] = outputs(model, X)
+    X.to_csv(folder / "rows.csv", index=False)
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+
+
+def check(folder, tolerance):
+    """Load each model of a folder, compare its outputs, and return the models' names."""
+    X = pd.read_csv(folder / "rows.csv")
+    expected = json.loads((folder / "expected.json").read_text())
+    for name, stored in expected.items():
+        found = outputs(ok.load(folder / f"{name}.skops"), X)
+        assert found["predict"] == stored.pop("predict"), name
+        for method, values in stored.items():
+            np.testing.assert_allclose(found[method], values, tolerance, tolerance, err_msg=name)
+    return list(expected)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        print(*check(Path(sys.argv[1]), 1e-12))
+    else:
+        store(STORED / f"version-{FORMAT_VERSION}")
