@@ -25,7 +25,11 @@ class Agreement:
         cls, y_true: Any, y_pred: Any, order: Any = None, sample_weight: Any = None
     ) -> "Agreement":
         """Tabulate labels."""
-        scale = Scale.of(y_true, y_pred, order=order)
+        return cls.on(Scale.of(y_true, y_pred, order=order), y_true, y_pred, sample_weight)
+
+    @classmethod
+    def on(cls, scale: Scale, y_true: Any, y_pred: Any, sample_weight: Any = None) -> "Agreement":
+        """Tabulate labels on a scale that is already settled."""
         truth, predicted = scale.ranks(y_true), scale.ranks(y_pred)
         if len(truth) != len(predicted) or len(truth) == 0:
             raise ValueError(
@@ -69,6 +73,9 @@ class Agreement:
 
     def mae(self) -> float:
         return self._mean(self.distances)
+
+    def mean_cost(self, costs: Floats) -> float:
+        return self._mean(costs)
 
     def off_by_one(self) -> float:
         return self._mean(self.distances <= 1)

@@ -7,12 +7,13 @@ order, whole numbers lie their difference apart. Per-class figures cover the cla
 `y_true`.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ordinalkit._agreement import Agreement
+from ordinalkit._arguments import argument
+from ordinalkit._costs import WORDING, cost_matrix, plain_costs
 from ordinalkit._inspect import final_model, given_order
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Array, Floats
@@ -26,6 +27,7 @@ __all__ = [
     "geometric_mean",
     "kendall",
     "mae",
+    "mean_cost",
     "minimum_sensitivity",
     "mmae",
     "mze",
@@ -118,6 +120,22 @@ def weighted_kappa(
     return table.kappa() if weights == "linear" else table.qwk()
 
 
+def mean_cost(
+    y_true: Any, y_pred: Any, *, costs: Any, order: Any = None, sample_weight: Any = None
+) -> float:
+    """Return the mean of ``costs[true level, predicted level]``.
+
+    `costs` has a row and a column for each level, in rank order. A DataFrame or a dict of dicts is
+    matched by label instead.
+
+    >>> mean_cost([1, 2, 2], [2, 1, 2], costs=[[0, 1], [5, 0]])
+    2.0
+    """
+    scale = Scale.of(y_true, y_pred, order=order)
+    table = Agreement.on(scale, y_true, y_pred, sample_weight)
+    return table.mean_cost(cost_matrix(costs, scale.levels))
+
+
 def confusion_matrix(
     y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None
 ) -> Array:
@@ -174,16 +192,31 @@ _ERRORS = ("mae", "amae", "mmae", "mze", "rps")
 _AGREEMENTS = ("accuracy", "ms", "gm", "off_by_one", "spearman", "kendall", "kappa", "qwk")
 
 
-@dataclass(frozen=True)
 class Scorer:
     """A metric as scikit-learn's ``scoring=`` takes it. Make one with :func:`scorer`."""
 
-    name: str
+    # An instance holds only what departs from these, since stored runs are keyed by what it holds.
+    costs: Any = None
+
+    def __init__(self, name: str, costs: Any = None) -> None:
+        self.name = name
+        if costs is not None:
+            self.costs = plain_costs(costs)
+
+    def __repr__(self) -> str:
+        costs = "" if self.costs is None else f", costs={self.costs!r}"
+        return f"Scorer(name={self.name!r}{costs})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scorer) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @property
     def sign(self) -> int:
         """-1 for an error and 1 otherwise: the factor between a score and the metric's value."""
-        return -1 if self.name in _ERRORS else 1
+        return 1 if self.name in _AGREEMENTS else -1
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
         return self._score(given_order(estimator), estimator, X, y_true, sample_weight)
@@ -202,23 +235,37 @@ class Scorer:
                 order=order,
                 sample_weight=sample_weight,
             )
-        table = Agreement.of(y_true, as_labels(estimator.predict(X)), order, sample_weight)
+        predicted = as_labels(estimator.predict(X))
+        # Costs are for the whole scale, of which these rows may lack a level.
+        known = predicted if self.costs is None else getattr(estimator, "classes_", predicted)
+        scale = Scale.of(y_true, predicted, known, order=order)
+        return self.of_table(Agreement.on(scale, y_true, predicted, sample_weight), scale)
+
+    def of_table(self, table: Agreement, scale: Scale) -> float:
+        """Return the score of predictions that are already tabulated. "rps" has none."""
+        if self.costs is not None:
+            return -table.mean_cost(cost_matrix(self.costs, scale.levels))
         return self.sign * table.metric(self.name)
 
 
 def scorer_names() -> list[str]:
-    """Return the names that :func:`scorer` takes."""
+    """Return the names that :func:`scorer` takes with no further argument."""
     return [*_ERRORS, *_AGREEMENTS]
 
 
-def scorer(name: str) -> Scorer:
+def scorer(name: str, *, costs: Any = None) -> Scorer:
     """Return a greater-is-better scorer that uses the order which the model was given.
 
-    Errors ("mae", "amae", "mmae", "mze" and "rps") are negated. "ccr" is another name for
-    "accuracy". Letter case does not matter.
+    Errors ("mae", "amae", "mmae", "mze", "rps" and "mean_cost") are negated. "mean_cost" needs
+    `costs`, as :func:`mean_cost` takes them. "ccr" is another name for "accuracy". Letter case
+    does not matter.
     """
     key = str(name).lower()
     key = "accuracy" if key == "ccr" else key
-    if key not in scorer_names():
-        raise ValueError(f"There is no metric {name!r}. {suggestion(name, scorer_names())}")
-    return Scorer(key)
+    if key not in (names := [*scorer_names(), "mean_cost"]):
+        raise ValueError(f"There is no metric {name!r}. {suggestion(name, names)}")
+    if key == "mean_cost" and costs is None:
+        raise ValueError("The metric 'mean_cost' needs " + argument("costs") + f": {WORDING}.")
+    if key != "mean_cost" and costs is not None:
+        raise ValueError("Only the metric 'mean_cost' takes " + argument("costs") + ".")
+    return Scorer(key, costs)

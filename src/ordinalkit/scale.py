@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from ordinalkit._frames import as_pandas
 from ordinalkit._messages import listing
 from ordinalkit._types import Array, Floats, Ints
 
@@ -75,6 +76,7 @@ class Scale:
 
 def categorical_order(y: Any) -> list[Any] | None:
     """Return the categories of an ordered Categorical, or of a table's one such column."""
+    y = as_pandas(y)
     dtype = getattr(y, "dtype", None)
     if dtype is None and len(dtypes := list(getattr(y, "dtypes", ()))) == 1:
         dtype = dtypes[0]
@@ -87,7 +89,7 @@ def as_labels(y: Any) -> Array:
     """Return `y` as a flat array of the caller's labels."""
     if y is None:
         raise ValueError("This model requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
+    labels = np.asarray(as_pandas(y))
     if labels.dtype.kind == "U" and isinstance(y, list | tuple):
         labels = np.asarray(y, dtype=object)  # NumPy would spell a number or a NaN as text
     if labels.ndim != 1 or labels.dtype.kind == "c":
@@ -140,7 +142,7 @@ def _declared_levels(order: Any) -> Array:
             "`order` must be a list of the labels from lowest to highest, such as "
             f"['low', 'medium', 'high']; got {order!r}."
         )
-    values = [value.item() if isinstance(value, np.generic) else value for value in order]
+    values = [v.item() if isinstance(v, np.generic) else v for v in as_pandas(order)]
     if any(_is_missing(value) for value in values):
         raise ValueError("`order` contains a missing value. List the real levels only.")
     if repeated := [value for i, value in enumerate(values) if value in values[:i]]:

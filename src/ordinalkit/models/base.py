@@ -13,13 +13,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, _safe_indexing
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit._agreement import Agreement
+from ordinalkit._costs import cost_matrix
 from ordinalkit._inspect import given_order
 from ordinalkit._messages import listing
 from ordinalkit._types import Array, Floats, Ints, Matrix
 from ordinalkit._weights import check_weights
+from ordinalkit.models.features import numeric_features
 from ordinalkit.models.rules import NON_NEGATIVE, Rule, check_rules
 from ordinalkit.models.training import TrainingData
 from ordinalkit.scale import Scale, as_labels, categorical_order, sorting
@@ -110,7 +112,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         """Validate features, against those of the fit unless `reset`."""
         if not reset:
             check_is_fitted(self)
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
+        X = numeric_features(self, X, reset=reset)
         if not sparse.issparse(X):
             return X
         return sparse.csr_array(X) if self._keeps_sparse else X.toarray()
@@ -160,7 +162,7 @@ class ProbabilisticClassifier(OrdinalClassifier):
     List it before `ThresholdClassifier` in a model that is both, which adds the rule "threshold".
     """
 
-    decision: str
+    decision: Any
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability. The columns follow ``classes_``, which is sorted."""
@@ -178,12 +180,30 @@ class ProbabilisticClassifier(OrdinalClassifier):
         raise NotImplementedError
 
     def _predict_ranks(self, X: Matrix) -> Ints:
-        if self.decision == "threshold":
+        if self._decides_by("threshold"):
             return super()._predict_ranks(X)
-        probabilities = self._probabilities(X)
+        return self._decide(self._probabilities(X))
+
+    def _decides_by(self, rule: str) -> bool:
+        """Compare `decision` with a rule's name, which ``==`` can't do for a matrix of costs."""
+        return isinstance(self.decision, str) and self.decision == rule
+
+    def _decide(self, probabilities: Floats) -> Ints:
+        """Return the ranks that `decision` takes from the columns of `_probabilities`."""
+        if not isinstance(self.decision, str):
+            return np.argmin(probabilities @ self._costs(), axis=1)
         if self.decision == "median":
             return np.sum(np.cumsum(probabilities[:, :-1], axis=1) < 0.5, axis=1)
         return np.argmax(probabilities, axis=1)
+
+    def _costs(self) -> Floats:
+        return cost_matrix(self.decision, self.order_)[np.ix_(self._present, self._present)]
+
+    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
+        data = super()._training_data(X, y, sample_weight)
+        if not isinstance(self.decision, str):
+            self._costs()  # costs for another scale are refused before the fit, not after it
+        return data
 
 
 def _class_weights(class_weight: Any, scale: Scale, ranks: Ints, weights: Floats) -> Floats:

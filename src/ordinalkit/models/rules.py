@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ordinalkit import _costs
+
 
 class Rule(NamedTuple):
     """A test of a parameter's value, and the words that finish "it must be"."""
@@ -50,6 +52,12 @@ def either(first: Rule, second: Rule) -> Rule:
     return Rule(
         lambda v: first.allows(v) or second.allows(v), f"{first.wording}, or {second.wording}"
     )
+
+
+COSTS = Rule(_costs.is_costs, _costs.WORDING)
+#: The `decision` of a model with probabilities, and of one that has thresholds too.
+DECISION = either(one_of("mode", "median"), COSTS)
+THRESHOLD_DECISION = either(one_of("mode", "median", "threshold"), COSTS)
 
 
 def check_rules(estimator: object, rules: Mapping[str, Rule]) -> None:

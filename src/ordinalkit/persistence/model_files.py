@@ -1,30 +1,26 @@
 """Model files: a skops archive, with a header and with lasting names for our classes."""
 
-import copy
 import io
 import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit import __version__
 from ordinalkit._files import atomic_path
 from ordinalkit._homes import CLASSES, home
 from ordinalkit._messages import listing
+from ordinalkit.persistence.migrations import MIGRATIONS
+from ordinalkit.persistence.plain import estimators_in, plain_copy
 from ordinalkit.persistence.stored_types import trusted_helpers
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 8_000_000_000
-
-#: For each earlier format version, what brings one estimator up to the next version, in place.
-MIGRATIONS: dict[int, Callable[[BaseEstimator], None]] = {}
 
 _HEADER, _SCHEMA, _PACKAGE = "ordinalkit.json", "schema.json", "ordinalkit"
 
@@ -81,7 +77,7 @@ def write_model_file(
     check_is_fitted(model)
     allowed = _allowed(trusted)
     try:
-        content = skops.io.dumps(_with_plain_orders(model))
+        content = skops.io.dumps(plain_copy(model))
         if not (untrusted := _untrusted(content, allowed)):
             skops.io.loads(content, trusted=allowed)
     except Exception as error:
@@ -131,7 +127,7 @@ def read_model_file(
     if not hasattr(model, "fit"):
         raise ValueError(f"{name} is damaged: it holds no model. Save the model again.")
     for version in range(header["format_version"], FORMAT_VERSION):
-        for estimator in list(_estimators(model, set())):
+        for estimator in list(estimators_in(model)):
             MIGRATIONS[version](estimator)
     return model, header["table"]
 
@@ -206,34 +202,3 @@ def _untrusted(content: bytes, allowed: list[str]) -> list[str]:
     import skops.io
 
     return sorted(set(skops.io.get_untrusted_types(data=content)) - set(allowed))
-
-
-def _with_plain_orders(model: Any) -> Any:
-    """Return the model, or a copy of it where an `order` was a pandas object, as a list."""
-
-    def holders(root: Any) -> list[Any]:
-        orders = ((each, vars(each).get("order")) for each in _estimators(root, set()))
-        return [each for each, order in orders if type(order).__module__.startswith("pandas")]
-
-    if holders(model):
-        for estimator in holders(model := copy.deepcopy(model)):
-            estimator.order = estimator.order.tolist()
-    return model
-
-
-def _estimators(value: Any, seen: set[int]) -> Iterator[BaseEstimator]:
-    """Yield each estimator within a value once, the innermost first."""
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    parts: Iterable[Any] = ()
-    if isinstance(value, BaseEstimator | dict):
-        parts = (value if isinstance(value, dict) else vars(value)).values()
-    elif isinstance(value, list | tuple):
-        parts = value
-    elif isinstance(value, np.ndarray) and value.dtype == object:
-        parts = value.flat
-    for part in parts:
-        yield from _estimators(part, seen)
-    if isinstance(value, BaseEstimator):
-        yield value

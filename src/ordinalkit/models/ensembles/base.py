@@ -19,7 +19,7 @@ from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.folds import CV, Fold, folds_of
 from ordinalkit.models.members import fit_member
 from ordinalkit.models.meta.base import Wrapper, draw_seed, projection_and_cuts, seeded
-from ordinalkit.models.rules import NON_NEGATIVE, Rule, one_of
+from ordinalkit.models.rules import NON_NEGATIVE, THRESHOLD_DECISION, Rule, one_of
 from ordinalkit.models.training import TrainingData
 
 _JOBS = Rule(
@@ -58,7 +58,7 @@ class Stack(Wrapper, ProbabilisticClassifier, ThresholdClassifier):
         "alpha": NON_NEGATIVE,
         "cv": CV,
         "n_jobs": _JOBS,
-        "decision": one_of("mode", "median", "threshold"),
+        "decision": THRESHOLD_DECISION,
     }
 
     def _members(self, seed: int | None) -> list[Member]:

@@ -37,7 +37,7 @@ class CalibratedOrdinal(Stack):
         cv: Any = 5,
         link: str = "logit",
         alpha: float = 0.01,
-        decision: str = "mode",
+        decision: Any = "mode",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,

@@ -29,9 +29,9 @@ class ProjectionStacking(Ensemble):
         The distribution F.
     alpha : float
         The L2 penalty on w. Members' projections are nearly collinear, so keep it above 0.
-    decision : {"mode", "median", "threshold"}
-        Predict the most probable level, the median level (best for MAE), or the level whose
-        thresholds enclose the projection.
+    decision : {"mode", "median", "threshold"} or matrix of costs
+        Predict the most probable level, the median level (best for MAE), the level whose
+        thresholds enclose the projection, or the level of least expected cost.
     n_jobs : int, optional
         Threads that fit members. -1 is one for each core. The result is the same for any number.
     random_state : int, RandomState or None
@@ -70,7 +70,7 @@ class ProjectionStacking(Ensemble):
         cv: Any = 5,
         link: str = "logit",
         alpha: float = 0.1,
-        decision: str = "mode",
+        decision: Any = "mode",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,

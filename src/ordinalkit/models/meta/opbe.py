@@ -10,7 +10,7 @@ from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.kernel.svm import SVORIM
 from ordinalkit.models.members import fit_member
 from ordinalkit.models.meta.base import Wrapper, projection_and_cuts
-from ordinalkit.models.rules import one_of
+from ordinalkit.models.rules import DECISION
 from ordinalkit.models.training import TrainingData
 
 #: Between thresholds this far apart, the middle group's probability reaches 0.76.
@@ -28,8 +28,9 @@ class OPBE(Wrapper, ProbabilisticClassifier):
     Parameters
     ----------
     estimator : threshold model or Pipeline, default ``SVORIM()``
-    decision : {"mode", "median"}
-        Predict the most probable class, or the median one, which is best for MAE.
+    decision : {"mode", "median"} or matrix of costs
+        Predict the most probable class, the median one (best for MAE), or the one of least
+        expected cost, with the true level down and the predicted level across.
     order : list, optional
         The labels from lowest to highest.
     class_weight : dict or "balanced", optional
@@ -45,13 +46,13 @@ class OPBE(Wrapper, ProbabilisticClassifier):
     ordinal regression.
     """
 
-    _rules: ClassVar = {"decision": one_of("mode", "median")}
+    _rules: ClassVar = {"decision": DECISION}
 
     def __init__(
         self,
         estimator: Any = None,
         *,
-        decision: str = "mode",
+        decision: Any = "mode",
         order: Any = None,
         class_weight: Any = None,
     ) -> None:

@@ -13,7 +13,7 @@ from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.folds import stratified_folds
 from ordinalkit.models.meta.base import Wrapper, draw_seed, seeded
 from ordinalkit.models.meta.weighted_fits import balanced_costs, check_takes_costs, fit_base
-from ordinalkit.models.rules import one_of
+from ordinalkit.models.rules import DECISION, one_of
 from ordinalkit.models.training import TrainingData
 
 _PLATT_FOLDS = 5
@@ -33,8 +33,9 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
         values on five held-out folds, at the cost of five more fits for each cut.
     weighted : bool
         Whether to weigh rows by their distance from the cut.
-    decision : {"mode", "median"}
-        Predict the most probable class, or the median one, which is best for MAE.
+    decision : {"mode", "median"} or matrix of costs
+        Predict the most probable class, the median one (best for MAE), or the one of least
+        expected cost, with the true level down and the predicted level across.
     random_state : int, RandomState or None
         Seeds the folds, and a model that has no seed of its own. With None the folds are fixed.
     order : list, optional
@@ -54,14 +55,14 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
     regression.
     """
 
-    _rules: ClassVar = {"weighted": one_of(True, False), "decision": one_of("mode", "median")}
+    _rules: ClassVar = {"weighted": one_of(True, False), "decision": DECISION}
 
     def __init__(
         self,
         estimator: Any = None,
         *,
         weighted: bool = True,
-        decision: str = "mode",
+        decision: Any = "mode",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,

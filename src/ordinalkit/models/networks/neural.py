@@ -11,7 +11,7 @@ from ordinalkit._types import Floats, Ints
 from ordinalkit.links import LINKS
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.models.networks.hidden_layer import HiddenLayerClassifier
-from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, Rule, one_of, whole
+from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, THRESHOLD_DECISION, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.labelled_rows import LabelledRows
 
@@ -108,9 +108,9 @@ class NNPOM(_Network, ProbabilisticClassifier, ThresholdClassifier):
         The parameters start uniform between minus and plus this.
     tol : float, default 1e-5
         Stop when no derivative of the loss is larger.
-    decision : {"mode", "median", "threshold"}, default "mode"
-        Predict the most probable level, the median level (best for the mean absolute error), or
-        the level whose thresholds enclose the projection.
+    decision : {"mode", "median", "threshold"} or matrix of costs, default "mode"
+        Predict the most probable level, the median level (best for the mean absolute error), the
+        level whose thresholds enclose the projection, or the level of least expected cost.
     random_state : int, optional
     order : list, optional
         The levels, from lowest to highest.
@@ -132,7 +132,7 @@ class NNPOM(_Network, ProbabilisticClassifier, ThresholdClassifier):
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **_Network._rules,
-        "decision": one_of("mode", "median", "threshold"),
+        "decision": THRESHOLD_DECISION,
     }
 
     def __init__(
@@ -144,7 +144,7 @@ class NNPOM(_Network, ProbabilisticClassifier, ThresholdClassifier):
         solver: str = "irprop",
         init_range: float = 0.5,
         tol: float = 1e-5,
-        decision: str = "mode",
+        decision: Any = "mode",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,

@@ -1,0 +1,83 @@
+"""Validate features, and say what to do about text and blanks."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import get_tags
+from sklearn.utils.validation import validate_data
+
+from ordinalkit._frames import as_pandas
+from ordinalkit._messages import listing
+from ordinalkit._types import Matrix
+
+
+def numeric_features(model: Any, X: Any, *, reset: bool) -> Matrix:
+    """Return `X` as floats in C order or as CSR, with blanks only if the tags allow them."""
+    X, blanks = as_pandas(X), get_tags(model).input_tags.allow_nan
+    if not reset and hasattr(X, "columns") and hasattr(model, "feature_names_in_"):
+        validate_data(model, X, reset=False, skip_check_array=True)  # wrong columns come first
+    try:
+        return validate_data(
+            model,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=np.float64,
+            order="C",
+            ensure_all_finite="allow-nan" if blanks else True,
+        )
+    except (ValueError, TypeError):
+        if advice := preparation_advice(model, X, blanks=blanks):
+            raise ValueError(advice) from None
+        raise
+
+
+def preparation_advice(model: Any, X: Any, *, blanks: bool) -> str | None:
+    """Name the columns of text and, unless `blanks` are allowed, those with blanks, if any."""
+    text, blank = _unprepared_columns(as_pandas(X))
+    found = [f"text, categories or dates in {_columns(text)}"] if text else []
+    if blank and not blanks:
+        found.append(f"blanks (NaN) in {_columns(blank)}")
+    if not found:
+        return None
+    name = type(model).__name__
+    return (
+        f"{name} takes only numbers{'' if blanks else ', with no blanks'}, but X has "
+        f"{', and '.join(found)}. Prepare the columns first:\n"
+        f"    make_pipeline(ordinalkit.PrepareColumns(), {name}(...))"
+    )
+
+
+def _columns(names: list[Any]) -> str:
+    return f"column{'s' if len(names) > 1 else ''} {listing(names, 6)}"
+
+
+def _unprepared_columns(X: Any) -> tuple[list[Any], list[Any]]:
+    """Return the names or numbers of the columns that hold text, and of the others with blanks."""
+    import pandas as pd
+
+    if sparse.issparse(X):
+        entries = sparse.coo_array(X)
+        return [], np.unique(entries.col[np.isnan(entries.data)]).tolist()
+    if not isinstance(X, pd.DataFrame):
+        if (cells := np.asarray(X, dtype=object)).ndim != 2:
+            return [], []
+        X = pd.DataFrame(cells)
+    text, blank = [], []
+    for name, column in X.items():
+        if column.dtype.kind not in "biufc" and _has_text(column.dropna()):
+            text.append(name)
+        elif column.isna().any():
+            blank.append(name)
+    return text, blank
+
+
+def _has_text(column: Any) -> bool:
+    try:
+        column.astype(object).astype(float)
+    except ValueError:
+        return True
+    except TypeError:  # dates, or objects that no preparation helps
+        return column.dtype.kind in "mM" or any(hasattr(v, "isoformat") for v in column)
+    return False
