@@ -7,10 +7,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
-class StoredNumber(str):
-    """The text of a cell that a workbook holds as a number, so that its point is a decimal one."""
-
-
 class Number(NamedTuple):
     """A cell's value if the decimal mark is a point, and if it is a comma; None where it can't be.
 
@@ -67,8 +63,6 @@ def number(text: str) -> Number | None:
     >>> number("1.234")
     Number(point=1.234, comma=1234.0, unit='')
     """
-    if isinstance(text, StoredNumber):
-        return Number(float(text), float(text))
     text = unicodedata.normalize("NFKC", tidy(text)).translate(_LOOKALIKES)
     parts = _SIGNED.fullmatch(f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text)
     if parts is None or len(sign := parts["before"] + parts["between"] + parts["after"]) > 1:

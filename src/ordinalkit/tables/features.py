@@ -29,9 +29,9 @@ def read_features(
     for name in names:
         column, words = table.columns[name], _words(name)
         named_id = name not in insisted and bool(_IDENTIFIER_WORDS & {*words[:1], *words[-1:]})
-        if column.missing.all():
+        if column.is_empty():
             left_out[name] = "empty"
-        elif named_id and len(column.spellings) > min(10, len(table.rows) / 5):
+        elif named_id and len(column.counts) > min(10, len(table.rows) / 5):
             left_out[name] = "an identifier"
         elif name not in insisted and column.is_dates():
             left_out[name] = "dates or times"

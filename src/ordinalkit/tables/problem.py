@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from ordinalkit.preprocessing.spelling import key, tidy
 from ordinalkit.tables.features import read_features
 from ordinalkit.tables.reading.table import Table
 from ordinalkit.tables.target import check_level_count, cut_points, graded_by, read_target
-from ordinalkit.tables.write import write_csv
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +42,9 @@ class Problem:
     counted : bool
         Whether the levels are a run of whole numbers that nobody declared.
     convention : dict
-        The file's separator and decimal mark.
+        The file's separator and decimal mark, and the codes for missing values.
+    labels_of_columns : dict
+        The variable label of each column that has one.
     """
 
     name: str
@@ -58,7 +58,8 @@ class Problem:
     cuts: list[float] | None = None
     weight: str | None = None
     counted: bool = False
-    convention: dict[str, str | None] = field(default_factory=dict)
+    convention: dict[str, Any] = field(default_factory=dict)
+    labels_of_columns: dict[str, str] = field(default_factory=dict)
 
     @property
     def target(self) -> str:
@@ -76,31 +77,20 @@ class Problem:
         return self.y.astype(np.int64) if self.counted else self.y
 
 
-def load_problem(
-    source: str | os.PathLike[str],
-    *,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    **roles: Any,
-) -> Problem:
-    """Read a file or a built-in dataset. `roles` are the arguments of `pose_problem`."""
-    return pose_problem(
-        open_table(source, sheet=sheet, decimal=decimal, encoding=encoding), **roles
-    )
+def load_problem(source: Any, **arguments: Any) -> Problem:
+    """Read a table and give its columns roles, as `open_table` and `pose_problem` do."""
+    names = ("sheet", "decimal", "encoding", "separator", "header", "missing")
+    reading = {name: arguments.pop(name) for name in names if name in arguments}
+    return pose_problem(open_table(source, **reading), **arguments)
 
 
-def open_table(
-    source: str | os.PathLike[str],
-    *,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-) -> Table:
-    """Open a file or, if there is none of that name, a built-in dataset."""
+def open_table(source: Any, **reading: Any) -> Table:
+    """Open a frame, a file or else a built-in dataset. `reading` are the arguments of `Table`."""
+    if not isinstance(source, str | os.PathLike):
+        return Table(source, **reading)
     path = Path(source)
     if path.exists() and not path.is_dir():
-        return Table(path, sheet=sheet, decimal=decimal, encoding=encoding)
+        return Table(path, **reading)
     if key(source) not in datasets.BUILT_IN:
         if path.is_dir():
             raise ValueError(f"{str(source)!r} is a folder. Give the table's own file.")
@@ -111,11 +101,8 @@ def open_table(
         if not hint.startswith("Did"):
             hint = f"The built-in datasets are {listing(datasets.BUILT_IN)}."
         raise FileNotFoundError(f"There is no file or built-in dataset {str(source)!r}. {hint}")
-    X, y = datasets.load(key(source))
-    with TemporaryDirectory() as folder:  # as a file, it takes every option that a file takes
-        write_csv(pd.concat([X, y], axis=1), Path(folder, key(source)))
-        table = Table(Path(folder, key(source)), sheet=sheet)
-    table.scales[str(y.name)] = y.cat.categories.tolist()
+    table = Table(pd.concat(datasets.load(key(source)), axis=1), name=key(source), **reading)
+    table.built_in = True
     return table
 
 
@@ -135,7 +122,7 @@ def pose_problem(
     dropped, wanted, as_text = map(table.select, (drop, features, categorical))
     if target is None:
         target = list(table.columns)[-1]
-        if target not in table.scales:
+        if not table.built_in:
             table.notices.append(
                 f"The target is the last column, {target!r}. Use --target for another."
             )
@@ -184,6 +171,7 @@ def pose_problem(
         kept=kept,
         cuts=cuts,
         convention=table.convention(),
+        labels_of_columns=table.labels,
         weight=weight,
         counted=order is None
         and y.categories.dtype.kind == "i"
@@ -226,7 +214,7 @@ def _target(
     table: Table, name: str, order: Sequence[Any] | None, bins: int | Sequence[float] | None
 ) -> tuple[pd.Categorical, list[float] | None]:
     if bins is None:
-        return read_target(table, name, table.scales.get(name) if order is None else order), None
+        return read_target(table, name, order), None
     if order is not None:
         raise ValueError("--bins makes its own levels, so it can't be used with --order.")
     values = table.numbers(name, "--bins needs a target of numbers.")

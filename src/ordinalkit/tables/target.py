@@ -13,7 +13,7 @@ import pandas as pd
 
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats, Ints
-from ordinalkit.preprocessing.spelling import key, places, tidy
+from ordinalkit.preprocessing.spelling import key, tidy
 from ordinalkit.tables.reading.columns import Column
 from ordinalkit.tables.reading.table import Table
 
@@ -41,15 +41,17 @@ def read_target(table: Table, name: str, order: Sequence[Any] | None) -> pd.Cate
     column skips are categories too.
     """
     column = table.columns[name]
-    if order is not None:
-        levels = _typed(order)
+    if order is not None or column.ordered:
+        levels = _typed(column.levels if order is None else order)
         return _graded(ranks_among(column, levels), levels)
+    if column.is_boolean():
+        return _graded(ranks_among(column, [False, True]), [False, True])
     if column.is_numeric():
         remedy = "Correct or empty that cell, or list every level with --order."
         return _whole_numbers(table.numbers(name, remedy), name, table.notices)
     labels = list(table.categories(name).categories)
     check_level_count(len(labels), name)
-    if not column.declared:
+    if not column.ranked:
         labels = _likely_order(labels)
         if len(labels) > 2:
             raise ValueError(
@@ -65,7 +67,7 @@ def ranks_among(column: Column, levels: Sequence[Any], *, strict: bool = True) -
 
     Any other cell is an error or, if not `strict`, gets -2.
     """
-    ranks = np.array(places(column.spellings, levels), dtype=np.intp)
+    ranks = np.where(column.omitted, -1, column.places(levels))
     ranks[(ranks < 0) & ~column.missing] = -2
     if strict and len(outside := np.flatnonzero(ranks == -2)):
         others = [tidy(column.spellings[i]) for i in outside[1:]]

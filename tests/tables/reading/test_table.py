@@ -278,7 +278,7 @@ def test_published_tables_read_as_pandas_reads_them(name):
         ("who,x\nAnn,ten\nBo,2\nCy,3\nDi,4\n", "Row 2 has 'ten' in the column 'x'"),
         ("x,y\n1,a\ninf,a\n3,b\n", "Row 3 has 'inf'"),
         ("x,y\n1,a\n1e999,a\n3,b\n", "Row 3 has '1e999'"),
-        ("x;y\n1.250;a\n980;b\n", r"Row 2 .* could be 1.25 or 1250.*--decimal"),
+        ("x;y\n1.250;a\n980;b\n", r"Row 2 .* could be 1.25 or 1250.*decimal='point'"),
         ("x\ty\n1,250\ta\n980\tb\n", r"could be 1.25 or 1250"),
         ("x,y\n12%,a\n15,b\n", "Row 3 .* another unit"),
         ("x,y\n$12,a\n€15,b\n", "Row 3 .* another unit"),

@@ -1,10 +1,12 @@
 """Cells that hold neither a label nor a number: missing values and dates."""
 
+import datetime
 import re
+from typing import Any
 
 from ordinalkit.preprocessing.spelling import key
 
-_MISSING = frozenset(
+MISSING = frozenset(
     {"", "na", "n/a", "n.a", "nan", "-nan", "<na>", "nat", "null", "(null)", "\\n", "missing"}
     | {"(blank)", "?", ".", "..", "...", "-", "--", "---"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
@@ -21,7 +23,19 @@ _DATE = re.compile(
 
 def is_missing(text: str) -> bool:
     """Tell whether a cell is blank or holds a mark for a missing value. "None" is not one."""
-    return key(text) in _MISSING
+    return key(text) in MISSING
+
+
+def spelt(value: Any) -> str:
+    """Return the text of a cell that a workbook or a frame holds as a value of some type."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, datetime.timedelta):  # as a spreadsheet shows it: 29:00:00
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(value)
 
 
 def is_date(text: str) -> bool:

@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import datetime
 import io
 import re
 import zipfile
@@ -13,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from ordinalkit._messages import listing, suggestion
-from ordinalkit.preprocessing.spelling import StoredNumber, key, number
+from ordinalkit.preprocessing.spelling import key, number
+from ordinalkit.tables.reading.cells import spelt
 
 MAX_BYTES = 500_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000
@@ -40,9 +40,12 @@ class Rows:
     names: list[str] | None = None
     levels: dict[int, list[str]] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    stored: frozenset[str] = frozenset()
 
 
-def read_rows(path: Path, sheet: str | int | None, encoding: str | None) -> Rows:
+def read_rows(
+    path: Path, sheet: str | int | None, encoding: str | None, separator: str | None
+) -> Rows:
     """Read a file by its content, whatever its name ends in."""
     too_large = path.stat().st_size > MAX_BYTES
     with path.open("rb") as file:
@@ -58,10 +61,10 @@ def read_rows(path: Path, sheet: str | int | None, encoding: str | None) -> Rows
         return _workbook(content, path.name, sheet)
     if sheet is not None:
         raise ValueError(f"{path.name} is not a workbook, so it has no sheets. Leave out --sheet.")
-    return _text(content, path.name, encoding)
+    return _text(content, path.name, encoding, separator)
 
 
-def _text(content: bytes, name: str, encoding: str | None) -> Rows:
+def _text(content: bytes, name: str, encoding: str | None, separator: str | None) -> Rows:
     from charset_normalizer import from_bytes
 
     # With no sample to judge as prose, the first encoding that is valid wins. Judged as prose, a
@@ -85,7 +88,7 @@ def _text(content: bytes, name: str, encoding: str | None) -> Rows:
     if re.match(r'(?i)<(\?xml|!doctype|html|table)|\{\s*("|$)|\[\s*(\{|\[|$)', opening):
         raise ValueError(f"{name} holds HTML, XML or JSON. {_FORMATS}")
     is_arff = opening.lower().startswith(("@relation", "@attribute"))
-    rows = _arff(lines, name) if is_arff else _delimited(lines, name)
+    rows = _arff(lines, name) if is_arff else _delimited(lines, name, separator)
     if decoded.encoding == "cp1252" and not encoding:
         rows.notices.append(
             f"Read {name} as Western European text (cp1252). If letters look wrong, name its "
@@ -104,11 +107,11 @@ def _codec(encoding: str) -> str:
         ) from None
 
 
-def _delimited(lines: list[str], name: str) -> Rows:
+def _delimited(lines: list[str], name: str, separator: str | None) -> Rows:
     declared = re.fullmatch(r'(?i)"?sep=(.)"?\n', lines[0]) if lines else None
     if declared:
         lines[0] = "\n"
-    separator = declared[1] if declared else _separator(lines)
+    separator = separator or (declared[1] if declared else _separator(lines))
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     cells: list[list[str]] = []
@@ -226,7 +229,9 @@ def _workbook(content: bytes, name: str, wanted: str | int | None) -> Rows:
     # Notes and code books are much smaller than the data.
     largest = max(sheet.height * sheet.width for sheet in sheets)
     sheet = next(sheet for sheet in sheets if 3 * sheet.height * sheet.width > largest)
-    rows = Rows([list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)])
+    values = sheet.to_python(skip_empty_area=False)
+    rows = Rows([list(map(_cell_text, row)) for row in values])
+    rows.stored = frozenset(spelt(v) for row in values for v in row if type(v) in (int, float))
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows.cells[top + 1 : bottom + 1]:
             row[left : left + 1] = rows.cells[top][left : left + 1]
@@ -247,10 +252,4 @@ def _sheet_name(names: list[str], wanted: str | int, file: str) -> str:
 
 
 def _cell_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int | float):
-        return StoredNumber(str(value).removesuffix(".0"))
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value)
+    return str(value).upper() if isinstance(value, bool) else spelt(value)

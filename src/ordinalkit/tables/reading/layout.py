@@ -37,7 +37,7 @@ class Layout:
     notices: list[str]
 
 
-def find_table(file: Rows, name: str) -> Layout:
+def find_table(file: Rows, name: str, header_row: int | None) -> Layout:
     """Separate the data from titles, units, totals and blanks, and say what was skipped."""
     numbers = [i for i, row in enumerate(file.cells, start=1) if "".join(row).strip()]
     rows = [file.cells[i - 1] for i in numbers]
@@ -46,11 +46,14 @@ def find_table(file: Rows, name: str) -> Layout:
     notices: list[str] = []
     header, start, end = file.names, 0, len(rows)
     if header is None:
-        if joined := _joined_header(rows[:_SAMPLE]):
+        if joined := header_row is None and _joined_header(rows[:_SAMPLE]):
             notices.append(f"Took the columns' names from {_rows(numbers[:2])} together.")
             rows, numbers, end = [joined, *rows[2:]], [numbers[0], *numbers[2:]], end - 1
         top, has_header = (0, True) if joined else _top_row(rows[:_SAMPLE])
         header = _with_names_from_above(rows, top) if has_header else None
+        if header_row is not None:
+            top, has_header = numbers.index(header_row) if header_row else 0, header_row > 0
+            header = rows[top] if has_header else None
         start = top + has_header
         while header and start < min(top + 3, end) and _describes(rows[start : start + _SAMPLE]):
             start += 1

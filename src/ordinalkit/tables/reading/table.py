@@ -3,22 +3,27 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ordinalkit._messages import suggestion
 from ordinalkit._types import Floats
 from ordinalkit.preprocessing.spelling import key, number
+from ordinalkit.tables.reading.cells import spelt
 from ordinalkit.tables.reading.columns import Column
 from ordinalkit.tables.reading.formats import read_rows
+from ordinalkit.tables.reading.frames import frame_columns
 from ordinalkit.tables.reading.layout import find_table
 
 _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+_SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
 
 
 def read_table(
@@ -28,6 +33,9 @@ def read_table(
     categorical: Iterable[str] = (),
     decimal: str | None = None,
     encoding: str | None = None,
+    separator: str | None = None,
+    header: int | None = None,
+    missing: Any = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV or ARFF file, a workbook, or a file of numbers with no header.
 
@@ -57,15 +65,23 @@ def read_table(
     ValueError
         If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
     """
-    table = Table(path, sheet=sheet, decimal=decimal, encoding=encoding)
+    table = Table(
+        path,
+        sheet=sheet,
+        decimal=decimal,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        missing=missing,
+    )
     as_text = table.select(categorical)
     frame = {}
     for name, column in table.columns.items():
-        if column.declared and name not in as_text and all(map(number, column.declared)):
+        if column.ranked and name not in as_text and all(map(number, column.declared)):
             column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
         values = table.values(name, categorical=name in as_text)
         if isinstance(values, pd.Categorical):
-            frame[name] = np.asarray(values, dtype=object)
+            frame[name] = values if values.ordered else np.asarray(values, dtype=object)
         else:
             whole = np.all((values == np.round(values)) & (np.abs(values) < 2**53))
             frame[name] = values.astype(np.int64) if whole else values
@@ -84,34 +100,51 @@ class Table:
         The names as the file spells them.
     rows : list of int
         Each row's number in the file.
-    scales : dict
-        The order of any column that is known to have one.
+    labels : dict
+        The variable label of each column that has one.
     notices : list of str
         What has been skipped or assumed so far.
     """
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        source: Any,
         *,
         sheet: str | int | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
+        separator: str | None = None,
+        header: int | None = None,
+        missing: Any = None,
+        name: str = "the table",
     ) -> None:
         if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
             raise ValueError(f"The decimal mark must be 'point' or 'comma'; got {decimal!r}.")
-        self.name = Path(path).name
-        file = read_rows(Path(path), sheet, encoding)
-        layout = find_table(file, self.name)
-        self.header, self.rows = layout.header, layout.numbers
-        self.notices = file.notices + layout.notices
-        self.columns = {
-            name: Column(name, cells, self.rows, file.levels.get(i))
-            for i, (name, cells) in enumerate(zip(layout.names, layout.columns, strict=True))
-        }
-        self.scales: dict[str, list[Any]] = {}
-        self._separator = file.separator
+        separator = separator and _SEPARATORS.get(separator.lower(), separator)
+        self.labels: dict[str, str] = {}
+        self.built_in = False
+        self._typed = not isinstance(source, str | os.PathLike)
+        if not self._typed:
+            self.name = Path(source).name
+            file = read_rows(Path(source), sheet, encoding, separator)
+            layout = find_table(file, self.name, header)
+            self.header, self.rows = layout.header, layout.numbers
+            self.notices = file.notices + layout.notices
+            self.columns = {
+                name: Column(
+                    name, pa.array(cells, pa.string()), self.rows, file.levels.get(i), file.stored
+                )
+                for i, (name, cells) in enumerate(zip(layout.names, layout.columns, strict=True))
+            }
+            self._separator = file.separator
+        else:
+            self.name, self.notices, self._separator = name, [], None
+            self.columns = frame_columns(source)
+            self.header, self.rows = list(self.columns), next(iter(self.columns.values())).rows
         self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
+        self._missing: list[list[Any]] = []
+        for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
+            self._omit(None if column is None else self.find(column), codes)
 
     def match(self, name: str) -> str | None:
         """Return the column that `name` means, whatever its letter case and spacing."""
@@ -132,18 +165,34 @@ class Table:
 
     def select(self, names: Iterable[str]) -> list[str]:
         """Return the columns that the names mean, each once."""
-        return list(dict.fromkeys(map(self.find, [names] if isinstance(names, str) else names)))
+        return list(
+            dict.fromkeys(map(self.find, names if pd.api.types.is_list_like(names) else [names]))
+        )
 
-    def convention(self) -> dict[str, str | None]:
-        """Return the separator, and the decimal mark if it was given or proven."""
-        marks = {self._decimal} if self._decimal else self._proven_marks
-        return {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
+    def convention(self) -> dict[str, Any]:
+        """Return the separator, the decimal mark if given or proven, and any missing codes."""
+        marks = {self._decimal} if self._decimal else set() if self._typed else self._proven_marks
+        found = {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
+        return found | {"missing": list(self._missing)} if self._missing else found
 
-    def follow(self, convention: dict[str, str | None]) -> None:
-        """Take the decimal mark of an earlier file with this separator, if this one proves none."""
+    def follow(self, convention: dict[str, Any]) -> None:
+        """Take an earlier table's missing codes, and its decimal mark if this one proves none."""
+        for column, codes in convention.get("missing", ()):
+            if column is None or (column := self.match(column)):
+                self._omit(column, codes)
         mark = convention.get("decimal")
         if mark and convention.get("separator") == self._separator and not self._proven_marks:
             self._proven_marks = {mark}
+
+    def _omit(self, name: str | None, codes: Any) -> None:
+        """Take some codes for missing values, in one column or in all."""
+        if codes is not None:
+            codes = [
+                spelt(code) for code in (codes if pd.api.types.is_list_like(codes) else [codes])
+            ]
+            self._missing.append([name, codes])
+            for column in self.columns.values() if name is None else [self.columns[name]]:
+                column.omit(codes)
 
     def values(self, name: str, *, categorical: bool = False) -> Floats | pd.Categorical:
         """Read a column as what it seems to hold."""
@@ -170,8 +219,8 @@ class Table:
     def numbers(self, name: str, remedy: str = "Correct or empty that cell.") -> Floats:
         """Read a column as numbers. The error for a cell that is not one ends with `remedy`."""
         column = self.columns[name]
-        values = column.numbers(marks := self._marks(column), remedy)
-        if self._decimal or "," not in "".join(column.spellings):
+        values = column.numbers(marks := self._marks(column) if column.marks else {}, remedy)
+        if self._decimal or "," not in column.marks:
             return values
         if self._separator == "," and "," in column.decimal_marks:
             self.notices.append(
