@@ -1,1 +1,1 @@
-"""Standard errors, intervals, tests and effects of a fitted `POM`, behind its methods."""
+"""Covariances, tests, intervals and effects, from the plain record of a fit in `record`."""

@@ -1,98 +1,115 @@
-"""What the kinds of inference share: names, terms, the covariance and Wald tables."""
+"""Wald's tests and intervals, for parameters and for combinations of them."""
 
-from collections.abc import Mapping
-from itertools import pairwise
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit._types import Floats, Ints
-from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
-
-if TYPE_CHECKING:
-    from ordinalkit.models.cumulative.pom import POM
-
-TOO_LARGE = f"Standard errors are computed for models of up to {MAX_HESSIAN_SIZE} parameters."
+from ordinalkit._arguments import argument
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.inference.record import Fit
 
 
-def feature_names(model: "POM") -> list[str]:
-    """Return the columns' names, which are x0, x1, … if the fit saw none."""
-    default = [f"x{j}" for j in range(model.n_features_in_)]
-    return list(getattr(model, "feature_names_in_", default))
-
-
-def levels(model: "POM") -> list[Any]:
-    """Return the levels that have rows, in rank order."""
-    return list(model.order_[model._present].tolist())
-
-
-def cut_names(model: "POM") -> list[str]:
-    """Name each threshold after the levels on either side of it."""
-    return [f"{below}|{above}" for below, above in pairwise(levels(model))]
-
-
-def parameter_columns(model: "POM") -> Ints:
-    """Return the column of X that each of the solver's parameters multiplies; −1 for thresholds."""
-    by_cut = np.repeat(np.append(-1, model._nonproportional), len(model._cuts))
-    return np.append(by_cut, np.arange(model.n_features_in_))
-
-
-def term_columns(model: "POM", terms: Any) -> dict[Any, Ints]:
-    """Return each term's columns, in X's order. A column in no term is a term of its own."""
-    if terms is not None and not isinstance(terms, Mapping):
+def check_intervals(intervals: Any) -> None:
+    """Refuse a kind of interval that doesn't exist."""
+    if intervals not in ("wald", "profile"):
         raise ValueError(
-            "terms must be a dict from each term's name to its columns, such as "
-            f"{{'region': ['north', 'south']}}; got {terms!r}."
+            argument("intervals") + f" must be 'wald' or 'profile'; got {intervals!r}."
         )
-    found = {name: model._column_numbers(own, "terms") for name, own in (terms or {}).items()}
-    if not all(map(len, found.values())):
-        raise ValueError("Each of the terms needs at least one column.")
-    taken = {int(j) for columns in found.values() for j in columns}
-    for j, name in enumerate(feature_names(model)):
-        if j not in taken:
-            if name in found:
-                raise ValueError(f"The term {name!r} has the name of a column outside it.")
-            found[name] = np.array([j])
-    return dict(sorted(found.items(), key=lambda term: term[1][0]))
 
 
-def covariance_root(model: "POM") -> Floats:
-    """Return R, where R Rᵀ is the covariance of the solver's parameters."""
-    if model._information is None:
-        raise ValueError(f"{TOO_LARGE} Fit on fewer columns.")
-    estimated = model._estimated
-    information = model._information[np.ix_(estimated, estimated)]
-    norms = np.sqrt(np.maximum(np.abs(information.diagonal()), 1e-100))
-    values, vectors = np.linalg.eigh(information / norms / norms[:, None])
-    root = np.zeros((len(estimated), len(values)))
-    # A direction with no curvature, as under separation, gets a huge error rather than none.
-    root[estimated] = vectors / np.sqrt(np.maximum(values, 1e-16)) / norms[:, None]
-    return root
-
-
-def critical_value(confidence: Any) -> float:
+def critical_value(confidence: Any, df: float = np.inf) -> float:
     """Return how many standard errors an interval spans on each side."""
     if not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
-        raise ValueError(f"confidence must lie between 0 and 1, as 0.95 does; got {confidence!r}.")
-    return float(special.ndtri((1 + float(confidence)) / 2))
+        raise ValueError(
+            argument("confidence") + f" must lie between 0 and 1, as 0.95 does; got {confidence!r}."
+        )
+    share = (1 + float(confidence)) / 2
+    return float(special.ndtri(share) if df == np.inf else special.stdtrit(df, share))
 
 
 def wald_table(
-    model: "POM", index: pd.Index, estimate: Floats, std_error: Floats, critical: float
+    fit: Fit,
+    index: Any,
+    estimate: Floats,
+    std_error: Floats,
+    confidence: float,
+    statistic: str = "statistic",
 ) -> pd.DataFrame:
     """Tabulate estimates with their tests and intervals. A penalised fit has no tests."""
-    z = np.full(len(estimate), np.nan)
-    if model.alpha == 0:
-        np.divide(estimate, std_error, out=z, where=std_error > 0)
+    critical, ratio = critical_value(confidence, fit.df), np.full(len(estimate), np.nan)
+    if fit.penalty == 0:
+        np.divide(estimate, std_error, out=ratio, where=std_error > 0)
+    tail = special.ndtr(-abs(ratio)) if fit.df == np.inf else special.stdtr(fit.df, -abs(ratio))
     columns = {
         "estimate": estimate,
         "std_error": std_error,
-        "z": z,
-        "p_value": 2 * special.ndtr(-np.abs(z)),
+        statistic: ratio,
+        "p_value": 2 * tail,
         "lower": estimate - critical * std_error,
         "upper": estimate + critical * std_error,
     }
     return pd.DataFrame(columns, index=index)
+
+
+def parameter_table(
+    fit: Fit, places: Ints, confidence: float, statistic: str = "statistic"
+) -> pd.DataFrame:
+    """Tabulate some parameters. An aliased one is 0, with no standard error."""
+    errors = np.full(len(places), np.nan)
+    if fit.root is not None:
+        errors = np.where(fit.free[places], np.linalg.norm(fit.root[places], axis=1), np.nan)
+    index = pd.Index([fit.names[i] for i in places], name="name")
+    return wald_table(fit, index, fit.estimates[places], errors, confidence, statistic)
+
+
+def threshold_table(fit: Fit, confidence: float, statistic: str = "statistic") -> pd.DataFrame:
+    """Tabulate the cut points, for a row whose columns are all 0."""
+    basis, width = fit.layout.basis, fit.layout.width
+    errors = np.full(len(basis), np.nan)
+    if fit.root is not None:
+        errors = np.linalg.norm(basis @ fit.root[:width], axis=1)
+    index = pd.Index(fit.cut_names, name="threshold")
+    return wald_table(fit, index, basis @ fit.estimates[:width], errors, confidence, statistic)
+
+
+def with_odds_ratios(table: pd.DataFrame, known: Array) -> pd.DataFrame:
+    """Add the exponentials of the `known` estimates and of their limits."""
+    with np.errstate(over="ignore"):
+        odds = np.exp(table[["estimate", "lower", "upper"]].to_numpy())
+    odds[~known] = np.nan
+    return table.assign(odds_ratio=odds[:, 0], odds_lower=odds[:, 1], odds_upper=odds[:, 2])
+
+
+def joint_test(fit: Fit, weights: Floats, values: Any = 0.0) -> tuple[float, int, float]:
+    """Test that `weights` times the parameters equal `values`, all at once.
+
+    Return the statistic, its degrees of freedom and its p-value. The statistic is chi-squared, or
+    F for a fit with finite `df`. It is NaN where there are too few clusters to give it.
+    """
+    assert fit.root is not None
+    size = weights.shape[1]
+    distances, moves = weights @ fit.estimates[:size] - values, weights @ fit.root[:size]
+    norms = np.linalg.norm(moves, axis=1)
+    if not (kept := norms > 0).any():
+        return np.nan, 0, np.nan
+    # Equations that repeat others count once. The parameters' own errors are their units here.
+    scaled = weights[kept] * np.linalg.norm(fit.root[:size], axis=1)
+    df = int(np.linalg.matrix_rank(scaled / np.linalg.norm(scaled, axis=1)[:, None], tol=1e-9))
+    left, sizes, _ = np.linalg.svd(moves[kept] / norms[kept, None], full_matrices=False)
+    if df > min(fit.df, len(sizes)) or (fit.df < np.inf and sizes[df - 1] < 1e-7):
+        return np.nan, df, np.nan
+    statistic = float(np.sum((distances[kept] / norms[kept] @ left[:, :df] / sizes[:df]) ** 2))
+    if fit.df == np.inf:
+        return statistic, df, float(special.chdtrc(df, statistic))
+    return statistic / df, df, float(special.fdtrc(df, fit.df, statistic / df))
+
+
+def holm(p_values: Floats) -> Floats:
+    """Adjust p-values so that the chance of any false finding among them is held (Holm, 1979)."""
+    known = int(np.sum(~np.isnan(p_values)))
+    order, adjusted = np.argsort(p_values)[:known], p_values.copy()
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(known, 0, -1))
+    return np.minimum(adjusted, 1)

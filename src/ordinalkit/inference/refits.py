@@ -1,7 +1,7 @@
 """Inference that fits again on the training rows: profile intervals and likelihood ratios."""
 
-from copy import copy
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,24 +9,17 @@ from scipy import special
 from scipy.optimize import brentq
 
 from ordinalkit._types import Floats, Ints
-from ordinalkit.inference.estimates import covariance_root, term_columns
-from ordinalkit.models.training import TrainingData
+from ordinalkit.inference.record import Fit, inverse_root
 from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
 
-if TYPE_CHECKING:
-    from ordinalkit.models.cumulative.pom import POM
 
-
-def profile_limits(
-    model: "POM", X: Any, y: Any, sample_weight: Any, parameters: Ints, critical: float
-) -> Floats:
+def profile_limits(solver: LinkSolver, best: LinkFit, parameters: Ints, critical: float) -> Floats:
     """Return the profile interval of each of the solver's `parameters`, in the solver's units.
 
     It holds the values that a likelihood-ratio test does not reject. Under separation one end is
     infinite. An aliased parameter gets NaN.
     """
-    _, solver, best = _fit_again(model, X, y, sample_weight, "Profile intervals")
-    root = covariance_root(model)
+    root = inverse_root(best.information, best.free)
     limits = np.full((len(parameters), 2), np.nan)
     for row, index in enumerate(parameters):
         if best.free[index]:
@@ -66,23 +59,13 @@ def _limit(solver: LinkSolver, best: LinkFit, index: int, step: Floats, critical
 
 
 def proportional_odds_test(
-    model: "POM", X: Any, y: Any, sample_weight: Any, terms: Any
+    base: LinkFit, terms: dict[Any, Ints], widened: Callable[[Ints], LinkFit]
 ) -> pd.DataFrame:
-    """Compare the model with those in which one term more has a slope for each threshold."""
-    columns_of = term_columns(model, terms)
-    if len(model._cuts) == 1:
-        raise ValueError("With two levels there is one threshold, and so nothing to test.")
-    data, _, base = _fit_again(model, X, y, sample_weight, "Tests of proportional odds")
+    """Compare a fit with each that `widened` gives: a term's slopes differ by threshold there."""
     rows = {}
-    for name, columns in columns_of.items():
-        wider = np.union1d(model._nonproportional, columns)
-        if len(wider) == len(model._nonproportional):
-            continue
-        fit = model._solver(data, wider).fit()
-        df = int(fit.free.sum() - base.free.sum())
-        statistic = max(2 * (fit.log_likelihood - base.log_likelihood), 0.0)
-        p_value = special.chdtrc(df, statistic) if df > 0 and fit.status != "stopped" else np.nan
-        rows[name] = (fit.log_likelihood, statistic, df, p_value, _caveat(fit, df))
+    for name, columns in terms.items():
+        fit = widened(columns)
+        rows[name] = (fit.log_likelihood, *likelihood_ratio(base, fit))
     return pd.DataFrame(
         list(rows.values()),
         index=pd.Index(list(rows), name="term"),
@@ -90,35 +73,19 @@ def proportional_odds_test(
     )
 
 
-def _caveat(fit: LinkFit, df: int) -> str:
+def likelihood_ratio(narrow: Fit | LinkFit, wide: Fit | LinkFit) -> tuple[float, int, float, str]:
+    """Return the statistic, its degrees of freedom, its p-value, and any caveat."""
+    df = int(wide.free.sum() - narrow.free.sum())
+    statistic = max(2 * (wide.log_likelihood - narrow.log_likelihood), 0.0)
     if df <= 0:
-        return "aliased"
-    if fit.status == "stopped":
-        return "did not converge"
-    if fit.status == "unbounded":
-        return "separation"
+        return statistic, df, np.nan, "aliased"
+    if "stopped" in (narrow.status, wide.status):
+        return statistic, df, np.nan, "did not converge"
+    return statistic, df, float(special.chdtrc(df, statistic)), caveat(wide)
+
+
+def caveat(fit: Fit | LinkFit) -> str:
+    """Say in a word or two why a test within this fit is only approximate."""
+    if fit.status != "converged":
+        return "separation" if fit.status == "unbounded" else "did not converge"
     return "thresholds meet" if fit.constrained else ""
-
-
-def _fit_again(
-    model: "POM", X: Any, y: Any, sample_weight: Any, purpose: str
-) -> tuple[TrainingData, LinkSolver, LinkFit]:
-    """Repeat the model's fit, which shows that these are its rows."""
-    if model.alpha > 0:
-        raise ValueError(f"{purpose} don't apply to a penalised fit. Fit with alpha=0.")
-    if X is None or y is None:
-        raise ValueError(
-            f"{purpose} need the training rows, which a model doesn't keep. Pass X and y."
-        )
-    X = model._features(X)
-    twin = copy(model)
-    twin.order = model.order_.tolist() if model._order_declared else None
-    data = twin._training_data(X, y, sample_weight)
-    solver = model._solver(data, model._nonproportional)
-    fit = solver.fit()
-    if not np.isclose(fit.log_likelihood, model.log_likelihood_, rtol=1e-7, atol=1e-6):
-        raise ValueError(
-            f"{purpose} need the X, y and sample_weight that the model was fitted on. These give a "
-            f"log-likelihood of {fit.log_likelihood:.6g}, not {model.log_likelihood_:.6g}."
-        )
-    return data, solver, fit

@@ -9,13 +9,17 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit._messages import suggestion
+from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit._weights import check_weights
 from ordinalkit.inference import effects, refits, summary
+from ordinalkit.inference.estimates import check_intervals, critical_value
 from ordinalkit.links import LINKS
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
+from ordinalkit.models.cumulative.pom_record import fit_again, record_of, term_columns
 from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData
+from ordinalkit.scale import sorting
 from ordinalkit.solvers.link.fit import LinkSolver
 from ordinalkit.solvers.link.likelihood import LinkLikelihood
 
@@ -125,11 +129,27 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         confidence : float, default 0.95
         """
         check_is_fitted(self)
-        return summary.summarise(self, X, y, sample_weight, intervals, confidence)
+        check_intervals(intervals)
+        fit, limits, notes = record_of(self), None, []
+        if intervals == "profile":
+            critical = critical_value(confidence)
+            _, solver, best = fit_again(self, X, y, sample_weight, "Profile intervals")
+            limits = refits.profile_limits(solver, best, fit.slopes, critical)
+            limits /= self._scale[fit.slope_columns, None]
+        if self.class_weight is not None:
+            notes.append(
+                "Class weights count here as repeated rows, so the errors and tests don't "
+                "describe the sample as it was drawn."
+            )
+        if len(empty := np.delete(self.order_, self._present)):
+            notes.append(f"Levels with no rows, and so no threshold: {listing(empty)}.")
+        return summary.summarise(fit, confidence, limits, notes)
 
     def predict_proba_std_error(self, X: Any) -> Floats:
         """Return the standard error of each entry of `predict_proba`, by the delta method."""
-        return effects.probability_std_errors(self, self._features(X))
+        X = self._features(X)
+        errors = effects.probability_std_errors(record_of(self), X)
+        return errors[:, sorting(self.order_[self._present])]
 
     def marginal_effects(
         self, X: Any, sample_weight: Any = None, *, terms: Any = None, confidence: float = 0.95
@@ -147,7 +167,9 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
             The dummy columns of each category. Each is then compared with the baseline level.
         confidence : float, default 0.95
         """
-        return effects.marginal_effects(self, self._features(X), sample_weight, terms, confidence)
+        X = self._features(X)
+        weights, groups = check_weights(sample_weight, X.shape[0]), term_columns(self, terms)
+        return effects.marginal_effects(record_of(self), X, weights, groups, confidence)
 
     def proportional_odds_test(
         self, X: Any, y: Any, sample_weight: Any = None, *, terms: Any = None
@@ -164,7 +186,15 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
             Columns to test together, such as a category's dummies. The rest are tested singly.
         """
         check_is_fitted(self)
-        return refits.proportional_odds_test(self, X, y, sample_weight, terms)
+        own, columns_of = self._nonproportional, term_columns(self, terms)
+        if len(self._cuts) == 1:
+            raise ValueError("With two levels there is one threshold, and so nothing to test.")
+        data, _, base = fit_again(self, X, y, sample_weight, "Tests of proportional odds")
+        return refits.proportional_odds_test(
+            base,
+            {name: new for name, new in columns_of.items() if not np.isin(new, own).all()},
+            lambda columns: self._solver(data, np.union1d(own, columns)).fit(),
+        )
 
     def _fit(self, data: TrainingData) -> None:
         columns = self._column_numbers(self.nonproportional, "nonproportional")
@@ -191,8 +221,9 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
 
         if fit.status == "unbounded":
             warnings.warn(
-                "POM found separation: the features tell some levels apart without error, so "
-                "some coefficients have no finite best value. Set alpha above 0, such as alpha=1.",
+                f"POM found separation: {summary.describe_separation(record_of(self).separated)}, "
+                "so some coefficients have no finite best value. Set alpha above 0, such as "
+                "alpha=1.",
                 stacklevel=3,
             )
         elif fit.status == "stopped":

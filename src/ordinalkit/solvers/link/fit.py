@@ -1,15 +1,16 @@
-"""Fit a cumulative link model by maximum likelihood."""
+"""Fit a link model by maximum likelihood."""
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ordinalkit._types import Array, Floats
-from ordinalkit.links import LINKS
 from ordinalkit.solvers.link import newton
 from ordinalkit.solvers.link.design import independent_columns
+from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.likelihood import LinkLikelihood
 from ordinalkit.solvers.link.newton import Operator, Point, Status
 
@@ -44,39 +45,62 @@ class LinkSolver:
     def __init__(self, likelihood: LinkLikelihood, tol: float, max_iter: int) -> None:
         self.likelihood, self.tol, self.max_iter = likelihood, tol, max_iter
         self._start = likelihood(likelihood.start(likelihood.link))
-        self._metric = self._start.hessian
-        if not likelihood.link.convex:
-            self._metric = likelihood(likelihood.start(LINKS["logit"]), LINKS["logit"]).hessian
+        self._metric = likelihood.metric(self._start)
+        self._width = likelihood.basis.shape[1]
+        self._steps = np.diff(likelihood.basis, axis=0)  # from parameters to gaps between cuts
         self._free = self._estimable(self._metric)
+        self._redundant = np.zeros(likelihood.size, dtype=bool)
 
     def fit(self) -> LinkFit:
-        """Maximise the likelihood."""
-        return self._fit(self._start, np.zeros(self.likelihood.size, dtype=bool))
+        """Maximise the likelihood. A scale makes it not concave, so start with none."""
+        likelihood = self.likelihood
+        scale = np.arange(likelihood.size) >= likelihood.size - likelihood.n_scale
+        first = self._fit(self._start, scale)
+        if not scale.any():
+            return first
+        assert isinstance(likelihood, ExtendedLikelihood)
+        # A scale parameter is redundant if the others can match its effect on every row.
+        tried = first.free | scale
+        gram = sum(u[:, tried].T @ u[:, tried] for _, u in likelihood.scores(first.position))
+        self._redundant[scale] = ~independent_columns(np.asarray(gram), 1e-9)[-scale.sum() :]
+        fit = self._fit(likelihood(first.position), self._redundant)
+        return fit._replace(n_iter=first.n_iter + fit.n_iter)
+
+    def null_space(self, aliased: Array) -> Floats:
+        """Return a column for each of these aliased parameters: a move that changes no cut."""
+        assert not isinstance(self._metric, Operator)
+        aliased, free = np.flatnonzero(aliased & ~self._free), np.flatnonzero(self._free)
+        moves = np.zeros((self.likelihood.size, len(aliased)))
+        if len(aliased):
+            moves[aliased, np.arange(len(aliased))] = 1
+            metric = self._metric[free]
+            moves[free] = -np.linalg.lstsq(metric[:, free], metric[:, aliased], rcond=None)[0]
+        return moves
 
     def profile(self, index: int, position: Floats) -> LinkFit:
         """Maximise the likelihood from `position`, with the parameter `index` held where it is."""
         held = np.arange(self.likelihood.size) == index
         starts = self.likelihood(position), self.likelihood(self._ordered_start(position, held))
-        return self._fit(min(starts, key=lambda point: point.value), held)
+        return self._fit(min(starts, key=lambda point: point.value), held | self._redundant)
 
     def _estimable(self, metric: Floats | Operator) -> Array:
         """Mark the parameters that the rows determine. A penalty determines aliased ones too."""
         likelihood = self.likelihood
         varying = ~likelihood.design.constant
-        own = np.repeat(varying[likelihood.nonproportional], likelihood.n_cuts)
+        own = np.repeat(varying[likelihood.nonproportional], self._width)
         varying[likelihood.nonproportional] = False
-        free = np.concatenate((np.ones(likelihood.n_cuts, dtype=bool), own, varying))
+        free = np.pad(np.append(own, varying), (self._width, likelihood.n_scale), constant_values=1)
         if likelihood.alpha == 0 and not isinstance(metric, Operator):
             # At the start, the Hessian is singular in just the directions that change no cut.
             gram = metric if free.all() else metric[np.ix_(free, free)]
             free[free.copy()] = independent_columns(gram, likelihood.design.rounding)
-            free[: likelihood.n_cuts] = True
+            free[: self._width] = True
         return free
 
     def _fit(self, start: Point, held: Array) -> LinkFit:
         free = self._free & ~held
         result = self._minimise(self.likelihood, start, free, self._metric)
-        features = self.likelihood.cut_features
+        features = self.likelihood.cut_features if self.likelihood.needs_order else None
         if features is not None and self._gaps(features, result.point.position).min(initial=0) < 0:
             return self._fit_ordered(np.unique(features, axis=0), start.position, held)
         return self._report(result, free, constrained=False)
@@ -107,16 +131,19 @@ class LinkSolver:
 
     def _gaps(self, features: Floats, position: Floats) -> Floats:
         """Return the distances between neighbouring cuts, for rows with these cut features."""
-        cuts = position[: self.likelihood.n_cut_parameters].reshape(-1, self.likelihood.n_cuts)
-        return features @ np.diff(cuts)
+        cuts = position[: self.likelihood.n_cut_parameters].reshape(-1, self._width)
+        return features @ (cuts @ self._steps.T)
 
     def _ordered_start(self, position: Floats, held: Array) -> Floats:
         """Return a point with ordered cuts at every row that agrees with the held slopes."""
         slopes = np.where(held, position, 0.0)
         start = self._start.position + slopes
-        if (features := self.likelihood.cut_features) is not None:
+        if self.likelihood.needs_order and (features := self.likelihood.cut_features) is not None:
             shortfall = -self._gaps(features, slopes).min(axis=0, initial=0)
-            start[1 : self.likelihood.n_cuts] += np.cumsum(shortfall)
+            if self._width < self.likelihood.n_cuts:  # every structure can widen all gaps alike
+                shortfall[:] = shortfall.max()
+            widening = np.append(0, np.cumsum(shortfall))
+            start[: self._width] += np.linalg.lstsq(self.likelihood.basis, widening, rcond=None)[0]
         return start
 
     def _fit_ordered(self, features: Floats, position: Floats, held: Array) -> LinkFit:
@@ -155,12 +182,12 @@ class LinkSolver:
 
         Unlike −log(gap), this gives no reward for widening a gap without end.
         """
-        n_cuts, split = self.likelihood.n_cuts, self.likelihood.n_cut_parameters
+        width, split = self._width, self.likelihood.n_cut_parameters
         gaps, share = np.minimum(self._gaps(features, position), 300), weight / len(features)
         pulls = 1 / np.expm1(gaps)
-        gradient[:split] += share * np.diff(features.T @ pulls, prepend=0, append=0).ravel()
-        for k, pull in enumerate(pulls.T):
+        gradient[:split] -= share * (features.T @ pulls @ self._steps).ravel()
+        for step, pull in zip(self._steps, pulls.T, strict=True):
             bend = share * (features.T * (pull * (1 + pull))) @ features
-            for i, j in ((k, k), (k, k + 1), (k + 1, k), (k + 1, k + 1)):
-                hessian[i:split:n_cuts, j:split:n_cuts] += bend if i == j else -bend
+            for i, j in product(np.flatnonzero(step), repeat=2):
+                hessian[i:split:width, j:split:width] += step[i] * step[j] * bend
         return share * float(np.log1p(pulls).sum())

@@ -11,8 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit.links import Derivatives, Link
+from ordinalkit.links import LINKS, Derivatives, Link
 from ordinalkit.solvers.link.design import Design
+from ordinalkit.solvers.link.families import Cumulative
 from ordinalkit.solvers.link.newton import Operator, Point
 
 #: Above this many parameters the Hessian is never formed.
@@ -24,6 +25,9 @@ class LinkLikelihood:
 
     A non-proportional column's part of ‖β‖² is the mean of its squared slopes.
     """
+
+    #: Whether each row's cuts must rise, and the number of scale parameters that end the vector.
+    needs_order, n_scale = True, 0
 
     def __init__(
         self,
@@ -38,6 +42,8 @@ class LinkLikelihood:
     ) -> None:
         self.link, self.alpha, self.nonproportional = link, alpha, nonproportional
         self.ranks, self.n_classes, self.n_cuts = ranks, n_classes, n_classes - 1
+        #: The thresholds are this matrix times their parameters.
+        self.basis: Floats = np.eye(self.n_cuts)
         self.total_weight = float(weights.sum())
         self.shares = weights / self.total_weight
         self.n_cut_parameters = self.n_cuts * (1 + len(nonproportional))
@@ -62,11 +68,14 @@ class LinkLikelihood:
     def start(self, link: Link) -> Floats:
         """Return the best parameters that use no column: the thresholds of the frequencies."""
         position = np.zeros(self.size)
-        cumulative = np.cumsum(np.bincount(self.ranks, self.shares))[:-1]
-        # A class whose weight is lost in rounding still needs an interval of its own.
-        padding = 1e-14 * np.arange(1, self.n_classes)
-        position[: self.n_cuts] = link.quantile((cumulative + padding) / (1 + 1e-14 + padding[-1]))
+        position[: self.n_cuts] = Cumulative().start(link, np.bincount(self.ranks, self.shares))
         return position
+
+    def metric(self, start: Point) -> Floats | Operator:
+        """Return a Hessian that is singular in just the directions that change no cut."""
+        if self.link.convex:
+            return start.hessian
+        return self(self.start(LINKS["logit"]), LINKS["logit"]).hessian
 
     def log_likelihood(self, point: Point) -> float:
         """Return the log-likelihood at a point of this objective."""

@@ -1,0 +1,214 @@
+"""The plain record of a fitted link model, from which all inference works."""
+
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.solvers.link.fit import LinkFit
+from ordinalkit.solvers.link.layout import Layout
+from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
+from ordinalkit.solvers.link.newton import Status
+
+TOO_LARGE = f"Standard errors are computed for models of up to {MAX_HESSIAN_SIZE} parameters."
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit:
+    """Estimates in the columns' own units, with their covariance, names and likelihood.
+
+    Attributes
+    ----------
+    layout : Layout
+        Says where each parameter lies. Any further ones follow those, and `extra_names` has them.
+    levels : list
+        The labels that have rows, in rank order.
+    columns, scale_columns : list of str
+    estimates : float array
+    free : bool array
+        The parameters that were estimated. The others are 0.
+    root : array or None
+        R, where R Rᵀ is the covariance; None if the model is too large for one.
+    null : array or None
+        A column for each move of the parameters that the rows can't see.
+    spread : float array
+        The typical size of each column, and then of each scale column.
+    class_totals : float array
+        The weight of each level.
+    df : float
+        The degrees of freedom of t and F; infinite for z and chi-squared.
+    separated : list of str
+        The columns whose slopes have no finite best value.
+    """
+
+    layout: Layout
+    levels: list[Any]
+    columns: list[str]
+    scale_columns: list[str] = field(default_factory=list)
+    extra_names: list[str] = field(default_factory=list)
+    estimates: Floats
+    free: Array
+    root: Floats | None
+    null: Floats | None = None
+    spread: Floats
+    log_likelihood: float
+    class_totals: Floats
+    df: float = np.inf
+    penalty: float = 0.0
+    status: Status
+    constrained: bool = False
+    condition_number: float = np.nan
+    separated: list[str] = field(default_factory=list)
+
+    @property
+    def n_rows(self) -> float:
+        return float(self.class_totals.sum())
+
+    @property
+    def n_parameters(self) -> int:
+        return int(self.free.sum())
+
+    @property
+    def null_log_likelihood(self) -> float:
+        """That of flexible thresholds alone."""
+        return float(self.class_totals @ np.log(self.class_totals / self.n_rows))
+
+    @cached_property
+    def slopes(self) -> Ints:
+        """Where the slopes lie, in the order of their columns."""
+        return self.places(np.arange(self.layout.n_columns))
+
+    @cached_property
+    def slope_columns(self) -> Ints:
+        """The column of each of `slopes`."""
+        columns = np.arange(self.layout.n_columns)
+        own = np.isin(columns, self.layout.nonproportional)
+        return np.repeat(columns, np.where(own, self.layout.width, 1))
+
+    @property
+    def scales(self) -> Ints:
+        """Where the scale's coefficients lie."""
+        return np.arange(self.layout.size)[self.layout.scale]
+
+    @property
+    def listed(self) -> Ints:
+        """Where the slopes, the scale's coefficients and the thresholds' parameters lie."""
+        return np.concatenate((self.slopes, self.scales, np.arange(self.layout.width)))
+
+    @property
+    def cut_names(self) -> list[str]:
+        """Each threshold's name, after the levels on either side of it."""
+        return [f"{below}|{above}" for below, above in pairwise(self.levels)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each parameter's name."""
+        layout, cuts = self.layout, self.cut_names
+        if layout.thresholds == "equidistant" and len(cuts) > 1:
+            cuts = ["first", "spacing"]
+        elif layout.thresholds == "symmetric" and len(cuts) > 1:
+            cuts = ["centre", *(f"distance {k}" for k in range(1, layout.width))]
+        own = [f"{self.columns[j]} [{cut}]" for j in layout.nonproportional for cut in cuts]
+        scale = [f"scale: {name}" for name in self.scale_columns]
+        return [*cuts, *own, *self.columns, *scale, *self.extra_names]
+
+    @property
+    def aliased(self) -> list[str]:
+        """The coefficients that the rows can't determine."""
+        return [self.names[i] for i in self.listed if not self.free[i]]
+
+    def places(self, columns: Any) -> Ints:
+        """Return where the slopes of some columns lie."""
+        return np.array([i for j in columns for i in self.layout.places(j)], dtype=np.intp)
+
+    def std_errors(self, gradients: Floats) -> Floats:
+        """Apply the delta method along the last axis. What the rows can't determine gets NaN.
+
+        Parameters past the gradients' length are taken to have no effect.
+        """
+        if self.root is None:
+            raise ValueError(f"{TOO_LARGE} Fit on fewer columns.")
+        size = gradients.shape[-1]
+        errors = np.linalg.norm(gradients @ self.root[:size], axis=-1)
+        if self.null is None:
+            return errors
+        drift = np.abs(gradients @ self.null[:size]).max(axis=-1, initial=0)
+        return np.where(drift > 1e-3 * errors, np.nan, errors)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return plain values and arrays, for a model file."""
+        layout = {each.name: getattr(self.layout, each.name) for each in fields(self.layout)}
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"layout": layout}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Fit":
+        """Undo `to_plain`."""
+        return cls(**plain | {"layout": Layout(**plain["layout"])})
+
+
+def record(
+    layout: Layout,
+    solved: LinkFit,
+    estimates: Floats,
+    *,
+    centre: Floats,
+    spread: Floats,
+    **names: Any,
+) -> Fit:
+    """Record a fit whose information is for columns scaled by `centre` and `spread`.
+
+    `estimates` are in the columns' own units, and `names` are the other fields of `Fit`.
+    """
+    fit = Fit(
+        layout=layout,
+        estimates=estimates,
+        free=solved.free,
+        root=None,
+        spread=spread,
+        log_likelihood=solved.log_likelihood,
+        status=solved.status,
+        constrained=solved.constrained,
+        **names,
+    )
+    root = None if solved.information is None else inverse_root(solved.information, solved.free)
+    if solved.status == "unbounded":
+        fit = replace(fit, separated=_separated(fit, root))
+    if solved.information is None or root is None:
+        return fit
+    values = np.linalg.eigvalsh(solved.information[np.ix_(solved.free, solved.free)])
+    return replace(
+        fit,
+        root=layout.to_units(centre, spread) @ root,
+        condition_number=float(values[-1]) / float(values[0]) if values[0] > 0 else np.inf,
+    )
+
+
+def inverse_root(information: Floats | None, free: Array) -> Floats:
+    """Return R, where R Rᵀ inverts the information of the free parameters."""
+    if information is None:
+        raise ValueError(f"{TOO_LARGE} Fit on fewer columns.")
+    information = information[np.ix_(free, free)]
+    norms = np.sqrt(np.maximum(np.abs(information.diagonal()), 1e-100))
+    values, vectors = np.linalg.eigh(information / norms / norms[:, None])
+    root = np.zeros((len(free), len(values)))
+    # A direction with no curvature, as under separation, gets a huge error rather than none.
+    root[free] = vectors / np.sqrt(np.maximum(values, 1e-16)) / norms[:, None]
+    return root
+
+
+def _separated(fit: Fit, scaled_root: Floats | None) -> list[str]:
+    """Name the columns whose slopes have lost their curvature, and have run far."""
+    places = np.append(fit.slopes, fit.scales)
+    columns = np.append(fit.slope_columns, len(fit.columns) + np.arange(len(fit.scales)))
+    sizes = np.abs(fit.estimates[places]) * fit.spread[columns]
+    if scaled_root is not None:
+        sizes[np.sum(scaled_root[places] ** 2, axis=1) * fit.n_rows < 1e6] = 0
+    # Where every row is told apart, idle columns lose their curvature too, and a slope that must
+    # open a narrow gap drags them along. Those of categories stop near 25 times their spread.
+    largest = sizes.max(initial=0)
+    far = sizes > largest * (0.2 if largest > 50 or scaled_root is None else 0.03)
+    names = [*fit.columns, *(fit.names[i] for i in fit.scales)]
+    return [names[j] for j in np.unique(columns[far])]
