@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -115,6 +116,15 @@ class Results:
     def __repr__(self) -> str:
         done = len(self.runs) - len(self.failures)
         return f"<Results: {done} of {len(self._outline.runs)} runs, {len(self.failures)} failed>"
+
+
+def endings(paths: list[Path]) -> list[str]:
+    """Return as much of the ends of some distinct paths as tells them apart."""
+    for depth in range(1, max(len(path.parts) for path in paths) + 1):
+        ends = [Path(*path.parts[-depth:]).as_posix() for path in paths]
+        if len(set(ends)) == len(ends):
+            break
+    return ends
 
 
 def _once(prefix: str, messages: Iterable[tuple[Run, str]]) -> list[str]:

@@ -1,9 +1,11 @@
 """The one way in which inner loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,10 +18,27 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _OptionalCache(FunctionCache):
+    """Numba's cache, in which a damaged or unwritable file costs only the time to compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise anything
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        for _ in range(2):
+            with suppress(Exception):
+                return super().save_overload(sig, data)
+            # The index is damaged, or it now names a file that may still hold older code.
+            with suppress(OSError):
+                self.flush()
+
+
 def compiled(function: Function) -> Function:
     """Compile `function` on first call, release the GIL in it, and keep the code on disk."""
-    try:
-        dispatcher: Any = njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        dispatcher = njit(**_OPTIONS)(function)
+    dispatcher: Any = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+        dispatcher._cache = _OptionalCache(function)  # what cache=True does, with Numba's own class
     return dispatcher

@@ -1,9 +1,11 @@
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ordinalkit.experiments import run
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.config.places import FileError
 from ordinalkit.experiments.orca.ini import SUBSECTIONS, parse_ini
@@ -103,7 +105,15 @@ def test_any_damage_to_a_file_gives_a_plan_or_a_located_error(read):
         (ini().replace("= data", "= nowhere"), 3, "no folder nowhere"),
         (ini().replace("= data", "= ~nobody9"), 3, "no folder ~nobody9"),
         (ini().replace("basedir = data\n", ""), 1, "needs `basedir"),
-        (ini(name="../up"), 1, "no slash"),
+        (ini(name="x" * 101), 1, "at most 100"),
+        (ini(name="?" * 100), 1, "too long"),
+        *(
+            (ini("SVORIM", searched=f"C = {values}"), 10, "A semicolon starts a comment")
+            for values in ("1;10;100", "1; 10", "1 ; 10 ; 100", "[1;10]", "1,2;3,4 ; four")
+        ),
+        (ini("SVORIM", "C = 1;10"), 8, "C would be only 1."),
+        (ini(datasets="tiny;tiny"), 4, "datasets would be only tiny."),
+        (ini("NNOP", "activationFunction = rbf"), 8, "'sig'"),
         (ini() + ini(name="EXP"), 11, "already began on line 1"),
         ("seed = 1\n" + ini(), 1, "name in brackets"),
     ],
@@ -127,6 +137,35 @@ def test_files_as_people_save_them_give_the_same_runs(read):
         read(typed, "utf-16")
     with pytest.raises(FileError, match="line 1: This is not UTF-8"):
         read(ini(name="método"), "latin-1")
+
+
+@pytest.mark.parametrize("comment", [";", ";2 values", " ; 10.^(-3:3)", ";; was 5", ";C = 3"])
+def test_a_comment_after_values_is_a_comment(read, comment):
+    plan = read(ini("SVORIM", searched=f"C = 1,10{comment}", datasets=f"tiny{comment}"))
+    assert plan.experiments[0].models[0].grid == {"C": [1, 10]}
+
+
+def test_namesakes_under_two_basedirs_both_run_and_are_told_apart(read, tmp_path):
+    write_partitions(tmp_path / "folds", count=3, seed=1)
+    read(ini(name="a") + ini(name="b").replace("= data", "= folds") + ini(name="c"))
+    summary = run(tmp_path / "x.ini", out=tmp_path / "out", warn=False).summary()
+    assert summary[["dataset", "model", "runs"]].to_numpy().tolist() == [
+        ["tiny (data)", "a", 2],
+        ["tiny (folds)", "b", 3],
+        ["tiny (data)", "c", 2],
+    ]
+    assert (tmp_path / "out/Results/tiny-b/Predictions/test_tiny.2").exists()
+
+
+def test_any_name_gives_a_folder_that_windows_allows(read, tmp_path):
+    names = ["a:b", "a*b", 'a?<"|>', "../..\\up", "etc.", "año 1"]
+    read("".join(ini(name=name) for name in names))
+    run(tmp_path / "x.ini", out=tmp_path / "out", warn=False)
+    folders = [path.parent.name for path in tmp_path.glob("out/Results/*/results_test.csv")]
+    assert sorted(map(unquote, folders)) == sorted(f"tiny-{name}" for name in names)
+    assert "tiny-año 1" in folders
+    assert not any(set(name) & set('<>:"/\\|?*') or name[-1] in ". " for name in folders)
+    assert "\ntiny-a:b," in (tmp_path / "out/Results/mean-results_test.csv").read_text("utf-8")
 
 
 def test_basedir_is_tried_from_the_working_directory_first(read, tmp_path, monkeypatch):

@@ -38,6 +38,10 @@ def parameters(path):
         ("SVR", "", "e = 0.01 0.1"),
         ("NNPOM", "epsilonInit = 0.1\niter = 10", "hiddenN = 2,3\nlambda = 0 1"),
         ("ELMOP", "activationFunction = sig", "hiddenN = 2:3"),
+        *(
+            ("ELMOP", f"activationFunction = {name}", "")
+            for name in ("sin", "hardlim", "tribas", "radbas", "up", "rbf", "krbf", "grbf")
+        ),
         ("SVMOP", "weights = false", "C = 1 10"),
         ("OPBE", "base_algorithm = KDLOR", "u = 0.1 1\nk = 1"),
         ("OPBE", "base_algorithm = POM\nlinkFunction = probit", ""),
@@ -64,6 +68,8 @@ def test_every_algorithm_and_key_runs(file, algorithm, fixed, searched):
         ("KDLOR", "", {"C": 0.1, "gamma": 0.1, "u": 0.01}),
         ("SVR", "", {"estimator__C": 0.1, "estimator__epsilon": 0.1}),
         ("POM", "linkFunction = comploglog", {"link": "cloglog", "alpha": 0}),
+        ("POM", "Decision = Threshold", {"decision": "threshold"}),
+        ("ELMOP", "activationFunction = hardlim", {"activation": "step"}),
         ("NNPOM", "epsilonInit = 2", {"n_hidden": 50, "init_range": 2, "random_state": 1}),
         ("ORBoost", "weights = false", {"margins": "left-right"}),
         ("ORBoost", "weights = true", {"margins": "all", "n_estimators": 2000}),
@@ -112,6 +118,13 @@ def test_orcas_spearman_is_pearsons_correlation(file):
     y[:10] = 3
     expected = pearsonr(y, search.predict(rows.X)).statistic
     assert search.scoring(search.best_estimator_, rows.X, y) == pytest.approx(expected)
+
+
+def test_poms_threshold_rule_gives_orcas_published_figure(tmp_path):
+    text = ini(fixed="decision = threshold", datasets="toy")
+    (tmp_path / "x.ini").write_text(text.replace("= data", f"= {shared('data/partitions')}"))
+    row = run(tmp_path / "x.ini", warn=False).summary().iloc[0]
+    assert f"{row['mean']:.3f} ± {row['std']:.3f}" == "0.981 ± 0.039"
 
 
 @pytest.mark.parametrize("case", cases("orca"))

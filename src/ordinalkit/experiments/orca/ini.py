@@ -16,11 +16,16 @@ GENERAL, FIXED, SEARCHED = SUBSECTIONS = (
 
 
 class Item(NamedTuple):
-    """One line of ``key = value``."""
+    """One line of ``key = value``.
+
+    `doubtful` is the start of its comment, where the semicolon may have been meant to separate
+    values: it touches the value, or another follows.
+    """
 
     key: str
     value: str
     line: int
+    doubtful: str = ""
 
 
 @dataclass
@@ -53,7 +58,7 @@ def parse_ini(text: str, path: Path) -> list[Section]:
             elif subsection is None:
                 raise ValueError(f"A subsection such as {{{GENERAL}}} must come before this line.")
             else:
-                _add_item(sections[-1].items[subsection], line, number)
+                _add_item(sections[-1].items[subsection], raw, number)
         except ValueError as error:
             raise FileError(path, number, str(error)) from None
     if not sections:
@@ -81,10 +86,10 @@ def _experiment_name(line: str, earlier: list[Section]) -> str:
     name = _inside(line, "]")
     if name.lower() in SUBSECTIONS:
         raise ValueError(f"Brackets start an experiment. Did you mean {{{name}}}?")
-    if len(name.encode()) > 100 or not name.isprintable() or set(name) & set("/\\"):
+    if len(name.encode()) > 100 or not name.isprintable():
         raise ValueError(
-            "An experiment's name becomes part of a folder's, so it has at most 100 characters "
-            "and no slash."
+            "An experiment's name becomes part of a folder's, so it has at most 100 characters, "
+            "all printable."
         )
     for section in earlier:
         if section.name.casefold() == name.casefold():
@@ -92,7 +97,9 @@ def _experiment_name(line: str, earlier: list[Section]) -> str:
     return name
 
 
-def _add_item(items: dict[str, Item], line: str, number: int) -> None:
+def _add_item(items: dict[str, Item], raw: str, number: int) -> None:
+    line, *comments = raw.split(";")
+    doubtful = len(comments) > 1 or (comments and not line[-1].isspace())
     key, equals, value = (part.strip() for part in line.partition("="))
     if not key or not equals:
         raise ValueError("This line must be `key = value`, or a comment after ; or #.")
@@ -102,4 +109,4 @@ def _add_item(items: dict[str, Item], line: str, number: int) -> None:
         raise ValueError(f"{key[:80]} has no value.")
     if key.lower() in items:
         raise ValueError(f"{key} was already set on line {items[key.lower()].line}.")
-    items[key.lower()] = Item(key, value, number)
+    items[key.lower()] = Item(key, value, number, comments[0].strip() if doubtful else "")

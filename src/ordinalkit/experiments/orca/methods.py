@@ -78,11 +78,12 @@ _MEMBERS = _same("SVORIM", "SVOREX", "SVORLin", "REDSVM", "KDLOR", "POM", "NNPOM
 _C = {"C": _numeric("C", 0.1)}
 _GAMMA = {"k": _numeric("gamma", 0.1)}
 _SVM = _C | _GAMMA | {"kernelType": Key("kernel", "rbf", choice("kernel", _KERNELS))}
-_HIDDEN = {
-    "hiddenN": _numeric("n_hidden", 50, whole_number),
-    "activationFunction": Key(None, None, choice("activation function", _same("sig", "sigmoid"))),
-}
+_ACTIVATIONS = _same("sigmoid", "sine", "rbf") | {"sig": "sigmoid", "sin": "sine", "krbf": "rbf"}
+_ACTIVATIONS |= {"hardlim": "step", "tribas": "triangle", "radbas": "gaussian"}
+_ACTIVATIONS |= {"up": "product", "grbf": "generalized-rbf"}
+_HIDDEN = {"hiddenN": _numeric("n_hidden", 50, whole_number)}
 _NETWORK = _HIDDEN | {
+    "activationFunction": Key(None, None, choice("activation function", _same("sig", "sigmoid"))),
     "iter": _numeric("max_iter", 500, whole_number),
     "lambda": _numeric("alpha", 0.01),
     "epsilonInit": _numeric("init_range", None),
@@ -90,9 +91,12 @@ _NETWORK = _HIDDEN | {
 _JITTER = {"jitter": 1e-3}  # Chu's program adds this to the kernel's diagonal
 _SOLVER = Key(None, "0", choice("LIBLINEAR classifier", _same(*"01234567")))
 _MARGINS = Key("margins", "all", lambda text: "all" if truth(text) else "left-right")
+_LINK = Key("link", "logit", choice("link", _LINKS))
+_DECISION = Key("decision", None, choice("decision rule", _same("mode", "median", "threshold")))
+_ACTIVATION = Key("activation", None, choice("activation function", _ACTIVATIONS))
 
 METHODS: dict[str, Method] = {
-    "POM": Method("pom", {"linkFunction": Key("link", "logit", choice("link", _LINKS))}),
+    "POM": Method("pom", {"linkFunction": _LINK, "decision": _DECISION}),
     "SVORIM": Method("svorim", _SVM, _JITTER),
     "SVOREX": Method("svorex", _SVM, _JITTER),
     "SVORLin": Method("svorlin", _C, _JITTER, linear=True),
@@ -101,7 +105,7 @@ METHODS: dict[str, Method] = {
     "PCDOC": Method("pcdoc", _SVM | {"e": _numeric("epsilon", 0.1)}),
     "NNPOM": Method("nnpom", _NETWORK),
     "NNOP": Method("nnop", _NETWORK),
-    "ELMOP": Method("elmop", _HIDDEN),
+    "ELMOP": Method("elmop", _HIDDEN | {"activationFunction": _ACTIVATION}),
     "ORBoost": Method("orboost", {"weights": _MARGINS}),
     "SVR": Method("svr", _SVM | {"e": _numeric("epsilon", 0.1)}),
     "SVC1V1": Method("svc1v1", _SVM),

@@ -1,7 +1,9 @@
 """Turn an ORCA INI file into experiments."""
 
+import os
+from collections import Counter
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
@@ -31,7 +33,9 @@ from ordinalkit.experiments.orca.methods import (
     truth,
     whole_number,
 )
+from ordinalkit.experiments.orca.results import portable
 from ordinalkit.experiments.plan import Plan
+from ordinalkit.experiments.results import endings
 from ordinalkit.models.rules import Rule, whole
 from ordinalkit.preprocessing.standardize import Standardize
 
@@ -61,20 +65,38 @@ _GENERAL_KEYS = {
 def orca_plan(text: str, path: Path) -> Plan:
     """Check every experiment's keys, and only then load the data."""
     readers = [_Reader(section, path) for section in parse_ini(text, path)]
-    loaded: dict[Path, Dataset] = {}
-    experiments = [reader.experiment(loaded) for reader in readers]
+    folders = [reader.folders() for reader in readers]
+    names = _dataset_names([folder for some in folders for folder in some])
+    loaded: dict[str, Dataset] = {}
+    experiments = [
+        reader.experiment({names[folder.resolve()]: folder for folder in some}, loaded)
+        for reader, some in zip(readers, folders, strict=True)
+    ]
     owners: dict[str, int] = {}
-    for reader, experiment in zip(readers, experiments, strict=True):
-        for dataset in experiment.datasets:
-            folder, line = f"{dataset.name}-{reader.section.name}", reader.section.line
+    for reader in readers:
+        for folder in map(portable, reader.layout["titles"].values()):
+            line = reader.section.line
             if owners.setdefault(folder.casefold(), line) != line:
                 raise FileError(path, line, f"Two experiments would write {folder}. Rename one.")
+            if len(folder.encode()) > 255:
+                raise FileError(path, line, f"{folder} is too long for a folder. Shorten the name.")
     return Plan(
         experiments,
         metrics=["spearman" if e.metric == "pearson" else e.metric for e in experiments],
         notices=[notice for reader in readers for notice in reader.notices],
         orca={reader.section.name: reader.layout for reader in readers},
     )
+
+
+def _dataset_names(folders: list[Path]) -> dict[Path, str]:
+    """Name each distinct folder. Namesakes are told apart by the folders that hold them."""
+    names = {folder.resolve(): folder.name for folder in reversed(folders)}
+    for name, count in Counter(names.values()).items():
+        if count > 1:
+            places = [place for place in names if names[place] == name]
+            homes = [place.parent if place.name == name else place for place in places]
+            names |= {p: f"{name} ({end})" for p, end in zip(places, endings(homes), strict=True)}
+    return names
 
 
 class _Reader:
@@ -111,25 +133,20 @@ class _Reader:
             "fixed": {k: v for k, v in fixed.items() if keys[k].numeric and v is not None},
             "report_sum": self.general["report_sum"],
             "stems": {},
+            "titles": {},
         }
 
-    def experiment(self, loaded: dict[Path, Dataset]) -> Experiment:
+    def experiment(self, folders: dict[str, Path], loaded: dict[str, Dataset]) -> Experiment:
         """Load the datasets that `loaded` lacks, and return the experiment."""
-        datasets = []
-        for folder in self._folders():
-            with self._at(self._required(GENERAL, "datasets")):
-                if (place := folder.resolve()) not in loaded:
-                    if any(other.name == folder.name for other in loaded.values()):
-                        raise ValueError(
-                            f"An earlier experiment has another dataset called {folder.name}, and "
-                            "the results would mix the two. Put them in separate files."
-                        )
-                    loaded[place] = Dataset.from_partitions(folder, name=folder.name)
-            datasets.append(loaded[place])
-            self.layout["stems"][loaded[place].name] = loaded[place]._stem
+        for name, folder in folders.items():
+            if name not in loaded:
+                with self._at(self._required(GENERAL, "datasets")):
+                    loaded[name] = Dataset.from_partitions(folder, name=name)
+            self.layout["stems"][name] = loaded[name]._stem
+            self.layout["titles"][name] = f"{folder.name}-{self.section.name}"
         with located(self.path, lambda _: self.section.line):
             return _OrcaExperiment(
-                datasets,
+                [loaded[name] for name in folders],
                 [self.model],
                 metric=self.general["cvmetric"],
                 inner_folds=self.general["num_folds"],
@@ -140,7 +157,8 @@ class _Reader:
                 score_training=True,
             )
 
-    def _folders(self) -> list[Path]:
+    def folders(self) -> list[Path]:
+        """Return the folders of the datasets."""
         base, listed = self._required(GENERAL, "basedir"), self._required(GENERAL, "datasets")
         given = Path(expanduser(base.value.replace("\\", "/")))
         roots = [root for root in (given, self.path.parent / given) if root.is_dir()]
@@ -152,6 +170,9 @@ class _Reader:
             )
         names = list(dict.fromkeys(filter(None, map(str.strip, listed.value.split(",")))))
         with self._at(listed):
+            further = listed.doubtful.partition(",")[0].strip()
+            if further and any(further in os.listdir(root) for root in roots):
+                raise _semicolon_error(listed)
             if listed.value.lower() == "all":
                 return partition_folders(
                     next((r for r in roots if any(r.glob("*/matlab"))), roots[0])
@@ -173,6 +194,7 @@ class _Reader:
                         f"{name} cannot be searched. Set it under {{{FIXED}}}, in one experiment "
                         "for each value."
                     )
+                _refuse_numbers_in_comment(item)
                 grid[name] = [keys[name].read(value) for value in parse_vector(item.value)]
             if name.lower() in self.section.items[FIXED]:
                 self.notices.append(
@@ -190,6 +212,8 @@ class _Reader:
 
     def _read(self, item: Item, key: Key) -> Any:
         with self._at(item):
+            if key.numeric:
+                _refuse_numbers_in_comment(item)
             return key.read(number(item.value) if key.numeric else item.value)
 
     def _required(self, subsection: str, name: str) -> Item:
@@ -212,6 +236,22 @@ class _OrcaExperiment(Experiment):
 
     def _metric_name(self, metric: str) -> str:
         return metric
+
+
+def _refuse_numbers_in_comment(item: Item) -> None:
+    numbers = None
+    with suppress(ValueError):
+        numbers = parse_vector(item.doubtful)
+    unclosed = item.value.count("[") > item.value.count("]")
+    if numbers or (unclosed and item.doubtful):
+        raise _semicolon_error(item)
+
+
+def _semicolon_error(item: Item) -> ValueError:
+    return ValueError(
+        f"A semicolon starts a comment, so {item.key} would be only {item.value[:80]}. Separate "
+        "values with commas, or move the comment to a line of its own."
+    )
 
 
 def _key_name(item: Item, valid: Iterable[str], subsection: str) -> str:

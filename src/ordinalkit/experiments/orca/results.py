@@ -1,5 +1,6 @@
 """Write results as ORCA lays them out."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -39,6 +40,11 @@ _OUR_FILES = (
 )
 
 
+def portable(name: str) -> str:
+    """Return a name that every file system takes: what Windows forbids is spelt as in a URL."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]|[. ]$', lambda found: f"%{ord(found[0]):02X}", name)
+
+
 def write_orca_results(results: Results, folder: Path) -> None:
     """Write the files of an ORCA experiment, and remove those that earlier settings left."""
     files = {folder / name: text for name, text in _files(results)}
@@ -62,8 +68,9 @@ def _files(results: Results) -> Iterator[tuple[str, str]]:
     for side in _SIDES:
         means, sums = {}, {}
         for (dataset, model), runs in groups.items():
-            name, section = f"{dataset}-{model}", sections[model]
-            stem = section["stems"][dataset]
+            section = sections[model]
+            title, stem = section["titles"][dataset], portable(section["stems"][dataset])
+            name = portable(title)
             rows, tables = {}, {}
             for run in runs:
                 file, part = f"{stem}.{run.partition}", getattr(run, side)
@@ -81,11 +88,11 @@ def _files(results: Results) -> Iterator[tuple[str, str]]:
                     yield f"{name}/OptHyperparams/{file}", _lines(pairs)
                     yield f"{name}/Times/{file}", _lines(map(_number, times.values()))
             yield f"{name}/results_{side}.csv", _csv("Dataset", rows)
-            means[name] = _means(list(rows.values()))
+            means[title] = _means(list(rows.values()))
             if section["report_sum"]:
                 yield f"{name}/matrices_{side}.txt", _matrices(tables)
                 counts: Any = sum(table.counts for table in tables.values())
-                sums[name] = _metrics(Agreement(counts, table.positions))
+                sums[title] = _metrics(Agreement(counts, table.positions))
         if means:
             yield f"mean-results_{side}.csv", _csv("Dataset-Experiment", means)
         if sums:
