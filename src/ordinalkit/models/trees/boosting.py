@@ -1,0 +1,188 @@
+"""Gradient boosting for ordered classes."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from ordinalkit._arguments import argument
+from ordinalkit._messages import suggestion
+from ordinalkit._types import Floats, Matrix
+from ordinalkit.links import LINKS
+from ordinalkit.models.base import ThresholdClassifier
+from ordinalkit.models.cases import Cases
+from ordinalkit.models.rules import FRACTION, NON_NEGATIVE, Rule, decision, either, one_of, whole
+from ordinalkit.models.training import TrainingData
+from ordinalkit.models.trees.base import TreeModel, or_default
+
+_FOLDS = 5
+_THREADED_VALUES = 500_000  # on a smaller table, threads cost more than they gain
+_LEAVES = Rule(lambda v: whole(2).allows(v) and v <= 131_072, "a whole number from 2 to 131,072")
+
+
+class OrdinalBoosting(TreeModel, ThresholdClassifier):
+    """Gradient-boosted trees for one latent value f, with P(y ≤ k) = σ(θ_k − f).
+
+    It minimises the all-threshold loss: the log loss of σ(θ_k − f) against [y ≤ k], summed over k.
+    Each round, LightGBM grows a tree by Newton's method, and θ takes a Newton step. Features need
+    no scaling, and may have blanks (NaN). Only fitting needs LightGBM.
+
+    Rennie and Srebro (2005), "Loss functions for preference levels"; Ke and others (2017),
+    "LightGBM: a highly efficient gradient boosting decision tree".
+
+    Parameters
+    ----------
+    n_estimators : int, default=1000
+        The number of rounds, or with `early_stopping` the most.
+    learning_rate : float, default=0.1
+    max_leaf_nodes : int or "auto", default="auto"
+        By default 12, rising to 63 on a large table.
+    min_samples_leaf : int or "auto", default="auto"
+        By default a fortieth of the rows, from 2 to 10.
+    max_features : float, default=0.6
+        The share of the features that a split tries.
+    splitter : {"random", "best"}, default="random"
+        Whether a split tries one random cut of each feature, or every cut.
+    l2_regularization : float, default=1
+        The penalty on the leaves' values.
+    monotone_constraints : list or dict, optional
+        1 where a rise in a feature may only raise the level, -1 where it may only lower it, and 0
+        where it is free. Give one for each column, or a dict from columns' names or numbers.
+    early_stopping : bool, default=True
+        Boost on each of five folds, stop where their held-out ranked probability score is least,
+        and average the five models. Beyond 100,000 rows there is one hold-out, of a tenth or less.
+    decision : {"median", "mode", "threshold"} or a matrix of costs, default="median"
+    n_jobs : int, optional
+        The number of threads. It does not change the result.
+    random_state : int, RandomState or None
+    order : list, optional
+        The labels from lowest to highest.
+    class_weight : dict or "balanced", optional
+
+    Attributes
+    ----------
+    thresholds_ : ndarray of shape (n_levels - 1,)
+    trees_ : dict of arrays
+    n_estimators_ : int
+        The rounds that were kept.
+    order_, classes_ : ndarray
+        The levels in rank order, and the labels seen, sorted.
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(30)], [1] * 10 + [2] * 10 + [3] * 10
+    >>> model = OrdinalBoosting(monotone_constraints=[1], random_state=0).fit(X, y)
+    >>> model.predict([[3], [15], [27]]).tolist()
+    [1, 2, 3]
+    """
+
+    _n_outputs = 1
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **TreeModel._rules,
+        "n_estimators": whole(1),
+        "learning_rate": FRACTION,
+        "max_leaf_nodes": either(_LEAVES, one_of("auto")),
+        "max_features": FRACTION,
+        "splitter": one_of("random", "best"),
+        "l2_regularization": NON_NEGATIVE,
+        "early_stopping": one_of(True, False),
+        "decision": decision("median", "mode", "threshold"),
+    }
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 1000,
+        learning_rate: float = 0.1,
+        max_leaf_nodes: int | str = "auto",
+        min_samples_leaf: int | str = "auto",
+        max_features: float = 0.6,
+        splitter: str = "random",
+        l2_regularization: float = 1.0,
+        monotone_constraints: Any = None,
+        early_stopping: bool = True,
+        decision: Any = "median",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        order: Any = None,
+        class_weight: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.splitter = splitter
+        self.l2_regularization = l2_regularization
+        self.monotone_constraints = monotone_constraints
+        self.early_stopping = early_stopping
+        self.decision = decision
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.order = order
+        self.class_weight = class_weight
+
+    def _fit(self, data: TrainingData) -> None:
+        seed = self._seed()
+        self._fit_cases(Cases.of(data, _FOLDS if self.early_stopping else 0, seed), seed)
+
+    def _fit_cases(self, cases: Cases, seed: int) -> Floats:
+        """Fit, and return P(y ≤ k) for the rows that the splits hold out."""
+        from ordinalkit.solvers.trees.boosting import boost
+
+        n_rows = len(cases.ranks)
+        leaves = int(np.clip(np.sqrt(n_rows) / 4, 12, 63))
+        settings = {
+            "learning_rate": self.learning_rate,
+            "num_leaves": or_default(self.max_leaf_nodes, leaves),
+            "min_data_in_leaf": or_default(self.min_samples_leaf, min(max(n_rows // 40, 2), 10)),
+            "feature_fraction_bynode": self.max_features,
+            "extra_trees": self.splitter == "random",
+            "lambda_l2": self.l2_regularization,
+            "num_threads": effective_n_jobs(self.n_jobs) if cases.X.size > _THREADED_VALUES else 1,
+            "seed": seed,
+        }
+        if any(directions := self._directions()):
+            settings["monotone_constraints"] = directions
+        X = self._learn_units(cases.X)
+        fit = boost(
+            X, cases.ranks, cases.weights, cases.splits, self.n_estimators, settings, cases.stop
+        )
+        self.trees_, self.n_estimators_ = fit.trees, fit.n_rounds
+        self._set_thresholds(fit.cuts)
+        return fit.held_out
+
+    def _directions(self) -> list[int]:
+        """Return the monotone constraint of each feature."""
+        given, n_features = self.monotone_constraints, self.n_features_in_
+        if given is None:
+            return []
+        name = argument("monotone_constraints")
+        if isinstance(given, Mapping):
+            names = list(getattr(self, "feature_names_in_", []))
+            places = {key: i for keys in (range(n_features), names) for i, key in enumerate(keys)}
+            directions = [0] * n_features
+            for key, direction in given.items():
+                if key not in places:
+                    remedy = (
+                        suggestion(str(key), names)
+                        if names
+                        else f"X has no column names: give numbers from 0 to {n_features - 1}."
+                    )
+                    raise ValueError(name + f" names {key!r}, which is not a column. {remedy}")
+                directions[places[key]] = direction
+        else:
+            directions = list(given) if np.ndim(given) == 1 else []
+        if len(directions) != n_features or any(each not in (-1, 0, 1) for each in directions):
+            raise ValueError(
+                name + f" must give -1, 0 or 1 for each of the {n_features} features, as a list "
+                f"or as a dict from columns; got {given!r}."
+            )
+        return [int(each) for each in directions]
+
+    def _project(self, X: Matrix) -> Floats:
+        return self._summed(X)[:, 0]
+
+    def _probabilities(self, X: Matrix) -> Floats:
+        return LINKS["logit"].probabilities(self._cuts - self._project(X)[:, None])

@@ -1,0 +1,197 @@
+"""Boost a latent value under the all-threshold loss, with LightGBM growing the trees."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.solvers.jit import compiled
+from ordinalkit.solvers.trees.packed import Trees, joined, one_tree
+
+_FIXED = {
+    "objective": "none",
+    "metric": "none",
+    "verbosity": -1,
+    "deterministic": True,
+    "force_col_wise": True,  # each feature's sums are then one thread's work
+    "feature_pre_filter": False,
+    "min_data_in_bin": 1,
+}
+_PATIENCE = 25  # rounds without a gain, or a fifth of the rounds so far
+_LEAST_GAIN = 1e-4  # of the first round's error
+_OPENMP = {
+    "darwin": "brew install libomp",
+    "win32": "the Microsoft Visual C++ Redistributable",
+    "linux": "apt install libgomp1, or dnf install libgomp",
+}
+
+
+class Boosted(NamedTuple):
+    """Trees that sum to f, its cuts, and P(y ≤ k) for the rows held out, split after split."""
+
+    trees: Trees
+    cuts: Floats
+    n_rounds: int
+    held_out: Floats
+    cut_short: bool
+
+
+def import_lightgbm() -> Any:
+    """Return LightGBM, or raise an ImportError that says what to install."""
+    try:
+        import lightgbm
+    except OSError as error:
+        raise ImportError(
+            "Boosting needs LightGBM, which can't load its OpenMP runtime. Install that with "
+            f"{_OPENMP.get(sys.platform, _OPENMP['linux'])}."
+        ) from error
+    except ImportError as error:
+        raise ImportError(
+            "Boosting needs LightGBM. Install it with pip install lightgbm."
+        ) from error
+    return lightgbm
+
+
+def boost(
+    X: Array,
+    ranks: Ints,
+    weights: Floats,
+    splits: Sequence[tuple[Ints, Ints]],
+    max_rounds: int,
+    settings: dict[str, Any],
+    stop: Callable[[], bool],
+) -> Boosted:
+    """Boost on each split's training rows, stop all together by their held-out RPS, and average.
+
+    With no splits, it boosts once on every row, for `max_rounds`.
+    """
+    lightgbm, settings = import_lightgbm(), _FIXED | settings
+    # One binned table serves every split: a held-out row has no gradient, and still gets its f.
+    table = lightgbm.Dataset(X, params=settings).construct()
+    runs = [
+        _Run(
+            lightgbm.Booster(settings | {"seed": settings["seed"] + 100 * number}, table),
+            ranks,
+            weights,
+            *split,
+        )
+        for number, split in enumerate(splits or [(np.arange(len(X)), np.arange(0))])
+    ]
+    errors: list[float] = []
+    best, cut_short = 0, False
+    for rounds in range(max_rounds + 1):
+        # A step first scores the trees so far, and then adds one.
+        errors.append(sum(run.step() for run in runs))
+        if rounds == 0 or not splits or errors[-1] < errors[best] - _LEAST_GAIN * errors[0]:
+            best = rounds
+            for run in runs:
+                run.keep()
+        if rounds - best > max(_PATIENCE, best // 5) or (cut_short := stop()):
+            break
+    trees = joined([tree for run in runs for tree in run.trees()])
+    trees["values"] /= len(runs)
+    cuts = np.mean([run.kept.cuts for run in runs], axis=0)
+    held_out = np.vstack([expit(run.kept.cuts - run.kept.held_out[:, None]) for run in runs])
+    return Boosted(trees, cuts, best, held_out, cut_short)
+
+
+class _State(NamedTuple):
+    n_trees: int
+    cuts: Floats
+    held_out: Floats
+
+
+class _Run:
+    """One booster with its cuts. `kept` is its state at the best round."""
+
+    def __init__(self, booster: Any, ranks: Ints, weights: Floats, train: Ints, test: Ints) -> None:
+        self._booster, self._ranks, self._test = booster, ranks, test
+        self._weights = np.zeros(len(ranks))
+        self._weights[train] = weights[train]
+        self._test_rows = ranks[test], weights[test]
+        totals = np.bincount(ranks, self._weights)
+        below = np.cumsum(totals)[:-1] / totals.sum()
+        self._cuts = logit(np.clip(below, 0.1 / len(train), 1 - 0.1 / len(train)))
+        self._gradient, self._hessian = np.zeros((2, len(ranks)), dtype=np.float32)
+        self.kept = self._state = _State(0, self._cuts, np.zeros(len(test)))
+
+    def step(self) -> float:
+        """Add a tree, and return the held-out rows' summed RPS from before it."""
+        self._booster.update(fobj=self._derivatives)
+        return _summed_rps(self._state.held_out, self._state.cuts, *self._test_rows)
+
+    def keep(self) -> None:
+        self.kept = self._state
+
+    def trees(self) -> list[Trees]:
+        if not self.kept.n_trees:
+            return [one_tree([], [], [], np.empty((0, 2)), [[0.0]])]
+        text = self._booster.model_to_string(num_iteration=self.kept.n_trees)
+        return [_parsed(part) for part in text.partition("end of trees")[0].split("\nTree=")[1:]]
+
+    def _derivatives(self, latent: Floats, _: Any) -> tuple[Array, Array]:
+        self._state = _State(self._booster.current_iteration(), self._cuts, latent[self._test])
+        slopes, curvatures = np.zeros((2, len(self._cuts)))
+        _all_threshold(
+            *(latent, self._cuts, self._ranks, self._weights),
+            *(self._gradient, self._hessian, slopes, curvatures),
+        )
+        step = np.clip(slopes / (curvatures + 0.1), -1, 1)
+        self._cuts = np.sort(self._cuts + step)
+        return self._gradient, self._hessian
+
+
+def _parsed(text: str) -> Trees:
+    """Read a tree of LightGBM's model text, which numbers its splits and leaves as we do."""
+    fields = dict(line.split("=") for line in text.splitlines() if "=" in line)
+
+    def numbers(name: str, dtype: type) -> Array:
+        return np.array(fields.get(name, "").split(), dtype=dtype)
+
+    threshold, kind = numbers("threshold", float), numbers("decision_type", int)
+    # Bit 1 sends blanks left. A split that met none (bits 2 and 3 clear) takes a blank as 0.
+    blank_left = np.where(kind >> 2 == 0, threshold >= 0, kind & 2)
+    children = np.column_stack((numbers("left_child", int), numbers("right_child", int)))
+    values = numbers("leaf_value", float)[:, None]
+    return one_tree(numbers("split_feature", int), threshold, blank_left, children, values)
+
+
+@compiled
+def _all_threshold(
+    latent: Floats,
+    cuts: Floats,
+    ranks: Ints,
+    weights: Floats,
+    gradient: Array,
+    hessian: Array,
+    slopes: Floats,
+    curvatures: Floats,
+) -> None:
+    """Set the loss's derivatives in each row's f, and add up the same terms for each cut."""
+    odds = np.exp(-cuts)
+    for i in range(len(latent)):
+        if weights[i] == 0:
+            continue
+        rising, slope, curvature = np.exp(min(latent[i], 300.0)), 0.0, 0.0
+        for k in range(len(cuts)):
+            below = 1 / (1 + rising * odds[k])
+            residual = weights[i] * ((ranks[i] <= k) - below)
+            variance = weights[i] * below * (1 - below)
+            slope += residual
+            curvature += variance
+            slopes[k] += residual
+            curvatures[k] += variance
+        gradient[i], hessian[i] = slope, curvature
+
+
+@compiled
+def _summed_rps(latent: Floats, cuts: Floats, ranks: Ints, weights: Floats) -> float:
+    odds, total = np.exp(-cuts), 0.0
+    for i in range(len(latent)):
+        rising = np.exp(min(latent[i], 300.0))
+        for k in range(len(cuts)):
+            total += weights[i] * ((ranks[i] <= k) - 1 / (1 + rising * odds[k])) ** 2
+    return total

@@ -1,0 +1,162 @@
+"""Grow regression trees on the cumulative indicators, and shrink them by their out-of-bag error."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.parallel import Parallel, delayed
+
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.solvers.jit import compiled
+from ordinalkit.solvers.trees.packed import Trees, joined, one_tree
+
+SHRINKAGES = (0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+_KEPT_BY_RANDOM = 0.8  # random splits need no bootstrap; the rest is left out to score on
+
+
+class Forest(NamedTuple):
+    """Trees whose leaves sum to P(y ≤ k), and those probabilities out of bag.
+
+    A row is out of bag for only a few trees. `noise` is what that adds to its squared error.
+    """
+
+    trees: Trees
+    shrinkage: float
+    held_out: Floats
+    noise: Floats
+
+
+class _Grown(NamedTuple):
+    """A tree as scikit-learn numbers its nodes, and the nodes of the scored rows that it lacks."""
+
+    tree: Any
+    unseen: Ints
+    reached: Ints
+
+
+@dataclass(frozen=True)
+class Grower:
+    """Training rows, and how to draw from them.
+
+    `units` numbers the rows that are drawn together. `scored` lists the rows to predict out of bag,
+    and `judges` marks those of them that choose the shrinkage.
+    """
+
+    X: Array
+    indicators: Floats
+    weights: Floats
+    units: Ints
+    scored: Ints
+    judges: Array
+    max_samples: int
+    settings: dict[str, Any]
+
+    def grow(
+        self, seeds: Ints, shrinkages: Floats, n_jobs: int | None, stop: Callable[[], bool]
+    ) -> Forest:
+        """Grow a tree for each seed, or until `stop()`, and keep the best of the `shrinkages`."""
+        n_rows, n_cuts = len(self.scored), self.indicators.shape[1]
+        sums = np.zeros((n_rows, len(shrinkages), n_cuts))
+        squares, counts = np.zeros((n_rows, len(shrinkages))), np.zeros(n_rows)
+        has_blanks = bool(np.isnan(self.X).any())
+        X_scored, trees = self.X[self.scored], []
+        tasks = (
+            delayed(self._tree)(seed, X_scored, has_blanks)
+            for number, seed in enumerate(seeds)
+            if number < 10 or not stop()
+        )
+        for tree, unseen, reached in Parallel(n_jobs, backend="threading", return_as="generator")(
+            tasks
+        ):
+            _add_out_of_bag(_shrunk(tree, shrinkages), unseen, reached, sums, squares)
+            counts[unseen] += 1
+            trees.append(tree)
+
+        weights, truth = self.weights[self.scored] * self.judges, self.indicators[self.scored]
+        sums[counts == 0] = np.average(self.indicators, axis=0, weights=self.weights)
+        seen_by = np.maximum(counts, 1)[:, None]
+        means = sums / seen_by[:, :, None]
+        spread = np.maximum(squares - seen_by * np.sum(means**2, axis=2), 0)
+        noise = spread / np.maximum(seen_by - 1, 1) * (1 / seen_by - 1 / len(trees))
+        best = int(np.argmin(weights @ (np.sum((means - truth[:, None]) ** 2, axis=2) - noise)))
+        packed = joined([_packed(tree, shrinkages[best : best + 1]) for tree in trees])
+        packed["values"] /= len(trees)
+        return Forest(packed, float(shrinkages[best]), means[:, best], noise[:, best])
+
+    def _tree(self, seed: int, X_scored: Array, has_blanks: bool) -> _Grown:
+        draws = self._draws(np.random.default_rng(seed))
+        rows = np.flatnonzero(draws)
+        model = DecisionTreeRegressor(random_state=seed, **self.settings)
+        with config_context(skip_parameter_validation=True):
+            weights = self.weights[rows] * draws[rows]
+            model.fit(self.X[rows], self.indicators[rows], weights, check_input=has_blanks)
+        unseen = np.flatnonzero(draws[self.scored] == 0)
+        return _Grown(model.tree_, unseen, model.tree_.apply(X_scored[unseen]))
+
+    def _draws(self, rng: np.random.Generator) -> Ints:
+        """Return how often each row is in a tree's sample."""
+        n_units = int(self.units.max()) + 1
+        share = min(1.0, self.max_samples / len(self.units))
+        if self.settings["splitter"] == "best":
+            drawn = rng.integers(n_units, size=max(1, round(share * n_units)))
+        else:
+            size = max(1, int(min(share, _KEPT_BY_RANDOM) * n_units))
+            drawn = rng.choice(n_units, size, replace=False)
+        return np.bincount(drawn, minlength=n_units)[self.units]
+
+
+def _packed(tree: Any, shrinkage: Floats) -> Trees:
+    is_split = tree.children_left >= 0
+    number = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split))
+    children = np.column_stack((tree.children_left, tree.children_right))[is_split]
+    return one_tree(
+        tree.feature[is_split],
+        tree.threshold[is_split],
+        tree.missing_go_to_left[is_split],
+        number[children],
+        _shrunk(tree, shrinkage)[~is_split, 0],
+    )
+
+
+def _shrunk(tree: Any, shrinkages: Floats) -> Floats:
+    """Return each node's value under each shrinkage λ.
+
+    A split of N rows moves the value by 1 / (1 + λ / N) of the change in the mean. The result is a
+    weighted mean of the nodes on the way, and so it is ordered as they are.
+    """
+    children = np.column_stack((tree.children_left, tree.children_right))
+    sizes = np.ascontiguousarray(tree.weighted_n_node_samples)
+    values = np.empty((tree.node_count, len(shrinkages), tree.n_outputs))
+    _shrink(np.ascontiguousarray(tree.value[:, :, 0]), sizes, children, shrinkages, values)
+    return values
+
+
+@compiled
+def _shrink(means: Floats, sizes: Floats, children: Ints, shrinkages: Floats, out: Floats) -> None:
+    for j in range(len(shrinkages)):
+        for k in range(means.shape[1]):
+            out[0, j, k] = means[0, k]
+    for node in range(len(means)):  # a parent comes before its children
+        if children[node, 0] < 0:
+            continue
+        for j in range(len(shrinkages)):
+            share = sizes[node] / (sizes[node] + shrinkages[j])
+            for side in range(2):
+                child = children[node, side]
+                for k in range(means.shape[1]):
+                    out[child, j, k] = out[node, j, k] + share * (means[child, k] - means[node, k])
+
+
+@compiled
+def _add_out_of_bag(
+    values: Floats, rows: Ints, reached: Ints, sums: Floats, squares: Floats
+) -> None:
+    for i in range(len(rows)):
+        for j in range(values.shape[1]):
+            for k in range(values.shape[2]):
+                value = values[reached[i], j, k]
+                sums[rows[i], j, k] += value
+                squares[rows[i], j] += value * value

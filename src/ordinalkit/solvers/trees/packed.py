@@ -1,0 +1,122 @@
+"""Trees as plain arrays, and the one predictor that reads them.
+
+A set of trees is a dict of arrays, so that a model file needs no library that grew them:
+
+- ``feature``, ``threshold``, ``blank_left`` and ``children`` have a row for each split. A value at
+  or below the threshold goes to ``children[split, 0]``, as a blank does where ``blank_left``.
+- A child of 0 or more is a later split. A negative child c is the leaf ``values[~c]``.
+- ``roots`` has such a number for each tree.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._types import Array, Floats
+from ordinalkit.solvers.jit import compiled
+
+Trees = dict[str, Array]
+
+#: Each array's type and number of dimensions.
+_LAYOUT: dict[str, tuple[Any, int]] = {
+    "roots": (np.int32, 1),
+    "feature": (np.int32, 1),
+    "threshold": (np.float64, 1),
+    "blank_left": (np.bool_, 1),
+    "children": (np.int32, 2),
+    "values": (np.float64, 2),
+}
+_VISITS = 4_000_000  # rows times trees, between returns to Python
+_ABREAST = 16  # rows that go down a tree together, so that their loads overlap
+
+
+def one_tree(feature: Any, threshold: Any, blank_left: Any, children: Any, values: Any) -> Trees:
+    """Return a set of one tree, whose root is its first split, or else its only leaf."""
+    parts = [0 if len(feature) else -1], feature, threshold, blank_left, children, values
+    return {
+        name: np.ascontiguousarray(part, dtype=dtype)
+        for (name, (dtype, _)), part in zip(_LAYOUT.items(), parts, strict=True)
+    }
+
+
+def joined(sets: Sequence[Trees]) -> Trees:
+    """Return one set with the trees of several."""
+    trees = {name: np.concatenate([each[name] for each in sets]) for name in _LAYOUT}
+    before = {
+        name: np.cumsum([0, *(len(each[name]) for each in sets[:-1])], dtype=np.int32)
+        for name in ("feature", "values")
+    }
+    for name in ("roots", "children"):
+        owner = np.repeat(np.arange(len(sets)), [len(each[name]) for each in sets])
+        links = trees[name].T
+        links += np.where(links >= 0, before["feature"][owner], -before["values"][owner])
+    return trees
+
+
+def check_trees(trees: Any, n_features: int, n_outputs: int) -> None:
+    """Refuse arrays on which `summed` would read out of bounds, or never reach a leaf."""
+    if not _is_sound(trees, n_features, n_outputs):
+        raise ValueError("the arrays of its trees are inconsistent. Fit and save the model again")
+
+
+def _is_sound(trees: Any, n_features: int, n_outputs: int) -> bool:
+    if not isinstance(trees, dict) or not all(
+        isinstance(part := trees.get(name), np.ndarray) and (part.dtype, part.ndim) == layout
+        for name, layout in _LAYOUT.items()
+    ):
+        return False
+    roots, feature, threshold, blank_left, children, values = (trees[name] for name in _LAYOUT)
+    n_splits = len(feature)
+    return bool(
+        threshold.shape == blank_left.shape == (n_splits,)
+        and children.shape == (n_splits, 2)
+        and values.shape[1] == n_outputs
+        and len(roots)
+        and np.all((feature >= 0) & (feature < n_features))
+        and all(np.all((each >= -len(values)) & (each < n_splits)) for each in (roots, children))
+        and np.all((children < 0) | (children > np.arange(n_splits)[:, None]))
+        and np.isfinite(values).all()
+    )
+
+
+def summed(trees: Trees, X: Array) -> Floats:
+    """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
+    totals = np.zeros((len(X), trees["values"].shape[1]))
+    step = int(np.clip(_VISITS // len(trees["roots"]), 1, 8192))
+    for start in range(0, len(X), step):
+        rows = slice(start, start + step)
+        _add_leaves(X[rows], totals[rows], *(trees[name] for name in _LAYOUT))
+    return totals
+
+
+@compiled
+def _add_leaves(
+    X: Array,
+    totals: Floats,
+    roots: Array,
+    feature: Array,
+    threshold: Floats,
+    blank_left: Array,
+    children: Array,
+    values: Floats,
+) -> None:
+    nodes = np.empty(_ABREAST, dtype=np.int32)
+    for root in roots:
+        for start in range(0, len(X), _ABREAST):
+            count = min(_ABREAST, len(X) - start)
+            for i in range(count):
+                nodes[i] = root
+            moving = root >= 0
+            while moving:
+                moving = False
+                for i in range(count):
+                    node = nodes[i]
+                    if node >= 0:
+                        x = X[start + i, feature[node]]
+                        right = x > threshold[node] if x == x else not blank_left[node]
+                        nodes[i] = children[node, np.intp(right)]
+                        moving = True
+            for i in range(count):
+                for k in range(values.shape[1]):
+                    totals[start + i, k] += values[~nodes[i], k]
