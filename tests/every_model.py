@@ -7,6 +7,9 @@ from ordinalkit.selection.catalogue import BASELINE, CATALOGUE
 
 _QUICK = {
     "pom": {"alpha": 0.01},
+    # scikit-learn's checks expect the most probable class.
+    "forest": {"n_estimators": 10, "decision": "mode"},
+    "boosting": {"n_estimators": 12, "learning_rate": 0.5, "decision": "mode"},
     "nnpom": {"n_hidden": 6, "max_iter": 80},
     "nnop": {"n_hidden": 6, "max_iter": 80},
     "elmop": {"n_hidden": 12},
@@ -21,8 +24,10 @@ _VARIANTS = {
 }
 
 NAMES = [name for name in CATALOGUE if name != BASELINE] + list(_VARIANTS)
+#: These hold rows out to tune themselves, and scale the weights to the mean 1.
+SELF_TUNING = {"forest", "boosting", "auto"}
 #: These draw folds by row, so repeated rows can give another fit than weights.
-RANDOM = {"stacking", "subspace", "sweep", "calibrated", "svmop", "search"}
+RANDOM = {"stacking", "subspace", "sweep", "calibrated", "svmop", "search", *SELF_TUNING}
 
 every_model = pytest.mark.parametrize("name", NAMES)
 

@@ -83,8 +83,16 @@ _NETWORK: Grid = {"n_hidden": [5, 20, 50], "alpha": _decades(-2, 1)}
 # fmt: off
 _ENTRIES = [
     Entry("baseline", "Always the median class", "MedianBaseline"),
+    Entry("forest", "Random forest on the cumulative indicators", "OrdinalForest",
+          tuning_rows=_MANY_ROWS, takes="blanks"),
+    Entry("boosting", "Gradient-boosted trees with thresholds", "OrdinalBoosting",
+          tuning_rows=_MANY_ROWS, takes="blanks"),
     Entry("pom", "Proportional odds, or another cumulative link", "POM",
           {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS),
+    Entry("logistic-at", "All-threshold logistic regression", "ThresholdLogistic",
+          {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS),
+    Entry("logistic-it", "Immediate-threshold logistic regression", "ThresholdLogistic",
+          {"alpha": _decades(-3, 3)}, {"loss": "immediate"}, tuning_rows=_MANY_ROWS),
     Entry("pcdoc", "Regression on the pairwise class distances projection", "PCDOC",
           _SVM | _TUBE),
     Entry("svorim", "Ordinal SVM with implicit constraints", "SVORIM", _SVM),

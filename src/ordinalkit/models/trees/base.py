@@ -9,7 +9,8 @@ from sklearn.utils import Tags, check_random_state
 
 from ordinalkit._types import Array, Floats
 from ordinalkit.models.base import ProbabilisticClassifier
-from ordinalkit.models.rules import N_JOBS, Rule, either, one_of, whole
+from ordinalkit.models.ensembles.base import _JOBS as JOBS
+from ordinalkit.models.rules import Rule, either, one_of, whole
 
 _SAMPLE, _BLOCK_VALUES = 5_000, 1_000_000
 _LARGEST = 1e30
@@ -28,7 +29,7 @@ class TreeModel(ProbabilisticClassifier):
     random_state: Any
     trees_: dict[str, Array]
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"n_jobs": N_JOBS, "min_samples_leaf": SIZE}
+    _rules: ClassVar[Mapping[str, Rule]] = {"n_jobs": JOBS, "min_samples_leaf": SIZE}
 
     @property
     def _n_outputs(self) -> int:

@@ -12,7 +12,15 @@ from ordinalkit._types import Floats, Matrix
 from ordinalkit.links import LINKS
 from ordinalkit.models.base import ThresholdClassifier
 from ordinalkit.models.cases import Cases
-from ordinalkit.models.rules import FRACTION, NON_NEGATIVE, Rule, decision, either, one_of, whole
+from ordinalkit.models.rules import (
+    FRACTION,
+    NON_NEGATIVE,
+    THRESHOLD_DECISION,
+    Rule,
+    either,
+    one_of,
+    whole,
+)
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.trees.base import TreeModel, or_default
 
@@ -87,7 +95,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         "splitter": one_of("random", "best"),
         "l2_regularization": NON_NEGATIVE,
         "early_stopping": one_of(True, False),
-        "decision": decision("median", "mode", "threshold"),
+        "decision": THRESHOLD_DECISION,
     }
 
     def __init__(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ordinalkit._types import Floats, Ints, Matrix
 from ordinalkit.models.cases import Cases
-from ordinalkit.models.rules import FRACTION, NON_NEGATIVE, Rule, decision, either, one_of, whole
+from ordinalkit.models.rules import DECISION, FRACTION, NON_NEGATIVE, Rule, either, one_of, whole
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.trees.base import SIZE, TreeModel, or_default
 
@@ -72,7 +72,7 @@ class OrdinalForest(TreeModel):
         "max_features": either(either(whole(1), FRACTION), one_of("sqrt", "log2", "auto", None)),
         "max_samples": whole(1),
         "shrinkage": either(NON_NEGATIVE, one_of("auto")),
-        "decision": decision("median", "mode"),
+        "decision": DECISION,
     }
 
     def __init__(
@@ -125,7 +125,9 @@ class OrdinalForest(TreeModel):
             *(self._learn_units(cases.X), cases.indicators, cases.weights, cases.units),
             *(scored, np.isin(scored, judges), self.max_samples, settings),
         )
-        seeds = rng.integers(2**31, size=or_default(self.n_estimators, 200 if n_rows <= 1500 else 100))
+        seeds = rng.integers(
+            2**31, size=or_default(self.n_estimators, 200 if n_rows <= 1500 else 100)
+        )
         shrinkages = np.array(or_default(self.shrinkage, SHRINKAGES), dtype=np.float64, ndmin=1)
         forest = grower.grow(seeds, shrinkages, self.n_jobs, cases.stop)
         self.trees_, self.shrinkage_ = forest.trees, forest.shrinkage

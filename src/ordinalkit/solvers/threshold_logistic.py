@@ -1,0 +1,129 @@
+"""Newton's method for the all-threshold and the immediate-threshold logistic losses.
+
+For given coefficients, each threshold has a convex loss of its own, and so the best ordered
+thresholds are an isotonic problem. What is left is a smooth convex function of the coefficients.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import isotonic_regression
+from scipy.special import expit, logit
+
+from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.solvers.link.design import Design
+from ordinalkit.solvers.link.newton import Operator, Point, Status, minimise
+
+_MOST_HESSIAN_COLUMNS = 1000
+_LEAST_CURVATURE = 1e-14
+
+
+class LogisticFit(NamedTuple):
+    """Coefficients and thresholds in the caller's units."""
+
+    coef: Floats
+    cuts: Floats
+    n_iter: int
+    status: Status
+
+
+class _Terms(NamedTuple):
+    """The loss at some cuts, and the two derivatives in its cut of each row's terms."""
+
+    cuts: Floats
+    value: float
+    slopes: Floats
+    curvatures: Floats
+
+
+class ThresholdLoss:
+    """The mean loss as a function of the scaled columns' coefficients, at its best thresholds."""
+
+    def __init__(
+        self, X: Matrix, ranks: Ints, weights: Floats, alpha: float, *, immediate: bool
+    ) -> None:
+        n_cuts = int(ranks.max())
+        self._design = Design(X, weights, n_cuts)
+        steps = np.arange(n_cuts) - ranks[:, None]
+        counted = (steps == 0) | (steps == -1) if immediate else np.ones(steps.shape, dtype=bool)
+        self._signs = np.where(steps >= 0, 1.0, -1.0)
+        self._shares = counted * (weights / weights.sum())[:, None]
+        self._penalty = alpha / weights.sum() / self._design.scale**2
+        self._cuts = np.sort(logit(np.average(steps >= 0, axis=0, weights=self._shares)))
+
+    def fit(self, tol: float, max_iter: int) -> LogisticFit:
+        """Minimise the loss from coefficients of 0."""
+        start = self(np.zeros(len(self._penalty)))
+        point, n_iter, status = minimise(
+            self,
+            start,
+            free=~self._design.constant,
+            metric=start.hessian,
+            tol=tol,
+            max_iter=max_iter,
+            may_be_unbounded=not self._penalty.any(),
+        ) if not self._design.constant.all() else (start, 0, "converged")  # fmt: skip
+        cuts = self._best_terms(self._times(point.position)).cuts
+        coef = point.position / self._design.scale
+        return LogisticFit(coef, cuts + coef @ self._design.centre, n_iter, status)
+
+    def __call__(self, coef: Floats) -> Point:
+        terms = self._best_terms(self._times(coef))
+        value = terms.value + self._penalty @ coef**2 / 2
+        gradient = self._penalty * coef - self._transposed_times(terms.slopes.sum(axis=1))
+        return Point(coef, value, gradient, self._hessian(terms))
+
+    def _hessian(self, terms: _Terms) -> Floats | Operator:
+        """Return the Schur complement of the thresholds, of which tied ones move as one."""
+        starts = np.flatnonzero(np.diff(terms.cuts, prepend=-np.inf))
+        by_cut = np.add.reduceat(terms.curvatures, starts, axis=1)
+        by_row = by_cut.sum(axis=1)
+        cross = self._transposed_times(by_cut) / np.sqrt(by_cut.sum(axis=0) + _LEAST_CURVATURE)
+        blocks = self._design.blocks()
+        # Aliased columns would leave it singular. This shortens steps, and moves no optimum.
+        ridge = self._penalty + 1e-10 * by_row.sum() + _LEAST_CURVATURE
+        if len(ridge) > _MOST_HESSIAN_COLUMNS:
+            return Operator(
+                lambda v: (
+                    self._transposed_times(by_row * self._times(v))
+                    - cross @ (v @ cross)
+                    + ridge * v
+                ),
+                sum(by_row[rows] @ block**2 for rows, block in blocks) + ridge,
+            )
+        hessian = np.diag(ridge) - cross @ cross.T
+        for rows, block in blocks:
+            gram = block.T @ (block * by_row[rows, None])
+            hessian += gram.toarray() if sparse.issparse(gram) else gram
+        return hessian
+
+    def _best_terms(self, latent: Floats) -> _Terms:
+        """Find the best ordered cuts by Newton steps, each projected onto the order."""
+        terms = self._terms(latent, self._cuts)
+        for _ in range(100):
+            slope = terms.slopes.sum(axis=0)
+            curvature = terms.curvatures.sum(axis=0) + _LEAST_CURVATURE
+            aim = isotonic_regression(terms.cuts - slope / curvature, weights=curvature).x
+            if -slope @ (aim - terms.cuts) <= 1e-20:
+                break
+            for halvings in range(60):
+                trial = self._terms(latent, aim + (1 - 0.5**halvings) * (terms.cuts - aim))
+                if trial.value <= terms.value * (1 + 1e-13):
+                    break
+            terms = trial
+        self._cuts = terms.cuts
+        return terms
+
+    def _terms(self, latent: Floats, cuts: Floats) -> _Terms:
+        margins = self._signs * (cuts - latent[:, None])
+        value = float(np.vdot(self._shares, np.logaddexp(0, -margins)))
+        wrong = expit(-margins)
+        weighted = self._shares * wrong
+        return _Terms(cuts, value, -self._signs * weighted, weighted * (1 - wrong))
+
+    def _times(self, coef: Floats) -> Floats:
+        return np.concatenate([block @ coef for _, block in self._design.blocks()])
+
+    def _transposed_times(self, values: Floats) -> Floats:
+        return np.sum([block.T @ values[rows] for rows, block in self._design.blocks()], axis=0)
