@@ -36,7 +36,6 @@ class Boosted(NamedTuple):
     cuts: Floats
     n_rounds: int
     held_out: Floats
-    cut_short: bool
 
 
 def import_lightgbm() -> Any:
@@ -71,6 +70,8 @@ def boost(
     lightgbm, settings = import_lightgbm(), _FIXED | settings
     # One binned table serves every split: a held-out row has no gradient, and still gets its f.
     table = lightgbm.Dataset(X, params=settings).construct()
+    if all(table.feature_num_bin(column) < 2 for column in range(X.shape[1])):
+        return _constant(ranks, weights, sum(len(test) for _, test in splits))
     runs = [
         _Run(
             lightgbm.Booster(settings | {"seed": settings["seed"] + 100 * number}, table),
@@ -81,7 +82,7 @@ def boost(
         for number, split in enumerate(splits or [(np.arange(len(X)), np.arange(0))])
     ]
     errors: list[float] = []
-    best, cut_short = 0, False
+    best = 0
     for rounds in range(max_rounds + 1):
         # A step first scores the trees so far, and then adds one.
         errors.append(sum(run.step() for run in runs))
@@ -89,13 +90,28 @@ def boost(
             best = rounds
             for run in runs:
                 run.keep()
-        if rounds - best > max(_PATIENCE, best // 5) or (cut_short := stop()):
+        if rounds - best > max(_PATIENCE, best // 5) or stop():
             break
     trees = joined([tree for run in runs for tree in run.trees()])
     trees["values"] /= len(runs)
     cuts = np.mean([run.kept.cuts for run in runs], axis=0)
     held_out = np.vstack([expit(run.kept.cuts - run.kept.held_out[:, None]) for run in runs])
-    return Boosted(trees, cuts, best, held_out, cut_short)
+    return Boosted(trees, cuts, best, held_out)
+
+
+def _constant(ranks: Ints, weights: Floats, n_held_out: int) -> Boosted:
+    """Fit rows that no feature tells apart, which LightGBM refuses."""
+    cuts = _first_cuts(ranks, weights)
+    return Boosted(_no_tree(), cuts, 0, np.tile(expit(cuts), (n_held_out, 1)))
+
+
+def _no_tree() -> Trees:
+    return one_tree([], [], [], np.empty((0, 2)), [[0.0]])
+
+
+def _first_cuts(ranks: Ints, weights: Floats) -> Floats:
+    below = np.cumsum(np.bincount(ranks, weights))[:-1] / weights.sum()
+    return logit(np.clip(below, 0.1 / len(ranks), 1 - 0.1 / len(ranks)))
 
 
 class _State(NamedTuple):
@@ -112,9 +128,7 @@ class _Run:
         self._weights = np.zeros(len(ranks))
         self._weights[train] = weights[train]
         self._test_rows = ranks[test], weights[test]
-        totals = np.bincount(ranks, self._weights)
-        below = np.cumsum(totals)[:-1] / totals.sum()
-        self._cuts = logit(np.clip(below, 0.1 / len(train), 1 - 0.1 / len(train)))
+        self._cuts = _first_cuts(ranks, self._weights)
         self._gradient, self._hessian = np.zeros((2, len(ranks)), dtype=np.float32)
         self.kept = self._state = _State(0, self._cuts, np.zeros(len(test)))
 
@@ -128,7 +142,7 @@ class _Run:
 
     def trees(self) -> list[Trees]:
         if not self.kept.n_trees:
-            return [one_tree([], [], [], np.empty((0, 2)), [[0.0]])]
+            return [_no_tree()]
         text = self._booster.model_to_string(num_iteration=self.kept.n_trees)
         return [_parsed(part) for part in text.partition("end of trees")[0].split("\nTree=")[1:]]
 
