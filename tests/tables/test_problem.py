@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from ordinalkit import datasets, metrics
+from ordinalkit._arguments import as_flag, spell
 from ordinalkit.cli.options import split
 from ordinalkit.tables.problem import load_problem
 from tests.tables.surveys import ORDER, survey, write
@@ -97,9 +98,9 @@ def test_rows_with_no_label_or_weight_are_dropped_and_counted(tmp_path):
     ],
 )
 def test_the_offered_order_can_be_pasted(labels, tmp_path):
-    with pytest.raises(ValueError, match="--order") as error:
+    with pytest.raises(ValueError, match="order=") as error:
         with_labels(tmp_path, labels[::-1] * 2)
-    flag, line = shlex.split(str(error.value).splitlines()[-1])
+    flag, line = shlex.split(spell(error.value, as_flag).splitlines()[-1])
     assert flag == "--order"
     assert with_labels(tmp_path, labels[::-1] * 2, order=split(line)).order == labels
 
@@ -142,21 +143,21 @@ def test_bins(tmp_path):
     [
         (["a"] * 4, {}, "only one level"),
         ([None] * 4, {}, "no labels"),
-        (np.arange(5000), {}, "5,000 different values.*--bins"),
+        (np.arange(5000), {}, "5,000 different values.*`bins`"),
         ([f"p{i}" for i in range(3000)], {}, "3,000 different values"),
         (np.arange(20), {}, "different in every row"),
-        (np.arange(40) / 7, {}, "not whole numbers.*--bins"),
+        (np.arange(40) / 7, {}, "not whole numbers.*`bins`"),
         ([1, 2, "two", 1], {}, "Row 4 has 'two' in the column 'y'"),
         (["low", "hihg"], {"order": ORDER}, "Row 3 has 'hihg'.*not in the order"),
         ([1, 2], {"order": ["1", "2", "1"]}, "repeats 1"),
         ([1, 2], {"order": ["1 2"]}, "one comma between"),
         ([1, 2], {"target": "yy"}, "no column 'yy'. Did you mean 'y'"),
-        ([1, 2], {"features": ["x", "y"]}, "both the target and in --features"),
+        ([1, 2], {"features": ["x", "y"]}, "both the target and in `features`"),
         ([1, 2], {"weight": "y"}, "both the target and the row weights"),
         ([1, 2], {"weight": ""}, "no column ''"),
         ([1, 2], {"drop": ["x"]}, "no column to predict"),
         ([1, 2], {"bins": [3, 1]}, "rising order"),
-        ([1, 2], {"bins": 2, "order": [1, 2]}, "can't be used with --order"),
+        ([1, 2], {"bins": 2, "order": [1, 2]}, "can't be used with `order`"),
         ([-1, 2, 1], {"target": "x", "bins": 2, "weight": "y"}, "Row 2 .* negative weight"),
     ],
 )

@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from ordinalkit._arguments import argument
 from ordinalkit._types import Floats
+from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading.table import Table
 
 USUAL_CATEGORIES = 100
@@ -14,11 +16,13 @@ MAX_CATEGORIES = 2_000
 _IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier"}
 _NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "row", "unnamed"}
 _PERSON_WORDS = {"respondent", "participant", "subject", "patient", "case", "record", "customer"}
+_GROUP_WORDS = {"resp", "subj", "person", "student", "lecturer", "teacher", "judge", "rater"}
+_GROUP_WORDS |= {"user", "household", "school", "clinic", "hospital", "site", "cluster", "centre"}
 _DATE_WORDS = {"date", "dob", "timestamp", "datetime", "datum", "fecha"}
 
 
 def read_features(
-    table: Table, names: list[str], *, categorical: list[str], wanted: list[str]
+    table: Table, names: list[str], categorical: list[str], wanted: list[str], *, grouped: bool
 ) -> tuple[dict[str, Floats | pd.Categorical], dict[str, str]]:
     """Return the usable columns among `names`, and the reason for leaving out each other one.
 
@@ -33,6 +37,8 @@ def read_features(
             left_out[name] = "empty"
         elif named_id and len(column.counts) > min(10, len(table.rows) / 5):
             left_out[name] = "an identifier"
+            if not grouped and 2 * len(column.counts) <= len(table.rows) - column.counts.max():
+                table.notices.append(f"{name!r} repeats over rows. " + _keep_together(name))
         elif name not in insisted and column.is_dates():
             left_out[name] = "dates or times"
         else:
@@ -49,11 +55,10 @@ def read_features(
                     f"The column {name!r} has {len(values.categories):,} categories, and the limit "
                     f"is {MAX_CATEGORIES:,}. Group them, or leave the column out."
                 )
-            if not is_text and name not in insisted and _may_be_days(values):
-                table.notices.append(
-                    f"Read {name!r} as numbers. If they are a spreadsheet's dates, use --drop."
-                )
+            if not is_text and (doubt := _doubt(values, name, name in insisted, grouped)):
+                table.notices.append(f"Read {name!r} as numbers. " + doubt)
             kept[name] = values
+        column.forget()
     return kept, left_out
 
 
@@ -62,13 +67,32 @@ def _words(name: str) -> list[str]:
     return re.findall(r"#|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def _may_be_days(values: Floats) -> bool:
-    """Tell whether numbers could be the years 2000 to 2040, as a spreadsheet counts days."""
-    return bool(np.nanmin(values) >= 36_526 and np.nanmax(values) <= 51_500)
+def _doubt(values: Floats, name: str, insisted: bool, grouped: bool) -> str | None:
+    """Say what else numbers could be: dates, codes for no answer, or the numbers of groups."""
+    values, words = values[~np.isnan(values)], set(_words(name))
+    low, high = values.min(), values.max()
+    if not insisted and low >= 36_526 and high <= 51_500:  # 2000 to 2040, as a count of days
+        return advice("If they are a spreadsheet's dates, use `drop`.")
+    for code in (int(end) for end in (low, high) if re.fullmatch(r"-?9+[789]?\.0", str(end))):
+        rest = values[(values != code) & ((values - code) ** 2 > 4)]
+        if len(rest) and (rest.min() >= 0 > code or 0 < 3 * np.abs(rest).max() < abs(code) > 9):
+            return f"If {code} means no answer, add " + argument("missing", {name: [code]})
+    if insisted or grouped or np.any(values != np.round(values)):
+        return None
+    units = _PERSON_WORDS | _GROUP_WORDS
+    named_so = words & units and words <= units | _NUMBERING_WORDS
+    counts_blocks = low in (0, 1) and high >= 20 and np.isin(np.diff(values), (0, 1)).all()
+    if (named_so or counts_blocks) and 5 <= len(pd.unique(values)) <= len(values) / 2:
+        return "They repeat over rows, like a respondent's number. " + _keep_together(name)
+    return None
+
+
+def _keep_together(name: str) -> str:
+    return "If rows that share one belong together, add " + argument("group", name)
 
 
 def _fault_of_one_value(blanks: bool) -> str:
-    check_box = "one value or blank; if it is a check box, use --categorical"
+    check_box = advice("one value or blank; if it is a check box, use `categorical`")
     return check_box if blanks else "the same in every row"
 
 
@@ -89,6 +113,10 @@ def _fault_of_numbers(values: Floats, words: list[str]) -> str | None:
 
 def _fault_of_text(values: pd.Categorical, words: list[str]) -> str | None:
     distinct, filled = len(values.categories), int(np.sum(values.codes >= 0))
+    if values.ordered:
+        return (
+            _fault_of_one_value(filled < len(values)) if values.dropna().unique().size < 2 else None
+        )
     if distinct == 1:
         return _fault_of_one_value(filled < len(values))
     wordy = np.mean([len(text.split()) for text in values.categories[:1000]]) >= 3

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,21 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit import datasets
+from ordinalkit._arguments import Message
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.preprocessing.columns import is_check_box
 from ordinalkit.preprocessing.spelling import key, tidy
+from ordinalkit.tables.advice import advice
 from ordinalkit.tables.features import read_features
 from ordinalkit.tables.reading.table import Table
-from ordinalkit.tables.target import check_level_count, cut_points, graded_by, read_target
+from ordinalkit.tables.target import (
+    ANOTHER_TARGET,
+    check_level_count,
+    cut_points,
+    graded_by,
+    read_target,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,20 +126,17 @@ def pose_problem(
     group: str | None = None,
     bins: int | Sequence[float] | None = None,
 ) -> Problem:
-    """Give each column its role. The arguments are the command line's options of the same names."""
-    dropped, wanted, as_text = map(table.select, (drop, features, categorical))
+    """Give each column its role. The arguments are those of `compare`."""
     if target is None:
-        target = list(table.columns)[-1]
+        target = [name for name in table.columns if name not in table.gathered][-1]
         if not table.built_in:
-            table.notices.append(
-                f"The target is the last column, {target!r}. Use --target for another."
-            )
-    target, weight, group = (
-        table.find(target),
-        None if weight is None else table.find(weight),
-        None if group is None else table.find(group),
-    )
-    roles = _roles(target, weight, group, dropped, wanted)
+            another = advice("Use `target` for another.")
+            table.notices.append(f"The target is the last column, {target!r}. " + another)
+    dropped, wanted, as_text = map(table.select, (drop, features, categorical))
+    target = table.find(target)
+    weight, group = (None if name is None else table.find(name) for name in (weight, group))
+    roles = {part: f"part of {name!r}" for name, parts in table.gathered.items() for part in parts}
+    roles |= _roles(target, weight, group, dropped, wanted)
 
     y, cuts = _target(table, target, order, bins)
     labelled = y.codes >= 0
@@ -140,31 +145,30 @@ def pose_problem(
     groups = _groups(table, group, labelled) if group else None
 
     chosen = wanted or [name for name in table.columns if name not in roles]
-    columns, unusable = read_features(table, chosen, categorical=as_text, wanted=wanted)
-    reasons = ", ".join(f"{name!r} ({why})" for name, why in list(unusable.items())[:12])
+    columns, unusable = read_features(table, chosen, as_text, wanted, grouped=bool(group))
+    first = enumerate(list(unusable.items())[:12])
+    reasons = Message(*(f"{', ' * (i > 0)}{name!r} (" + why + ")" for i, (name, why) in first))
     if not columns:
-        raise ValueError(
-            f"{table.name} has no column to predict {target!r} from. "
-            + (
-                f"Left out: {reasons}. Use --features to keep a column."
-                if unusable
-                else "Add some."
-            )
-        )
+        keep = "Left out: " + reasons + advice(". Use `features` to keep a column.")
+        remedy = keep if unusable else "Add some."
+        raise ValueError(f"{table.name} has no column to predict {target!r} from. " + remedy)
     if unusable:
         more = f" and {len(unusable) - 12} more" if len(unusable) > 12 else ""
-        table.notices.append(f"Left out {reasons}{more}. Use --features to choose the columns.")
+        choose = advice(". Use `features` to choose the columns.")
+        table.notices.append("Left out " + reasons + more + choose)
     kept = np.flatnonzero(labelled if weights is None else labelled & (weights > 0))
-    X = pd.DataFrame(columns).iloc[kept].reset_index(drop=True)
+    X = pd.DataFrame({name: values[kept] for name, values in columns.items()})
     table.notices += describe_blanks(X)
     reason_of = roles | unusable
-    problem = Problem(table.name, X, pd.Series(y[kept], name=target), notices=table.notices)
-    return replace(
-        problem,
+    return Problem(
+        table.name,
+        X,
+        pd.Series(y[kept], name=target),
+        notices=table.notices,
         weights=None if weights is None else weights[kept],
         groups=None if groups is None else groups[kept],
         left_out={
-            name: reason_of.get(name, "not in --features")
+            name: reason_of.get(name, advice("not in `features`"))
             for name in table.columns
             if name not in columns and name != target
         },
@@ -197,13 +201,15 @@ def _roles(
     """Return the role of each column that is not a feature, and refuse a column with two."""
     roles = {target: "the target"}
     claims = [(weight, "the row weights"), (group, "the groups")]
-    claims += [(name, "in --drop") for name in dropped if name not in (weight, group)]
-    claims += [(name, "in --features") for name in wanted if name != group]
+    claims += [(name, advice("in `drop`")) for name in dropped if name not in (weight, group)]
+    claims += [(name, advice("in `features`")) for name in wanted if name != group]
     for name, role in claims:
         if name in roles:
             raise ValueError(
-                f"The column {name!r} is both {roles[name]} and {role}. Give it one role"
-                + ("; --target names the target." if name == target else ".")
+                Message(f"The column {name!r} is both ", roles[name], " and ", role)
+                + advice(
+                    ". Give it one role" + "; `target` names the target" * (name == target) + "."
+                )
             )
         if name:
             roles[name] = role
@@ -216,8 +222,8 @@ def _target(
     if bins is None:
         return read_target(table, name, order), None
     if order is not None:
-        raise ValueError("--bins makes its own levels, so it can't be used with --order.")
-    values = table.numbers(name, "--bins needs a target of numbers.")
+        raise ValueError(advice("`bins` makes its own levels, so it can't be used with `order`."))
+    values = table.numbers(name, advice("`bins` needs a target of numbers."))
     cuts = cut_points(values, bins, name)
     y = graded_by(values, cuts)
     tied = " Many values are equal, so there are fewer than asked."
@@ -234,10 +240,7 @@ def _check_labels(
     counts = np.bincount(y.codes[used], minlength=len(y.categories))
     check_level_count(int(np.count_nonzero(counts)), name)
     if counts.max() == 1 and len(y) >= 10:
-        raise ValueError(
-            f"The target {name!r} is different in every row. Name another column with --target "
-            "or, if this one is a measurement, cut it into grades with --bins, such as --bins 5."
-        )
+        raise ValueError(f"The target {name!r} is different in every row. " + ANOTHER_TARGET)
     if not labelled.all():
         column = table.columns[name]
         marks = {tidy(column.spellings[i]) for i in np.unique(column.codes[~labelled])} - {""}

@@ -1,9 +1,6 @@
 """Settle a target's scale from the whole table."""
 
-import csv
-import io
 import re
-import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -11,27 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit._arguments import argument
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats, Ints
-from ordinalkit.preprocessing.spelling import key, tidy
+from ordinalkit.preprocessing.spelling import tidy
+from ordinalkit.tables.advice import advice
+from ordinalkit.tables.answers import likely_order, non_answers, stray_codes
 from ordinalkit.tables.reading.columns import Column
 from ordinalkit.tables.reading.table import Table
 
 MAX_LEVELS = 100
 MAX_SPAN = 200
 
-# These only arrange the line that an error offers, and the two labels of a binary target.
-_USUAL_SCALES = (
-    "none,very low,low,medium,mid,moderate,high,very high",
-    "none,absent,normal,minimal,mild,moderate,severe,very severe,extreme,critical",
-    "very bad,very poor,bad,poor,fair,ok,average,good,very good,great,excellent",
-    "strongly disagree,disagree,somewhat disagree,neutral,neither agree nor disagree,"
-    "somewhat agree,agree,strongly agree",
-    "very dissatisfied,dissatisfied,neutral,satisfied,very satisfied",
-    "never,rarely,seldom,sometimes,often,usually,always",
-    "small,medium,large",
-    "---,--,-,0,+/-,+,++,+++,++++",
-)
+_MEASUREMENT = advice("cut it into grades with `bins`, such as `bins=5`.")
+ANOTHER_TARGET = advice("Name another column with `target` or, if this one is a measurement, ")
+ANOTHER_TARGET += _MEASUREMENT
 
 
 def read_target(table: Table, name: str, order: Sequence[Any] | None) -> pd.Categorical:
@@ -43,23 +34,44 @@ def read_target(table: Table, name: str, order: Sequence[Any] | None) -> pd.Cate
     column = table.columns[name]
     if order is not None or column.ordered:
         levels = _typed(column.levels if order is None else order)
-        return _graded(ranks_among(column, levels), levels)
-    if column.is_boolean():
-        return _graded(ranks_among(column, [False, True]), [False, True])
-    if column.is_numeric():
-        remedy = "Correct or empty that cell, or list every level with --order."
-        return _whole_numbers(table.numbers(name, remedy), name, table.notices)
-    labels = list(table.categories(name).categories)
+    elif column.is_boolean():
+        levels = [False, True]
+    elif column.is_numeric():
+        remedy = advice("Correct or empty that cell, list every level with `order`, or name it in ")
+        return _whole_numbers(table, table.numbers(name, remedy + advice("`missing`.")), name)
+    else:
+        levels = _text_levels(table, name)
+        table.notices.append(
+            f"Took the order {' < '.join(levels)}. " + advice("Use `order` for another.")
+        )
+    y = _graded(ranks_among(column, levels), levels)
+    if order is None and (strays := non_answers(y.unique().dropna())):
+        table.notices.append(_no_answer(name, strays))
+    return y
+
+
+def _text_levels(table: Table, name: str) -> list[str]:
+    column, labels = table.columns[name], list(table.categories(name).categories)
     check_level_count(len(labels), name)
-    if not column.ranked:
-        labels = _likely_order(labels)
-        if len(labels) > 2:
-            raise ValueError(
-                f"The labels of {name!r} are text, so their order is unknown. Add this option, "
-                f"with the labels arranged from lowest to highest:\n\n  {order_option(labels)}"
-            )
-    table.notices.append(f"Took the order {' < '.join(labels)}. Use --order for another.")
-    return _graded(ranks_among(column, labels), labels)
+    if column.ranked:
+        return column.scale(labels)
+    if len(labels) == 2:
+        return likely_order(labels)
+    strays = non_answers(labels)[: len(labels) - 2]
+    raise ValueError(
+        f"The labels of {name!r} are text, so their order is unknown. Add "
+        + ("these options" if strays else "this option")
+        + ", with the labels arranged from lowest to highest:\n\n  "
+        + (argument("missing", strays) + "\n  " if strays else "")
+        + argument("order", likely_order([label for label in labels if label not in strays]))
+    )
+
+
+def _no_answer(name: str, strays: list[Any]) -> str:
+    return (
+        f"The scale of {name!r} takes in {listing(strays)}. If that means no answer, add "
+        + argument("missing", {name: strays})
+    )
 
 
 def ranks_among(column: Column, levels: Sequence[Any], *, strict: bool = True) -> Ints:
@@ -74,7 +86,8 @@ def ranks_among(column: Column, levels: Sequence[Any], *, strict: bool = True) -
         raise ValueError(
             f"{column.where(int(outside[0]))}, which is not in the order {listing(levels)}"
             + (f"; nor are {listing(others, 8)}" if others else "")
-            + ". List every level in --order, or correct or empty those cells."
+            + advice(". List every level in `order`, or correct or empty those cells. ")
+            + advice("Labels that mean no answer go in `missing`.")
         )
     return ranks[column.codes]
 
@@ -84,10 +97,12 @@ def cut_points(values: Floats, bins: int | Sequence[float], name: str) -> list[f
     if not isinstance(bins, int):
         cuts = [float(cut) for cut in bins]
         if not 0 < len(cuts) < MAX_LEVELS or not np.all(np.diff([-np.inf, *cuts, np.inf]) > 0):
-            raise ValueError(f"--bins needs 1 to {MAX_LEVELS - 1} cut points, in rising order.")
+            raise ValueError(
+                advice(f"`bins` needs 1 to {MAX_LEVELS - 1} cut points, in rising order.")
+            )
         return cuts
     if not 2 <= bins <= MAX_LEVELS:
-        raise ValueError(f"--bins must be from 2 to {MAX_LEVELS} grades; got {bins}.")
+        raise ValueError(advice(f"`bins` must be from 2 to {MAX_LEVELS} grades; got {bins}."))
     values = values[~np.isnan(values)]
     check_level_count(min(len(np.unique(values)), 2), name)
     quantiles = np.unique(np.quantile(values, np.arange(1, bins) / bins, method="inverted_cdf"))
@@ -113,21 +128,13 @@ def check_level_count(count: int, name: str) -> None:
     if count < 2:
         raise ValueError(
             f"The target {name!r} has {'only one level' if count else 'no labels'}, and a model "
-            "needs two or more. Check that --target names the right column."
+            + advice("needs two or more. Check that `target` names the right column.")
         )
     if count > MAX_LEVELS:
         raise ValueError(
             f"The target {name!r} has {count:,} different values, and the limit is {MAX_LEVELS} "
-            "levels. Name another column with --target or, if this one is a measurement, cut it "
-            "into grades with --bins, such as --bins 5."
+            "levels. " + ANOTHER_TARGET
         )
-
-
-def order_option(labels: Sequence[Any]) -> str:
-    """Return the option that declares this order, quoted for a shell."""
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(labels)
-    return f"--order {shlex.quote(line.getvalue())}"
 
 
 def _graded(ranks: Ints, levels: Sequence[Any]) -> pd.Categorical:
@@ -144,49 +151,39 @@ def _typed(order: Sequence[Any]) -> list[Any]:
         levels = [int(float(level)) if whole else float(level) for level in levels]
     if not 2 <= len(levels) <= MAX_SPAN or "" in levels:
         raise ValueError(
-            f"--order needs 2 to {MAX_SPAN} labels, with one comma between each two, such as "
-            f"--order low,medium,high; got {listing(levels)}."
+            advice(f"`order` needs 2 to {MAX_SPAN} labels, with one comma between each two, ")
+            + advice("such as `order=['low', 'medium', 'high']`")
+            + f"; got {listing(levels)}."
         )
     if repeated := [level for i, level in enumerate(levels) if level in levels[:i]]:
-        raise ValueError(f"--order repeats {listing(repeated)}. List each level once.")
+        raise ValueError(advice("`order` repeats ") + f"{listing(repeated)}. List each level once.")
     return levels
 
 
-def _whole_numbers(values: Floats, name: str, notices: list[str]) -> pd.Categorical:
+def _whole_numbers(table: Table, values: Floats, name: str) -> pd.Categorical:
     seen = np.unique(values[~np.isnan(values)])
     check_level_count(len(seen), name)
     if np.any(seen != np.round(seen)):
-        message = (
-            f"The target {name!r} has values that are not whole numbers. If it is a measurement, "
-            "cut it into grades with --bins, such as --bins 5."
-        )
+        message = f"The target {name!r} has values that are not whole numbers. "
+        message += "If it is a measurement, " + _MEASUREMENT
         if len(seen) <= 25:
-            labels = [str(value).removesuffix(".0") for value in seen.tolist()]
-            message += f" If these are the levels of a scale, add:\n\n  {order_option(labels)}"
+            labels = [int(value) if value.is_integer() else value for value in seen.tolist()]
+            message += " If these are the levels of a scale, add:\n\n  " + argument("order", labels)
         raise ValueError(message)
     levels = [int(value) for value in seen]
+    named = table.columns[name].non_answer_codes()
+    if strays := sorted({*stray_codes(levels), *named} & set(levels)):
+        table.notices.append(_no_answer(name, strays))
     if levels[-1] - levels[0] >= MAX_SPAN:
-        notices.append(
+        table.notices.append(
             f"The levels {listing(levels)} lie far apart, so errors count steps from one level to "
-            "the next. If one of them is a code for no answer, empty those cells."
+            + advice("the next. If one of them is a code for no answer, name it in `missing`.")
         )
     elif levels[-1] - levels[0] >= len(levels):
-        notices.append(
+        table.notices.append(
             f"The levels {listing(levels)} have gaps, and errors count their differences. To count "
-            f"one step from each to the next, add {order_option(levels)}"
+            "one step from each to the next, add " + argument("order", levels)
         )
         levels = list(range(levels[0], levels[-1] + 1))
     ranks = np.searchsorted(np.array(levels, dtype=float), values)
     return _graded(np.where(np.isnan(values), -1, ranks), levels)
-
-
-def _likely_order(labels: list[str]) -> list[str]:
-    for scale in (line.split(",") for line in _USUAL_SCALES):
-        if all(key(label) in scale for label in labels):
-            return sorted(labels, key=lambda label: scale.index(key(label)))
-
-    def first_number(label: str) -> tuple[float, str]:
-        found = re.search(r"\d+(\.\d+)?", label)
-        return float(found[0]) if found else np.inf, key(label)
-
-    return sorted(labels, key=first_number)

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
 import pandas as pd
 
 from ordinalkit._files import atomic_path
@@ -51,9 +50,12 @@ def with_columns(table: Table, added: dict[str, Any]) -> pd.DataFrame:
         table.notices.append(
             f"{table.name} already has a column {clash!r}, so the new ones end in {suffix}."
         )
-    cells = [np.array(column.cells, dtype=object) for column in table.columns.values()]
+    cells = [column.cells for name, column in table.columns.items() if name not in table.gathered]
     frame = pd.DataFrame(dict(enumerate([*cells, *added.values()])))
-    frame.columns = [*(table.header or table.columns), *(name + suffix for name in added)]
+    frame.columns = [
+        *(table.header or list(table.columns)[: len(cells)]),
+        *(name + suffix for name in added),
+    ]
     return frame
 
 

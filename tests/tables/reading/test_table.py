@@ -12,6 +12,7 @@ from ordinalkit.preprocessing.spelling import number
 from ordinalkit.tables.reading import formats
 from ordinalkit.tables.reading.cells import is_date
 from ordinalkit.tables.reading.table import Table
+from ordinalkit.tables.reading.text import MAX_COLUMNS
 from ordinalkit.tables.write import write_csv
 from tests.reference import shared
 from tests.tables.surveys import as_text, cells, survey, workbook, write
@@ -107,7 +108,7 @@ def test_the_first_name_does_not_sway_the_encoding(name, encoding, tmp_path):
 
 def test_a_guessed_code_page_is_said(tmp_path):
     path = write(tmp_path, "x,y\n1,très élevé\n2,modéré\n".encode("cp1252"))
-    with pytest.warns(UserWarning, match="cp1252.*--encoding"):
+    with pytest.warns(UserWarning, match="cp1252.*`encoding`"):
         read_table(path)
     with pytest.raises(ValueError, match="no encoding 'western'"):
         read_table(path, encoding="western")
@@ -289,7 +290,7 @@ def test_published_tables_read_as_pandas_reads_them(name):
         ('x,y\n1,"a\n2,b\n3,"c"\n', "Row 2 .* quotation mark"),
         ('{"x": [1, 2]}', "JSON"),
         ("<!DOCTYPE html>\n<table>", "HTML"),
-        ("x,y\n1,2\n".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "encoding='utf-16-le'"),
         (b"PK\x03\x04 and no more", "damaged"),
         (bytes(range(256)) * 20, "not a table"),
         ("@relation r\n@attribute x real\n@data\n1,2\n", "Row 4 .* 1 attributes"),
@@ -313,7 +314,7 @@ def test_limits(tmp_path):
     with pytest.raises(ValueError, match="limit of 500 MB"):
         read_table(tmp_path / "huge.csv")
     with pytest.raises(ValueError, match="limit of 50,000 columns"):
-        read_table(write(tmp_path, ("1," * formats.MAX_COLUMNS + "1\n") * 2))
+        read_table(write(tmp_path, ("1," * MAX_COLUMNS + "1\n") * 2))
 
 
 @pytest.mark.parametrize(

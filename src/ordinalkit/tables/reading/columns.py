@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordinalkit._arguments import argument
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.preprocessing.spelling import Number, key, number, places, tidy
+from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading.cells import MISSING, is_date
 
 _PLAIN = b"0123456789eE+-., \n"
@@ -104,6 +104,14 @@ class Column:
         """The points and commas that were typed in the column: neither, one or both."""
         return "".join(mark for mark in ".," if mark.encode() in self._typed)
 
+    def scale(self, used: list[str]) -> list[str]:
+        """Return a target's levels, given those of the declared ones that occur."""
+        return used
+
+    def non_answer_codes(self) -> list[Any]:
+        """Return the numbers whose value labels say that there is no answer."""
+        return []
+
     def places(self, levels: Sequence[Any]) -> Ints:
         """Return each spelling's place among `levels`, or -1."""
         return np.array(places(self.spellings, levels), dtype=np.intp)
@@ -125,12 +133,25 @@ class Column:
         """Tell whether numbers prevail, so that any word among them is a mistake."""
         if self._plain is not None:
             return True
-        numbers, words = self.numbers_and_words()
+        numbers, words = self._kinds()
         if numbers.sum() >= 10 and words.sum() <= 3:
             return True
         return bool(self.counts[numbers].sum() > self.counts[words].sum() or not words.any())
 
-    def numbers_and_words(self) -> tuple[Array, Array]:
+    def is_stored_as_numbers(self) -> bool:
+        """Tell whether any cell's type says that it is a number."""
+        return bool(self.stored)
+
+    def words_among_numbers(self) -> list[str]:
+        """Return the words of a column that, but for a few common ones, would be numbers."""
+        numbers, words = self._kinds()
+        return (
+            list(self._tidy.filter(words).to_pylist())
+            if numbers.sum() > max(words.sum(), 2)
+            else []
+        )
+
+    def _kinds(self) -> tuple[Array, Array]:
         """Return whether each spelling is a number, and whether it is some other value."""
         numbers = np.zeros(len(self.counts), dtype=bool)
         numbers[list(self._numbers)] = True
@@ -142,7 +163,7 @@ class Column:
             return False
         cells = self._tidy.filter(~self.missing)
         if _matches(cells, r"^\d{16,}$").any():
-            return True
+            return not _matches(cells, r"\.\d*$").any()
         padded, widths = _matches(cells, r"^0\d\d+$").sum(), np.unique(pc.utf8_length(cells))
         one_width = len(widths) == 1 and widths[0] > 3
         return bool(pc.all(pc.utf8_is_alnum(cells)).as_py() and padded > (0 if one_width else 2))
@@ -235,7 +256,7 @@ class Column:
 
     @cached_property
     def _encoded(self) -> Any:
-        return self.text.dictionary_encode()
+        return _whole(self.text).dictionary_encode()
 
     @cached_property
     def _tidy(self) -> Any:
@@ -256,8 +277,10 @@ class Column:
     @cached_property
     def _filled(self) -> Any:
         """The cells, with null for the usual spellings of a missing value."""
-        blank = pc.is_in(self.text, pa.array([*_COMMON_MARKS, *self.missing_codes]))
-        return pc.if_else(blank, None, self.text) if blank.true_count else self.text
+        blank = pc.is_in(
+            cells := _whole(self.text), pa.array([*_COMMON_MARKS, *self.missing_codes])
+        )
+        return pc.if_else(blank, None, cells) if blank.true_count else cells
 
     @cached_property
     def _typed(self) -> bytes:
@@ -316,13 +339,13 @@ class Column:
         if value is None:
             raise ValueError(
                 f"{self.where(spelling)}, which could be {min(readings):g} or {max(readings):g}. "
-                "Name the decimal mark with "
-                + argument("decimal", "point")
-                + " or "
-                + argument("decimal", "comma")
-                + "."
+                + advice("Name the decimal mark with `decimal='point'` or `decimal='comma'`.")
             )
         return value
+
+
+def _whole(cells: Any) -> Any:
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def _matches(texts: Any, pattern: str) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence, Set
 from decimal import Decimal
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,14 @@ import pyarrow as pa
 from ordinalkit._types import Floats, Ints
 from ordinalkit.tables.reading.cells import spelt
 from ordinalkit.tables.reading.columns import Column
+
+
+class Frame(NamedTuple):
+    """A table that needs no finding: its columns, their variable labels, and what was assumed."""
+
+    columns: dict[str, Column]
+    labels: dict[str, str]
+    notices: list[str]
 
 
 class TypedColumn(Column):
@@ -72,6 +80,9 @@ class TypedColumn(Column):
     def is_boolean(self) -> bool:
         return pd.api.types.infer_dtype(self.series) == "boolean"
 
+    def is_stored_as_numbers(self) -> bool:
+        return self._holds_numbers or bool(self.stored) or self.is_empty()
+
     def is_dates(self) -> bool:
         return self.series.dtype.kind in "mM" or (not self.declared and super().is_dates())
 
@@ -115,7 +126,7 @@ class TypedColumn(Column):
         return self._known(self.series.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
-def frame_columns(frame: Any) -> dict[str, Column]:
+def read_frame(frame: Any, name: str) -> Frame:
     """Return the columns of a pandas, Polars or Arrow frame, by distinct names that are text."""
     if isinstance(frame, pd.DataFrame):
         fetches = [partial(frame.iloc.__getitem__, (slice(None), i)) for i in range(frame.shape[1])]
@@ -131,19 +142,16 @@ def frame_columns(frame: Any) -> dict[str, Column]:
             )
         fetches = [partial(_in_pandas, frame, name) for name in frame.columns]
     if not all(frame.shape):
-        raise ValueError(
-            f"The table is empty: it has {len(frame)} rows and {len(fetches)} columns."
-        )
+        raise ValueError(f"{name} is empty: it has {len(frame)} rows and {len(fetches)} columns.")
     names = [
         " - ".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
         for name in frame.columns
     ]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"The table has several columns named {repeated[0]!r}. Rename them.")
+        raise ValueError(f"{name} has several columns named {repeated[0]!r}. Rename them.")
     rows = range(1, len(frame) + 1)
-    return {
-        name: TypedColumn(name, fetch, rows) for name, fetch in zip(names, fetches, strict=True)
-    }
+    pairs = zip(names, fetches, strict=True)
+    return Frame({name: TypedColumn(name, fetch, rows) for name, fetch in pairs}, {}, [])
 
 
 def _in_pandas(frame: Any, name: str) -> pd.Series:

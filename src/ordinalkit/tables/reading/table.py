@@ -5,21 +5,23 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from ordinalkit._messages import suggestion
+from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Floats
 from ordinalkit.preprocessing.spelling import key, number
+from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading.cells import spelt
 from ordinalkit.tables.reading.columns import Column
-from ordinalkit.tables.reading.formats import read_rows
-from ordinalkit.tables.reading.frames import frame_columns
+from ordinalkit.tables.reading.formats import read_file
+from ordinalkit.tables.reading.frames import Frame, read_frame
 from ordinalkit.tables.reading.layout import find_table
+from ordinalkit.tables.reading.spread import gather
 
 _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
@@ -27,7 +29,7 @@ _SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: Any,
     *,
     sheet: str | int | None = None,
     categorical: Iterable[str] = (),
@@ -37,14 +39,14 @@ def read_table(
     header: int | None = None,
     missing: Any = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or ARFF file, a workbook, or a file of numbers with no header.
+    """Read delimited text, a workbook, or an ARFF, SPSS, Stata, SAS, Parquet or Feather file.
 
-    The separator, the decimal mark and the header's row are found from the content. Whatever is
-    skipped or assumed is reported as a warning.
+    The format, the separator, the decimal mark and the header's row are found from the content.
+    Whatever is skipped or assumed is reported as a warning.
 
     Parameters
     ----------
-    path : path
+    path : path, or a pandas, Polars or Arrow frame
     sheet : str or int, optional
         A workbook's sheet, by name or by its position from 1. The default is the first large one.
     categorical : list of str
@@ -53,41 +55,49 @@ def read_table(
         The decimal mark, for a file where "1.250" or "1,250" could be read both ways.
     encoding : str, optional
         Such as "cp1251", for text that is neither Unicode nor Western European.
+    separator : str, optional
+        One character, or a word such as "tab".
+    header : int, optional
+        The row that names the columns, counted from 1; 0 if there is none.
+    missing : list, or dict from a column to a list
+        More cells that mean no answer, such as "Refused" and -99. The key None is all columns.
 
     Returns
     -------
     DataFrame
-        Columns of numbers, and of text, with NaN for missing values. Spellings of a label that
-        differ only in letter case or spaces become the commonest one. Dates stay text.
+        Numbers and text, with NaN for missing values. Value labels give ordered Categoricals, and
+        variable labels are in ``attrs["labels"]``. Spellings of a label that differ only in letter
+        case or spaces become the commonest one. Dates are text.
 
     Raises
     ------
     ValueError
         If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
     """
-    table = Table(
-        path,
-        sheet=sheet,
-        decimal=decimal,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-        missing=missing,
-    )
+    reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "missing": missing}
+    table = Table(path, separator=separator, header=header, **reading)
     as_text = table.select(categorical)
-    frame = {}
-    for name, column in table.columns.items():
-        if column.ranked and name not in as_text and all(map(number, column.declared)):
-            column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
-        values = table.values(name, categorical=name in as_text)
-        if isinstance(values, pd.Categorical):
-            frame[name] = values if values.ordered else np.asarray(values, dtype=object)
-        else:
-            whole = np.all((values == np.round(values)) & (np.abs(values) < 2**53))
-            frame[name] = values.astype(np.int64) if whole else values
+    frame = pd.DataFrame(
+        {name: _for_pandas(table, name, name in as_text) for name in table.columns}, copy=False
+    )
+    frame.attrs |= {"labels": table.labels} if table.labels else {}
     for notice in table.notices:
         warnings.warn(notice, stacklevel=2)
-    return pd.DataFrame(frame)
+    return frame
+
+
+def _for_pandas(table: "Table", name: str, as_text: bool) -> Any:
+    column = table.columns[name]
+    if type(column) is Column and not as_text and all(map(number, column.declared or ())):
+        column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
+    values = table.values(name, categorical=as_text)
+    if isinstance(values, pd.Categorical) and type(column) is not Column and column.ranked:
+        return values.set_categories(column.scale(list(values.categories)), ordered=True)
+    column.forget()
+    if isinstance(values, pd.Categorical):
+        return np.asarray(values, dtype=object)
+    whole = np.all(values == np.round(values)) and np.abs(values).max() < 2**53
+    return values.astype(np.int64 if whole else np.float64)
 
 
 class Table:
@@ -102,6 +112,8 @@ class Table:
         Each row's number in the file.
     labels : dict
         The variable label of each column that has one.
+    gathered : dict
+        For each column that was put together from one for each level, those columns.
     notices : list of str
         What has been skipped or assumed so far.
     """
@@ -121,26 +133,35 @@ class Table:
         if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
             raise ValueError(f"The decimal mark must be 'point' or 'comma'; got {decimal!r}.")
         separator = separator and _SEPARATORS.get(separator.lower(), separator)
-        self.labels: dict[str, str] = {}
-        self.built_in = False
-        self._typed = not isinstance(source, str | os.PathLike)
-        if not self._typed:
-            self.name = Path(source).name
-            file = read_rows(Path(source), sheet, encoding, separator)
-            layout = find_table(file, self.name, header)
-            self.header, self.rows = layout.header, layout.numbers
-            self.notices = file.notices + layout.notices
-            self.columns = {
-                name: Column(
-                    name, pa.array(cells, pa.string()), self.rows, file.levels.get(i), file.stored
-                )
-                for i, (name, cells) in enumerate(zip(layout.names, layout.columns, strict=True))
-            }
-            self._separator = file.separator
+        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            one = advice("`separator` must be one character, or a word such as 'tab'")
+            raise ValueError(one + f"; got {separator!r}.")
+        if header is not None and (not isinstance(header, Integral) or header < 0):
+            raise ValueError(
+                advice("`header` must be a row's number, or 0 for none") + f"; got {header!r}."
+            )
+        is_file = isinstance(source, str | os.PathLike)
+        self.name = Path(source).name if is_file else name
+        file = (
+            read_file(Path(source), sheet, encoding, separator)
+            if is_file
+            else read_frame(source, name)
+        )
+        self._typed = isinstance(file, Frame)
+        if isinstance(file, Frame):
+            self.columns, self.labels, self._titles = file.columns, file.labels, {}
+            self.header, self._separator = list(file.columns), None
         else:
-            self.name, self.notices, self._separator = name, [], None
-            self.columns = frame_columns(source)
-            self.header, self.rows = list(self.columns), next(iter(self.columns.values())).rows
+            self.columns, self.header, self._titles = find_table(file, self.name, header)
+            self.labels, self._separator = {}, file.separator
+        self.rows, self.notices = next(iter(self.columns.values())).rows, file.notices
+        self.gathered: dict[str, list[str]] = {}
+        self.built_in = False
+        if self._typed and (header is not None or separator or (not is_file and sheet is not None)):
+            ignored = advice(
+                " has named columns, so `header`, `separator` and `sheet` have no effect."
+            )
+            self.notices.append(self.name + ignored)
         self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
         self._missing: list[list[Any]] = []
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
@@ -153,7 +174,13 @@ class Table:
         for simplify, index in zip((key, _bare), self._indexes, strict=True):
             if len(found := index.get(simplify(name), [])) == 1:
                 return found[0]
-        return None
+        titles = {own: self._titles.get(own, own) for own in self.columns}
+        if (column := gather(name, titles, self.columns, self.gathered)) is None:
+            return None
+        if self.columns.setdefault(column.name, column) is column:
+            parts = listing(self.gathered[column.name], 3)
+            self.notices.append(f"Gathered {column.name!r} from the columns {parts}.")
+        return column.name
 
     def find(self, name: str) -> str:
         """Return the column that `name` means, and refuse a name that means none."""
@@ -198,15 +225,26 @@ class Table:
         """Read a column as what it seems to hold."""
         column = self.columns[name]
         if categorical or column.declared or column.is_dates() or not column.is_numeric():
+            if not (categorical or column.declared) and (words := column.words_among_numbers()):
+                remedy = advice("If those mean no answer, name them in `missing`.")
+                self.notices.append(
+                    f"Read {name!r} as categories, for the words {listing(words, 3)}. " + remedy
+                )
             return self.categories(name)
         if column.is_codes():
             self.notices.append(
                 f"Read {name!r} as codes, not numbers, for its leading zeros or its length."
             )
             return self.categories(name)
-        return self.numbers(
-            name, "Correct or empty that cell. If the column holds categories, use --categorical."
+        remedy = advice(
+            "Correct or empty that cell. If the column holds categories, use `categorical`."
         )
+        if self._typed and not column.is_stored_as_numbers():
+            self.notices.append(
+                f"Read the text in {name!r} as numbers. "
+                + advice("If it holds categories, use `categorical`.")
+            )
+        return self.numbers(name, remedy + advice(" If the cell means no answer, use `missing`."))
 
     def categories(self, name: str) -> pd.Categorical:
         """Read a column as categories."""
@@ -225,11 +263,13 @@ class Table:
         if self._separator == "," and "," in column.decimal_marks:
             self.notices.append(
                 f"Read the commas in {name!r} as decimal marks. If they part several answers, "
-                "use --categorical."
+                + advice("use `categorical`.")
             )
         elif not self._proven_marks:
             role = "decimal marks" if marks[","] == "," else "thousands separators"
-            self.notices.append(f"Read the commas in {name!r} as {role}. If not, use --decimal.")
+            self.notices.append(
+                f"Read the commas in {name!r} as {role}. " + advice("If not, use `decimal`.")
+            )
         return values
 
     def _marks(self, column: Column) -> dict[str, str]:

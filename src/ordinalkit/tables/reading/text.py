@@ -1,0 +1,122 @@
+"""Delimited text. Arrow parses each regular block, and the csv module the others."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice, tee
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ordinalkit.preprocessing.spelling import number
+from ordinalkit.tables.reading.rows import Rows
+
+MAX_COLUMNS = 50_000
+_FIRST_BYTES, _BLOCK_BYTES = 2**15, 2**20
+_NUMBERS = re.compile(r"\s*(?:[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?(?:\s+|$))+")
+_IN_QUOTES = re.compile(r'(?m)(?<![^,;\t|\n])"[^"]*+(?:""[^"]*+)*+"(?=[,;\t|]|$)')
+
+
+def read_delimited(content: bytes, name: str, separator: str | None) -> Rows:
+    """Read UTF-8 text whose lines end in a line feed."""
+    declared = re.match(rb'(?i)"?sep=(.)"?(?=\n)', content)
+    file, start = io.BytesIO(content), declared.end() if declared else 0
+    rows = Rows(separator or (declared[1].decode() if declared else _separator(file)))
+    while start < len(content):
+        end = content.find(b"\n", start + (_BLOCK_BYTES if rows.blocks else _FIRST_BYTES)) + 1
+        block = content[start : end or None]
+        if not (rows.blocks and _add_regular(block, rows)):
+            file.seek(start)
+            rows.add(_records(file, start + len(block), rows, name))
+        start = max(start + len(block), file.tell())
+    return rows
+
+
+def _add_regular(block: bytes, rows: Rows) -> bool:
+    """Add a block if it is whole rows as wide as the last, which both parsers would read alike."""
+    mark, width = rows.separator or ",", int(rows.blocks[-1][1][-1])
+    if mark == " " or b'"' in block or b" " in block:
+        code = rf"\x{ord(mark):02x}"
+        cell = (
+            r'[^\s"]\S*|"[^"\t\n]*"' if mark == " " else rf'(?:"[^"]*")+|[^ "\n{code}][^\n{code}]*|'
+        )
+        pattern = rf"^(?:(?:{cell})(?:{code}(?:{cell}))*\n)*$"
+        if not pc.match_substring_regex(pa.scalar(block), pattern).as_py():
+            return False
+    names = [str(i) for i in range(width or 1)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block), column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=mark, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
+        )
+    except pa.ArrowInvalid:
+        return False
+    for batch in table.to_batches():
+        rows.blocks.append((batch.columns, np.broadcast_to(np.int32(len(names)), len(batch))))
+    return True
+
+
+def _records(file: io.BytesIO, end: int, rows: Rows, name: str) -> Iterator[list[str]]:
+    """Yield rows from the file's position, up to the first that reaches `end`."""
+    count = sum(len(widths) for _, widths in rows.blocks) + 1
+    lines: Any = map(bytes.decode, file)
+    if rows.separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    lines, seen = tee(lines)
+    reader, done = csv.reader(lines, delimiter=rows.separator or ",", skipinitialspace=True), 0
+    try:
+        for row in reader:
+            own, done = list(islice(seen, reader.line_num - done)), reader.line_num
+            if len(own) > 1:  # a line break in quotes, or a quote left open
+                list(csv.reader(own, reader.dialect, strict=True))
+            if len(row) > MAX_COLUMNS:
+                raise ValueError(
+                    f"Row {count} of {name} has more than the limit of {MAX_COLUMNS:,} columns. "
+                    "Keep fewer columns."
+                )
+            yield row
+            count += 1
+            if file.tell() >= end:
+                return
+    except csv.Error:
+        raise ValueError(
+            f"Row {count} of {name} has a quotation mark that is never closed, or a cell of more "
+            f"than {csv.field_size_limit():,} characters. Correct that row."
+        ) from None
+
+
+def _separator(file: io.BytesIO) -> str:
+    """Return the separator that cuts the most rows, the most evenly."""
+    top = b"".join(file.readlines(2**19)).decode()
+    top = _IN_QUOTES.sub(lambda cell: '""' if "\n" in cell[0] else cell[0], top)
+    sample = [line[:100_000] for line in islice(filter(str.strip, io.StringIO(top)), 200)]
+    if len({len(line.split()) for line in sample}) == 1 and all(
+        " " in line.strip() and _NUMBERS.fullmatch(line) for line in sample[1:] or sample
+    ):
+        return " "
+    scores: dict[str, int] = {}
+    for separator in "\t;|, ":  # in a tie, commas are likelier to be decimal marks
+        try:
+            stripped = sample if separator != " " else [line.strip() for line in sample]
+            rows = list(csv.reader(stripped, delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            continue
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if separator == " ":  # spaces also part the words of a label
+            if any(scores.values()) and max(scores.values()) > len(rows):
+                break
+            if not any(number(cell) for cell in (rows[-1][:50] if rows else ())):
+                break
+        scores[separator] = widths.total() + max(widths.values(), default=0)
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
