@@ -22,14 +22,28 @@ def unwrap(estimator: Any) -> tuple[list[Any], Any]:
     if isinstance(estimator, Pipeline):
         *head, last = (step for _, step in estimator.steps)
         transformers, model = unwrap(last)
-        return [t for t in head if t is not None and t != "passthrough"] + transformers, model
+        return [t for t in head if hasattr(t, "transform")] + transformers, model
     if hasattr(estimator, "best_estimator_"):
         return unwrap(estimator.best_estimator_)
     return [], estimator
 
 
 def model_and_features(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """Return the final model of a fitted Pipeline or search, and `X` as that model sees it."""
+    """Return the model at the end of a fitted Pipeline or search, and `X` as that model sees it.
+
+    A Pipeline forwards only scikit-learn's own methods. This reaches the rest: ``project``,
+    ``predict_cumulative``, ``predict_interval``, ``thresholds_`` and ``summary``.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from ordinalkit import POM, datasets
+    >>> X, y = datasets.load_diabetes()
+    >>> model, features = model_and_features(make_pipeline(StandardScaler(), POM()).fit(X, y), X)
+    >>> model.project(features).shape, model.predict_cumulative(features).shape
+    ((442,), (442, 4))
+    """
     transformers, model = unwrap(estimator)
     for transformer in transformers:
         X = transformer.transform(X)

@@ -7,9 +7,11 @@ order, whole numbers lie their difference apart. Per-class figures cover the cla
 `y_true`.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from ordinalkit._agreement import Agreement
 from ordinalkit._arguments import argument
@@ -197,6 +199,7 @@ class Scorer:
 
     # An instance holds only what departs from these, since stored runs are keyed by what it holds.
     costs: Any = None
+    _weight_request: bool | str | None = None
 
     def __init__(self, name: str, costs: Any = None) -> None:
         self.name = name
@@ -220,6 +223,25 @@ class Scorer:
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
         return self._score(given_order(estimator), estimator, X, y_true, sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Ask scikit-learn's metadata routing for the weights (True), for none, or by an alias."""
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "This method is only available when metadata routing is enabled. Enable it with "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        self._weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Return what `set_score_request` asked for. Weights passed before that are an error."""
+        request = MetadataRequest(owner=f"scorer({self.name!r})")
+        request.score.add_request(param="sample_weight", alias=self._weight_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        return True  # with routing off, GridSearchCV asks this of each scorer in a dict
 
     def _score(self, order: Any, estimator: Any, X: Any, y_true: Any, sample_weight: Any) -> float:
         if self.name == "rps":

@@ -68,8 +68,9 @@ class Scale:
         if all(isinstance(label, int) and 0 <= label < len(self) for label in outside):
             message += (
                 " scikit-learn's voting, stacking and bagging wrappers and cross_val_predict "
-                "recode labels alphabetically as 0, 1, 2, ... before a model sees them: with "
-                "those, give y as integer ranks and leave `order` out."
+                "recode labels alphabetically as 0, 1, 2, ... before a model sees them. Put "
+                "ordinalkit.RankedClassifier(..., order=...) around such a wrapper. For "
+                "cross_val_predict's probabilities, give y as integer ranks and leave `order` out."
             )
         return message
 

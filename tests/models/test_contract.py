@@ -3,10 +3,11 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ordinalkit import OrderedPartitions
+from ordinalkit import POM, ConformalOrdinal, OrderedPartitions, RankedClassifier
 from tests.every_model import NAMES, make
 
 MODELS = [make(name) for name in NAMES]
+MODELS += [RankedClassifier(POM(alpha=0.01)), ConformalOrdinal(POM(alpha=0.01), cv=2)]
 
 
 def expected_failures(model):

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -147,6 +148,34 @@ class TestFeatures:
             model = make(name).fit(features, Y)
             assert np.isfinite(output(model, features)).all()
         assert make(name).fit(aliased, Y).score(aliased, Y) > 0.6
+
+    @every_model
+    @pytest.mark.parametrize("units", [1e-12, 1e12, [1e-12, 1, 1]], ids=str)
+    def test_extreme_units_give_the_scaled_fit_or_say_to_scale(self, name, units):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            predicted = make(name).fit(X * units, Y).predict(X * units)
+        if not any("Scale the features first" in str(each.message) for each in caught):
+            assert ok.metrics.mae(Y, predicted) < 0.2
+
+    @pytest.mark.parametrize(
+        ("model", "units"),
+        [
+            (ok.POM(), [1e-12, 1, 1e12]),
+            (ok.POM(alpha=1), [1e9, 1, 1]),
+            (ok.SVORIM(), 1e-12),
+            (ok.OrderedPartitions(), 1e12),
+            (ok.ORBoost(n_estimators=5, base_learner="stump"), 1e-12),
+            (ok.ELMOP(), [1, 1e-16, 0]),
+        ],
+    )
+    def test_units_that_do_no_harm_give_no_warning(self, model, units):
+        with warnings.catch_warnings(action="error"):
+            assert model.fit(X * units, Y).score(X * units, Y) > 0.5
+
+    def test_liblinear_learns_that_one_level_is_common(self):
+        y = np.where(np.arange(len(Y)) % 20 == 0, Y, 1)
+        assert ok.metrics.mae(y, make("liblinear").fit(X, y).predict(X)) < 0.07
 
     @every_model
     def test_reordered_columns_are_refused(self, name):

@@ -24,6 +24,7 @@ from ordinalkit._weights import check_weights
 from ordinalkit.models.features import numeric_features
 from ordinalkit.models.rules import NON_NEGATIVE, Rule, check_rules
 from ordinalkit.models.training import TrainingData
+from ordinalkit.models.units import check_units
 from ordinalkit.scale import Scale, as_labels, categorical_order, sorting
 
 
@@ -82,12 +83,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         order = given_order(self, fitted=False)
         order = categorical_order(y) if order is None else order
         labels = as_labels(y)
-        X = self._features(X, reset=True)
-        if X.shape[0] != len(labels):
-            raise ValueError(
-                f"Found inconsistent numbers of samples: X has {X.shape[0]} rows and y has "
-                f"{len(labels)}."
-            )
+        X = self._features_for(X, len(labels))
         weights = check_weights(sample_weight, len(labels))
         scale = Scale.of(labels, order=order)
         ranks = scale.ranks(labels)
@@ -95,6 +91,13 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
 
         rows = np.flatnonzero(weights)
         present, ranks = np.unique(ranks[rows], return_inverse=True)
+        self._set_scale(scale, present)
+        X = X if len(rows) == len(labels) else _safe_indexing(X, rows)
+        self._check_units(X)
+        return TrainingData(X, ranks, weights[rows], rows, len(present))
+
+    def _set_scale(self, scale: Scale, present: Ints) -> None:
+        """Keep the scale, of which the model knows the levels at the ranks `present`."""
         seen = scale.levels[present]
         if len(present) < 2:
             raise ValueError(
@@ -105,8 +108,19 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         self.order_ = scale.levels if scale.declared else seen
         self._present = present if scale.declared else np.arange(len(present))
         self.classes_ = seen[sorting(seen)]
-        X = X if len(rows) == len(labels) else _safe_indexing(X, rows)
-        return TrainingData(X, ranks, weights[rows], rows, len(present))
+
+    def _features_for(self, X: Any, n_labels: int) -> Matrix:
+        """Validate the features of a fit."""
+        X = self._features(X, reset=True)
+        if X.shape[0] != n_labels:
+            raise ValueError(
+                f"Found inconsistent numbers of samples: X has {X.shape[0]} rows and y has "
+                f"{n_labels}."
+            )
+        return X
+
+    def _check_units(self, X: Matrix) -> None:
+        check_units(self, X, getattr(self, "feature_names_in_", None))
 
     def _features(self, X: Any, *, reset: bool = False) -> Matrix:
         """Validate features, against those of the fit unless `reset`."""
@@ -124,6 +138,10 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             stacklevel=4,
         )
 
+    def _class_columns(self) -> Ints:
+        """Return the rank, among the levels with rows, of each of ``classes_``."""
+        return sorting(self.order_[self._present])
+
     def _cuts_below(self) -> Ints:
         """Count the levels with rows at or below each of the scale's Q − 1 cuts."""
         return np.searchsorted(self._present, np.arange(len(self.order_) - 1), side="right")
@@ -140,6 +158,24 @@ class ThresholdClassifier(OrdinalClassifier):
     def project(self, X: Any) -> Floats:
         """Return each row's latent value, which ``thresholds_`` cut into levels."""
         return self._project(self._features(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return a score for each of ``classes_``; with two classes, that of the second alone.
+
+        It is how far the projection lies inside the class's thresholds, so it is positive for the
+        predicted class only. A model with probabilities gives those instead, or for two classes
+        their difference, so that scikit-learn's scorers and calibrators see the same either way.
+        """
+        if isinstance(self, ProbabilisticClassifier):
+            scores = self.predict_proba(X)
+            return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+        projection = self.project(X)
+        edges = np.concatenate(([-np.inf], self._cuts, [np.inf])) - projection[:, None]
+        scores = np.minimum(-edges[:, :-1], edges[:, 1:])
+        predicted = np.arange(len(scores)), self._threshold_ranks(projection)
+        scores[predicted] = np.maximum(scores[predicted], np.finfo(float).tiny)  # on a threshold
+        scores = scores[:, self._class_columns()]
+        return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
     def _project(self, X: Matrix) -> Floats:
         raise NotImplementedError
@@ -167,7 +203,7 @@ class ProbabilisticClassifier(OrdinalClassifier):
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability. The columns follow ``classes_``, which is sorted."""
         probabilities = self._probabilities(self._features(X))
-        return probabilities[:, sorting(self.order_[self._present])]
+        return probabilities[:, self._class_columns()]
 
     def predict_cumulative(self, X: Any) -> Floats:
         """Return P(y ≤ level) for each level of ``order_`` but the last."""
@@ -199,28 +235,32 @@ class ProbabilisticClassifier(OrdinalClassifier):
     def _costs(self) -> Floats:
         return cost_matrix(self.decision, self.order_)[np.ix_(self._present, self._present)]
 
-    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
-        data = super()._training_data(X, y, sample_weight)
+    def _set_scale(self, scale: Scale, present: Ints) -> None:
+        super()._set_scale(scale, present)
         if not isinstance(self.decision, str):
             self._costs()  # costs for another scale are refused before the fit, not after it
-        return data
+
+
+def class_weight_factors(class_weight: Mapping[Any, float], scale: Scale) -> Floats:
+    """Return the factor that a dict of class weights gives each level of the scale."""
+    levels = scale.levels.tolist()
+    unknown = [label for label in class_weight if label not in levels]
+    # With no declared order, a fold may lack a class that the whole table has.
+    if unknown and (scale.declared or any(level not in class_weight for level in levels)):
+        raise ValueError(
+            f"class_weight names {listing(unknown)}, but the labels are {listing(levels)}."
+        )
+    if not all(map(NON_NEGATIVE.allows, class_weight.values())):
+        raise ValueError(f"Each class weight must be {NON_NEGATIVE.wording}.")
+    return np.array([class_weight.get(level, 1.0) for level in levels], dtype=float)
 
 
 def _class_weights(class_weight: Any, scale: Scale, ranks: Ints, weights: Floats) -> Floats:
     """Return a factor for each level of the scale."""
-    factors = np.ones(len(scale))
     if isinstance(class_weight, Mapping):
-        levels = scale.levels.tolist()
-        unknown = [label for label in class_weight if label not in levels]
-        # With no declared order, a fold may lack a class that the whole table has.
-        if unknown and (scale.declared or any(level not in class_weight for level in levels)):
-            raise ValueError(
-                f"class_weight names {listing(unknown)}, but the labels are {listing(levels)}."
-            )
-        if not all(map(NON_NEGATIVE.allows, class_weight.values())):
-            raise ValueError(f"Each class weight must be {NON_NEGATIVE.wording}.")
-        factors[:] = [class_weight.get(level, 1.0) for level in levels]
-    elif isinstance(class_weight, str) and class_weight == "balanced":
+        return class_weight_factors(class_weight, scale)
+    factors = np.ones(len(scale))
+    if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(ranks, weights, len(scale))
         factors[totals > 0] = totals[totals > 0].mean() / totals[totals > 0]
     elif class_weight is not None:

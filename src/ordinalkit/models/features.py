@@ -1,5 +1,8 @@
 """Validate features, and say what to do about text and blanks."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -30,6 +33,19 @@ def numeric_features(model: Any, X: Any, *, reset: bool) -> Matrix:
     except (ValueError, TypeError):
         if advice := preparation_advice(model, X, blanks=blanks):
             raise ValueError(advice) from None
+        raise
+
+
+@contextmanager
+def advising_preparation(model: Any, X: Any) -> Iterator[None]:
+    """Add the remedy where another library's model, inside `model`, refuses text or blanks."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if re.search("contains NaN|not convert|dtypes must be", str(error)):
+            blanks = "NaN" not in str(error)
+            if advice := preparation_advice(model, X, blanks=blanks):
+                raise ValueError(advice) from error
         raise
 
 

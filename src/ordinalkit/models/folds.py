@@ -18,19 +18,20 @@ _SPLITS = Rule(
     "a splitter, or a list of (train, test) row numbers",
 )
 CV = either(either(whole(2), one_of(None)), _SPLITS)
+FOLDS = either(whole(2), _SPLITS)
 
 
-def stratified_folds(ranks: Ints, n_folds: int, seed: int | None) -> list[Fold]:
+def stratified_folds(ranks: Ints, n_folds: int, seed: int | None, groups: Any = None) -> list[Fold]:
     """Hold each row out once. With no seed, the folds are the same every time."""
-    return _with_every_class(stratified_splits(ranks, n_folds, seed or 0), ranks)
+    return _with_every_class(stratified_splits(ranks, n_folds, seed or 0, groups), ranks)
 
 
-def folds_of(cv: Any, data: TrainingData, seed: int | None) -> list[Fold]:
+def folds_of(cv: Any, data: TrainingData, seed: int | None, groups: Any = None) -> list[Fold]:
     """Return the folds that a number, a splitter or a list of the caller's row numbers gives."""
     if isinstance(cv, Integral):
-        return stratified_folds(data.ranks, int(cv), seed)
+        return stratified_folds(data.ranks, int(cv), seed, groups)
     if hasattr(cv, "split"):
-        splits = cv.split(data.X, data.ranks)
+        splits = cv.split(data.X, data.ranks, *([] if groups is None else [groups]))
     else:
         splits = ([np.flatnonzero(np.isin(data.rows, part)) for part in split] for split in cv)
     folds = _with_every_class(splits, data.ranks)

@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from ordinalkit._types import Floats
+from ordinalkit.models.routing import Params, check_takes_weights, fit_weighted
 
 
 def weight_arguments(estimator: Any, weights: Floats | None) -> dict[str, Any]:
@@ -14,14 +15,10 @@ def weight_arguments(estimator: Any, weights: Floats | None) -> dict[str, Any]:
 
     A Pipeline's transformers get them where they take them. The model itself must take them.
     """
+    check_takes_weights(estimator, weights)
     if weights is None:
         return {}
     if not isinstance(estimator, Pipeline):
-        if not has_fit_parameter(estimator, "sample_weight"):
-            raise ValueError(
-                f"{type(estimator).__name__} takes no sample_weight, so the row weights would be "
-                "ignored. Use a model that takes them, or leave the weights out."
-            )
         return {"sample_weight": weights}
     last_name, last = estimator.steps[-1]
     arguments = {f"{last_name}__{key}": weights for key in weight_arguments(last, weights)}
@@ -42,7 +39,9 @@ def transformer_weight_arguments(
     return arguments
 
 
-def fit_member(template: Any, X: Any, targets: Any, weights: Floats) -> Any:
+def fit_member(
+    template: Any, X: Any, targets: Any, weights: Floats, params: Params | None = None
+) -> Any:
     """Fit a clone of `template` to ranks or numbers, in place of the labels that it may name."""
     member = clone(template)
     orders = [
@@ -51,9 +50,12 @@ def fit_member(template: Any, X: Any, targets: Any, weights: Floats) -> Any:
         if key.rpartition("__")[2] == "order" and _owner_predicts(member, key)
     ]
     member.set_params(**dict.fromkeys(orders))
-    return member.fit(
-        X, targets, **weight_arguments(member, None if all(weights == 1) else weights)
-    )
+    return fit_weighted(member, X, targets, uneven(weights), params, insist=True)
+
+
+def uneven(weights: Floats) -> Floats | None:
+    """Return the weights, or None if they are all 1, so that a member needn't take any."""
+    return None if (weights == 1).all() else weights
 
 
 def _owner_predicts(estimator: Any, key: str) -> bool:

@@ -1,6 +1,7 @@
 """What the ensembles share: members' projections are the features of a cumulative link model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,6 +20,7 @@ from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.folds import CV, Fold, folds_of
 from ordinalkit.models.members import fit_member
 from ordinalkit.models.meta.base import Wrapper, draw_seed, projection_and_cuts, seeded
+from ordinalkit.models.routing import with_configuration
 from ordinalkit.models.rules import NON_NEGATIVE, THRESHOLD_DECISION, Rule, one_of
 from ordinalkit.models.training import TrainingData
 
@@ -102,7 +104,8 @@ class Stack(Wrapper, ProbabilisticClassifier, ThresholdClassifier):
         # With few features, random subspaces repeat. Each is fitted once.
         keys = [(id(member.template), member.columns) for member in members]
         distinct = dict(zip(keys, members, strict=True))
-        tasks = (delayed(_fit_fold)(m, data, fold) for m in distinct.values() for fold in folds)
+        fit = delayed(with_configuration(_fit_fold))
+        tasks = (fit(m, data, fold) for m in distinct.values() for fold in folds)
         with single_blas_thread():  # for any n_jobs, so that the rounding is the same
             done = Parallel(n_jobs=self.n_jobs or 1, backend="threading")(tasks)
         fits = {key: done[i * len(folds) :][: len(folds)] for i, key in enumerate(distinct)}
@@ -153,7 +156,8 @@ def _fit_fold(member: Member, data: TrainingData, fold: Fold) -> _Fit:
     if isinstance(model, FrozenEstimator):
         train = np.arange(len(data.ranks))  # it is one model, with one scale, in every fold
     else:
-        model = fit_member(model, _safe_indexing(X, train), data.ranks[train], data.weights[train])
+        part = replace(data, X=X).take(train)
+        model = fit_member(model, part.X, part.ranks, part.weights, part.params)
     weights = data.weights[train]
     projection, cuts = projection_and_cuts(model, X)
     # The thresholds would be a poor centre: at a small C they lie hundreds of spreads from the

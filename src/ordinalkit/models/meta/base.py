@@ -1,27 +1,62 @@
 """The base of the models that are built from other models."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.svm import SVC, SVR
+from sklearn.utils import Tags, check_array, check_random_state, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ordinalkit._frames import as_pandas
 from ordinalkit._inspect import final_model, model_and_features
 from ordinalkit._types import Floats, Matrix
 from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.models.features import advising_preparation, numeric_features
+from ordinalkit.models.routing import Params, check_requested, parameter_rows, router
+from ordinalkit.models.training import TrainingData
+from ordinalkit.models.units import check_units
+from ordinalkit.scale import as_labels
+
+_NUMERIC_FAMILIES = ("svm", "linear_model", "neural_network", "discriminant_analysis")
 
 
 class Wrapper(OrdinalClassifier):
     """A model whose members are other estimators, fitted to ranks.
 
     A member that is left at None is its default, whose parameters can be read and set all the
-    same. Where a member is a Pipeline, features reach it as they came: a DataFrame keeps its names
-    and its text, and missing values are the Pipeline's to fill.
+    same. Features reach the members as they came: a DataFrame keeps its names, its categories and
+    its blanks.
     """
+
+    #: Whether a member's parameters may name the caller's labels.
+    _translates_labels: ClassVar[bool] = False
+    _passes_sparse = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Fit the members.
+
+        Parameters
+        ----------
+        X : whatever the members take
+        y : array of shape (n_rows,)
+            Whole numbers, an ordered Categorical, or any labels that `order` lists.
+        sample_weight : array of shape (n_rows,), optional
+            Multiplies each row's loss. Rows of weight 0 are dropped.
+        **params
+            Passed to each member's ``fit``. One that has a value for each row follows its rows.
+        """
+        self._check_parameters()
+        check_requested(self, params)
+        data = self._training_data(X, y, sample_weight, params)
+        with advising_preparation(self, data.X):
+            self._fit(data)
+        return self
 
     def _defaults(self) -> dict[str, Any]:
         """Return a new default for each parameter that holds a member."""
@@ -65,7 +100,8 @@ class Wrapper(OrdinalClassifier):
                     f"{name} chooses rows for its members, so it can't take a precomputed kernel. "
                     "Give it the features, and name the kernel."
                 )
-            if isinstance(getattr(final_model(template), "class_weight", None), dict):
+            weights = getattr(final_model(template), "class_weight", None)
+            if isinstance(weights, dict) and not self._translates_labels:
                 raise ValueError(
                     f"{name}'s members never see your labels, so a class_weight that names them "
                     f"would weigh the wrong rows. Give class_weight to {name} itself."
@@ -83,25 +119,80 @@ class Wrapper(OrdinalClassifier):
     def _require_thresholds(self, template: Any) -> None:
         self._require(template, "a threshold model, such as SVORIM or POM", "project")
 
-    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
-        if not self._has_pipeline():
-            return super()._features(X, reset=reset)
-        if not reset:
-            check_is_fitted(self)
-        if hasattr(X, "iloc") and X.ndim == 2:
-            return validate_data(self, X, reset=reset, skip_check_array=True)
-        X = validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False
-        )
-        return X.toarray() if sparse.issparse(X) else X
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, params: Params | None = None
+    ) -> TrainingData:
+        data = super()._training_data(X, y, sample_weight)
+        return replace(data, params=parameter_rows(params or {}, data.rows, len(as_labels(y))))
 
-    def _has_pipeline(self) -> bool:
-        return any(isinstance(part, Pipeline) for t in self._templates() for part in _tuned(t))
+    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
+        """Check the columns' names and number, and their values if members take only numbers."""
+        X, templates = as_pandas(X), self._templates()
+        numeric = all(map(_takes_numbers_only, templates))
+        if reset:
+            self._passes_frames = hasattr(X, "iloc") or not numeric
+            self._passes_sparse = sparse.issparse(X) and all(map(_takes_sparse, templates))
+        else:
+            check_is_fitted(self)
+        if not hasattr(self, "_passes_frames"):  # format 1: only Pipelines were given frames
+            numeric = not any(isinstance(p, Pipeline) for t in templates for p in _tuned(t))
+        if numeric:
+            numbers = numeric_features(self, X, reset=reset)
+            X = X if hasattr(X, "iloc") and getattr(self, "_passes_frames", False) else numbers
+        else:
+            X = _indexable(X)
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return X.toarray() if sparse.issparse(X) and not self._passes_sparse else X
+
+    def _check_units(self, X: Matrix) -> None:
+        """Speak for scikit-learn's models. Ours speak for themselves."""
+        for template in self._templates():
+            if not isinstance(template, OrdinalClassifier) and _takes_numbers_only(template):
+                numbers = X if sparse.issparse(X) else check_array(X, ensure_all_finite=False)
+                check_units(template, numbers, getattr(self, "feature_names_in_", None))
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Tell scikit-learn's routing that the members' fit parameters pass through this model."""
+        return router(self, self._templates())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # unordered blobs may defeat a member by design
+        members = [get_tags(t) for t in self._templates() if _has_tags(t)]
+        for name in ("allow_nan", "categorical", "string", "dict") if members else ():
+            setattr(tags.input_tags, name, all(getattr(m.input_tags, name) for m in members))
+        tags.input_tags.positive_only = any(m.input_tags.positive_only for m in members)
+        tags.non_deterministic = any(m.non_deterministic for m in members)
         return tags
+
+
+def _has_tags(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
+
+
+def _takes_numbers_only(model: Any) -> bool:
+    """Say whether a model is known to turn its input into floats. Tags alone don't promise that."""
+    if isinstance(model, Wrapper):
+        return all(map(_takes_numbers_only, model._templates()))
+    library, family, *_ = [*type(model).__module__.split("."), ""]
+    if library == "sklearn":
+        return family in _NUMERIC_FAMILIES and not hasattr(model, "estimator")
+    return library == "ordinalkit" and family == "models"
+
+
+def _takes_sparse(model: Any) -> bool:
+    """libsvm is slower on sparse rows unless they are very wide, so it gets a dense copy."""
+    return get_tags(model).input_tags.sparse and not isinstance(final_model(model), SVC | SVR)
+
+
+def _indexable(X: Any) -> Any:
+    """Return rows that can be counted and chosen among."""
+    if sparse.issparse(X):
+        return X.tocsr()
+    if hasattr(X, "iloc") or isinstance(X, np.ndarray):
+        return X
+    rows = np.asarray(X)
+    return np.asarray(X, dtype=object) if rows.dtype.kind in "US" else rows
 
 
 def _tuned(model: Any) -> Iterator[Any]:

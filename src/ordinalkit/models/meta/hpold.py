@@ -80,11 +80,11 @@ class HPOLD(Wrapper):
 
     def _fit(self, data: TrainingData) -> None:
         above = data.ranks > 0
-        self.binary_ = fit_base(self._part("binary"), data.X, above.astype(np.intp), data.weights)
+        self.binary_ = fit_base(self._part("binary"), data, above.astype(np.intp))
         self.estimator_ = None
         if data.n_classes > 2:
-            X, ranks = _safe_indexing(data.X, above), data.ranks[above] - 1
-            self.estimator_ = fit_base(self._part("estimator"), X, ranks, data.weights[above])
+            graded = data.take(np.flatnonzero(above))
+            self.estimator_ = fit_base(self._part("estimator"), graded, graded.ranks - 1)
 
     def _part(self, name: str) -> Any:
         part = clone(self._member(name))

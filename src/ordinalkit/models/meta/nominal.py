@@ -1,5 +1,6 @@
 """Models to compare against: any plain classifier, and the median class."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,11 +13,16 @@ from ordinalkit._types import Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.meta.base import Wrapper
 from ordinalkit.models.meta.weighted_fits import fit_base
+from ordinalkit.models.rules import DECISION
 from ordinalkit.models.training import TrainingData
 
 
-def _has_probabilities(model: "Nominal") -> bool:
-    return hasattr(getattr(model, "estimator_", model._member()), "predict_proba")
+def member_has(method: str) -> Callable[["Nominal"], bool]:
+    """Return a test of whether a wrapper's one classifier has a method."""
+    return lambda model: hasattr(getattr(model, "estimator_", model._member()), method)
+
+
+_has_probabilities = member_has("predict_proba")
 
 
 class Nominal(Wrapper):
@@ -60,7 +66,7 @@ class Nominal(Wrapper):
             )
 
     def _fit(self, data: TrainingData) -> None:
-        self.estimator_ = fit_base(self._member(), data.X, data.ranks, data.weights)
+        self.estimator_ = fit_base(self._member(), data, data.ranks)
 
     def _predict_ranks(self, X: Matrix) -> Ints:
         return np.ravel(self.estimator_.predict(X)).astype(np.intp)
@@ -76,6 +82,8 @@ class MedianBaseline(ProbabilisticClassifier):
 
     Parameters
     ----------
+    decision : {"median", "mode"} or matrix of costs
+        Predict the most frequent class instead, or the one of least mean cost.
     order : list, optional
         The labels from lowest to highest.
     class_weight : dict or "balanced", optional
@@ -86,10 +94,14 @@ class MedianBaseline(ProbabilisticClassifier):
         The share of the weight at each level that has rows, in rank order.
     """
 
-    decision = "median"
+    _added_parameters: ClassVar = {"decision": "median"}
+    _rules: ClassVar = {"decision": DECISION}
     _keeps_sparse: ClassVar = True
 
-    def __init__(self, *, order: Any = None, class_weight: Any = None) -> None:
+    def __init__(
+        self, *, decision: Any = "median", order: Any = None, class_weight: Any = None
+    ) -> None:
+        self.decision = decision
         self.order = order
         self.class_weight = class_weight
 

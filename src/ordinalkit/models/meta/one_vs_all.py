@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.svm import SVC
 
+from ordinalkit._inspect import final_model
 from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.meta.base import Wrapper
 from ordinalkit.models.meta.weighted_fits import balanced_costs, check_takes_costs, fit_base
 from ordinalkit.models.rules import one_of
@@ -70,13 +72,14 @@ class CostSensitiveOneVsAll(Wrapper):
         own = (data.ranks == rank).astype(np.intp)
         distances = 1 + np.abs(data.ranks - rank)
         costs = balanced_costs(distances, own, data.weights) if self.weighted else None
-        return fit_base(self._member(), data.X, own, data.weights, costs)
+        return fit_base(self._member(), data, own, costs)
 
     def _predict_ranks(self, X: Matrix) -> Ints:
         return np.argmax([_score(member, X) for member in self.estimators_], axis=0)
 
 
 def _score(member: Any, X: Matrix) -> Floats:
-    if hasattr(member, "decision_function"):
+    ours = isinstance(final_model(member), ProbabilisticClassifier)
+    if hasattr(member, "decision_function") and not ours:
         return member.decision_function(X)
     return member.predict_proba(X)[:, 1]

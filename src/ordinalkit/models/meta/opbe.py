@@ -70,7 +70,7 @@ class OPBE(Wrapper, ProbabilisticClassifier):
 
     def _fit(self, data: TrainingData) -> None:
         self.estimators_ = [
-            fit_member(self._member(), data.X, groups[data.ranks], data.weights)
+            fit_member(self._member(), data.X, groups[data.ranks], data.weights, data.params)
             for groups in _groupings(data.n_classes)
         ]
 

@@ -90,7 +90,7 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
             above = (data.ranks > cut).astype(np.intp)
             distances = np.where(above, data.ranks - cut, cut + 1 - data.ranks)
             costs = balanced_costs(distances ** int(self.weighted), above, data.weights)
-            members.append(fit_base(template, data.X, above, data.weights, costs))
+            members.append(fit_base(template, data, above, costs))
             if not hasattr(members[-1], "predict_proba"):
                 values = _held_out_values(template, data, above, costs, seed)
                 sigmoids.append(_platt(values, above, data.weights))
@@ -114,9 +114,8 @@ def _held_out_values(
 ) -> Floats:
     values = np.empty(len(above))
     for train, test in stratified_folds(above, _PLATT_FOLDS, seed):
-        X, X_test = _safe_indexing(data.X, train), _safe_indexing(data.X, test)
-        member = fit_base(template, X, above[train], data.weights[train], costs[train])
-        values[test] = member.decision_function(X_test)
+        member = fit_base(template, data.take(train), above[train], costs[train])
+        values[test] = member.decision_function(_safe_indexing(data.X, test))
     return values
 
 

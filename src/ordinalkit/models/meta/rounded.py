@@ -62,7 +62,7 @@ class RoundedRegressor(Wrapper, ThresholdClassifier):
 
     def _fit(self, data: TrainingData) -> None:
         steps = data.n_classes - 1
-        self.estimator_ = fit_base(self._member(), data.X, data.ranks / steps, data.weights)
+        self.estimator_ = fit_base(self._member(), data, data.ranks / steps)
         self._set_thresholds((np.arange(steps) + 0.5) / steps)
 
     def _project(self, X: Matrix) -> Floats:

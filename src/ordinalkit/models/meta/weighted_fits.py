@@ -5,53 +5,66 @@ from threading import Thread, current_thread, main_thread
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils import _safe_indexing
 
 from ordinalkit._inspect import final_model
-from ordinalkit._types import Array, Floats
-from ordinalkit.models.members import fit_member, transformer_weight_arguments
+from ordinalkit._types import Array, Floats, Matrix
+from ordinalkit.kernels import scale_gamma
+from ordinalkit.models.members import fit_member, uneven
 from ordinalkit.models.meta.binary_logistic import BinaryLogistic
+from ordinalkit.models.routing import fit_preprocessing, requested, takes_weights
+from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.rows import distinct_rows
 
 #: Models that minimise a weighted sum over rows, and stop at a point that depends on their order.
 _SUMMING = (SVC, SVR, LinearSVC, LinearSVR, LogisticRegression, BinaryLogistic)
 
 
-def fit_base(
-    template: Any, X: Any, targets: Array, weights: Floats, costs: Floats | None = None
-) -> Any:
-    """Fit a clone of a model or Pipeline.
+def fit_base(template: Any, data: TrainingData, targets: Array, costs: Floats | None = None) -> Any:
+    """Fit a clone of a model or Pipeline to `targets`, one for each of the rows.
 
-    `weights` say how many rows each row stands for. `costs` multiply the model's loss as well, but
-    leave the preprocessing and ``gamma="scale"`` alone.
+    The rows' weights say how many rows each stands for. `costs` multiply the model's loss as well,
+    but leave the preprocessing and ``gamma="scale"`` alone.
     """
     costs = np.ones(len(targets)) if costs is None else costs
-    if type(template) is Pipeline:
-        *steps, (name, model) = clone(template).steps
-        if steps:
-            head = Pipeline(steps, memory=template.memory)
-            arguments = transformer_weight_arguments(steps, None if all(weights == 1) else weights)
-            X, steps = head.fit_transform(X, targets, **arguments), head.steps
-        return Pipeline([*steps, (name, fit_base(model, X, targets, weights, costs))])
+    X, weights = data.X, data.weights
+    if type(template) is Pipeline and template.transform_input is None:
+        pipeline = clone(template)
+        X, params = fit_preprocessing(pipeline, X, targets, uneven(weights), data.params)
+        name, model = pipeline.steps[-1]
+        prepared = TrainingData(X, data.ranks, weights, data.rows, data.n_classes, params=params)
+        pipeline.steps[-1] = name, fit_base(model, prepared, targets, costs)
+        return pipeline
 
     mergeable = type(template) in _SUMMING and getattr(template, "class_weight", None) is None
-    if not (mergeable and isinstance(X, np.ndarray) and X.dtype.kind in "fiub"):
-        return fit_member(template, X, targets, weights * costs)
-    first, group = distinct_rows(np.column_stack([X, targets, costs]))
-    X, targets, weights = X[first], targets[first], np.bincount(group, weights).astype(float)
+    numbers = _numbers(X) if mergeable and not requested(template, data.params) else None
+    if numbers is None:
+        return fit_member(template, X, targets, weights * costs, data.params)
+    columns = [numbers, targets[:, None], costs[:, None]]
+    first, group = distinct_rows((sparse.hstack if sparse.issparse(X) else np.hstack)(columns))
+    weights = np.bincount(group, weights).astype(float)
     member = clone(template)
     if getattr(member, "gamma", None) == "scale":  # scikit-learn's ignores the weights
-        mean = np.average(X.mean(axis=1), weights=weights)
-        variance = np.average(((X - mean) ** 2).sum(axis=1), weights=weights)
-        member.gamma = float(1 / variance) if variance > 0 else 1.0
-    return _fit_interruptibly(member, X, targets, weights * costs[first])
+        member.gamma = scale_gamma(numbers[first].astype(float), weights)
+    X = _safe_indexing(X, first)
+    return _fit_interruptibly(member, X, targets[first], weights * costs[first])
 
 
-def _fit_interruptibly(member: Any, X: Array, targets: Array, weights: Floats) -> Any:
+def _numbers(X: Any) -> Matrix | None:
+    """Return the rows as a matrix of numbers, if that is what they are."""
+    if sparse.issparse(X):
+        return sparse.csr_array(X)
+    if hasattr(X, "iloc") and X.ndim == 2 and all(dtype.kind in "fiub" for dtype in X.dtypes):
+        return np.ascontiguousarray(X.to_numpy(dtype=float, na_value=np.nan))
+    return X if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiub" else None
+
+
+def _fit_interruptibly(member: Any, X: Any, targets: Array, weights: Floats) -> Any:
     """Fit on a thread of its own, since libsvm and liblinear never look for Ctrl-C."""
     if current_thread() is not main_thread():
         return member.fit(X, targets, sample_weight=weights)
@@ -73,7 +86,7 @@ def _fit_interruptibly(member: Any, X: Array, targets: Array, weights: Floats) -
 def check_takes_costs(wrapper: Any, template: Any) -> None:
     """Refuse a model that can't take the costs of a `weighted` wrapper."""
     model = final_model(template)
-    if wrapper.weighted and not has_fit_parameter(model, "sample_weight"):
+    if wrapper.weighted and not takes_weights(model):
         raise ValueError(
             f"{type(model).__name__} takes no sample_weight, which {type(wrapper).__name__} needs "
             "to weigh rows by their distance. Use another model, or weighted=False."
