@@ -51,9 +51,11 @@ def _need(settings: dict[str, Any]) -> str | None:
         return "near 1"
     if "n_estimators" in settings or "estimator" in settings:
         return None
-    if "alpha" in settings and not np.any(settings["alpha"]):
-        return "any"
-    return "not small" if settings.keys() & {"alpha", "C"} else None
+    if "C" in settings:
+        return "near 1"
+    if "alpha" in settings:
+        return "not small" if np.any(settings["alpha"]) else "any"
+    return None
 
 
 def _spans(X: Matrix) -> tuple[Floats, float]:

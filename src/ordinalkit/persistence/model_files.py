@@ -16,7 +16,7 @@ from ordinalkit._files import atomic_path
 from ordinalkit._homes import CLASSES, home
 from ordinalkit._messages import listing
 from ordinalkit.persistence.migrations import MIGRATIONS
-from ordinalkit.persistence.plain import estimators_in, plain_copy
+from ordinalkit.persistence.plain import estimators_in, plain_copy, restored
 from ordinalkit.persistence.stored_types import trusted_helpers
 
 FORMAT_VERSION = 2
@@ -83,7 +83,8 @@ def write_model_file(
     except Exception as error:
         raise ValueError(
             f"This model can't be saved, because part of it could not be loaded again ({error}). "
-            "Replace any lambda or local function with one that can be imported."
+            "A file holds plain values, arrays, estimators, and functions that can be imported: "
+            "no lambda, local function or data frame."
         ) from error
     if any(name.endswith("<lambda>") for name in untrusted):
         raise ValueError("A lambda can't be saved. Replace it with a function in a module.")
@@ -126,6 +127,7 @@ def read_model_file(
         )
     if not hasattr(model, "fit"):
         raise ValueError(f"{name} is damaged: it holds no model. Save the model again.")
+    model = restored(model)
     for version in range(header["format_version"], FORMAT_VERSION):
         for estimator in list(estimators_in(model)):
             MIGRATIONS[version](estimator)
@@ -165,7 +167,7 @@ def _unpack(path: Path) -> tuple[dict[str, Any], bytes]:
                 _copy(archive, current, {(_PACKAGE, name): home(name) for name in CLASSES})
         except (
             *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-            *(json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError),
+            *(json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError),
         ):
             raise ValueError(
                 f"{path.name} is truncated or damaged. Copy it again, or save the model again."
@@ -182,12 +184,20 @@ def _copy(
         module, name = node.get("__module__"), node.get("__class__")
         if isinstance(module, str) and isinstance(name, str) and (module, name) in names:
             node["__module__"], node["__class__"] = names[module, name]
-        return node
+        return _with_false_keys(node) if node.get("__loader__") == "DictNode" else node
 
     target.writestr(_SCHEMA, json.dumps(json.loads(source.read(_SCHEMA), object_hook=rename)))
     for member in source.namelist():
         if member not in (_HEADER, _SCHEMA):
             target.writestr(member, source.read(member))
+
+
+def _with_false_keys(node: dict[str, Any]) -> dict[str, Any]:
+    """Respell format 1's key False, which skops would read back as ``bool("false")``."""
+    kinds = [kind.get("__class__") for kind in node["key_types"].get("content", [])]
+    if ("false", "bool") in zip(node["content"], kinds, strict=False):
+        node["content"] = {"" if k == "false" else k: v for k, v in node["content"].items()}
+    return node
 
 
 def _allowed(trusted: Iterable[Any]) -> list[str]:

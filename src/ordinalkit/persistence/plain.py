@@ -6,19 +6,31 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from ordinalkit._costs import is_costs, plain_costs
 from ordinalkit._frames import as_pandas
 
+#: Heads the (key, value) pairs that stand for a dict whose keys would not survive JSON.
+_PAIRS = "ordinalkit.dict"
+_KNOWN_LIBRARIES = ("sklearn", "ordinalkit")
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+_HOLD_COSTS = ("decision", "param_grid", "best_params_", "cv_results_")
+
+#: Takes a value, and the name of the attribute that it lies in. That is None where other people's
+#: code reads the value, and may need it just as it is.
+Change = Callable[[Any, str | None], Any]
 
 
 def plain_copy(model: Any) -> Any:
-    """Return the model with lists for pandas, Polars and Arrow columns, and dicts for costs.
+    """Return the model as a file holds it. The model is left as it is, and shares its arrays."""
+    return _rebuilt(model, None, _to_plain, {})
 
-    The model itself is left as it is, and the copy shares its arrays.
-    """
-    return _rebuilt(model, _plain, {})
+
+def restored(model: Any) -> Any:
+    """Return a model from a file with its dicts whole again."""
+    return _rebuilt(model, None, _from_plain, {})
 
 
 def estimators_in(value: Any, seen: set[int] | None = None) -> Iterator[BaseEstimator]:
@@ -32,24 +44,51 @@ def estimators_in(value: Any, seen: set[int] | None = None) -> Iterator[BaseEsti
             yield value
 
 
-def _plain(value: Any) -> Any:
-    if _library(value) not in _FRAME_LIBRARIES:
+def _to_plain(value: Any, attribute: str | None) -> Any:
+    if isinstance(value, dict) and {*map(type, value)} not in (set(), {str}, {int}):
+        keys = (key.item() if isinstance(key, np.generic) else key for key in value)
+        return _PAIRS, list(zip(keys, value.values(), strict=True))
+    if _is_object(value) and (requests := _requests(value)):
+        value = copy(value)
+        for name in requests:  # they refer back to their owner, and a file holds no circles
+            del vars(value)[name]
+    if attribute is None or _library(value) not in _FRAME_LIBRARIES:
         return value
-    if is_costs(value):
-        return plain_costs(value)
+    if attribute in _HOLD_COSTS and is_costs(value):
+        return _rebuilt(plain_costs(value), attribute, _to_plain, {})
     column = as_pandas(value)
     return column.tolist() if getattr(column, "ndim", None) == 1 else value
 
 
-def _rebuilt(value: Any, change: Callable[[Any], Any], done: dict[int, Any]) -> Any:
+def _from_plain(value: Any, attribute: str | None) -> Any:
+    paired = type(value) is tuple and len(value) == 2 and isinstance(value[0], str)
+    return dict(value[1]) if paired and value[0] == _PAIRS else value
+
+
+def _requests(value: Any) -> list[str]:
+    return [name for name, part in vars(value).items() if isinstance(part, MetadataRequest)]
+
+
+def _rebuilt(value: Any, attribute: str | None, change: Change, done: dict[Any, Any]) -> Any:
     """Apply `change` at every depth, and copy only the holders of what it replaces."""
-    if id(value) in done:
-        return done[id(value)]
-    done[id(value)] = value
-    parts = ((key, part, _rebuilt(part, change, done)) for key, part in _parts(value))
-    changed = {key: new for key, part, new in parts if new is not part}
-    done[id(value)] = change(_with_parts(value, changed) if changed else value)
-    return done[id(value)]
+    is_object = _is_object(value)
+    key = id(value), None if is_object else attribute
+    if key not in done:
+        done[key], changed = value, {}
+        known = _library(value) in _KNOWN_LIBRARIES and not isinstance(value, FunctionTransformer)
+        for place, part in _parts(value):
+            within = (place if known else None) if is_object else attribute
+            if (new := _rebuilt(part, within, change, done)) is not part:
+                changed[place] = new
+        done[key] = change(_with_parts(value, changed) if changed else value, attribute)
+    return done[key]
+
+
+def _is_object(value: Any) -> bool:
+    """Say whether a value is an estimator, or a helper such as a scorer that may hold some."""
+    if isinstance(value, type | dict | tuple | MetadataRequest) or not hasattr(value, "__dict__"):
+        return False
+    return isinstance(value, BaseEstimator) or _library(value) in _KNOWN_LIBRARIES
 
 
 def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
@@ -59,9 +98,7 @@ def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
         return enumerate(value)
     if isinstance(value, np.ndarray):
         return np.ndenumerate(value) if value.dtype == object else ()
-    if isinstance(value, BaseEstimator) or _library(value) in ("sklearn", "ordinalkit"):
-        return () if isinstance(value, type) else getattr(value, "__dict__", {}).items()
-    return ()
+    return vars(value).items() if _is_object(value) else ()
 
 
 def _with_parts(value: Any, changed: dict[Any, Any]) -> Any:
@@ -69,8 +106,9 @@ def _with_parts(value: Any, changed: dict[Any, Any]) -> Any:
         items = [changed.get(place, item) for place, item in enumerate(value)]
         return getattr(value, "_make", type(value))(items)
     holder = copy(value)
+    slots = holder.view(np.ndarray) if isinstance(holder, np.ndarray) else holder  # past any mask
     for key, part in changed.items():
-        (holder if isinstance(holder, dict | list | np.ndarray) else vars(holder))[key] = part
+        (slots if isinstance(slots, dict | list | np.ndarray) else vars(slots))[key] = part
     return holder
 
 
