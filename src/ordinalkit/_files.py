@@ -45,6 +45,11 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
+def holds(path: Path, text: str) -> bool:
+    """Say whether a file already is what `write_text` would make it."""
+    return path.is_file() and path.read_bytes() == text.encode()
+
+
 @contextmanager
 def _replacing(paths: list[tuple[Path, str]], whole: Path) -> Iterator[list[Path]]:
     """Take each path with its draft's suffix. An error that names no file is put on `whole`."""

@@ -1,11 +1,14 @@
+import os
 import re
+import subprocess
 
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from ordinalkit.cli import app
-from tests.experiments.helpers import ini, write_partitions
+from tests.experiments.helpers import ini, start_command, write_partitions
+from tests.test_files import files_of_at_most, posix
 
 
 @pytest.fixture
@@ -58,8 +61,48 @@ def test_a_report_fits_a_narrow_terminal_and_loses_no_cell(command, monkeypatch)
     monkeypatch.setenv("COLUMNS", "30")
     narrow = command("report out").stdout
     assert max(map(len, narrow.splitlines()[:-1])) <= 30
-    assert (wide.count("\ntiny "), narrow.count("\ntiny ")) == (1, 2)
+    assert (wide.count("\ntiny "), narrow.count("\ntiny ")) == (3, 4)
     assert sorted(re.findall(r"\S+ ± \d\S+", narrow)) == sorted(re.findall(r"\S+ ± \d\S+", wide))
+
+
+def test_a_dry_run_counts_no_more_inner_folds_than_rows(command, tmp_path):
+    (tmp_path / "x.ini").write_text(ini("SVC1V1", "", "C = 1 10", "num_folds = 100"))
+    assert re.search(r"exp +2 +2 +162 ", command("run x.ini --dry-run").stdout)  # 2 (1 + 2 × 40)
+
+
+def test_several_folders_and_a_control(command, tmp_path):
+    command("run x.ini --out first")
+    (tmp_path / "x.ini").write_text(ini(name="probit", fixed="linkFunction=probit", datasets="all"))
+    command("run x.ini --out second")
+    result = command("report first second --control probit")
+    assert re.search(r"dataset +=1\+1 +svc +probit", result.stdout)
+    assert "mean ranks against probit" in result.stdout
+    assert "Results of first, second" in (tmp_path / "combined-report/report.md").read_text("utf-8")
+    assert "--control svm names no model" in command("report first --control svm").stderr
+    assert "Did you mean 'accuracy'" in command("report first --metric acuracy").stderr
+
+
+@posix
+def test_the_files_are_written_though_nobody_reads_the_output(command, tmp_path):
+    (tmp_path / "x.ini").write_text(ini())
+    command("run x.ini --out out")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with start_command("report", "out", stdout=writing, stderr=subprocess.PIPE) as process:
+        os.close(writing)
+        assert b"Traceback" not in process.communicate(timeout=120)[1]
+    assert (tmp_path / "out/report/report.html").exists()
+
+
+@posix
+@pytest.mark.parametrize(("limit", "file"), [(50, r"results\.csv"), (2500, r"runs/\w+\.json")])
+def test_a_failed_write_names_its_file_and_the_cause(command, tmp_path, limit, file):
+    (tmp_path / "x.ini").write_text(ini())
+    with files_of_at_most(limit):
+        result = command("run x.ini --out out")
+    assert result.exit_code == 1
+    assert re.search(rf"^Error: out/{file}: File too large", result.stderr, re.MULTILINE)
+    assert not list(tmp_path.glob("out/**/*.tmp*"))
 
 
 def test_a_failed_run_sets_the_exit_status(command, tmp_path):
@@ -82,7 +125,6 @@ def test_a_failed_run_sets_the_exit_status(command, tmp_path):
         ("run x.ini --out x.ini", "is a file"),
         ("run x.ini --jobs 0", "jobs must be"),
         ("report data", "holds no results"),
-        ("report data --metric acuracy", "Did you mean 'accuracy'"),
         ("report data --alpha 5", "--alpha"),
     ],
 )

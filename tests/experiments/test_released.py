@@ -66,8 +66,12 @@ def test_a_later_parameter_changes_no_key_while_it_gives_the_old_behaviour(
     def with_later(self, deep=True):
         return get_params(self, deep) | {"later": 1}
 
-    plan = read_plan("tables.toml")  # which clones the models, and so comes first
+    (experiment,) = read_plan(
+        "tables.toml"
+    ).experiments  # which clones the models, and so comes first
     monkeypatch.setattr(POM, "get_params", with_later)
     monkeypatch.setattr(POM, "_added_parameters", added | declared, raising=False)
     stored = {each.key for each in load_results("tables").runs}
-    assert {t.model for t in plan.tasks if t.key not in stored} == ({"pom"} if changed else set())
+    assert {t.model for t in experiment._tasks() if t.key not in stored} == (
+        {"pom"} if changed else set()
+    )

@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 import signal
@@ -255,3 +256,13 @@ def test_a_stop_is_prompt_keeps_the_finished_runs_and_leaves_no_worker(tmp_path,
         assert errors.startswith("Note: Stopped.")
         assert errors.count("\n") == 1
         assert len(pd.read_csv(out / "results.csv")) == 2
+
+
+@posix
+def test_a_file_system_without_locks_is_no_obstacle(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    (tmp_path / ".lock").touch()  # as the first release left it
+    monkeypatch.setattr("fcntl.flock", refuse)
+    assert len(resume(small(["baseline"]), tmp_path)[1]) == 3

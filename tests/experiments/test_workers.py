@@ -1,12 +1,14 @@
 import os
 import socket
 import subprocess
+import warnings
 from threading import Timer
 
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from ordinalkit.experiments import Dataset, Model, load_results, run
+from ordinalkit.experiments.workers import DIED
 from tests.experiments.helpers import Moody, outcome, small, start
 from tests.problems import graded
 
@@ -17,6 +19,13 @@ LOOPBACK = {
     "dashboard_address": None,
     "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
 }
+
+
+def start_worker(address, folder):
+    command = ["-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
+    command += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--local-directory", "."]
+    command += ["--dashboard-address", "127.0.0.1:0"]
+    return start(*command, cwd=folder, stderr=subprocess.DEVNULL)
 
 
 def mixed(seconds=0.0):
@@ -50,10 +59,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_results(tmp_path):
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         address = cluster.scheduler_address
-        command = ["-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
-        command += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--local-directory", "."]
-        command += ["--dashboard-address", "127.0.0.1:0"]
-        workers = [start(*command, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)]
+        workers = [start_worker(address, elsewhere) for _ in range(2)]
         try:
             client.wait_for_workers(2, timeout=120)
             pids, lost = client.run(os.getpid), []
@@ -91,3 +97,34 @@ def test_it_waits_for_workers_and_says_when_the_scheduler_is_lost():
         with pytest.warns(UserWarning, match="no workers"), pytest.raises(OSError, match="lost"):
             run(small(), scheduler=cluster.scheduler_address, progress=lambda *_: closing.start())
         closing.join()
+
+
+def test_only_the_run_that_kills_workers_alone_is_blamed_and_the_wait_is_explained(tmp_path):
+    distributed, dask = pytest.importorskip("distributed"), pytest.importorskip("dask")
+    data = Dataset(*graded(30), splits=[(range(20), range(20, 30))])
+    models = [Model(Moody("die", 0.5), name="die")]
+    models += [Model(Moody(seconds=0.1 * n), name=f"fine {n}") for n in (5, 6)]
+    settings = {"allowed-failures": 0, "worker-saturation": float("inf")}
+    workers, said = [], []
+
+    def add_a_worker(message, *_):
+        if "no workers" in str(message):
+            said.append(str(message))
+            workers.append(start_worker(cluster.scheduler_address, tmp_path))
+
+    with (
+        dask.config.set({f"distributed.scheduler.{k}": v for k, v in settings.items()}),
+        distributed.LocalCluster(**LOOPBACK) as cluster,
+        warnings.catch_warnings(action="always"),
+    ):
+        warnings.showwarning = add_a_worker
+        try:
+            results = run(small(models, data=data), scheduler=cluster.scheduler_address, warn=False)
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    assert [(each.model, each.error) for each in results.failures] == [("die", DIED)]
+    assert len(results.runs) == 3
+    assert "no workers yet" in said[0]
+    assert "no workers left" in said[1]

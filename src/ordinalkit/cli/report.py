@@ -1,4 +1,4 @@
-"""`ordinalkit report`: tables and tests from a result folder."""
+"""`ordinalkit report`: tables and tests from result folders."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,7 +12,10 @@ from ordinalkit.cli import output
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote.")],
+    folders: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR...", help="A folder that `run` wrote, or several."),
+    ],
     metric: Annotated[
         list[str] | None,
         typer.Option(
@@ -20,38 +23,34 @@ def report(
             help="The metrics to report, separated by commas.  [default: the experiment's]",
         ),
     ] = None,
+    control: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Test every model against this one, not all pairs."),
+    ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where to write the files.  [default: DIR/report]"),
+        typer.Option(
+            metavar="DIR",
+            help="Where to write the files.  [default: DIR/report; combined-report for several]",
+        ),
     ] = None,
     alpha: Annotated[float, typer.Option(help="The level of the tests.")] = 0.05,
     digits: Annotated[int, typer.Option(min=0, max=12, help="The decimals of each mean.")] = 3,
 ) -> None:
     """Print an experiment's means, ranks and tests, and write them as Markdown, LaTeX and HTML."""
-    from ordinalkit.experiments import load_results
-    from ordinalkit.experiments.reporting.files import write_report
-    from ordinalkit.experiments.reporting.tables import compare
-    from ordinalkit.metrics import scorer
+    from ordinalkit import experiments
 
-    if not 1e-6 <= alpha < 1:
-        raise ValueError(f"--alpha must lie between 0.000001 and 1, such as 0.05; got {alpha:g}.")
-    asked = [
-        scorer(name.strip()).name for name in ",".join(metric or []).split(",") if name.strip()
-    ]
-    results = load_results(folder)
-    if len(results.failures) == len(results.runs):
-        output.note(*results.notices)
-        raise ValueError(f"No run in {folder} has succeeded yet, so there is nothing to report.")
-    comparisons = [
-        compare(results, name, alpha=alpha, digits=digits)
-        for name in dict.fromkeys(asked or results._outline.metrics)
-    ]
-    for comparison in comparisons:
+    metrics = [name.strip() for name in ",".join(metric or []).split(",") if name.strip()]
+    if out is None:
+        out = folders[0] / "report" if len(folders) == 1 else Path("combined-report")
+    made = experiments.report(
+        folders, metric=metrics, control=control, alpha=alpha, digits=digits, out=out
+    )
+    for comparison in made._comparisons:
         show(comparison.blocks)
-    output.note(*results.notices)
-    out = folder / "report" if out is None else out
-    names = write_report(results, comparisons, out, f"Results of {folder.resolve().name}", alpha)
-    output.say(f"Wrote {', '.join(names)} in {out}")
+    show(made._time_blocks)
+    output.note(*made.results.notices)
+    output.say(f"Wrote {', '.join(made._written)} in {out}")
 
 
 def show(blocks: Iterable[Any]) -> None:

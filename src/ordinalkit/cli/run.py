@@ -1,7 +1,6 @@
 """`ordinalkit run`: an experiment file, into a result folder."""
 
-from collections import Counter
-from math import prod
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,44 +33,34 @@ def run(
     ] = False,
 ) -> None:
     """Run an experiment file: many models on many datasets, by nested cross-validation."""
-    from ordinalkit.experiments.config.files import read_plan
-    from ordinalkit.experiments.engine import run_plan, stored_runs
+    from ordinalkit import experiments
     from ordinalkit.experiments.reporting.tables import means_table
-    from ordinalkit.experiments.store import Store
 
-    plan = read_plan(file)
     out = Path(f"{file.stem}-results") if out is None else out
-    store, keys = Store(out), {task.key for task in plan.tasks}
-    n_stored = len(stored_runs(plan, store))
     if dry_run:
-        _show_plan(plan)
-    planned = f"{len(keys)} run{'s' * (len(keys) != 1)}"
-    output.say(f"{planned}: {n_stored} already in {out}, {len(keys) - n_stored} to do.")
-    output.note(*plan.outline.notices)
-    if earlier := len(store.stored() - keys):
-        output.note(f"{out} also holds {earlier} runs of other settings: kept, but not reported.")
-    if dry_run:
+        plan = experiments.preview(file, out=out)
+        _show_tables(plan)
+        _show_counts(plan, out)
         return
 
     try:
-        with output.progress("Running", len(keys)) as advance:
-            shown = 0
-
-            def progress(done: int, total: int, last: Any) -> None:
-                nonlocal shown
-                advance(done - shown, last and f"{last.model} on {last.dataset}")
-                shown = done
-
-            results = run_plan(
-                plan, out=out, jobs=jobs, scheduler=scheduler, progress=progress, notify=output.note
+        with _Display(out) as display:
+            results = experiments.run(
+                file,
+                out=out,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=display.progress,
+                warn=False,
+                on_start=display.start,
             )
     except KeyboardInterrupt:
         output.note(f"Stopped. The finished runs are in {out}; the same command does the rest.")
         raise typer.Exit(130) from None
     output.say()
-    show(means_table(results, plan.outline.metrics[0]))
+    show(means_table(results, results._outline.metrics[0]))
     output.note(*results.notices)
-    written = "results.csv" if plan.orca is None else "results.csv and Results/"
+    written = "results.csv" if results._outline.orca is None else "results.csv and Results/"
     output.say(f"Wrote {written} in {out}. For ranks and tests, pass it to `ordinalkit report`.")
     if results.failures:
         output.fail(
@@ -80,22 +69,31 @@ def run(
         )
 
 
-def _show_plan(plan: Any) -> None:
-    datasets = {d.name: d for experiment in plan.experiments for d in experiment.datasets}
-    output.table(
-        ["dataset", "rows", "features", "levels", "splits"],
-        [[name, *d._rows.X.shape, len(d.order), d.n_splits] for name, d in datasets.items()],
-        "<>>>>",
-    )
+class _Display(ExitStack):
+    """The counts of runs, and then a progress bar."""
+
+    def __init__(self, out: Path) -> None:
+        super().__init__()
+        self.out, self.shown = out, 0
+
+    def start(self, plan: Any) -> None:
+        _show_counts(plan, self.out)
+        self.advance = self.enter_context(output.progress("Running", plan.n_runs))
+
+    def progress(self, done: int, total: int, last: Any) -> None:
+        self.advance(done - self.shown, last and f"{last.model} on {last.dataset}")
+        self.shown = done
+
+
+def _show_tables(plan: Any) -> None:
+    output.table(list(plan.datasets), plan.datasets.to_numpy(), "<>>>>")
     output.say()
-    runs = Counter(task.model for task in plan.tasks)
-    rows = []
-    for experiment in plan.experiments:
-        for model in experiment.models:
-            cells = prod(map(len, model.grid.values()))
-            fits = runs[model.name] * (1 + bool(model.grid) * cells * experiment._inner_folds)
-            search = ", ".join(f"{name} ({len(values)})" for name, values in model.grid.items())
-            tuning = f"{search} for {experiment.metric}" if search else "none"
-            rows.append([model.name, runs[model.name], cells, f"{fits:,}", tuning])
-    output.table(["model", "runs", "cells", "fits", "search (values)"], rows, "<>>><")
+    models = plan.models.assign(fits=plan.models["fits"].map("{:,}".format))
+    output.table([*models.columns[:-1], "search (values)"], models.to_numpy(), "<>>><")
     output.say()
+
+
+def _show_counts(plan: Any, out: Path) -> None:
+    planned = f"{plan.n_runs} run{'s' * (plan.n_runs != 1)}"
+    output.say(f"{planned}: {plan.n_stored} already in {out}, {plan.n_runs - plan.n_stored} to do.")
+    output.note(*plan.notices)

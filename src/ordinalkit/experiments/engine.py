@@ -8,11 +8,12 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from ordinalkit.experiments import workers
+from ordinalkit._arguments import argument
+from ordinalkit.experiments import cluster, workers
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fitting import Task
-from ordinalkit.experiments.plan import Plan
+from ordinalkit.experiments.plan import Plan, Preview
 from ordinalkit.experiments.records import Run
 from ordinalkit.experiments.results import Results
 from ordinalkit.experiments.store import Store, assemble
@@ -28,6 +29,7 @@ def run(
     scheduler: Any = None,
     progress: Progress | None = None,
     warn: bool = True,
+    on_start: Callable[[Preview], Any] | None = None,
 ) -> Results:
     """Run every model on every split. A run that fails is recorded, and the others go on.
 
@@ -46,6 +48,8 @@ def run(
         Called as ``progress(done, total, run)``: first with None for `run`, then as each ends.
     warn : bool
         Whether to issue `Results.notices` as warnings at the end.
+    on_start : callable, optional
+        Called before the first fit, with what `preview` would return.
 
     Returns
     -------
@@ -59,37 +63,73 @@ def run(
     >>> run(Experiment([data], ["baseline"]))
     <Results: 3 of 3 runs, 0 failed>
     """
-    plan = Plan([experiment]) if isinstance(experiment, Experiment) else read_plan(experiment)
-    results = run_plan(plan, out=out, jobs=jobs, scheduler=scheduler, progress=progress)
+    if not isinstance(jobs, int) or jobs == 0:
+        problem = f" must be 1 or more, or -1 for every core; got {jobs!r}."
+        raise ValueError(argument("jobs") + problem)
+    if scheduler is not None and jobs != 1:
+        either = argument("jobs") + " or " + argument("scheduler")
+        raise ValueError("Give " + either + ", not both: a cluster has its own workers.")
+    plan, store = _plan(experiment), None if out is None else Store(out)
+    ended = _stored_runs(plan, store)
+    if on_start:
+        on_start(_preview(plan, store, len(ended)))
+    _do_the_rest(plan, store, ended, jobs, scheduler, progress)
+    results = _results(plan, ended)
     for notice in results.notices if warn else ():
         warnings.warn(notice, stacklevel=2)
     return results
 
 
-def stored_runs(plan: Plan, store: Store) -> dict[str, Run]:
+def preview(
+    experiment: Experiment | str | os.PathLike[str], *, out: str | os.PathLike[str] | None = None
+) -> Preview:
+    """Check an experiment, and return what `run` would do with it. Nothing is fitted or written."""
+    plan, store = _plan(experiment), None if out is None else Store(out)
+    return _preview(plan, store, len(_stored_runs(plan, store)))
+
+
+def _plan(experiment: Experiment | str | os.PathLike[str]) -> Plan:
+    return Plan([experiment]) if isinstance(experiment, Experiment) else read_plan(experiment)
+
+
+def _preview(plan: Plan, store: Store | None, n_stored: int) -> Preview:
+    keys, notices = {task.key for task in plan.tasks}, list(plan.outline.notices)
+    if store and (others := len(store.stored() - keys)):
+        notices.append(
+            f"{store.folder} also holds {others} runs of other settings: kept, but not reported."
+        )
+    return Preview(
+        datasets=plan.dataset_table(),
+        models=plan.model_table(),
+        n_runs=len(keys),
+        n_stored=n_stored,
+        notices=notices,
+    )
+
+
+def _stored_runs(plan: Plan, store: Store | None) -> dict[str, Run]:
     """Return those of a plan's runs that need not be done again."""
+    if store is None:
+        return {}
     store.check()
     found = (store.read(task.key) for task in plan.tasks)
     return {run.key: run for run in found if run is not None and run.error is None}
 
 
-def run_plan(
+def _results(plan: Plan, ended: dict[str, Run]) -> Results:
+    return assemble(plan.outline, ended)
+
+
+def _do_the_rest(
     plan: Plan,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    jobs: int = 1,
-    scheduler: Any = None,
-    progress: Progress | None = None,
-    notify: Callable[[str], None] = warnings.warn,
-) -> Results:
-    """Do the work of `run`. `notify` gets what cannot wait until the end."""
-    if not isinstance(jobs, int) or jobs == 0:
-        raise ValueError(f"jobs must be 1 or more, or -1 for every core; got {jobs!r}.")
-    if scheduler is not None and jobs != 1:
-        raise ValueError("Give jobs or a scheduler, not both: a cluster has its own workers.")
-    store = None if out is None else Store(out)
+    store: Store | None,
+    ended: dict[str, Run],
+    jobs: int,
+    scheduler: Any,
+    progress: Progress | None,
+) -> None:
+    """Add the missing runs to `ended`, and to the store."""
     tasks = {task.key: task for task in plan.tasks}
-    ended = stored_runs(plan, store) if store else {}
     n_left = len(tasks) - len(ended)
 
     def waiting() -> Iterator[Task]:
@@ -104,16 +144,16 @@ def run_plan(
     with ExitStack() as stack:
         if scheduler is not None and n_left:
             if isinstance(scheduler, str):
-                scheduler = stack.enter_context(workers.connect(scheduler))
-            runs = workers.on_cluster(waiting(), scheduler, _each_once(notify))
+                scheduler = stack.enter_context(cluster.connect(scheduler))
+            runs = cluster.on_cluster(waiting(), scheduler, warnings.warn)
         elif n_left and (processes := effective_n_jobs(jobs)) > 1:
             runs = workers.in_processes(waiting(), max(2, min(processes, n_left)))
         else:
             runs = workers.here(waiting())
         if store:
             # Once now, so that tables from earlier settings are gone even if this process dies.
-            store.publish(assemble(plan.outline, ended))
-            stack.callback(lambda: store.publish(assemble(plan.outline, ended)))
+            store.publish(_results(plan, ended))
+            stack.callback(lambda: store.publish(_results(plan, ended)))
         if progress:
             progress(len(ended), len(tasks), None)
         for finished in stack.enter_context(closing(runs)):
@@ -122,15 +162,3 @@ def run_plan(
             ended[finished.key] = finished
             if progress:
                 progress(len(ended), len(tasks), finished)
-    return assemble(plan.outline, ended)
-
-
-def _each_once(notify: Callable[[str], None]) -> Callable[[str], None]:
-    said: set[str] = set()
-
-    def say(message: str) -> None:
-        if message not in said:
-            said.add(message)
-            notify(message)
-
-    return say

@@ -1,12 +1,41 @@
 """Everything that one call runs: an experiment, or the several of an ORCA file."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fitting import Task
 from ordinalkit.experiments.results import Outline
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Preview:
+    """What `run` would do, as `preview` returns it.
+
+    Attributes
+    ----------
+    datasets : DataFrame
+        The columns are "dataset", "rows", "features", "levels" and "splits".
+    models : DataFrame
+        The columns are "model", "runs", "cells", "fits" and "search".
+    n_runs : int
+        The distinct runs of the experiment.
+    n_stored : int
+        Those of them that the result folder holds, and that would not be done again.
+    notices : list of str
+    """
+
+    datasets: pd.DataFrame
+    models: pd.DataFrame
+    n_runs: int
+    n_stored: int
+    notices: list[str]
 
 
 @dataclass(frozen=True)
@@ -31,3 +60,35 @@ class Plan:
             notices=list(dict.fromkeys([*self.notices, *notices])),
             orca=self.orca,
         )
+
+    def dataset_table(self) -> pd.DataFrame:
+        """Return the size of each dataset."""
+        datasets = {d.name: d for experiment in self.experiments for d in experiment.datasets}
+        rows = [[name, *d._rows.X.shape, len(d.order), d.n_splits] for name, d in datasets.items()]
+        return pd.DataFrame(rows, columns=["dataset", "rows", "features", "levels", "splits"])
+
+    def model_table(self) -> pd.DataFrame:
+        """Return the work that each model takes."""
+        runs = Counter(task.model for task in self.tasks)
+        folds: Counter[str] = Counter()
+        for task in self.tasks:
+            folds[task.model] += _inner_folds(task)
+        rows = []
+        for experiment in self.experiments:
+            for model in experiment.models:
+                cells = prod(map(len, model.grid.values()))
+                search = ", ".join(f"{name} ({len(values)})" for name, values in model.grid.items())
+                tuning = f"{search} for {experiment.metric}" if search else "none"
+                fits = runs[model.name] + cells * folds[model.name]
+                rows.append([model.name, runs[model.name], cells, fits, tuning])
+        return pd.DataFrame(rows, columns=["model", "runs", "cells", "fits", "search"])
+
+
+def _inner_folds(task: Task) -> int:
+    """Return the folds of a run's search: fewer than were asked for, if the rows are too few."""
+    rows, recipe, train = task.split.rows, task.recipe, task.split.train
+    if not recipe.grid:
+        return 0
+    used = train if rows.weights is None else train[rows.weights[train] > 0]
+    units = len(used if rows.groups is None else np.unique(rows.groups[used]))
+    return min(recipe.inner_folds, units, recipe.max_rows or units)

@@ -1,7 +1,7 @@
 """What one run leaves behind."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Any
 
@@ -93,6 +93,20 @@ class Run:
     def y_pred(self) -> Array:
         """The labels predicted for the test rows."""
         return self._labels("predicted")
+
+    def _scored(
+        self,
+        test: Mapping[str, float] = {},
+        train: Mapping[str, float] = {},
+        warnings: Iterable[str] = (),
+    ) -> "Run":
+        """Return the run with further metrics, and with what their computation had to say."""
+        return replace(
+            self,
+            test=self.test and replace(self.test, metrics={**self.test.metrics, **test}),
+            train=self.train and replace(self.train, metrics={**self.train.metrics, **train}),
+            warnings=list(dict.fromkeys([*self.warnings, *warnings])),
+        )
 
     def _labels(self, side: str) -> Array:
         if self.test is None:

@@ -10,10 +10,11 @@ from typing import Any
 
 import pandas as pd
 
+from ordinalkit._messages import suggestion
 from ordinalkit.experiments.records import Run
 from ordinalkit.metrics import scorer, scorer_names
 
-_TIMES = ("search", "fit", "predict")
+TIMES = ("search", "fit", "predict")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,12 +30,16 @@ class Outline:
         What was worth saying before the first fit.
     orca : dict or None
         For each model of an ORCA file, what its part of ``Results/`` needs.
+    own_metrics : dict
+        For "mean_cost" and each of the user's metrics: its "sign", which is 1 if greater is better
+        and else -1, and its "digests", the fingerprint of its definition for each dataset.
     """
 
     runs: list[tuple[str, int, str, str]]
     metrics: list[str]
     notices: list[str] = field(default_factory=list)
     orca: dict[str, Any] | None = None
+    own_metrics: dict[str, Any] = field(default_factory=dict)
 
 
 class Results:
@@ -79,9 +84,10 @@ class Results:
     def table(self) -> pd.DataFrame:
         """Return a row for each run: its metrics, times, chosen parameters and any error."""
         trained = any(run.train for run in self.runs)
-        columns = ["dataset", "partition", "model", "status", *scorer_names()]
-        columns += [f"train_{name}" for name in scorer_names() if trained]
-        columns += [*(f"{name}_time" for name in _TIMES), "parameters", "seed", "key", "error"]
+        metrics = [*scorer_names(), *self._outline.own_metrics]
+        columns = ["dataset", "partition", "model", "status", *metrics]
+        columns += [f"train_{name}" for name in metrics if trained]
+        columns += [*(f"{name}_time" for name in TIMES), "parameters", "seed", "key", "error"]
         rows = [
             {
                 **vars(run),
@@ -101,7 +107,7 @@ class Results:
         The columns are "dataset", "model", "mean", "std" (with n − 1), "runs" (how many the mean
         covers) and "planned". The default metric is the experiment's.
         """
-        name = scorer(metric or self._outline.metrics[0]).name
+        name = self._metric(metric or self._outline.metrics[0])[0]
         values = defaultdict(list)
         for run in self.runs:
             if name in run.metrics:
@@ -112,6 +118,22 @@ class Results:
             sample = pd.Series(values[pair], dtype=float)
             rows.append((*pair, sample.mean(), sample.std(), len(sample), count))
         return pd.DataFrame(rows, columns=["dataset", "model", "mean", "std", "runs", "planned"])
+
+    def _metric(self, name: str) -> tuple[str, int]:
+        """Return a metric's usual name, and 1 if greater is better or else -1."""
+        key, own = str(name).lower(), self._outline.own_metrics
+        for usual, metric in own.items():
+            if usual.lower() == key:
+                return usual, metric["sign"]
+        if key == "mean_cost":
+            raise ValueError(
+                "These results have no costs. Add `costs` to the experiment and run it again: "
+                "the finished runs are kept."
+            )
+        if key not in [*scorer_names(), "ccr"]:
+            valid = [*scorer_names(), *own]
+            raise ValueError(f"There is no metric {name!r}. {suggestion(name, valid)}")
+        return scorer(key).name, scorer(key).sign
 
     def __repr__(self) -> str:
         done = len(self.runs) - len(self.failures)

@@ -7,23 +7,27 @@ outline says which of them are reported, so nothing stale is.
 import hashlib
 import json
 import os
-import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from ordinalkit._files import write_text
+from filelock import FileLock
+
+from ordinalkit._files import atomic_files, holds, write_text
 from ordinalkit.experiments.orca.results import write_orca_results
-from ordinalkit.experiments.records import Run, plain, run_from_plain
-from ordinalkit.experiments.reporting.files import REPORT_FILES
+from ordinalkit.experiments.records import Predictions, Run, plain, run_from_plain
+from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.results import Outline, Results
+from ordinalkit.metrics import scorer_names
 from ordinalkit.tables.write import write_csv
 
 FORMAT = 1
 OUTLINE = "ordinalkit-results.json"
+#: The values of the user's own metrics, which may change while the runs stay.
+OWN_METRICS = "ordinalkit-metrics.json"
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
@@ -36,13 +40,23 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         )
     record = _read(store.folder / OUTLINE)
     if record is None:
-        raise ValueError(
-            f"{store.folder / OUTLINE} is damaged. Run the experiment again: that rewrites it, "
-            "and keeps the finished runs."
-        )
-    outline = Outline(**{**record, "runs": [tuple(entry) for entry in record["runs"]]})
-    found = {key: run for *_, key in outline.runs if (run := store.read(key))}
-    return assemble(outline, found)
+        raise _damaged(store.folder / OUTLINE)
+    own = _read(store.folder / OWN_METRICS) or {"metrics": {}, "runs": []}
+    if set(record["metrics"]) - {*scorer_names(), *own["metrics"]}:
+        raise _damaged(store.folder / OWN_METRICS)
+    entries = [tuple(entry) for entry in record["runs"]]
+    outline = Outline(**{**record, "runs": entries}, own_metrics=own["metrics"])
+    results = assemble(outline, {key: run for *_, key in entries if (run := store.read(key))})
+    scores = {(dataset, key): values for dataset, key, *values in own["runs"]}
+    results.runs = [run._scored(*scores.get((run.dataset, run.key), ())) for run in results.runs]
+    return results
+
+
+def _damaged(path: Path) -> ValueError:
+    return ValueError(
+        f"{path} is damaged. Run the experiment again: that rewrites it, and keeps the finished "
+        "runs."
+    )
 
 
 def assemble(outline: Outline, found: Mapping[str, Run]) -> Results:
@@ -65,7 +79,7 @@ class Store:
         """Refuse a folder in which writing would destroy something."""
         if self.folder.exists() and not self.folder.is_dir():
             raise NotADirectoryError(f"{self.folder} is a file. Name a folder for the results.")
-        ours = ["results.csv", "Results", *(f"report/{name}" for name in REPORT_FILES)]
+        ours = ["results.csv", "Results", *(f"report/{name}" for name in report_files())]
         foreign = [name for name in ours if (self.folder / name).exists()]
         if (self.folder / OUTLINE).exists():
             _read(self.folder / OUTLINE)
@@ -87,19 +101,30 @@ class Store:
     def write(self, run: Run) -> None:
         """Keep a run. A failure does not replace another process's success."""
         if run.error is None or (other := self.read(run.key)) is None or other.error is not None:
-            _write(self._path(run.key), run)
+            write_text(self._path(run.key), _encoded(run))
 
     def publish(self, results: Results) -> None:
         """Make these the folder's results: write the outline, and the tables that follow it."""
         self.folder.mkdir(parents=True, exist_ok=True)
+        write_csv(results.table(), table := StringIO())
+        outline = dict(vars(results._outline))
+        own = outline.pop("own_metrics")
+        texts = {"results.csv": table.getvalue()}
+        texts |= (
+            {OWN_METRICS: _encoded({"metrics": own, "runs": _own_values(results)})} if own else {}
+        )
+        texts |= {OUTLINE: _encoded(outline)}
         with self._lock():
-            _write(self.folder / OUTLINE, vars(results._outline))
-            table, path = StringIO(), self.folder / "results.csv"
-            write_csv(results.table(), table)
-            if not path.exists() or path.read_bytes() != table.getvalue().encode():
-                for name in REPORT_FILES:  # they describe other results
-                    (self.folder / "report" / name).unlink(missing_ok=True)
-                write_text(path, table.getvalue())
+            earlier = (_read(self.folder / OWN_METRICS) or {}).get("metrics", {})
+            changed = [name for name in texts if not holds(self.folder / name, texts[name])]
+            with atomic_files(self.folder, changed) as drafts:
+                for name, draft in zip(changed, drafts, strict=True):
+                    write_text(draft, texts[name])
+                if set(changed) - {OUTLINE}:
+                    for name in report_files(earlier):  # they describe other results
+                        (self.folder / "report" / name).unlink(missing_ok=True)
+            if not own:
+                (self.folder / OWN_METRICS).unlink(missing_ok=True)
             write_orca_results(results, self.folder / "Results")
 
     def _path(self, key: str) -> Path:
@@ -107,27 +132,33 @@ class Store:
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        """Keep two processes' tables from mixing.
-
-        SQLite's lock is the standard library's one portable file lock, and it ends with its
-        process. On a file system without locks, each file is still written whole.
-        """
-        (path := self.folder / ".lock").touch()
-        with closing(sqlite3.connect(path, timeout=600)) as connection:
-            with suppress(sqlite3.DatabaseError):
-                connection.execute("PRAGMA journal_mode = OFF")
-                connection.execute("BEGIN EXCLUSIVE")
+        """Keep two processes' tables from mixing."""
+        with ExitStack() as stack:
+            # On a file system without locks, each file is still written whole.
+            # A soft lock would outlive a killed process.
+            with suppress(OSError):
+                stack.enter_context(FileLock(self.folder / ".lock", 600, fallback_to_soft=False))
             yield
+
+
+def _own_values(results: Results) -> list[Any]:
+    """Return each run's dataset and key, and the arguments of `Run._scored`."""
+
+    def own(part: Predictions | None) -> dict[str, float]:
+        values = {} if part is None else part.metrics
+        return {name: values[name] for name in results._outline.own_metrics if name in values}
+
+    return [[r.dataset, r.key, own(r.test), own(r.train), r.warnings] for r in results.runs]
 
 
 def _checksum(content: Any) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _write(path: Path, value: Any) -> None:
+def _encoded(value: Any) -> str:
     content = plain(value)
     record = {"format": FORMAT, "sha256": _checksum(content), "content": content}
-    write_text(path, json.dumps(record, allow_nan=False, separators=(",", ":")) + "\n")
+    return json.dumps(record, allow_nan=False, separators=(",", ":")) + "\n"
 
 
 def _read(path: Path) -> Any:

@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
-from ordinalkit.experiments import Results, Run
+from ordinalkit.experiments import Results, Run, report
 from ordinalkit.experiments.records import Predictions
-from ordinalkit.experiments.reporting.files import REPORT_FILES, write_report
+from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.reporting.tables import compare
 from ordinalkit.experiments.results import Outline
 from ordinalkit.report.document import Paragraph, Table
+from tests.test_files import contents, files_of_at_most, posix
 
 
 def invented(n_datasets, models=("a", "b", "c"), missing=()):
@@ -23,8 +26,19 @@ def invented(n_datasets, models=("a", "b", "c"), missing=()):
             ["rows", "true", "predicted", "projections", "probabilities"], nothing
         )
         test = Predictions(**arrays, metrics={"mae": error, "accuracy": error})
+        times = {"search": 200.0, "fit": place + [0.5, 60, 0.25][number], "predict": 0.0}
         runs.append(
-            Run(dataset=dataset, partition=number, model=model, key="", order=[], seed=0, test=test)
+            Run(
+                dataset=dataset,
+                partition=number,
+                model=model,
+                key="",
+                order=[],
+                seed=0,
+                test=test,
+                times=times,
+                parameters={"C": 1} if place else {},
+            )
         )
     return Results(Outline(runs=entries, metrics=["mae"]), runs)
 
@@ -87,11 +101,62 @@ def test_a_metric_that_no_model_has_is_said_so():
 
 def test_the_files_are_written_with_users_text_as_text(tmp_path):
     results = invented(6, ["<script>", "$x_1$", r"$\broken{"])
-    names = write_report(results, [compare(results, "mae")], tmp_path, "<b>", 0.05)
-    assert {path.name for path in tmp_path.iterdir()} == set(names) <= set(REPORT_FILES)
+    made = report(results, control="<script>", out=tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == set(made._written) <= set(report_files())
+    assert "<script>" not in made._repr_html_()
     assert (tmp_path / "critical-difference-mae.pdf").read_bytes().startswith(b"%PDF")
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
-    assert "<b>" not in page
     assert "data:image/png;base64," in page
+
+
+def test_each_model_is_tested_against_the_control_with_holms_correction():
+    results, rng = invented(12, "abcd"), np.random.default_rng(0)
+    for run in results.runs:
+        run.metrics["mae"] += rng.normal(scale=3)
+    means = results.summary().pivot(index="dataset", columns="model", values="mean")
+    ranks, tests = means.rank(axis=1).mean(), report(results, control="c").tests
+    assert set(tests["against"]) == {"c"}
+    expected = {
+        "wilcoxon": [stats.wilcoxon(means[model], means["c"]).pvalue for model in "abd"],
+        "mean ranks": 2 * stats.norm.sf(abs(ranks[[*"abd"]] - ranks["c"]) / np.sqrt(20 / 72)),
+    }
+    for name, p in expected.items():
+        found = tests[tests["test"] == name].sort_values("model")
+        assert found["p"].tolist() == pytest.approx(p)
+        assert found["p_holm"].tolist() == pytest.approx(multipletests(p, method="holm")[1])
+
+
+def test_the_control_tables_say_which_way_a_model_differs():
+    *_, ranks, pairs = tables(compare(invented(8), "mae", control="b"))
+    assert [[cell.text for cell in row[:2]] for row in ranks.rows] == [
+        ["a", "2.00"],
+        ["c", "-2.00"],
+    ]
+    assert [cell.text for cell in pairs.rows[1]] == ["c", "b", "0", "0", "8", "0.00781", "0.0156"]
+
+
+def test_a_control_that_cannot_serve_is_said_so():
+    with pytest.raises(ValueError, match="Did you mean 'svorim'"):
+        report(invented(2, ["pom", "svorim"]), control="svorm")
+    assert "too few datasets to test mean" in prose(compare(invented(2), "mae", control="a"))
+    results = invented(6, missing=[(f"d{d}", "c", 0) for d in range(6)])
+    assert "no tests against 'c'" in prose(compare(results, "mae", control="c"))
+
+
+def test_times_are_medians_and_a_model_with_no_search_has_no_search_time():
+    text = str(report(invented(1)))
+    assert (
+        "| dataset | a | b | c |\n| :-- | --: | --: | --: |\n| d0 | 0.500 | 1.500 | 2.500 |" in text
+    )
+    assert "| dataset | b | c |\n| :-- | --: | --: |\n| d0 | 200 | 200 |" in text
+
+
+@posix
+def test_a_failed_write_keeps_the_earlier_report_whole(tmp_path):
+    report(invented(1), out=tmp_path)
+    before, later = contents(tmp_path), report(invented(1, "xy"))
+    with pytest.raises(OSError, match=r"report\.html"), files_of_at_most(2000):
+        later.save(tmp_path)
+    assert contents(tmp_path) == before

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from ordinalkit.experiments.config.modules import modules_in
 from ordinalkit.experiments.config.places import NOT_UTF8, FileError
 from ordinalkit.experiments.config.toml_plan import toml_plan
 from ordinalkit.experiments.orca.plan import orca_plan
@@ -25,4 +26,7 @@ def read_plan(file: str | os.PathLike[str]) -> Plan:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise FileError(path, None, NOT_UTF8)
-    return readers[path.suffix.lower()](text, path)
+    with modules_in(path.parent):
+        plan = readers[path.suffix.lower()](text, path)
+        _ = plan.outline  # the keys cover the modules' text, which can be found only now
+    return plan

@@ -1,12 +1,18 @@
 """Say where in an experiment file a fault lies."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from ordinalkit._arguments import Argument, spell
+from ordinalkit.experiments.records import plain
 from ordinalkit.selection.parameters import ParameterError
 
 NOT_UTF8 = "This is not UTF-8 text. Save it as UTF-8."
+_OF_A_PATH = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+_KEYS = {"random_state": "seed", "sample_weight": "weight", "groups": "group"}
 
 
 class FileError(ValueError):
@@ -23,6 +29,27 @@ def located(path: Path, line_of: Callable[[str], int | None]) -> Iterator[None]:
         yield
     except FileError:
         raise
-    except (ValueError, OSError) as error:
+    except OSError as error:
+        if error.errno is None:
+            raise FileError(path, line_of(""), spell(error, as_key)) from None
+        if error.filename is None or not isinstance(error, _OF_A_PATH):
+            raise  # the machine's fault, such as a full disk, and not the line's
+        raise FileError(path, line_of(""), f"{error.filename}: {error.strerror}.") from None
+    except ValueError as error:
         parameter = error.parameter if isinstance(error, ParameterError) else ""
-        raise FileError(path, line_of(parameter), str(error)) from None
+        raise FileError(path, line_of(parameter), spell(error, as_key)) from None
+
+
+def as_key(named: Argument) -> str:
+    """Spell an argument as an experiment file has it."""
+    name = _KEYS.get(named.name, named.name)
+    return f"`{name}`" if named.value is None else f"{name} = {_as_toml(named.value)}"
+
+
+def _as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_as_toml(str(key))} = {_as_toml(item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_toml, value))}]"
+    return json.dumps(plain(value), ensure_ascii=False)

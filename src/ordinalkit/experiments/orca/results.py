@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit._agreement import Agreement
-from ordinalkit._files import write_text
+from ordinalkit._files import holds, write_text
 from ordinalkit.experiments.records import Predictions, Run
 from ordinalkit.experiments.results import Results
 
@@ -54,7 +54,7 @@ def write_orca_results(results: Results, folder: Path) -> None:
             for parent in stale.relative_to(folder).parents:
                 (folder / parent).rmdir()
     for path, text in files.items():
-        if not path.exists() or path.read_bytes() != text.encode():
+        if not holds(path, text):
             write_text(path, text)
 
 

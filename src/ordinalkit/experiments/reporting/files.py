@@ -1,15 +1,17 @@
 """Write the report on an experiment as pages and diagrams."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from io import BytesIO
 from pathlib import Path
 
-from ordinalkit._files import atomic_path, write_text
-from ordinalkit._types import Floats
+import numpy as np
+
+from ordinalkit._files import atomic_files, atomic_path
 from ordinalkit.experiments.reporting.tables import Comparison, metric_title
-from ordinalkit.experiments.results import Results
 from ordinalkit.metrics import scorer_names
 from ordinalkit.report import document
-from ordinalkit.report.document import Block, Heading, Paragraph, Picture
+from ordinalkit.report.document import Block, Picture
 
 _PAGES = {
     "report.md": document.markdown,
@@ -17,43 +19,49 @@ _PAGES = {
     "report.html": document.html,
 }
 _DIAGRAM = "critical-difference-{}"
-#: Every file that `write_report` may write.
-REPORT_FILES = [
-    *_PAGES,
-    *(f"{_DIAGRAM.format(name)}.{end}" for name in scorer_names() for end in ("png", "pdf")),
-]
+_KINDS = ("png", "pdf")
+
+
+def report_files(own_metrics: Iterable[str] = ()) -> list[str]:
+    """Return every file that `write_report` may write."""
+    metrics = [*scorer_names(), *own_metrics]
+    return [*_PAGES, *(f"{_DIAGRAM.format(name)}.{end}" for name in metrics for end in _KINDS)]
 
 
 def write_report(
-    results: Results, comparisons: Sequence[Comparison], folder: Path, title: str, alpha: float
+    title: str, blocks: Sequence[Block], pictures: Mapping[str, bytes], folder: Path
 ) -> list[str]:
-    """Write the pages and the diagrams, and return their names."""
-    blocks: list[Block] = []
-    pictures = []
-    for comparison in comparisons:
-        name = metric_title(comparison.metric)
-        blocks += [Heading(name[0].upper() + name[1:]), *comparison.blocks]
-        if comparison.diagram is not None:
-            stem = _DIAGRAM.format(comparison.metric)
-            caption = (
-                f"Mean ranks by {name}, the best on the left. A bar joins models that Nemenyi's "
-                f"test does not tell apart at the level {alpha:g}."
-            )
-            blocks.append(Picture(caption, stem, _draw(comparison.diagram, folder / stem)))
-            pictures += [f"{stem}.png", f"{stem}.pdf"]
-    if notices := results.notices:
-        blocks += [Heading("Notes"), *(Paragraph(f"Note: {notice}") for notice in notices)]
-    for name, render in _PAGES.items():
-        write_text(folder / name, render(title, blocks))
-    return [*_PAGES, *pictures]
+    """Write the pages and the pictures, all or none, and return their names."""
+    contents = {name: render(title, blocks).encode() for name, render in _PAGES.items()}
+    contents |= pictures
+    with atomic_files(folder, contents) as drafts:
+        for draft, content in zip(drafts, contents.values(), strict=True):
+            with atomic_path(draft) as path:  # so that an error names its file
+                path.write_bytes(content)
+    return list(contents)
 
 
-def _draw(diagram: tuple[list[str], Floats, float], stem: Path) -> bytes:
+def diagram(comparison: Comparison, alpha: float) -> tuple[Picture, dict[str, bytes]]:
+    """Return the critical-difference diagram, and the content of its files by their names."""
     from ordinalkit.plots.ranks import critical_difference_figure
 
-    figure = critical_difference_figure(*diagram)
-    for kind in ("pdf", "png"):
-        with atomic_path(stem.with_suffix(f".{kind}")) as draft:
-            figure.savefig(draft, format=kind, dpi=200)
-            data = draft.read_bytes()
-    return data
+    assert comparison.difference is not None
+    ranks, stem = comparison.ranks, _DIAGRAM.format(comparison.metric)
+    figure = critical_difference_figure(
+        [*ranks], np.array([*ranks.values()]), comparison.difference
+    )
+    contents = {}
+    for kind in _KINDS:
+        figure.savefig(buffer := BytesIO(), format=kind, dpi=200)
+        contents[f"{stem}.{kind}"] = buffer.getvalue()
+    caption = (
+        f"Mean ranks by {metric_title(comparison.metric)}, the best on the left. A bar joins "
+        f"models that Nemenyi's test does not tell apart at the level {alpha:g}."
+    )
+    return Picture(caption, stem, contents[f"{stem}.png"]), contents
+
+
+def framed(page: str) -> str:
+    """Return a page in a frame, so that its style does not spill into a notebook."""
+    style = "width: 100%; height: 40rem; border: 0"
+    return f'<iframe sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'

@@ -34,6 +34,15 @@ class Pair(NamedTuple):
     p_holm: float
 
 
+class RankTest(NamedTuple):
+    """The test of one model's mean rank against the control's."""
+
+    model: int
+    z: float
+    p: float
+    p_holm: float
+
+
 def mean_ranks(scores: Floats) -> Floats:
     """Return each model's mean rank, from 1. Ties share their ranks."""
     return _ranks(scores).mean(axis=0)
@@ -48,15 +57,32 @@ def friedman(scores: Floats) -> Friedman:
     return Friedman(float(statistic), degrees, float(stats.chi2.sf(statistic, degrees)))
 
 
-def wilcoxon_pairs(scores: Floats) -> list[Pair]:
-    """Test each pair of models, two-sided, and correct for their number."""
+def wilcoxon_pairs(scores: Floats, control: int | None = None) -> list[Pair]:
+    """Test each pair, or each model against a control, two-sided, and correct for their number."""
+    models = range(scores.shape[1])
+    pairs = list(combinations(models, 2))
+    if control is not None:
+        pairs = [(model, control) for model in models if model != control]
     tests = []
-    for first, second in combinations(range(scores.shape[1]), 2):
+    for first, second in pairs:
         lead = _rounded(scores[:, second] - scores[:, first])
         counts = int(np.sum(lead > 0)), int(np.sum(lead == 0)), int(np.sum(lead < 0))
         tests.append((first, second, *counts, _signed_rank_p(lead[lead != 0])))
     corrected = holm(np.array([test[-1] for test in tests]))
     return [Pair(*test, float(p)) for test, p in zip(tests, corrected, strict=True)]
+
+
+def rank_tests(scores: Floats, control: int) -> list[RankTest]:
+    """Test each mean rank against the control's, two-sided, and correct for their number.
+
+    z is positive for a model that ranks better than the control.
+    """
+    n_datasets, n_models = scores.shape
+    others = [model for model in range(n_models) if model != control]
+    ranks = mean_ranks(scores)
+    z = (ranks[control] - ranks[others]) / _rank_error(n_datasets, n_models)
+    p = 2 * stats.norm.sf(np.abs(z))
+    return [RankTest(*test) for test in zip(others, z, p, holm(p), strict=True)]
 
 
 def holm(p: Floats) -> Floats:
@@ -75,7 +101,12 @@ def wilcoxon_min_datasets(n_pairs: int, alpha: float) -> int:
 def critical_difference(n_datasets: int, n_models: int, alpha: float) -> float:
     """Return the gap between mean ranks that Nemenyi's test finds significant."""
     q = stats.studentized_range.ppf(1 - alpha, n_models, np.inf) / np.sqrt(2)
-    return float(q * np.sqrt(n_models * (n_models + 1) / (6 * n_datasets)))
+    return float(q * _rank_error(n_datasets, n_models))
+
+
+def _rank_error(n_datasets: int, n_models: int) -> float:
+    """Return the standard error of the gap between two mean ranks, if all models are alike."""
+    return float(np.sqrt(n_models * (n_models + 1) / (6 * n_datasets)))
 
 
 def _signed_rank_p(differences: Floats) -> float:

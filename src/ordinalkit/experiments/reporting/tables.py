@@ -1,6 +1,7 @@
 """The report on an experiment: means, ranks and tests for each metric."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,8 @@ import pandas as pd
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats
 from ordinalkit.experiments.reporting import statistics
-from ordinalkit.experiments.results import Results
-from ordinalkit.metrics import scorer
+from ordinalkit.experiments.results import TIMES, Results
+from ordinalkit.metrics import scorer_names
 from ordinalkit.report.document import Block, Cell, Paragraph, Table
 
 _TITLES = {
@@ -21,21 +22,27 @@ _TITLES = {
     "kendall": "Kendall's tau-b",
     "kappa": "linear kappa",
     "qwk": "quadratic kappa",
+    "mean_cost": "mean cost",
 }
 
 
-class Comparison(NamedTuple):
+@dataclass
+class Comparison:
     """One metric's part of the report."""
 
     metric: str
     blocks: list[Block]
-    #: The arguments of the critical-difference diagram, if there are ranks to draw.
-    diagram: tuple[list[str], Floats, float] | None = None
+    #: Each model's mean rank, the best first.
+    ranks: dict[str, float] = field(default_factory=dict)
+    #: Nemenyi's critical difference, if there is a diagram to draw.
+    difference: float | None = None
+    #: Each test's kind, its two models, its p-value and Holm's.
+    tests: list[tuple[str, str, str, float, float]] = field(default_factory=list)
 
 
 def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
     """Return the table of means, and a remark if they cover different numbers of runs."""
-    summary, sign = results.summary(metric), scorer(metric).sign
+    summary, sign = results.summary(metric), results._metric(metric)[1]
     models = list(summary["model"].unique())
     usual = int(summary["planned"].max())
     uneven = bool((summary["planned"] != usual).any())
@@ -66,7 +73,44 @@ def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
     return blocks
 
 
-def compare(results: Results, metric: str, *, alpha: float = 0.05, digits: int = 3) -> Comparison:
+def median_times(results: Results) -> pd.DataFrame:
+    """Return the median seconds of each step, by dataset and model. No search takes none."""
+    rows = [
+        {"dataset": run.dataset, "model": run.model, **run.times}
+        | ({} if run.parameters else {"search": np.nan})
+        for run in results.runs
+        if run.error is None
+    ]
+    times = pd.DataFrame(rows, columns=["dataset", "model", *TIMES])
+    return times.groupby(["dataset", "model"], sort=False).median().reset_index()
+
+
+def time_tables(times: pd.DataFrame) -> list[Block]:
+    """Return the table of fit times, and that of search times if any model has a search."""
+    captions = {
+        "fit": "Seconds to fit the chosen model: the median over each dataset's runs.",
+        "search": "Seconds to search the grid: the median over each dataset's runs.",
+    }
+    blocks: list[Block] = []
+    for step, caption in captions.items():
+        timed = times.dropna(subset=step)
+        models, rows = list(timed["model"].unique()), []
+        for dataset, part in timed.groupby("dataset", sort=False):
+            texts = dict(zip(part["model"], map(_seconds, part[step]), strict=True))
+            rows.append([Cell(str(dataset)), *(Cell(texts.get(model, "–")) for model in models)])
+        if rows:
+            blocks.append(Table(caption, ["dataset", *models], rows))
+    return blocks
+
+
+def compare(
+    results: Results,
+    metric: str,
+    *,
+    alpha: float = 0.05,
+    digits: int = 3,
+    control: str | None = None,
+) -> Comparison:
     """Return the means, the mean ranks and the tests of one metric."""
     blocks = means_table(results, metric, digits)
     scores, left_out = _complete_scores(results.summary(metric))
@@ -78,7 +122,7 @@ def compare(results: Results, metric: str, *, alpha: float = 0.05, digits: int =
         )
         return Comparison(metric, blocks)
 
-    errors = -scorer(metric).sign * scores.to_numpy()
+    errors = -results._metric(metric)[1] * scores.to_numpy()
     order = np.argsort(statistics.mean_ranks(errors), kind="stable")
     errors, names = errors[:, order], list(scores.columns[order])
     ranks = statistics.mean_ranks(errors)
@@ -87,11 +131,17 @@ def compare(results: Results, metric: str, *, alpha: float = 0.05, digits: int =
     )
     rows = [[Cell(n), Cell(f"{r:.2f}")] for n, r in zip(names, ranks, strict=True)]
     blocks += [Table(caption, ["model", "mean rank"], rows), _friedman(errors, alpha)]
-    blocks += _wilcoxon(errors, names, metric, alpha)
-    if n_datasets == 1:
-        return Comparison(metric, blocks)
-    difference = statistics.critical_difference(n_datasets, n_models, alpha)
-    return Comparison(metric, blocks, (names, ranks, difference))
+    comparison = Comparison(metric, blocks, dict(zip(names, ranks.tolist(), strict=True)))
+    if control is None:
+        _add_wilcoxon(comparison, errors, alpha, None)
+    elif control in names:
+        _add_rank_tests(comparison, errors, alpha, names.index(control))
+        _add_wilcoxon(comparison, errors, alpha, names.index(control))
+    else:
+        blocks.append(Paragraph(f"There are no tests against {control!r}, since it is left out."))
+    if n_datasets > 1:
+        comparison.difference = statistics.critical_difference(n_datasets, n_models, alpha)
+    return comparison
 
 
 def _complete_scores(summary: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -130,22 +180,49 @@ def _friedman(errors: Floats, alpha: float) -> Paragraph:
     )
 
 
-def _wilcoxon(errors: Floats, names: list[str], metric: str, alpha: float) -> list[Block]:
+def _add_rank_tests(comparison: Comparison, errors: Floats, alpha: float, control: int) -> None:
+    names, least = list(comparison.ranks), statistics.FRIEDMAN_MIN_DATASETS
+    if len(errors) < least:
+        comparison.blocks.append(
+            Paragraph(
+                f"There are too few datasets to test mean ranks against {names[control]}: "
+                f"{len(errors)}, where it needs {least} or more."
+            )
+        )
+        return
+    tests = statistics.rank_tests(errors, control)
+    comparison.tests += [("mean ranks", names[t.model], names[control], *t[2:]) for t in tests]
+    rows = [
+        [Cell(names[test.model]), Cell(f"{test.z:z.2f}"), *_p_cells(test, alpha)] for test in tests
+    ]
+    caption = (
+        f"Mean ranks by {metric_title(comparison.metric)} against the control, {names[control]}, "
+        "two-sided, with Holm's correction. A positive z is better than the control. Marked "
+        f"values are significant at the level {alpha:g}."
+    )
+    comparison.blocks.append(Table(caption, ["model", "z", "p", "Holm's p"], rows))
+
+
+def _add_wilcoxon(
+    comparison: Comparison, errors: Floats, alpha: float, control: int | None
+) -> None:
+    names, metric, blocks = list(comparison.ranks), comparison.metric, comparison.blocks
     n_datasets, least = len(errors), statistics.wilcoxon_min_datasets(1, alpha)
     if n_datasets < least:
-        return [
+        blocks.append(
             Paragraph(
                 f"There are too few datasets for Wilcoxon's test: {n_datasets}, where it needs "
                 f"{least} or more to reach the level {alpha:g}."
             )
-        ]
-    pairs = statistics.wilcoxon_pairs(errors)
+        )
+        return
+    pairs = statistics.wilcoxon_pairs(errors, control)
+    comparison.tests += [("wilcoxon", names[p.first], names[p.second], *p[-2:]) for p in pairs]
     rows = [
         [
             *(Cell(names[model]) for model in (pair.first, pair.second)),
             *(Cell(str(count)) for count in (pair.wins, pair.ties, pair.losses)),
-            Cell(f"{pair.p:.3g}"),
-            Cell(f"{pair.p_holm:.3g}", pair.p_holm <= alpha),
+            *_p_cells(pair, alpha),
         ]
         for pair in pairs
     ]
@@ -154,7 +231,7 @@ def _wilcoxon(errors: Floats, names: list[str], metric: str, alpha: float) -> li
         f"two-sided, with Holm's correction. Marked values are significant at the level {alpha:g}."
     )
     header = ["model", "against", "wins", "ties", "losses", "p", "Holm's p"]
-    blocks: list[Block] = [Table(caption, header, rows, n_labels=2)]
+    blocks.append(Table(caption, header, rows, n_labels=2))
     if n_datasets < (least := statistics.wilcoxon_min_datasets(len(pairs), alpha)):
         blocks.append(
             Paragraph(
@@ -162,7 +239,14 @@ def _wilcoxon(errors: Floats, names: list[str], metric: str, alpha: float) -> li
                 f"fewer than {least}, not even a model that always wins is significant."
             )
         )
-    return blocks
+
+
+def _p_cells(test: statistics.Pair | statistics.RankTest, alpha: float) -> list[Cell]:
+    return [Cell(f"{test.p:.3g}"), Cell(f"{test.p_holm:.3g}", bool(test.p_holm <= alpha))]
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:,.0f}" if seconds >= 100 else f"{seconds:.{1 if seconds >= 10 else 3}f}"
 
 
 def _mean_text(row: Any, digits: int) -> str:
@@ -173,7 +257,13 @@ def _mean_text(row: Any, digits: int) -> str:
 
 def metric_title(metric: str) -> str:
     """Return a metric's name as a sentence would have it."""
-    return _TITLES.get(metric, metric.upper())
+    return _TITLES.get(metric, metric.upper() if metric in scorer_names() else metric)
+
+
+def metric_heading(metric: str) -> str:
+    """Return a metric's name as a heading would have it."""
+    title = metric_title(metric)
+    return title[0].upper() + title[1:] if metric in _TITLES else title
 
 
 def _count(number: int, noun: str) -> str:
