@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from ordinalkit import metrics as metrics
     from ordinalkit import plots as plots
     from ordinalkit.models.cumulative.pom import POM as POM
+    from ordinalkit.models.cumulative.threshold_logistic import (
+        ThresholdLogistic as ThresholdLogistic,
+    )
     from ordinalkit.models.ensembles.calibrated import CalibratedOrdinal as CalibratedOrdinal
     from ordinalkit.models.ensembles.copies import ParameterEnsemble as ParameterEnsemble
     from ordinalkit.models.ensembles.copies import SubspaceEnsemble as SubspaceEnsemble
@@ -32,19 +35,30 @@ if TYPE_CHECKING:
     from ordinalkit.models.kernel.svm import REDSVM as REDSVM
     from ordinalkit.models.kernel.svm import SVOREX as SVOREX
     from ordinalkit.models.kernel.svm import SVORIM as SVORIM
+    from ordinalkit.models.meta.conformal import ConformalOrdinal as ConformalOrdinal
     from ordinalkit.models.meta.hpold import HPOLD as HPOLD
     from ordinalkit.models.meta.one_vs_all import CostSensitiveOneVsAll as CostSensitiveOneVsAll
     from ordinalkit.models.meta.opbe import OPBE as OPBE
     from ordinalkit.models.meta.ordered_partitions import OrderedPartitions as OrderedPartitions
+    from ordinalkit.models.meta.ranked import RankedClassifier as RankedClassifier
     from ordinalkit.models.meta.rounded import RoundedRegressor as RoundedRegressor
     from ordinalkit.models.networks.elmop import ELMOP as ELMOP
     from ordinalkit.models.networks.neural import NNOP as NNOP
     from ordinalkit.models.networks.neural import NNPOM as NNPOM
+    from ordinalkit.models.trees.boosting import OrdinalBoosting as OrdinalBoosting
+    from ordinalkit.models.trees.forest import OrdinalForest as OrdinalForest
     from ordinalkit.models.trees.orboost import ORBoost as ORBoost
     from ordinalkit.persistence.model_files import load as load
     from ordinalkit.persistence.model_files import save as save
+    from ordinalkit.preprocessing.columns import PrepareColumns as PrepareColumns
+    from ordinalkit.selection.auto.model import AutoOrdinal as AutoOrdinal
     from ordinalkit.selection.search import OrdinalSearchCV as OrdinalSearchCV
     from ordinalkit.tables.reading.table import read_table as read_table
+    from ordinalkit.workflows.compare import compare as compare
+    from ordinalkit.workflows.fit import fit_table as fit_table
+    from ordinalkit.workflows.predict import predict_table as predict_table
+    from ordinalkit.workflows.project import project_table as project_table
+    from ordinalkit.workflows.regress import regress as regress
 
 
 def __getattr__(name: str) -> Any:

@@ -18,7 +18,8 @@ import shlex
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-_FLAGS = {"random_state": "seed", "n_jobs": "jobs", "trusted": "trust", "settings": "set"}
+#: The flags that are not their argument's name.
+FLAGS = {"random_state": "seed", "n_jobs": "jobs", "trusted": "trust", "settings": "set"}
 
 
 class Argument(NamedTuple):
@@ -35,15 +36,27 @@ def as_python(named: Argument) -> str:
 
 def as_flag(named: Argument) -> str:
     """Spell an argument as the command line takes it, quoted for a shell."""
-    flag, value = "--" + _FLAGS.get(named.name, named.name).replace("_", "-"), named.value
+    flag, value = "--" + FLAGS.get(named.name, named.name).replace("_", "-"), named.value
     if value is None or value is True:
         return flag
     if isinstance(value, dict):
-        return " ".join(f"{flag} {shlex.quote(f'{key}={item}')}" for key, item in value.items())
-    if isinstance(value, list | tuple):
-        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
-        value = line.getvalue()
-    return f"{flag} {shlex.quote(str(value))}"
+        items = [("" if key is None else f"{key}=") + _listed(item) for key, item in value.items()]
+    else:
+        items = [_listed(value)]
+    return " ".join(f"{flag} {shlex.quote(item)}" for item in items)
+
+
+def _listed(value: Any) -> str:
+    if not isinstance(value, list | tuple):
+        return str(value)
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+    return line.getvalue()
+
+
+def split_list(line: str) -> list[str]:
+    """Split a list at its commas. An item that contains one goes in double quotes."""
+    rows = csv.reader([" ".join(line.splitlines())], skipinitialspace=True)
+    return [item.strip() for item in next(rows, [])]
 
 
 class Message(str):

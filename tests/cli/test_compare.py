@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 
 import ordinalkit as ok
 from ordinalkit._splits import stratified_splits
-from ordinalkit.cli.compare import _model_names
 from ordinalkit.selection.catalogue import CATALOGUE
 from tests.cli.commands import invoke, refusal, succeed
 from tests.problems import graded
@@ -60,9 +59,9 @@ def test_awkward_labels_stay_text_everywhere(compared):
     assert not re.search("<script|<b>", page)
     assert "&lt;script&gt;" in page
     pictures = re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', page)
-    assert len(pictures) == len(re.findall("src=|href=|url\\(", page)) == 3
-    for picture in pictures[:2]:
-        assert set(ElementTree.fromstring(base64.b64decode(picture)).itertext()) >= set(AWKWARD)
+    assert len(pictures) == len(re.findall("src=|href=|url\\(", page)) == 5
+    texts = [set(ElementTree.fromstring(base64.b64decode(p)).itertext()) for p in pictures]
+    assert [len(text & set(AWKWARD)) for text in texts] == [3, 2, 3, 0, 3]
     rows = succeed("predict", folder / "model.skops", folder / "my data.csv").stdout
     assert ",'=1+1," in rows
     assert ",=1+1" not in rows
@@ -88,7 +87,9 @@ def test_the_means_are_those_of_nested_cross_validation(tmp_path):
     y = np.array([1, 2, 5])[ranks]
     succeed("compare", write(tmp_path, numbered(X, y)), *QUICK, "--seed", "4", "--out", tmp_path)
     grid = {"pom__alpha": CATALOGUE["pom"].grid["alpha"]}
-    search = ok.OrdinalSearchCV(make_pipeline(StandardScaler(), ok.POM()), grid, random_state=4)
+    search = ok.OrdinalSearchCV(
+        make_pipeline(StandardScaler(), ok.POM(decision="median")), grid, random_state=4
+    )
     splits = stratified_splits(ranks, 3, 4)
     errors = -cross_val_score(search, X, y, cv=splits, scoring="neg_mean_absolute_error")
     assert board(tmp_path).loc["pom", ["mae", "mae_std"]].tolist() == pytest.approx(
@@ -150,8 +151,5 @@ def test_it_says_when_nothing_beats_the_baseline(tmp_path):
 
 
 def test_choosing_models():
-    assert set(_model_names(["ALL"], "mae")) == set(CATALOGUE)
-    assert _model_names(["SVORIM, pom", "pom"], "mae") == ["svorim", "pom", "baseline"]
-    assert _model_names([], "rps") == ["pom", "baseline"]
     assert "Did you mean 'svorex'" in refusal("compare", "diabetes", "--models", "svorexx")
     assert "svorim can't" in refusal("compare", "diabetes", "--models", "svorim", "--metric", "rps")

@@ -45,19 +45,19 @@ def test_a_baseline_has_no_column_and_numbers_keep_their_units():
     table = pd.DataFrame({"x": [1, 20, 300], "k": pd.Categorical(list("bab"), list("cba"))})
     prepare = PrepareColumns(standardize=False, baseline=True).fit(table)
     assert prepare.features_by_column() == {"x": ["x"], "k": ["k=a"]}
-    assert prepare.transform(table).tolist() == [[1, 0], [20, 1], [300, 0]]
+    assert prepare.transform(table).to_numpy().tolist() == [[1, 0], [20, 1], [300, 0]]
 
 
 def test_categories_match_however_they_are_spelt_and_unseen_ones_are_blank():
     prepare = PrepareColumns().fit(pd.DataFrame({"k": ["North", "007", "x", "x"]}))
     new = pd.DataFrame({"k": [" NORTH", 7, "new", None]})
-    names = prepare.get_feature_names_out()[prepare.transform(new).argmax(axis=1)]
+    names = prepare.get_feature_names_out()[prepare.transform(new).to_numpy().argmax(axis=1)]
     assert names.tolist() == ["k=North", "k=007", "k=x", "k=x"]
 
 
 def test_columns_that_a_fold_leaves_constant_or_empty_give_zeros():
     table = pd.DataFrame({"a": [0.1] * 3, "b": [np.nan] * 3, "c": pd.Categorical([None] * 3)})
-    assert PrepareColumns().fit_transform(table).tolist() == [[0, 0]] * 3
+    assert PrepareColumns().fit_transform(table).to_numpy().tolist() == [[0, 0]] * 3
 
 
 def test_reordered_columns_are_refused():

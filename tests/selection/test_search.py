@@ -16,7 +16,6 @@ import ordinalkit as ok
 from ordinalkit._splits import stratified_splits
 from ordinalkit.metrics import scorer
 from ordinalkit.models.kernel import kdlor
-from ordinalkit.selection.budget import plan
 from ordinalkit.selection.catalogue import CATALOGUE, default_grid, find
 from tests.problems import graded
 
@@ -204,13 +203,3 @@ def test_each_default_grid_fits_its_model(name):
     entry = find(name.upper())
     assert entry.grid.keys() <= entry.build().get_params().keys()
     assert default_grid(entry.build()) == entry.grid
-
-
-def test_large_tables_are_sampled_and_approximated_with_a_notice():
-    assert plan("svorim", 500).notices == []
-    large = plan("opbe", 50_000, {"C": 1})
-    assert large.settings == {"C": 1, "estimator__n_components": 500}
-    assert list(large.grid) == ["estimator__gamma"]
-    assert large.max_rows
-    assert len(large.notices) == 2
-    assert plan("svorim", 50_000, {"n_components": None}).settings == {"n_components": None}

@@ -1,18 +1,14 @@
 """The options that several commands share."""
 
-import csv
 import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ordinalkit.cli.output import note
-
-if TYPE_CHECKING:
-    from ordinalkit.tables.problem import Problem
-    from ordinalkit.tables.reading.table import Table
+from ordinalkit._arguments import FLAGS
+from ordinalkit._arguments import split_list as split
 
 
 def text(flag: str, metavar: str, help: str) -> Any:
@@ -22,7 +18,10 @@ def text(flag: str, metavar: str, help: str) -> Any:
 
 Data = Annotated[
     str,
-    Argument(metavar="DATA", help="A CSV, TSV or ARFF file, a workbook, or a built-in dataset."),
+    Argument(
+        metavar="DATA",
+        help="A CSV, Excel, SPSS, Stata, SAS or Parquet file, or a built-in dataset.",
+    ),
 ]
 Target = Annotated[
     str | None, text("--target", "COLUMN", "The column to predict. The default is the last.")
@@ -63,21 +62,21 @@ Missing = Annotated[
     text("--missing", "[COLUMN=]CODES", 'Cells that mean no answer, such as "Refused,-99".'),
 ]
 Metric = Annotated[
-    str, text("--metric", "NAME", "What to optimise, such as mae, amae, accuracy, qwk or rps.")
+    str | None,
+    text("--metric", "NAME", "What to optimise: mae (the default), amae, accuracy, qwk, rps, ..."),
+]
+Costs = Annotated[
+    Path | None,
+    text("--costs", "FILE", "A table of costs to minimise: true levels down, predicted across."),
+]
+Search = Annotated[
+    str, text("--search", "walk|grid", "Explore each grid from a sensible start, or cover it.")
 ]
 Seed = Annotated[int, text("--seed", "N", "Decides the folds, and any model's random numbers.")]
-Jobs = Annotated[int, text("--jobs", "N", "The number of cores to use; -1 is all.")]
+Jobs = Annotated[int | None, text("--jobs", "N", "The cores to use. The default is all.")]
 RowsOut = Annotated[
     Path | None, text("--out", "FILE", "The CSV file to write. The default is standard output.")
 ]
-
-
-def split(line: str) -> list[str]:
-    """Split a list at its commas. An item that contains one goes in double quotes."""
-    return [
-        item.strip()
-        for item in next(csv.reader([" ".join(line.splitlines())], skipinitialspace=True), [])
-    ]
 
 
 def missing_codes(lines: list[str] | None) -> dict[str | None, list[str]] | None:
@@ -90,41 +89,15 @@ def missing_codes(lines: list[str] | None) -> dict[str | None, list[str]] | None
     return codes or None
 
 
-def columns(table: "Table", lists: list[str] | None) -> list[str]:
-    """Return the names in an option that may be repeated. A whole name may contain commas."""
-    parts = ([line] if table.match(line) else split(line) for line in lists or ())
-    return [name for names in parts for name in names if name]
-
-
-def read_problem(
-    data: str,
-    *,
-    sheet: str | None,
-    decimal: str | None,
-    encoding: str | None,
-    order: str | None,
-    bins: str | None,
-    features: list[str] | None,
-    drop: list[str] | None,
-    categorical: list[str] | None,
-    **roles: str | None,
-) -> tuple["Table", "Problem"]:
-    """Read DATA as the shared options say, and print what was assumed, even if that fails."""
-    from ordinalkit.tables.problem import open_table, pose_problem
-
-    table = open_table(data, sheet=sheet, decimal=decimal, encoding=encoding)
-    try:
-        return table, pose_problem(
-            table,
-            order=None if order is None else split(order),
-            bins=None if bins is None else _bins(bins),
-            features=columns(table, features),
-            drop=columns(table, drop),
-            categorical=columns(table, categorical),
-            **roles,
-        )
-    finally:
-        note(*table.notices)
+def as_arguments(given: dict[str, Any]) -> dict[str, Any]:
+    """Turn a command's parameters into its workflow's arguments, less ``--out`` and those unset."""
+    names = {flag: name for name, flag in FLAGS.items()}
+    parsers: dict[str, Any] = {"order": split, "bins": _bins, "missing": missing_codes}
+    return {
+        names.get(flag, flag): parsers[flag](value) if flag in parsers else value
+        for flag, value in given.items()
+        if flag != "out" and value not in (None, [])
+    }
 
 
 def check_output(path: Path | None, *inputs: str | Path) -> None:
@@ -162,24 +135,3 @@ def _bins(line: str) -> int | list[float]:
             f"{line!r}."
         )
     return cuts
-
-
-def check_numbers(*, folds: int, seed: int, jobs: int) -> None:
-    """Refuse impossible values of --folds, --seed and --jobs."""
-    if not 2 <= folds <= 1000:
-        raise ValueError(f"--folds must be from 2 to 1000; got {folds}.")
-    if not 0 <= seed < 2**32:
-        raise ValueError(f"--seed must be from 0 to {2**32 - 1}; got {seed}.")
-    if jobs < 1 and jobs != -1:
-        raise ValueError(f"--jobs must be 1 or more, or -1 for every core; got {jobs}.")
-
-
-def headline(problem: "Problem") -> str:
-    """Return a line that says what is predicted, and from how much."""
-    rows, width = problem.X.shape
-    levels = sorted(set(problem.labels)) if problem.counted else problem.order
-    shown = levels if len(levels) <= 12 else [*levels[:3], "...", levels[-1]]
-    return (
-        f"{problem.name}: {rows:,} rows, {width:,} column{'s' * (width != 1)} to predict "
-        f"{problem.target} ({' < '.join(map(str, shown))})"
-    )

@@ -5,28 +5,29 @@ read as markup, and its control characters never reach the terminal.
 """
 
 import io
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any, NoReturn, ParamSpec
 
 import typer
 
+from ordinalkit import _text
 from ordinalkit._arguments import as_flag, spell
 
 Arguments = ParamSpec("Arguments")
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SECONDS_BETWEEN_LINES = 5
 _noted: list[str] = []
 
 
 def printable(text: object) -> str:
     """Spell arguments as flags, and spell out the characters that would command a terminal."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], spell(text, as_flag))
+    return _text.printable(spell(text, as_flag))
 
 
 def say(text: object = "") -> None:
@@ -43,11 +44,6 @@ def note(*sentences: object) -> None:
             print(f"Note: {sentence}", file=sys.stderr)
 
 
-def notes() -> list[str]:
-    """Return the remarks that this command has made."""
-    return list(_noted)
-
-
 def fail(message: object) -> NoReturn:
     """Print an error, and end the command with the status 1."""
     sys.stdout.flush()
@@ -57,17 +53,7 @@ def fail(message: object) -> NoReturn:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
     """Print aligned columns, uncut. `align` has "<" or ">" for each; the default is "<"."""
-    from rich.cells import cell_len
-
-    lines = [[" ".join(printable(cell).split()) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    for line in lines:
-        cells = []
-        for cell, width, side in zip(line, widths, align.ljust(len(widths)), strict=True):
-            padding = " " * (width - cell_len(cell))
-            cells.append(padding + cell if side == ">" else cell + padding)
-        say("  ".join(cells).rstrip())
+    say("\n".join(_text.aligned(header, rows, align)))
 
 
 def write_rows(frame: Any, path: Path | None) -> None:
@@ -89,26 +75,50 @@ def write_rows(frame: Any, path: Path | None) -> None:
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Show a progress bar on a terminal, and yield ``advance(steps=1, description=None)``."""
+    """Show progress, and yield ``advance(steps=1, description=None, total=None)``.
+
+    A terminal gets a bar. A file or a pipe gets a line at the first step, and one every so often.
+    """
     from rich import progress as bars
     from rich.console import Console
 
-    columns = [bars.TextColumn("{task.description}", markup=False), bars.BarColumn()]
-    columns += [bars.MofNCompleteColumn()] * (total is not None) + [bars.TimeElapsedColumn()]
     console = Console(stderr=True)
     with bars.Progress(
-        *columns,
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn("{task.completed}/{task.total}"),
+        bars.TimeElapsedColumn(),
         console=console,
         transient=True,
         redirect_stdout=False,
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task(printable(description), total=total)
+        (state,), begun, ended = bar.tasks, Event(), Event()
 
-        def advance(steps: int = 1, description: str | None = None) -> None:
-            bar.update(task, advance=steps, description=description and printable(description))
+        def write_line() -> None:
+            count = f"{state.completed} of {state.total} done, " * bool(state.total)
+            print(f"{state.description}: {count}{state.elapsed:.0f} s", file=sys.stderr, flush=True)
 
-        yield advance
+        def keep_writing() -> None:
+            while not ended.wait(min(max(_SECONDS_BETWEEN_LINES, (state.elapsed or 0) / 10), 300)):
+                write_line()
+
+        def advance(
+            steps: int = 1, description: str | None = None, total: int | None = None
+        ) -> None:
+            text = printable(description) if description else None
+            bar.update(task, advance=steps, description=text, total=total)
+            if not (console.is_terminal or begun.is_set()):
+                begun.set()
+                write_line()
+
+        if not console.is_terminal:
+            Thread(target=keep_writing, daemon=True).start()
+        try:
+            yield advance
+        finally:
+            ended.set()
 
 
 def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:

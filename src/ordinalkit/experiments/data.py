@@ -1,7 +1,7 @@
 """Datasets, and their splits into training and test rows."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ordinalkit._frames import as_pandas
 from ordinalkit._messages import listing
 from ordinalkit._splits import stratified_splits
 from ordinalkit._types import Floats, Ints
 from ordinalkit._weights import check_weights
 from ordinalkit.datasets import load_partitions
+from ordinalkit.experiments.counts import parts_of_rows
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.models.rules import Rule, whole
 from ordinalkit.scale import Scale
@@ -32,13 +34,17 @@ def require(name: str, value: Any, rule: Rule) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Features with their ranks, and their weights and groups where there are any."""
+    """Features with their ranks, and their weights and groups where there are any.
+
+    Where a table of counts has been divided, `origin` has each part's row in it.
+    """
 
     X: Any
     ranks: Ints
     scale: Scale
     weights: Floats | None = None
     groups: Ints | None = None
+    origin: Ints | None = None
 
     def take(self, rows: Ints) -> "Rows":
         return Rows(
@@ -47,7 +53,29 @@ class Rows:
             self.scale,
             None if self.weights is None else self.weights[rows],
             None if self.groups is None else self.groups[rows],
+            None if self.origin is None else self.origin[rows],
         )
+
+    def as_cases(self) -> "Rows":
+        """Divide the rows of a table of counts, so that folds hold out cases.
+
+        The parts' weights sum to their row's, so a fit on all of them is unchanged.
+        """
+        parts = parts_of_rows(self.X, self.ranks, self.weights) if self.groups is None else None
+        if parts is None:
+            return self
+        origin = np.repeat(np.arange(len(parts)), parts)
+        cases = self.take(origin)
+        return replace(cases, weights=cases.weights / parts[origin], origin=origin)
+
+    def notices(self, name: str) -> list[str]:
+        """Say so if these are the parts of a table of counts."""
+        if self.origin is None or self.weights is None:
+            return []
+        return [
+            f"{name} is a table of counts, so the folds divide its {self.weights.sum():,.0f} "
+            f"cases, not its {len(np.unique(self.origin)):,} rows."
+        ]
 
     @cached_property
     def digest(self) -> str:
@@ -78,7 +106,8 @@ class Dataset:
     order : list, optional
         The labels from lowest to highest.
     sample_weight : array of shape (n_rows,), optional
-        Weighs each row in fits and in metrics.
+        Weighs each row in fits and in metrics. In a table of counts, with a row for each pattern of
+        features and each level, the folds divide the cases of each row.
     groups : array of shape (n_rows,), optional
         Rows of one group stay on one side of every split, inner ones too.
     folds : int
@@ -105,7 +134,8 @@ class Dataset:
         splits: Any = None,
         seed: int = 0,
     ) -> None:
-        rows = _checked_rows(X, y, order, sample_weight, groups)
+        rows = checked_rows(X, y, order, sample_weight, groups)
+        rows = rows.as_cases() if splits is None else rows
         pairs = _folds(rows, folds, repeats, seed) if splits is None else splits
         self.name = self._stem = name  # a partition folder's files may have a name of their own
         self._splits = [
@@ -160,13 +190,15 @@ class Dataset:
         return self._splits[0].rows
 
     def _notices(self) -> list[str]:
+        notices = self._rows.notices(self.name)
         unseen = [np.setdiff1d(s.rows.ranks[s.test], s.rows.ranks[s.train]) for s in self._splits]
         if not (count := sum(len(ranks) > 0 for ranks in unseen)):
-            return []
+            return notices
         levels = self._rows.scale.levels[np.unique(np.concatenate(unseen))]
         return [
+            *notices,
             f"In {count} of the {self.n_splits} splits of {self.name}, the test rows have a class "
-            f"that the training rows lack ({listing(levels)}). No model can predict it there."
+            f"that the training rows lack ({listing(levels)}). No model can predict it there.",
         ]
 
     def __repr__(self) -> str:
@@ -187,7 +219,9 @@ def partition_folders(root: Path) -> list[Path]:
     return folders
 
 
-def _checked_rows(X: Any, y: Any, order: Any, sample_weight: Any, groups: Any) -> Rows:
+def checked_rows(X: Any, y: Any, order: Any, sample_weight: Any, groups: Any) -> Rows:
+    """Return a caller's arrays as rows, and refuse those that don't fit together."""
+    X = as_pandas(X)
     scale = Scale.of(y, order=order)
     ranks = scale.ranks(y)
     if not isinstance(X, pd.DataFrame):

@@ -8,9 +8,11 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
+from ordinalkit._arguments import argument, message_of
+from ordinalkit._costs import cost_matrix
 from ordinalkit._inspect import common_order, final_model, given_order
 from ordinalkit._messages import suggestion
-from ordinalkit.experiments.data import SEED, Dataset, require
+from ordinalkit.experiments.data import SEED, Dataset, Rows, require
 from ordinalkit.experiments.estimators import resolve
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Recipe, Task
@@ -21,6 +23,7 @@ from ordinalkit.models.meta.base import seeded
 from ordinalkit.models.rules import whole
 from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.preprocessing.standardize import Standardize
+from ordinalkit.selection.parameters import TIED
 
 PREPARATIONS = ("auto", "standardize", "none")
 
@@ -57,6 +60,9 @@ class Model:
             require("max_rows", max_rows, whole(10))
         self._resolved = resolve(estimator, settings or {}, grid)
         self._max_rows = max_rows
+        self._strategy = "grid"
+        self._prepare: Any = None  # in place of the experiment's
+        self._refit_settings: dict[str, Any] = {}  # for the fit after the search alone
         self._first_wins = False  # ORCA's rule for ties, in place of the simplest cell
         if isinstance(estimator, str) and "." not in estimator:
             usual = estimator.lower()
@@ -91,6 +97,9 @@ class Experiment:
         Decides the inner folds, and each ``random_state`` that a model leaves open.
     score_training : bool
         Also keep the predictions and metrics of the training rows.
+    costs : array or DataFrame, optional
+        The cost of each predicted level (across) for each true one (down). Each run then has the
+        metric "mean_cost" too.
     """
 
     def __init__(
@@ -103,6 +112,7 @@ class Experiment:
         prepare: Any = "auto",
         seed: int = 0,
         score_training: bool = False,
+        costs: Any = None,
     ) -> None:
         require("inner_folds", inner_folds, whole(2))
         require("seed", seed, SEED)
@@ -113,6 +123,7 @@ class Experiment:
             raise ValueError("`datasets` must hold Dataset objects, such as Dataset(X, y).")
         check_names("dataset", [dataset.name for dataset in self.datasets])
         check_names("model", [model.name for model in self.models])
+        self._costs = costs
         self.metric = self._metric_name(metric)
         self._inner_folds = inner_folds
         self._prepare = preparation(prepare)
@@ -143,7 +154,7 @@ class Experiment:
         return self._recipes[model, dataset].fit(datasets[dataset]._rows)
 
     def _metric_name(self, metric: str) -> str:
-        return scorer(metric).name
+        return metric_name(metric, self._costs)
 
     def _tasks(self) -> list[Task]:
         tasks = []
@@ -151,7 +162,7 @@ class Experiment:
             splits = [(s, fingerprint([s.rows.digest, *s[2:]])) for s in dataset._splits]
             for model in self.models:
                 recipe = self._recipes[model.name, dataset.name]
-                settings = fingerprint(vars(recipe))
+                settings = fingerprint(recipe.settings)
                 tasks += [
                     Task(dataset.name, model.name, fingerprint([data, settings]), split, recipe)
                     for split, data in splits
@@ -165,39 +176,20 @@ class Experiment:
         ]
 
     def _recipe(self, model: Model, dataset: Dataset) -> Recipe:
-        estimator = seeded(model._resolved.estimator, self._seed)
-        last, scale = final_model(estimator), dataset._rows.scale
-        ours = isinstance(last, OrdinalClassifier)
         try:
-            if ours and scale.declared:
-                common_order([dataset.order, given_order(estimator, fitted=False)])
-                last.set_params(order=dataset.order)
-            elif given_order(estimator, fitted=False) is not None:
-                raise ValueError("Give `order` to the Dataset, so that every model shares it.")
-            weight_arguments(estimator, dataset._rows.weights)
-            if self.metric == "rps" and model.grid and not hasattr(estimator, "predict_proba"):
-                raise ValueError("It has no probabilities, so it cannot be tuned for rps.")
+            return recipe_for(
+                model,
+                dataset._rows,
+                prepare=self._prepare,
+                metric=self.metric,
+                inner_folds=self._inner_folds,
+                seed=self._seed,
+                score_training=self._score_training,
+                costs=self._costs,
+            )
         except ValueError as error:
-            raise ValueError(f"{model.name} cannot run on {dataset.name}. {error}") from None
-        prepare = self._prepare if self._prepare == "passthrough" else clone(self._prepare)
-        return Recipe(
-            pipeline=seeded(Pipeline([("prepare", prepare), ("model", estimator)]), self._seed),
-            grid=[
-                (
-                    f"model__{full}",
-                    [seeded(v, self._seed) if hasattr(v, "fit") else v for v in values],
-                )
-                for full, values in model._resolved.grid.items()
-            ],
-            names={f"model__{full}": name for full, name in model._resolved.names.items()},
-            metric=self.metric if model.grid else "mae",
-            inner_folds=self._inner_folds if model.grid else 5,
-            seed=self._seed,
-            max_rows=model._max_rows,
-            first_wins=model._first_wins,
-            knows_order=ours,
-            score_training=self._score_training,
-        )
+            where = f"{model.name} cannot run on {dataset.name}. "
+            raise ValueError(where + message_of(error)) from None
 
     def _check_features(self, dataset: Dataset) -> None:
         """Refuse text and gaps where nothing would encode or fill them."""
@@ -218,6 +210,64 @@ class Experiment:
                 ) from None
 
 
+def recipe_for(
+    model: Model,
+    rows: Rows,
+    *,
+    prepare: Any,
+    metric: str,
+    inner_folds: int,
+    seed: int,
+    score_training: bool = False,
+    costs: Any = None,
+) -> Recipe:
+    """Return how a model is tuned and fitted on some rows, for `run`, `compare` and `fit` alike."""
+    estimator, order = seeded(model._resolved.estimator, seed), rows.scale.levels.tolist()
+    last = final_model(estimator)
+    ours = isinstance(last, OrdinalClassifier)
+    if ours and rows.scale.declared:
+        common_order([order, given_order(estimator, fitted=False)])
+        last.set_params(order=order)
+    elif given_order(estimator, fitted=False) is not None:
+        raise ValueError("Give `order` to the Dataset, so that every model shares it.")
+    weight_arguments(estimator, rows.weights)
+    if metric == "rps" and model.grid and not hasattr(estimator, "predict_proba"):
+        raise ValueError("It has no probabilities, so it cannot be tuned for rps.")
+    prepare = prepare if model._prepare is None else model._prepare
+    prepare = prepare if prepare == "passthrough" else clone(prepare)
+    return Recipe(
+        pipeline=seeded(Pipeline([("prepare", prepare), ("model", estimator)]), seed),
+        grid=[
+            (_in_model(axis), [seeded(v, seed) if hasattr(v, "fit") else v for v in values])
+            for axis, values in model._resolved.grid.items()
+        ],
+        names={_in_model(axis): name for axis, name in model._resolved.names.items()},
+        metric=metric if model.grid else "mae",
+        inner_folds=inner_folds if model.grid else 5,
+        seed=seed,
+        max_rows=model._max_rows,
+        first_wins=model._first_wins,
+        knows_order=ours,
+        score_training=score_training,
+        strategy=model._strategy,
+        costs=None if costs is None else cost_matrix(costs, rows.scale.levels),
+        refit_settings={_in_model(name): value for name, value in model._refit_settings.items()},
+    )
+
+
+def metric_name(metric: str, costs: Any) -> str:
+    """Return a metric's usual name, and refuse "mean_cost" with no costs."""
+    if str(metric).lower() != "mean_cost":
+        return scorer(metric).name
+    if costs is None:
+        raise ValueError("mean_cost needs a matrix of costs. Give it as " + argument("costs") + ".")
+    return "mean_cost"
+
+
+def _in_model(axis: str) -> str:
+    return TIED.join(f"model__{name}" for name in axis.split(TIED))
+
+
 def preparation(prepare: Any) -> Any:
     """Return the Pipeline step that `prepare` names."""
     if hasattr(prepare, "fit") and hasattr(prepare, "transform"):
@@ -225,7 +275,7 @@ def preparation(prepare: Any) -> Any:
     if prepare not in PREPARATIONS:
         raise ValueError(f"prepare cannot be {prepare!r}. {suggestion(prepare, PREPARATIONS)}")
     if prepare == "auto":
-        return PrepareColumns()
+        return PrepareColumns(keep_names=False)
     return Standardize() if prepare == "standardize" else "passthrough"
 
 

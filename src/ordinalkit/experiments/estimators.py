@@ -14,9 +14,10 @@ from ordinalkit._messages import suggestion
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.selection.catalogue import applicable, find
 from ordinalkit.selection.parameters import (
+    TIED,
     ParameterError,
+    axis_of,
     members_first,
-    name_to_search,
     names_to_set,
     short_name,
 )
@@ -47,8 +48,8 @@ def resolve(source: Any, settings: Mapping[str, Any], grid: Mapping[str, Any] | 
     values: dict[str, list[Any]] = {}
     names: dict[str, str] = {}
     for name, given in grid.items():
-        full = name_to_search(estimator, name)
-        if full in fixed or full in values:
+        full = axis_of(estimator, name)
+        if {*full.split(TIED)} & {*fixed, *TIED.join(values).split(TIED)}:
             raise ParameterError(f"{name} is given twice. Either fix it or search it.", name)
         values[full] = _value_list(name, given)
         names[full] = short_name(estimator, name)
@@ -121,7 +122,10 @@ def _value_list(name: str, given: Any) -> list[Any]:
 
 def _check_values(estimator: Any, full: str, name: str, grid: Mapping[str, Any]) -> list[str]:
     """Announce the values that will fail. The search goes on without them, if any are left."""
-    faults = [_fault(clone(estimator).set_params(**{full: value})) for value in grid[full]]
+    faults = [
+        _fault(clone(estimator).set_params(**dict.fromkeys(full.split(TIED), value)))
+        for value in grid[full]
+    ]
     faults = [fault if _mentions(fault, full) else "" for fault in faults]
     if all(faults):
         raise ParameterError(faults[0], name)

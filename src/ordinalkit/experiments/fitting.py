@@ -2,15 +2,16 @@
 
 import platform
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
-from itertools import product
 from threading import Lock
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from ordinalkit import __version__
 from ordinalkit._agreement import Agreement
@@ -21,6 +22,7 @@ from ordinalkit.experiments.data import Rows, Split
 from ordinalkit.experiments.records import Predictions, Run, plain
 from ordinalkit.metrics import Scorer, ranked_probability_score, scorer_names
 from ordinalkit.scale import Scale
+from ordinalkit.selection.parameters import TIED, search_grid
 from ordinalkit.selection.search import OrdinalSearchCV
 
 # The warnings filter and libsvm's random numbers belong to the process, not to a thread.
@@ -41,27 +43,54 @@ class Recipe:
     first_wins: bool
     knows_order: bool
     score_training: bool
+    # These came after the first release, and are in the key only where they are set.
+    strategy: str = "grid"
+    costs: Any = None
+    refit_settings: dict[str, Any] = field(default_factory=dict)
 
-    def fit(self, rows: Rows) -> Any:
-        """Return the search, fitted on `rows`."""
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the run's key is made from."""
+        unset = {"strategy": self.strategy == "grid", "costs": self.costs is None}
+        unset["refit_settings"] = not self.refit_settings
+        return {name: value for name, value in vars(self).items() if not unset.get(name)}
+
+    def fit(self, rows: Rows, n_jobs: int | None = None) -> Any:
+        """Return the search, fitted on `rows`. Its winner gets the `refit_settings` too."""
         scale = self.scale_for(rows.scale)
-        grid: Any = dict(self.grid)
-        if self.first_wins and grid:  # cell by cell, the first parameter varying fastest
-            names = list(grid)[::-1]
-            cells = product(*(grid[name] for name in names))
-            grid = [{n: [v] for n, v in zip(names, cell, strict=True)} for cell in cells]
         search = OrdinalSearchCV(
             self.pipeline,
-            grid,
-            scoring=Scorer(self.metric),
+            search_grid(dict(self.grid), first_fastest=self.first_wins),
+            strategy=self.strategy,
+            scoring=Scorer(self.metric, self.costs if self.metric == "mean_cost" else None),
             cv=self.inner_folds,
+            n_jobs=n_jobs,
+            refit=not self.refit_settings,
             random_state=self.seed,
             order=scale.levels.tolist() if scale.declared else None,
             max_rows=self.max_rows,
             ties="first" if self.first_wins else "simplest",
         )
         labels = scale.levels[rows.ranks]
-        return search.fit(rows.X, labels, sample_weight=rows.weights, groups=rows.groups)
+        search.fit(rows.X, labels, sample_weight=rows.weights, groups=rows.groups)
+        if self.refit_settings:
+            refitted = self.fixed_at(search.best_params_).fit(rows)
+            search.best_estimator_ = refitted.best_estimator_
+            search.refit_time_ = refitted.refit_time_
+        return search
+
+    def fixed_at(self, parameters: Mapping[str, Any]) -> "Recipe":
+        """Return the recipe that fits one cell of the grid, and searches nothing."""
+        chosen = clone({**parameters, **self.refit_settings}, safe=False)
+        pipeline = clone(self.pipeline).set_params(**chosen)
+        return replace(self, pipeline=pipeline, grid=[], names={}, refit_settings={})
+
+    def chosen(self, search: Any) -> dict[str, Any]:
+        """Return the values that a search chose, under the names that results show."""
+        return {
+            name: plain(search.best_params_[axis.split(TIED)[0]])
+            for axis, name in self.names.items()
+        }
 
     def scale_for(self, scale: Scale) -> Scale:
         """Return the labels that the model sees. One that takes no `order` needs rising numbers."""
@@ -96,6 +125,31 @@ class Task:
             **outcome,
         )
 
+    def outcome(self) -> dict[str, Any]:
+        """Tune and fit on the training rows, and return what `record` takes."""
+        return self.outcome_of(self.recipe.fit(self.split.rows.take(self.split.train)))
+
+    def outcome_of(self, search: Any) -> dict[str, Any]:
+        """Return what `record` takes, for a search that is fitted on the training rows."""
+        fitted, split = search.best_estimator_, self.split
+        start = perf_counter()
+        on_test = self.predictions(fitted, split.test, split.test_offset)
+        seconds = perf_counter() - start
+        thresholds = getattr(final_model(fitted), "thresholds_", None)
+        return {
+            "test": on_test,
+            "train": self.predictions(fitted, split.train) if self.recipe.score_training else None,
+            "thresholds": None if thresholds is None else np.asarray(thresholds, dtype=float),
+            "parameters": self.recipe.chosen(search),
+            "times": {"search": search.search_time_, "fit": search.refit_time_, "predict": seconds},
+        }
+
+    def predictions(self, fitted: Any, places: Ints, offset: int = 0) -> Predictions:
+        """Return a fitted model's output and metrics on some of the split's rows."""
+        rows = self.split.rows.take(places)
+        numbers = places - offset if rows.origin is None else rows.origin
+        return _predictions(fitted, self.recipe, rows, numbers)
+
 
 def perform(task: Task) -> Run:
     """Do a run. Its warnings and any error go into its record.
@@ -106,7 +160,7 @@ def perform(task: Task) -> Run:
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", ResourceWarning)
         try:
-            outcome = _outcome(task.recipe, task.split)
+            outcome = task.outcome()
         except Exception as error:
             outcome = {"error": describe(error)}
     messages = dict.fromkeys(" ".join(str(warning.message).split()) for warning in caught)
@@ -118,29 +172,17 @@ def describe(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())
 
 
-def _outcome(recipe: Recipe, split: Split) -> dict[str, Any]:
-    train, test = split.rows.take(split.train), split.rows.take(split.test)
-    search = recipe.fit(train)
-    fitted, scale = search.best_estimator_, recipe.scale_for(test.scale)
-    start = perf_counter()
-    on_test = _predictions(fitted, scale, test, split.test - split.test_offset)
-    seconds = perf_counter() - start
-    thresholds = getattr(final_model(fitted), "thresholds_", None)
-    return {
-        "test": on_test,
-        "train": _predictions(fitted, scale, train, split.train) if recipe.score_training else None,
-        "thresholds": None if thresholds is None else np.asarray(thresholds, dtype=float),
-        "parameters": {name: plain(search.best_params_[p]) for p, name in recipe.names.items()},
-        "times": {"search": search.search_time_, "fit": search.refit_time_, "predict": seconds},
-    }
-
-
-def _predictions(fitted: Any, scale: Scale, rows: Rows, numbers: Ints) -> Predictions:
+def _predictions(fitted: Any, recipe: Recipe, rows: Rows, numbers: Ints) -> Predictions:
+    scale = recipe.scale_for(rows.scale)
     model, X = model_and_features(fitted, rows.X)
     predicted = scale.ranks(model.predict(X))
     weights = np.ones(len(numbers)) if rows.weights is None else rows.weights
     table = Agreement.of_ranks(rows.ranks, predicted, rows.scale.positions, weights)
     metrics = {name: table.metric(name) for name in scorer_names() if name != "rps"}
+    if recipe.costs is not None:
+        metrics["mean_cost"] = float(
+            np.average(recipe.costs[rows.ranks, predicted], weights=weights)
+        )
     probabilities = None
     if hasattr(model, "predict_proba"):
         probabilities = np.zeros((len(numbers), len(scale)))

@@ -9,5 +9,16 @@ from ordinalkit.plots.curves import links, probabilities
 from ordinalkit.plots.distances import pcd
 from ordinalkit.plots.grid import search
 from ordinalkit.plots.latent import members, projection
+from ordinalkit.plots.predictions import calibration, partial_dependence
 
-__all__ = ["confusion", "links", "members", "pcd", "probabilities", "projection", "search"]
+__all__ = [
+    "calibration",
+    "confusion",
+    "links",
+    "members",
+    "partial_dependence",
+    "pcd",
+    "probabilities",
+    "projection",
+    "search",
+]

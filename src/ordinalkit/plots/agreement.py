@@ -40,7 +40,8 @@ def confusion(
     margin = min(max(len(str(level)) for level in levels), 26) * 0.06
     side = float(np.clip(2.4 + 0.3 * len(levels), 3.2, 5.6)) + margin
     (ax,) = style.panels(ax, size=(side + 0.9, side))
-    return draw_confusion(ax, y, predicted, order, normalize=normalize, sample_weight=sample_weight)
+    draw_confusion(ax, y, predicted, order, normalize=normalize, sample_weight=sample_weight)
+    return style.drawn([ax])
 
 
 def draw_confusion(

@@ -58,9 +58,8 @@ def projection(
     below = np.searchsorted(scale.ranks(inner.order_), np.arange(len(scale) - 1), side="right")
     thresholds = np.concatenate(([-np.inf], inner.thresholds_, [np.inf]))[below]
     (ax,) = style.panels(ax)
-    return draw_projection(
-        ax, values, y, thresholds, scale.levels, kind=kind, sample_weight=sample_weight
-    )
+    draw_projection(ax, values, y, thresholds, scale.levels, kind=kind, sample_weight=sample_weight)
+    return style.drawn([ax])
 
 
 def draw_projection(
@@ -198,4 +197,4 @@ def members(
     across, up = (f"Projection of {style.plain(names[number], 30, 2)}" for number in chosen)
     ax.set(xlabel=across, ylabel=up)
     style.class_key(ax, scale.levels.tolist(), "True class", {"Threshold": faint})
-    return style.tidy(ax)
+    return style.drawn([style.tidy(ax)])

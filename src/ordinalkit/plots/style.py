@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ordinalkit._types import Floats, Ints
+from ordinalkit.plots.fonts import add_fallback_fonts
 
 INK = "#222222"
 MUTED = "#9a9a9a"
@@ -96,7 +97,8 @@ def panels(ax: Any, count: int = 1, size: tuple[float, float] = SIZE, **layout: 
 
 
 def drawn(axes: list[Axes]) -> Any:
-    """Return one Axes as it is, and several as an array."""
+    """Return one Axes as it is, and several as an array. Every plot ends with this."""
+    add_fallback_fonts(axes[0].figure)
     return axes[0] if len(axes) == 1 else np.array(axes)
 
 
@@ -107,15 +109,27 @@ def check_kind(kind: Any, *kinds: str) -> None:
 
 
 def class_key(
-    ax: Axes, levels: Sequence[Any], title: str, lines: dict[str, dict[str, Any]] | None = None
+    ax: Axes,
+    levels: Sequence[Any],
+    title: str,
+    lines: dict[str, dict[str, Any]] | None = None,
+    *,
+    count: int | None = None,
+    upwards: bool = False,
 ) -> None:
-    """Name the levels' colours to the right of `ax`, followed by the styles of any `lines`."""
-    colours, names = palette(len(levels)), level_names(levels)
+    """Name the levels' colours to the right of `ax`, followed by the styles of any `lines`.
+
+    With `count`, only that many of the lowest. With `upwards`, the lowest is at the bottom.
+    """
+    colours, names = palette(len(levels))[:count], level_names(levels)[:count]
+    levels = levels[:count]
     if len(levels) > MOST_NAMED:
         steps = ScalarMappable(Normalize(-0.5, len(levels) - 0.5), ListedColormap(colours))
         bar = colour_bar(ax, steps, title)
         bar.set_ticks(ticked(len(levels)), labels=[names[i] for i in ticked(len(levels))])
         return
+    if upwards:
+        colours, names = colours[::-1], names[::-1]
     handles: list[Any] = [Patch(facecolor=colour) for colour in colours]
     handles += [Line2D([], [], **style) for style in (lines or {}).values()]
     legend = ax.legend(
@@ -164,6 +178,7 @@ def text_colour(background: Any) -> str:
 
 def png(figure: Any, dpi: int = 150) -> bytes:
     """Return a figure as a PNG file."""
+    add_fallback_fonts(figure)
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=dpi, metadata={"Software": None})
     return file.getvalue()

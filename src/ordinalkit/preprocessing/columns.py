@@ -1,6 +1,6 @@
 """Turn a table's columns into a model's features."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ordinalkit._frames import as_pandas
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit._weights import check_weights
 from ordinalkit.preprocessing.spelling import places
@@ -21,7 +22,9 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     A blank becomes the training rows' median or commonest category, and so does a category that
     they lack. In a column of one category, such as a check box, the blanks are a second one. An
-    array is taken as numbers; in a DataFrame, each column's dtype decides.
+    array is taken as numbers; in a DataFrame of pandas, Polars or Arrow, each column's dtype
+    decides. A Categorical's columns come in the order of its categories, and those of plain text
+    in sorted order.
 
     Parameters
     ----------
@@ -29,6 +32,11 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         Whether to centre each numeric column and divide it by its standard deviation.
     baseline : bool
         Whether each first category goes without a column, so that effects are relative to it.
+    fill : bool
+        If false, a blank stays NaN in each of its column's features, for a model that takes blanks.
+    keep_names : bool
+        Whether named columns give a pandas DataFrame, so that the next step of a Pipeline knows
+        the names. If false the result is an array, unless ``set_output`` asks for a frame.
 
     Attributes
     ----------
@@ -40,9 +48,20 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         What is subtracted from each numeric column, and what it is divided by.
     """
 
-    def __init__(self, *, standardize: bool = True, baseline: bool = False) -> None:
+    _added_parameters: ClassVar = {"fill": True, "keep_names": False}
+
+    def __init__(
+        self,
+        *,
+        standardize: bool = True,
+        baseline: bool = False,
+        fill: bool = True,
+        keep_names: bool = True,
+    ) -> None:
         self.standardize = standardize
         self.baseline = baseline
+        self.fill = fill
+        self.keep_names = keep_names
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the fills, scales and categories, as if each row came `sample_weight` times."""
@@ -58,20 +77,28 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
                 self._fit_categories(i, pd.Categorical(column), weights)
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Any:
         """Return the features, with each column's in that column's place."""
         check_is_fitted(self)
-        blocks = []
-        for i, column in enumerate(self._columns(X, reset=False)):
+        columns = self._columns(X, reset=False)
+        ends = np.cumsum([len(names) for names in self._names(None)])
+        features = np.empty((len(columns[0]), ends[-1]))
+        for i, (column, block) in enumerate(zip(columns, np.hsplit(features, ends), strict=False)):
             if (categories := self.categories_[i]) is None:
                 values = _floats(column)
-                values = np.where(np.isnan(values), self.fill_[i], values)
-                blocks.append(((values - self.center_[i]) / self.scale_[i])[:, None])
+                if self.fill:
+                    values = np.where(np.isnan(values), self.fill_[i], values)
+                block[:, 0] = (values - self.center_[i]) / self.scale_[i]
             else:
                 codes = _codes(column, categories)
-                codes = np.where(codes < 0, self.fill_[i], codes)
-                blocks.append(codes[:, None] == np.arange(int(self.baseline), len(categories)))
-        return np.hstack(blocks, dtype=np.float64)
+                filled = np.where(codes < 0, self.fill_[i], codes)
+                block[:] = filled[:, None] == np.arange(int(self.baseline), len(categories))
+                if not self.fill and categories[:1] != [BLANK]:
+                    block[codes < 0] = np.nan
+        if not (self.keep_names and hasattr(self, "feature_names_in_")):
+            return features
+        index = getattr(columns[0], "index", None)
+        return pd.DataFrame(features, index, self.get_feature_names_out(), copy=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the features' names: a numeric column's own, and "column=category"."""
@@ -83,11 +110,13 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     def _names(self, input_features: Any) -> list[list[str]]:
         check_is_fitted(self)
+        columns = self._input_names(input_features)
+        taken = {n for n, levels in zip(columns, self.categories_, strict=True) if levels is None}
         return [
-            [name] if levels is None else [f"{name}={c}" for c in levels[int(self.baseline) :]]
-            for name, levels in zip(
-                self._input_names(input_features), self.categories_, strict=True
-            )
+            [name]
+            if levels is None
+            else [_unused(f"{name}={level}", taken) for level in levels[int(self.baseline) :]]
+            for name, levels in zip(columns, self.categories_, strict=True)
         ]
 
     def _input_names(self, given: Any) -> list[str]:
@@ -95,6 +124,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return list(getattr(self, "feature_names_in_", numbered) if given is None else given)
 
     def _columns(self, X: Any, *, reset: bool) -> list[Any]:
+        X = as_pandas(X)
         if isinstance(X, pd.DataFrame) and X.size:
             validate_data(self, X, reset=reset, skip_check_array=True)
             return [column for _, column in X.items()]
@@ -134,6 +164,21 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 def is_check_box(categories: Any) -> bool:
     """Tell whether a column with these categories has only its blanks to tell rows apart."""
     return sum(category != BLANK for category in categories) == 1
+
+
+def blank_cells(X: pd.DataFrame) -> pd.DataFrame:
+    """Mark the cells that have no value. A check box that is not ticked has one."""
+    boxes = [n for n, c in X.items() if c.dtype == "category" and is_check_box(c.cat.categories)]
+    return X.drop(columns=boxes).isna()
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    """Take a name, numbered if need be: "site=q" may also be a column of the table."""
+    number, free = 1, name
+    while free in taken:
+        free = f"{name} ({(number := number + 1)})"
+    taken.add(free)
+    return free
 
 
 def _codes(column: Any, categories: list[Any]) -> Ints:

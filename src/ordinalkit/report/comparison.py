@@ -2,26 +2,31 @@
 
 import base64
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
 from ordinalkit import __version__
 from ordinalkit._agreement import Agreement
+from ordinalkit._arguments import Argument, spell
 from ordinalkit._inspect import model_and_features
 from ordinalkit.plots import style
 from ordinalkit.plots.agreement import draw_confusion
 from ordinalkit.plots.grid import draw_search
 from ordinalkit.plots.latent import draw_projection
-from ordinalkit.report.findings import Evidence, Leaderboard, short_names
+from ordinalkit.plots.predictions import draw_calibration, partial_dependence
+from ordinalkit.report.findings import Evidence, Leaderboard, OddsRatios, short_names
 from ordinalkit.scale import Scale
 from ordinalkit.tables.problem import Problem
 
 _MOST_COLUMNS = 200
 _MOST_IMPORTANT = 20
+_MOST_ODDS = 30
 
 
 def render(
@@ -32,20 +37,15 @@ def render(
     splits: str,
     notes: list[str],
     command: str,
+    spelling: Callable[[Argument], str],
 ) -> str:
     """Return the page. `evidence` is None where no model won; `splits` is such as "5 folds"."""
-    environment = Environment(
-        loader=PackageLoader("ordinalkit.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     header, rows = board.display()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        warnings.filterwarnings("ignore", "No installed font")  # the browser draws the text
         winner = evidence and _winner(problem, board.metric, evidence)
-    return environment.get_template("comparison.html").render(
+    return _template("comparison.html").render(
         problem=problem,
         levels=_levels(problem),
         columns=[_column(problem.X[name]) for name in problem.X.columns[:_MOST_COLUMNS]],
@@ -57,7 +57,29 @@ def render(
         notes=notes,
         command=command,
         version=__version__,
+        titles=problem.labels_of_columns,
+        spell=lambda text: spell(text, spelling),
+        flag=lambda name, value=None: spelling(Argument(name, value)).strip("`"),
     )
+
+
+def render_leaderboard(headline: str, board: Leaderboard, splits: str, notes: list[str]) -> str:
+    """Return the verdict, the leaderboard and the notes, for a notebook."""
+    header, rows = board.display()
+    return _template("notebook.html").render(
+        headline=headline, board=board, header=header, rows=rows, splits=splits, notes=notes
+    )
+
+
+def _template(name: str) -> Any:
+    environment = Environment(
+        loader=PackageLoader("ordinalkit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(name)
 
 
 def _levels(problem: Problem) -> list[dict[str, Any]]:
@@ -77,7 +99,7 @@ def _levels(problem: Problem) -> list[dict[str, Any]]:
 def _column(values: pd.Series) -> dict[str, Any]:
     if values.dtype == "category":
         counts = values.value_counts()
-        names = counts.index[counts > 0].tolist()
+        names = [str(name) for name in counts.index[counts > 0]]
         shown = [name if len(name) <= 40 else f"{name[:39]}…" for name in names[:5]]
         kind = "1 category" if len(names) == 1 else f"{len(names)} categories"
         detail = " · ".join(shown + ["…"] * (len(names) > 5))
@@ -113,7 +135,35 @@ def _winner(problem: Problem, metric: str, evidence: Evidence) -> dict[str, Any]
         "projection": _projection(problem, evidence.search),
         "importances": None if evidence.importances is None else _importances(evidence.importances),
         "search": _search(evidence.search, metric),
+        "intervals": evidence.intervals,
+        "probabilities": _probabilities(problem, evidence),
+        "odds": _odds(evidence.odds_ratios),
     }
+
+
+def _probabilities(problem: Problem, evidence: Evidence) -> dict[str, Any] | None:
+    if (found := evidence.probabilities) is None:
+        return None
+    ax = style.new_axes((6.2, 4.4))
+    draw_calibration(ax, found.held_out, found.ranks, found.levels, evidence.weights)
+    columns = [name for name in evidence.main_columns if problem.X[name].notna().any()][:4]
+    across = min(len(columns), 2)
+    down = -(-len(columns) // across)
+    figure = Figure(figsize=(3.5 * across + 1.7, 3.1 * down), layout="constrained")
+    axes = [figure.add_subplot(down, across, i + 1) for i in range(len(columns))]
+    named = hasattr(found.model, "feature_names_in_")
+    X = problem.X if named else problem.X.to_numpy()
+    places = problem.X.columns.get_indexer(columns).tolist()
+    partial_dependence(found.model, X, places, sample_weight=problem.weights, ax=axes)
+    for panel, name in zip(axes, columns, strict=True):
+        panel.set_xlabel(style.plain(problem.labels_of_columns.get(name, name), 40, 2))
+    return {"name": found.name, "calibration": _picture(ax), "dependence": _picture(axes[0])}
+
+
+def _odds(odds: OddsRatios) -> dict[str, Any]:
+    table = pd.DataFrame() if odds.table is None else odds.table
+    rows = table.head(_MOST_ODDS).to_dict("records")
+    return {"rows": rows, "more": len(table) - len(rows), "notes": odds.notes}
 
 
 def _errors_by_level(table: Agreement, levels: list[Any]) -> list[dict[str, Any]]:

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ordinalkit._types import Array, Floats
-from ordinalkit.metrics import scorer, scorer_names
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.metrics import Scorer
 
 METRIC_WORDS = {
     "mae": "mean absolute error",
     "amae": "mean absolute error, averaged over the levels",
     "mmae": "mean absolute error of the worst level",
     "mze": "share of wrong predictions",
+    "mean_cost": "mean cost of a prediction",
     "rps": "ranked probability score",
     "accuracy": "share of exact predictions",
     "ms": "lowest recall of any level",
@@ -32,6 +33,7 @@ class Standing:
     """One model's results over the splits. `parameters` are those chosen most often."""
 
     model: str
+    complexity: int
     means: dict[str, float]
     spreads: dict[str, float]
     runs: int
@@ -47,11 +49,16 @@ class Standing:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """The standings from best to worst, the baseline among them."""
+    """The standings from best to worst, the baseline among them.
+
+    `margins` has, for each model, the gap from the winner's mean that chance could explain: the
+    half-width of a 95% interval for their paired difference.
+    """
 
     metric: str
     standings: list[Standing]
     baseline: str
+    margins: dict[str, float] = field(default_factory=dict)
 
     @property
     def winner(self) -> Standing | None:
@@ -61,58 +68,95 @@ class Leaderboard:
     @property
     def meaning(self) -> str:
         """The metric in words."""
-        better = "lower" if scorer(self.metric).sign < 0 else "higher"
+        better = "lower" if Scorer(self.metric).sign < 0 else "higher"
         return f"{METRIC_WORDS[self.metric]}; {better} is better"
 
     def display(self) -> tuple[list[str], list[list[str]]]:
         """Return a header and rows of text, whose first and last columns are words."""
-        others = [name for name in ("mae", "amae", "accuracy") if name != self.metric][-2:]
+        usual = ["mae", "amae", "accuracy"][:: 2 if self.metric == "mean_cost" else 1]
+        others = [name for name in usual if name != self.metric][-2:]
+        costed = any("mean_cost" in standing.means for standing in self.standings)
+        others += ["mean_cost"] * (costed and self.metric != "mean_cost")
         partial = not all(standing.complete for standing in self.standings)
         header = ["model", self.metric, "± sd", *others, *["runs"] * partial, "time", "parameters"]
         rows = [
             [
                 s.model,
                 _figure(s.means[self.metric]) if s.runs else "failed",
-                _figure(s.spreads[self.metric]),
-                *(_figure(s.means[name]) for name in others),
+                _figure(s.spreads.get(self.metric, math.nan)),
+                *(_figure(s.means.get(name, math.nan)) for name in others),
                 *[f"{s.runs} of {s.planned}"] * partial,
                 f"{s.seconds:.1f} s",
-                "always the median level" if s.model == self.baseline else s.parameters,
+                self._constant() if s.model == self.baseline else s.parameters,
             ]
             for s in self.standings
         ]
         return header, rows
 
+    def tied(self) -> list[Standing]:
+        """Return the other models that the held-out rows can't tell from the winner."""
+        winner = self.winner
+        return [
+            s
+            for s in self.standings
+            if winner and s is not winner and s.model in self.margins
+            if abs(s.means[self.metric] - winner.means[self.metric])
+            <= self.margins[s.model] + 1e-12
+        ]
+
     def verdict(self) -> list[str]:
         """Return the conclusion, with its cautions."""
-        sentences = []
-        if any(0 < s.runs < s.planned for s in self.standings):
-            sentences.append(
-                "Some runs failed, so the means cover different numbers of runs. Those models are "
-                "listed last, and can't be compared with the rest."
-            )
+        cautions = [
+            "Some runs failed, so the means cover different numbers of runs. Those models are "
+            "listed last, and can't be compared with the rest."
+        ] * any(0 < s.runs < s.planned for s in self.standings)
         if (winner := self.winner) is None:
-            return ["No model finished every run, so there is no winner.", *sentences]
-        mean = winner.means[self.metric]
+            return ["No model finished every run, so there is no winner.", *cautions]
         baseline = next(s for s in self.standings if s.model == self.baseline)
-        figures = f"{self.metric} {_figure(mean)} against {_figure(baseline.means[self.metric])}"
+        mean, usual = (s.means.get(self.metric, math.nan) for s in (winner, baseline))
+        figures = f"{self.metric} {_figure(mean)} against {_figure(usual)}"
         if self.standings[0] is baseline:
             opening = f"No model beats the baseline. The nearest is {winner.model}: {figures}."
-            return [opening, *sentences]
-        error = winner.spreads[self.metric] / math.sqrt(winner.runs)
-        rivals = (s for s in self.standings if s.complete and s is not winner)
-        if close := [s.model for s in rivals if abs(s.means[self.metric] - mean) <= error]:
-            sentences.insert(0, f"Within one standard error of it: {', '.join(close)}.")
-        return [f"The best model is {winner.model}: {figures} for the baseline.", *sentences]
+            return [opening, *cautions]
+        opening = f"The best model is {winner.model}: {figures} for the baseline."
+        return [opening, self._gain(mean, usual, baseline), *self._rivals(winner), *cautions]
+
+    def _constant(self) -> str:
+        median = self.metric in ("mae", "rps") and "mean_cost" not in self.standings[0].means
+        return "always the median level" if median else "always the same level"
+
+    def _gain(self, mean: float, usual: float, baseline: Standing) -> str:
+        if Scorer(self.metric).sign < 0 and 0 <= mean < usual:
+            what = "cost" if self.metric == "mean_cost" else "error"
+            share = 100 * (1 - mean / usual)
+            gain = f"That is {share:.{int(share < 2)}f}% less {what} than"
+        elif self.metric in ("accuracy", "off_by_one"):
+            gain = f"That is {100 * (mean - usual):.1f} more rows in every 100 than"
+        else:
+            gain = f"That is {abs(mean - usual):.3f} better than"
+        doubt = ", but so few rows could give such a gap by chance" * (baseline in self.tied())
+        return f"{gain} from ignoring the columns{doubt}."
+
+    def _rivals(self, winner: Standing) -> list[str]:
+        close = [s for s in self.tied() if s.model != self.baseline]
+        if not close:
+            others = len(self.margins.keys() - {winner.model, self.baseline})
+            return ["Its lead over each other model is more than chance explains."] * bool(others)
+        names = [s.model for s in [winner, *close]]
+        simplest = min([winner, *close], key=lambda s: s.complexity)
+        return [
+            f"It is a tie: {', '.join(names[:-1])} and {names[-1]} are too close to tell apart on "
+            f"these rows. The simplest of them is {simplest.model}."
+        ]
 
     def frame(self) -> pd.DataFrame:
         """Return a row for each model, with every metric's mean and standard deviation."""
-        names = [self.metric, *(name for name in scorer_names() if name != self.metric)]
+        names = dict.fromkeys([self.metric, *(name for s in self.standings for name in s.means)])
         return pd.DataFrame(
             {
                 "model": s.model,
-                **{name: s.means[name] for name in names},
-                **{f"{name}_std": s.spreads[name] for name in names},
+                **{name: s.means.get(name, math.nan) for name in names},
+                **{f"{name}_std": s.spreads.get(name, math.nan) for name in names},
                 "runs": s.runs,
                 "planned": s.planned,
                 "seconds": round(s.seconds, 3),
@@ -120,6 +164,23 @@ class Leaderboard:
             }
             for s in self.standings
         )
+
+
+class Probabilities(NamedTuple):
+    """A model fitted on all rows, and its held-out probabilities beside the true ranks."""
+
+    name: str
+    model: Any
+    levels: list[Any]
+    ranks: Ints
+    held_out: Floats
+
+
+class OddsRatios(NamedTuple):
+    """POM's odds ratios, or None where `notes` say why there are none."""
+
+    table: pd.DataFrame | None
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +195,12 @@ class Evidence:
         The held-out rows of every split together.
     importances : DataFrame or None
         A row for each column of the table, and a column for each split.
+    main_columns : list of str
+        The table's columns, the most important first.
+    intervals : dict
+        For each coverage asked, the one reached and the mean number of levels.
+    probabilities : Probabilities or None
+        Of the best model that has any.
     """
 
     search: Any
@@ -142,6 +209,10 @@ class Evidence:
     y_pred: Array
     weights: Floats | None
     importances: pd.DataFrame | None
+    main_columns: list[str]
+    intervals: dict[float, tuple[float, float]]
+    probabilities: Probabilities | None
+    odds_ratios: OddsRatios
 
 
 def describe_parameters(parameters: Mapping[str, Any]) -> str:
@@ -153,9 +224,9 @@ def describe_parameters(parameters: Mapping[str, Any]) -> str:
 
 
 def short_names(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Drop the prefixes of nested parameters, where that leaves them distinct."""
+    """Drop the prefixes of nested parameters, where that loses nothing."""
     short = {name.rpartition("__")[2]: value for name, value in parameters.items()}
-    if len(short) == len(parameters):
+    if all(short[name.rpartition("__")[2]] is value for name, value in parameters.items()):
         return short
     return {name.removeprefix("model__"): value for name, value in parameters.items()}
 

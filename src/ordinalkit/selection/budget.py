@@ -1,58 +1,54 @@
-"""Keep the command line's default searches affordable on large tables, and say how."""
+"""Keep the default searches of `compare` and `fit` affordable on large tables, and say how."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ordinalkit.selection.catalogue import Grid, applicable, find
+from ordinalkit.selection.catalogue import Entry, Grid, applicable
 from ordinalkit.selection.parameters import full_names
 
-_EXACT_ROWS = 5000  # with more, kernel models are approximated
+_EXACT_ROWS = 5000  # with more, an approximate kernel is the quicker
 _COMPONENTS = 500
 
 
 @dataclass(frozen=True)
 class Plan:
-    """One model's settings, its grid, the rows to tune it on, and what to tell the user."""
+    """A model's grid, the rows to tune it on, what its last fit sets, and what to tell the user."""
 
-    settings: dict[str, Any]
     grid: Grid
     max_rows: int | None
+    refit_settings: dict[str, Any]
     notices: list[str]
 
 
-def plan(name: str, n_rows: int, settings: Mapping[str, Any] | None = None) -> Plan:
-    """Plan the search for a catalogue model. What `settings` fix stays fixed."""
-    entry, settings = find(name), dict(settings or {})
+def plan(entry: Entry, n_rows: int, settings: Mapping[str, Any], searched: Grid) -> Plan:
+    """Plan a model's search. `settings` stay fixed, and `searched` replaces default values.
+
+    A search sees few enough rows for exact kernels, so only the fit on all rows is approximated.
+    """
     model = entry.build(**settings)
-    fixed = {
-        full
-        for key, value in settings.items()
-        if not hasattr(value, "fit")
-        for full in full_names(model, key)
-    }
-    grid = {
-        key: values for key, values in applicable(model, entry.grid).items() if key not in fixed
-    }
+    own = [name for name, value in settings.items() if not hasattr(value, "fit")]
+    given = {full for name in [*own, *searched] for full in full_names(model, name)}
+    usual = applicable(model, entry.grid)
+    grid = {name: values for name, values in usual.items() if name not in given} | searched
 
     notices = []
-    sample = entry.tuning_rows
-    max_rows = sample if grid and n_rows > 4 * sample / 3 else None
+    max_rows = entry.tuning_rows if grid and n_rows > 4 * entry.tuning_rows / 3 else None
     if max_rows:
         notices.append(
-            f"{entry.name} is tuned on a sample of {sample:,} rows, then fitted on all of them."
+            f"{entry.name} is tuned on a sample of {max_rows:,} rows, then fitted on all of them."
         )
     parameters = model.get_params()
-    approximable = [
-        key
-        for key in parameters.keys() - fixed
-        if key.endswith("n_components")
-        and parameters.get(key.removesuffix("n_components") + "kernel") != "linear"
+    approximated = [
+        name
+        for name in sorted(parameters.keys() - given)
+        if name.endswith("n_components")
+        and parameters.get(name.removesuffix("n_components") + "kernel") != "linear"
+        and n_rows > _EXACT_ROWS
     ]
-    if approximable and n_rows > _EXACT_ROWS:
-        settings |= dict.fromkeys(sorted(approximable), _COMPONENTS)
+    if approximated:
         notices.append(
             f"{entry.name} approximates its kernel from {_COMPONENTS} rows (n_components), since "
             f"there are more than {_EXACT_ROWS:,}."
         )
-    return Plan(settings, grid, max_rows, notices)
+    return Plan(grid, max_rows, dict.fromkeys(approximated, _COMPONENTS), notices)

@@ -43,7 +43,7 @@ def group_cells(cells: Mapping[int, Cell], ignoring: Iterable[str]) -> list[list
     ignored = set(ignoring)
     groups = defaultdict(list)
     for number, cell in cells.items():
-        key = tuple((name, _identity(value)) for name, value in cell.items() if name not in ignored)
+        key = tuple((name, identity(value)) for name, value in cell.items() if name not in ignored)
         groups[key].append(number)
     return list(groups.values())
 
@@ -65,7 +65,8 @@ def _complexity(cell: Mapping[str, Any]) -> list[float]:
     return [sign * value for sign, value in zip(signs, along_path(cell, sorted(cell)), strict=True)]
 
 
-def _identity(value: Any) -> Any:
+def identity(value: Any) -> Any:
+    """Return a key that is equal for two values of a parameter only if they mean the same."""
     if value is None or isinstance(value, str | float | int | Real):
         return type(value), value
     return id(value)

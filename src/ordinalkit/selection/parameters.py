@@ -1,9 +1,13 @@
 """The one way from a parameter's name, as a user writes it, to its names in an estimator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 from ordinalkit._messages import suggestion
+
+#: Joins the names of parameters that share an axis of a grid.
+TIED = ","
 
 
 class ParameterError(ValueError):
@@ -32,12 +36,23 @@ def names_to_set(estimator: Any, name: str) -> list[str]:
     raise ParameterError(f"There is no parameter {name!r}. {suggestion(name, valid)}", name)
 
 
-def name_to_search(estimator: Any, name: str) -> str:
-    """Return the one parameter that an axis of a grid means."""
-    first, *others = found = names_to_set(estimator, name)
-    if others:
-        raise ParameterError(f"{name!r} could be {' or '.join(found)}. Write it in full.", name)
-    return first
+def axis_of(estimator: Any, name: str, prefix: str = "") -> str:
+    """Return the key of a grid's axis: each parameter that `name` means, to be set together."""
+    return TIED.join(prefix + full for full in names_to_set(estimator, name))
+
+
+def search_grid(axes: Mapping[str, list[Any]], *, first_fastest: bool = False) -> Any:
+    """Return the `param_grid` of a search over some axes.
+
+    With `first_fastest`, its cells come with the first axis varying fastest.
+    """
+    if not axes or not (first_fastest or any(TIED in axis for axis in axes)):
+        return dict(axes)
+    keys = list(axes)[::-1]
+    return [
+        {name: [value] for key, value in zip(keys, cell, strict=True) for name in key.split(TIED)}
+        for cell in product(*(axes[key] for key in keys))
+    ]
 
 
 def short_name(estimator: Any, name: str) -> str:

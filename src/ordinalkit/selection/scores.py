@@ -13,7 +13,7 @@ class Scores:
     """Collects outcomes, and turns them into a winner and ``cv_results_``."""
 
     def __init__(self, cells: list[Cell], metrics: list[str], n_folds: int) -> None:
-        self.cells, self.metrics = cells, metrics
+        self.cells, self.metrics, self.n_folds = cells, metrics, n_folds
         self._scores = np.full((len(metrics), len(cells), n_folds), np.nan)
         self._times = np.zeros((2, len(cells), n_folds))
         self.errors: dict[tuple[int, int], Exception] = {}
@@ -23,6 +23,13 @@ class Scores:
         self._times[:, outcome.cell, fold] = outcome.fit_time, outcome.score_time
         if outcome.error is not None:
             self.errors[outcome.cell, fold] = outcome.error
+
+    def keep(self, numbers: list[int]) -> None:
+        """Forget all but these cells, and number them anew."""
+        place = {number: i for i, number in enumerate(numbers)}
+        self.cells = [self.cells[number] for number in numbers]
+        self._scores, self._times = self._scores[:, numbers], self._times[:, numbers]
+        self.errors = {(place[cell], fold): error for (cell, fold), error in self.errors.items()}
 
     def usable_folds(self, metric: str) -> Any:
         """Mark the folds on which some cell has a score. The others say nothing about any cell."""

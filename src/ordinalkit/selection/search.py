@@ -2,17 +2,19 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral
 from time import perf_counter
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, indexable
+from sklearn.utils.validation import has_fit_parameter
 
 from ordinalkit._inspect import final_model, given_order
 from ordinalkit._messages import listing
@@ -29,9 +31,14 @@ from ordinalkit.selection.grid import Cell, list_cells
 from ordinalkit.selection.refitted import Refitted
 from ordinalkit.selection.scores import Scores
 from ordinalkit.selection.scoring import Scorers, is_multimetric, read_scoring
-from ordinalkit.selection.sweep import Fold, Outcome, Rows, plan_branches
+from ordinalkit.selection.sweep import Branch, Fold, Outcome, Rows, plan_branches
+from ordinalkit.selection.walk import is_cheap, walk
 
-_RULES = {"ties": one_of("simplest", "first"), "max_rows": either(whole(10), one_of(None))}
+_RULES = {
+    "strategy": one_of("grid", "walk"),
+    "ties": one_of("simplest", "first"),
+    "max_rows": either(whole(10), one_of(None)),
+}
 
 
 class OrdinalSearchCV(Refitted):
@@ -47,6 +54,11 @@ class OrdinalSearchCV(Refitted):
     estimator : classifier or Pipeline
     param_grid : dict or list of dicts, optional
         The values to try. By default, the model's grid in the catalogue. ``{}`` only refits.
+    strategy : {"grid", "walk"}, default="grid"
+        Score every cell, or walk: start at the model's own settings, with gamma near one over the
+        number of features, and move to the best neighbouring cell while that gains 0.002. A grid
+        that is cheap, by its cells and the rows, is covered all the same. ``cv_results_`` has only
+        the cells that were scored.
     scoring : str, callable, list or dict, default="mae"
         A name from :func:`ordinalkit.metrics.scorer_names` or from scikit-learn, or a function
         ``scorer(model, X, y)``. Several are recorded in one pass, and the first picks the winner.
@@ -91,11 +103,14 @@ class OrdinalSearchCV(Refitted):
     array([0, 2])
     """
 
+    _added_parameters: ClassVar = {"strategy": "grid"}
+
     def __init__(
         self,
         estimator: Any,
         param_grid: Any = None,
         *,
+        strategy: str = "grid",
         scoring: Any = "mae",
         cv: Any = 5,
         n_jobs: int | None = None,
@@ -109,6 +124,7 @@ class OrdinalSearchCV(Refitted):
     ) -> None:
         self.estimator = estimator
         self.param_grid = param_grid
+        self.strategy = strategy
         self.scoring = scoring
         self.cv = cv
         self.n_jobs = n_jobs
@@ -138,13 +154,13 @@ class OrdinalSearchCV(Refitted):
         splits = [] if cells == [{}] else self._splits(rows, groups)
         scores = Scores(cells, list(scorers), len(splits))
         if splits:
-            self._score_cells(estimator, rows, splits, scale, scorers, scores)
+            self._score_cells(estimator, rows, splits, scale, scorers, scores, metric)
         best = _winner(scores, metric, self.ties) if splits else 0
         _report_gaps(scores, metric, ranks, splits, scale)
 
         self.order_, self._order_declared = scale.levels, scale.declared
         self.cv_results_ = scores.table()
-        self.best_index_, self.best_params_ = best, cells[best]
+        self.best_index_, self.best_params_ = best, scores.cells[best]
         self.best_score_ = float(scores.means(metric)[best])
         self.n_splits_, self.multimetric_ = len(splits), is_multimetric(self.scoring)
         self.n_tuning_rows_ = len(np.union1d(*splits[0])) if splits else 0
@@ -153,7 +169,8 @@ class OrdinalSearchCV(Refitted):
         if self.refit:
             estimator.set_params(**clone(self.best_params_, safe=False))
             estimator = self._configured(estimator, scale)
-            self.best_estimator_ = estimator.fit(X, y, **weight_arguments(estimator, weights))
+            arguments = weight_arguments(estimator, weights) | _group_arguments(estimator, groups)
+            self.best_estimator_ = estimator.fit(X, y, **arguments)
             self.refit_time_ = perf_counter() - started - self.search_time_
         return self
 
@@ -215,39 +232,73 @@ class OrdinalSearchCV(Refitted):
         scale: Scale,
         scorers: Scorers,
         scores: Scores,
+        metric: str,
     ) -> None:
-        branches = plan_branches(estimator, scores.cells)
+        """Fill `scores`, and drop from it the cells that a walk passed by."""
+        cells = scores.cells
+        branches = plan_branches(estimator, cells)
         for branch in branches:
             self._configured(branch.model, scale)
+        means, n_rows = np.full(len(cells), np.nan), len(np.union1d(*splits[0]))
+        folds: Iterable[Fold] = (Fold(rows, split, estimator) for split in splits)
+        steps: Iterable[Any] = [range(len(cells))]
+        with warnings.catch_warnings(record=True) as caught, single_blas_thread():
+            warnings.simplefilter("always")
+            if self.strategy == "walk" and not is_cheap(len(cells), n_rows):
+                folds = [Fold(rows, split, estimator, revisited=True) for split in splits]
+                steps = walk(cells, means, folds[0].usual_settings(branches[0]), n_rows)
+            scored: list[int] = []
+            for step in steps:
+                wanted = [branch.only(step) for branch in branches]
+                self._score_step(folds, wanted, scale, scorers, scores)
+                means[:] = scores.means(metric)
+                scored += step
+        scores.keep(sorted(scored))
+        for message, category in dict.fromkeys((str(w.message), w.category) for w in caught):
+            warnings.warn(message, category, stacklevel=3)
+
+    def _score_step(
+        self,
+        folds: Iterable[Fold],
+        branches: list[Branch],
+        scale: Scale,
+        scorers: Scorers,
+        scores: Scores,
+    ) -> None:
         n_jobs = effective_n_jobs(self.n_jobs)
         # Our solvers release the GIL, and their threads can share a fold's matrices.
         threads = n_jobs == 1 or all(isinstance(b.model, OrdinalClassifier) for b in branches)
         tasks = (
             (number, task)
-            for number, split in enumerate(splits)
-            for task in Fold(rows, split, estimator).tasks(
-                branches, scale, scorers, prepare_now=not threads
-            )
+            for number, fold in enumerate(folds)
+            for task in fold.tasks(branches, scale, scorers, prepare_now=not threads)
         )
+        runs = [run for branch in branches for run in branch.runs]
         stopped: list[bool] = []
-        with warnings.catch_warnings(record=True) as caught, single_blas_thread():
-            warnings.simplefilter("always")
-            if n_jobs == 1:
-                results = (_collect(number, task, stopped) for number, task in tasks)
-            else:
-                pool = Parallel(n_jobs, "threading" if threads else None, "generator", batch_size=1)
-                results = pool(delayed(_collect)(number, task, stopped) for number, task in tasks)
-            try:
-                for done, (number, outcomes) in enumerate(results, start=1):
-                    for outcome in outcomes:
-                        scores.add(number, outcome)
-                    if self.verbose and done % sum(len(b.runs) for b in branches) == 0:
-                        cells = len(scores.cells)
-                        print(f"Fold {number + 1} of {len(splits)}: {cells} cells", file=sys.stderr)
-            finally:
-                stopped.append(True)  # after Ctrl-C, threads end with their present cell
-        for message, category in dict.fromkeys((str(w.message), w.category) for w in caught):
-            warnings.warn(message, category, stacklevel=3)
+        if n_jobs == 1:
+            results = (_collect(number, task, stopped) for number, task in tasks)
+        else:
+            pool = Parallel(n_jobs, "threading" if threads else None, "generator", batch_size=1)
+            results = pool(delayed(_collect)(number, task, stopped) for number, task in tasks)
+        try:
+            for done, (number, outcomes) in enumerate(results, start=1):
+                for outcome in outcomes:
+                    scores.add(number, outcome)
+                if self.verbose and done % len(runs) == 0:
+                    cells = sum(map(len, runs))
+                    print(f"Fold {number + 1} of {scores.n_folds}: {cells} cells", file=sys.stderr)
+        finally:
+            stopped.append(True)  # after Ctrl-C, threads end with their present cell
+
+
+def _group_arguments(estimator: Any, groups: Any) -> dict[str, Any]:
+    """Return the argument that carries the groups to a model that draws folds of its own."""
+    if groups is None or not has_fit_parameter(final_model(estimator), "groups"):
+        return {}
+    if not isinstance(estimator, Pipeline):
+        return {"groups": groups}
+    name, last = estimator.steps[-1]
+    return {f"{name}__{key}": groups for key in _group_arguments(last, groups)}
 
 
 def _collect(

@@ -1,6 +1,6 @@
 """Fit and score the cells of a grid on one fold, doing shared work once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,8 +20,10 @@ from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.members import transformer_weight_arguments, weight_arguments
 from ordinalkit.models.training import Memo, TrainingData
 from ordinalkit.scale import Scale
-from ordinalkit.selection.grid import Cell, along_path, group_cells
+from ordinalkit.selection.grid import Cell, along_path, group_cells, identity
 from ordinalkit.selection.scoring import Scorers
+
+_MOST_KEPT_ROWS = 1_600  # a kernel matrix of 20 MB, for each fold and each gamma
 
 
 class Rows(NamedTuple):
@@ -66,6 +68,11 @@ class Branch:
     runs: list[dict[int, Cell]]
     preprocessing: int  # branches with the same number have the same steps
 
+    def only(self, cells: Container[int]) -> "Branch":
+        """Return the branch with just these cells in its runs."""
+        runs = [{i: cell for i, cell in run.items() if i in cells} for run in self.runs]
+        return replace(self, runs=[run for run in runs if run])
+
 
 def plan_branches(estimator: Any, cells: list[Cell]) -> list[Branch]:
     """Sort the cells by what they can share."""
@@ -97,19 +104,40 @@ def _runs(model: Any, cells: dict[int, Cell]) -> list[dict[int, Cell]]:
 
 
 class Fold:
-    """One split of the rows. Its preprocessing is fitted when a run first needs it."""
+    """One split of the rows. Its preprocessing is fitted when a run first needs it.
 
-    def __init__(self, rows: Rows, split: tuple[Ints, Ints], estimator: Any) -> None:
+    If its runs may be `revisited` with further cells, it keeps what they share, where that is small
+    and the model can go back along its path.
+    """
+
+    def __init__(
+        self, rows: Rows, split: tuple[Ints, Ints], estimator: Any, *, revisited: bool = False
+    ) -> None:
         columns = split[0] if get_tags(estimator).input_tags.pairwise else None
         self.train, self.test = (rows.take(part, columns) for part in split)
         self._memo = Memo()
+        self._paths: dict[tuple[Any, ...], Memo] = {}
+        self._keeps_paths = revisited and len(self.train.ranks) <= _MOST_KEPT_ROWS
+
+    def usual_settings(self, branch: Branch) -> dict[str, Any]:
+        """Return the model's own settings, with a number in place of each ``gamma="scale"``."""
+        prepared = self._preprocess(branch)
+        X = self.train.X if isinstance(prepared, Exception) else prepared[1]
+        settings = branch.model.get_params() | getattr(branch.model, "_walk_start", {})
+        prefix = f"{branch.model_name}__" if branch.model_name else ""
+        return {
+            prefix + name: 1 / np.shape(X)[-1]
+            if name.rpartition("__")[2] == "gamma" and not isinstance(value, float | int)
+            else value
+            for name, value in settings.items()
+        }
 
     def tasks(
         self, branches: list[Branch], scale: Scale, scorers: Scorers, *, prepare_now: bool
     ) -> Iterator[Callable[[], Iterator[Outcome]]]:
         """Yield a function for each run of cells. With `prepare_now`, it can go to a process."""
         for number, branch in enumerate(branches):
-            prepared = self._preprocess(branch) if prepare_now else None
+            prepared = self._preprocess(branch) if prepare_now and branch.runs else None
             for run in branch.runs:
                 yield partial(self._run, number, branch, run, scale, scorers, prepared)
 
@@ -137,7 +165,10 @@ class Fold:
         prepared: Any,
     ) -> Iterator[Outcome]:
         prepared = prepared or self._preprocess(branch)
-        path = Memo()
+        along = getattr(branch.model, "_path_parameters", ())
+        first = next(iter(run.values()))
+        key = number, *((name, identity(v)) for name, v in first.items() if name not in along)
+        path = self._paths.pop(key, Memo())
         for index, cell in run.items():
             started = fitted = perf_counter()
             scores, failure = [np.nan] * len(scorers), None
@@ -151,7 +182,7 @@ class Fold:
                 for i, scorer in enumerate(scorers.values()):
                     if isinstance(scorer, Scorer) and scorer.name != "rps":
                         table = table or self._tabulate(predict(), scale)
-                        scores[i] = scorer.sign * table.metric(scorer.name)
+                        scores[i] = scorer.of_table(table, scale)
                     else:
                         name = branch.model_name
                         whole = Pipeline([*steps, (name, model)]) if name else model
@@ -159,6 +190,8 @@ class Fold:
             except Exception as error:
                 failure, path = error, Memo()  # a failed fit may have left the path half done
             yield Outcome(index, scores, fitted - started, perf_counter() - fitted, failure)
+        if self._keeps_paths and getattr(branch.model, "_path_is_reversible", False):
+            self._paths[key] = path
 
     def _fit(
         self, number: int, branch: Branch, cell: Cell, X: Any, X_test: Any, scale: Scale, path: Memo

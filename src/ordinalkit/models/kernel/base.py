@@ -64,6 +64,7 @@ class KernelModel(ThresholdClassifier):
     random_state: Any
 
     _keeps_sparse = True
+    _path_is_reversible = True  # a fit may follow one with larger values of the path's parameters
     _rules: ClassVar[Mapping[str, Rule]] = {
         "C": POSITIVE,
         "kernel": one_of(*KERNELS),

@@ -50,6 +50,7 @@ class PCDOC(MarginModel):
         The levels in rank order, and the labels seen, sorted.
     """
 
+    _walk_start: ClassVar = {"epsilon": 0.1}  # a wide tube leaves few support vectors, and is quick
     _path_parameters = ("epsilon", "C")
     _rules: ClassVar[Mapping[str, Rule]] = {
         **MarginModel._rules,

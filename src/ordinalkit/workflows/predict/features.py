@@ -4,35 +4,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import get_tags
 
-from ordinalkit._inspect import final_model, unwrap
+from ordinalkit._inspect import unwrap
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Floats
 from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.preprocessing.spelling import tidy
-from ordinalkit.tables.problem import Problem, describe_blanks
+from ordinalkit.tables.problem import describe_blanks
 from ordinalkit.tables.reading.table import Table
 from ordinalkit.tables.target import ranks_among
 
 _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."
 
 
-def describe_training(problem: Problem) -> dict[str, Any]:
-    """Return what a model file keeps about its training table, to read and score a new one."""
-    numbers = problem.X.select_dtypes("number").dropna(axis="columns", how="all")
-    return {
-        "target": problem.target,
-        "cuts": problem.cuts,
-        "weight": problem.weight,
-        "convention": problem.convention,
-        "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
-    }
-
-
 def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
     """Return the table's columns as the model takes them: by name, or else by position."""
     table.follow(training.get("convention", {}))
-    first = [*unwrap(model)[0], final_model(model)][0]
+    first = _first_step(model)
+    ours = type(first).__module__.startswith("ordinalkit")
+    kinds = getattr(first, "categories_", None) if ours else None
     if not hasattr(first, "feature_names_in_"):
         return _by_position(table, first.n_features_in_)
     names = list(first.feature_names_in_)
@@ -45,17 +36,37 @@ def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
         )
     columns: dict[str, Any] = {}
     for i, (name, match) in enumerate(zip(names, map(str, found), strict=True)):
-        if isinstance(first, PrepareColumns) and (categories := first.categories_[i]) is not None:
+        if kinds is not None and (categories := kinds[i]) is not None:
             columns[name] = _known_categories(table, match, categories)
-        elif isinstance(first, PrepareColumns) or first is final_model(model):
+        elif kinds is not None or (
+            hasattr(first, "predict") and _takes_numbers(first, table, match)
+        ):
             columns[name] = table.numbers(match, _NOT_A_NUMBER)
             _check_range(table, match, columns[name], training.get("ranges", {}).get(name))
         else:
-            columns[name] = np.asarray(table.values(match))
+            values = table.values(match)
+            columns[name] = values if hasattr(first, "predict") else np.asarray(values)
     X = pd.DataFrame(columns)
-    if isinstance(first, PrepareColumns):
+    if isinstance(first, PrepareColumns) and first.fill:
         table.notices += describe_blanks(X)
     return X
+
+
+def _first_step(model: Any) -> Any:
+    """Return what first looks at the columns, inside any wrappers that hand them on."""
+    transformers, last = unwrap(model)
+    working = [step for step in transformers if getattr(step, "func", True) is not None]
+    inner = [getattr(last, "estimator_", None), *getattr(last, "estimators_", ())][:2]
+    for member in () if working or hasattr(last, "categories_") else inner:
+        names = getattr(member, "feature_names_in_", ())
+        if len(names) and len(names) == getattr(last, "n_features_in_", None):
+            return _first_step(member)
+    return [*working, last][0]
+
+
+def _takes_numbers(model: Any, table: Table, name: str) -> bool:
+    """Tell whether a column must hold numbers: a model that takes blanks may take categories."""
+    return table.columns[name].is_numeric() or not get_tags(model).input_tags.allow_nan
 
 
 def _by_position(table: Table, count: int) -> Floats:

@@ -1,0 +1,103 @@
+"""Gather the evidence about a comparison's winner, for its report."""
+
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.models.cumulative.pom import POM
+from ordinalkit.preprocessing.columns import PrepareColumns, blank_cells
+from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
+from ordinalkit.tables.problem import Problem
+from ordinalkit.workflows.compare.importance import importances
+
+if TYPE_CHECKING:
+    from ordinalkit.workflows.compare.result import Comparison
+
+_COVERAGES = (0.8, 0.9, 0.95)
+_MOST_ODDS_FEATURES = 500
+
+
+def evidence_for(comparison: "Comparison") -> Evidence:
+    """Refit the winner, and measure what its report shows."""
+    name, dataset, problem = str(comparison.best_name), comparison._dataset, comparison._problem
+    rows, search = comparison._held_out[name], comparison._search
+    by_split = importances(
+        comparison._fold_models,
+        dataset._splits,
+        comparison._scorer,
+        problem.X.columns,
+        comparison._contest._seed,
+    )
+    means = pd.Series(0, problem.X.columns) if by_split is None else by_split.mean(axis="columns")
+    main = means.sort_values(ascending=False, kind="stable").index.tolist()
+    qualities = {coverage: rows.interval_quality(coverage) for coverage in _COVERAGES}
+    return Evidence(
+        search=search,
+        parameters=describe_parameters(search.best_params_),
+        y_true=rows.scale.levels[rows.true],
+        y_pred=rows.scale.levels[rows.predicted],
+        weights=None if problem.weights is None else rows.weights,
+        importances=by_split,
+        main_columns=main,
+        intervals={coverage: found for coverage, found in qualities.items() if found},
+        probabilities=_probabilities(comparison),
+        odds_ratios=odds_ratios(problem, main),
+    )
+
+
+def _probabilities(comparison: "Comparison") -> Probabilities | None:
+    """Return the winner's or, if it has none, those of the best model that has."""
+    for name in comparison.leaderboard.model:
+        rows = comparison._held_out.get(name)
+        if rows and rows.probabilities is not None and name != comparison._board.baseline:
+            search = comparison._search if name == comparison.best_name else comparison._refit(name)
+            levels = rows.scale.levels.tolist()
+            return Probabilities(
+                name, search.best_estimator_, levels, rows.true, rows.probabilities
+            )
+    return None
+
+
+def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
+    """Fit an unpenalised POM to the complete rows, and tabulate it in the order of `columns`."""
+    complete = ~blank_cells(problem.X).any(axis="columns").to_numpy()
+    X, y = problem.X[complete], problem.labels[complete]
+    weights = None if problem.weights is None else problem.weights[complete]
+    if complete.mean() < 0.5 or y.nunique() < 2:
+        return OddsRatios(None, [f"Only {complete.sum():,} rows have no blanks."])
+    prepare = PrepareColumns(standardize=False, baseline=True).fit(X, sample_weight=weights)
+    names = prepare.features_by_column()
+    if not 0 < sum(map(len, names.values())) <= min(_MOST_ODDS_FEATURES, len(X) / 5):
+        return OddsRatios(None, ["There are too many columns and categories for so many rows."])
+    with warnings.catch_warnings(action="ignore"):  # the summary's notes say the same
+        summary = POM().fit(prepare.transform(X), y, weights).summary()
+
+    rows, categories = [], dict(zip(X, prepare.categories_, strict=True))
+    for column in columns:
+        levels = categories[column]
+        step = 1.0 if levels is not None else _round_step(X[column])
+        changes = [f"{level} against {levels[0]}" for level in levels[1:]] if levels else []
+        for feature, change in zip(names[column], changes or [f"{step:,g} more"], strict=False):
+            found = summary.coefficients.loc[feature, ["estimate", "lower", "upper"]]
+            if not found.isna().any():
+                rows.append((column, change, *np.exp(np.clip(step * found.to_numpy(), -99, 99))))
+    table = pd.DataFrame(rows, columns=["column", "change", "odds_ratio", "lower", "upper"])
+    notes = list(summary.notes)
+    if not complete.all():
+        notes.append(f"{(~complete).sum():,} rows with blanks are left out.")
+    if problem.groups is not None or (weights is not None and np.any(weights != weights.round())):
+        table = table.drop(columns=["lower", "upper"])
+        notes.append("There are no intervals, since the rows are grouped or have sampling weights.")
+    elif weights is not None:
+        notes.append("The intervals take each weight as a count of independent cases.")
+    return OddsRatios(table, notes)
+
+
+def _round_step(values: pd.Series) -> float:
+    """Return a power of ten near a column's spread, so that its odds ratio is not 1.000."""
+    spread = float(values.std())
+    if not spread > 0 or (spread < 10 and (values == values.round()).all()):
+        return 1.0
+    return float(10 ** np.floor(np.log10(spread)))

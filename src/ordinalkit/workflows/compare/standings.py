@@ -1,0 +1,83 @@
+"""Rank the models of a comparison, and find those that its rows can't tell apart."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ordinalkit._agreement import Agreement
+from ordinalkit._types import Floats, Ints
+from ordinalkit.experiments.records import Run
+from ordinalkit.metrics import Scorer, scorer_names
+from ordinalkit.report.findings import Leaderboard, Standing, describe_parameters
+from ordinalkit.selection.catalogue import BASELINE, find
+from ordinalkit.workflows.held_out import HeldOut
+
+_BLOCKS = 100
+
+
+def leaderboard(
+    runs: dict[str, list[Run]], held_out: dict[str, HeldOut], scorer: Scorer, repeats: float
+) -> Leaderboard:
+    """Rank the models by their mean. Those with failed runs come last, since theirs is partial.
+
+    `held_out` has the models that finished every run. Each row is in it about `repeats` times.
+    """
+    standings = [_standing(name, own) for name, own in runs.items()]
+
+    def place(standing: Standing) -> tuple[bool, float, bool]:
+        mean = np.nan_to_num(scorer.sign * standing.means.get(scorer.name, np.nan), nan=-np.inf)
+        return not standing.complete, -round(float(mean), 12), standing.model != BASELINE
+
+    board = Leaderboard(scorer.name, sorted(standings, key=place), BASELINE)
+    if (winner := board.winner) is None:
+        return board
+    blocks = _blocks(held_out[winner.model].units)
+    own = _without_each_block(held_out[winner.model], blocks, scorer)
+    margins = {}
+    for name, rows in held_out.items():
+        gaps = _without_each_block(rows, blocks, scorer) - own
+        error = np.sqrt((len(gaps) - 1) * gaps.var() * repeats)
+        margins[name] = float(special.stdtrit(max(len(gaps) - 1, 1), 0.975) * error)
+    return replace(board, margins=margins)
+
+
+def _standing(model: str, runs: list[Run]) -> Standing:
+    done = [run for run in runs if run.error is None]
+    names = list(dict.fromkeys([*scorer_names(), *(name for run in done for name in run.metrics)]))
+    values = pd.DataFrame([run.metrics for run in done], columns=names, dtype=float)
+    choices = Counter(describe_parameters(run.parameters) for run in done)
+    usual, times = choices.most_common(1)[0] if done else ("", 0)
+    return Standing(
+        model=model,
+        complexity=find(model).complexity,
+        means=values.mean().to_dict(),
+        spreads=values.std().to_dict(),
+        runs=len(done),
+        planned=len(runs),
+        parameters=usual if times == len(done) else f"{usual} ({times} of {len(done)})",
+        seconds=sum(sum(run.times.values()) for run in runs),
+    )
+
+
+def _blocks(units: Ints) -> Ints:
+    """Deal the independent units, which are rows or groups, into blocks for the jackknife."""
+    distinct, unit = np.unique(units, return_inverse=True)
+    return np.random.default_rng(0).permutation(len(distinct))[unit] % _BLOCKS
+
+
+def _without_each_block(rows: HeldOut, blocks: Ints, scorer: Scorer) -> Floats:
+    """Return the metric over all the held-out rows but one block's, for each block."""
+    size, n_blocks = len(rows.scale), blocks.max() + 1
+    if n_blocks < 2:
+        return np.zeros(1)
+    if scorer.name == "rps":
+        sums, totals = (np.bincount(blocks, rows.weights * v) for v in (rows.rps(), 1))
+        return (sums.sum() - sums) / (totals.sum() - totals)
+    cells = (blocks * size + rows.true) * size + rows.predicted
+    counts = np.bincount(cells, rows.weights, n_blocks * size**2).reshape(-1, size, size)
+    others = (np.delete(counts, block, axis=0).sum(axis=0) for block in range(n_blocks))
+    tables = (Agreement(table, rows.scale.positions) for table in others)
+    return np.array([scorer.of_table(table, rows.scale) for table in tables])

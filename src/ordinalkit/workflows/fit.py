@@ -1,0 +1,213 @@
+"""The call behind ``ordinalkit fit``."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._arguments import argument
+from ordinalkit._splits import stratified_splits
+from ordinalkit._text import printable
+from ordinalkit.experiments.data import Rows, Split, checked_rows
+from ordinalkit.experiments.design import Model, recipe_for
+from ordinalkit.experiments.fitting import Recipe, Task
+from ordinalkit.metrics import Scorer
+from ordinalkit.report.findings import describe_parameters
+from ordinalkit.selection.catalogue import Entry, find
+from ordinalkit.tables.problem import Problem
+from ordinalkit.workflows import explain
+from ordinalkit.workflows.held_out import HeldOut
+from ordinalkit.workflows.inputs import (
+    Names,
+    Notes,
+    Notify,
+    check_numbers,
+    describe_training,
+    headline,
+    read_problem,
+)
+from ordinalkit.workflows.tuning import Tuning, chosen_metric, fit_all
+
+_CALIBRATION_ROWS = 2_000
+
+
+def fit_table(
+    data: Any,
+    target: str | None = None,
+    *,
+    model: str = "pom",
+    settings: Mapping[str, Any] | None = None,
+    grid: Mapping[str, list[Any]] | None = None,
+    metric: str | None = None,
+    costs: Any = None,
+    search: str = "walk",
+    folds: int = 5,
+    baseline: Mapping[str, Any] | list[str] | None = None,
+    nonproportional: Names = None,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+    notify: Notify | None = None,
+    **table_options: Any,
+) -> "Fit":
+    """Tune one model on a table, and fit it on all rows with its preparation.
+
+    "pom" is taken as a statistical model: its columns keep their units, each category is compared
+    with a baseline, and it has no penalty and no search unless they are asked for.
+
+    Parameters
+    ----------
+    data, target, metric, costs, search, random_state, notify
+        As in `compare`.
+    model : str
+        A name from ``ordinalkit models``.
+    settings : dict, optional
+        Parameters to fix. A name with no prefix reaches every member that has it.
+    grid : dict of lists, optional
+        Values to search, in place of the default ones. The rest of the default grid stays.
+    folds : int
+        The search's folds.
+    baseline : dict, optional
+        For "pom": the category of a column to compare its others with.
+    nonproportional : list of str, optional
+        For "pom": the columns that get a slope for each threshold.
+    n_jobs : int, optional
+        Threads. The default is one for each core.
+    **table_options
+        Those of `compare`, from `order`, `features` and `weight` to `missing` and `header`.
+
+    Examples
+    --------
+    >>> fit_table("linear", model="svorlin", settings={"C": 1}).model[-1].C
+    1
+    """
+    entry, metric, notes = find(model), chosen_metric(metric, costs, search), Notes(notify)
+    settings, grid = dict(settings or {}), dict(grid or {})
+    if entry.name != "pom" and (baseline or nonproportional):
+        raise only_for_pom("baseline" if baseline else "nonproportional")
+    check_numbers(folds=folds, random_state=random_state, n_jobs=n_jobs)
+    _check_settings(entry, settings, grid)
+    table, problem = read_problem(data, notes, target=target, **table_options)
+    if entry.name == "pom":
+        explain.choose_baselines(table, problem, baseline)
+
+    whole = checked_rows(problem.X, problem.labels, None, problem.weights, problem.groups)
+    rows = whole if entry.name == "pom" and not grid else whole.as_cases()
+    notes.add(*rows.notices(problem.name))
+    tuning = Tuning.of(rows, metric, costs, search)
+    if entry.name == "pom":
+        planned = explain.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
+        notes.add(*explain.cautions(problem))
+    else:
+        planned = tuning.model(entry, notes, settings, grid)
+    recipe = _recipe(planned, rows, tuning, folds, random_state)
+    return Fit(entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes)
+
+
+def only_for_pom(name: str) -> ValueError:
+    """Return the refusal of an argument that other models lack."""
+    return ValueError(argument(name) + " is for " + argument("model", "pom") + " only.")
+
+
+class Fit:
+    """One model, fitted to a table.
+
+    Attributes
+    ----------
+    model : Pipeline
+        Of the steps "prepare" and "model".
+    parameters : dict
+        What the search chose.
+    notes : list of str
+    """
+
+    def __init__(
+        self, entry: Entry, problem: Problem, recipe: Recipe, rows: Rows, search: Any, notes: Notes
+    ) -> None:
+        self._entry, self._problem, self._recipe = entry, problem, recipe
+        self._rows, self._search = rows, search
+        self.model, self.parameters = search.best_estimator_, recipe.chosen(search)
+        self.notes = notes
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, which also holds how the table was read, and a rule for intervals."""
+        from ordinalkit.persistence.model_files import write_model_file
+
+        training = describe_training(self._problem)
+        if not hasattr(self.model[-1], "predict_interval") and (rows := self._held_out()):
+            training["intervals"] = rows.interval_rule()
+        write_model_file(self.model, path, table=training)
+
+    def summary(self, intervals: str = "wald") -> Any:
+        """Return a "pom" model's coefficients, with "wald" or "profile" intervals."""
+        return self._explained.summary(intervals)
+
+    def marginal_effects(self) -> Any:
+        """Return a "pom" model's average effect of each column on each level's probability."""
+        return self._explained.marginal_effects()
+
+    def proportional_odds_test(self) -> Any:
+        """Test a "pom" model's proportional odds, column by column."""
+        return self._explained.proportional_odds_test()
+
+    def __repr__(self) -> str:
+        lines = [headline(self._problem), f"Model: {self._entry.name}, {self._entry.description}"]
+        if self.parameters:
+            search, metric = self._search, self._recipe.metric
+            score = Scorer(metric).sign * search.best_score_ + 0
+            lines.append(
+                f"Chose {describe_parameters(self.parameters)} among "
+                f"{len(search.cv_results_['params'])} settings, with a cross-validated {metric} of "
+                f"{score:.3f}."
+            )
+        return printable("\n".join(lines))
+
+    @cached_property
+    def _explained(self) -> explain.Explained:
+        if self._entry.name != "pom":
+            raise ValueError("Only " + argument("model", "pom") + " has coefficients to explain.")
+        return explain.Explained(self.model, self._problem)
+
+    def _held_out(self) -> HeldOut | None:
+        """Fit again without each fold, until enough rows have been held out to set intervals."""
+        rows, recipe = self._rows.as_cases(), self._recipe.fixed_at(self._search.best_params_)
+        n_folds, parts = int(np.clip(len(rows.ranks) // _CALIBRATION_ROWS, 5, 50)), []
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the fit on all rows has had its say
+                for train, test in stratified_splits(rows.ranks, n_folds, recipe.seed, rows.groups):
+                    task = Task("", "", "", Split(len(parts), rows, train, test), recipe)
+                    parts.append((task.split, task.outcome()["test"]))
+                    if len(parts) * len(test) >= 0.9 * _CALIBRATION_ROWS:
+                        break
+        except ValueError as error:
+            self.notes.add(f"The model will give no intervals, as a fold failed: {error}")
+            return None
+        return HeldOut.of(parts)
+
+
+def _check_settings(entry: Entry, settings: dict[str, Any], grid: dict[str, Any]) -> None:
+    """Refuse a wrong name or value before the table is read."""
+    for name in [*settings, *grid]:
+        if (last := name.rpartition("__")[2]) == "random_state" or name in (
+            "order",
+            "nonproportional",
+        ):
+            raise ValueError("Use " + argument(last) + f" in place of the setting {name}.")
+    Model(entry.name, settings=settings, grid=grid)
+    for name, values in grid.items():
+        for value in values:
+            entry.build(**settings, **{name: value})._check_parameters()
+
+
+def _recipe(model: Model, rows: Rows, tuning: Tuning, folds: int, seed: int) -> Recipe:
+    return recipe_for(
+        model,
+        rows,
+        prepare=None,
+        metric=tuning.metric,
+        inner_folds=folds,
+        seed=seed,
+        costs=tuning.costs,
+    )

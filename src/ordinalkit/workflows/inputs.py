@@ -1,0 +1,97 @@
+"""What the workflows share: their table, their numbers, and whom they tell."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pandas as pd
+
+from ordinalkit._arguments import argument, split_list
+from ordinalkit.models.rules import whole
+from ordinalkit.tables.problem import Problem, open_table, pose_problem
+from ordinalkit.tables.reading.table import Table
+from ordinalkit.tables.write import with_columns
+
+Notify = Callable[[str], Any]
+Names = str | Iterable[str] | None
+
+_READING = ("sheet", "decimal", "encoding", "separator", "header", "missing")
+
+
+class Notes(list[str]):
+    """Remarks, each kept once and passed on as it is made. With nobody to tell, some warn."""
+
+    def __init__(self, notify: Notify | None = None) -> None:
+        self._notify = notify
+
+    def add(self, *remarks: str, warn: bool = True) -> None:
+        for remark in remarks:
+            if remark not in self:
+                self.append(remark)
+                if self._notify is not None:
+                    self._notify(remark)
+                elif warn:
+                    warnings.warn(remark, stacklevel=3)
+
+
+def read_problem(data: Any, notes: Notes, **options: Any) -> tuple[Table, Problem]:
+    """Read a table and give its columns their roles. What was assumed is noted, even on failure."""
+    table = open_table(data, **{name: options.pop(name, None) for name in _READING})
+    try:
+        for role in "features", "drop", "categorical":
+            options[role] = column_names(table, options.get(role))
+        return table, pose_problem(table, **options)
+    finally:
+        notes.add(*table.notices)
+
+
+def column_names(table: Table, names: Names) -> list[str]:
+    """Return the names in one text or several. Each is a column's name, or a list with commas."""
+    lines = [names] if isinstance(names, str) else [] if names is None else map(str, names)
+    parts = ([line] if table.match(line) else split_list(line) for line in lines)
+    return [name for names in parts for name in names if name]
+
+
+def extended(data: Any, table: Table, added: dict[str, Any]) -> pd.DataFrame:
+    """Return the rows of a table with new columns. A pandas frame's own stay as they are."""
+    frame = with_columns(table, added)
+    if not isinstance(data, pd.DataFrame) or len(data) != len(frame):
+        return frame
+    return pd.concat([data, frame.iloc[:, -len(added) :].set_axis(data.index)], axis="columns")
+
+
+def describe_training(problem: Problem) -> dict[str, Any]:
+    """Return what a model file keeps about its training table, to read and score a new one."""
+    numbers = problem.X.select_dtypes("number").dropna(axis="columns", how="all")
+    return {
+        "target": problem.target,
+        "cuts": problem.cuts,
+        "weight": problem.weight,
+        "convention": problem.convention,
+        "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
+    }
+
+
+def check_numbers(*, folds: Any, random_state: Any, n_jobs: Any) -> None:
+    """Refuse impossible values of the arguments of these names."""
+    for name, value, low, high in (
+        ("folds", folds, 2, 1000),
+        ("random_state", random_state, 0, 2**32 - 1),
+    ):
+        if not (whole(low).allows(value) and value <= high):
+            raise ValueError(argument(name) + f" must be from {low} to {high}; got {value!r}.")
+    if not (n_jobs in (None, -1) or whole(1).allows(n_jobs)):
+        raise ValueError(
+            argument("n_jobs") + f" must be 1 or more, or -1 for every core; got {n_jobs!r}."
+        )
+
+
+def headline(problem: Problem) -> str:
+    """Return a line that says what is predicted, and from how much."""
+    rows, width = problem.X.shape
+    levels = sorted(set(problem.labels)) if problem.counted else problem.order
+    shown = levels if len(levels) <= 12 else [*levels[:3], "...", levels[-1]]
+    return (
+        f"{problem.name}: {rows:,} rows, {width:,} column{'s' * (width != 1)} to predict "
+        f"{problem.target} ({' < '.join(map(str, shown))})"
+    )

@@ -1,0 +1,158 @@
+"""The call behind ``ordinalkit predict``."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit._arguments import argument, message_of
+from ordinalkit._inspect import final_model, model_and_features
+from ordinalkit._types import Array
+from ordinalkit.models.intervals import check_coverage
+from ordinalkit.persistence.model_files import read_model_file
+from ordinalkit.scale import Scale
+from ordinalkit.tables.problem import open_table
+from ordinalkit.tables.reading.table import Table
+from ordinalkit.workflows.held_out import intervals_by
+from ordinalkit.workflows.inputs import Notes, Notify, extended
+from ordinalkit.workflows.predict.features import features_for
+from ordinalkit.workflows.predict.scores import levels_of, score
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """What `predict_table` returns.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The rows, followed by ``prediction`` and whichever the model gives of ``interval_lower``,
+        ``interval_upper``, ``projection`` and ``probability_LEVEL``.
+    scores : dict
+        Every metric, over the `n_scored` rows that have a true label in the column `target`.
+    notes : list of str
+    """
+
+    table: pd.DataFrame
+    target: str | None
+    scores: dict[str, float]
+    n_scored: int
+    notes: list[str]
+
+
+def predict_table(
+    model: Any,
+    data: Any,
+    *,
+    target: str | None = None,
+    coverage: float | None = None,
+    trusted: Iterable[Any] = (),
+    notify: Notify | None = None,
+    **reading: Any,
+) -> Predicted:
+    """Add a model's predictions to a table's rows, and score them if it has the true labels.
+
+    Columns are matched by name, and read as they were in training.
+
+    Parameters
+    ----------
+    model : path or fitted model
+    data : DataFrame or path
+    target : str, optional
+        The column of true labels, if it is not under its training name.
+    coverage : float, optional
+        Add intervals of levels that hold the truth for this share of rows, such as 0.9.
+    trusted : list
+        As in `load`.
+    notify : callable, optional
+        Gets each note as it is made. By default they are warnings.
+    **reading
+        `missing`, `sheet`, `decimal`, `encoding`, `separator` and `header`, as in `read_table`.
+    """
+    notes, training = Notes(notify), dict[str, Any]()
+    if isinstance(model, str | os.PathLike):
+        model, training = read_model_file(model, trusted=trusted)
+    if not hasattr(model, "predict"):
+        raise ValueError(f"The model is a {type(model).__name__}, which does not predict.")
+    if coverage is not None:
+        _check_intervals(model, training, coverage)
+    table = open_table(data, **reading)
+    try:
+        target = table.find(target) if target else table.match(training.get("target", ""))
+        X = features_for(model, table, training)
+        if target is None and not hasattr(X, "columns") and len(table.columns) > X.shape[1]:
+            target = list(table.columns)[-1]
+        rows = _predictable(model, X, table)
+        outputs = _outputs(model, X if rows.all() else X[rows], training, coverage)
+        frame = extended(data, table, {name: _spread(v, rows) for name, v in outputs.items()})
+        try:
+            scores, count = (
+                score(model, table, target, rows, outputs, training) if target else ({}, 0)
+            )
+        except ValueError as error:
+            scores, count = {}, 0
+            table.notices.append("The predictions are not scored. " + message_of(error))
+    finally:
+        notes.add(*table.notices)
+    return Predicted(frame, target, scores, count, notes)
+
+
+def _check_intervals(model: Any, training: dict[str, Any], coverage: float) -> None:
+    check_coverage(coverage)
+    if not (hasattr(final_model(model), "predict_interval") or "intervals" in training):
+        raise ValueError(
+            argument("coverage") + " needs a model that has been calibrated on held-out rows. Save "
+            "one from `compare` or `fit`, or fit an AutoOrdinal or a ConformalOrdinal."
+        )
+
+
+def _predictable(model: Any, X: Any, table: Table) -> Array:
+    """Mark the rows to predict. A regression fills in no blanks."""
+    if not getattr(model, "_needs_complete_rows", False):
+        return np.ones(len(X), dtype=bool)
+    rows = np.asarray(model._complete(X))
+    if not rows.any():
+        raise ValueError(f"Every row of {table.name} has a blank in a column that the model uses.")
+    if not rows.all():
+        table.notices.append(
+            f"{np.sum(~rows):,} of the {len(rows):,} rows get no prediction, since they have a "
+            "blank in a column that the model uses."
+        )
+    return rows
+
+
+def _outputs(
+    model: Any, X: Any, training: dict[str, Any], coverage: float | None
+) -> dict[str, Array]:
+    """Return the columns to add, with the probabilities in rank order."""
+    last, features = model_and_features(model, X)
+    outputs, by_level = {"prediction": np.asarray(last.predict(features))}, {}
+    if hasattr(last, "predict_proba"):
+        given = dict(
+            zip(last.classes_.tolist(), np.asarray(last.predict_proba(features)).T, strict=True)
+        )
+        by_level = {level: given.get(level, np.zeros(len(X))) for level in levels_of(model)}
+    if coverage is not None and hasattr(last, "predict_interval"):
+        ends = last.predict_interval(features, coverage=coverage)
+        outputs["interval_lower"], outputs["interval_upper"] = np.asarray(ends).T
+    elif coverage is not None:
+        rule = training["intervals"]
+        scale, shape = Scale.of(order=rule["levels"]), len(X)
+        probabilities = np.column_stack([by_level.get(k, np.zeros(shape)) for k in rule["levels"]])
+        ends = intervals_by(rule, scale.ranks(outputs["prediction"]), probabilities, coverage)
+        outputs["interval_lower"], outputs["interval_upper"] = scale.levels[ends].T
+    if hasattr(last, "project"):
+        outputs["projection"] = last.project(features)
+    return outputs | {f"probability_{level}": values for level, values in by_level.items()}
+
+
+def _spread(values: Array, rows: Array) -> Array:
+    """Return a value for every row, with blanks outside `rows`."""
+    if rows.all():
+        return values
+    spread = np.full(len(rows), np.nan, dtype=float if values.dtype.kind == "f" else object)
+    spread[rows] = values
+    return spread

@@ -1,0 +1,102 @@
+"""How `compare` and `fit` set up a catalogue model for a table and a metric."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.preprocessing import FunctionTransformer
+
+from ordinalkit._arguments import argument
+from ordinalkit.experiments.data import Rows
+from ordinalkit.experiments.design import Model, metric_name
+from ordinalkit.experiments.fitting import Recipe
+from ordinalkit.preprocessing.columns import PrepareColumns
+from ordinalkit.selection.budget import plan
+from ordinalkit.selection.catalogue import Entry, Grid
+from ordinalkit.tables.costs import read_costs
+from ordinalkit.workflows.inputs import Notes
+
+# The decision that is best for a metric, as the power of the distance that it minimises, and
+# whether the metric gives each level the same say. The median serves the others.
+_AIMS = {
+    "accuracy": (0, False),
+    "mze": (0, False),
+    "ms": (0, True),
+    "gm": (0, True),
+    "amae": (1, True),
+    "mmae": (1, True),
+    "qwk": (2, False),
+}
+
+
+def chosen_metric(metric: str | None, costs: Any, search: str) -> str:
+    """Check the arguments of these names, and return the metric's usual name."""
+    if search not in ("walk", "grid"):
+        raise ValueError(argument("search") + f" must be walk or grid; got {search!r}.")
+    return metric_name(metric or ("mae" if costs is None else "mean_cost"), costs)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a table's models are tuned for. `rows` are the training rows of its largest split."""
+
+    rows: Rows
+    metric: str
+    costs: Any
+    search: str
+
+    @classmethod
+    def of(cls, rows: Rows, metric: str, costs: Any, search: str) -> "Tuning":
+        levels = rows.scale.levels.tolist()
+        return cls(rows, metric, None if costs is None else read_costs(costs, levels), search)
+
+    def model(
+        self,
+        entry: Entry,
+        notes: Notes,
+        settings: Mapping[str, Any] | None = None,
+        searched: Grid | None = None,
+    ) -> Model:
+        """Return a model with its preparation, its decision rule and an affordable search."""
+        settings, searched = dict(settings or {}), searched or {}
+        built = entry.build(**settings)
+        if "decision" in built.get_params(deep=False) and "decision" not in searched:
+            settings.setdefault("decision", self.decision())
+        planned = plan(entry, len(self.rows.ranks), settings, searched)
+        notes.add(*planned.notices, warn=False)
+        model = Model(entry.name, settings=settings, grid=planned.grid, max_rows=planned.max_rows)
+        model._strategy, model._refit_settings = self.search, planned.refit_settings
+        if entry.takes == "columns":
+            model._prepare = FunctionTransformer()  # it only records the columns' names
+        else:
+            scaled, named = entry.takes == "numbers", hasattr(built, "summary")
+            model._prepare = PrepareColumns(standardize=scaled, fill=scaled, keep_names=named)
+        return model
+
+    def decision(self) -> Any:
+        """Return the rule by which probabilities become the best prediction for the metric."""
+        if self.costs is not None:
+            return self.costs
+        scale = self.rows.scale
+        distances = np.abs(scale.positions[:, None] - scale.positions)
+        power, balanced = _AIMS.get(self.metric, (1, False))
+        if self.metric == "off_by_one":  # among equally good levels, the nearest
+            costs = (distances > 1) + 1e-6 * distances
+        elif power < 2 and not balanced:
+            return "median" if power else "mode"
+        else:
+            costs = distances**power * (distances > 0)
+        if balanced:
+            totals = np.bincount(self.rows.ranks, self.rows.weights, len(scale))[:, None]
+            costs *= np.divide(totals.mean(), totals, out=np.ones_like(totals), where=totals > 0)
+        return read_costs(costs, scale.levels.tolist())
+
+
+def fit_all(recipe: Recipe, rows: Rows, n_jobs: int | None) -> Any:
+    """Return a recipe's search, fitted on all rows. By default it takes every core."""
+    n_jobs = n_jobs or -1
+    if not recipe.grid and recipe.pipeline.get_params().get("model__n_jobs", 1) is None:
+        recipe = replace(recipe, pipeline=clone(recipe.pipeline).set_params(model__n_jobs=n_jobs))
+    return recipe.fit(rows, n_jobs if len(rows.ranks) > 200 else 1)
