@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ordinalkit import experiments as experiments
     from ordinalkit import metrics as metrics
     from ordinalkit import plots as plots
+    from ordinalkit._inspect import model_and_features as model_and_features
     from ordinalkit.models.cumulative.pom import POM as POM
     from ordinalkit.models.cumulative.threshold_logistic import (
         ThresholdLogistic as ThresholdLogistic,

@@ -35,6 +35,7 @@ PUBLIC = {
     "compare": "workflows.compare",
     "fit_table": "workflows.fit",
     "load": "persistence.model_files",
+    "model_and_features": "_inspect",
     "pcd_projection": "models.kernel.projection",
     "predict_table": "workflows.predict",
     "project_table": "workflows.project",

@@ -18,8 +18,8 @@ from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Recipe, Task
 from ordinalkit.metrics import scorer
 from ordinalkit.models.base import OrdinalClassifier
-from ordinalkit.models.members import weight_arguments
 from ordinalkit.models.meta.base import seeded
+from ordinalkit.models.routing import check_takes_weights
 from ordinalkit.models.rules import whole
 from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.preprocessing.standardize import Standardize
@@ -230,7 +230,7 @@ def recipe_for(
         last.set_params(order=order)
     elif given_order(estimator, fitted=False) is not None:
         raise ValueError("Give `order` to the Dataset, so that every model shares it.")
-    weight_arguments(estimator, rows.weights)
+    check_takes_weights(estimator, rows.weights)
     if metric == "rps" and model.grid and not hasattr(estimator, "predict_proba"):
         raise ValueError("It has no probabilities, so it cannot be tuned for rps.")
     prepare = prepare if model._prepare is None else model._prepare

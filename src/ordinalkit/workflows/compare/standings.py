@@ -52,7 +52,7 @@ def _standing(model: str, runs: list[Run]) -> Standing:
     usual, times = choices.most_common(1)[0] if done else ("", 0)
     return Standing(
         model=model,
-        complexity=find(model).complexity,
+        complexity=getattr(find(model), "complexity", 2),
         means=values.mean().to_dict(),
         spreads=values.std().to_dict(),
         runs=len(done),

@@ -87,13 +87,15 @@ class Contest(Experiment):
             for task in super()._tasks()
             if not any(task.model in members for members in shared.values())
         ]
-        return sorted(tasks, key=lambda task: -find(task.model).complexity)
+        return sorted(tasks, key=lambda task: -getattr(find(task.model), "complexity", 2))
 
     def _usual_jobs(self) -> int:
         (dataset,) = self.datasets
         n_rows, width = dataset._rows.X.shape
         linear, other = 0.05 + n_rows * width / 1e6, 0.2 + n_rows / 1000
-        seconds = sum(linear if find(m.name).complexity < 2 else other for m in self.models)
+        seconds = sum(
+            linear if getattr(find(m.name), "complexity", 2) < 2 else other for m in self.models
+        )
         if seconds * dataset.n_splits < _SECONDS_TO_START:
             return 1
         return max(1, min(cpu_count(), int(_MOST_CELLS / (n_rows * width))))
