@@ -1,0 +1,1 @@
+"""Cumulative link models with random effects: the marginal likelihood, and its maximum."""

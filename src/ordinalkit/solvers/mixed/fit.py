@@ -1,0 +1,186 @@
+"""Fit a cumulative link model with random effects by maximum likelihood."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ordinalkit._types import Array, Floats
+from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, Point
+from ordinalkit.solvers.mixed.search import TOLERANCE, Search, inverse_root
+
+_START_SHARE = 0.2  # the random effects' variance at the start, as a share of the link's
+_NEGLIGIBLE = 1e-6  # a loss of log-likelihood that does not tell a variance from 0
+
+
+class MixedFit(NamedTuple):
+    """A fit, in the parameters of its `MixedLikelihood`.
+
+    Attributes
+    ----------
+    free : bool array
+        The parameters that were estimated. The others stayed where they started.
+    hessian : array
+        Minus the Hessian of the log-likelihood. Rough, if there is no `covariance`.
+    covariance : array or None
+        Its inverse. At a singular fit, that treats what is on the boundary as known.
+    ranks : list of int
+        The rank of each term's covariance matrix. Below the term's width, the fit is singular.
+    constrained : bool
+        Whether non-proportional cuts had to be kept from crossing at a row.
+    """
+
+    point: Point
+    free: Array
+    hessian: Floats
+    covariance: Floats | None
+    ranks: list[int]
+    n_iter: int
+    converged: bool
+    constrained: bool
+
+    @property
+    def position(self) -> Floats:
+        return self.point.position
+
+    @property
+    def log_likelihood(self) -> float:
+        return -self.point.value
+
+
+def starting_position(objective: MixedLikelihood, fixed: Floats | None = None) -> Floats:
+    """Return a start, from the `fixed` parameters of a fit without random effects, if any."""
+    part = objective.fixed
+    spread = np.diff(part.link.quantile(np.array([0.16, 0.84]))).item() / 2
+    fixed = part.widened(part.start() if fixed is None else fixed, np.sqrt(1 + _START_SHARE))
+    return np.concatenate((fixed, objective.random.start(_START_SHARE * spread**2)))
+
+
+def fit_mixed(
+    objective: MixedLikelihood, start: Floats, free: Array | None = None, *, errors: bool = True
+) -> MixedFit:
+    """Maximise the likelihood over the `free` parameters, and find their covariance if `errors`.
+
+    No standard deviation may start at 0, where the likelihood is always flat. Raises
+    ArithmeticError if the likelihood can't be evaluated at the start.
+    """
+    free = np.ones(objective.size, dtype=bool) if free is None else free
+    start, hessian = _rehearse(objective, start, free)
+    point = objective(start, tol=1e-2)
+    if not point.modes:
+        raise ArithmeticError("The likelihood is 0 at the starting values.")
+    search = Search(objective, point, objective.metric(point) if hessian is None else hessian, free)
+    converged = search.run(rescale=True)
+    ranks = _settle(search)
+    covariance = None
+    if errors:
+        for retries in (2, 1, 0):
+            hopeful = converged or retries == 2
+            search.differentiate()
+            converged = search.direction()[1] <= 10 * TOLERANCE
+            if not (retries and hopeful and (_leave_saddle(search) or not converged)):
+                break
+            converged = search.run()
+            ranks = _settle(search)
+        covariance, definite = _covariance(search, ranks)
+        converged &= definite
+    constrained = bool(len(search.constraints))
+    return MixedFit(
+        search.point, free, search.hessian, covariance, ranks, search.n_iter, converged, constrained
+    )
+
+
+def conditional_effects(objective: MixedLikelihood, point: Point) -> list[tuple[Floats, Floats]]:
+    """Return each term's modes, of shape (groups, k), and their covariances, (groups, k, k).
+
+    The covariances are those given the data, with the parameters taken as known.
+    """
+    random = objective.random
+    root = random.root(point.position[objective.fixed.size :])
+    u, lines = np.empty(random.n_effects), np.zeros((random.n_effects, len(root)))
+    numbers = np.arange(len(root))
+    later, earlier = np.maximum.outer(numbers, numbers), np.minimum.outer(numbers, numbers)
+    for piece, mode in zip(random.pieces, point.modes, strict=True):
+        u[piece.effects], inverse, pattern = mode.u, mode.factor.inverse(), piece.pattern
+        # Any row of an effect tells where its covariances with its term's other effects lie.
+        for effects, pairs in zip(
+            pattern.effects.T, later * (later + 1) // 2 + earlier, strict=True
+        ):
+            lines[piece.effects[effects]] = inverse[pattern.slots[:, pairs]]
+    return [
+        (
+            u[effects].reshape(-1, k) @ root[own, own].T,
+            root[own, own] @ lines[effects, own].reshape(-1, k, k) @ root[own, own].T,
+        )
+        for own, effects, k in zip(
+            random.own_columns, random.own_effects, random.widths, strict=True
+        )
+    ]
+
+
+def _rehearse(
+    objective: MixedLikelihood, start: Floats, free: Array
+) -> tuple[Floats, Floats | None]:
+    """Improve the start and guess the Hessian on a sample of a large table's groups."""
+    if (sample := objective.sample()) is None:
+        return start, None
+    fit = fit_mixed(sample[0], start, free)
+    assert fit.covariance is not None
+    regular = fit.converged and not fit.constrained and fit.ranks == objective.random.widths
+    if regular and fit.covariance.diagonal().max() < 0.01:  # the sample determines everything
+        return fit.position, fit.hessian / sample[1]
+    return start, None
+
+
+def _settle(search: Search) -> list[int]:
+    """Set to 0 each direction of variance that the likelihood can't tell from it. Return ranks."""
+    objective, random = search.objective, search.objective.random
+    split, ranks = objective.fixed.size, list(random.widths)
+    for t, own in enumerate(random.own_columns):
+        while ranks[t]:
+            position = search.point.position
+            triangle = random.triangle(position[split:])
+            left, sizes, right = np.linalg.svd(triangle[own, own])
+            if sizes[ranks[t] - 1] > 0.05:
+                break
+            sizes[ranks[t] - 1 :] = 0
+            triangle[own, own] = left * sizes @ right
+            parameters = random.parameters(random.basis @ triangle)
+            search.point = search.refined()
+            trial = objective(np.concatenate((position[:split], parameters)), search.point)
+            if not trial.value <= search.point.value + _NEGLIGIBLE:
+                break
+            search.point = trial
+            ranks[t] -= 1
+    return ranks
+
+
+def _leave_saddle(search: Search) -> bool:
+    """Step along the direction in which the likelihood curves upwards, if that gains anything."""
+    basis, start = search.open_directions(), search.point
+    values, vectors = np.linalg.eigh(basis.T @ search.hessian @ basis)
+    if values[0] >= 0:
+        return False
+    for length in (0.3, -0.3, 0.1, -0.1, 0.02, -0.02):
+        trial = search.objective(start.position + length * basis @ vectors[:, 0], start)
+        if trial.value < start.value - _NEGLIGIBLE:
+            search.point, search.hessian = trial, search.objective.metric(trial)
+            return True
+    return False
+
+
+def _covariance(search: Search, ranks: list[int]) -> tuple[Floats, bool]:
+    """Invert the Hessian in the directions that are open. Say whether it is positive there."""
+    objective, random = search.objective, search.objective.random
+    split, basis = objective.fixed.size, search.open_directions()
+    if ranks != random.widths:
+        # Leave out the directions that change no covariance, to first order.
+        triangle = random.triangle(search.point.position[split:])
+        changes = [random.triangle(unit) @ triangle.T for unit in np.eye(random.size)]
+        _, sizes, axes = np.linalg.svd(np.array([(c + c.T).ravel() for c in changes]).T)
+        idle = np.pad(axes[sizes <= 1e-9], ((0, 0), (split, 0)))
+        _, sizes, axes = np.linalg.svd(idle @ basis)
+        basis = basis @ axes[np.count_nonzero(sizes > 1e-9) :].T
+    hessian = basis.T @ search.hessian @ basis
+    root = inverse_root(hessian)
+    definite = bool(((root * (hessian @ root)).sum(axis=0) > 0.5).all())
+    return basis @ root @ (basis @ root).T, definite

@@ -1,0 +1,105 @@
+"""The marginal likelihood of a mixed model: a sum over pieces that share no random effect."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from ordinalkit._types import Floats
+from ordinalkit.solvers.mixed.integrals import information, integrate
+from ordinalkit.solvers.mixed.modes import Conditional, Mode
+from ordinalkit.solvers.mixed.rows import FixedPart
+from ordinalkit.solvers.mixed.terms import RandomPart
+
+MAX_QUADRATURE_POINTS = 100
+
+
+class Point(NamedTuple):
+    """Minus the log-likelihood, its gradient, and each piece's mode.
+
+    Where there is no likelihood, the value is infinite and there are no modes.
+    """
+
+    position: Floats
+    value: float
+    gradient: Floats
+    modes: list[Mode]
+
+
+class MixedLikelihood:
+    """The objective of the fixed part's parameters, followed by those of the random part.
+
+    More than one quadrature point needs a single effect for each row. `listener` is called with
+    the log-likelihood after each evaluation.
+    """
+
+    def __init__(
+        self,
+        fixed: FixedPart,
+        random: RandomPart,
+        quadrature_points: int = 1,
+        listener: Callable[[float], None] | None = None,
+    ) -> None:
+        if quadrature_points > 1 and random.widths != [1]:
+            raise ValueError("Quadrature needs a single random effect for each row.")
+        self.fixed, self.random, self.listener = fixed, random, listener
+        self.quadrature_points = quadrature_points
+        self.size = fixed.size + random.size
+        pieces = random.pieces
+        self._parts = [(fixed.subset(p.rows) if len(pieces) > 1 else fixed, p) for p in pieces]
+
+    def __call__(self, position: Floats, near: Point | None = None, tol: float = 1e-9) -> Point:
+        """Evaluate, starting from the modes of a point `near`, and finding its own to `tol`."""
+        with np.errstate(all="ignore"):  # a trial step may cross two thresholds
+            point = self._evaluate(position, near, tol / np.sqrt(len(self._parts)))
+        if self.listener:
+            self.listener(-point.value)
+        return point
+
+    def metric(self, point: Point) -> Floats:
+        """Return a cheap and positive approximation of the Hessian."""
+        split, random = self.fixed.size, self.random
+        root, metric = random.root(point.position[split:]), np.zeros((self.size, self.size))
+        changes = [half + half.T for half in (random.root(e) @ root.T for e in np.eye(random.size))]
+        for part, mode in zip(self._parts, point.modes, strict=True):
+            blocks = information(Conditional(*part, point.position, root), mode, changes)
+            metric[:split, :split] += blocks[0]
+            metric[split:, split:] += blocks[1]
+        # That is all but 0 for a small variance, whose curvature comes from being a square.
+        sizes, slopes = (
+            random.triangle(v[split:]).diagonal() for v in (point.position, point.gradient)
+        )
+        squaring = np.maximum(slopes * sizes, 0) / (sizes**2 + 1e-8)
+        metric[split:, split:] += np.diag(1 + squaring[random.entries[0]])
+        return (metric + metric.T) / 2
+
+    def led_by(self, term: int, column: int) -> "MixedLikelihood":
+        """Return the same likelihood, in the parameters of `RandomPart.led_by`."""
+        twin = copy(self)
+        twin.random = self.random.led_by(term, column)
+        return twin
+
+    def sample(self) -> "tuple[MixedLikelihood, float] | None":
+        """Return the likelihood of a few pieces, and their share of them all, if there are many."""
+        if len(self._parts) < 24:
+            return None
+        twin = copy(self)
+        twin._parts, twin.listener = self._parts[4::16], None
+        return twin, len(twin._parts) / len(self._parts)
+
+    def _evaluate(self, position: Floats, near: Point | None, tol: float) -> Point:
+        root = self.random.root(position[self.fixed.size :])
+        nowhere = Point(position, np.inf, np.zeros(self.size), [])
+        modes, shares = [], []
+        for p, part in enumerate(self._parts):
+            given = Conditional(*part, position, root)
+            mode = given.mode(near.modes[p] if near and near.modes else None, tol)
+            if mode is None:
+                return nowhere
+            modes.append(mode)
+            shares.append(integrate(given, mode, self.quadrature_points))
+        value, by_fixed, by_root = (np.sum(values, axis=0) for values in zip(*shares, strict=True))
+        gradient = np.concatenate((by_fixed, self.random.gradient(by_root)))
+        finite = np.isfinite(value) and np.isfinite(gradient).all()
+        return Point(position, float(value), gradient, modes) if finite else nowhere
