@@ -132,9 +132,12 @@ def pose_problem(
         if not table.built_in:
             another = advice("Use `target` for another.")
             table.notices.append(f"The target is the last column, {target!r}. " + another)
-    dropped, wanted, as_text = map(table.select, (drop, features, categorical))
-    target = table.find(target)
-    weight, group = (None if name is None else table.find(name) for name in (weight, group))
+    dropped, wanted, as_text = map(
+        table.select, (drop, features, categorical), ("drop", "features", "categorical")
+    )
+    target = table.find(target, "target")
+    weight = None if weight is None else table.find(weight, "weight")
+    group = None if group is None else table.find(group, "group")
     roles = {part: f"part of {name!r}" for name, parts in table.gathered.items() for part in parts}
     roles |= _roles(target, weight, group, dropped, wanted)
 

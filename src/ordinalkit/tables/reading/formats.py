@@ -5,6 +5,8 @@ import io
 import re
 from pathlib import Path
 
+from bs4.dammit import UnicodeDammit
+
 from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading.arff import read_arff
 from ordinalkit.tables.reading.frames import Frame
@@ -15,8 +17,14 @@ from ordinalkit.tables.reading.workbooks import read_workbook
 
 MAX_BYTES = 500_000_000
 
+# Latin-1 takes any bytes, so the library never goes on to ask a detector.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_BINARY = {b"%PDF-": "a PDF document", b"\x1f\x8b": "compressed", b"SQLite format": "a database"}
+_BINARY = {
+    b"%PDF-": "a PDF document",
+    b"\x1f\x8b": "a compressed file",
+    b"SQLite format": "a database",
+}
 _BINARY |= dict.fromkeys([b"\x89PNG", b"\xff\xd8\xff", b"GIF89a"], "a picture")
 
 
@@ -32,15 +40,18 @@ def read_file(
             f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB. "
             "Split it, or keep fewer rows or columns."
         )
-    if not content:
+    if content in (b"", codecs.BOM_UTF8):
         raise ValueError(f"{path.name} is empty. Export the table again.")
     if content.startswith(_WORKBOOKS):
         return read_workbook(content, path.name, sheet)
     if sheet is not None:
         leave_out = advice("Leave out `sheet`.")
         raise ValueError(f"{path.name} is not a workbook, so it has no sheets. " + leave_out)
+    encoding = encoding and _codec(encoding)
     if kind := typed_format(content):
-        return read_typed_file(content, kind, path.name, encoding and _codec(encoding))
+        return read_typed_file(content, kind, path.name, encoding)
+    if kind := next((kind for start, kind in _BINARY.items() if content.startswith(start)), None):
+        raise ValueError(f"{path.name} is {kind}, not a table that can be read. {FORMATS}")
     content, notices = _in_utf8(content, path.name, encoding)
     lines = map(bytes.decode, io.BytesIO(content))
     opening = next((line.strip() for line in lines if line.strip()[:1] not in ("", "%")), "")
@@ -56,28 +67,13 @@ def read_file(
 
 def _in_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, list[str]]:
     """Return text as UTF-8 with line feeds, and a notice if its encoding was a guess."""
-    from charset_normalizer import from_bytes
-
-    codecs_ = [_codec(encoding)] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
-    best = from_bytes(
-        content,
-        steps=1,
-        chunk_size=1,
-        threshold=1e9,
-        cp_isolation=codecs_,
-        preemptive_behaviour=False,
-    ).best()
-    text, used = (str(best), best.encoding) if best else ("", None)
-    kind = next((kind for start, kind in _BINARY.items() if content.startswith(start)), None)
-    if kind or (
-        b"\0" in content[:1000]
-        and re.search(rb"[\1-\7]", content[:1000])
-        and (used is None or text.count("\0", 0, 1000) > 5)
-    ):
-        raise ValueError(
-            f"{name} is {kind or 'a binary file'}, not a table that can be read. {FORMATS}"
-        )
-    if used is None or text.count("\0", 0, 1000) > 5:
+    decoded = UnicodeDammit(
+        content, user_encodings=[encoding, "latin-1"] if encoding else _ENCODINGS
+    )
+    text, used = decoded.unicode_markup or "", decoded.original_encoding
+    if used == "latin-1" or text.count("\0", 0, 1000) > 5:
+        if len(re.findall("[\1-\7\16-\31]", text[:1000])) > 5 and not encoding:
+            raise ValueError(f"{name} is a binary file, not a table that can be read. {FORMATS}")
         raise ValueError(
             f"{name} is not a table in {encoding or 'Unicode or Western European'} text. {FORMATS} "
             + advice("For other text, name its encoding, such as `encoding='cp1251'` or ")
@@ -85,8 +81,9 @@ def _in_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, li
         )
     guess = f"Read {name} as Western European text (cp1252). If letters look wrong, name its "
     guess += advice("encoding with `encoding`, or save it as CSV UTF-8.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    return text.encode(), [guess] if used == "cp1252" and not encoding else []
+    content = decoded.markup if used == "utf-8" else text.encode()
+    content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+    return content, [guess] if used == "cp1252" and not encoding else []
 
 
 def _codec(encoding: str) -> str:
@@ -94,6 +91,6 @@ def _codec(encoding: str) -> str:
         return codecs.lookup(encoding).name.removesuffix("-sig")
     except LookupError:
         raise ValueError(
-            f"There is no encoding {encoding!r}. Common ones are utf-8, cp1250, cp1251, cp1252, "
-            "cp932 and gbk."
+            f"There is no encoding {encoding!r}. "
+            + advice("Common ones for `encoding` are utf-8, cp1250, cp1251, cp1252, cp932 and gbk.")
         ) from None

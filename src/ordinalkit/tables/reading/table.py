@@ -131,7 +131,7 @@ class Table:
         name: str = "the table",
     ) -> None:
         if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
-            raise ValueError(f"The decimal mark must be 'point' or 'comma'; got {decimal!r}.")
+            raise ValueError(advice("`decimal` must be 'point' or 'comma'") + f"; got {decimal!r}.")
         separator = separator and _SEPARATORS.get(separator.lower(), separator)
         if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
             one = advice("`separator` must be one character, or a word such as 'tab'")
@@ -165,7 +165,7 @@ class Table:
         self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
         self._missing: list[list[Any]] = []
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
-            self._omit(None if column is None else self.find(column), codes)
+            self._omit(None if column is None else self.find(column, "missing"), codes)
 
     def match(self, name: str) -> str | None:
         """Return the column that `name` means, whatever its letter case and spacing."""
@@ -182,19 +182,17 @@ class Table:
             self.notices.append(f"Gathered {column.name!r} from the columns {parts}.")
         return column.name
 
-    def find(self, name: str) -> str:
-        """Return the column that `name` means, and refuse a name that means none."""
+    def find(self, name: str, given_as: str = "") -> str:
+        """Return the column that `name` means. An error names the argument it was `given_as`."""
         if (found := self.match(name)) is None:
-            raise ValueError(
-                f"{self.name} has no column {name!r}. {suggestion(name, self.columns)}"
-            )
+            hint = suggestion(name, self.columns) + advice(given_as and f" Check `{given_as}`.")
+            raise ValueError(f"{self.name} has no column {name!r}. " + hint)
         return found
 
-    def select(self, names: Iterable[str]) -> list[str]:
+    def select(self, names: Iterable[str], given_as: str = "") -> list[str]:
         """Return the columns that the names mean, each once."""
-        return list(
-            dict.fromkeys(map(self.find, names if pd.api.types.is_list_like(names) else [names]))
-        )
+        names = names if pd.api.types.is_list_like(names) else [names]
+        return list(dict.fromkeys(self.find(name, given_as) for name in names))
 
     def convention(self) -> dict[str, Any]:
         """Return the separator, the decimal mark if given or proven, and any missing codes."""

@@ -96,7 +96,9 @@ def _sheet_name(names: list[str], wanted: str | int, file: str) -> str:
             return name
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
-    raise ValueError(f"{file} has no sheet {wanted!r}. {suggestion(wanted, names)}")
+    raise ValueError(
+        f"{file} has no sheet {wanted!r}. {suggestion(wanted, names)}" + advice(" Check `sheet`.")
+    )
 
 
 def _text(value: Any) -> str:
