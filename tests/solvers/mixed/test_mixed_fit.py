@@ -18,6 +18,10 @@ def fitted(objective):
     return fit
 
 
+def covariance(fit):
+    return fit.root @ fit.root.T
+
+
 def covariance_of_effects(objective, position):
     root = objective.random.root(position[objective.fixed.size :])
     return root @ root.T
@@ -26,7 +30,7 @@ def covariance_of_effects(objective, position):
 def test_a_simulation_recovers_its_parameters():
     objective = simulate("slopes", n=8000, n_groups=200, spread=0.6)
     fit = fitted(objective)
-    errors = np.sqrt(fit.covariance.diagonal()[:5])
+    errors = np.sqrt(covariance(fit).diagonal()[:5])
     assert (np.abs(fit.position[:5] - [*CUTS, 1, -0.5]) < 3 * errors).all()
     assert_allclose(covariance_of_effects(objective, fit.position), 0.36 * np.eye(3), atol=0.12)
 
@@ -36,7 +40,7 @@ def test_the_covariance_inverts_the_curvature_of_the_likelihood():
     fit = fitted(objective)
     steps = 1e-4 * np.eye(objective.size)
     ahead, behind = ([objective(fit.position + s * h).gradient for h in steps] for s in (1, -1))
-    assert_allclose(fit.covariance, np.linalg.inv(np.subtract(ahead, behind) / 2e-4), atol=1e-4)
+    assert_allclose(covariance(fit), np.linalg.inv(np.subtract(ahead, behind) / 2e-4), atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["intercept", "slopes", "independent", "nested", "crossed"])
@@ -46,7 +50,7 @@ def test_a_singular_fit_is_a_maximum_with_finite_errors(kind, seed):
     fit = fitted(objective)
     assert fit.ranks != objective.random.widths
     assert np.linalg.matrix_rank(covariance_of_effects(objective, fit.position)) == sum(fit.ranks)
-    assert (fit.covariance.diagonal()[:5] < 0.2).all()
+    assert (covariance(fit).diagonal()[:5] < 0.2).all()
 
     def loss(position):
         return objective(position, fit.point)[1:3]
@@ -72,7 +76,7 @@ def test_cuts_that_would_cross_meet_instead():
     fit = fitted(MixedLikelihood(fixed, RandomPart([Term(groups, np.ones((200, 1)))])))
     assert fit.constrained
     assert np.diff(fit.position[:2] - fit.position[2:4]) == pytest.approx(0, abs=1e-7)
-    assert fit.covariance.diagonal().max() < 1
+    assert covariance(fit).diagonal().max() < 1
 
 
 def test_a_rehearsal_on_some_groups_does_not_change_the_fit(monkeypatch):
@@ -82,7 +86,7 @@ def test_a_rehearsal_on_some_groups_does_not_change_the_fit(monkeypatch):
     assert objective.sample()
     fit = fitted(objective)
     assert_allclose(fit.position, expected.position, atol=1e-5)
-    assert_allclose(fit.covariance, expected.covariance, atol=1e-7)
+    assert_allclose(covariance(fit), covariance(expected), atol=1e-7)
 
 
 def test_profile_limits_are_where_the_likelihood_ratio_test_rejects():

@@ -20,9 +20,9 @@ class MixedFit(NamedTuple):
     free : bool array
         The parameters that were estimated. The others stayed where they started.
     hessian : array
-        Minus the Hessian of the log-likelihood. Rough, if there is no `covariance`.
-    covariance : array or None
-        Its inverse. At a singular fit, that treats what is on the boundary as known.
+        Minus the Hessian of the log-likelihood. Rough, if there is no `root`.
+    root : array or None
+        R, where RRᵀ is the covariance. At a singular fit, what is on the boundary counts as known.
     ranks : list of int
         The rank of each term's covariance matrix. Below the term's width, the fit is singular.
     constrained : bool
@@ -32,7 +32,7 @@ class MixedFit(NamedTuple):
     point: Point
     free: Array
     hessian: Floats
-    covariance: Floats | None
+    root: Floats | None
     ranks: list[int]
     n_iter: int
     converged: bool
@@ -71,7 +71,7 @@ def fit_mixed(
     search = Search(objective, point, objective.metric(point) if hessian is None else hessian, free)
     converged = search.run(rescale=True)
     ranks = _settle(search)
-    covariance = None
+    root = None
     if errors:
         for retries in (2, 1, 0):
             hopeful = converged or retries == 2
@@ -81,11 +81,11 @@ def fit_mixed(
                 break
             converged = search.run()
             ranks = _settle(search)
-        covariance, definite = _covariance(search, ranks)
+        root, definite = _covariance_root(search, ranks)
         converged &= definite
     constrained = bool(len(search.constraints))
     return MixedFit(
-        search.point, free, search.hessian, covariance, ranks, search.n_iter, converged, constrained
+        search.point, free, search.hessian, root, ranks, search.n_iter, converged, constrained
     )
 
 
@@ -124,9 +124,9 @@ def _rehearse(
     if (sample := objective.sample()) is None:
         return start, None
     fit = fit_mixed(sample[0], start, free)
-    assert fit.covariance is not None
+    assert fit.root is not None
     regular = fit.converged and not fit.constrained and fit.ranks == objective.random.widths
-    if regular and fit.covariance.diagonal().max() < 0.01:  # the sample determines everything
+    if regular and np.linalg.norm(fit.root, axis=1).max() < 0.1:  # the sample determines everything
         return fit.position, fit.hessian / sample[1]
     return start, None
 
@@ -168,7 +168,7 @@ def _leave_saddle(search: Search) -> bool:
     return False
 
 
-def _covariance(search: Search, ranks: list[int]) -> tuple[Floats, bool]:
+def _covariance_root(search: Search, ranks: list[int]) -> tuple[Floats, bool]:
     """Invert the Hessian in the directions that are open. Say whether it is positive there."""
     objective, random = search.objective, search.objective.random
     split, basis = objective.fixed.size, search.open_directions()
@@ -183,4 +183,4 @@ def _covariance(search: Search, ranks: list[int]) -> tuple[Floats, bool]:
     hessian = basis.T @ search.hessian @ basis
     root = inverse_root(hessian)
     definite = bool(((root * (hessian @ root)).sum(axis=0) > 0.5).all())
-    return basis @ root @ (basis @ root).T, definite
+    return basis @ root, definite

@@ -52,7 +52,7 @@ class Terms(NamedTuple):
 
 
 class FixedPart:
-    """P(y ≤ k) = F((θ_k − z·γ_k − x·β − offset − random effects) / exp(s·ζ)).
+    """P(y ≤ k) = F((θ_k − z·γ_k − x·β − offset − random effects) / exp(s·ζ − log_unit)).
 
     The parameters lie in one vector: those of θ, those of γ for each column of z, β and ζ. θ and
     each γ are `structure` times their parameters. The columns should be centred and scaled.
@@ -69,13 +69,14 @@ class FixedPart:
         nonproportional: Floats | None = None,
         scale: Floats | None = None,
         offset: Floats | None = None,
+        log_unit: float = 0.0,
     ) -> None:
         none = np.empty((len(ranks), 0))
         self.X, self.ranks, self.weights, self.structure = X, ranks, weights, structure
         self.link, self._bend = LINKS[link], _BENDS[link]
         self.nonproportional = none if nonproportional is None else nonproportional
         self.scale = none if scale is None else scale
-        self.offset, self._link_name = offset, link
+        self.offset, self.log_unit, self._link_name = offset, log_unit, link
         self.n_cuts = len(structure)
         n_cut_parameters = structure.shape[1] * (1 + self.nonproportional.shape[1])
         self._cuts = slice(n_cut_parameters)
@@ -98,6 +99,7 @@ class FixedPart:
             nonproportional=self.nonproportional[rows],
             scale=self.scale[rows],
             offset=None if self.offset is None else self.offset[rows],
+            log_unit=self.log_unit,
         )
 
     def start(self) -> Floats:
@@ -119,7 +121,7 @@ class FixedPart:
             ends -= self.offset
         if not self.scale.shape[1]:
             return Ends(ends, 1.0)
-        precision = np.exp(-(self.scale @ position[self._scales]))
+        precision = np.exp(self.log_unit - self.scale @ position[self._scales])
         return Ends(ends * precision, precision)
 
     def terms(self, placed: Ends, shift: Floats) -> Terms:
