@@ -1,4 +1,6 @@
+import sys
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
+from ordinalkit.experiments.config.modules import modules_in
 from ordinalkit.experiments.fingerprint import fingerprint
 
 
@@ -80,3 +83,22 @@ def test_an_edit_to_what_a_scripts_class_uses_is_noticed(number):
 
 def test_other_edits_to_a_script_are_not():
     assert scripted("\n\n" + SCRIPT.replace("70", "1")) == scripted(SCRIPT)
+
+
+RELEASED = """import numpy as np
+from ordinalkit import POM
+SCALE = {"a": 10}
+def helper(X): return [row * SCALE["a"] + SCALE["a"] for row in X]
+class Mine(POM):
+    shift = 30
+    def project(self, X): return np.array([helper(row) for row in X]) + helper(X) + self.shift
+"""
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the digests cover 3.11's bytecode")
+def test_a_users_class_has_the_digest_that_the_first_release_gave_it(tmp_path):
+    exec(RELEASED, script := {"__name__": "__main__"})
+    assert fingerprint(script["Mine"]()) == "c1f348cc1ead0b282f91eb48d43d78e4"
+    (tmp_path / "own.py").write_text(RELEASED)
+    with modules_in(tmp_path):
+        assert fingerprint(import_module("own").Mine()) == "078b54485287f39404569c0f989a5fe5"

@@ -124,6 +124,10 @@ def _function_parts(item: FunctionType) -> Iterator[Any]:
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
+    """Yield each use of a global, in order and with repeats, as the stored keys have them.
+
+    `inspect.getclosurevars` gives each name once, and misses those in a comprehension.
+    """
     for instruction in dis.get_instructions(code):
         if instruction.opname == "LOAD_GLOBAL":
             yield instruction.argval

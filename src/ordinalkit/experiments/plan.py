@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit._arguments import as_python, spell
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fitting import Task
 from ordinalkit.experiments.results import Outline
@@ -57,7 +58,7 @@ class Plan:
         return Outline(
             runs=[(t.dataset, int(t.split.number), t.model, t.key) for t in self.tasks],
             metrics=list(dict.fromkeys(self.metrics or [e.metric for e in self.experiments])),
-            notices=list(dict.fromkeys([*self.notices, *notices])),
+            notices=list(dict.fromkeys(spell(n, as_python) for n in [*self.notices, *notices])),
             orca=self.orca,
         )
 

@@ -1,3 +1,4 @@
+import errno
 from inspect import signature
 
 import numpy as np
@@ -109,6 +110,34 @@ def test_a_table_is_read_with_its_encoding_decimal_mark_and_sheet(file, tmp_path
     assert "Use `target` for another" in plan.notices[0]
 
 
+@pytest.mark.parametrize("missing", ['["Unsure", -99]', '{ grade = "Unsure", x = [-99] }'])
+def test_a_table_is_read_with_its_separator_header_and_missing_codes(file, tmp_path, missing):
+    rows = ["1.5~1", "-99~2", "2.5~Unsure", "3.5~2", "0.5~1"]
+    (tmp_path / "t.csv").write_text("\n".join(["first~draft", "x~grade", *rows * 3]))
+    plan = read_plan(file(table('separator = "~"', "header = 2", f"missing = {missing}")))
+    (dataset,) = plan.experiments[0].datasets
+    assert dataset.order == [1, 2]
+    assert dataset._rows.X["x"].tolist() == pytest.approx([1.5, np.nan, 3.5, 0.5] * 3, nan_ok=True)
+
+
+def test_advice_is_in_the_files_own_spelling(file, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "x,grade\n" + "".join(f"{n}.5,{n % 3 * 2}\n" for n in range(20))
+    )
+    notices = read_plan(file(table())).outline.notices
+    assert any(notice.endswith("add order = [0, 2, 4]") for notice in notices)
+    assert {type(notice) for notice in notices} == {str}
+
+
+def test_the_machines_fault_is_not_blamed_on_a_line(file, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device", "cache")
+
+    monkeypatch.setattr("ordinalkit.experiments.config.toml_plan.load_problem", full)
+    with pytest.raises(OSError, match="No space left on device: 'cache'"):
+        read_plan(file(f'{MODELS}datasets = "diabetes"'))
+
+
 def test_a_file_in_another_encoding_is_refused_with_its_line(tmp_path):
     (tmp_path / "x.toml").write_text(table('name = "Córdoba"'), encoding="cp1252")
     with pytest.raises(FileError, match="line 4: This is not UTF-8"):
@@ -170,9 +199,14 @@ def model(*lines):
         (f'{MODELS}[[datasets]]\nsource = "data/tiny"\nfolds = 3', 4, "cannot apply"),
         (f'{MODELS}[[datasets]]\nsource = "diabetes"\ntraget = "y"', 4, "Did you mean 'target'"),
         (f'{MODELS}[[datasets]]\nsource = "t.csv"\ntarget = "grde"', 4, "Did you mean 'grade'"),
-        (f'{MODELS}[[datasets]]\nsource = "t.csv"', 2, 'order = ["a", "b"]'),
+        (f'{MODELS}[[datasets]]\nsource = "t.csv"', 2, 'order = ["lo", "mid", "hi"]'),
         (f'{MODELS}[[datasets]]\nname = "x"', 2, "either `source` or `all_in`"),
         (f'{MODELS}[datasets]\n\nall_in = "absent"', 4, "no folder"),
+        (table('name = "t"', "missing = { x = true }"), 5, "missing should be a list"),
+        (table('name = "t"', "missing = { grde = [9] }"), 5, "Did you mean 'grade'"),
+        (table('name = "t"', 'separator = "::"'), 5, "`separator` must be one character"),
+        (table('name = "t"', 'drop = ["y"]'), 5, "'y'"),
+        (table('name = "t"', 'order = ["lo", "hi"]'), 5, "'mid'"),
         (table("bins = 2.5"), 4, "a number of grades"),
         (table('bins = "3"'), 4, "a number of grades"),
         (table("bins = [2, 1]", 'target = "x"'), 4, "rising order"),

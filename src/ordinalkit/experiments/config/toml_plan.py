@@ -1,14 +1,14 @@
 """Turn a TOML file into an experiment."""
 
-import re
 from contextlib import AbstractContextManager
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
+from ordinalkit._arguments import arguments_in, message_of, spell
 from ordinalkit._messages import listing, suggestion
 from ordinalkit.datasets import BUILT_IN
-from ordinalkit.experiments.config.places import located
+from ordinalkit.experiments.config.places import as_key, located
 from ordinalkit.experiments.config.toml_schema import (
     DatasetTable,
     ModelTable,
@@ -32,7 +32,6 @@ _COLUMN_KEYS = set(DatasetTable.model_fields) - {
     *SplitsTable.model_fields,
 }
 _MEMBER = 'A model inside another is { model = "name", settings = { ... } }.'
-_OPTION = re.compile(rf"--({'|'.join(sorted(_COLUMN_KEYS))})\b")
 
 
 def toml_plan(text: str, path: Path) -> Plan:
@@ -166,9 +165,10 @@ def _datasets(
     try:
         problem = load_problem(place if place.exists() else source.lower(), **columns)
     except ValueError as error:
-        raise _in_toml_terms(str(error), columns) from None
+        given_here = (named.name for named in arguments_in(error) if named.name in columns)
+        raise ParameterError(message_of(error), next(given_here, "")) from None
     name = problem.name if table.name is None else table.name
-    notices += [f"{name}: " + _OPTION.sub(r"`\1`", notice) for notice in problem.notices]
+    notices += [f"{name}: {spell(notice, as_key)}" for notice in problem.notices]
     dataset = Dataset(
         problem.X,
         problem.y,
@@ -183,18 +183,6 @@ def _datasets(
         folds = dataset.n_splits // splits.repeats
         notices.append(f"{name}: There are only enough rows or groups for {folds} folds.")
     return [dataset]
-
-
-def _in_toml_terms(message: str, columns: dict[str, Any]) -> ParameterError:
-    """Find the key that a table's error is about, and say how to write the options it offers."""
-    values = {key: v if isinstance(v, list) else [v] for key, v in columns.items()}
-    named = [key for key in values if any(repr(value) in message for value in values[key])]
-    named.sort(key=lambda key: min(message.find(repr(v)) % len(message) for v in values[key]))
-    if subject := _OPTION.match(message):
-        named.insert(0, subject[1])
-    if _OPTION.search(message):
-        message += '\n\nHere, options are keys of the dataset: --order a,b is order = ["a", "b"].'
-    return ParameterError(message, named[0] if named else "")
 
 
 def _refuse(keys: set[str], subject: str) -> None:

@@ -31,6 +31,7 @@ _REMEDIES = {
 _TAKES = {
     "order": 'a list of labels, such as ["low", "medium", "high"]',
     "bins": "a number of grades, such as 5, or a list of cut points, such as [18.5, 25, 30]",
+    "missing": 'a list, such as ["Refused", -99], or a table of them, such as { age = [999] }',
     "sheet": "a sheet's name or its number",
     "metric": "one metric's name; list further ones in `metrics`",
     "grid": "a table, such as { C = [1, 10] }",
@@ -40,6 +41,10 @@ _TAKES = {
 
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
+
+
+def _one_or_more(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
 
 
 def _named_by(key: str) -> BeforeValidator:
@@ -54,6 +59,7 @@ def _unescaped(path: str) -> str:
 
 
 _Names = Annotated[list[str], BeforeValidator(_as_list)]
+_Codes = Annotated[list[str | int | float], BeforeValidator(_one_or_more)]
 _Path = Annotated[str, AfterValidator(_unescaped)]
 
 
@@ -82,6 +88,9 @@ class DatasetTable(SplitsTable):
     bins: int | list[float] | None = None
     encoding: str | None = None
     decimal: Literal["point", "comma"] | None = None
+    separator: str | None = None
+    header: int | None = Field(default=None, ge=0)
+    missing: _Codes | dict[str, _Codes] | None = None
 
 
 class ModelTable(_Table):
