@@ -7,6 +7,7 @@ Describe an `Experiment` as `Dataset` and `Model` objects, or in a file, and pas
 from ordinalkit.experiments.data import Dataset
 from ordinalkit.experiments.design import Experiment, Model
 from ordinalkit.experiments.engine import preview, run
+from ordinalkit.experiments.own_metrics import Metric
 from ordinalkit.experiments.plan import Preview
 from ordinalkit.experiments.records import Run
 from ordinalkit.experiments.reporting.report import Report, report
@@ -16,6 +17,7 @@ from ordinalkit.experiments.store import load_results
 __all__ = [
     "Dataset",
     "Experiment",
+    "Metric",
     "Model",
     "Preview",
     "Report",

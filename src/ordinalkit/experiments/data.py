@@ -118,6 +118,8 @@ class Dataset:
         Your own splits, in place of the folds.
     seed : int
         Decides the folds.
+    costs : array, DataFrame or path, optional
+        This dataset's costs, in place of the experiment's.
     """
 
     def __init__(
@@ -133,7 +135,9 @@ class Dataset:
         repeats: int = 1,
         splits: Any = None,
         seed: int = 0,
+        costs: Any = None,
     ) -> None:
+        self._costs = costs
         rows = checked_rows(X, y, order, sample_weight, groups)
         rows = rows.as_cases() if splits is None else rows
         pairs = _folds(rows, folds, repeats, seed) if splits is None else splits
@@ -147,7 +151,12 @@ class Dataset:
 
     @classmethod
     def from_partitions(
-        cls, folder: str | os.PathLike[str], *, name: str | None = None, first: int | None = None
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        first: int | None = None,
+        costs: Any = None,
     ) -> "Dataset":
         """Take the splits from a folder of ``train_NAME.K`` and ``test_NAME.K`` files.
 
@@ -166,6 +175,7 @@ class Dataset:
         dataset = cls.__new__(cls)
         dataset.name = partitions[0].name if name is None else name
         dataset._stem = partitions[0].name
+        dataset._costs = costs
         dataset._splits = []
         for part in partitions[:first]:
             ranks = scale.ranks(np.concatenate([part.y_train, part.y_test]))
@@ -189,6 +199,12 @@ class Dataset:
         """The whole table, or the first partition's training and test rows together."""
         return self._splits[0].rows
 
+    @property
+    def _shape(self) -> tuple[int, int]:
+        """The rows, before any counts were divided, and the features."""
+        rows = self._rows
+        return len(rows.ranks if rows.origin is None else np.unique(rows.origin)), rows.X.shape[1]
+
     def _notices(self) -> list[str]:
         notices = self._rows.notices(self.name)
         unseen = [np.setdiff1d(s.rows.ranks[s.test], s.rows.ranks[s.train]) for s in self._splits]
@@ -202,7 +218,7 @@ class Dataset:
         ]
 
     def __repr__(self) -> str:
-        n_rows, n_features = self._rows.X.shape
+        n_rows, n_features = self._shape
         return (
             f"<Dataset {self.name!r}: {n_rows} rows, {n_features} features, "
             f"{len(self.order)} levels, {self.n_splits} splits>"

@@ -1,6 +1,7 @@
 """What an experiment is made of: models, datasets, and the rules for tuning."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from ordinalkit.experiments.data import SEED, Dataset, Rows, require
 from ordinalkit.experiments.estimators import resolve
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Recipe, Task
+from ordinalkit.experiments.own_metrics import Metric
 from ordinalkit.metrics import scorer
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.meta.base import seeded
@@ -23,7 +25,8 @@ from ordinalkit.models.routing import check_takes_weights
 from ordinalkit.models.rules import whole
 from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.preprocessing.standardize import Standardize
-from ordinalkit.selection.parameters import TIED
+from ordinalkit.selection.parameters import TIED, ParameterError
+from ordinalkit.tables.costs import read_costs
 
 PREPARATIONS = ("auto", "standardize", "none")
 
@@ -86,8 +89,10 @@ class Experiment:
     ----------
     datasets : list of Dataset
     models : list of Model, or of what Model takes
-    metric : str
+    metric : str or Metric
         The metric that the searches optimise, and that reports show first.
+    metrics : list of str or Metric, optional
+        Further metrics to report.
     inner_folds : int
         The stratified folds of each search. Every model gets the same ones.
     prepare : "auto", "standardize", "none" or a transformer
@@ -97,9 +102,9 @@ class Experiment:
         Decides the inner folds, and each ``random_state`` that a model leaves open.
     score_training : bool
         Also keep the predictions and metrics of the training rows.
-    costs : array or DataFrame, optional
+    costs : array, DataFrame or path, optional
         The cost of each predicted level (across) for each true one (down). Each run then has the
-        metric "mean_cost" too.
+        metric "mean_cost" too, which the searches optimise only if it is `metric`.
     """
 
     def __init__(
@@ -107,7 +112,8 @@ class Experiment:
         datasets: Iterable[Dataset],
         models: Iterable[Any],
         *,
-        metric: str = "mae",
+        metric: str | Metric = "mae",
+        metrics: Iterable[str | Metric] = (),
         inner_folds: int = 5,
         prepare: Any = "auto",
         seed: int = 0,
@@ -123,8 +129,16 @@ class Experiment:
             raise ValueError("`datasets` must hold Dataset objects, such as Dataset(X, y).")
         check_names("dataset", [dataset.name for dataset in self.datasets])
         check_names("model", [model.name for model in self.models])
-        self._costs = costs
-        self.metric = self._metric_name(metric)
+        self._costs = {dataset.name: costs_of(dataset, costs) for dataset in self.datasets}
+        named = [metric, *([metrics] if isinstance(metrics, str | Metric) else metrics)]
+        self._metrics = [
+            each.name if isinstance(each, Metric) else self._metric_name(each) for each in named
+        ]
+        self.metric = self._metrics[0]
+        self._own = list(dict.fromkeys(each for each in named if isinstance(each, Metric)))
+        if self._own:
+            check_names("metric", [each.name.lower() for each in self._own])
+        self._metric_notices = self._check_metrics()
         self._inner_folds = inner_folds
         self._prepare = preparation(prepare)
         self._seed = seed
@@ -154,7 +168,32 @@ class Experiment:
         return self._recipes[model, dataset].fit(datasets[dataset]._rows)
 
     def _metric_name(self, metric: str) -> str:
-        return metric_name(metric, self._costs)
+        if callable(metric):
+            raise ValueError("Give a function as Metric(function, greater_is_better=...).")
+        costs = [matrix for matrix in self._costs.values() if matrix is not None]
+        return metric_name(metric, costs or None)
+
+    def _own_metrics(self, dataset: str) -> list[Metric]:
+        """Return the metrics that a run does not come with."""
+        costs = self._costs[dataset]
+        return self._own if costs is None else [Metric._of_costs(costs), *self._own]
+
+    def _check_metrics(self) -> list[str]:
+        notices = []
+        for dataset in self.datasets:
+            if self.metric == "mean_cost" and self._costs[dataset.name] is None:
+                raise ValueError(
+                    f"To be tuned for mean_cost, {dataset.name} needs "
+                    + argument("costs")
+                    + " too."
+                )
+            for metric in self._own_metrics(dataset.name):
+                try:
+                    notices += metric._check(dataset._rows)
+                except ValueError as error:
+                    key = "metric" if metric.name == self.metric else "metrics"
+                    raise ParameterError(f"{dataset.name}: {error}", key) from error.__cause__
+        return notices
 
     def _tasks(self) -> list[Task]:
         tasks = []
@@ -171,25 +210,30 @@ class Experiment:
 
     def _notices(self) -> list[str]:
         return [
+            *self._metric_notices,
             *(notice for dataset in self.datasets for notice in dataset._notices()),
             *(f"{m.name}: {notice}" for m in self.models for notice in m._resolved.notices),
         ]
 
     def _recipe(self, model: Model, dataset: Dataset) -> Recipe:
+        # Only what a search optimises is in the key, so that further metrics need no new fit.
+        tuned_for = self.metric if model.grid else "mae"
+        own = next((metric for metric in self._own if metric.name == tuned_for), None)
         try:
-            return recipe_for(
+            recipe = recipe_for(
                 model,
                 dataset._rows,
                 prepare=self._prepare,
-                metric=self.metric,
+                metric="mae" if own else tuned_for,
                 inner_folds=self._inner_folds,
                 seed=self._seed,
                 score_training=self._score_training,
-                costs=self._costs,
+                costs=self._costs[dataset.name] if tuned_for == "mean_cost" else None,
             )
         except ValueError as error:
             where = f"{model.name} cannot run on {dataset.name}. "
             raise ValueError(where + message_of(error)) from None
+        return replace(recipe, own_metric=own)
 
     def _check_features(self, dataset: Dataset) -> None:
         """Refuse text and gaps where nothing would encode or fill them."""
@@ -204,9 +248,10 @@ class Experiment:
             except (ValueError, TypeError) as error:
                 reason = str(error).splitlines()[0].rstrip(".")
                 table = isinstance(rows.X, pd.DataFrame)
-                remedy = ' Use prepare="auto", which encodes and imputes.' if table else ""
+                remedy = " Use " + argument("prepare", "auto") + ", which encodes and imputes."
                 raise ValueError(
-                    f"The features of {dataset.name} must all be numbers: {reason}.{remedy}"
+                    f"The features of {dataset.name} must all be numbers: {reason}."
+                    + (remedy if table else "")
                 ) from None
 
 
@@ -262,6 +307,18 @@ def metric_name(metric: str, costs: Any) -> str:
     if costs is None:
         raise ValueError("mean_cost needs a matrix of costs. Give it as " + argument("costs") + ".")
     return "mean_cost"
+
+
+def costs_of(dataset: Dataset, usual: Any) -> Any:
+    """Return a dataset's matrix of costs, in rank order, or None."""
+    source = usual if dataset._costs is None else dataset._costs
+    if source is None:
+        return None
+    try:
+        return cost_matrix(read_costs(source, dataset.order), dataset._rows.scale.levels)
+    except (ValueError, FileNotFoundError) as error:
+        problem = f"The costs do not suit {dataset.name}. " + message_of(error)
+        raise ParameterError(problem, "costs") from None
 
 
 def _in_model(axis: str) -> str:

@@ -13,6 +13,7 @@ from ordinalkit.experiments import cluster, workers
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fitting import Task
+from ordinalkit.experiments.own_metrics import scored
 from ordinalkit.experiments.plan import Plan, Preview
 from ordinalkit.experiments.records import Run
 from ordinalkit.experiments.results import Results
@@ -117,7 +118,11 @@ def _stored_runs(plan: Plan, store: Store | None) -> dict[str, Run]:
 
 
 def _results(plan: Plan, ended: dict[str, Run]) -> Results:
-    return assemble(plan.outline, ended)
+    results = assemble(plan.outline, ended)
+    if plan.outline.own_metrics:
+        splits = {task.key: task.split for task in plan.tasks}
+        results.runs = [scored(r, splits[r.key], plan.own_metrics[r.dataset]) for r in results.runs]
+    return results
 
 
 def _do_the_rest(

@@ -53,6 +53,7 @@ def resolve(source: Any, settings: Mapping[str, Any], grid: Mapping[str, Any] | 
             raise ParameterError(f"{name} is given twice. Either fix it or search it.", name)
         values[full] = _value_list(name, given)
         names[full] = short_name(estimator, name)
+    _check_required(estimator, TIED.join(values).split(TIED))
     if (size := prod(map(len, values.values()))) > MAX_CELLS:
         raise ValueError(f"The grid has {size:,} cells; the limit is {MAX_CELLS:,}.")
     notices = [n for full in values for n in _check_values(estimator, full, names[full], values)]
@@ -89,27 +90,54 @@ def _instantiate(source: Any) -> tuple[Any, Any]:
     if "." not in source:
         entry = find(source)
         return entry.build(), entry
-    module_name, _, class_name = source.rpartition(".")
+    found = imported(source)
+    if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "get_params")):
+        raise ValueError(f"{source} is not a scikit-learn estimator class.")
+    return found(**dict.fromkeys(_required(found))), None
+
+
+def imported(path: str) -> Any:
+    """Return what an import path, such as "sklearn.svm.SVC", names."""
+    module_name, _, name = path.rpartition(".")
+    if not module_name:
+        raise ValueError(f"{path!r} lacks its module. For one in mine.py, write 'mine.{name}'.")
     try:
         module = import_module(module_name)
     except ModuleNotFoundError as error:
         raise ValueError(
-            f"Cannot import {module_name!r}: {error}. Install it, or add its folder to PYTHONPATH."
+            f"Cannot import {module_name!r}: {error}. Install it, or put it beside the experiment "
+            "file or the script."
         ) from None
     except Exception as error:
         raise ValueError(
             f"Cannot import {module_name!r}: {type(error).__name__}: {error}. Correct the module "
             "or its name."
         ) from None
-    found = getattr(module, class_name, None)
-    if found is None:
-        public = [name for name in dir(module) if not name.startswith("_")]
-        raise ValueError(f"{module_name} has no {class_name!r}. {suggestion(class_name, public)}")
-    if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "get_params")):
-        raise ValueError(f"{source} is not a scikit-learn estimator class.")
-    parameters = inspect.signature(found).parameters.values()
-    needed = [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
-    return found(**dict.fromkeys(needed)), None
+    if not hasattr(module, name):
+        public = [each for each in dir(module) if not each.startswith("_")]
+        file = getattr(module, "__file__", None) or "built in"
+        raise ValueError(f"{module_name} ({file}) has no {name!r}. {suggestion(name, public)}")
+    return getattr(module, name)
+
+
+def _required(kind: type) -> list[str]:
+    parameters = inspect.signature(kind).parameters.values()
+    return [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+
+
+def _check_required(estimator: Any, searched: list[str]) -> None:
+    """Refuse a scikit-learn wrapper with nothing to wrap, which it would say only once fitted."""
+    for prefix, part in {"": estimator, **estimator.get_params()}.items():
+        if not (type(part).__module__.startswith("sklearn.") and hasattr(part, "get_params")):
+            continue
+        for name in _required(type(part)):
+            value, full = getattr(part, name, True), f"{prefix}__{name}".removeprefix("__")
+            empty = value is None or (isinstance(value, list) and not value)
+            if empty and not {prefix, full} & set(searched):
+                problem = (
+                    f"{type(part).__name__} needs `{name}`. Give it in the model's `settings`."
+                )
+                raise ParameterError(problem, "" if value is None else name)
 
 
 def _value_list(name: str, given: Any) -> list[Any]:

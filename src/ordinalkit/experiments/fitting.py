@@ -19,6 +19,7 @@ from ordinalkit._inspect import final_model, model_and_features
 from ordinalkit._threads import single_blas_thread
 from ordinalkit._types import Ints
 from ordinalkit.experiments.data import Rows, Split
+from ordinalkit.experiments.own_metrics import Metric, OwnScorer
 from ordinalkit.experiments.records import Predictions, Run, plain
 from ordinalkit.metrics import Scorer, ranked_probability_score, scorer_names
 from ordinalkit.scale import Scale
@@ -47,13 +48,16 @@ class Recipe:
     strategy: str = "grid"
     costs: Any = None
     refit_settings: dict[str, Any] = field(default_factory=dict)
+    own_metric: Metric | None = None  # in place of `metric`
 
     @property
     def settings(self) -> dict[str, Any]:
         """What the run's key is made from."""
         unset = {"strategy": self.strategy == "grid", "costs": self.costs is None}
         unset["refit_settings"] = not self.refit_settings
-        return {name: value for name, value in vars(self).items() if not unset.get(name)}
+        unset["own_metric"] = self.own_metric is None
+        values = vars(self) | {"own_metric": self.own_metric and self.own_metric._definition}
+        return {name: value for name, value in values.items() if not unset.get(name)}
 
     def fit(self, rows: Rows, n_jobs: int | None = None) -> Any:
         """Return the search, fitted on `rows`. Its winner gets the `refit_settings` too."""
@@ -62,7 +66,7 @@ class Recipe:
             self.pipeline,
             search_grid(dict(self.grid), first_fastest=self.first_wins),
             strategy=self.strategy,
-            scoring=Scorer(self.metric, self.costs if self.metric == "mean_cost" else None),
+            scoring=self._scorer(rows.scale),
             cv=self.inner_folds,
             n_jobs=n_jobs,
             refit=not self.refit_settings,
@@ -78,6 +82,11 @@ class Recipe:
             search.best_estimator_ = refitted.best_estimator_
             search.refit_time_ = refitted.refit_time_
         return search
+
+    def _scorer(self, scale: Scale) -> Any:
+        if self.own_metric is not None:
+            return OwnScorer(self.own_metric, scale, self.scale_for(scale))
+        return Scorer(self.metric, self.costs if self.metric == "mean_cost" else None)
 
     def fixed_at(self, parameters: Mapping[str, Any]) -> "Recipe":
         """Return the recipe that fits one cell of the grid, and searches nothing."""

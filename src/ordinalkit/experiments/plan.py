@@ -11,7 +11,9 @@ import pandas as pd
 
 from ordinalkit._arguments import as_python, spell
 from ordinalkit.experiments.design import Experiment
+from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Task
+from ordinalkit.experiments.own_metrics import Metric
 from ordinalkit.experiments.results import Outline
 
 
@@ -53,19 +55,31 @@ class Plan:
         return [task for experiment in self.experiments for task in experiment._tasks()]
 
     @cached_property
+    def own_metrics(self) -> dict[str, list[Metric]]:
+        """Each dataset's metrics that a run does not come with."""
+        return {d.name: e._own_metrics(d.name) for e in self.experiments for d in e.datasets}
+
+    @cached_property
     def outline(self) -> Outline:
         notices = [notice for experiment in self.experiments for notice in experiment._notices()]
+        own: dict[str, Any] = {}
+        for dataset, metrics in self.own_metrics.items():
+            for metric in metrics:
+                entry = own.setdefault(metric.name, {"sign": metric._sign, "digests": {}})
+                entry["digests"][dataset] = fingerprint(metric._definition)
+        reported = self.metrics or [name for each in self.experiments for name in each._metrics]
         return Outline(
             runs=[(t.dataset, int(t.split.number), t.model, t.key) for t in self.tasks],
-            metrics=list(dict.fromkeys(self.metrics or [e.metric for e in self.experiments])),
+            metrics=list(dict.fromkeys([*reported, *own])),
             notices=list(dict.fromkeys(spell(n, as_python) for n in [*self.notices, *notices])),
             orca=self.orca,
+            own_metrics=own,
         )
 
     def dataset_table(self) -> pd.DataFrame:
         """Return the size of each dataset."""
         datasets = {d.name: d for experiment in self.experiments for d in experiment.datasets}
-        rows = [[name, *d._rows.X.shape, len(d.order), d.n_splits] for name, d in datasets.items()]
+        rows = [[name, *d._shape, len(d.order), d.n_splits] for name, d in datasets.items()]
         return pd.DataFrame(rows, columns=["dataset", "rows", "features", "levels", "splits"])
 
     def model_table(self) -> pd.DataFrame:

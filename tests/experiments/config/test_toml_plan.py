@@ -162,6 +162,10 @@ def table(*lines):
     return f'{MODELS}[[datasets]]\nsource = "t.csv"\n' + "\n".join(lines)
 
 
+def own(function):
+    return f'{DATA}{MODELS}metrics = [{{ function = "{function}", greater_is_better = true }}]'
+
+
 def model(*lines):
     return f'{DATA}[[models]]\nmodel = "baseline"\n\n[[models]]\n' + "\n".join(lines)
 
@@ -194,6 +198,23 @@ def model(*lines):
         (model('model = "sklearn.svm.SVCC"'), 6, "Did you mean 'SVC'"),
         (model('model = "sklearn.svm.SVR"'), 6, "not a scikit-learn classifier"),
         (model('model = "absent_package.Model"'), 6, "Cannot import"),
+        (model('model = "sklearn.ensemble.StackingClassifier"'), 6, "needs `estimators`"),
+        (
+            model('model = "sklearn.ensemble.VotingClassifier"', "settings.estimators = []"),
+            7,
+            "needs",
+        ),
+        (f'{DATA}{MODELS}metric = ["mae"]', 3, "list further ones in `metrics`"),
+        (f'{DATA}{MODELS}metric = "mine.harm"', 3, '{ function = "mine.harm", greater_is_better'),
+        (f'{DATA}{MODELS}[metric]\nfunction = "a.b"\ngreater_is_beter = true', 5, "Did you mean"),
+        (own("harm"), 3, "write 'mine.harm'"),
+        (own("math.pi"), 3, "needs a function"),
+        (own("ordinalkit.metrics.mae"), 3, "already use the name 'mae'"),
+        (own("sklearn.metrics.f1_score"), 3, "tiny: The metric f1_score failed: ValueError"),
+        (f'{DATA}{MODELS}metric = "mean_cost"', 3, "Give it as `costs`"),
+        (f"{DATA}{MODELS}costs = [[0, 1], [1, 0]]", 3, "for 2 levels, but there are 3"),
+        (f"{DATA}{MODELS}costs = [0, 1]", 3, "a list of rows"),
+        (f'{MODELS}[[datasets]]\nall_in = "data"\ncosts = "absent.csv"', 4, "absent.csv"),
         (model('model = "os.getcwd"'), 6, "not a scikit-learn estimator class"),
         (f'{MODELS}datasets = ["diabetis"]', 2, "Did you mean 'diabetes'"),
         (f'{MODELS}[[datasets]]\nsource = "data/tiny"\nfolds = 3', 4, "cannot apply"),

@@ -1,6 +1,7 @@
 """Turn a TOML file into an experiment."""
 
 from contextlib import AbstractContextManager
+from functools import partial
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,25 @@ from ordinalkit.datasets import BUILT_IN
 from ordinalkit.experiments.config.places import as_key, located
 from ordinalkit.experiments.config.toml_schema import (
     DatasetTable,
+    MetricTable,
     ModelTable,
     SplitsTable,
     line_of,
     parse_toml,
 )
 from ordinalkit.experiments.data import Dataset, partition_folders
-from ordinalkit.experiments.design import Experiment, Model, check_names, preparation
-from ordinalkit.experiments.estimators import member
+from ordinalkit.experiments.design import (
+    Experiment,
+    Model,
+    check_names,
+    costs_of,
+    metric_name,
+    preparation,
+)
+from ordinalkit.experiments.estimators import imported, member
 from ordinalkit.experiments.orca.matlab import parse_vector
+from ordinalkit.experiments.own_metrics import Metric
 from ordinalkit.experiments.plan import Plan
-from ordinalkit.metrics import scorer
 from ordinalkit.selection.parameters import ParameterError
 from ordinalkit.tables.problem import load_problem
 
@@ -29,6 +38,7 @@ _COLUMN_KEYS = set(DatasetTable.model_fields) - {
     "source",
     "all_in",
     "name",
+    "costs",
     *SplitsTable.model_fields,
 }
 _MEMBER = 'A model inside another is { model = "name", settings = { ... } }.'
@@ -41,11 +51,13 @@ def toml_plan(text: str, path: Path) -> Plan:
     def at(*location: str | int) -> AbstractContextManager[None]:
         return located(path, lambda key: line_of(text, (*location, key)))
 
+    has_costs = any(table.costs is not None for table in (file, *file.datasets))
     with at("metric"):
-        metrics = [scorer(file.metric).name]
-    for place, name in enumerate(file.metrics):
+        metric = _metric(file.metric, has_costs)
+    metrics = []
+    for place, further in enumerate(file.metrics):
         with at("metrics", place):
-            metrics.append(scorer(name).name)
+            metrics.append(_metric(further, has_costs))
     with at("prepare"):
         preparation(file.prepare)
 
@@ -64,20 +76,46 @@ def toml_plan(text: str, path: Path) -> Plan:
     notices: list[str] = []
     for place, source in enumerate(file.datasets):
         with at("datasets", place):
-            datasets += _datasets(source, file.splits, file.seed, path.parent, notices)
+            loaded = _datasets(source, file.splits, file.seed, path.parent, notices)
+            for dataset in loaded:
+                dataset._costs = _costs(source.costs, path.parent)
+                dataset._costs = costs_of(dataset, None)
+            datasets += loaded
             check_names("dataset", [dataset.name for dataset in datasets])
 
     with at():
         experiment = Experiment(
             datasets,
             models,
-            metric=file.metric,
+            metric=metric,
+            metrics=metrics,
+            costs=_costs(file.costs, path.parent),
             inner_folds=file.inner_folds,
             prepare=file.prepare,
             seed=file.seed,
             score_training=file.score_training,
         )
-    return Plan([experiment], metrics=metrics, notices=notices)
+    return Plan([experiment], notices=notices)
+
+
+def _metric(table: MetricTable, has_costs: bool) -> str | Metric:
+    if table.model_fields_set <= {"name"} and table.name is not None and "." not in table.name:
+        return metric_name(table.name, has_costs or None)
+    if table.function is None or table.greater_is_better is None:
+        function = table.function or table.name or "module.function"
+        raise ValueError(
+            "A metric of your own names its function and its direction, as in "
+            f'{{ function = "{function}", greater_is_better = false }}.'
+        )
+    found = imported(table.function)
+    if table.settings and callable(found):
+        found = partial(found, **_value(table.settings))
+    name = table.function.rpartition(".")[2] if table.name is None else table.name
+    return Metric(found, greater_is_better=table.greater_is_better, name=name)
+
+
+def _costs(costs: Any, home: Path) -> Any:
+    return home / expanduser(costs) if isinstance(costs, str) else costs
 
 
 def _model(table: ModelTable) -> Model:
@@ -142,7 +180,7 @@ def _datasets(
     place = home / expanduser(source)
 
     if table.source is None:
-        _refuse(given - {"all_in", "first"}, "the partition folders of `all_in`")
+        _refuse(given - {"all_in", "first", "costs"}, "the partition folders of `all_in`")
         if not place.is_dir():
             raise ParameterError(f"There is no folder {place}.", "all_in")
         return [
@@ -150,7 +188,7 @@ def _datasets(
             for folder in partition_folders(place)
         ]
     if place.is_dir():
-        _refuse(given - {"source", "name", "first"}, "a partition folder")
+        _refuse(given - {"source", "name", "first", "costs"}, "a partition folder")
         return [Dataset.from_partitions(place, name=table.name, first=splits.first)]
 
     _refuse(given & {"first"}, "a table, which is split into `folds`")

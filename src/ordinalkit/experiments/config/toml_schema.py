@@ -33,7 +33,7 @@ _TAKES = {
     "bins": "a number of grades, such as 5, or a list of cut points, such as [18.5, 25, 30]",
     "missing": 'a list, such as ["Refused", -99], or a table of them, such as { age = [999] }',
     "sheet": "a sheet's name or its number",
-    "metric": "one metric's name; list further ones in `metrics`",
+    "costs": "a file's name, or a list of rows, such as [[0, 1], [5, 0]]",
     "grid": "a table, such as { C = [1, 10] }",
     "settings": "a table, such as { C = 10 }",
 }
@@ -61,6 +61,7 @@ def _unescaped(path: str) -> str:
 _Names = Annotated[list[str], BeforeValidator(_as_list)]
 _Codes = Annotated[list[str | int | float], BeforeValidator(_one_or_more)]
 _Path = Annotated[str, AfterValidator(_unescaped)]
+_Costs = _Path | list[list[float]] | dict[str, dict[str, float]]
 
 
 class _Table(BaseModel):
@@ -77,6 +78,7 @@ class DatasetTable(SplitsTable):
     source: _Path | None = None
     all_in: _Path | None = None
     name: str | None = None
+    costs: _Costs | None = None
     target: str | None = None
     order: list[str | int | float | bool] | None = None
     sheet: str | int | None = None
@@ -101,14 +103,27 @@ class ModelTable(_Table):
     max_rows: int | None = Field(default=None, ge=10)
 
 
+class MetricTable(_Table):
+    """A metric of the user's own, or else just the name of one of ours."""
+
+    function: str | None = None
+    greater_is_better: bool | None = None
+    name: str | None = None
+    settings: dict[str, Any] = {}
+
+
+_Metric = Annotated[MetricTable, _named_by("name")]
+
+
 class ExperimentFile(_Table):
     datasets: Annotated[
         list[Annotated[DatasetTable, _named_by("source")]], BeforeValidator(_as_list)
     ]
     models: Annotated[list[Annotated[ModelTable, _named_by("model")]], BeforeValidator(_as_list)]
     splits: SplitsTable = SplitsTable()
-    metric: str = "mae"
-    metrics: _Names = []
+    metric: _Metric = MetricTable(name="mae")
+    metrics: Annotated[list[_Metric], BeforeValidator(_as_list)] = []
+    costs: _Costs | None = None
     inner_folds: int = Field(default=5, ge=2)
     prepare: str = "auto"
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -118,6 +133,8 @@ class ExperimentFile(_Table):
 _TABLES: dict[Any, type[_Table]] = {
     "datasets": DatasetTable,
     "models": ModelTable,
+    "metric": MetricTable,
+    "metrics": MetricTable,
     "splits": SplitsTable,
 }
 
@@ -146,6 +163,8 @@ def parse_toml(text: str, path: Path) -> ExperimentFile:
 def _describe(fault: Any) -> str:
     location = fault["loc"]
     key = [part for part in location if isinstance(part, str)][-1]
+    if location == ("metric",):
+        return "metric should be one metric's name or table; list further ones in `metrics`."
     if fault["type"] == "missing":
         return f"The key `{key}` is missing."
     if fault["type"] == "value_error":

@@ -63,11 +63,13 @@ def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
     )
     blocks: list[Block] = [Table(caption, ["dataset", *["runs"] * uneven, *models], rows)]
     if (summary["runs"] < summary["planned"]).any():
+        other_reason = ", or the model has no probabilities" * (metric == "rps")
+        other_reason += ", or have no value for this metric" * (metric not in scorer_names())
         blocks.append(
             Paragraph(
                 "These means cover different numbers of runs, and so are not all comparable. "
                 "Brackets say how many of the planned runs a mean covers. The others failed or "
-                f"have not been done{', or the model has no probabilities' * (metric == 'rps')}."
+                f"have not been done{other_reason}."
             )
         )
     return blocks
