@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from ordinalkit.cli.options import read_problem
 from ordinalkit.experiments import Dataset, Experiment, Model, run
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.config.places import FileError
 from ordinalkit.experiments.config.toml_schema import DatasetTable
 from ordinalkit.tables.problem import pose_problem
+from ordinalkit.tables.reading.table import Table
 from tests.experiments.helpers import ROOT, outcome, write_partitions
 from tests.problems import graded
 from tests.reference import shared
@@ -92,8 +92,8 @@ def test_a_setting_may_be_another_model(file):
 
 
 def test_a_table_takes_every_option_that_says_how_to_read_one():
-    options = set(signature(read_problem).parameters) | set(signature(pose_problem).parameters)
-    assert options - {"data", "roles", "table"} <= set(DatasetTable.model_fields)
+    options = set(signature(Table).parameters) | set(signature(pose_problem).parameters)
+    assert options - {"table"} <= set(DatasetTable.model_fields)
 
 
 def test_a_table_is_read_with_its_encoding_decimal_mark_and_sheet(file, tmp_path):
