@@ -53,7 +53,7 @@ def resolve(source: Any, settings: Mapping[str, Any], grid: Mapping[str, Any] | 
             raise ParameterError(f"{name} is given twice. Either fix it or search it.", name)
         values[full] = _value_list(name, given)
         names[full] = short_name(estimator, name)
-    _check_required(estimator, TIED.join(values).split(TIED))
+    _check_required(estimator, {name for axis in values for name in axis.split(TIED)})
     if (size := prod(map(len, values.values()))) > MAX_CELLS:
         raise ValueError(f"The grid has {size:,} cells; the limit is {MAX_CELLS:,}.")
     notices = [n for full in values for n in _check_values(estimator, full, names[full], values)]
@@ -125,7 +125,7 @@ def _required(kind: type) -> list[str]:
     return [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
 
 
-def _check_required(estimator: Any, searched: list[str]) -> None:
+def _check_required(estimator: Any, searched: set[str]) -> None:
     """Refuse a scikit-learn wrapper with nothing to wrap, which it would say only once fitted."""
     for prefix, part in {"": estimator, **estimator.get_params()}.items():
         if not (type(part).__module__.startswith("sklearn.") and hasattr(part, "get_params")):
@@ -133,7 +133,7 @@ def _check_required(estimator: Any, searched: list[str]) -> None:
         for name in _required(type(part)):
             value, full = getattr(part, name, True), f"{prefix}__{name}".removeprefix("__")
             empty = value is None or (isinstance(value, list) and not value)
-            if empty and not {prefix, full} & set(searched):
+            if empty and not {prefix, full} & searched:
                 problem = (
                     f"{type(part).__name__} needs `{name}`. Give it in the model's `settings`."
                 )
