@@ -17,7 +17,7 @@ from ordinalkit.inference.estimates import check_intervals, critical_value
 from ordinalkit.links import LINKS
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.models.cumulative.pom_record import fit_again, record_of, term_columns
-from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, Rule, one_of, whole
+from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, THRESHOLD_DECISION, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData
 from ordinalkit.scale import sorting
 from ordinalkit.solvers.link.fit import LinkSolver
@@ -42,9 +42,9 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
     alpha : float, default 0
         The L2 penalty, on the coefficients in the units of X. With none, the fit does not depend
         on those units, and a column that earlier ones determine gets the coefficient 0.
-    decision : {"mode", "median", "threshold"}, default "mode"
+    decision : {"mode", "median", "threshold"} or a matrix of costs, default "mode"
         Predict the most probable level, the median level (best for the mean absolute error), or
-        the level whose thresholds enclose the projection.
+        the level whose thresholds enclose the projection; or the level of least expected cost.
     nonproportional : list of column names or numbers, optional
         Columns that get a slope for each threshold: partial proportional odds.
     tol : float, default 1e-8
@@ -83,7 +83,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
     _rules: ClassVar[Mapping[str, Rule]] = {
         "link": one_of(*LINKS),
         "alpha": NON_NEGATIVE,
-        "decision": one_of("mode", "median", "threshold"),
+        "decision": THRESHOLD_DECISION,
         "tol": POSITIVE,
         "max_iter": whole(1),
     }
@@ -93,7 +93,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         *,
         link: str = "logit",
         alpha: float = 0.0,
-        decision: str = "mode",
+        decision: Any = "mode",
         nonproportional: Any = None,
         tol: float = 1e-8,
         max_iter: int = 100,
@@ -289,7 +289,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         return LINKS[self.link].probabilities(cuts)
 
     def _predict_ranks(self, X: Matrix) -> Ints:
-        if self.decision == "threshold" and len(self._nonproportional):
+        if self._decides_by("threshold") and len(self._nonproportional):
             return np.sum(self._row_cuts(X) < 0, axis=1)
         return super()._predict_ranks(X)
 

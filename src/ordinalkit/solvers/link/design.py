@@ -70,7 +70,7 @@ class Design:
         return sparse.vstack(parts).toarray() if self.is_sparse else np.vstack(parts)
 
     def _centred_blocks(self) -> Iterator[tuple[slice, Floats]]:
-        buffer = np.empty(self._X[self._slices[0]].shape)
+        buffer = np.empty_like(self._X[self._slices[0]], dtype=float)  # by rows or columns, as X is
         for rows in self._slices:
             values = self._X[rows]
             yield rows, np.subtract(values, self.centre, out=buffer[: len(values)])

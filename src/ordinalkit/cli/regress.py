@@ -1,0 +1,125 @@
+"""``ordinalkit regress``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ordinalkit.cli import options
+from ordinalkit.cli.options import text
+from ordinalkit.cli.output import progress, say
+
+
+def regress(
+    data: options.Data,
+    formula: Annotated[
+        str,
+        typer.Argument(metavar="FORMULA", help="In R's notation, such as 'rating ~ region * age'."),
+    ],
+    order: options.Order = None,
+    baseline: Annotated[
+        list[str] | None,
+        text("--baseline", "COLUMN=CATEGORY", "The category that others are compared with."),
+    ] = None,
+    family: Annotated[
+        str, text("--family", "NAME", "cumulative, adjacent or sequential.")
+    ] = "cumulative",
+    link: Annotated[
+        str, text("--link", "NAME", "logit, probit, cloglog, loglog or cauchit.")
+    ] = "logit",
+    thresholds: Annotated[
+        str, text("--thresholds", "KIND", "flexible, equidistant or symmetric.")
+    ] = "flexible",
+    scale: Annotated[
+        list[str] | None, text("--scale", "TERMS", "Terms that change the spread, joined by +.")
+    ] = None,
+    nonproportional: Annotated[
+        list[str] | None,
+        text("--nonproportional", "TERMS", "Terms that get a slope for each threshold."),
+    ] = None,
+    weights: Annotated[
+        str | None, text("--weights", "COLUMN", "Counts: a row of weight 3 is three rows.")
+    ] = None,
+    sampling_weights: Annotated[
+        str | None, text("--sampling-weights", "COLUMN", "A survey's weights.")
+    ] = None,
+    strata: Annotated[str | None, text("--strata", "COLUMN", "A survey's strata.")] = None,
+    cluster: Annotated[
+        str | None, text("--cluster", "COLUMN", "Rows that share a value here are not independent.")
+    ] = None,
+    robust: Annotated[
+        bool, typer.Option("--robust", help="Give the sandwich's standard errors.")
+    ] = False,
+    intervals: Annotated[
+        str, text("--intervals", "wald|profile", "The kind of the coefficients' intervals.")
+    ] = "wald",
+    confidence: Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")] = 0.95,
+    out: Annotated[
+        Path | None, text("--out", "DIR", "A folder for the tables, a report and the model.")
+    ] = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    missing: options.Missing = None,
+) -> None:
+    """Explain an ordered response by a formula: estimates, tests and effects for a paper.
+
+    Rows with blanks in the columns used are left out and counted. A name with spaces goes in
+    backticks, and such a formula in single quotes: 'rating ~ `hours waited` + region'.
+    """
+    from ordinalkit import _document as document
+    from ordinalkit.inference.estimates import check_intervals, critical_value
+    from ordinalkit.regression.summary import tabulate
+    from ordinalkit.workflows.regress import regress as fit_formula
+    from ordinalkit.workflows.regression import check_folder
+
+    if "~" in data and "~" not in formula:
+        raise ValueError("The table comes first: ordinalkit regress DATA FORMULA.")
+    check_intervals(intervals)
+    critical_value(confidence)
+    if out is not None:
+        check_folder(out, data)
+        options.check_output(out / "report.html", data)
+    fit = fit_formula(
+        formula,
+        data,
+        order=None if order is None else options.split(order),
+        baseline=dict(map(_baseline, baseline)) if baseline else None,
+        family=family,
+        link=link,
+        thresholds=thresholds,
+        scale=scale or None,
+        nonproportional=nonproportional or None,
+        weights=weights,
+        sampling_weights=sampling_weights,
+        strata=strata,
+        cluster=cluster,
+        robust=robust,
+        sheet=sheet,
+        decimal=decimal,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        missing=options.missing_codes(missing),
+    )
+    say(fit.summary(intervals, confidence))
+    with progress("Testing the terms"):
+        tests = fit.term_tests()
+    if len(tests):
+        say(
+            "\n"
+            + document.text([tabulate("Tests of the terms that no interaction contains", tests)])
+        )
+    if out is not None:
+        with progress("Writing the report"):
+            fit.save(out, intervals=intervals, confidence=confidence)
+        say(f"\nWrote the tables, report.html and model.skops to {out}")
+
+
+def _baseline(line: str) -> tuple[str, str]:
+    column, equals, category = line.partition("=")
+    if not equals:
+        raise ValueError(f"--baseline takes COLUMN=CATEGORY, such as region=North; got {line!r}.")
+    return column.strip(), category.strip()

@@ -1,0 +1,184 @@
+"""Pictures of a fitted regression, behind its methods."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ordinalkit._types import Floats
+from ordinalkit.links import LINKS
+from ordinalkit.plots import style
+from ordinalkit.regression.answers import grid
+from ordinalkit.regression.answers.effects import probabilities
+from ordinalkit.regression.result import FittedRegression
+
+MOST_PANELS = 12
+MOST_CATEGORIES = 40
+
+_POINTS = 41
+_AVERAGED_ROWS = 2_000
+_DRAWN_ROWS = 10_000
+
+
+def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool, ax: Any) -> Any:
+    """Draw the levels' probabilities against a column, in a panel for each value of `by`."""
+    analysis = fit._analysis
+    name, data, levels = analysis.find(column), analysis.sample.data, analysis.fit.levels
+    categories = grid.usual_values(analysis, name)
+    if categories is not None and len(categories) > MOST_CATEGORIES:
+        raise ValueError(
+            f"{name!r} has {len(categories):,} categories, and the plot has room for "
+            f"{MOST_CATEGORIES}. Use probabilities for a table."
+        )
+    values: Any = categories or np.unique(data[name])
+    if categories is None and not (len(values) <= _POINTS and _in_factor(fit, name)):
+        values = np.linspace(values[0], values[-1], _POINTS)
+    at, titles = {name: values}, [""]
+    if by is not None:
+        if (other := analysis.find(by)) == name:
+            raise ValueError(f"`by` must be a column other than {name!r}.")
+        quartiles = grid.usual_values(analysis, other)
+        if quartiles is None:
+            quartiles = np.unique(
+                np.quantile(data[other], [0.25, 0.5, 0.75], method="nearest")
+            ).tolist()
+        if len(quartiles) > MOST_PANELS:
+            raise ValueError(
+                f"{other!r} has more than the {MOST_PANELS} categories that get a panel."
+            )
+        at = {other: quartiles} | at
+        titles = [
+            f"{other} = {v:g}" if isinstance(v, float) else f"{other} = {v}" for v in quartiles
+        ]
+    table = probabilities(analysis, at, cumulative, 0.95, _AVERAGED_ROWS)
+    shape, count = (len(titles), len(values), len(levels), 3), len(levels) - cumulative
+    curves = table[["estimate", "lower", "upper"]].to_numpy().reshape(shape)[:, :, :count]
+
+    across = min(len(titles), 3 if len(titles) != 4 else 2)
+    down = -(-len(titles) // across)
+    size = (3.4 + 3.2 * across, 0.8 + 3.2 * down)
+    axes = style.panels(ax, len(titles), size, ncols=across, nrows=down, sharey=True)
+    for i, (each, title, own) in enumerate(zip(axes, titles, curves, strict=True)):
+        _draw_levels(style.tidy(each), values, own, len(levels), categories is not None)
+        each.set_title(style.plain(title, 34, 2), fontsize="medium")
+        each.set_xlabel(style.plain(_label(fit, name), 50 if across == 1 else 34))
+        each.set_ylim(0, min(1.0, 1.05 * np.nanmax(curves)))
+        if i % across == 0:
+            each.set_ylabel(
+                "probability of the level or a lower one" if cumulative else "probability"
+            )
+    style.class_key(axes[across - 1], levels, style.plain(analysis.sample.response, 22))
+    return style.drawn(axes)
+
+
+def coefficients(fit: FittedRegression, ax: Any, most: int | None = None) -> Any:
+    """Draw the coefficients, or the first `most`, with their intervals."""
+    scale = fit.scale_coefficients.rename(index="scale: {}".format)
+    table = pd.concat([fit.coefficients, scale]).dropna(subset="std_error").iloc[:most]
+    if not len(table):
+        raise ValueError("The model has thresholds alone, and so no coefficient to draw.")
+    names = [style.plain(name, 44, 2) for name in table.index]
+    (ax,) = style.panels(ax, size=coefficient_size(len(table)))
+    places, separated = np.arange(len(table)), fit._analysis.fit.separated
+    unbounded = np.array(
+        [any(f"{n} [".startswith(f"{s} [") for s in separated) for n in table.index]
+    )
+    shown = table[~unbounded]
+    style.tidy(ax).axvline(0, **style.THRESHOLD)
+    ax.hlines(places[~unbounded], shown["lower"], shown["upper"], color=style.BLUE, linewidth=1.6)
+    ax.plot(shown["estimate"], places[~unbounded], "o", color=style.BLUE, markersize=5)
+    for place in places[unbounded]:
+        ax.text(0, place, "  no finite estimate", color=style.ACCENT, va="center", fontsize="small")
+    ax.set_yticks(places, labels=names)
+    ax.set_ylim(len(table) - 0.4, -0.6)
+    ax.set_xlabel("coefficient, with its 95% interval")
+    return ax
+
+
+def coefficient_size(count: int) -> tuple[float, float]:
+    """Return the size of a figure that has room for this many coefficients."""
+    return 7.0, min(1.1 + 0.34 * count, 100)
+
+
+def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: Any) -> Any:
+    """Draw surrogate residuals against a column or the fit, and against the link's quantiles."""
+    analysis, random = fit._analysis, np.random.default_rng(random_state)
+    name = None if column is None else analysis.find(column)
+    rows, link = analysis.sample.drawn(_DRAWN_ROWS, random), LINKS[fit.model.link]
+    values, data = fit._surrogates(rows, random), analysis.sample.data.iloc[rows]
+    left, right = map(style.tidy, style.panels(ax, 2, (9.0, 3.8)))
+
+    categories = None if name is None else grid.usual_values(analysis, name)
+    if name is None:
+        x = fit.model._probabilities(data) @ np.arange(1.0, len(analysis.fit.levels) + 1)
+    elif categories is None:
+        x = data[name].to_numpy()
+    else:
+        x = pd.Index(categories).get_indexer(np.asarray(data[name]))
+        _name_ticks(left, categories)
+    jitter = 0 if categories is None else random.uniform(-0.2, 0.2, len(x))
+    left.scatter(x + jitter, values, color=style.MUTED, **style.dots(len(x)))
+    bins = x
+    if categories is None and len(np.unique(x)) > 12:
+        bins = np.searchsorted(
+            np.quantile(x, np.linspace(0, 1, np.clip(len(x) // 40, 3, 13))[1:-1]), x
+        )
+    groups = pd.DataFrame({"x": x, "value": values}).groupby(bins)
+    for share in (0.25, 0.5, 0.75):
+        left.axhline(float(link.quantile(np.array(share))), **style.THRESHOLD)
+        found = groups["value"].quantile(share)
+        left.plot(groups["x"].mean(), found, "o-", color=style.ACCENT, markersize=3, linewidth=1.3)
+    left.set_xlabel(style.plain("expected rank" if name is None else _label(fit, name), 44))
+    left.set_ylabel("surrogate residual")
+    left.set_title("Quartiles, against those of a right model", fontsize="medium")
+
+    expected = link.quantile((np.arange(len(values)) + 0.5) / len(values))
+    right.axline((0, 0), slope=1, **style.THRESHOLD)
+    right.scatter(expected, np.sort(values), color=style.BLUE, **style.dots(len(values)))
+    right.set_xlabel(f"quantile of the {fit.model.link} link")
+    right.set_ylabel("sorted residual")
+    right.set_title("Distribution", fontsize="medium")
+    if not link.convex:  # the tails of the Cauchy distribution would flatten all else
+        left.set_ylim(-10, 10)
+        right.set(xlim=(-10, 10), ylim=(-10, 10))
+    return style.drawn([left, right])
+
+
+def _draw_levels(ax: Axes, values: Any, curves: Floats, n_levels: int, as_points: bool) -> None:
+    """Draw an estimate, a lower and an upper limit, given for each value and level."""
+    for rank, colour in enumerate(style.palette(n_levels)[: curves.shape[1]]):
+        estimate, lower, upper = curves[:, rank].T
+        if as_points:
+            x = np.arange(len(values)) + 0.6 * ((rank + 0.5) / curves.shape[1] - 0.5)
+            ax.vlines(x, lower, upper, color=colour, linewidth=1.6)
+            ax.plot(x, estimate, "o", color=colour, markersize=4.5)
+        else:
+            ax.fill_between(values, lower, upper, color=colour, alpha=0.18, linewidth=0)
+            ax.plot(values, estimate, color=colour, linewidth=1.8)
+    if as_points:
+        _name_ticks(ax, values)
+    else:
+        ax.margins(x=0)
+
+
+def _name_ticks(ax: Axes, categories: list[Any]) -> None:
+    if len(categories) > 6:
+        names = [style.plain(category, 24, 1) for category in categories]
+        ax.set_xticks(
+            range(len(names)), labels=names, rotation=45, ha="right", rotation_mode="anchor"
+        )
+    else:
+        names = [style.plain(category, 60 // max(len(categories), 3)) for category in categories]
+        ax.set_xticks(range(len(names)), labels=names)
+    ax.set_xlim(-0.5, len(categories) - 0.5)
+
+
+def _in_factor(fit: FittedRegression, name: str) -> bool:
+    """Tell whether a term has categories made from a numeric column, and so only its values."""
+    designs = fit._analysis.designs
+    return any(name in d.variables[text].columns() for d in designs for text in d.levels)
+
+
+def _label(fit: FittedRegression, name: str) -> str:
+    return str(fit.model._facts["labels"].get(name, name))

@@ -1,0 +1,1 @@
+"""Ordinal regression by formula: designs, the fitted regression, and its answers."""

@@ -1,0 +1,114 @@
+"""What the answers need of a fitted regression, whichever way its likelihood is maximised."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit._messages import suggestion
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.inference.record import Fit
+from ordinalkit.preprocessing.spelling import key
+from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.sample import Sample
+from ordinalkit.solvers.link.layout import Rows
+
+
+class Designs(NamedTuple):
+    """The designs of the latent value's location and of its scale."""
+
+    location: Design
+    scale: Design
+
+    @property
+    def inputs(self) -> list[str]:
+        """The table's columns that they read."""
+        return list(dict.fromkeys(self.location.inputs + self.scale.inputs))
+
+    def rows(self, data: pd.DataFrame) -> Rows:
+        """Return the matrices of complete rows."""
+        X, offset = self.location.matrix(data)
+        return Rows(X, self.scale.matrix(data)[0] if self.scale.names else None, offset)
+
+    def complete(self, data: pd.DataFrame) -> Array:
+        """Mark the rows that have all that the terms need."""
+        return np.asarray(self.location.complete(data) & self.scale.complete(data))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """The sample's matrices with their columns' names: a model, or one that a test tries."""
+
+    rows: Rows
+    columns: list[str]
+    scale_columns: list[str]
+    nonproportional: Ints
+
+    def without(self, columns: Ints) -> "Predictors":
+        """Leave out some columns of the location."""
+        kept = np.delete(np.arange(len(self.columns)), columns)
+        return replace(
+            self,
+            rows=self.rows._replace(X=self.rows.X[:, kept]),
+            columns=[self.columns[j] for j in kept],
+            nonproportional=np.flatnonzero(np.isin(kept, self.nonproportional)),
+        )
+
+    def without_scale(self, columns: Ints) -> "Predictors":
+        """Leave out some columns of the scale."""
+        kept = np.delete(np.arange(len(self.scale_columns)), columns)
+        scale = self.rows.scale[:, kept] if self.rows.scale is not None and len(kept) else None
+        names = [self.scale_columns[j] for j in kept]
+        return replace(self, rows=self.rows._replace(scale=scale), scale_columns=names)
+
+    def with_nonproportional(self, columns: Ints) -> "Predictors":
+        """Give some columns a slope for each threshold."""
+        return replace(self, nonproportional=np.union1d(self.nonproportional, columns))
+
+    def with_scale(self, columns: Ints) -> "Predictors":
+        """Add some columns of the location to the end of the scale."""
+        before = [] if self.rows.scale is None else [self.rows.scale]
+        return replace(
+            self,
+            rows=self.rows._replace(scale=np.hstack([*before, self.rows.X[:, columns]])),
+            scale_columns=self.scale_columns + [self.columns[j] for j in columns],
+        )
+
+
+class Fitter(Protocol):
+    """Maximises one kind of likelihood on one sample."""
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether likelihood ratios, profile intervals, AIC and BIC hold."""
+
+    def fit(self, predictors: Predictors) -> Fit:
+        """Fit a model."""
+
+    def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
+        """Return the profile limits of some slopes or scale coefficients, a row for each."""
+
+    def linearise(
+        self, fit: Fit, data: pd.DataFrame, rows: Rows, weights: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Return the probabilities of `data` and their gradients, as `Layout.linearise` does."""
+
+
+class Analysis(NamedTuple):
+    """A fit, with all that went into it."""
+
+    sample: Sample
+    designs: Designs
+    predictors: Predictors
+    fitter: Fitter
+    fit: Fit
+
+    def find(self, name: object) -> str:
+        """Return the model's column that a name means."""
+        inputs = self.designs.inputs
+        if name in inputs:
+            return str(name)
+        if len(found := [each for each in inputs if key(each) == key(str(name).strip("`"))]) == 1:
+            return found[0]
+        raise ValueError(f"The model has no column {name!r}. {suggestion(name, inputs)}")

@@ -1,0 +1,1 @@
+"""What a fitted regression can be asked: tests, comparisons, contrasts and effects."""

@@ -1,0 +1,171 @@
+"""Linear combinations of the coefficients: between categories, or as the user writes them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit._messages import listing, suggestion
+from ordinalkit._types import Floats
+from ordinalkit.inference.estimates import critical_value, holm, wald_table, with_odds_ratios
+from ordinalkit.inference.record import Fit
+from ordinalkit.regression.analysis import Analysis
+from ordinalkit.regression.answers import grid
+from ordinalkit.regression.answers.tests import by_wald
+from ordinalkit.regression.formulas.syntax import Node, parse
+from ordinalkit.regression.formulas.terms import one_sided
+
+MAX_CELLS = 200
+
+
+def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.DataFrame:
+    """Compare each two cells of a term on the latent scale, within each combination of `at`."""
+    if at is not None and not isinstance(at, Mapping):
+        raise ValueError("`at` must be a dict of values, such as {'sex': ['female', 'male']}.")
+    critical_value(confidence)
+    given = {analysis.find(name): values for name, values in (at or {}).items()}
+    names = map(analysis.find, one_sided(term, analysis.designs.inputs.__contains__).columns())
+    cells = {name: given.pop(name, grid.usual_values(analysis, name)) for name in names}
+    for name, values in cells.items():
+        if name not in analysis.designs.location.inputs:
+            raise ValueError(f"{name!r} is only in the scale. Use average_effects for it.")
+        if values is None:
+            raise ValueError(
+                f"{name!r} holds numbers, so it has no categories to compare. Give values, as in "
+                f"at={{{name!r}: [1, 2]}}, or write factor() around it in the formula."
+            )
+    groups = grid.read_at(analysis, given)[0]
+    shown, typed = grid.read_at(analysis, given | cells)
+    count = len(shown) // len(groups)
+    if not 2 <= count <= MAX_CELLS:
+        raise ValueError(
+            f"Contrasts need 2 to {MAX_CELLS} cells to compare; {term!r} has {count:,}."
+        )
+    labels = [":".join(map(str, row)) for row in shown[list(cells)].itertuples(index=False)]
+
+    tables = []
+    for group, start in enumerate(range(0, len(shown), count)):
+        means = [_mean_row(analysis, typed, start + i) for i in range(count)]
+        table = _pairs(analysis.fit, means, labels, confidence)
+        for place, name in enumerate(groups):
+            table.insert(place, f"{name}_at" if name in table else name, groups[name][group])
+        tables.append(table)
+    table = pd.concat(tables)
+    grid.warn_unknown(int(table["std_error"].isna().sum()))
+    return table
+
+
+def _mean_row(analysis: Analysis, values: pd.DataFrame, row: int) -> Floats:
+    """Return the mean of the design's rows, and then of their offsets, with some values put in."""
+    design, data, shares = analysis.designs.location, analysis.sample.data, analysis.sample.shares
+    terms = [*design.terms.values(), design.offsets]
+    reads = [{c for text in term for c in design.variables[text].columns()} for term in terms]
+    if all(own <= set(values) or own.isdisjoint(values) for own in reads):
+        data, shares = data.iloc[:1], np.ones(1)  # the other columns cancel in each difference
+    X, offset = design.matrix(grid.check_complete(analysis, grid.with_values(data, values, row)))
+    return np.append(shares @ X, 0 if offset is None else shares @ offset)
+
+
+def _pairs(fit: Fit, means: list[Floats], labels: list[str], confidence: float) -> pd.DataFrame:
+    layout, names, weights, shifts = fit.layout, [], [], []
+    by_cut = np.ptp(means, axis=0)[layout.nonproportional].any()
+    for i, j in combinations(range(len(means)), 2):
+        difference = means[i] - means[j]
+        cuts = [f" [{cut}]" for cut in fit.cut_names] if by_cut else [""]
+        names += [f"{labels[i]} - {labels[j]}{cut}" for cut in cuts]
+        weights += list(layout.slopes_at_cuts(difference[:-1])[: len(cuts)])
+        shifts += [difference[-1]] * len(cuts)
+    errors = fit.std_errors(np.array(weights))
+    known = ~np.isnan(errors)
+    estimate = np.where(known, np.array(weights) @ fit.estimates[: layout.size] + shifts, np.nan)
+    jointly = 1 - (1 - confidence) / max(known.sum(), 1)
+    table = wald_table(fit, pd.Index(names, name="contrast"), estimate, errors, jointly)
+    table["p_unadjusted"] = table["p_value"]
+    table["p_value"] = holm(table["p_value"].to_numpy())
+    return with_odds_ratios(table, known) if layout.link == "logit" else table
+
+
+def hypothesis(fit: Fit, text: Any, confidence: float) -> pd.DataFrame:
+    """Test linear equations in the parameters: each alone and, if there are several, jointly."""
+    lines = list(text) if isinstance(text, list | tuple) else [text]
+    if not lines or not all(isinstance(line, str) and line.strip() for line in lines):
+        raise ValueError(f'A hypothesis must be text, such as "a - b = 0"; got {text!r}.')
+    places = {fit.names[i]: int(i) for i in fit.listed}
+    # Names hold spaces and signs of their own, so they are found first, the longest before others.
+    names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+    pattern = re.compile(rf"`({names})`|(?<![\w.])({names})(?![\w.])")
+
+    def unmasked(masked: str) -> str:
+        return re.sub(r"__(\d+)__", lambda found: fit.names[int(found[1])], masked).strip()
+
+    def linear(node: Node) -> Floats:
+        if node.kind != "column":
+            return _combined(node, [linear(part) for part in node.parts], fit.layout.size + 1)
+        if not (found := re.fullmatch(r"__(\d+)__", node.value)):
+            raise ValueError(
+                f"The model has no coefficient {node.value!r}. {suggestion(node.value, places)}"
+            )
+        return np.eye(1, fit.layout.size + 1, int(found[1]))[0]
+
+    masked = pattern.sub(lambda found: f"__{places[found[1] or found[2]]}__", ";".join(lines))
+    equations = {}
+    for equation in filter(str.strip, re.split("[,;]", masked)):
+        sides = re.split("==?", equation)
+        try:
+            trees = [parse(side) for side in [*sides, "0"][: max(len(sides), 2)]]
+        except ValueError:
+            raise _not_linear(
+                f" Got {unmasked(equation)!r}; the names are {listing(places)}."
+            ) from None
+        vectors = [linear(tree) for tree in trees]
+        if len(vectors) > 2 or not (vectors[0] - vectors[1])[:-1].any():
+            raise _not_linear(f" Got {unmasked(equation)!r}; the names are {listing(places)}.")
+        equations[unmasked(equation)] = vectors[0] - vectors[1]
+    if not equations:
+        raise _not_linear()
+
+    stacked = np.array(list(equations.values()))
+    weights, constants = stacked[:, :-1], stacked[:, -1]
+    if weights[:, ~fit.free[: fit.layout.size]].any():
+        raise ValueError(f"The hypothesis needs what is aliased: {listing(fit.aliased)}.")
+    errors = replace(fit, null=None).std_errors(weights)  # as in the summary, aliased ones are 0
+    estimate = weights @ fit.estimates[: fit.layout.size] + constants
+    index = pd.Index(list(equations), name="hypothesis")
+    table = wald_table(fit, index, estimate, errors, confidence)
+    table = table.assign(df=1, test="Wald z" if fit.df == np.inf else "Wald t")
+    if len(table) > 1:
+        joint = by_wald(fit, weights, -constants)
+        table.loc["jointly"] = pd.Series(joint._asdict())
+    return table.infer_objects()
+
+
+def _combined(node: Node, parts: list[Floats], size: int) -> Floats:
+    """Work out a node from its parts. A value is a weight for each parameter, then a constant."""
+    if node.kind == "constant" and isinstance(node.value, float) and np.isfinite(node.value):
+        return np.eye(1, size, size - 1)[0] * node.value
+    if node.kind == "group" or (node.kind == "prefix" and node.value != "!"):
+        return -parts[0] if node.value == "-" else parts[0]
+    if node.kind != "chain":
+        raise _not_linear()
+    value = parts[0]
+    for sign, part in zip(node.value, parts[1:], strict=True):
+        if sign in ("+", "-"):
+            value = value + part if sign == "+" else value - part
+        elif sign == "*" and not value[:-1].any():
+            value = value[-1] * part
+        elif not part[:-1].any() and (sign == "*" or (sign == "/" and part[-1])):
+            value = value * part[-1] if sign == "*" else value / part[-1]
+        else:
+            raise _not_linear()
+    return value
+
+
+def _not_linear(more: str = "") -> ValueError:
+    return ValueError(
+        'A hypothesis is a linear equation in the coefficients, such as "a - 2 * b = 0", or '
+        f"several with commas between them.{more}"
+    )

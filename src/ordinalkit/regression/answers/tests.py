@@ -1,0 +1,135 @@
+"""Tests of whole terms: by the likelihood ratio where that holds, and else Wald's."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ordinalkit._types import Floats, Ints
+from ordinalkit.inference.estimates import joint_test
+from ordinalkit.inference.record import Fit
+from ordinalkit.inference.refits import caveat, likelihood_ratio
+from ordinalkit.regression.analysis import Analysis
+from ordinalkit.regression.fixed import FixedEffects
+from ordinalkit.regression.formulas.design import Design
+
+
+class Outcome(NamedTuple):
+    """A test's name and result. `note` has any caveat."""
+
+    test: str
+    statistic: float
+    df: int
+    p_value: float
+    note: str
+
+
+def by_likelihood(narrow: Fit, wide: Fit) -> Outcome:
+    """Compare two nested fits."""
+    return Outcome("likelihood ratio", *likelihood_ratio(narrow, wide))
+
+
+def by_wald(fit: Fit, weights: Floats, values: Floats | float = 0.0) -> Outcome:
+    """Test that `weights` times a fit's parameters equal `values`."""
+    statistic, df, p_value = joint_test(fit, weights, values)
+    note = "aliased" if df == 0 else "too few clusters" if np.isnan(statistic) else caveat(fit)
+    return Outcome(
+        "Wald chi-squared" if fit.df == np.inf else "Wald F", statistic, df, p_value, note
+    )
+
+
+def overall_test(analysis: Analysis) -> Outcome:
+    """Test all the terms at once, against the thresholds alone."""
+    fit, fitter, predictors = analysis.fit, analysis.fitter, analysis.predictors
+    if not fitter.has_likelihood:
+        return by_wald(fit, _picking(fit, np.append(fit.slopes, fit.scales)))
+    is_plain = fit.layout.thresholds == "flexible" and predictors.rows.offset is None
+    if is_plain and isinstance(fitter, FixedEffects):  # the levels' shares are the fit
+        df = fit.n_parameters - fit.layout.width
+        statistic = max(2 * (fit.log_likelihood - fit.null_log_likelihood), 0.0)
+        p_value = float(special.chdtrc(df, statistic)) if df else np.nan
+        return Outcome("likelihood ratio", statistic, df, p_value, caveat(fit))
+    bare = predictors.without(np.arange(len(fit.columns)))
+    return by_likelihood(fitter.fit(bare.without_scale(np.arange(len(fit.scales)))), fit)
+
+
+def term_tests(analysis: Analysis) -> pd.DataFrame:
+    """Test each term that no interaction contains, by leaving it out."""
+    fit, fitter, predictors = analysis.fit, analysis.fitter, analysis.predictors
+    rows = {}
+    for name, columns in _outermost(analysis.designs.location).items():
+        rows[name] = (
+            by_likelihood(fitter.fit(predictors.without(columns)), fit)
+            if fitter.has_likelihood
+            else by_wald(fit, _picking(fit, fit.places(columns)))
+        )
+    for name, columns in _outermost(analysis.designs.scale).items():
+        rows[f"scale: {name}"] = (
+            by_likelihood(fitter.fit(predictors.without_scale(columns)), fit)
+            if fitter.has_likelihood
+            else by_wald(fit, _picking(fit, fit.scales[columns]))
+        )
+    return _table(rows, fit)
+
+
+def proportional_odds_test(analysis: Analysis) -> pd.DataFrame:
+    """Test whether each term's slopes differ by threshold."""
+    fit, fitter, predictors = analysis.fit, analysis.fitter, analysis.predictors
+    if len(fit.levels) == 2:
+        raise ValueError("With two levels there is one threshold, and so nothing to test.")
+    rows = {}
+    for name, columns in analysis.designs.location.term_columns.items():
+        if np.isin(columns, predictors.nonproportional).all():
+            continue
+        wide = fitter.fit(predictors.with_nonproportional(columns))
+        if fitter.has_likelihood:
+            rows[name] = by_likelihood(fit, wide)
+            continue
+        steps = np.zeros((len(columns), len(fit.levels) - 2, wide.layout.size))
+        for step, column in zip(steps, columns, strict=True):
+            step[:, wide.layout.places(column)] = np.diff(wide.layout.basis, axis=0)
+        steps = steps.reshape(-1, wide.layout.size)
+        rows[name] = by_wald(wide, steps[~np.isnan(wide.std_errors(steps))])
+    return _table(rows, fit)
+
+
+def scale_test(analysis: Analysis) -> pd.DataFrame:
+    """Test whether each term also changes the scale."""
+    fit, fitter, designs = analysis.fit, analysis.fitter, analysis.designs
+    rows = {}
+    for name, columns in designs.location.term_columns.items():
+        if name not in designs.scale.terms:
+            wide = fitter.fit(analysis.predictors.with_scale(columns))
+            rows[name] = (
+                by_likelihood(fit, wide)
+                if fitter.has_likelihood
+                else by_wald(wide, _picking(wide, wide.scales[len(fit.scales) :]))
+            )
+    return _table(rows, fit)
+
+
+def outcome_table(outcomes: list[Outcome], index: pd.Index, fit: Fit) -> pd.DataFrame:
+    """Tabulate tests. An F test also has its ``denominator_df``."""
+    table = pd.DataFrame(outcomes, index=index, columns=Outcome._fields)
+    table = table[["statistic", "df", "p_value", "test", "note"]]
+    if fit.df < np.inf:
+        table.insert(2, "denominator_df", fit.df)
+    return table
+
+
+def _table(rows: dict[str, Outcome], fit: Fit) -> pd.DataFrame:
+    return outcome_table(list(rows.values()), pd.Index(list(rows), name="term"), fit)
+
+
+def _outermost(design: Design) -> dict[str, Ints]:
+    terms = {name: set(variables) for name, variables in design.terms.items()}
+    return {
+        name: columns
+        for name, columns in design.term_columns.items()
+        if not any(terms[name] < other for other in terms.values())
+    }
+
+
+def _picking(fit: Fit, places: Ints) -> Floats:
+    return np.eye(fit.layout.size)[places]

@@ -1,0 +1,242 @@
+"""Turn terms and rows into a matrix, and keep what it takes to do the same for new rows."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from inspect import signature
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.regression.formulas.bases import Memory
+from ordinalkit.regression.formulas.functions import FUNCTIONS, operate, place_of, recoded
+from ordinalkit.regression.formulas.syntax import Node, parse
+from ordinalkit.regression.formulas.terms import Terms, short_name, term_name
+from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
+
+MAX_CELLS = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What some terms learnt from the training rows, in plain values. Variables are their text.
+
+    Attributes
+    ----------
+    terms : dict
+        Each term's variables, by the term's name.
+    blocks : dict
+        Each term's blocks of columns. A block is the product of some variables, and says of each
+        whether it goes without its baseline.
+    levels : dict
+        The categories of each variable that has them, with the baseline first.
+    widths : dict
+        The number of columns of each other variable.
+    states : dict
+        What each call of a function learnt.
+    """
+
+    terms: dict[str, list[str]] = field(default_factory=dict)
+    blocks: dict[str, list[dict[str, bool]]] = field(default_factory=dict)
+    offsets: list[str] = field(default_factory=list)
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    widths: dict[str, int] = field(default_factory=dict)
+    states: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def learn(
+        cls, terms: Terms, data: pd.DataFrame, counts: Floats, baseline: dict[str, Any]
+    ) -> "Design":
+        """Learn from rows with no blanks. `baseline` goes by the variables' short names."""
+        design = cls(offsets=[str(offset) for offset in terms.offsets])
+        for variable in terms.variables():
+            values, text = design._variable(variable, data, counts), str(variable)
+            if isinstance(values, pd.Categorical):
+                design.levels[text] = _levels(variable, values, baseline)
+            else:
+                design.widths[text] = values.shape[1]
+            if variable.kind != "column" and not (known := _known(values)).all():
+                row = data[variable.columns()].iloc[int(np.argmin(known))]
+                cells = ", ".join(f"{name} = {value}" for name, value in row.items())
+                raise ValueError(
+                    f"{text} is infinite or has no value in {np.sum(~known):,} of the rows, such "
+                    f"as where {cells}. Change the term, or leave those rows out."
+                )
+        if any(design.widths[offset] > 1 for offset in design.offsets):
+            raise ValueError("An offset must be one column.")
+        design.terms.update({term_name(term): list(map(str, term)) for term in terms.fixed})
+        design.blocks.update(_coding(design.terms, set(design.levels)))
+        design._check_size(len(data))
+        return design
+
+    @cached_property
+    def variables(self) -> dict[str, Node]:
+        """Each variable, parsed, and so checked."""
+        return {text: parse(text) for text in [*self.levels, *self.widths]}
+
+    @property
+    def inputs(self) -> list[str]:
+        """The table's columns that it reads."""
+        texts = [*(text for term in self.terms.values() for text in term), *self.offsets]
+        return list(dict.fromkeys(c for text in texts for c in self.variables[text].columns()))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the matrix's columns."""
+        return [
+            ":".join(parts)
+            for blocks in self.blocks.values()
+            for block in blocks
+            for parts in product(*(self._labels(*item) for item in block.items()))
+        ]
+
+    @cached_property
+    def term_columns(self) -> dict[str, Ints]:
+        """Each term's columns of the matrix."""
+        sizes = {term: self._size(term) for term in self.blocks}
+        ends = np.cumsum(list(sizes.values()))
+        return {t: np.arange(end - sizes[t], end) for t, end in zip(sizes, ends, strict=True)}
+
+    def evaluate(self, data: pd.DataFrame) -> dict[str, Any]:
+        """Return each variable's values: a Categorical of its `levels`, or a matrix."""
+        found = {text: self._variable(node, data, None) for text, node in self.variables.items()}
+        return found | {text: recoded(found[text], own) for text, own in self.levels.items()}
+
+    def complete(self, data: pd.DataFrame) -> Array:
+        """Mark the rows where every variable has a finite value or a known category."""
+        return np.all([np.ones(len(data), bool), *map(_known, self.evaluate(data).values())], 0)
+
+    def matrix(self, data: pd.DataFrame) -> tuple[Floats, Floats | None]:
+        """Return the matrix, with no intercept, and the sum of any offsets, for complete rows."""
+        values, X = self.evaluate(data), np.empty((len(data), len(self.names)), order="F")
+        columns = iter(X.T)
+        for block in (block for blocks in self.blocks.values() for block in blocks):
+            for first, *others in product(*(_coded(values[v], less) for v, less in block.items())):
+                (column := next(columns))[:] = first
+                for other in others:
+                    column *= other
+        offsets = [values[text][:, 0] for text in self.offsets]
+        return X, np.sum(offsets, axis=0) if offsets else None
+
+    def _variable(self, node: Node, data: pd.DataFrame, counts: Floats | None) -> Any:
+        try:
+            with np.errstate(all="ignore"):
+                values = self._value(node, data, counts)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"Can't work out {node}: {str(error).rstrip('.?')}.") from None
+        if isinstance(values, pd.Categorical):
+            return values
+        if not isinstance(values, np.ndarray) or values.shape[:1] != (len(data),):
+            raise ValueError(f"{node} is not a term: it must give a value for each row.")
+        return values[:, None] if values.ndim == 1 else values
+
+    def _value(self, node: Node, data: pd.DataFrame, counts: Floats | None) -> Any:
+        if node.kind == "column":
+            column = data[node.value]
+            return column.array if column.dtype == "category" else column.to_numpy()
+        if node.kind == "constant":
+            return node.value
+        if node.kind == "dot":
+            raise ValueError("'.' has no meaning within a function")
+        parts = [self._value(part, data, counts) for part in node.parts]
+        training = counts is not None
+        if node.kind == "call":
+            state = self.states.setdefault(str(node), {})
+            return _call(node, parts, Memory(state, counts))
+        if node.kind == "prefix":
+            return operate("==" if node.value == "!" else node.value, 0.0, parts[0], training=False)
+        value = parts[0]
+        for sign, part in zip(node.value if node.kind == "chain" else (), parts[1:], strict=True):
+            value = operate(sign, value, part, training=training)
+        return value
+
+    def _labels(self, text: str, less_baseline: bool) -> list[str]:
+        name = short_name(self.variables[text])
+        if text in self.levels:
+            return [f"{name}={level}" for level in self.levels[text][less_baseline:]]
+        width = self.widths[text]
+        return [name] if width == 1 else [f"{name}[{k}]" for k in range(1, width + 1)]
+
+    def _size(self, term: str) -> int:
+        return sum(
+            prod(self.widths.get(v) or len(self.levels[v]) - less for v, less in block.items())
+            for block in self.blocks[term]
+        )
+
+    def _check_size(self, n_rows: int) -> None:
+        size = sum(map(self._size, self.blocks))
+        if size >= MAX_HESSIAN_SIZE or size * n_rows > MAX_CELLS:
+            widest = max(self.blocks, key=self._size)
+            raise ValueError(
+                f"The terms make {size:,} columns of {n_rows:,} rows, and {widest!r} makes "
+                f"{self._size(widest):,} of them. The limits are {MAX_HESSIAN_SIZE:,} parameters "
+                f"and {MAX_CELLS:,} cells. Leave out identifiers, or merge categories."
+            )
+
+
+def _call(node: Node, values: list[Any], memory: Memory) -> Any:
+    function, plain, named = FUNCTIONS[node.value], [], {}
+    for part, value in zip(node.parts, values, strict=True):
+        if part.kind == "keyword":
+            named[part.value.lower().replace(".", "_")] = value
+        else:
+            plain.append(value)
+    try:
+        signature(function).bind(memory, *plain, **named)
+    except TypeError:
+        allowed = ", ".join(list(signature(function).parameters)[1:]).replace("_", ".")
+        raise ValueError(f"the arguments of {node.value} are {allowed}") from None
+    return function(memory, *plain, **named)
+
+
+def _known(values: Any) -> Array:
+    if isinstance(values, pd.Categorical):
+        return np.asarray(values.codes >= 0)
+    return np.isfinite(values).all(axis=1)
+
+
+def _coded(values: Any, less_baseline: bool) -> list[Array]:
+    if isinstance(values, pd.Categorical):
+        return [values.codes == k for k in range(less_baseline, len(values.categories))]
+    return list(values.T)
+
+
+def _levels(variable: Node, values: pd.Categorical, baseline: dict[str, Any]) -> list[str]:
+    levels, name = values.remove_unused_categories().categories.tolist(), short_name(variable)
+    if len(levels) == 1:
+        raise ValueError(
+            f"{name!r} is {levels[0]!r} in every complete row, so it has no effect to estimate. "
+            "Take it out of the formula. If its blanks mean no, write that in them."
+        )
+    if name in baseline:
+        what = f"Among the complete rows, {name!r}"
+        levels.insert(0, levels.pop(place_of(baseline[name], levels, what)))
+    return list(levels)
+
+
+def _coding(terms: dict[str, list[str]], factors: set[str]) -> dict[str, list[dict[str, bool]]]:
+    """Ask formulaic which categories go without their baseline, so that no column is redundant.
+
+    It gets stand-ins for the variables, and never a user's text.
+    """
+    if not factors:
+        return {name: [dict.fromkeys(term, False)] for name, term in terms.items()}
+    from formulaic import Formula
+
+    texts = dict.fromkeys(text for term in terms.values() for text in term)
+    alias = {text: f"v{i}" for i, text in enumerate(texts)}
+    two = pd.Categorical(["a", "b"])
+    rows = pd.DataFrame({alias[text]: two if text in factors else [1.0, 2.0] for text in texts})
+    formula = Formula(
+        " + ".join(["1", *(":".join(alias[text] for text in term) for term in terms.values())]),
+        _ordering="none",
+    )
+    structure = formula.get_model_matrix(rows, context={}, output="numpy").model_spec.structure
+    coding = {}
+    for (name, term), coded in zip(terms.items(), structure[1:], strict=True):
+        blocks = [{f.factor.expr: f.reduced for f in part.factors} for part in coded.scoped_terms]
+        coding[name] = [{v: block[alias[v]] for v in term if alias[v] in block} for block in blocks]
+    return coding

@@ -1,0 +1,89 @@
+"""A formula with its `scale` and `nonproportional` terms, matched to a table's columns."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from ordinalkit._arguments import argument
+from ordinalkit.regression.formulas.functions import FACTORS
+from ordinalkit.regression.formulas.syntax import Node
+from ordinalkit.regression.formulas.terms import Terms, expand, one_sided, split, term_name
+
+
+class ModelTerms(NamedTuple):
+    """`location` has the non-proportional terms too, and `nonproportional` their names."""
+
+    response: str
+    location: Terms
+    scale: Terms
+    nonproportional: list[str]
+
+    @classmethod
+    def read(
+        cls,
+        formula: str,
+        scale: Any,
+        nonproportional: Any,
+        columns: Iterable[str],
+        find: Callable[[str], str],
+        reserved: Iterable[str] = (),
+    ) -> "ModelTerms":
+        """`find` gives the column that a name means. ``.`` leaves out the `reserved` columns."""
+        response, right = split(formula)
+        response, right, known = find(response), right.renamed(find), dict.fromkeys(columns)
+        taken = {response, *reserved}
+        others = [name for name in known if name not in taken]
+        location = expand(right, others)
+        if location.random:
+            raise ValueError(
+                f"Random effects such as ({location.random[0]}) are not supported. For rows that "
+                "come in groups, name the groups in " + argument("cluster") + "."
+            )
+
+        def read_terms(name: str, text: Any) -> Terms:
+            if text is None:
+                return Terms()
+            node = one_sided(text, known.__contains__).renamed(find)
+            found = expand(node, _columns(location.variables()))
+            if found.offsets or found.random:
+                raise ValueError(argument(name) + " takes no offset and no random effect.")
+            if any(part.kind == "dot" for part in node.walk()):  # the formula's own terms
+                found.fixed = [t for t in location.fixed if _within(t, found)] + [
+                    t for t in found.fixed if len(t) > 1 or t[0].kind != "column"
+                ]
+            found.fixed = list(dict.fromkeys(location.find(term) or term for term in found.fixed))
+            return found
+
+        spread, own = read_terms("scale", scale), read_terms("nonproportional", nonproportional)
+        location.fixed = sorted(dict.fromkeys(location.fixed + own.fixed), key=len)
+        terms = cls(response, location, spread, [term_name(term) for term in own.fixed])
+        if response in terms.inputs:
+            raise ValueError(f"{response!r} is the response, so it can't be in a term as well.")
+        return terms
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the terms use."""
+        return _columns(self.location.variables() + self.scale.variables())
+
+    @property
+    def factors(self) -> set[str]:
+        """The columns that are only ever used as categories."""
+        found, numeric = set(), set()
+
+        def visit(node: Node, in_factor: bool) -> None:
+            if node.kind == "column":
+                (found if in_factor else numeric).add(node.value)
+            for i, part in enumerate(node.parts):
+                visit(part, i == 0 and node.kind == "call" and node.value in FACTORS)
+
+        for variable in self.location.variables() + self.scale.variables():
+            visit(variable, False)
+        return found - numeric
+
+
+def _columns(variables: Iterable[Node]) -> list[str]:
+    return list(dict.fromkeys(name for variable in variables for name in variable.columns()))
+
+
+def _within(term: Iterable[Node], terms: Terms) -> bool:
+    return all((Node("column", name),) in terms.fixed for name in _columns(term))

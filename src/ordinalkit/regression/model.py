@@ -1,0 +1,281 @@
+"""The part of a regression that a model file holds: enough to summarise and to predict."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from ordinalkit._arguments import argument
+from ordinalkit._frames import as_pandas
+from ordinalkit._messages import listing, suggestion
+from ordinalkit._types import Array, Floats
+from ordinalkit._weights import check_weights
+from ordinalkit.inference.estimates import check_intervals
+from ordinalkit.inference.record import Fit
+from ordinalkit.inference.summary import describe_separation
+from ordinalkit.links import LINKS
+from ordinalkit.regression.analysis import Analysis, Designs, Predictors
+from ordinalkit.regression.facts import facts_of
+from ordinalkit.regression.fixed import FixedEffects
+from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.formulas.functions import recoded, spelt
+from ordinalkit.regression.formulas.model_terms import ModelTerms
+from ordinalkit.regression.formulas.syntax import parse
+from ordinalkit.regression.formulas.terms import one_sided, short_name, split
+from ordinalkit.regression.sample import Roles, Sample, sorted_categories
+from ordinalkit.regression.summary import RegressionSummary, summarise
+from ordinalkit.scale import Scale, sorting
+from ordinalkit.solvers.link.families import FAMILIES
+from ordinalkit.solvers.link.layout import THRESHOLDS
+
+
+class FormulaModel(ClassifierMixin, BaseEstimator):
+    """An ordinal regression by formula, with none of its rows. `regress` has the parameters.
+
+    Attributes
+    ----------
+    feature_names_in_ : array of str
+        The columns that the terms use.
+    categories_ : list
+        For each of those, its categories, or None if it holds numbers.
+    order_, classes_ : array
+        The levels in rank order, and those that had rows, sorted.
+    """
+
+    _needs_complete_rows = True
+    _choices: ClassVar[Mapping[str, Any]] = {
+        "family": FAMILIES,
+        "link": LINKS,
+        "thresholds": THRESHOLDS,
+    }
+
+    def __init__(
+        self,
+        formula: str = "y ~ .",
+        *,
+        order: Any = None,
+        baseline: Any = None,
+        family: str = "cumulative",
+        link: str = "logit",
+        thresholds: str = "flexible",
+        scale: Any = None,
+        nonproportional: Any = None,
+        robust: bool = False,
+    ) -> None:
+        self.formula = formula
+        self.order = order
+        self.baseline = baseline
+        self.family = family
+        self.link = link
+        self.thresholds = thresholds
+        self.scale = scale
+        self.nonproportional = nonproportional
+        self.robust = robust
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on a frame's complete rows. `y` is the response, and the weights are counts."""
+        self._check_parameters()
+        X, response = _frame(X), split(self.formula)[0]
+        names = [response, *X.columns]
+
+        def find(name: str) -> str:
+            if name not in names:
+                raise ValueError(f"X has no column {name!r}. {suggestion(name, X.columns)}")
+            return name
+
+        terms = ModelTerms.read(self.formula, self.scale, self.nonproportional, names, find)
+        scale = Scale.of(y, order=self.order)
+        if len(ranks := scale.ranks(y)) != len(X):
+            raise ValueError(f"X has {len(X)} rows and y has {len(ranks)}.")
+        graded = pd.Categorical.from_codes(ranks, scale.levels.tolist(), ordered=True)
+        columns = {name: _typed(X[name], name in terms.factors) for name in terms.inputs}
+        roles = Roles(pd.Series(check_weights(sample_weight, len(X)), name="sample_weight"))
+        sample = Sample.of(pd.Series(graded, name=response), columns, roles)
+        self._estimate(terms, sample, self.baseline or {}, {}, declared=scale.declared)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's most probable level."""
+        return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each level's probability. The columns follow ``classes_``, which is sorted."""
+        data = self._data(X)
+        if not (complete := self._designs().complete(data)).all():
+            raise ValueError(
+                f"{np.sum(~complete):,} of the rows, first at position {np.argmin(complete)}, have "
+                "a blank, a category that the model has not seen, or a value that a term can't "
+                "take. Nothing is filled in: complete those rows, or leave them out."
+            )
+        levels = np.array(self._record["levels"], dtype=object)
+        return self._probabilities(data)[:, sorting(levels)]
+
+    def summary(self, intervals: str = "wald", confidence: float = 0.95) -> RegressionSummary:
+        """Return the estimates with their standard errors, tests and Wald intervals."""
+        check_is_fitted(self)
+        check_intervals(intervals)
+        if intervals == "profile":
+            raise ValueError(
+                "Profile intervals need the rows, which a saved model doesn't keep. Ask the result "
+                "of regress for them."
+            )
+        return summarise(Fit.from_plain(self._record), self._facts, confidence)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        split(self.formula)
+        known = set(getattr(self, "feature_names_in_", ()))
+        if hasattr(self, "_record"):
+            for terms in (self.scale, self.nonproportional):
+                one_sided([] if terms is None else terms, known.__contains__)
+            for design in self._designs():
+                for text in [*design.levels, *design.widths, *design.offsets, *design.states]:
+                    parse(text)
+
+    def _check_parameters(self) -> None:
+        split(self.formula)
+        for name, choices in self._choices.items():
+            if not isinstance(value := getattr(self, name), str) or value not in choices:
+                raise ValueError(
+                    argument(name) + f" must be one of {listing(choices)}; got {value!r}."
+                )
+        if self.family == "adjacent" and self.link != "logit":
+            raise ValueError(
+                "The adjacent-category family has only the logit link. Leave out "
+                + argument("link")
+                + "."
+            )
+        if not isinstance(self.robust, bool | np.bool_):
+            raise ValueError(argument("robust") + f" must be True or False; got {self.robust!r}.")
+        if self.baseline is not None and not isinstance(self.baseline, Mapping):
+            raise ValueError(
+                "Give each column's baseline, as in "
+                + argument("baseline", {"region": "North"})
+                + f"; got {self.baseline!r}."
+            )
+
+    def _estimate(
+        self,
+        terms: ModelTerms,
+        sample: Sample,
+        baseline: dict[str, Any],
+        labels: dict[str, str],
+        *,
+        declared: bool,
+    ) -> Analysis:
+        """Fit, keep the plain part, and return the whole. `labels` describe the columns."""
+        designs = Designs(
+            *(Design.learn(t, sample.data, sample.counts, baseline) for t in terms[1:3])
+        )
+        factors = {short_name(d.variables[text]) for d in designs for text in d.levels}
+        if unused := [name for name in baseline if name not in factors]:
+            raise ValueError(
+                argument("baseline") + f" names {listing(unused)}, which is not a category in the "
+                "model. A column of numbers becomes one with factor() in the formula."
+            )
+        own = [j for name in terms.nonproportional for j in designs.location.term_columns[name]]
+        predictors = Predictors(
+            designs.rows(sample.data),
+            designs.location.names,
+            designs.scale.names,
+            np.array(sorted(own), dtype=np.intp),
+        )
+        fitter = FixedEffects(sample, self.family, self.link, self.thresholds, bool(self.robust))
+        analysis = Analysis(sample, designs, predictors, fitter, fit := fitter.fit(predictors))
+
+        self.feature_names_in_ = np.array(list(sample.data), dtype=object)
+        self.n_features_in_ = len(self.feature_names_in_)
+        self.categories_ = [
+            column.cat.remove_unused_categories().cat.categories.tolist()
+            if column.dtype == "category"
+            else None
+            for _, column in sample.data.items()
+        ]
+        self._order_declared = declared
+        self.order_ = Scale.of(order=sample.order if declared else sample.levels).levels
+        seen = Scale.of(order=sample.levels).levels
+        self.classes_ = seen[sorting(seen)]
+        self._design_states = [asdict(design) for design in designs]
+        self._record = fit.to_plain()
+        self._facts = asdict(facts_of(analysis, self.formula, terms, labels))
+        _warn(fit)
+        return analysis
+
+    def _designs(self) -> Designs:
+        return Designs(*(Design(**state) for state in self._design_states))
+
+    def _data(self, X: Any) -> pd.DataFrame:
+        """Return a frame's columns, by name, as the training rows had them."""
+        check_is_fitted(self)
+        X, columns = _frame(X), {}
+        if missing := [name for name in self.feature_names_in_ if name not in X]:
+            raise ValueError(f"The rows lack columns that the model needs: {listing(missing)}.")
+        for name, categories in zip(self.feature_names_in_, self.categories_, strict=True):
+            if categories is not None:
+                columns[name] = recoded(X[name], categories)
+                continue
+            try:
+                columns[name] = X[name].to_numpy(dtype=float, na_value=np.nan)
+            except (TypeError, ValueError):
+                raise ValueError(f"The column {name!r} must hold numbers.") from None
+        return pd.DataFrame(columns, index=range(len(X)), copy=False)
+
+    def _complete(self, X: Any) -> Array:
+        """Mark the rows that can be predicted."""
+        return self._designs().complete(self._data(X))
+
+    def _probabilities(self, data: pd.DataFrame) -> Floats:
+        """Return a column for each level that had rows, in rank order, for complete rows."""
+        fit, rows = Fit.from_plain(self._record), self._designs().rows(data)
+        if fit.null is not None and len(data):
+            # The cuts are linear in the slopes, so this is how far each unseen move shifts them.
+            bare = rows._replace(scale=None, offset=None)
+            drift = np.max([abs(fit.layout.cuts(move, bare)[0]) for move in fit.null.T], axis=0)
+            if count := int(np.sum(drift.max(axis=1) > 1e-4)):
+                warnings.warn(
+                    f"{count:,} of the rows have a combination of values that no training row had, "
+                    f"so their predictions take {listing(fit.aliased)} to be 0.",
+                    stacklevel=3,
+                )
+        return fit.layout.probabilities(fit.estimates, rows)
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    if not isinstance(X := as_pandas(X), pd.DataFrame):
+        raise ValueError(
+            f"A formula finds its columns by name, so give a data frame; got {type(X).__name__}."
+        )
+    return X.rename(columns=str)
+
+
+def _typed(column: pd.Series, is_factor: bool) -> Any:
+    if column.dtype.kind in "iuf" and not is_factor:
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        if np.isinf(values).any():
+            raise ValueError(f"The column {column.name!r} has infinite values. Correct them.")
+        return values
+    found = pd.Categorical(column)
+    found = found.rename_categories([spelt(level) for level in found.categories.tolist()])
+    return found if column.dtype == "category" else sorted_categories(found)
+
+
+def _warn(fit: Fit) -> None:
+    if fit.status == "unbounded":
+        warnings.warn(
+            f"Separation: {describe_separation(fit.separated)}, so some coefficients have no "
+            "finite best value. Merge sparse categories or levels.",
+            stacklevel=4,
+        )
+    elif fit.status == "stopped":
+        warnings.warn(
+            "The fit stopped before it converged, so its figures are not reliable. Simplify the "
+            "model.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )

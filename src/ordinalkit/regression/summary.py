@@ -1,0 +1,217 @@
+"""A regression's summary: tables to compute with, and a document to read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit import _document as document
+from ordinalkit._document import Block, Cell, Paragraph, Table, figure, p_value
+from ordinalkit._types import Floats
+from ordinalkit.inference.estimates import parameter_table, threshold_table, with_odds_ratios
+from ordinalkit.inference.record import Fit
+from ordinalkit.inference.summary import cautions
+from ordinalkit.regression.facts import Facts
+
+_FAMILIES = {
+    "cumulative": ("Cumulative", "a higher level"),
+    "adjacent": ("Adjacent-category", "the next level up"),
+    "sequential": ("Sequential", "going on past a level"),
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class RegressionSummary:
+    """What a regression's `summary` returns. It prints as text, and shows as HTML in a notebook.
+
+    Attributes
+    ----------
+    coefficients : DataFrame
+        ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``lower`` and ``upper``; for the
+        logit link also ``odds_ratio``, ``odds_lower`` and ``odds_upper``.
+    scale_coefficients, thresholds : DataFrame
+        The first six of those columns.
+    covariance : DataFrame
+    log_likelihood, aic, bic : float
+        NaN where they don't hold.
+    n_rows : float
+        The number of rows, each as often as its count.
+    df : float
+        The degrees of freedom of ``statistic``, which is z if they are infinite, and else t.
+    notes : list of str
+        What a reader must know before trusting the figures.
+    blocks : list
+        The document.
+    """
+
+    title: str
+    coefficients: pd.DataFrame
+    scale_coefficients: pd.DataFrame
+    thresholds: pd.DataFrame
+    covariance: pd.DataFrame
+    log_likelihood: float
+    aic: float
+    bic: float
+    n_rows: float
+    n_dropped: int
+    n_parameters: int
+    df: float
+    aliased: list[str]
+    converged: bool
+    notes: list[str]
+    blocks: list[Block]
+
+    def __repr__(self) -> str:
+        return f"{document.printable(self.title)}\n{document.text(self.blocks)}"
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def to_html(self) -> str:
+        """Return HTML to put inside a page."""
+        return document.fragment([Paragraph(self.title), *self.blocks])
+
+    def to_markdown(self) -> str:
+        """Return GitHub-flavoured Markdown."""
+        return document.markdown(self.title, self._paragraphs())
+
+    def to_latex(self) -> str:
+        """Return LaTeX to ``\\input`` into a paper that loads booktabs and graphicx."""
+        return document.latex(self.title, self._paragraphs())
+
+    def _paragraphs(self) -> list[Block]:
+        """Make each line a paragraph, for the formats that would run them together."""
+        blocks: list[Block] = []
+        for block in self.blocks:
+            is_text = isinstance(block, Paragraph)
+            blocks += map(Paragraph, block.text.split("\n")) if is_text else [block]  # type: ignore[union-attr]
+        return blocks
+
+
+def summarise(
+    fit: Fit, plain_facts: dict[str, Any], confidence: float, limits: Floats | None = None
+) -> RegressionSummary:
+    """Build the summary. `limits` are the profile intervals of the slopes, and then the scale's."""
+    facts, layout = Facts(**plain_facts), fit.layout
+    table = parameter_table(fit, np.append(fit.slopes, fit.scales), confidence)
+    if limits is not None:
+        table[["lower", "upper"]] = limits
+    coefficients, scales = table.iloc[: len(fit.slopes)], table.iloc[len(fit.slopes) :]
+    scales = scales.set_axis(pd.Index(fit.scale_columns, name="name"))
+    if layout.link == "logit":
+        coefficients = with_odds_ratios(coefficients, fit.free[fit.slopes])
+    thresholds = threshold_table(fit, confidence)
+
+    deviance = -2 * fit.log_likelihood if facts.has_likelihood else np.nan
+    figures = {
+        "Log-likelihood": np.nan if facts.is_weighted else fit.log_likelihood,
+        "AIC": deviance + 2 * fit.n_parameters,
+        "BIC": deviance + float(np.log(fit.n_rows)) * fit.n_parameters,
+    }
+    notes = cautions(
+        fit,
+        separation=f"{'Use profile intervals, or merge' if facts.has_likelihood else 'Merge'} "
+        "sparse categories or levels.",
+        stopped="Simplify the model"
+        + ", or put center() around the scale's numbers" * bool(facts.scale)
+        + ".",
+    )
+    notes += facts.notes
+
+    percent, (family, event) = f"{100 * confidence:g}%", _FAMILIES[layout.family]
+    kind = f"with {percent} {'Wald' if limits is None else 'profile'} intervals"
+    tables = {
+        f"Coefficients, {kind} (positive: higher levels)": coefficients.iloc[:, :6],
+        f"Odds ratios of {event}" + ", where the scale is 1" * bool(facts.scale): _odds(
+            coefficients
+        ),
+        f"Logarithm of the scale, {kind} (positive: more spread)": scales,
+        f"Thresholds, with {percent} Wald intervals": thresholds,
+    }
+    if layout.width < len(thresholds):
+        own = parameter_table(fit, np.arange(layout.width), confidence)
+        tables[f"Parameters of the {layout.thresholds} thresholds"] = own
+    letter = {"statistic": "z" if fit.df == np.inf else "t"}
+    blocks: list[Block] = [Paragraph("\n".join(_headline(fit, facts, figures)))]
+    blocks += [tabulate(c, t.rename(columns=letter)) for c, t in tables.items() if len(t)]
+    if facts.baselines:
+        named = (f"{name}={level}" for name, level in facts.baselines.items())
+        blocks.append(Paragraph(_line(f"Baselines: {', '.join(named)}.")))
+    if facts.labels:
+        blocks.append(Paragraph("\n".join(_line(f"{a}: {b}") for a, b in facts.labels.items())))
+    blocks += map(Paragraph, notes)
+
+    n_rows = round(fit.n_rows) if np.isclose(fit.n_rows, round(fit.n_rows), 1e-12) else fit.n_rows
+    return RegressionSummary(
+        title=f"{family} {layout.link} model",
+        coefficients=coefficients,
+        scale_coefficients=scales,
+        thresholds=thresholds,
+        covariance=_covariance(fit),
+        log_likelihood=figures["Log-likelihood"],
+        aic=figures["AIC"],
+        bic=figures["BIC"],
+        n_rows=n_rows,
+        n_dropped=facts.n_dropped,
+        n_parameters=fit.n_parameters,
+        df=fit.df,
+        aliased=fit.aliased,
+        converged=fit.status == "converged",
+        notes=notes,
+        blocks=blocks,
+    )
+
+
+def tabulate(caption: str, frame: pd.DataFrame) -> Table:
+    """Return a table for a document, less the columns that hold nothing. The index names rows."""
+    frame = frame.loc[:, [(column.notna() & (column != "")).any() for _, column in frame.items()]]
+    columns = [
+        [figure(v, str(name)) if column.dtype.kind in "fi" else str(v) for v in column]
+        for name, column in frame.items()
+    ]
+    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.index]
+    rows = [[Cell(text) for text in row] for row in zip(names, *columns, strict=True)]
+    return Table(caption, ["", *map(str, frame.columns)], rows)
+
+
+def _headline(fit: Fit, facts: Facts, figures: dict[str, float]) -> list[str]:
+    levels = [str(level) for level in fit.levels]
+    levels = levels if len(levels) <= 12 else [*levels[:3], "...", levels[-1]]
+    dropped = f" ({facts.n_dropped:,} left out for blanks)" if facts.n_dropped else ""
+    test, statistic, df, p = facts.overall
+    state = "Converged" if fit.status == "converged" else "Not converged"
+    lines = [
+        facts.formula,
+        facts.scale and f"Scale: {' + '.join(facts.scale)}",
+        facts.nonproportional and f"Non-proportional: {' + '.join(facts.nonproportional)}",
+        f"Levels: {' < '.join(levels)}",
+        f"{fit.n_rows:,.10g} rows{dropped}, {fit.n_parameters} parameters",
+        facts.errors,
+        ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value == value),
+        p == p
+        and f"Against thresholds only: {test} {statistic:.3f} on {df}"
+        + (f" and {fit.df:,.10g}" if fit.df < np.inf else "")
+        + f" df, p {p_value(p, '= ')}",
+        f"{state}; condition number {fit.condition_number:.3g}",
+    ]
+    return [_line(line) for line in lines if line and isinstance(line, str)]
+
+
+def _line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _odds(coefficients: pd.DataFrame) -> pd.DataFrame:
+    if "odds_ratio" not in coefficients:
+        return pd.DataFrame()
+    odds = coefficients.iloc[:, 6:].dropna(subset="odds_ratio")
+    return odds.set_axis(["odds_ratio", "lower", "upper"], axis=1)
+
+
+def _covariance(fit: Fit) -> pd.DataFrame:
+    assert fit.root is not None
+    places = np.append(fit.listed, np.arange(fit.layout.size, len(fit.estimates)))
+    root = np.where(fit.free[places, None], fit.root[places], np.nan)
+    names = [fit.names[i] for i in places]
+    return pd.DataFrame(root @ root.T, index=pd.Index(names, name="name"), columns=names)
