@@ -218,7 +218,7 @@ def test_the_default_grid_leaves_out_what_is_fixed():
         (lambda X, y: Experiment([Dataset(X, y)], ["svorim"], metric="rps"), "no probabilities"),
         (lambda X, y: Experiment([Dataset(X, y, sample_weight=y + 1)], [Moody()]), "ignored"),
         (lambda X, y: Experiment([Dataset(X, y)], [ok.POM(order=[2, 1, 0])]), "to the Dataset"),
-        (lambda X, y: run(small(), jobs=0), "jobs must be"),
+        (lambda X, y: run(small(), jobs=0), "`jobs` must be"),
         (lambda X, y: small().fit("pomm"), "Did you mean 'pom'"),
     ],
 )

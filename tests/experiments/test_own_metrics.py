@@ -99,6 +99,14 @@ def test_a_change_to_what_was_optimised_redoes_only_the_searches(tmp_path):
     assert [stored(metric="mean_cost", costs=c) for c in (COSTS.tolist(), COSTS.T)] == [6, 3]
 
 
+def test_a_stored_run_keeps_no_value_of_earlier_costs(tmp_path):
+    first, second, third = (
+        run(small(["baseline"], costs=costs), out=tmp_path).runs[0].metrics.get("mean_cost")
+        for costs in (COSTS, 2 * COSTS, None)
+    )
+    assert (second, third) == (pytest.approx(2 * first), None)
+
+
 def test_a_metric_that_fails_on_a_run_leaves_a_gap_and_says_why():
     def picky(y_true, y_pred):
         return np.nan if len(set(y_pred)) == 1 else 0.0

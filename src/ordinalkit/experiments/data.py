@@ -62,11 +62,12 @@ class Rows:
         The parts' weights sum to their row's, so a fit on all of them is unchanged.
         """
         parts = parts_of_rows(self.X, self.ranks, self.weights) if self.groups is None else None
-        if parts is None:
+        if parts is None or self.weights is None:
             return self
         origin = np.repeat(np.arange(len(parts)), parts)
-        cases = self.take(origin)
-        return replace(cases, weights=cases.weights / parts[origin], origin=origin)
+        return replace(
+            self.take(origin), weights=self.weights[origin] / parts[origin], origin=origin
+        )
 
     def notices(self, name: str) -> list[str]:
         """Say so if these are the parts of a table of counts."""

@@ -17,7 +17,7 @@ from ordinalkit.experiments.data import SEED, Dataset, Rows, require
 from ordinalkit.experiments.estimators import resolve
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Recipe, Task
-from ordinalkit.experiments.own_metrics import Metric
+from ordinalkit.experiments.own_metrics import Metric, costs_of, try_metrics
 from ordinalkit.metrics import scorer
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.meta.base import seeded
@@ -25,8 +25,7 @@ from ordinalkit.models.routing import check_takes_weights
 from ordinalkit.models.rules import whole
 from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.preprocessing.standardize import Standardize
-from ordinalkit.selection.parameters import TIED, ParameterError
-from ordinalkit.tables.costs import read_costs
+from ordinalkit.selection.parameters import TIED
 
 PREPARATIONS = ("auto", "standardize", "none")
 
@@ -129,7 +128,8 @@ class Experiment:
             raise ValueError("`datasets` must hold Dataset objects, such as Dataset(X, y).")
         check_names("dataset", [dataset.name for dataset in self.datasets])
         check_names("model", [model.name for model in self.models])
-        self._costs = {dataset.name: costs_of(dataset, costs) for dataset in self.datasets}
+        self._costs = costs
+        self._matrices = {dataset.name: costs_of(dataset, costs) for dataset in self.datasets}
         named = [metric, *([metrics] if isinstance(metrics, str | Metric) else metrics)]
         self._metrics = [
             each.name if isinstance(each, Metric) else self._metric_name(each) for each in named
@@ -138,7 +138,11 @@ class Experiment:
         self._own = list(dict.fromkeys(each for each in named if isinstance(each, Metric)))
         if self._own:
             check_names("metric", [each.name.lower() for each in self._own])
-        self._metric_notices = self._check_metrics()
+        self._metric_notices = [
+            notice
+            for dataset in self.datasets
+            for notice in try_metrics(self._own_metrics(dataset.name), dataset, self.metric)
+        ]
         self._inner_folds = inner_folds
         self._prepare = preparation(prepare)
         self._seed = seed
@@ -170,30 +174,13 @@ class Experiment:
     def _metric_name(self, metric: str) -> str:
         if callable(metric):
             raise ValueError("Give a function as Metric(function, greater_is_better=...).")
-        costs = [matrix for matrix in self._costs.values() if matrix is not None]
+        costs = [matrix for matrix in self._matrices.values() if matrix is not None]
         return metric_name(metric, costs or None)
 
     def _own_metrics(self, dataset: str) -> list[Metric]:
         """Return the metrics that a run does not come with."""
-        costs = self._costs[dataset]
+        costs = self._matrices[dataset]
         return self._own if costs is None else [Metric._of_costs(costs), *self._own]
-
-    def _check_metrics(self) -> list[str]:
-        notices = []
-        for dataset in self.datasets:
-            if self.metric == "mean_cost" and self._costs[dataset.name] is None:
-                raise ValueError(
-                    f"To be tuned for mean_cost, {dataset.name} needs "
-                    + argument("costs")
-                    + " too."
-                )
-            for metric in self._own_metrics(dataset.name):
-                try:
-                    notices += metric._check(dataset._rows)
-                except ValueError as error:
-                    key = "metric" if metric.name == self.metric else "metrics"
-                    raise ParameterError(f"{dataset.name}: {error}", key) from error.__cause__
-        return notices
 
     def _tasks(self) -> list[Task]:
         tasks = []
@@ -228,7 +215,7 @@ class Experiment:
                 inner_folds=self._inner_folds,
                 seed=self._seed,
                 score_training=self._score_training,
-                costs=self._costs[dataset.name] if tuned_for == "mean_cost" else None,
+                costs=self._matrices[dataset.name],
             )
         except ValueError as error:
             where = f"{model.name} cannot run on {dataset.name}. "
@@ -307,18 +294,6 @@ def metric_name(metric: str, costs: Any) -> str:
     if costs is None:
         raise ValueError("mean_cost needs a matrix of costs. Give it as " + argument("costs") + ".")
     return "mean_cost"
-
-
-def costs_of(dataset: Dataset, usual: Any) -> Any:
-    """Return a dataset's matrix of costs, in rank order, or None."""
-    source = usual if dataset._costs is None else dataset._costs
-    if source is None:
-        return None
-    try:
-        return cost_matrix(read_costs(source, dataset.order), dataset._rows.scale.levels)
-    except (ValueError, FileNotFoundError) as error:
-        problem = f"The costs do not suit {dataset.name}. " + message_of(error)
-        raise ParameterError(problem, "costs") from None
 
 
 def _in_model(axis: str) -> str:

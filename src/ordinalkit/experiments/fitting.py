@@ -53,7 +53,7 @@ class Recipe:
     @property
     def settings(self) -> dict[str, Any]:
         """What the run's key is made from."""
-        unset = {"strategy": self.strategy == "grid", "costs": self.costs is None}
+        unset = {"strategy": self.strategy == "grid", "costs": self.metric != "mean_cost"}
         unset["refit_settings"] = not self.refit_settings
         unset["own_metric"] = self.own_metric is None
         values = vars(self) | {"own_metric": self.own_metric and self.own_metric._definition}

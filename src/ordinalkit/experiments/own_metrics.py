@@ -9,11 +9,15 @@ from functools import partial
 from math import isfinite
 from typing import Any
 
+from ordinalkit._arguments import argument, message_of
+from ordinalkit._costs import cost_matrix
 from ordinalkit._types import Floats, Ints
-from ordinalkit.experiments.data import Rows, Split
+from ordinalkit.experiments.data import Dataset, Rows, Split
 from ordinalkit.experiments.records import Predictions, Run
 from ordinalkit.metrics import mean_cost, scorer_names
 from ordinalkit.scale import Scale, as_labels
+from ordinalkit.selection.parameters import ParameterError
+from ordinalkit.tables.costs import read_costs
 
 #: The other columns of results.csv.
 _COLUMNS = re.compile(r"dataset|partition|model|status|parameters|seed|key|error|train_.*|.*_time")
@@ -129,6 +133,33 @@ class OwnScorer:
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         true, predicted = self.seen.ranks(y), self.seen.ranks(as_labels(estimator.predict(X)))
         return self.metric._sign * self.metric._value(self.scale, true, predicted, sample_weight)
+
+
+def costs_of(dataset: Dataset, usual: Any) -> Any:
+    """Return a dataset's matrix of costs, in rank order, or None."""
+    source = usual if dataset._costs is None else dataset._costs
+    if source is None:
+        return None
+    try:
+        return cost_matrix(read_costs(source, dataset.order), dataset._rows.scale.levels)
+    except (ValueError, FileNotFoundError) as error:
+        problem = f"The costs do not suit {dataset.name}. " + message_of(error)
+        raise ParameterError(problem, "costs") from None
+
+
+def try_metrics(metrics: list[Metric], dataset: Dataset, tuned_for: str) -> list[str]:
+    """Refuse the metrics that cannot be computed on a dataset, and return any notices."""
+    if tuned_for == "mean_cost" and tuned_for not in [metric.name for metric in metrics]:
+        problem = f"To be tuned for mean_cost, {dataset.name} needs " + argument("costs") + " too."
+        raise ParameterError(problem, "metric")
+    notices = []
+    for metric in metrics:
+        try:
+            notices += metric._check(dataset._rows)
+        except ValueError as error:
+            key = "metric" if metric.name == tuned_for else "metrics"
+            raise ParameterError(f"{dataset.name}: {error}", key) from error.__cause__
+    return notices
 
 
 def scored(run: Run, split: Split, metrics: list[Metric]) -> Run:

@@ -101,7 +101,7 @@ class Store:
     def write(self, run: Run) -> None:
         """Keep a run. A failure does not replace another process's success."""
         if run.error is None or (other := self.read(run.key)) is None or other.error is not None:
-            write_text(self._path(run.key), _encoded(run))
+            write_text(self._path(run.key), _encoded(_without_costs(run)))
 
     def publish(self, results: Results) -> None:
         """Make these the folder's results: write the outline, and the tables that follow it."""
@@ -139,6 +139,14 @@ class Store:
             with suppress(OSError):
                 stack.enter_context(FileLock(self.folder / ".lock", 600, fallback_to_soft=False))
             yield
+
+
+def _without_costs(run: Run) -> Any:
+    """Return a run's content, less its mean costs: the costs may change while its key stays."""
+    content = plain(run)
+    for part in filter(None, (content["test"], content["train"])):
+        part["metrics"].pop("mean_cost", None)
+    return content
 
 
 def _own_values(results: Results) -> list[Any]:

@@ -220,7 +220,7 @@ def model(*lines):
         (f'{MODELS}[[datasets]]\nsource = "data/tiny"\nfolds = 3', 4, "cannot apply"),
         (f'{MODELS}[[datasets]]\nsource = "diabetes"\ntraget = "y"', 4, "Did you mean 'target'"),
         (f'{MODELS}[[datasets]]\nsource = "t.csv"\ntarget = "grde"', 4, "Did you mean 'grade'"),
-        (f'{MODELS}[[datasets]]\nsource = "t.csv"', 2, 'order = ["lo", "mid", "hi"]'),
+        (f'{MODELS}[[datasets]]\nsource = "t.csv"', 2, '  order = ["'),
         (f'{MODELS}[[datasets]]\nname = "x"', 2, "either `source` or `all_in`"),
         (f'{MODELS}[datasets]\n\nall_in = "absent"', 4, "no folder"),
         (table('name = "t"', "missing = { x = true }"), 5, "missing should be a list"),

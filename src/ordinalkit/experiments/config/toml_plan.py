@@ -23,13 +23,12 @@ from ordinalkit.experiments.design import (
     Experiment,
     Model,
     check_names,
-    costs_of,
     metric_name,
     preparation,
 )
 from ordinalkit.experiments.estimators import imported, member
 from ordinalkit.experiments.orca.matlab import parse_vector
-from ordinalkit.experiments.own_metrics import Metric
+from ordinalkit.experiments.own_metrics import Metric, costs_of
 from ordinalkit.experiments.plan import Plan
 from ordinalkit.selection.parameters import ParameterError
 from ordinalkit.tables.problem import load_problem
@@ -51,7 +50,7 @@ def toml_plan(text: str, path: Path) -> Plan:
     def at(*location: str | int) -> AbstractContextManager[None]:
         return located(path, lambda key: line_of(text, (*location, key)))
 
-    has_costs = any(table.costs is not None for table in (file, *file.datasets))
+    has_costs = file.costs is not None or any(each.costs is not None for each in file.datasets)
     with at("metric"):
         metric = _metric(file.metric, has_costs)
     metrics = []

@@ -1,6 +1,6 @@
 """The extreme learning machine with ordered partitions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.labelled_rows import LabelledRows
 
 #: The units that are a function of w·x + b, besides the sigmoid.
-_OF_A_SUM = {
+_OF_A_SUM: dict[str, Callable[[Floats], Floats]] = {
     "sine": np.sin,
     "step": lambda z: (z >= 0).astype(float),
     "triangle": lambda z: np.maximum(1 - np.abs(z), 0),
