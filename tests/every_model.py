@@ -8,6 +8,7 @@ from ordinalkit.selection.catalogue import BASELINE, CATALOGUE
 _QUICK = {
     "pom": {"alpha": 0.01},
     # scikit-learn's checks expect the most probable class.
+    "auto": {"members": ["pom", "gaussian-process"], "cv": 2, "decision": "mode"},
     "forest": {"n_estimators": 10, "decision": "mode"},
     "boosting": {"n_estimators": 12, "learning_rate": 0.5, "decision": "mode"},
     "nnpom": {"n_hidden": 6, "max_iter": 80},

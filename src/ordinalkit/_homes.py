@@ -47,11 +47,15 @@ PUBLIC = {
 #: Classes that are not public, but that the catalogue builds or a model file may hold.
 INTERNAL = {
     "BinaryLogistic": "models.meta.binary_logistic",
+    "Expansion": "selection.auto.fitted",
     "FormulaModel": "regression.model",
     "MedianBaseline": "models.meta.nominal",
+    "Member": "selection.auto.fitted",
     "Nominal": "models.meta.nominal",
+    "Scaling": "selection.auto.features",
     "Scorer": "metrics",
     "Standardize": "preprocessing.standardize",
+    "TableFeatures": "selection.auto.features",
 }
 
 CLASSES = {

@@ -39,6 +39,9 @@ class Entry:
         On a larger table, `compare` and `fit` tune it on a sample of this many rows.
     takes : {"numbers", "blanks", "columns"}
         Whether it needs scaled numbers, takes numbers with blanks too, or prepares a table itself.
+    complexity : int
+        0 for the baseline, 1 for a linear model, 2 for one kernel model or network, 3 for trees and
+        ensembles, and 4 for a pool. Of tied models, `compare` names the simplest.
     """
 
     name: str
@@ -48,6 +51,7 @@ class Entry:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     tuning_rows: int = _FEW_ROWS
     takes: Literal["numbers", "blanks", "columns"] = "numbers"
+    complexity: int = 2
 
     def build(self, order: Any = None, random_state: Any = None, **settings: Any) -> Any:
         """Return a new, unfitted model. `settings` may use a wrapped model's own names."""
@@ -82,40 +86,43 @@ _NETWORK: Grid = {"n_hidden": [5, 20, 50], "alpha": _decades(-2, 1)}
 
 # fmt: off
 _ENTRIES = [
-    Entry("baseline", "Always the median class", "MedianBaseline"),
+    Entry("baseline", "Always the median class", "MedianBaseline", complexity=0),
+    Entry("auto", "Several tuned models, pooled by their held-out errors", "AutoOrdinal",
+          tuning_rows=_MANY_ROWS, takes="columns", complexity=4),
     Entry("forest", "Random forest on the cumulative indicators", "OrdinalForest",
-          tuning_rows=_MANY_ROWS, takes="blanks"),
+          tuning_rows=_MANY_ROWS, takes="blanks", complexity=3),
     Entry("boosting", "Gradient-boosted trees with thresholds", "OrdinalBoosting",
-          tuning_rows=_MANY_ROWS, takes="blanks"),
+          tuning_rows=_MANY_ROWS, takes="blanks", complexity=3),
     Entry("pom", "Proportional odds, or another cumulative link", "POM",
-          {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS),
+          {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS, complexity=1),
     Entry("logistic-at", "All-threshold logistic regression", "ThresholdLogistic",
-          {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS),
+          {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS, complexity=1),
     Entry("logistic-it", "Immediate-threshold logistic regression", "ThresholdLogistic",
-          {"alpha": _decades(-3, 3)}, {"loss": "immediate"}, tuning_rows=_MANY_ROWS),
+          {"alpha": _decades(-3, 3)}, {"loss": "immediate"}, tuning_rows=_MANY_ROWS, complexity=1),
     Entry("pcdoc", "Regression on the pairwise class distances projection", "PCDOC",
           _SVM | _TUBE),
     Entry("svorim", "Ordinal SVM with implicit constraints", "SVORIM", _SVM),
     Entry("svorex", "Ordinal SVM with explicit constraints", "SVOREX", _SVM),
     Entry("redsvm", "Ordinal SVM by reduction to one binary SVM", "REDSVM", _SVM),
     Entry("svorlin", "SVORIM with the linear kernel", "SVORIM", _C, {"kernel": "linear"},
-          tuning_rows=_MANY_ROWS),
+          tuning_rows=_MANY_ROWS, complexity=1),
     Entry("kdlor", "Kernel discriminant with ordered class means", "KDLOR",
           _GAMMA | {"u": _decades(-6, 2)}),
     Entry("nnpom", "Neural network with a proportional odds output", "NNPOM", _NETWORK),
     Entry("orboost", "Boosting with thresholds", "ORBoost",
-          {"n_estimators": [25, 50, 100, 250, 500, 1000, 2000]}),
+          {"n_estimators": [25, 50, 100, 250, 500, 1000, 2000]}, complexity=3),
     Entry("stacking", "POM on the projections of SVORIM, SVOREX and POM",
           "ProjectionStacking", {},
-          {"estimators": [("svorim", SVORIM()), ("svorex", SVOREX()), ("pom", POM(alpha=1.0))]}),
+          {"estimators": [("svorim", SVORIM()), ("svorex", SVOREX()), ("pom", POM(alpha=1.0))]},
+          complexity=3),
     Entry("subspace", "POM on SVORIM models of random subsets of the features",
-          "SubspaceEnsemble", {}, {"estimator": SVORIM()}),
+          "SubspaceEnsemble", {}, {"estimator": SVORIM()}, complexity=3),
     Entry("sweep", "POM on SVORIM models with different values of C",
           "ParameterEnsemble", _within("estimator", {"gamma": _decades(-3, 1)}),
-          {"estimator": SVORIM()}),
+          {"estimator": SVORIM()}, complexity=3),
     Entry("calibrated", "SVORIM with probabilities", "CalibratedOrdinal",
           _within("estimator", {"C": _decades(-1, 2), "gamma": _decades(-3, 1)}),
-          {"estimator": SVORIM()}),
+          {"estimator": SVORIM()}, complexity=3),
     Entry("nnop", "Neural network with an output for each threshold", "NNOP", _NETWORK),
     Entry("elmop", "Extreme learning machine with ordered partitions", "ELMOP",
           {"n_hidden": [5, 10, 20, 30, 40, 50, 100]}, tuning_rows=_MANY_ROWS),
@@ -136,13 +143,23 @@ _ENTRIES = [
     Entry("liblinear", "Logistic regressions, one against all", "CostSensitiveOneVsAll",
           _within("estimator", _C),
           {"estimator": BinaryLogistic(fit_intercept=True), "weighted": False},
-          tuning_rows=_MANY_ROWS),
+          tuning_rows=_MANY_ROWS, complexity=1),
 ]
 # fmt: on
 
 CATALOGUE = {entry.name: entry for entry in _ENTRIES}
 BASELINE = "baseline"
-DEFAULT_MODELS = ("pom", "pcdoc", "svorim", "svorex", "redsvm", "kdlor")
+DEFAULT_MODELS = (
+    "pom",
+    "pcdoc",
+    "svorim",
+    "svorex",
+    "redsvm",
+    "kdlor",
+    "forest",
+    "boosting",
+    "auto",
+)
 
 
 def find(name: str) -> Entry:

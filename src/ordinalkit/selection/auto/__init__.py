@@ -1,0 +1,1 @@
+"""AutoOrdinal: several models, each tuned, pooled by their held-out probabilities."""

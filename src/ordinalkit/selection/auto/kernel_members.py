@@ -1,0 +1,107 @@
+"""The members with a kernel: a Gaussian process, and SVORIM."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._types import Floats, Ints
+from ordinalkit.models.kernel.svm import SVORIM
+from ordinalkit.models.training import Memo
+from ordinalkit.selection.auto.features import Scaling
+from ordinalkit.selection.auto.fitted import Expansion, Trial
+from ordinalkit.selection.auto.task import Task
+from ordinalkit.selection.walk import walk
+from ordinalkit.solvers.kernel.process import regress, tune
+from ordinalkit.solvers.rows import distinct_rows
+
+_SVM_CELLS = [
+    {"C": C, "gamma": gamma}
+    for gamma in (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+    for C in (0.1, 1.0, 10.0, 100.0, 1000.0)
+]
+_SVM_ROWS, _BEST_CELLS = 1500, 3
+
+
+def gaussian_process(task: Task) -> Trial:
+    """Regress the indicators, with the lengths and the noise that suit the ranks best."""
+    cases, rng = task.cases, np.random.default_rng(task.seed)
+    scaling = Scaling(normal_scores=True).fit(cases.X)
+    X = scaling.transform(cases.X)
+    X *= (unit := _unit(X))
+    targets = cases.indicators
+    targets -= np.average(targets, axis=0, weights=cases.weights)
+    relevance, noise = tune(X, targets.sum(axis=1), cases.weights, rng)
+    X *= relevance
+    fit = regress(
+        X, targets, cases.weights, noise, cases.splits, singly=task.independent_rows, rng=rng
+    )
+    model = Expansion("matern", unit * relevance, fit.points, fit.coef)
+    return task.linked_trial([model], scaling, fit.held_out, {"noise": float(f"{noise:.2g}")})
+
+
+def svorim(task: Task) -> Trial:
+    """Walk a grid of C and γ, and average the folds' models of the best few cells."""
+    cases = task.cases
+    scaling = Scaling().fit(cases.X)
+    splits = task.splits(_SVM_ROWS)
+    relevance = np.array(_unit(scaling.transform(cases.X[splits[0][0]])))
+    folds = [_SvmFold(task, scaling, relevance, *split) for split in splits]
+    means, trials = np.full(len(_SVM_CELLS), np.nan), {}
+    for step in walk(_SVM_CELLS, means, {"C": 10, "gamma": 0.1}, len(cases.ranks)):
+        for number in sorted(step):
+            fits = [fold.fit(**_SVM_CELLS[number]) for fold in folds]
+            outputs = np.concatenate([held_out for _, held_out in fits])[:, None]
+            trial = task.linked_trial([], scaling, outputs, _SVM_CELLS[number])
+            means[number], trials[number] = -task.error(trial.held_out), (trial, fits, outputs)
+            if cases.stop():
+                break
+        if cases.stop():
+            break
+    best = sorted(trials, key=lambda number: -means[number])[:_BEST_CELLS]
+    models, outputs = [], 0
+    for number in best:
+        trial, fits, held_out = trials[number]
+        slope = trial.member.link["slopes"][0]
+        outputs = outputs + slope * held_out / len(best)
+        models.append(_merged([model for model, _ in fits], slope, relevance))
+    return task.linked_trial(models, scaling, outputs, _SVM_CELLS[best[0]])
+
+
+class _SvmFold:
+    """One split's rows, and the kernels and solutions that its fits share."""
+
+    def __init__(
+        self, task: Task, scaling: Scaling, relevance: Floats, train: Ints, test: Ints
+    ) -> None:
+        cases = task.cases
+        X, self._X_test = (scaling.transform(cases.X[rows]) * relevance for rows in (train, test))
+        self._template = SVORIM(tol=0.01)
+        self._data = self._template._training_data(X, cases.ranks[train], cases.weights[train])
+        self._paths: dict[float, Any] = {}
+
+    def fit(self, C: float, gamma: float) -> tuple[Any, Floats]:
+        """Return the model, and how far the held-out rows lie below its middle threshold."""
+        data = self._paths.setdefault(gamma, replace(self._data, path=Memo()))
+        model = copy(self._template)
+        model.C, model.gamma = C, gamma
+        model._fit(data)
+        shared = model._shared_expansion(self._X_test, data)
+        projection = model._project(self._X_test) if shared is None else shared
+        return model, np.median(model._cuts) - projection
+
+
+def _merged(models: list[Any], slope: float, relevance: Floats) -> Expansion:
+    """Return `slope` times the mean output of one cell's models, as one expansion."""
+    points = np.vstack([model.support_vectors_ for model in models])
+    first, place = distinct_rows(points) if len(points) else (np.arange(0), np.arange(0))
+    coef = np.bincount(place, np.concatenate([model.dual_coef_ for model in models]))
+    root, offset = np.sqrt(models[0].gamma), np.mean([np.median(m._cuts) for m in models])
+    coef = -slope / len(models) * coef[:, None]
+    return Expansion("rbf", root * relevance, root * points[first], coef, slope * offset)
+
+
+def _unit(X: Floats) -> float:
+    """Return the factor that gives centred rows the mean squared length 1."""
+    return float(1 / np.sqrt(max(np.vdot(X, X) / len(X), 1e-12)))

@@ -1,0 +1,301 @@
+"""The model that needs no settings."""
+
+import warnings
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from numbers import Integral
+from time import monotonic
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ordinalkit._arguments import argument
+from ordinalkit._frames import as_pandas
+from ordinalkit._threads import single_blas_thread
+from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.models.base import ProbabilisticClassifier
+from ordinalkit.models.cases import Cases, Split, divided, draw_splits
+from ordinalkit.models.intervals import calibrate, check_coverage, interval_ranks
+from ordinalkit.models.rules import DECISION, POSITIVE, Rule, either, one_of, whole
+from ordinalkit.models.training import TrainingData
+from ordinalkit.models.trees.base import JOBS, draw_seed
+from ordinalkit.models.trees.forest import differences
+from ordinalkit.selection.auto.features import TableFeatures, with_dates_as_numbers
+from ordinalkit.selection.auto.fitted import Trial
+from ordinalkit.selection.auto.members import Recipe, recipes
+from ordinalkit.selection.auto.pooling import pool_weights
+from ordinalkit.selection.auto.task import Task
+
+_LIST = Rule(lambda v: isinstance(v, list | tuple) and len(v) > 0, "a list that is not empty")
+_SPLITTER = Rule(lambda v: not isinstance(v, str) and hasattr(v, "split"), "a splitter")
+_PREDICTED_VALUES = 2_000_000
+
+
+class AutoOrdinal(ProbabilisticClassifier):
+    """Tune several models, and pool their probabilities by how well they predict held-out rows.
+
+    It takes a table as it is, with categories, text, dates and blanks. The default members are POM,
+    boosted trees, a Gaussian process, extra trees, a random forest and SVORIM. With G_m for member
+    m's P(y ≤ k), the pool is Σ w_m G_m, and the weights w ≥ 0, which sum to 1, minimise the ranked
+    probability score of the held-out rows.
+
+    Breiman (1996), "Stacked regressions", Machine Learning 24.
+
+    Parameters
+    ----------
+    members : list, optional
+        What to pool, in place of "pom", "boosting", "gaussian-process", "extra-trees", "forest"
+        and "svorim". Any name that ``ordinalkit models`` lists is tuned on its default grid. A
+        model, or a (name, model) pair, is fitted as it is, on ranks and standardized features.
+    cv : int, splitter or list of (train, test) row numbers, default=5
+        With a number, a table of more than 100,000 rows gets one hold-out in place of the folds.
+    decision : {"median", "mode"} or a matrix of costs, default="median"
+    time_limit : float, optional
+        Seconds. Members are cut short or left out to end near it, so the result then depends on
+        the machine. The first member is always fitted.
+    n_jobs : int, optional
+        The number of threads. It does not change the result.
+    random_state : int, RandomState or None, default=0
+    order : list, optional
+        The labels from lowest to highest.
+    class_weight : dict or "balanced", optional
+
+    Attributes
+    ----------
+    leaderboard_ : DataFrame
+        Each member's ``weight``, held-out ``mae`` (in ranks) and ``rps``, and ``settings``, best
+        first. The same rows tuned the members, so these errors are a little low.
+    weights_ : dict
+        Each member's weight.
+    members_ : dict
+        Each member alone, as a fitted model of the same table.
+    categories_ : list
+        For each input column, its categories, or None if it holds numbers.
+    order_, classes_ : ndarray
+        The levels in rank order, and the labels seen, sorted.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"wait": [*range(29), None], "site": ["north", "south"] * 15})
+    >>> rating = ["high"] * 10 + ["medium"] * 10 + ["low"] * 10
+    >>> auto = AutoOrdinal(order=["low", "medium", "high"]).fit(table, rating)
+    >>> auto.predict(pd.DataFrame({"wait": [2, 26], "site": ["south", "north"]})).tolist()
+    ['high', 'low']
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "members": either(_LIST, one_of(None)),
+        "cv": either(either(whole(2), _SPLITTER), _LIST),
+        "decision": DECISION,
+        "time_limit": either(POSITIVE, one_of(None)),
+        "n_jobs": JOBS,
+    }
+
+    def __init__(
+        self,
+        *,
+        members: Any = None,
+        cv: Any = 5,
+        decision: Any = "median",
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        order: Any = None,
+        class_weight: Any = None,
+    ) -> None:
+        self.members = members
+        self.cv = cv
+        self.decision = decision
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.order = order
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the members, and weigh them.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_rows, n_columns)
+            In a DataFrame of pandas, Polars or Arrow, each column's type says what it holds.
+        y : array of shape (n_rows,)
+            Whole numbers, an ordered Categorical, or any labels that `order` lists.
+        sample_weight : array of shape (n_rows,), optional
+            Multiplies each row's loss. A row is held out whole, unless the table is one of counts.
+        groups : array of shape (n_rows,), optional
+            Rows of one group, such as a respondent's, are held out together.
+        """
+        started = monotonic()
+        self._check_parameters()
+        data = self._training_data(X, y, sample_weight)
+        self._fit(data, _group_numbers(groups, len(np.asarray(y)), data.rows), started)
+        return self
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Return each row's lowest and highest level, in shape (n_rows, 2).
+
+        The run of levels holds the prediction, and holds the truth for about the share `coverage`
+        of rows like those of the fit. It is calibrated on the pool's held-out probabilities.
+        """
+        check_coverage(coverage)
+        probabilities = self._probabilities(self._features(X))
+        ranks = interval_ranks(
+            self._calibration, probabilities, coverage, self._decide(probabilities)
+        )
+        return self.order_[self._present[ranks]]
+
+    @property
+    def leaderboard_(self) -> pd.DataFrame:
+        """The members' weights and held-out errors, best first."""
+        check_is_fitted(self)
+        rows = [
+            {"member": name, "weight": weight, **self._scores[name]}
+            for name, weight in self.weights_.items()
+        ]
+        return pd.DataFrame(rows).sort_values("rps", kind="stable").set_index("member")
+
+    @property
+    def members_(self) -> dict[str, Self]:
+        """Each member as a pool of itself alone, which shares this model's arrays."""
+        check_is_fitted(self)
+        views = {name: copy(self) for name in self._members}
+        for name, view in views.items():
+            view.weights_, view._members = {name: 1.0}, {name: self._members[name]}
+            view._calibration = self._member_calibrations[name]
+        return views
+
+    def _features(self, X: Any, *, reset: bool = False) -> pd.DataFrame:
+        if not reset:
+            check_is_fitted(self)
+        X = as_pandas(X)
+        if isinstance(X, pd.DataFrame) and X.size:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            frame = with_dates_as_numbers(X)
+        else:
+            frame = pd.DataFrame(super()._features(X, reset=reset), copy=False)
+        return frame.set_axis(getattr(self, "feature_names_in_", range(frame.shape[1])), axis=1)
+
+    def _fit(self, data: TrainingData, groups: Any = None, started: float | None = None) -> None:
+        deadline = (started or monotonic()) + (self.time_limit or np.inf)
+        chosen = recipes(self.members)
+        with single_blas_thread():
+            task = self._task(data, groups)
+            trials = _fit_members(chosen, task, deadline)
+            self._pool(trials, task)
+        # The members that are, for the same seed, the catalogue's models fitted alone.
+        plain = task.independent_rows and not self._table.adds_features and not self.time_limit
+        self._same_as_alone = [
+            name
+            for name in ("forest", "boosting")
+            if plain and self.members is None and self.cv == 5 and name in trials
+        ]
+
+    def _task(self, data: TrainingData, groups: Ints | None) -> Task:
+        seed, frame, ranks = draw_seed(self.random_state), data.X, data.ranks
+        weights, drawn = data.weights / data.weights.mean(), isinstance(self.cv, Integral)
+        if drawn and groups is None and data.weights.max() > 1:
+            patterns = pd.util.hash_pandas_object(frame, index=False).factorize()[0]
+            rows, weights = divided(patterns[:, None].astype(np.float64), ranks, data.weights)
+            frame, ranks = frame.iloc[rows], ranks[rows]
+        splits = draw_splits(ranks, self.cv, seed, groups) if drawn else self._splits(data, groups)
+        units = np.arange(len(ranks)) if groups is None else groups
+        self._table = TableFeatures()
+        X = self._table.fit_transform(frame, ranks, weights, units, seed)
+        self.categories_ = self._table.categories_
+        cases = Cases(X, ranks, weights, data.n_classes, splits, units)
+        return Task(cases, seed, self.n_jobs, own_splits=not drawn)
+
+    def _splits(self, data: TrainingData, groups: Ints | None) -> list[Split]:
+        """Return the caller's splits, in the numbers of the rows of positive weight."""
+        if hasattr(self.cv, "split"):
+            given = self.cv.split(data.X, data.ranks, groups)
+        else:
+            given = (
+                [np.flatnonzero(np.isin(data.rows, part)) for part in each] for each in self.cv
+            )
+        splits = [(train, test) for train, test in given if len(train) and len(test)]
+        if not splits:
+            raise ValueError(argument("cv") + " has no split with rows to train on and to test.")
+        return splits
+
+    def _pool(self, trials: dict[str, Trial], task: Task) -> None:
+        held_out = [trial.held_out for trial in trials.values()]
+        noises = np.array([trial.noise for trial in trials.values()])
+        shares = pool_weights(held_out, noises, *task.truth)
+        self.weights_ = dict(zip(trials, shares.tolist(), strict=True))
+        self._members = {name: trial.member for name, trial in trials.items()}
+
+        ranks, weights = task.cases.ranks[task.held_out], task.truth[1]
+
+        def calibration(cumulative: Floats) -> Any:
+            probabilities = differences(cumulative)
+            return calibrate(probabilities, ranks, weights, predicted=self._decide(probabilities))
+
+        self._calibration = calibration(np.tensordot(shares, held_out, axes=1))
+        self._member_calibrations = {n: calibration(t.held_out) for n, t in trials.items()}
+        self._scores = {}
+        for name, trial in trials.items():
+            distances = np.abs(np.sum(trial.held_out < 0.5, axis=1) - ranks)
+            self._scores[name] = {
+                "mae": float(np.average(distances, weights=weights)),
+                "rps": task.error(trial.held_out) - trial.noise,
+                "settings": ", ".join(f"{key}={value}" for key, value in trial.settings.items()),
+            }
+
+    def _probabilities(self, X: pd.DataFrame) -> Floats:
+        n_classes = len(self._present)
+        cumulative = np.zeros((len(X), n_classes - 1))
+        step = max(_PREDICTED_VALUES // X.shape[1], 1000)
+        for start in range(0, len(X), step):
+            features = self._table.transform(X.iloc[start : start + step])
+            for name, weight in self.weights_.items():
+                if weight:
+                    member = self._members[name]
+                    cumulative[start : start + step] += weight * member.cumulative(
+                        features, n_classes
+                    )
+        return differences(cumulative)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _fit_members(chosen: dict[str, Recipe], task: Task, deadline: float) -> dict[str, Trial]:
+    """Fit the members in turn. Each may use half of the time that is left, and the last all."""
+    trials: dict[str, Trial] = {}
+    for number, (name, recipe) in enumerate(chosen.items(), 1):
+        if trials and (now := monotonic()) >= deadline:
+            break
+        now = monotonic()
+        end = deadline if number == len(chosen) else now + (deadline - now) / 2
+        task.cases = replace(task.cases, stop=lambda end=end: monotonic() >= end)
+        try:
+            trials[name] = recipe(task)
+        except ImportError as error:
+            if name != "boosting" or len(chosen) == 1:
+                raise
+            warnings.warn(f"AutoOrdinal goes on without boosting. {error}", stacklevel=4)
+    return trials
+
+
+def _group_numbers(groups: Any, n_rows: int, kept: Ints) -> Ints | None:
+    """Number the groups of the `kept` rows from 0."""
+    if groups is None:
+        return None
+    groups = np.asarray(as_pandas(groups))
+    if groups.shape != (n_rows,):
+        raise ValueError(
+            argument("groups")
+            + f" has the shape {groups.shape}. Give one group for each of the {n_rows} rows."
+        )
+    numbers = pd.factorize(groups[kept])[0]
+    if numbers.min() < 0:
+        raise ValueError(argument("groups") + " has blanks. Give every row a group.")
+    return numbers

@@ -1,0 +1,71 @@
+"""What the members of one fit share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._types import Floats, Ints
+from ordinalkit.models.cases import Cases, Split
+from ordinalkit.selection.auto.features import Scaling
+from ordinalkit.selection.auto.fitted import Member, Trial, link_scores
+from ordinalkit.selection.auto.pooling import fit_link, linked, rps
+
+
+@dataclass
+class Task:
+    """The rows to fit, and how they are judged.
+
+    `own_splits` says that the caller drew the splits, for reasons that the cases' units don't tell.
+    """
+
+    cases: Cases
+    seed: int
+    n_jobs: int | None
+    own_splits: bool
+
+    @cached_property
+    def held_out(self) -> Ints:
+        """The rows that are judged, split after split."""
+        return self.cases.held_out
+
+    @cached_property
+    def truth(self) -> tuple[Floats, Floats]:
+        """Their cumulative indicators and their weights."""
+        return self.cases.indicators[self.held_out], self.cases.weights[self.held_out]
+
+    @property
+    def independent_rows(self) -> bool:
+        """Whether any row may be judged by a fit on all of the others."""
+        return not self.own_splits and self.cases.units.max() + 1 == len(self.cases.units)
+
+    def error(self, cumulative: Floats) -> float:
+        """Return the RPS of predictions for the held-out rows."""
+        return rps(cumulative, *self.truth)
+
+    def linked_trial(
+        self, models: list[Any], scaling: Scaling, outputs: Floats, settings: dict[str, Any]
+    ) -> Trial:
+        """Give models probabilities, from their `outputs` for the held-out rows."""
+        scores = link_scores(outputs)
+        link = fit_link(scores, *self.truth)
+        return Trial(Member(models, scaling, link), linked(link, scores), settings)
+
+    def splits(self, most_rows: int | None = None) -> list[Split]:
+        """Return the splits, with at most about `most_rows` to train on, of two classes or more."""
+        ranks, splits = self.cases.ranks, []
+        for train, test in self.cases.splits:
+            train = self.sample(train, most_rows)
+            if np.ptp(ranks[train]) == 0:
+                train = np.append(train, np.argmax(ranks != ranks[train[0]]))
+            splits.append((train, test))
+        return splits
+
+    def sample(self, rows: Ints, most_rows: int | None) -> Ints:
+        """Return at most about `most_rows` of some rows, with each of their classes."""
+        if most_rows is None or len(rows) <= most_rows:
+            return rows
+        rows = np.random.default_rng(self.seed).permutation(rows)
+        firsts = np.unique(self.cases.ranks[rows], return_index=True)[1]
+        return np.union1d(rows[:most_rows], rows[firsts])
