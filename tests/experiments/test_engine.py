@@ -225,3 +225,17 @@ def test_the_default_grid_leaves_out_what_is_fixed():
 def test_mistakes_are_refused_before_any_fit(build, message):
     with pytest.raises(ValueError, match=message):
         build(*graded(30))
+
+
+def test_a_model_gets_the_blanks_and_columns_that_it_deals_with():
+    X, y = graded(30)
+    table = pd.DataFrame({"x": np.where(y == 2, np.nan, X[:, 0]), "kind": ["a", "b"] * 15})
+    data = Dataset(table, y, folds=2)
+    recipes = small(["pom", "forest", "auto"], data=data, prepare="auto")._recipes
+    pom, forest, auto = (recipe.pipeline[0] for recipe in recipes.values())
+    assert not np.isnan(pom.fit_transform(table)).any()
+    assert np.isnan(forest.fit_transform(table)).any()
+    assert auto == "passthrough"
+    small(["auto"], data=data, prepare="none")
+    with pytest.raises(ValueError, match="must all be numbers"):
+        small(["auto", "pom"], data=data, prepare="none")

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_array
+from sklearn.utils import check_array, get_tags
 
 from ordinalkit._arguments import argument, message_of
 from ordinalkit._costs import cost_matrix
@@ -25,6 +25,7 @@ from ordinalkit.models.routing import check_takes_weights
 from ordinalkit.models.rules import whole
 from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.preprocessing.standardize import Standardize
+from ordinalkit.selection.catalogue import CATALOGUE
 from ordinalkit.selection.parameters import TIED
 
 PREPARATIONS = ("auto", "standardize", "none")
@@ -95,8 +96,9 @@ class Experiment:
     inner_folds : int
         The stratified folds of each search. Every model gets the same ones.
     prepare : "auto", "standardize", "none" or a transformer
-        Fitted inside each fold. "auto" imputes, scales and one-hot encodes. "standardize" drops
-        constant columns and standardizes with n − 1, as ORCA does.
+        Fitted inside each fold. "auto" imputes, scales and one-hot encodes, as far as each
+        model needs it. "standardize" drops constant columns and standardizes with n − 1, as ORCA
+        does.
     seed : int
         Decides the inner folds, and each ``random_state`` that a model leaves open.
     score_training : bool
@@ -144,7 +146,10 @@ class Experiment:
             for notice in try_metrics(self._own_metrics(dataset.name), dataset, self.metric)
         ]
         self._inner_folds = inner_folds
-        self._prepare = preparation(prepare)
+        self._prepare, self._by_model = (
+            preparation(prepare),
+            isinstance(prepare, str) and prepare == "auto",
+        )
         self._seed = seed
         self._score_training = score_training
         for dataset in self.datasets:
@@ -210,7 +215,7 @@ class Experiment:
             recipe = recipe_for(
                 model,
                 dataset._rows,
-                prepare=self._prepare,
+                prepare=_usual_preparation(model) if self._by_model else self._prepare,
                 metric="mae" if own else tuned_for,
                 inner_folds=self._inner_folds,
                 seed=self._seed,
@@ -225,7 +230,8 @@ class Experiment:
     def _check_features(self, dataset: Dataset) -> None:
         """Refuse text and gaps where nothing would encode or fill them."""
         bare = self._prepare == "passthrough" and any(
-            isinstance(model._resolved.estimator, OrdinalClassifier) for model in self.models
+            isinstance(each, OrdinalClassifier) and not get_tags(each).input_tags.allow_nan
+            for each in (model._resolved.estimator for model in self.models)
         )
         if not (bare or isinstance(self._prepare, Standardize)):
             return
@@ -309,6 +315,15 @@ def preparation(prepare: Any) -> Any:
     if prepare == "auto":
         return PrepareColumns(keep_names=False)
     return Standardize() if prepare == "standardize" else "passthrough"
+
+
+def _usual_preparation(model: Model) -> Any:
+    """Leave a model the blanks and the columns that it deals with by itself."""
+    kind = type(model._resolved.estimator).__name__
+    takes = next((entry.takes for entry in CATALOGUE.values() if entry.model == kind), "numbers")
+    if takes == "blanks":
+        return PrepareColumns(standardize=False, fill=False, keep_names=False)
+    return "passthrough" if takes == "columns" else preparation("auto")
 
 
 def check_names(kind: str, names: list[str]) -> None:

@@ -43,6 +43,7 @@ def write_report(
 
 def diagram(comparison: Comparison, alpha: float) -> tuple[Picture, dict[str, bytes]]:
     """Return the critical-difference diagram, and the content of its files by their names."""
+    from ordinalkit.plots.fonts import add_fallback_fonts
     from ordinalkit.plots.ranks import critical_difference_figure
 
     assert comparison.difference is not None
@@ -50,6 +51,7 @@ def diagram(comparison: Comparison, alpha: float) -> tuple[Picture, dict[str, by
     figure = critical_difference_figure(
         [*ranks], np.array([*ranks.values()]), comparison.difference
     )
+    add_fallback_fonts(figure)
     contents = {}
     for kind in _KINDS:
         figure.savefig(buffer := BytesIO(), format=kind, dpi=200)
