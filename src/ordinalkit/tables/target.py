@@ -32,10 +32,11 @@ def read_target(table: Table, name: str, order: Sequence[Any] | None) -> pd.Cate
     column skips are categories too.
     """
     column = table.columns[name]
-    if order is not None or column.ordered:
-        levels = _typed(column.levels if order is None else order)
-    elif column.is_boolean():
-        levels = [False, True]
+    if order is not None:
+        levels = _typed(order)
+    elif (own := column.own_order()) is not None:
+        check_level_count(min(len(own), 2), name)
+        levels = own if isinstance(own[0], bool) else _typed(own)
     elif column.is_numeric():
         remedy = advice("Correct or empty that cell, list every level with `order`, or name it in ")
         return _whole_numbers(table, table.numbers(name, remedy + advice("`missing`.")), name)
@@ -53,8 +54,8 @@ def read_target(table: Table, name: str, order: Sequence[Any] | None) -> pd.Cate
 def _text_levels(table: Table, name: str) -> list[str]:
     column, labels = table.columns[name], list(table.categories(name).categories)
     check_level_count(len(labels), name)
-    if column.ranked:
-        return column.scale(labels)
+    if scale := column.scale(labels):
+        return scale
     if len(labels) == 2:
         return likely_order(labels)
     strays = non_answers(labels)[: len(labels) - 2]

@@ -11,8 +11,8 @@ from ordinalkit import read_table
 from ordinalkit.preprocessing.spelling import number
 from ordinalkit.tables.reading import formats
 from ordinalkit.tables.reading.cells import is_date
+from ordinalkit.tables.reading.formats.text import MAX_COLUMNS
 from ordinalkit.tables.reading.table import Table
-from ordinalkit.tables.reading.text import MAX_COLUMNS
 from ordinalkit.tables.write import write_csv
 from tests.reference import shared
 from tests.tables.surveys import as_text, cells, survey, workbook, write

@@ -1,6 +1,5 @@
 """Read a column of text as numbers or as categories."""
 
-import re
 from collections.abc import Callable, Sequence, Set
 from functools import cached_property
 from typing import Any
@@ -14,11 +13,19 @@ from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.preprocessing.spelling import Number, key, number, places, tidy
 from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading.cells import MISSING, is_date
+from ordinalkit.tables.reading.strings import (
+    among,
+    marks_in,
+    matches,
+    plain_numbers,
+    run_together,
+    tidied_and_keys,
+    whole,
+)
 
-_PLAIN = b"0123456789eE+-., \n"
-_SURE_POINT = re.compile(rb"\.(?:(?!\d{3}\b)|(?<![\d.]\.)|(?<=\d{4}\.)|(?<=0\.)(?<![\d.]0\.))")
+_SURE_MARK = r"[.,](\d{0,2}($|\D)|\d{3}\w)|(^|\D)(0|\d{4,})?[.,]"  # unlike that of 1.250
 _COMMON_MARKS = ["NaN", *MISSING, *map(str.upper, MISSING)]
-_UNTIDY = r"[^ -~]|^[ ']|  | $"
+_TOP = 2000
 
 
 class Column:
@@ -27,9 +34,6 @@ class Column:
     `rows` has each cell's row number in the file, `declared` the levels that the file lists, and
     `stored` the spellings of the cells that a workbook holds as numbers, whose point is decimal.
     """
-
-    #: Whether the levels have an order in any role, as those of an ordered Categorical do.
-    ordered = False
 
     def __init__(
         self,
@@ -46,24 +50,26 @@ class Column:
     def omit(self, codes: list[str]) -> None:
         """Take these codes for missing values, too."""
         self.missing_codes += codes
-        self.forget()
+        self.forget(keep=())
 
-    def forget(self) -> None:
-        """Drop all that has been worked out from the cells."""
-        for name in list(vars(self)):
+    def forget(self, keep: Sequence[str] = ("decimal_marks",)) -> None:
+        """Free the memory of what has been worked out, but for what other columns will ask."""
+        kept = {name: getattr(self, name) for name in keep}
+        for name in vars(self).keys() - kept.keys():
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
 
-    @property
-    def ranked(self) -> bool:
-        """Whether the declared levels are a target's order."""
-        return bool(self.declared)
+    def own_order(self) -> list[Any] | None:
+        """Return the levels, if the column's type gives them an order."""
+        return None
 
-    @property
-    def levels(self) -> list[str]:
-        """The declared levels, but for the codes for missing values."""
-        found = places(declared := self.declared or [], list(dict.fromkeys(self.missing_codes)))
-        return [level for level, place in zip(declared, found, strict=True) if place < 0]
+    def scale(self, used: list[str]) -> list[str] | None:
+        """Return a target's levels if the file declares their order, given those that occur."""
+        return used if self.declared else None
+
+    def non_answer_codes(self) -> list[Any]:
+        """Return the numbers whose value labels say that there is no answer."""
+        return []
 
     @property
     def cells(self) -> Array:
@@ -88,7 +94,7 @@ class Column:
     @cached_property
     def omitted(self) -> Array:
         """Whether each spelling is one of the `missing_codes`, by its text or its value."""
-        found = _among(self._keys, [key(code) for code in self.missing_codes])
+        found = among(self._keys, [key(code) for code in self.missing_codes])
         if values := self._missing_values:
             for i, read in self._numbers.items():
                 found[i] |= (read.comma if read.point is None else read.point) in values
@@ -97,20 +103,14 @@ class Column:
     @cached_property
     def missing(self) -> Array:
         """Whether each spelling stands for a missing value."""
-        return np.asarray(_among(self._keys, list(MISSING)) | self.omitted)
+        return np.asarray(among(self._keys, list(MISSING)) | self.omitted)
 
     @cached_property
     def marks(self) -> str:
         """The points and commas that were typed in the column: neither, one or both."""
-        return "".join(mark for mark in ".," if mark.encode() in self._typed)
-
-    def scale(self, used: list[str]) -> list[str]:
-        """Return a target's levels, given those of the declared ones that occur."""
-        return used
-
-    def non_answer_codes(self) -> list[Any]:
-        """Return the numbers whose value labels say that there is no answer."""
-        return []
+        if self._parsed and not self.stored:
+            return self._parsed[2]
+        return marks_in(run_together(self._typed))
 
     def places(self, levels: Sequence[Any]) -> Ints:
         """Return each spelling's place among `levels`, or -1."""
@@ -123,33 +123,30 @@ class Column:
 
     def is_empty(self) -> bool:
         """Tell whether every cell is missing."""
-        return bool((self.missing if self._plain is None else np.isnan(self._plain)).all())
-
-    def is_boolean(self) -> bool:
-        """Tell whether the cells are stored as truth values."""
-        return False
+        judged = self._top or self
+        return bool((judged.missing if self._plain is None else np.isnan(self._plain)).all())
 
     def is_numeric(self) -> bool:
         """Tell whether numbers prevail, so that any word among them is a mistake."""
-        if self._plain is not None:
-            return True
+        if self._plain is not None or self._top:
+            return not self._top
         numbers, words = self._kinds()
         if numbers.sum() >= 10 and words.sum() <= 3:
             return True
         return bool(self.counts[numbers].sum() > self.counts[words].sum() or not words.any())
 
-    def is_stored_as_numbers(self) -> bool:
-        """Tell whether any cell's type says that it is a number."""
-        return bool(self.stored)
-
     def words_among_numbers(self) -> list[str]:
         """Return the words of a column that, but for a few common ones, would be numbers."""
-        numbers, words = self._kinds()
-        return (
-            list(self._tidy.filter(words).to_pylist())
-            if numbers.sum() > max(words.sum(), 2)
-            else []
-        )
+        numbers, words = (judged := self._top or self)._kinds()
+        mostly = numbers.sum() > max(words.sum(), 2)
+        return list(judged._tidy.filter(words).to_pylist()) if mostly else []
+
+    def as_prose(self) -> pd.Series | None:
+        """Return the tidy cells of a long column of names, times or remarks."""
+        if not self._top:
+            return None
+        texts, keys = tidied_and_keys(whole(self.text).fill_null(""))
+        return texts.to_pandas().mask(among(keys, [*MISSING, *map(key, self.missing_codes)]))
 
     def _kinds(self) -> tuple[Array, Array]:
         """Return whether each spelling is a number, and whether it is some other value."""
@@ -159,19 +156,21 @@ class Column:
 
     def is_codes(self) -> bool:
         """Tell whether the cells are digits with leading zeros, or too many for a float."""
-        if self.marks or not _matches(pa.array([self._typed]), r"(?m)^ *(0\d\d|\d{16})")[0]:
+        if self.marks or (pc.max(pc.binary_length(self._typed)).as_py() or 0) < 3:
+            return False
+        if not matches(self._typed, r"^(0\d\d|\d{16})").any():
             return False
         cells = self._tidy.filter(~self.missing)
-        if _matches(cells, r"^\d{16,}$").any():
-            return not _matches(cells, r"\.\d*$").any()
-        padded, widths = _matches(cells, r"^0\d\d+$").sum(), np.unique(pc.utf8_length(cells))
+        if matches(cells, r"^\d{16,}$").any():
+            return not matches(cells, r"\.\d*$").any()
+        padded, widths = matches(cells, r"^0\d\d+$").sum(), np.unique(pc.utf8_length(cells))
         one_width = len(widths) == 1 and widths[0] > 3
         return bool(pc.all(pc.utf8_is_alnum(cells)).as_py() and padded > (0 if one_width else 2))
 
     def is_dates(self) -> bool:
         """Tell whether most cells are dates or times of day."""
-        if self._plain is not None:
-            return False
+        if self._plain is not None or self._top:
+            return bool(self._top and self._top.is_dates())
         filled = np.flatnonzero(~self.missing)[:500]
         dates = np.array([*map(is_date, self._tidy.take(filled).to_pylist())], dtype=bool)
         return bool(2 * self.counts[filled[dates]].sum() > self.counts[filled].sum())
@@ -179,10 +178,9 @@ class Column:
     @cached_property
     def decimal_marks(self) -> set[str]:
         """The decimal marks that some cell proves: "12,5" does, and "1,250" does not."""
-        if not self.marks:
-            return set()
         if self._plain is not None:
-            return {self.marks} if _SURE_POINT.search(self._typed.replace(b",", b".")) else set()
+            parts = (self._typed[:100], self._typed) if self.marks else ()
+            return {self.marks} if any(matches(part, _SURE_MARK).any() for part in parts) else set()
         if self.is_dates() or not self.is_numeric():
             return set()
         return {
@@ -191,13 +189,13 @@ class Column:
             if None in (found.point, found.comma) and not self.missing[i]
         }
 
-    def numbers(self, marks: dict[str, str], remedy: str) -> Floats:
+    def numbers(self, marks: Callable[[], dict[str, str]], remedy: str) -> Floats:
         """Return each cell's value, or NaN where it is missing.
 
-        `marks` says which decimal mark to assume for "1.250" (under ".") and for "1,250" (under
+        `marks()` says which decimal mark to assume for "1.250" (under ".") and for "1,250" (under
         ","). An error about a word ends with `remedy`.
         """
-        if self._plain is not None and marks.get(self.marks, "") == self.marks:
+        if self._plain is not None and (not self.marks or marks().get(self.marks) == self.marks):
             return self._plain
         values = np.full(len(self.spellings), np.nan)
         unit = None
@@ -237,7 +235,7 @@ class Column:
         if self.declared:
             listed = pa.array([key(level) for level in self.declared], keys.dictionary.type)
             order = np.asarray(pc.sort_indices(pc.index_in(keys.dictionary, listed)))
-        elif _matches(keys.dictionary, r"^-?\d+(\.\d+)?$").all():
+        elif matches(keys.dictionary, r"^-?\d+(\.\d+)?$").all():
             order = np.asarray(pc.sort_indices(keys.dictionary.cast(pa.float64())))
         place = np.full(len(self.counts), -1, dtype=np.intp)
         place[present] = np.argsort(order)[groups]
@@ -247,69 +245,50 @@ class Column:
     def _marks_that_are_levels(self) -> Array:
         """Find "-" beside "+", "NA" among codes such as "EU", and whatever is declared."""
         levels = [key(level) for level in self.declared or ()]
-        if _among(self._keys, ["+"]).any():
+        if among(self._keys, ["+"]).any():
             levels += ["-", "--", "---"]
-        if _among(self._tidy, ["NA"]).any() and not _among(self._keys, ["yes", "true"]).any():
-            codes = _matches(self._tidy.filter(~self.missing), "^[A-Z]{2,5}$")
+        if among(self._tidy, ["NA"]).any() and not among(self._keys, ["yes", "true"]).any():
+            codes = matches(self._tidy.filter(~self.missing), "^[A-Z]{2,5}$")
             levels += ["na"] if len(codes) and codes.all() else []
-        return _among(self._keys, levels)
+        return among(self._keys, levels)
+
+    @cached_property
+    def _top(self) -> "Column | None":
+        """The first cells of a long column, if they are so many different words that they tell."""
+        if len(self.rows) <= _TOP or self.declared or self._plain is not None:
+            return None
+        top = Column(self.name, self.text[:_TOP], self.rows[:_TOP], stored=self.stored)
+        return top if top._kinds()[1].sum() > 0.9 * _TOP else None
 
     @cached_property
     def _encoded(self) -> Any:
-        return _whole(self.text).dictionary_encode()
+        return whole(self.text).fill_null("").dictionary_encode()
 
     @cached_property
-    def _tidy(self) -> Any:
-        return self._amended(self._encoded.dictionary, _UNTIDY, tidy)
+    def _forms(self) -> tuple[Any, Any]:
+        return tidied_and_keys(self._encoded.dictionary)
+
+    _tidy = property(lambda self: self._forms[0])
+    _keys = property(lambda self: self._forms[1])
 
     @cached_property
-    def _keys(self) -> Any:
-        keys = pc.ascii_lower(self._encoded.dictionary)
-        keys = pc.if_else(_matches(keys, r"[a-z]\.$"), pc.utf8_slice_codeunits(keys, 0, -1), keys)
-        return self._amended(keys, _UNTIDY + r"|\d[.,]0$", key)
-
-    def _amended(self, results: Any, odd: str, function: Callable[[str], str]) -> Any:
-        """Put a function's own result in place of the quick one, where the spelling is odd."""
-        mask = _matches(spellings := self._encoded.dictionary, odd)
-        amended = [function(text) for text in spellings.filter(mask).to_pylist()]
-        return pc.replace_with_mask(results, mask, pa.array(amended, results.type))
+    def _typed(self) -> Any:
+        """The cells that are not missing, but for stored numbers with a point."""
+        cells = self._parsed[0] if self._parsed else self._tidy.filter(~self.missing)
+        pointed = [text for text in self.stored if "." in text]
+        return cells.filter(~among(cells, pointed)) if pointed else cells
 
     @cached_property
-    def _filled(self) -> Any:
-        """The cells, with null for the usual spellings of a missing value."""
-        blank = pc.is_in(
-            cells := _whole(self.text), pa.array([*_COMMON_MARKS, *self.missing_codes])
-        )
-        return pc.if_else(blank, None, cells) if blank.true_count else cells
-
-    @cached_property
-    def _typed(self) -> bytes:
-        """The filled cells, one to a line, but for stored numbers with a point."""
-        cells = self._filled.drop_null()
-        if self.stored:
-            cells = pa.array(
-                [
-                    text
-                    for text in cells.unique().to_pylist()
-                    if "." not in text or text not in self.stored
-                ],
-                cells.type,
-            )
-        lines = pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), "\n")
-        return bytes(lines[0].as_buffer())
+    def _parsed(self) -> tuple[Any, Floats, str] | None:
+        # The top is tried first, since Arrow's cast goes on past its errors, and slowly.
+        tries = [], [*_COMMON_MARKS, *self.missing_codes]
+        likely = (blanks for blanks in tries if plain_numbers(self.text[:200], blanks))
+        return next(filter(None, (plain_numbers(self.text, blanks) for blanks in likely)), None)
 
     @cached_property
     def _plain(self) -> Floats | None:
         """The cells' values if all are numbers with no thousands separators, which is quick."""
-        if len(self.marks) > 1 or self._typed.translate(None, _PLAIN):
-            return None
-        cells = pc.replace_substring(self._filled, ",", ".") if self.marks == "," else self._filled
-        cells = pc.ascii_trim_whitespace(cells) if b" " in self._typed else cells
-        try:
-            cells[:100].cast(pa.float64())  # a cast goes on past its errors, and slowly
-            return self._known(np.asarray(cells.cast(pa.float64())))
-        except pa.ArrowInvalid:
-            return None
+        return self._parsed and self._known(self._parsed[1])
 
     def _known(self, values: Floats) -> Floats | None:
         """Return finite values with NaN for the missing codes, or None if any is infinite."""
@@ -325,16 +304,16 @@ class Column:
     @cached_property
     def _numbers(self) -> dict[int, Number]:
         """The readings of each spelling that is a number."""
-        likely = np.flatnonzero(~_matches(self._tidy, "[a-df-zA-DF-Z:/]"))
+        likely = np.flatnonzero(~matches(self._tidy, "[a-df-zA-DF-Z:/]"))
         texts = self._encoded.dictionary.take(likely).to_pylist()
         found = (Number(float(t), float(t)) if t in self.stored else number(t) for t in texts)
         return {i: read for i, read in zip(likely.tolist(), found, strict=True) if read}
 
-    def _value(self, spelling: int, found: Number, marks: dict[str, str]) -> float:
+    def _value(self, spelling: int, found: Number, marks: Callable[[], dict[str, str]]) -> float:
         readings = {value for value in (found.point, found.comma) if value is not None}
         if len(readings) == 1:
             return readings.pop()
-        mark = marks.get("," if "," in self.spellings[spelling] else ".")
+        mark = marks().get("," if "," in self.spellings[spelling] else ".")
         value = {".": found.point, ",": found.comma}.get(mark or "")
         if value is None:
             raise ValueError(
@@ -342,15 +321,3 @@ class Column:
                 + advice("Name the decimal mark with `decimal='point'` or `decimal='comma'`.")
             )
         return value
-
-
-def _whole(cells: Any) -> Any:
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-
-
-def _matches(texts: Any, pattern: str) -> Array:
-    return np.array(pc.match_substring_regex(texts, pattern), dtype=bool)
-
-
-def _among(texts: Any, values: list[str]) -> Array:
-    return np.array(pc.is_in(texts, pa.array(values, texts.type)), dtype=bool)

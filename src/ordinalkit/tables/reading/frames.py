@@ -13,8 +13,10 @@ import pandas as pd
 import pyarrow as pa
 
 from ordinalkit._types import Floats, Ints
+from ordinalkit.preprocessing.spelling import places
 from ordinalkit.tables.reading.cells import spelt
 from ordinalkit.tables.reading.columns import Column
+from ordinalkit.tables.reading.strings import whole
 
 
 class Frame(NamedTuple):
@@ -41,18 +43,14 @@ class TypedColumn(Column):
     def text(self) -> Any:
         """The cells' spellings."""
         if isinstance(self.series.dtype, pd.StringDtype):
-            return (
-                pa.chunked_array([pa.array(self.series, pa.string())])
-                .combine_chunks()
-                .fill_null("")
-            )
+            return whole(pa.array(self.series)).cast(pa.string())
         codes, values = self._distinct
         return pa.array([*map(self._spelt, values), ""]).take(codes % (len(values) + 1))
 
     @cached_property
     def declared(self) -> list[str] | None:  # type: ignore[override]
         """A Categorical's levels, or the two truth values."""
-        if self.is_boolean():
+        if self._holds_booleans:
             return ["False", "True"]
         if isinstance(dtype := self.series.dtype, pd.CategoricalDtype):
             return list(dict.fromkeys(map(spelt, dtype.categories.tolist())))
@@ -66,22 +64,30 @@ class TypedColumn(Column):
         return {spelt(value) for value in numbers if math.isfinite(value)}
 
     @property
-    def ordered(self) -> bool:  # type: ignore[override]
-        return bool(getattr(self.series.dtype, "ordered", False))
-
-    @property
-    def ranked(self) -> bool:
-        return self.ordered
+    def levels(self) -> list[str]:
+        """The declared levels, but for the codes for missing values."""
+        found = places(declared := self.declared or [], list(dict.fromkeys(self.missing_codes)))
+        return [
+            level for level, at in zip(declared, found, strict=True) if at < 0 and level.strip()
+        ]
 
     @cached_property
     def marks(self) -> str:
         return "" if self._holds_numbers else super().marks
 
-    def is_boolean(self) -> bool:
-        return pd.api.types.infer_dtype(self.series) == "boolean"
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        return set() if self._holds_numbers else super().decimal_marks
 
-    def is_stored_as_numbers(self) -> bool:
-        return self._holds_numbers or bool(self.stored) or self.is_empty()
+    def own_order(self) -> list[Any] | None:
+        return [False, True] if self._holds_booleans else self.levels if self._ordered else None
+
+    def scale(self, used: list[str]) -> list[str] | None:
+        return self.levels if self._ordered else None
+
+    def holds_only_text(self) -> bool:
+        """Tell whether there are cells, and no cell's type says that it is a number."""
+        return not (self._holds_numbers or self.stored or self.is_empty())
 
     def is_dates(self) -> bool:
         return self.series.dtype.kind in "mM" or (not self.declared and super().is_dates())
@@ -97,15 +103,21 @@ class TypedColumn(Column):
         if not self.declared:
             return super().categories()
         used = {text for text, out in zip(self.spellings, self.omitted, strict=True) if not out}
-        levels = [
-            level for level in self.levels if level.strip() and (self.ordered or level in used)
-        ]
+        levels = [level for level in self.levels if self._ordered or level in used]
         index = pd.Index(levels, dtype=object)
         codes = index.get_indexer(pd.Index(self.spellings, dtype=object))[self.codes]
-        return pd.Categorical.from_codes(codes, index, ordered=self.ordered), []
+        return pd.Categorical.from_codes(codes, index, ordered=self._ordered), []
 
     def _spelt(self, value: Any) -> str:
         return spelt(value)
+
+    @property
+    def _ordered(self) -> bool:
+        return bool(getattr(self.series.dtype, "ordered", False))
+
+    @property
+    def _holds_booleans(self) -> bool:
+        return pd.api.types.infer_dtype(self.series) == "boolean"
 
     @property
     def _holds_numbers(self) -> bool:

@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from ordinalkit._messages import listing
 from ordinalkit._types import Ints
@@ -13,7 +12,8 @@ from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading import header as top_rows
 from ordinalkit.tables.reading.columns import Column
 from ordinalkit.tables.reading.header import SAMPLE, Row
-from ordinalkit.tables.reading.rows import Rows, is_filled
+from ordinalkit.tables.reading.rows import Rows
+from ordinalkit.tables.reading.strings import among, is_filled, matches, run_together
 
 _SUBTOTAL = r"(?i)\b(?:sub-?)?total:?\s*$"
 
@@ -107,7 +107,9 @@ def _trimmed(
         file.notices += top_rows.doubts_about(header, rows[start:end], ends[top] + 1, name)
     places = places[start : len(places) - (len(ends) - end)]
     # Rows that may sum others stay, since "total" is also a category.
-    totals = places[np.asarray(pc.match_substring_regex(file.column(0), _SUBTOTAL))[places]]
+    totals = places[:0]
+    if b"total" in run_together(file.column(0)).lower():
+        totals = places[matches(file.column(0), _SUBTOTAL)[places]]
     if sums := [
         at
         for at, row in zip(totals, file.take(totals), strict=True)
@@ -121,7 +123,7 @@ def _trimmed(
 def _copies(header: Row, file: Rows, places: Ints) -> Ints:
     for i, cell in enumerate(header):
         if len(places):
-            places = places[np.asarray(pc.equal(file.column(i), cell))[places]]
+            places = places[among(file.column(i), [cell or None])[places]]
     return places
 
 

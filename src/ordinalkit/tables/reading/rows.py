@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ordinalkit._types import Ints
+from ordinalkit.tables.reading.strings import is_filled
 
 FORMATS = "Give a CSV, TSV, ARFF, SPSS, Stata, SAS, Parquet or Feather file, or a workbook."
 
 
 class Rows:
-    """Rows of text. Row i is the one that a spreadsheet numbers i + 1.
+    """Rows of text, with null for an empty cell. Row i is the one that a spreadsheet numbers i + 1.
 
     An ARFF file declares `names`, and the `levels` of its nominal columns. `stored` has the
     spellings of a workbook's numbers.
@@ -32,7 +32,9 @@ class Rows:
         """Append rows of any lengths."""
         rows = iter(rows)
         while some := list(islice(rows, 1000)):
-            columns = [pa.array(cells, pa.string()) for cells in zip_longest(*some, fillvalue="")]
+            columns = [
+                pa.array([c or None for c in cells], "string") for cells in zip_longest(*some)
+            ]
             self.blocks.append((columns, np.array([*map(len, some)], dtype=np.int32)))
 
     def extents(self) -> tuple[Ints, Ints]:
@@ -40,9 +42,9 @@ class Rows:
         ends = [np.zeros(len(widths), dtype=np.int32) for _, widths in self.blocks]
         for (columns, _), end in zip(self.blocks, ends, strict=True):
             for count in range(len(columns), 0, -1):
-                if not len(unknown := np.flatnonzero(end == 0)):
+                end[(end == 0) & is_filled(columns[count - 1])] = count
+                if end.all():
                     break
-                end[unknown[is_filled(columns[count - 1].take(unknown))]] = count
         return np.concatenate([widths for _, widths in self.blocks]), np.concatenate(ends)
 
     def take(self, places: Ints) -> list[list[str]]:
@@ -50,7 +52,9 @@ class Rows:
         rows, start = [], 0
         for columns, widths in self.blocks:
             if len(own := places[(places >= start) & (places < start + len(widths))] - start):
-                cells = zip(*(column.take(own).to_pylist() for column in columns), strict=True)
+                cells = zip(
+                    *(column.take(own).fill_null("").to_pylist() for column in columns), strict=True
+                )
                 rows += [list(row[:width]) for row, width in zip(cells, widths[own], strict=True)]
             start += len(widths)
         return rows
@@ -58,10 +62,5 @@ class Rows:
     def column(self, i: int) -> Any:
         """Return a column's cells, with blanks for the rows that are too short."""
         return pa.chunked_array(
-            [cells[i] if i < len(cells) else pa.repeat("", len(n)) for cells, n in self.blocks]
+            [cells[i] if i < len(cells) else pa.nulls(len(n), "string") for cells, n in self.blocks]
         )
-
-
-def is_filled(cells: Any) -> Any:
-    """Tell which of some Arrow strings are more than spaces."""
-    return np.asarray(pc.binary_length(pc.utf8_trim_whitespace(cells))) > 0

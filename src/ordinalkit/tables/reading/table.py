@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading.cells import spelt
 from ordinalkit.tables.reading.columns import Column
 from ordinalkit.tables.reading.formats import read_file
-from ordinalkit.tables.reading.frames import Frame, read_frame
+from ordinalkit.tables.reading.frames import Frame, TypedColumn, read_frame
 from ordinalkit.tables.reading.layout import find_table
 from ordinalkit.tables.reading.spread import gather
 
@@ -88,16 +88,24 @@ def read_table(
 
 def _for_pandas(table: "Table", name: str, as_text: bool) -> Any:
     column = table.columns[name]
-    if type(column) is Column and not as_text and all(map(number, column.declared or ())):
+    typed = isinstance(column, TypedColumn)
+    if not (typed or as_text) and all(map(number, column.declared or ())):
         column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
+    if (values := column.as_prose()) is not None:
+        return values
     values = table.values(name, categorical=as_text)
-    if isinstance(values, pd.Categorical) and type(column) is not Column and column.ranked:
-        return values.set_categories(column.scale(list(values.categories)), ordered=True)
     column.forget()
-    if isinstance(values, pd.Categorical):
-        return np.asarray(values, dtype=object)
-    whole = np.all(values == np.round(values)) and np.abs(values).max() < 2**53
-    return values.astype(np.int64 if whole else np.float64)
+    if not isinstance(values, pd.Categorical):
+        small = values[0].is_integer() and values.min() > -(2**53) and values.max() < 2**53
+        whole = values.astype(np.int64) if small else None
+        return (
+            whole
+            if small and np.array_equal(whole, values)
+            else np.array(values, copy=typed or not values.flags.writeable)
+        )
+    if typed and (scale := column.scale(list(values.categories))):
+        return values.set_categories(scale, ordered=True)
+    return pd.Index(values.categories.tolist()).array.take(values.codes, allow_fill=True)
 
 
 class Table:
@@ -237,7 +245,7 @@ class Table:
         remedy = advice(
             "Correct or empty that cell. If the column holds categories, use `categorical`."
         )
-        if self._typed and not column.is_stored_as_numbers():
+        if isinstance(column, TypedColumn) and column.holds_only_text():
             self.notices.append(
                 f"Read the text in {name!r} as numbers. "
                 + advice("If it holds categories, use `categorical`.")
@@ -255,7 +263,7 @@ class Table:
     def numbers(self, name: str, remedy: str = "Correct or empty that cell.") -> Floats:
         """Read a column as numbers. The error for a cell that is not one ends with `remedy`."""
         column = self.columns[name]
-        values = column.numbers(marks := self._marks(column) if column.marks else {}, remedy)
+        values = column.numbers(marks := partial(self._marks, column), remedy)
         if self._decimal or "," not in column.marks:
             return values
         if self._separator == "," and "," in column.decimal_marks:
@@ -264,7 +272,7 @@ class Table:
                 + advice("use `categorical`.")
             )
         elif not self._proven_marks:
-            role = "decimal marks" if marks[","] == "," else "thousands separators"
+            role = "decimal marks" if marks()[","] == "," else "thousands separators"
             self.notices.append(
                 f"Read the commas in {name!r} as {role}. " + advice("If not, use `decimal`.")
             )

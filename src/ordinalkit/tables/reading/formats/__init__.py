@@ -8,12 +8,12 @@ from pathlib import Path
 from bs4.dammit import UnicodeDammit
 
 from ordinalkit.tables.advice import advice
-from ordinalkit.tables.reading.arff import read_arff
+from ordinalkit.tables.reading.formats.arff import read_arff
+from ordinalkit.tables.reading.formats.text import read_delimited
+from ordinalkit.tables.reading.formats.typed_files import read_typed_file, typed_format
+from ordinalkit.tables.reading.formats.workbooks import read_workbook
 from ordinalkit.tables.reading.frames import Frame
 from ordinalkit.tables.reading.rows import FORMATS, Rows
-from ordinalkit.tables.reading.text import read_delimited
-from ordinalkit.tables.reading.typed_files import read_typed_file, typed_format
-from ordinalkit.tables.reading.workbooks import read_workbook
 
 MAX_BYTES = 500_000_000
 
@@ -67,9 +67,8 @@ def read_file(
 
 def _in_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, list[str]]:
     """Return text as UTF-8 with line feeds, and a notice if its encoding was a guess."""
-    decoded = UnicodeDammit(
-        content, user_encodings=[encoding, "latin-1"] if encoding else _ENCODINGS
-    )
+    shown = content[:1000] if content.isascii() and not encoding else content  # ASCII is UTF-8
+    decoded = UnicodeDammit(shown, user_encodings=[encoding, "latin-1"] if encoding else _ENCODINGS)
     text, used = decoded.unicode_markup or "", decoded.original_encoding
     if used == "latin-1" or text.count("\0", 0, 1000) > 5:
         if len(re.findall("[\1-\7\16-\31]", text[:1000])) > 5 and not encoding:
@@ -81,7 +80,7 @@ def _in_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, li
         )
     guess = f"Read {name} as Western European text (cp1252). If letters look wrong, name its "
     guess += advice("encoding with `encoding`, or save it as CSV UTF-8.")
-    content = decoded.markup if used == "utf-8" else text.encode()
+    content = content.removeprefix(codecs.BOM_UTF8) if used == "utf-8" else text.encode()
     content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
     return content, [guess] if used == "cp1252" and not encoding else []
 

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from ordinalkit.preprocessing.spelling import number
 from ordinalkit.tables.reading.rows import Rows
+from ordinalkit.tables.reading.strings import matches
 
 MAX_COLUMNS = 50_000
-_FIRST_BYTES, _BLOCK_BYTES = 2**15, 2**20
+_FIRST_BYTES, _BLOCK_BYTES = 2**14, 2**20
 _NUMBERS = re.compile(r"\s*(?:[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?(?:\s+|$))+")
-_IN_QUOTES = re.compile(r'(?m)(?<![^,;\t|\n])"[^"]*+(?:""[^"]*+)*+"(?=[,;\t|]|$)')
+_IN_QUOTES = re.compile(r'(?m)"(?<![^,;\t|\n]")[^"]*+(?:""[^"]*+)*+"(?=[,;\t|]|$)')
 
 
 def read_delimited(content: bytes, name: str, separator: str | None) -> Rows:
@@ -40,25 +40,20 @@ def read_delimited(content: bytes, name: str, separator: str | None) -> Rows:
 def _add_regular(block: bytes, rows: Rows) -> bool:
     """Add a block if it is whole rows as wide as the last, which both parsers would read alike."""
     mark, width = rows.separator or ",", int(rows.blocks[-1][1][-1])
-    if mark == " " or b'"' in block or b" " in block:
+    if (quote := b'"' in block and '"') or mark == " " or f"{mark} ".encode() in block[:4096]:
         code = rf"\x{ord(mark):02x}"
-        cell = (
-            r'[^\s"]\S*|"[^"\t\n]*"' if mark == " " else rf'(?:"[^"]*")+|[^ "\n{code}][^\n{code}]*|'
-        )
-        pattern = rf"^(?:(?:{cell})(?:{code}(?:{cell}))*\n)*$"
-        if not pc.match_substring_regex(pa.scalar(block), pattern).as_py():
+        cell = rf'(?:"[^"]*")+|[^ "\n{code}][^\n{code}]*|'
+        cell = r'[^\s"]\S*|"[^"\t\n]*"' if mark == " " else cell
+        if not matches(pa.array([block]), rf"^(?:(?:{cell})(?:{code}(?:{cell}))*\n)*$")[0]:
             return False
     names = [str(i) for i in range(width or 1)]
+    text = {"column_types": dict.fromkeys(names, pa.string()), "check_utf8": False}
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(block),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block), column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=mark, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-            ),
+            pyarrow.csv.ParseOptions(delimiter=mark, quote_char=quote, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(null_values=[""], strings_can_be_null=True, **text),
         )
     except pa.ArrowInvalid:
         return False

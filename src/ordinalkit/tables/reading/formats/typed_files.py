@@ -59,10 +59,6 @@ class LabelledColumn(TypedColumn):
         omitted = set(map(self._spelt, self._omitted_codes))
         return [level for level in self.declared or () if level not in omitted]
 
-    @property
-    def ranked(self) -> bool:
-        return bool(self.declared)
-
     @cached_property
     def omitted(self) -> Any:
         omitted = set(map(self._spelt, self._omitted_codes))
@@ -72,8 +68,10 @@ class LabelledColumn(TypedColumn):
     def missing(self) -> Any:
         return self.omitted | [not text for text in self.spellings]
 
-    def scale(self, used: list[str]) -> list[str]:
+    def scale(self, used: list[str]) -> list[str] | None:
         """Keep the levels that nobody chose, if they lie between others."""
+        if not (self.declared and used):
+            return None
         levels = [level for level in self.levels if level in used or not non_answers([level])]
         return levels[levels.index(used[0]) : levels.index(used[-1]) + 1]
 
