@@ -110,3 +110,15 @@ def test_mistakes():
         model.summary(confidence=95)
     with pytest.raises(ValueError, match="'wald' or 'profile'"):
         model.summary(intervals="bootstrap")
+
+
+@pytest.mark.parametrize("complete", [False, True])
+def test_separation_names_its_columns_and_no_others(complete):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(200, 3)), columns=["a", "b", "cause"])
+    y = np.digitize(X["cause"] if complete else X["a"] + random.logistic(size=200), [-0.5, 0.5])
+    if not complete:
+        X["cause"] = (y == 2) & (random.random(200) < 0.2)
+    with pytest.warns(UserWarning, match="the column 'cause' tells"):
+        model = POM().fit(X, y)
+    assert "Separation: the column 'cause' tells" in model.summary().notes[0]

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 import ordinalkit as ok
 from tests.reference import results, shared
 
-ARGUMENTS = ["link", "family", "thresholds", "scale", "nonproportional", "cluster", "strata", "sampling_weights"]
+ARGUMENTS = ["link", "family", "thresholds", "scale", "nonproportional"]
+ARGUMENTS += ["cluster", "strata", "sampling_weights"]
 
 
 def fitted(name):
@@ -41,7 +42,19 @@ def in_the_order_of_r(name, fit):
 
 @pytest.mark.parametrize(
     "name",
-    ["interaction", "robust", "clustered", "scale", "scale_and_nonproportional", "equidistant", "symmetric", "survey_stratified", "survey_clustered", "adjacent", "sequential"],
+    [
+        "interaction",
+        "robust",
+        "clustered",
+        "scale",
+        "scale_and_nonproportional",
+        "equidistant",
+        "symmetric",
+        "survey_stratified",
+        "survey_clustered",
+        "adjacent",
+        "sequential",
+    ],
 )
 def test_estimates_and_standard_errors(name):
     case, fit = fitted(name)

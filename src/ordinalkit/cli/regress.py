@@ -69,6 +69,7 @@ def regress(
     Rows with blanks in the columns used are left out and counted. A name with spaces goes in
     backticks, and such a formula in single quotes: 'rating ~ `hours waited` + region'.
     """
+    arguments = options.as_arguments(locals())
     from ordinalkit import _document as document
     from ordinalkit.inference.estimates import check_intervals, critical_value
     from ordinalkit.regression.summary import tabulate
@@ -82,28 +83,10 @@ def regress(
     if out is not None:
         check_folder(out, data)
         options.check_output(out / "report.html", data)
-    fit = fit_formula(
-        formula,
-        data,
-        order=None if order is None else options.split(order),
-        baseline=dict(map(_baseline, baseline)) if baseline else None,
-        family=family,
-        link=link,
-        thresholds=thresholds,
-        scale=scale or None,
-        nonproportional=nonproportional or None,
-        weights=weights,
-        sampling_weights=sampling_weights,
-        strata=strata,
-        cluster=cluster,
-        robust=robust,
-        sheet=sheet,
-        decimal=decimal,
-        encoding=encoding,
-        separator=separator,
-        header=header,
-        missing=options.missing_codes(missing),
-    )
+    del arguments["intervals"], arguments["confidence"]
+    if baseline:
+        arguments["baseline"] = dict(map(_baseline, baseline))
+    fit = fit_formula(**arguments)
     say(fit.summary(intervals, confidence))
     with progress("Testing the terms"):
         tests = fit.term_tests()

@@ -93,7 +93,7 @@ def coefficients(fit: FittedRegression, ax: Any, most: int | None = None) -> Any
     ax.set_yticks(places, labels=names)
     ax.set_ylim(len(table) - 0.4, -0.6)
     ax.set_xlabel("coefficient, with its 95% interval")
-    return ax
+    return style.drawn([ax])
 
 
 def coefficient_size(count: int) -> tuple[float, float]:
