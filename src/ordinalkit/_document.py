@@ -10,6 +10,8 @@ from shutil import get_terminal_size
 from textwrap import fill
 from typing import NamedTuple
 
+from ordinalkit import _text
+
 
 class Heading(NamedTuple):
     text: str
@@ -149,8 +151,8 @@ def p_value(value: float, equals: str = "") -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out the control characters in a user's name, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    """Keep a user's name on its line, and from commanding a terminal."""
+    return _text.printable(text).replace("\n", r"\n").replace("\t", r"\t")
 
 
 def _rows(table: Table, width: int) -> Iterator[str]:

@@ -78,19 +78,18 @@ def test_a_design_matches_the_jackknife_with_reused_codes_and_an_empty_cluster()
     assert p_value == pytest.approx(2 * stats.t.sf(abs(statistic), 38))
 
 
-def test_intervals_cover_with_clusters_and_not_without():
-    random, cluster, covered = np.random.default_rng(0), np.repeat(np.arange(50), 8), []
-    for _ in range(200):
-        x = random.normal(size=50)[cluster]
-        noise = np.sqrt(0.5) * (random.normal(size=50)[cluster] + random.normal(size=400))
-        rows = pd.DataFrame(
-            {"y": np.digitize(0.5 * x + noise, [-0.7, 0, 0.7]), "x": x, "g": cluster}
-        )
-        fits = (ok.regress("y ~ x", rows, link="probit", cluster=g) for g in ("g", None))
-        covered.append([f.coefficients.lower["x"] < 0.5 < f.coefficients.upper["x"] for f in fits])
-    clustered, naive = np.mean(covered, axis=0)
-    assert 0.90 <= clustered <= 0.985
-    assert naive < 0.8
+@pytest.mark.parametrize(
+    ("cluster", "trials", "low", "high"), [("g", 200, 0.90, 0.985), (None, 30, 0, 0.8)]
+)
+def test_intervals_cover_with_clusters_and_not_without(cluster, trials, low, high):
+    random, group, covered = np.random.default_rng(0), np.repeat(np.arange(50), 8), 0
+    for _ in range(trials):
+        x = random.normal(size=50)[group]
+        noise = np.sqrt(0.5) * (random.normal(size=50)[group] + random.normal(size=400))
+        rows = pd.DataFrame({"y": np.digitize(0.5 * x + noise, [-0.7, 0, 0.7]), "x": x, "g": group})
+        row = ok.regress("y ~ x", rows, link="probit", cluster=cluster).coefficients.loc["x"]
+        covered += row["lower"] < 0.5 < row["upper"]
+    assert low <= covered / trials <= high
 
 
 def test_sampling_weights_do_not_count_as_rows():

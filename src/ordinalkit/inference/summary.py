@@ -156,6 +156,7 @@ def cautions(fit: Fit, *, separation: str, stopped: str) -> list[str]:
         "follows from other columns.",
         fit.status == "converged"
         and fit.penalty == 0
+        and not fit.constrained
         and fit.condition_number > _ILL_CONDITIONED
         and "The Hessian is ill-conditioned: some columns are nearly collinear, so their "
         "separate coefficients are poorly determined.",

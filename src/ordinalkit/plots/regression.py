@@ -52,6 +52,8 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
             f"{other} = {v:g}" if isinstance(v, float) else f"{other} = {v}" for v in quartiles
         ]
     table = probabilities(analysis, at, cumulative, 0.95, _AVERAGED_ROWS)
+    if table["estimate"].isna().all():
+        raise ValueError(f"The effect of {name!r} rests on aliased coefficients, so it is unknown.")
     shape, count = (len(titles), len(values), len(levels), 3), len(levels) - cumulative
     curves = table[["estimate", "lower", "upper"]].to_numpy().reshape(shape)[:, :, :count]
 

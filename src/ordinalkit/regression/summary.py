@@ -84,8 +84,10 @@ class RegressionSummary:
         """Make each line a paragraph, for the formats that would run them together."""
         blocks: list[Block] = []
         for block in self.blocks:
-            is_text = isinstance(block, Paragraph)
-            blocks += map(Paragraph, block.text.split("\n")) if is_text else [block]  # type: ignore[union-attr]
+            if isinstance(block, Paragraph):
+                blocks += map(Paragraph, block.text.split("\n"))
+            else:
+                blocks.append(block)
         return blocks
 
 
@@ -165,14 +167,14 @@ def summarise(
 
 def tabulate(caption: str, frame: pd.DataFrame) -> Table:
     """Return a table for a document, less the columns that hold nothing. The index names rows."""
-    frame = frame.loc[:, [(column.notna() & (column != "")).any() for _, column in frame.items()]]
-    columns = [
-        [figure(v, str(name)) if column.dtype.kind in "fi" else str(v) for v in column]
-        for name, column in frame.items()
-    ]
+    columns = {
+        str(name): [figure(v, str(name)) if isinstance(v, float | int) else str(v) for v in values]
+        for name, values in frame.to_dict("list").items()
+    }
+    columns = {name: cells for name, cells in columns.items() if set(cells) - {"", "-"}}
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.index]
-    rows = [[Cell(text) for text in row] for row in zip(names, *columns, strict=True)]
-    return Table(caption, ["", *map(str, frame.columns)], rows)
+    rows = [[Cell(text) for text in row] for row in zip(names, *columns.values(), strict=True)]
+    return Table(caption, ["", *columns], rows)
 
 
 def _headline(fit: Fit, facts: Facts, figures: dict[str, float]) -> list[str]:

@@ -1,7 +1,7 @@
 """The page of a fitted regression, and the tables on it."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -76,9 +76,10 @@ def _effects(
             blocks.append(Paragraph(f"It has {len(values):,} categories, too many to show here."))
             continue
         try:
-            blocks += _effect(fit, name, values, confidence, effects, contrasts)
-        except ValueError as error:  # a term such as log(a - b) has no value at some settings
-            blocks.append(Paragraph(f"It can't be averaged over the rows. {error}"))
+            for block in _effect(fit, name, values, confidence, effects, contrasts):
+                blocks.append(block)
+        except ValueError as error:  # an aliased column, or a term with no value at some settings
+            blocks.append(Paragraph(str(error)))
     if len(inputs) > MOST_COLUMNS:
         blocks.append(
             Paragraph(
@@ -98,13 +99,11 @@ def _effect(
     confidence: float,
     effects: list[pd.DataFrame],
     contrasts: list[pd.DataFrame],
-) -> list[Block]:
-    """Return one column's part of the page, and add its tables to the lists."""
+) -> Iterator[Block]:
+    """Yield one column's part of the page, and add its tables to the lists."""
     analysis = fit._analysis
     caption = "Each level's probability, averaged over the other columns, with 95% intervals"
-    blocks: list[Block] = [
-        _picture(caption, (7.4, 3.8), lambda ax: plots.effects(fit, name, None, False, ax))
-    ]
+    yield _picture(caption, (7.4, 3.8), lambda ax: plots.effects(fit, name, None, False, ax))
     if values is not None or not moves_in_steps(analysis, name):
         table = fit.average_effects(name, confidence=confidence).iloc[:, 1:]
         effects.append(table.assign(column=name)[["column", "change", *table.columns[:-1]]])
@@ -114,14 +113,13 @@ def _effect(
         ]
         wide = table.assign(cell=cells).pivot(index="change", columns="level", values="cell")
         caption = f"Average change in each level's probability, with {100 * confidence:g}% margins"
-        blocks.append(tabulate(caption, wide.loc[table["change"].unique(), analysis.fit.levels]))
+        yield tabulate(caption, wide.loc[table["change"].unique(), analysis.fit.levels])
     if values and len(values) <= MOST_CATEGORIES and name in analysis.designs.location.inputs:
         table = fit.contrasts(name, confidence=confidence)
         contrasts.append(table.reset_index().assign(column=name)[["column", "contrast", *table]])
         if len(values) > 2:
             caption = "Differences on the latent scale, with Holm's p-values and joint intervals"
-            blocks.append(tabulate(caption, table.iloc[:, :6]))
-    return blocks
+            yield tabulate(caption, table.iloc[:, :6])
 
 
 def _checks(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Block]:

@@ -160,12 +160,13 @@ def test_the_error_of_an_effect_is_that_of_pom():
 
 
 def test_questions_with_no_answer_are_refused():
-    fit = ok.regress("y ~ log(wait) + I(age > 40) + region", ROWS)
+    fit = ok.regress("y ~ log(wait) + I(age > 40) + region + sqrt(day - 1)", ROWS)
     for ask, message in [
         (lambda: fit.probabilities({"wiat": 1}), "Did you mean 'wait'"),
         (lambda: fit.probabilities({"region": "West"}), "no category 'West'"),
         (lambda: fit.probabilities({"wait": 0}), "no value where wait = 0"),
         (lambda: fit.average_effects("age"), "moves in steps"),
+        (lambda: fit.average_effects("day"), "no derivative where day = 1"),
         (lambda: fit.contrasts("wait"), "holds numbers"),
     ]:
         with pytest.raises(ValueError, match=message):

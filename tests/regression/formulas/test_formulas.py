@@ -93,6 +93,13 @@ def test_no_coding_of_categories_has_a_redundant_column(right):
     assert fit.log_likelihood == pytest.approx(other.log_likelihood_)
 
 
+def test_truth_values_count_as_0_and_1():
+    rows = ROWS.assign(male=ROWS.sex == "male")
+    found = ok.regress("y ~ I(male * wait) + I(!male)", rows)
+    expected = ok.regress("y ~ a + b", rows.assign(a=rows.male * rows.wait, b=1.0 - rows.male))
+    assert_allclose(found.coefficients, expected.coefficients)
+
+
 def test_any_name_works():
     names = {"wait": "Q1. How long (in `hours`)?", "age": "avg.age", "sex": "größe", "y": "class"}
     formula = r"class ~ log(`Q1. How long (in \`hours\`)?`) + AVG.AGE + größe"

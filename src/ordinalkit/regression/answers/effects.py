@@ -118,7 +118,11 @@ def _mean_slope(analysis: Analysis, name: str) -> Floats:
     for moved in (x - step, x + step):
         changed = data.copy(deep=False)
         changed[name] = moved
-        changed[name] = np.where(analysis.designs.complete(changed), moved, x)
+        if not (complete := analysis.designs.complete(changed)).all():
+            raise ValueError(
+                f"A term has no derivative where {name} = {x[np.argmin(complete)]:g}. Give two "
+                "values to compare, as in between=(1, 2)."
+            )
         ends.append(changed)
     weights = analysis.sample.shares / (ends[1][name] - ends[0][name]).to_numpy()
     return _mean(analysis, ends[1], weights) - _mean(analysis, ends[0], weights)

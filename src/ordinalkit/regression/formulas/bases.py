@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ordinalkit._types import Floats
 
@@ -29,7 +30,9 @@ class Memory(NamedTuple):
 
 
 def numbers(x: Any) -> Floats:
-    """Return an argument as numbers, and refuse categories and text."""
+    """Return an argument as numbers. Truth values are 0 and 1; other categories are refused."""
+    if isinstance(x, pd.Categorical) and set(x.categories.str.lower()) <= {"false", "true"}:
+        return np.append(x.categories.str.lower() == "true", np.nan)[x.codes]
     if not isinstance(x, float | int | np.ndarray | np.generic):
         raise ValueError("it needs numbers, and was given categories or text")
     return np.asarray(x, dtype=float)

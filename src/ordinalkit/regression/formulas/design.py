@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit._types import Array, Floats, Ints
-from ordinalkit.regression.formulas.bases import Memory
+from ordinalkit.regression.formulas.bases import Memory, numbers
 from ordinalkit.regression.formulas.functions import FUNCTIONS, operate, place_of, recoded
 from ordinalkit.regression.formulas.syntax import Node, parse
 from ordinalkit.regression.formulas.terms import Terms, short_name, term_name
@@ -147,7 +147,8 @@ class Design:
             state = self.states.setdefault(str(node), {})
             return _call(node, parts, Memory(state, counts))
         if node.kind == "prefix":
-            return operate("==" if node.value == "!" else node.value, 0.0, parts[0], training=False)
+            sign = "==" if node.value == "!" else node.value
+            return operate(sign, 0.0, numbers(parts[0]), training=training)
         value = parts[0]
         for sign, part in zip(node.value if node.kind == "chain" else (), parts[1:], strict=True):
             value = operate(sign, value, part, training=training)

@@ -102,7 +102,8 @@ def parse(text: Any) -> Node:
     y ~ a * bs(`my age`, df=4) + I(x^2)
     """
     if not isinstance(text, str) or not text.strip():
-        raise ValueError(f'A formula must be text, such as "rating ~ age + region"; got {text!r}.')
+        got = repr(text) if isinstance(text, str) else type(text).__name__
+        raise ValueError(f'A formula must be text, such as "rating ~ age + region"; got {got}.')
     if len(text) > MAX_LENGTH:
         raise ValueError(f"The formula has more than {MAX_LENGTH:,} characters. Use '.' in it.")
     return _parse(text.strip())

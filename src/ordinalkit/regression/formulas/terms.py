@@ -96,9 +96,10 @@ def expand(right: Node, others: Iterable[str] = ()) -> Terms:
     ['a', 'b', 'c', 'a:b']
     """
     result = Terms()
-    found = _Expansion(result, [(Node("column", name),) for name in others]).of(right, top=True)
+    dot = [Node("column", name) for name in others]
+    found = _Expansion(result, [(column,) for column in dot]).of(right, top=True)
     # Within a term, the variables come in the order of their first mention, as in R.
-    first = {v: i for i, v in enumerate(dict.fromkeys(v for term in found for v in term))}
+    first = {v: i for i, v in enumerate(dict.fromkeys(_mentions(right, dot)))}
     result.fixed = sorted((tuple(sorted(term, key=first.__getitem__)) for term in found), key=len)
     return result
 
@@ -162,6 +163,12 @@ class _Expansion:
                 raise ValueError(f"{node} is not a term of a formula. Put it inside I().")
             terms = terms if sign == "+" and len(terms) <= MAX_TERMS else _limited(terms)
         return _limited(terms)
+
+
+def _mentions(node: Node, dot: list[Node]) -> list[Node]:
+    if node.kind in ("chain", "group"):
+        return [variable for part in node.parts for variable in _mentions(part, dot)]
+    return dot if node.kind == "dot" else [node]
 
 
 def _power(terms: list[Term], node: Node) -> list[Term]:

@@ -72,12 +72,27 @@ class ExtendedLikelihood(LinkLikelihood):
 
     def scores(self, position: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield each block with the gradient of each of its rows' log-likelihood, unweighted."""
+        if self._plain and self.cut_features is None:
+            yield from self._plain_scores(position)
+            return
         for span, rows in self._blocks(self._offset):
             cuts, shrink = self.layout.cuts(position, rows)
             with np.errstate(all="ignore"):
                 by_cut = self.family.derivatives(self.link, cuts, self.ranks[span])[1]
             factors = self.layout.chain(-by_cut[:, None], rows, cuts, shrink)
             yield span, np.hstack([_products(left[:, 0], right) for left, right in factors])
+
+    def _plain_scores(self, position: Floats) -> Iterator[tuple[slice, Floats]]:
+        for span, block, lower, upper in self._ends(position, np.inf):
+            with np.errstate(all="ignore"):
+                row = self.link.derivatives(lower, upper)
+            each, ranks = np.arange(len(block)), self.ranks[span]
+            by_cut = np.zeros((len(block), self.n_classes + 1))
+            by_cut[each, ranks], by_cut[each, ranks + 1] = -row.lower, -row.upper
+            scores = np.empty((len(block), self.size))
+            scores[:, : self.n_cuts] = by_cut[:, 1:-1]
+            np.multiply(block, (row.lower + row.upper)[:, None], out=scores[:, self.n_cuts :])
+            yield span, scores
 
     def _start(self, link: Link, shift: float) -> Floats:
         cuts = self.family.start(link, np.bincount(self.ranks, self.shares)) + shift
