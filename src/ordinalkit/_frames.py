@@ -6,6 +6,11 @@ import numpy as np
 from scipy import sparse
 
 
+def in_memory(X: Any) -> Any:
+    """Return `X` as it is, but a lazy frame or a record batch as pandas."""
+    return as_pandas(X) if type(X).__name__ in ("LazyFrame", "RecordBatch") else X
+
+
 def as_pandas(value: Any) -> Any:
     """Return a Polars or Arrow frame or column as a pandas one, and anything else as it is.
 

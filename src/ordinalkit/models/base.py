@@ -38,6 +38,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     _rules: ClassVar[Mapping[str, Rule]] = {}
     #: Parameters along which a search lets fits share ``TrainingData.path``, slowest first.
     _path_parameters: ClassVar[tuple[str, ...]] = ()
+    #: Whether ``fit`` is just ``_training_data`` and ``_fit``, which a search then calls apart.
+    _shares_validation: ClassVar[bool] = True
     #: Whether ``_fit`` and the predictions take CSR matrices. If not, they get a dense copy.
     _keeps_sparse: ClassVar[bool] = False
 

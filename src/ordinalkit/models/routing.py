@@ -17,7 +17,12 @@ from sklearn.base import clone
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import _safe_indexing
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 from sklearn.utils.validation import has_fit_parameter
 
 from ordinalkit._types import Floats
@@ -104,6 +109,19 @@ def model_parameters(name: str, params: Params) -> Params:
     if routing_is_on():
         return params
     return {k.removeprefix(f"{name}__"): v for k, v in params.items() if k.startswith(f"{name}__")}
+
+
+def group_parameters(estimator: Any, groups: Any) -> dict[str, Any]:
+    """Return the fit parameter that carries groups to a model that draws folds of its own."""
+    if groups is None:
+        return {}
+    if isinstance(estimator, Pipeline):
+        name, model = estimator.steps[-1]
+        prefix = "" if routing_is_on() else f"{name}__"
+        return {prefix + key: groups for key in group_parameters(model, groups)}
+    splitter = get_routing_for_object(getattr(estimator, "cv", None))
+    takes = has_fit_parameter(estimator, "groups") or splitter.consumes("split", ["groups"])
+    return {"groups": groups} if takes else {}
 
 
 def requested(estimator: Any, params: Params, method: str = "fit") -> dict[str, Any]:

@@ -29,6 +29,9 @@ SEQUENCE = Rule(
     "a list that is not empty",
 )
 FRACTION = Rule(lambda v: _is_number(v) and 0 < v <= 1, "a number above 0 and at most 1")
+JOBS = Rule(
+    lambda v: v is None or (isinstance(v, Integral) and v != 0), "None or a whole number, not 0"
+)
 
 
 def whole(least: int) -> Rule:

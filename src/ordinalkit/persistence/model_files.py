@@ -72,6 +72,8 @@ def write_model_file(
     """Do the work of `save`. `table` says how the training file was read, in plain values."""
     import skops.io
 
+    if hasattr(model, "_model_file"):  # a result that keeps its rows gives the part to store
+        model, table = model._model_file()
     if isinstance(model, type) or not hasattr(model, "fit"):
         raise ValueError(f"save takes a fitted model and then a path; got {type(model).__name__}.")
     check_is_fitted(model)

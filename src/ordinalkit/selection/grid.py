@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from inspect import signature
 from numbers import Real
 from typing import Any
 
@@ -31,11 +32,19 @@ def list_cells(estimator: Any, param_grid: Any) -> list[Cell]:
     for cell in cells:
         for name in cell.keys() - valid.keys():
             # A cell that swaps a part may also set that part's parameters.
-            if not any(name.startswith(f"{other}__") for other in cell):
+            swapped = any(name.startswith(f"{other}__") for other in cell)
+            owner = name.rpartition("__")[0]
+            if not (swapped or _takes_any_name(valid.get(owner) if owner else estimator)):
                 longer = [key for key in valid if key.endswith(f"__{name}")]
                 hint = f"Did you mean {longer[-1]!r}?" if longer else suggestion(name, valid)
                 raise ValueError(f"{type(estimator).__name__} has no parameter {name!r}. {hint}")
     return cells
+
+
+def _takes_any_name(model: Any) -> bool:
+    """Say whether a model's constructor has ``**kwargs``, as LightGBM's do."""
+    parameters = signature(type(model)).parameters.values() if hasattr(model, "fit") else ()
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 
 def group_cells(cells: Mapping[int, Cell], ignoring: Iterable[str]) -> list[list[int]]:

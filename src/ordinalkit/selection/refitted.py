@@ -5,12 +5,14 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit._agreement import Agreement
 from ordinalkit._inspect import final_model, given_order, model_and_features
 from ordinalkit._types import Array, Floats
+from ordinalkit.models.routing import router
 
 
 def _model_has(method: str) -> Callable[[Any], bool]:
@@ -49,6 +51,12 @@ class Refitted(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         model, X = model_and_features(self._winner(), X)
         return model.predict_cumulative(X)
 
+    @available_if(_model_has("predict_interval"))
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Return the winner's lowest and highest level for each row."""
+        model, X = model_and_features(self._winner(), X)
+        return model.predict_interval(X, coverage)
+
     @available_if(_model_has("project"))
     def project(self, X: Any) -> Floats:
         """Return the winner's latent values."""
@@ -84,8 +92,13 @@ class Refitted(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         return self.best_estimator_
 
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Tell scikit-learn's routing that the estimator's fit parameters pass through."""
+        return router(self, [self.estimator])
+
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
         tags.input_tags = inner.input_tags
+        tags.non_deterministic = inner.non_deterministic
         tags.classifier_tags = inner.classifier_tags or tags.classifier_tags
         return tags

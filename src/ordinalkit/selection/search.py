@@ -12,10 +12,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, indexable
-from sklearn.utils.validation import has_fit_parameter
 
+from ordinalkit._frames import as_pandas, in_memory
 from ordinalkit._inspect import final_model, given_order
 from ordinalkit._messages import listing
 from ordinalkit._splits import stratified_splits
@@ -23,7 +22,12 @@ from ordinalkit._threads import single_blas_thread
 from ordinalkit._types import Ints
 from ordinalkit._weights import check_weights
 from ordinalkit.models.base import OrdinalClassifier
-from ordinalkit.models.members import weight_arguments
+from ordinalkit.models.routing import (
+    check_requested,
+    fit_weighted,
+    group_parameters,
+    with_configuration,
+)
 from ordinalkit.models.rules import check_rules, either, one_of, whole
 from ordinalkit.scale import Scale, as_labels
 from ordinalkit.selection.catalogue import default_grid
@@ -136,17 +140,26 @@ class OrdinalSearchCV(Refitted):
         self.order = order
         self.class_weight = class_weight
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Search the grid, and refit the winner. Weights count in the fits and in the scores."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
+        """Search the grid, and refit the winner.
+
+        Weights count in the fits and in the scores. `groups` also reach a model that draws folds of
+        its own. Other parameters go to the estimator's ``fit``, fold by fold if they have a value
+        for each row.
+        """
         started = perf_counter()
         check_rules(self, _RULES)
+        check_requested(self, params)
+        X, y, groups = in_memory(X), as_pandas(y), as_pandas(groups)
         scorers = read_scoring(self.scoring)
         metric = self._deciding_metric(scorers)
         scale = Scale.of(y, order=given_order(self, fitted=False))
         X, y, groups = indexable(X, y if hasattr(y, "iloc") else as_labels(y), groups)
         ranks = scale.ranks(y)
         weights = None if sample_weight is None else check_weights(sample_weight, len(ranks))
-        rows = Rows(X, y, ranks, weights)
+        rows = Rows(X, y, ranks, weights, groups, params)
 
         grid = default_grid(self.estimator) if self.param_grid is None else self.param_grid
         cells = list_cells(self.estimator, grid)
@@ -169,8 +182,8 @@ class OrdinalSearchCV(Refitted):
         if self.refit:
             estimator.set_params(**clone(self.best_params_, safe=False))
             estimator = self._configured(estimator, scale)
-            arguments = weight_arguments(estimator, weights) | _group_arguments(estimator, groups)
-            self.best_estimator_ = estimator.fit(X, y, **arguments)
+            params |= group_parameters(estimator, groups)
+            self.best_estimator_ = fit_weighted(estimator, X, y, weights, params)
             self.refit_time_ = perf_counter() - started - self.search_time_
         return self
 
@@ -279,7 +292,8 @@ class OrdinalSearchCV(Refitted):
             results = (_collect(number, task, stopped) for number, task in tasks)
         else:
             pool = Parallel(n_jobs, "threading" if threads else None, "generator", batch_size=1)
-            results = pool(delayed(_collect)(number, task, stopped) for number, task in tasks)
+            collect = delayed(with_configuration(_collect))
+            results = pool(collect(number, task, stopped) for number, task in tasks)
         try:
             for done, (number, outcomes) in enumerate(results, start=1):
                 for outcome in outcomes:
@@ -289,16 +303,6 @@ class OrdinalSearchCV(Refitted):
                     print(f"Fold {number + 1} of {scores.n_folds}: {cells} cells", file=sys.stderr)
         finally:
             stopped.append(True)  # after Ctrl-C, threads end with their present cell
-
-
-def _group_arguments(estimator: Any, groups: Any) -> dict[str, Any]:
-    """Return the argument that carries the groups to a model that draws folds of its own."""
-    if groups is None or not has_fit_parameter(final_model(estimator), "groups"):
-        return {}
-    if not isinstance(estimator, Pipeline):
-        return {"groups": groups}
-    name, last = estimator.steps[-1]
-    return {f"{name}__{key}": groups for key in _group_arguments(last, groups)}
 
 
 def _collect(

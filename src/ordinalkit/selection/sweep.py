@@ -17,13 +17,22 @@ from ordinalkit._agreement import Agreement
 from ordinalkit._types import Floats, Ints
 from ordinalkit.metrics import Scorer
 from ordinalkit.models.base import OrdinalClassifier
-from ordinalkit.models.members import transformer_weight_arguments, weight_arguments
+from ordinalkit.models.routing import (
+    Params,
+    declines_weights,
+    fit_preprocessing,
+    fit_weighted,
+    group_parameters,
+    model_parameters,
+    parameter_rows,
+)
 from ordinalkit.models.training import Memo, TrainingData
 from ordinalkit.scale import Scale
 from ordinalkit.selection.grid import Cell, along_path, group_cells, identity
 from ordinalkit.selection.scoring import Scorers
 
 _MOST_KEPT_ROWS = 1_600  # a kernel matrix of 20 MB, for each fold and each gamma
+_MEMBER_PARAMETERS = {"estimator__C", "estimator__gamma"}
 
 
 class Rows(NamedTuple):
@@ -33,6 +42,8 @@ class Rows(NamedTuple):
     y: Any
     ranks: Ints
     weights: Floats | None
+    groups: Any
+    params: Params
 
     def take(self, rows: Ints, columns: Ints | None) -> "Rows":
         """Return some rows and, for a precomputed kernel, only the training rows' `columns`."""
@@ -42,6 +53,8 @@ class Rows(NamedTuple):
             _safe_indexing(self.y, rows),
             self.ranks[rows],
             None if self.weights is None else self.weights[rows],
+            None if self.groups is None else _safe_indexing(self.groups, rows),
+            parameter_rows(self.params, rows, len(self.ranks)),
         )
 
 
@@ -145,10 +158,10 @@ class Fold:
         def fit() -> tuple[list[tuple[str, Any]], Any, Any] | Exception:
             if not branch.steps:
                 return [], self.train.X, self.test.X
-            head = clone(Pipeline(branch.steps))
-            weights = transformer_weight_arguments(branch.steps, self.train.weights)
+            whole, train = clone(Pipeline([*branch.steps, (branch.model_name, None)])), self.train
             try:
-                X = head.fit_transform(self.train.X, self.train.y, **weights)
+                X = fit_preprocessing(whole, train.X, train.y, train.weights, train.params)[0]
+                head = whole[:-1]
                 return head.steps, X, head.transform(self.test.X)
             except Exception as error:
                 return error
@@ -180,7 +193,7 @@ class Fold:
                 fitted = perf_counter()
                 table = None
                 for i, scorer in enumerate(scorers.values()):
-                    if isinstance(scorer, Scorer) and scorer.name != "rps":
+                    if isinstance(scorer, Scorer) and _reads_table(scorer):
                         table = table or self._tabulate(predict(), scale)
                         scores[i] = scorer.of_table(table, scale)
                     else:
@@ -197,21 +210,29 @@ class Fold:
         self, number: int, branch: Branch, cell: Cell, X: Any, X_test: Any, scale: Scale, path: Memo
     ) -> tuple[Any, Callable[[], Ints]]:
         """Return the fitted model, and a function that gives its ranks for the held-out rows."""
-        if not _shares_validation(branch.model, cell):
+        train, name = self.train, branch.model_name
+        params = dict(model_parameters(name, train.params) if name else train.params)
+        params |= group_parameters(branch.model, train.groups)
+        if params or not _shares_validation(branch.model, cell):
             model = clone(branch.model).set_params(**clone(cell, safe=False))
-            model.fit(X, self.train.y, **weight_arguments(model, self.train.weights))
+            fit_weighted(model, X, train.y, train.weights, params)
             return model, lambda: scale.ranks(model.predict(X_test))
 
         def validate() -> tuple[OrdinalClassifier, TrainingData, Any, Ints]:
             template = clone(branch.model)
-            data = template._training_data(X, self.train.y, self.train.weights)
+            weights = None if declines_weights(template) else train.weights
+            data = replace(template._training_data(X, train.y, weights), for_search=True)
             ranks = scale.ranks(template.order_[template._present])
             return template, data, template._features(X_test), ranks
 
         template, data, held_out, ranks = self._memo.get(("model", number), validate)
         data = path.get("data", lambda: replace(data, path=Memo()))
         model = copy(template)
-        model.__dict__.update(cell)
+        if cell.keys() <= vars(model).keys():
+            vars(model).update(cell)
+        else:  # a member's parameters, which the template's own member must not get
+            vars(model).update(clone(template.get_params(deep=False), safe=False))
+            model.set_params(**cell)
         model._check_parameters()
         model._fit(data)
         return model, lambda: ranks[model._validation_ranks(held_out, data)]
@@ -223,7 +244,7 @@ class Fold:
         return Agreement.of_ranks(self.test.ranks, predicted, scale.positions, weights)
 
     def _score(self, scorer: Callable[..., float], model: Any, scale: Scale) -> float:
-        test = self.test
+        test = self.test._replace(weights=None) if declines_weights(scorer, "score") else self.test
         if isinstance(scorer, Scorer):
             order = scale.levels if scale.declared else None
             return scorer._score(order, model, test.X, test.y, test.weights)
@@ -234,7 +255,12 @@ class Fold:
 
 def _shares_validation(model: Any, cell: Cell) -> bool:
     """Say whether the cell leaves a model's validated rows, ranks and weights as they are."""
-    return isinstance(model, OrdinalClassifier) and all(
-        name in vars(model) and name not in ("order", "class_weight") and not hasattr(value, "fit")
-        for name, value in cell.items()
-    )
+    if not (isinstance(model, OrdinalClassifier) and model._shares_validation):
+        return False
+    harmless = (vars(model).keys() - {"order", "class_weight"}) | _MEMBER_PARAMETERS
+    return all(name in harmless and not hasattr(value, "fit") for name, value in cell.items())
+
+
+def _reads_table(scorer: Scorer) -> bool:
+    """Say whether a scorer needs only the fold's weighted confusion table."""
+    return scorer.name != "rps" and not declines_weights(scorer, "score")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,12 +20,8 @@ from ordinalkit.models.folds import CV, Fold, folds_of
 from ordinalkit.models.members import fit_member
 from ordinalkit.models.meta.base import Wrapper, draw_seed, projection_and_cuts, seeded
 from ordinalkit.models.routing import with_configuration
-from ordinalkit.models.rules import NON_NEGATIVE, THRESHOLD_DECISION, Rule, one_of
+from ordinalkit.models.rules import JOBS, NON_NEGATIVE, THRESHOLD_DECISION, Rule, one_of
 from ordinalkit.models.training import TrainingData
-
-_JOBS = Rule(
-    lambda v: v is None or (isinstance(v, Integral) and v != 0), "None or a whole number, not 0"
-)
 
 
 class Member(NamedTuple):
@@ -59,7 +54,7 @@ class Stack(Wrapper, ProbabilisticClassifier, ThresholdClassifier):
         "link": one_of(*LINKS),
         "alpha": NON_NEGATIVE,
         "cv": CV,
-        "n_jobs": _JOBS,
+        "n_jobs": JOBS,
         "decision": THRESHOLD_DECISION,
     }
 

@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit._frames import as_pandas
 from ordinalkit._inspect import common_order, final_model, given_order
@@ -20,7 +19,7 @@ from ordinalkit.models.folds import FOLDS, folds_of
 from ordinalkit.models.intervals import calibrate, check_coverage, interval_ranks
 from ordinalkit.models.meta.base import draw_seed, seeded
 from ordinalkit.models.meta.ranked import Translating
-from ordinalkit.models.routing import Params, check_requested, routing_is_on
+from ordinalkit.models.routing import Params, check_requested, group_parameters
 from ordinalkit.models.rules import Rule, one_of
 from ordinalkit.models.training import TrainingData
 from ordinalkit.scale import Scale, as_labels
@@ -73,6 +72,7 @@ class ConformalOrdinal(Translating):
     [[1, 1], [3, 4]]
     """
 
+    _shares_validation: ClassVar = False
     _rules: ClassVar[Mapping[str, Rule]] = {"cv": FOLDS, "by_level": one_of(True, False)}
 
     def __init__(
@@ -154,7 +154,7 @@ class ConformalOrdinal(Translating):
             if (groups := np.asarray(as_pandas(groups))).shape != (n_rows,):
                 raise ValueError(f"groups must have one value for each of the {n_rows} rows.")
             groups = groups[data.rows]
-            data = replace(data, params={**data.params, **_group_parameter(template, groups)})
+            data = replace(data, params={**data.params, **group_parameters(template, groups)})
         folds = folds_of(self.cv, data, seed, groups)
         outputs = [self._held_out(template, data, train, test) for train, test in folds]
         self.estimator_ = self._fit_ranks(template, data)
@@ -197,14 +197,3 @@ class ConformalOrdinal(Translating):
         classes = getattr(self.estimator_, "classes_", self._member_labels)
         probabilities[:, self._ranks_of(classes)] = given
         return probabilities
-
-
-def _group_parameter(template: Any, groups: Array) -> dict[str, Any]:
-    """Name the groups as the fit parameter of a model that takes them, such as a search."""
-    prefix = ""
-    while hasattr(template, "steps"):
-        name, template = template.steps[-1]
-        prefix += "" if routing_is_on() else f"{name}__"
-    splitter = get_routing_for_object(getattr(template, "cv", None))
-    takes = has_fit_parameter(template, "groups") or splitter.consumes("split", ["groups"])
-    return {f"{prefix}groups": groups} if takes else {}

@@ -9,6 +9,7 @@ from ordinalkit._inspect import final_model
 from ordinalkit._types import Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.meta.base import Wrapper
+from ordinalkit.models.meta.shared_svms import shared_svms
 from ordinalkit.models.meta.weighted_fits import balanced_costs, check_takes_costs, fit_base
 from ordinalkit.models.rules import one_of
 from ordinalkit.models.training import TrainingData
@@ -42,6 +43,7 @@ class CostSensitiveOneVsAll(Wrapper):
     Ordinal regression methods: survey and experimental study.
     """
 
+    _path_parameters = ("estimator__C",)
     _rules: ClassVar = {"weighted": one_of(True, False)}
 
     def __init__(
@@ -71,7 +73,9 @@ class CostSensitiveOneVsAll(Wrapper):
     def _fit_class(self, data: TrainingData, rank: int) -> Any:
         own = (data.ranks == rank).astype(np.intp)
         distances = 1 + np.abs(data.ranks - rank)
-        costs = balanced_costs(distances, own, data.weights) if self.weighted else None
+        costs = balanced_costs(distances, own, data.weights) if self.weighted else np.ones(len(own))
+        if svms := shared_svms(self._member(), data):
+            return svms.fit((rank, self.weighted), self._member(), own, costs)
         return fit_base(self._member(), data, own, costs)
 
     def _predict_ranks(self, X: Matrix) -> Ints:

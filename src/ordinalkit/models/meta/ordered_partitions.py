@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.svm import SVC
 from sklearn.utils import _safe_indexing
@@ -12,11 +11,13 @@ from ordinalkit._types import Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.folds import stratified_folds
 from ordinalkit.models.meta.base import Wrapper, draw_seed, seeded
+from ordinalkit.models.meta.shared_svms import shared_svms
 from ordinalkit.models.meta.weighted_fits import balanced_costs, check_takes_costs, fit_base
 from ordinalkit.models.rules import DECISION, one_of
 from ordinalkit.models.training import TrainingData
 
 _PLATT_FOLDS = 5
+_NEWTON_STEPS = 100
 
 
 class OrderedPartitions(Wrapper, ProbabilisticClassifier):
@@ -55,6 +56,7 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
     regression.
     """
 
+    _path_parameters = ("estimator__C",)
     _rules: ClassVar = {"weighted": one_of(True, False), "decision": DECISION}
 
     def __init__(
@@ -85,17 +87,39 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
     def _fit(self, data: TrainingData) -> None:
         seed = draw_seed(self.random_state)
         template = seeded(self._member(), seed)
-        members, sigmoids = [], []
+        members, sigmoids, svms = [], [], shared_svms(template, data)
         for cut in range(data.n_classes - 1):
             above = (data.ranks > cut).astype(np.intp)
             distances = np.where(above, data.ranks - cut, cut + 1 - data.ranks)
             costs = balanced_costs(distances ** int(self.weighted), above, data.weights)
-            members.append(fit_base(template, data, above, costs))
+            members.append(
+                svms.fit((cut, self.weighted), template, above, costs)
+                if svms
+                else fit_base(template, data, above, costs)
+            )
             if not hasattr(members[-1], "predict_proba"):
-                values = _held_out_values(template, data, above, costs, seed)
+                values = self._held_out_values(template, data, cut, costs, seed)
                 sigmoids.append(_platt(values, above, data.weights))
         self.estimators_ = members
         self._sigmoids = np.array(sigmoids) if sigmoids else None
+
+    def _held_out_values(
+        self, template: Any, data: TrainingData, cut: int, costs: Floats, seed: int | None
+    ) -> Floats:
+        above, svms = (data.ranks > cut).astype(np.intp), shared_svms(template, data)
+        folds = data.fold.get(
+            ("folds", cut, seed), lambda: stratified_folds(above, _PLATT_FOLDS, seed)
+        )
+        values = np.empty(len(above))
+        for number, (train, test) in enumerate(folds):
+            if svms is None:
+                member = fit_base(template, data.take(train), above[train], costs[train])
+                values[test] = member.decision_function(_safe_indexing(data.X, test))
+            else:
+                trained = costs * np.bincount(train, minlength=len(costs))
+                svm = svms.fit((cut, self.weighted, number, seed), template, above, trained)
+                values[test] = svm.training_values(test)
+        return values
 
     def _probabilities(self, X: Matrix) -> Floats:
         if self._sigmoids is None:
@@ -107,16 +131,6 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
         lower = np.minimum.accumulate(above, axis=1, dtype=float)
         upper = np.maximum.accumulate(above[:, ::-1], axis=1, dtype=float)[:, ::-1]
         return np.diff(1 - (lower + upper) / 2, axis=1, prepend=0, append=1)
-
-
-def _held_out_values(
-    template: Any, data: TrainingData, above: Ints, costs: Floats, seed: int | None
-) -> Floats:
-    values = np.empty(len(above))
-    for train, test in stratified_folds(above, _PLATT_FOLDS, seed):
-        member = fit_base(template, data.take(train), above[train], costs[train])
-        values[test] = member.decision_function(_safe_indexing(data.X, test))
-    return values
 
 
 def _platt(values: Floats, above: Ints, weights: Floats) -> tuple[float, float]:
@@ -132,12 +146,22 @@ def _platt(values: Floats, above: Ints, weights: Floats) -> tuple[float, float]:
     spread = max(np.sqrt(shares @ (values - centre) ** 2), 1e-9)
     design = np.column_stack([(values - centre) / spread, np.ones(len(values))])
 
-    def loss(line: Floats) -> tuple[float, Floats]:
+    def loss(line: Floats) -> float:
         z = design @ line
-        gradient = (shares * (expit(z) - targets)) @ design
-        return float(shares @ (np.logaddexp(0, z) - targets * z)), gradient
+        return float(shares @ (np.logaddexp(0, z) - targets * z))
 
-    start, bounds = [0, logit(shares @ targets)], [(0, None), (None, None)]
-    options = {"ftol": 1e-14, "gtol": 1e-9}
-    slope, intercept = minimize(loss, start, jac=True, bounds=bounds, options=options).x
-    return slope / spread, intercept - slope * centre / spread
+    line = np.array([0, logit(shares @ targets)])
+    # The loss is convex, so the best slope is above 0 just when a small one helps.
+    helps = (shares * (targets - shares @ targets)) @ design[:, 0] > 1e-9
+    for _ in range(_NEWTON_STEPS if helps else 0):
+        fitted = expit(design @ line)
+        gradient = (shares * (fitted - targets)) @ design
+        step = np.linalg.solve(design.T * (shares * fitted * (1 - fitted)) @ design, gradient)
+        if (gain := gradient @ step) > 1e-8:  # any nearer, a whole step is safe
+            before = loss(line)
+            while loss(line - step) > before:
+                step /= 2
+        line -= step
+        if gain < 1e-12:
+            break
+    return line[0] / spread, line[1] - line[0] * centre / spread

@@ -13,7 +13,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from sklearn.utils import _safe_indexing
 
 from ordinalkit._inspect import final_model
-from ordinalkit._types import Array, Floats, Matrix
+from ordinalkit._types import Array, Floats, Ints, Matrix
 from ordinalkit.kernels import scale_gamma
 from ordinalkit.models.members import fit_member, uneven
 from ordinalkit.models.meta.binary_logistic import BinaryLogistic
@@ -45,14 +45,19 @@ def fit_base(template: Any, data: TrainingData, targets: Array, costs: Floats | 
     numbers = _numbers(X) if mergeable and not requested(template, data.params) else None
     if numbers is None:
         return fit_member(template, X, targets, weights * costs, data.params)
-    columns = [numbers, targets[:, None], costs[:, None]]
-    first, group = distinct_rows((sparse.hstack if sparse.issparse(X) else np.hstack)(columns))
-    weights = np.bincount(group, weights).astype(float)
+    first, weights = merged_rows(numbers, targets, costs, weights)
     member = clone(template)
     if getattr(member, "gamma", None) == "scale":  # scikit-learn's ignores the weights
         member.gamma = scale_gamma(numbers[first].astype(float), weights)
     X = _safe_indexing(X, first)
     return _fit_interruptibly(member, X, targets[first], weights * costs[first])
+
+
+def merged_rows(X: Matrix, targets: Array, costs: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """Return the numbers of the distinct rows, in an order of their own, and their weights."""
+    columns = [X, targets[:, None], costs[:, None]]
+    first, group = distinct_rows((sparse.hstack if sparse.issparse(X) else np.hstack)(columns))
+    return first, np.bincount(group, weights).astype(float)
 
 
 def _numbers(X: Any) -> Matrix | None:

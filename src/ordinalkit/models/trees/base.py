@@ -9,8 +9,7 @@ from sklearn.utils import Tags, check_random_state
 
 from ordinalkit._types import Array, Floats
 from ordinalkit.models.base import ProbabilisticClassifier
-from ordinalkit.models.ensembles.base import _JOBS as JOBS
-from ordinalkit.models.rules import Rule, either, one_of, whole
+from ordinalkit.models.rules import JOBS, Rule, either, one_of, whole
 
 _SAMPLE, _BLOCK_VALUES = 5_000, 1_000_000
 _LARGEST = 1e30
