@@ -24,6 +24,8 @@ def plain(value):
     """Return a parameter's value as JSON holds it, with an estimator as its class's name."""
     if hasattr(value, "get_params"):
         return type(value).__name__
+    if callable(value):
+        return repr(value)
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
@@ -40,8 +42,12 @@ def answers(model, X):
     """Return all that the model at the end of a Pipeline or search says about some rows."""
     model, X = last_step(model, X)
     found = {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
-    found |= {n: getattr(model, n) for n in ("order_", "classes_", "thresholds_") if hasattr(model, n)}
-    if isinstance(model, ok.POM):
+    found |= {
+        n: getattr(model, n) for n in ("order_", "classes_", "thresholds_") if hasattr(model, n)
+    }
+    if hasattr(model, "summary") and not isinstance(model, ok.POM):
+        found["coefficients"] = model.summary().coefficients[COLUMNS]
+    elif hasattr(model, "summary"):
         summary = model.summary()
         found["summary"] = [getattr(summary, name) for name in FIGURES]
         found["coefficients"] = summary.coefficients[COLUMNS]

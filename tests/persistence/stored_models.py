@@ -11,12 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import Pipeline
 
 import ordinalkit as ok
 from ordinalkit.persistence.model_files import FORMAT_VERSION
-from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.selection.catalogue import CATALOGUE
+from tests.persistence import behaviour
 from tests.tables.surveys import ORDER, survey
 
 STORED = Path(__file__).parent / "stored"
@@ -28,10 +29,19 @@ SMALL = {
     "elmop": {"n_hidden": 5},
     "orboost": {"n_estimators": 5},
     "subspace": {"n_estimators": 3},
+    "forest": {"n_estimators": 4},
+    "boosting": {"n_estimators": 6, "learning_rate": 0.5},
+    "auto": {"cv": 2},
+}
+COSTS = pd.DataFrame([[0, 1, 2], [4, 0, 1], [9, 3, 0]], ORDER, ORDER)
+FORMULAS = {
+    "regression": ("satisfaction ~ bs(age, df=4) + region", {}),
+    "regression-scale": ("satisfaction ~ age", {"scale": "region", "link": "probit"}),
+    "regression-adjacent": ("satisfaction ~ age", {"family": "adjacent", "nonproportional": "age"}),
 }
 
 
-def fitted_models():
+def fitted_models(table):
     """Return every catalogue model and a few other kinds, fitted on a small survey."""
     models = {
         name: entry.build(order=ORDER, random_state=0, **SMALL.get(name, {}))
@@ -39,14 +49,27 @@ def fitted_models():
     }
     models["svorim-approximate"] = ok.SVORIM(n_components=8, random_state=0, order=ORDER)
     models["pom-nonproportional"] = ok.POM(nonproportional=[0], alpha=0.1, order=ORDER)
+    models["pom-costs"] = ok.POM(alpha=0.1, decision=COSTS, order=ORDER)
+    models["conformal"] = ok.ConformalOrdinal(ok.POM(alpha=0.1), cv=2, by_level=True, order=ORDER)
+    vote = VotingClassifier(
+        [("weak", ok.POM(alpha=9)), ("strong", ok.POM(alpha=0.1))], voting="soft"
+    )
+    models["ranked"] = ok.RankedClassifier(vote, order=ORDER)
     models = {
-        name: Pipeline([("prepare", PrepareColumns()), ("model", model)])
+        name: model
+        if name == "auto"
+        else Pipeline([("prepare", ok.PrepareColumns()), ("model", model)])
         for name, model in models.items()
     }
     models["search"] = ok.OrdinalSearchCV(models["svorex"], {"model__C": [1, 10]}, cv=2)
-    table = survey(36)
+    scoring, grid = ok.metrics.scorer("mean_cost", costs=COSTS), {"model__alpha": [0.1, 10]}
+    models["walk"] = ok.OrdinalSearchCV(models["pom"], grid, scoring=scoring, cv=2, strategy="walk")
     with warnings.catch_warnings(action="ignore"):  # the small settings stop short
-        return {name: m.fit(table[FEATURES], table.satisfaction) for name, m in models.items()}
+        fitted = {name: m.fit(table[FEATURES], table.satisfaction) for name, m in models.items()}
+        return fitted | {
+            name: ok.regress(formula, table, order=ORDER, **settings).model
+            for name, (formula, settings) in FORMULAS.items()
+        }
 
 
 def outputs(model, X):
@@ -55,10 +78,14 @@ def outputs(model, X):
 
 def store(folder):
     """Save the models, and beside them some new rows and what each model gave for them."""
-    X, expected = survey(10, seed=1)[FEATURES], {}
-    for name, model in fitted_models().items():
+    folder.mkdir(exist_ok=True)
+    table = survey(36)[[*FEATURES, "satisfaction"]]
+    X, expected = survey(30, seed=1)[FEATURES].dropna(subset=["age", "region"]), {}
+    X = X[X.age.between(table.age.min(), table.age.max())].head(10)  # within the splines' range
+    for name, model in fitted_models(table).items():
         ok.save(model, folder / f"{name}.skops")
         expected[name] = outputs(model, X)
+    table.to_csv(folder / "training.csv", index=False)
     X.to_csv(folder / "rows.csv", index=False)
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
@@ -79,4 +106,5 @@ if __name__ == "__main__":
     if len(sys.argv) > 1:
         print(*check(Path(sys.argv[1]), 1e-12))
     else:
-        store(STORED / f"version-{FORMAT_VERSION}")
+        store(current := STORED / f"version-{FORMAT_VERSION}")
+        behaviour.record(current)

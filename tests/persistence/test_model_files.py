@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from sklearn import compose, preprocessing
+from sklearn import compose, config_context, preprocessing
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, VarianceThreshold
@@ -25,7 +26,7 @@ import ordinalkit as ok
 from ordinalkit import _homes
 from ordinalkit.persistence import model_files
 from ordinalkit.selection.catalogue import CATALOGUE
-from tests.persistence import stored_models
+from tests.persistence import behaviour, stored_models
 from tests.problems import graded
 from tests.tables.surveys import ORDER, survey
 
@@ -59,6 +60,15 @@ def test_every_model_predicts_the_same_in_a_new_process(tmp_path):
 @pytest.mark.parametrize("version", range(1, model_files.FORMAT_VERSION + 1))
 def test_the_stored_files_of_every_format_version_still_predict_the_same(version):
     assert len(stored_models.check(stored_models.STORED / f"version-{version}", 1e-6)) > 20
+
+
+@pytest.mark.parametrize(
+    "file",
+    sorted(stored_models.STORED.glob("*/*.skops")),
+    ids=lambda file: f"{file.parent.name}-{file.stem}",
+)
+def test_a_stored_file_keeps_its_parameters_answers_summary_and_refit(file):
+    behaviour.check(file.parent, file.stem)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +108,62 @@ def test_a_column_transformer_on_a_dataframe(path):
     model = make_pipeline(columns, ok.POM(alpha=1, order=ORDER)).fit(table, table.satisfaction)
     ok.save(model, path)
     np.testing.assert_array_equal(ok.load(path).predict_proba(table), model.predict_proba(table))
+
+
+@pytest.mark.parametrize("columns", [lambda t: t.columns, lambda t: t.dtypes == np.float64])
+def test_a_column_transformer_given_pandas_columns(columns, path):
+    table = pd.DataFrame(X, columns=["a", "b", "c"])
+    scale = compose.make_column_transformer((preprocessing.StandardScaler(), columns(table)))
+    model = make_pipeline(scale, ok.POM()).fit(table, y)
+    ok.save(model, path)
+    assert not isinstance(scale.transformers[0][2], list)
+    for loaded in ok.load(path), clone(ok.load(path)).fit(table, y):
+        np.testing.assert_array_equal(loaded.predict_proba(table), model.predict_proba(table))
+
+
+def test_a_series_that_a_users_function_reads_is_not_turned_into_a_list(path):
+    shift = preprocessing.FunctionTransformer(np.clip, kw_args={"max": pd.Series([9.0] * 3)})
+    with pytest.raises(ValueError, match="pandas"):
+        ok.save(make_pipeline(shift, ok.POM()).fit(X, y), path, trusted=[np.clip])
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [[True, False], [np.True_, np.False_], [1, "1"], [1.5, -2.0], [np.int8(4), np.int8(2)], [3, 2]],
+    ids=repr,
+)
+def test_class_weights_keep_their_keys(levels, path):
+    weights = dict(zip(levels, [5, 1], strict=True))
+    labels = np.array(levels, dtype=object)[y.clip(max=1)]
+    search = ok.OrdinalSearchCV(ok.POM(alpha=1, order=levels), {"class_weight": [weights]}, cv=2)
+    ok.save(search.fit(X, labels), path)
+    loaded = ok.load(path)
+    assert loaded.best_estimator_.class_weight == weights
+    assert loaded.cv_results_["param_class_weight"].tolist() == [weights]
+
+
+def test_any_plain_key_survives(path):
+    model = ok.POM().fit(X, y)
+    model.notes_ = {None: 1, (1, "a"): {False: 2}, "false": 3}
+    ok.save(model, path)
+    assert ok.load(path).notes_ == model.notes_
+
+
+def test_the_key_false_is_recovered_from_format_1(path, monkeypatch):
+    monkeypatch.setattr(model_files, "plain_copy", lambda model: model)
+    monkeypatch.setattr(model_files, "_with_false_keys", lambda node: node)
+    ok.save(ok.POM(class_weight={True: 5, False: 1}).fit(X, y > 0), path)
+    monkeypatch.undo()
+    assert ok.load(path).class_weight == {True: 5, False: 1}
+
+
+@config_context(enable_metadata_routing=True)
+def test_a_model_with_metadata_requests_saves(path):
+    scale = compose.make_column_transformer((preprocessing.StandardScaler(), [0, 1]))
+    model = make_pipeline(scale, ok.POM().set_fit_request(sample_weight=True))
+    search = ok.OrdinalSearchCV(model, {"pom__alpha": [1, 2]}, cv=2).fit(X, y, y + 1)
+    ok.save(search, path)
+    np.testing.assert_array_equal(ok.load(path).predict_proba(X), search.predict_proba(X))
 
 
 def test_a_file_survives_our_moving_a_module(path, monkeypatch):
