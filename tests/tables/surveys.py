@@ -61,3 +61,31 @@ def workbook(folder, name="table.xlsx", **sheets):
             sheet.append([None if pd.isna(value) else value for value in row])
     book.save(folder / name)
     return folder / name
+
+
+def in_every_format(folder, n_rows=60):
+    """Save the survey as each program would, with -99 for one age, and return the paths."""
+    import pyreadstat
+
+    table = survey(n_rows)
+    table.loc[9, "age"] = -99
+    kinds = "csv", "xlsx", "parquet", "feather", "sav", "zsav", "dta", "xpt"
+    paths = {kind: folder / f"survey.{kind}" for kind in kinds}
+    table.to_csv(paths["csv"], index=False)
+    table["visit"] = pd.to_datetime(table.visit)
+    table.to_excel(paths["xlsx"], index=False)
+    typed = table.astype({"satisfaction": pd.CategoricalDtype(ORDER, ordered=True)})
+    typed.to_parquet(paths["parquet"])
+    typed.to_feather(paths["feather"])
+    named = {"column_labels": {"age": "How old are you?"}}
+    pyreadstat.write_xport(table, paths["xpt"], **named)
+    levels = {"region": table.region.dropna().unique(), "satisfaction": ORDER}
+    labels = {name: dict(enumerate(each, start=1)) for name, each in levels.items()}
+    for name, each in labels.items():
+        table[name] = table[name].map({label: code for code, label in each.items()}).astype(float)
+    named["variable_value_labels"] = labels
+    pyreadstat.write_dta(table, paths["dta"], **named)
+    for kind in ("sav", "zsav"):
+        declared = {"missing_ranges": {"age": [-99]}, "compress": kind == "zsav"}
+        pyreadstat.write_sav(table, paths[kind], **declared, **named)
+    return paths

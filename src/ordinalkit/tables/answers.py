@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from ordinalkit.preprocessing.spelling import key
 
 # These only arrange the line that an error offers, and the two labels of a binary target.
@@ -53,11 +55,11 @@ def stray_codes(levels: list[int]) -> list[int]:
     >>> stray_codes([-9, 1, 2, 3, 98, 99]), stray_codes([1, 2, 5, 10])
     ([-9, 98, 99], [])
     """
-    run = [level for level in levels if not re.fullmatch(r"-\d+|[6-9]+", str(level))]
-    while run and (near := {run[0] - 1, run[-1] + 1} & set(levels)):
-        run = sorted({*run, *near})
-    strays = [level for level in levels if run and not run[0] <= level <= run[-1]]
-    return strays if len(run) == len(levels) - len(strays) > 1 and len(strays) < 5 else []
+    runs = np.split(np.array(levels), np.flatnonzero(np.diff(levels) > 1) + 1)
+    scale = max(runs, key=lambda run: (run[0] <= 1 <= run[-1], len(run)))
+    strays = [level for level in levels if level not in scale]
+    usual = all(re.fullmatch(r"-\d+|[6-9]+", str(code)) for code in strays)
+    return strays if usual and len(scale) > 1 and len(strays) < 5 else []
 
 
 def usual_order(labels: list[str]) -> list[str] | None:

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit._arguments import argument
+from ordinalkit._messages import listing
 from ordinalkit._types import Floats
 from ordinalkit.tables.advice import advice
+from ordinalkit.tables.reading.columns import Column
 from ordinalkit.tables.reading.table import Table
 
 USUAL_CATEGORIES = 100
@@ -55,7 +57,7 @@ def read_features(
                     f"The column {name!r} has {len(values.categories):,} categories, and the limit "
                     f"is {MAX_CATEGORIES:,}. Group them, or leave the column out."
                 )
-            if not is_text and (doubt := _doubt(values, name, name in insisted, grouped)):
+            if not is_text and (doubt := _doubt(values, column, name in insisted, grouped)):
                 table.notices.append(f"Read {name!r} as numbers. " + doubt)
             kept[name] = values
         column.forget()
@@ -67,16 +69,19 @@ def _words(name: str) -> list[str]:
     return re.findall(r"#|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def _doubt(values: Floats, name: str, insisted: bool, grouped: bool) -> str | None:
+def _doubt(values: Floats, column: Column, insisted: bool, grouped: bool) -> str | None:
     """Say what else numbers could be: dates, codes for no answer, or the numbers of groups."""
-    values, words = values[~np.isnan(values)], set(_words(name))
+    values, words = values[~np.isnan(values)], set(_words(name := column.name))
     low, high = values.min(), values.max()
     if not insisted and low >= 36_526 and high <= 51_500:  # 2000 to 2040, as a count of days
         return advice("If they are a spreadsheet's dates, use `drop`.")
+    codes = [code for code in column.non_answer_codes() if code in values]
     for code in (int(end) for end in (low, high) if re.fullmatch(r"-?9+[789]?\.0", str(end))):
-        rest = values[(values != code) & ((values - code) ** 2 > 4)]
+        rest = values[np.abs(values - code) > 2]  # 98 often comes with 99
         if len(rest) and (rest.min() >= 0 > code or 0 < 3 * np.abs(rest).max() < abs(code) > 9):
-            return f"If {code} means no answer, add " + argument("missing", {name: [code]})
+            codes += [code] * (code not in codes)
+    if codes:
+        return f"If {listing(codes)} means no answer, add " + argument("missing", {name: codes})
     if insisted or grouped or np.any(values != np.round(values)):
         return None
     units = _PERSON_WORDS | _GROUP_WORDS

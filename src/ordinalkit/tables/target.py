@@ -59,12 +59,11 @@ def _text_levels(table: Table, name: str) -> list[str]:
     if len(labels) == 2:
         return likely_order(labels)
     strays = non_answers(labels)[: len(labels) - 2]
+    options = argument("order", likely_order([label for label in labels if label not in strays]))
     raise ValueError(
-        f"The labels of {name!r} are text, so their order is unknown. Add "
-        + ("these options" if strays else "this option")
-        + ", with the labels arranged from lowest to highest:\n\n  "
-        + (argument("missing", strays) + "\n  " if strays else "")
-        + argument("order", likely_order([label for label in labels if label not in strays]))
+        f"The labels of {name!r} are text, so their order is unknown. Add this option, "
+        "with the labels arranged from lowest to highest:\n\n  "
+        + (argument("missing", {name: strays}) + " " + options if strays else options)
     )
 
 

@@ -115,16 +115,22 @@ def _joined_header(rows: list[Row]) -> Row | None:
         return None
     questions, items, *below = rows
     kinds = [i for i, item in enumerate(items) if key(item) in _ANSWER_KINDS]
-    if not kinds or any(_recurs(items, i, below) for i in kinds):
+    if any(_recurs(items, i, below) for i in kinds):
         return None
-    asked = all(i < len(questions) and questions[i].strip() for i in kinds)
-    if items[0].strip() and not (
-        asked
-        and len(questions) == len(items)
-        and (len(kinds) > 1 or (kinds == [0] and _looks_like_names(questions, rows[1:])))
-    ):
-        return None  # a title, over a column that is named "Response"
-    return under_questions(questions, items)
+    unasked = [i for i, item in enumerate(items) if not "".join(questions[i : i + 1]).strip()]
+    if not items[0].strip():  # below the name of the respondents' numbers
+        boxes = _check_boxes(items, below)
+        found = bool(kinds) or any({i - 1, i} <= boxes for i in unasked)
+    else:  # not a title, over a column that is named "Response"
+        found = (len(kinds) > 1 or kinds == [0]) and len(questions) == len(items)
+        found = found and not {*kinds} & {*unasked}
+    return under_questions(questions, items) if found else None
+
+
+def _check_boxes(items: Row, below: list[Row]) -> set[int]:
+    """Find the columns whose cells, unless blank, repeat their item."""
+    ticks = zip_longest(items, *below, fillvalue="")
+    return {i for i, (item, *cells) in enumerate(ticks) if {*cells} == {item, ""} != {""}}
 
 
 def _describes(rows: list[Row]) -> bool:

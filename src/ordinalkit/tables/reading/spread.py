@@ -3,46 +3,32 @@
 import numpy as np
 import pyarrow as pa
 
+from ordinalkit._types import Array
 from ordinalkit.preprocessing.spelling import key
-from ordinalkit.tables.answers import usual_order
+from ordinalkit.tables.answers import non_answers, usual_order
+from ordinalkit.tables.reading.cells import is_missing
 from ordinalkit.tables.reading.columns import Column
 
 
-def gather(
-    question: object,
-    titles: dict[str, str],
-    columns: dict[str, Column],
-    gathered: dict[str, list[str]],
-) -> Column | None:
-    """Return one column for those whose titles are "question - level", and list its parts."""
-    levels, name = {}, ""
-    for own, title in titles.items():
-        asked, _, level = title.rpartition(" - ")
-        if asked and key(asked) == key(question):
-            levels[own], name = level, asked
-    if len(levels) < 2:
-        return None
-    parts = [columns[own] for own in levels]
-    ticked = np.array(
-        [
-            (
-                ~part.missing & [key(text) not in ("0", "false") for text in part.spellings]
-                | [key(text) == key(level) for text in part.spellings]
-            )[part.codes]
-            for part, level in zip(parts, levels.values(), strict=True)
-        ]
-    )
-    rows = parts[0].rows
+def gather(name: str, parts: dict[str, Column]) -> Column:
+    """Return one column that holds, for each row, the level whose column is ticked."""
+    ticked = np.array([_ticks(part, level) for level, part in parts.items()])
+    first = next(iter(parts.values()))
     if len(several := np.flatnonzero(ticked.sum(axis=0) > 1)):
         raise ValueError(
-            f"Row {rows[several[0]]} has several answers to {name!r}. "
-            f"Name one of its columns, such as {parts[0].name!r}."
+            f"Row {first.rows[several[0]]} has several answers to {name!r}. "
+            f"Name one of its columns, such as {first.name!r}."
         )
-    labels = list(levels.values())
-    cells = pa.array([*labels, ""]).take(
-        np.where(ticked.any(axis=0), ticked.argmax(axis=0), len(labels))
-    )
-    gathered[name] = list(levels)
-    column = Column(name, cells, rows, usual_order(labels) or labels)
-    column.omit(parts[0].missing_codes)
+    cells = pa.array([*parts, ""]).take(np.vstack([ticked, ~ticked.any(axis=0)]).argmax(axis=0))
+    others = non_answers(level for level in parts if not is_missing(level))
+    levels = [level for level in parts if not is_missing(level) and level not in others]
+    column = Column(name, cells, first.rows, (usual_order(levels) or levels) + others)
+    column.omit(first.missing_codes)
     return column
+
+
+def _ticks(part: Column, level: str) -> Array:
+    keys = np.array([*map(key, part.spellings)])
+    return np.asarray((keys == key(level)) | ~(part.missing | np.isin(keys, ["0", "false"])))[
+        part.codes
+    ]

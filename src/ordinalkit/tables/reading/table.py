@@ -141,7 +141,7 @@ class Table:
         if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
             raise ValueError(advice("`decimal` must be 'point' or 'comma'") + f"; got {decimal!r}.")
         separator = separator and _SEPARATORS.get(separator.lower(), separator)
-        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             one = advice("`separator` must be one character, or a word such as 'tab'")
             raise ValueError(one + f"; got {separator!r}.")
         if header is not None and (not isinstance(header, Integral) or header < 0):
@@ -182,13 +182,15 @@ class Table:
         for simplify, index in zip((key, _bare), self._indexes, strict=True):
             if len(found := index.get(simplify(name), [])) == 1:
                 return found[0]
-        titles = {own: self._titles.get(own, own) for own in self.columns}
-        if (column := gather(name, titles, self.columns, self.gathered)) is None:
-            return None
-        if self.columns.setdefault(column.name, column) is column:
-            parts = listing(self.gathered[column.name], 3)
-            self.notices.append(f"Gathered {column.name!r} from the columns {parts}.")
-        return column.name
+        titles = ((*self._titles.get(own, own).rpartition(" - "), own) for own in self.columns)
+        parts = [title for title in titles if title[0] and key(title[0]) == key(name)]
+        if len(parts) > 1 and (name := parts[0][0]) not in self.columns:
+            self.columns[name] = gather(
+                name, {level: self.columns[own] for *_, level, own in parts}
+            )
+            self.gathered[name] = [own for *_, own in parts]
+            self.notices.append(f"Gathered {name!r} from {listing(self.gathered[name], 3)}.")
+        return name if len(parts) > 1 else None
 
     def find(self, name: str, given_as: str = "") -> str:
         """Return the column that `name` means. An error names the argument it was `given_as`."""

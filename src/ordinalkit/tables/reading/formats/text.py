@@ -40,6 +40,8 @@ def read_delimited(content: bytes, name: str, separator: str | None) -> Rows:
 def _add_regular(block: bytes, rows: Rows) -> bool:
     """Add a block if it is whole rows as wide as the last, which both parsers would read alike."""
     mark, width = rows.separator or ",", int(rows.blocks[-1][1][-1])
+    if not mark.isascii():
+        return False
     if (quote := b'"' in block and '"') or mark == " " or f"{mark} ".encode() in block[:4096]:
         code = rf"\x{ord(mark):02x}"
         cell = rf'(?:"[^"]*")+|[^ "\n{code}][^\n{code}]*|'

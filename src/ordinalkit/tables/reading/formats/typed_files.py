@@ -39,6 +39,7 @@ class LabelledColumn(TypedColumn):
     """
 
     def __init__(self, column: TypedColumn, cells: pd.Series, labels: dict[Any, str]) -> None:
+        cells = cells if cells.dtype.kind in "iuf" else cells.astype(object)
         super().__init__(column.name, lambda: cells, column.rows)
         self._labels = {code: tidy(label) for code, label in labels.items() if tidy(label)}
 
@@ -149,7 +150,7 @@ def _statistics_file(content: bytes, kind: str, name: str, encoding: str | None)
         if (absent := _within(data[column], ranges)).any():
             data[column] = data[column].mask(absent)
             masked.append(column)
-    frame = read_frame(data, name)
+    frame = read_frame(data := data.infer_objects(), name)  # whole numbers with blanks are objects
     for column, labels in meta.variable_value_labels.items():
         cells, plain = data[column], frame.columns[column]
         # Stata's .a to .z have labels too, but their cells are already missing.
