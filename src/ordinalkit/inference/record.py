@@ -146,7 +146,7 @@ class Fit:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Fit":
         """Undo `to_plain`."""
-        return cls(**plain | {"layout": Layout(**plain["layout"])})
+        return replace(cls(**plain), layout=Layout(**plain["layout"]))
 
 
 def record(

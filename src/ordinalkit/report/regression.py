@@ -66,7 +66,8 @@ def _effects(
     analysis = fit._analysis
     inputs, labels = analysis.designs.inputs, fit.model._facts["labels"]
     blocks: list[Block] = []
-    effects, contrasts = [], []
+    effects: list[pd.DataFrame] = []
+    contrasts: list[pd.DataFrame] = []
     for name in inputs[:MOST_COLUMNS]:
         blocks.append(
             Heading(f"Effect of {name}" + (f": {labels[name]}" if name in labels else ""))

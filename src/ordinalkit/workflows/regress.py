@@ -9,11 +9,13 @@ import pandas as pd
 
 from ordinalkit._arguments import argument
 from ordinalkit._messages import listing
+from ordinalkit._types import Floats
 from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import Node
 from ordinalkit.regression.model import FormulaModel
 from ordinalkit.regression.sample import Roles, Sample, sorted_categories
+from ordinalkit.tables.answers import stray_codes
 from ordinalkit.tables.problem import open_table
 from ordinalkit.tables.reading.table import Table
 from ordinalkit.tables.target import MAX_LEVELS, read_target
@@ -160,11 +162,11 @@ def _holds_numbers(table: Table, name: str) -> bool:
 
 def _response(table: Table, name: str, order: Any) -> tuple[pd.Series, bool]:
     """Return the response as an ordered Categorical, and whether its order was declared."""
-    column, said = table.columns[name], len(table.notices)
+    column = table.columns[name]
     if order is not None or column.declared or not column.is_numeric():
         y = read_target(table, name, order)
-        if column.ranked:  # the summary shows the order
-            del table.notices[said:]
+        if column.declared:  # the summary shows the order, and nothing was guessed
+            table.notices[:] = [n for n in table.notices if not n.startswith("Took the order")]
         return pd.Series(y, name=name), True
     values = table.numbers(
         name, "Correct or empty that cell, or list it in " + argument("missing") + "."
@@ -176,11 +178,7 @@ def _response(table: Table, name: str, order: Any) -> tuple[pd.Series, bool]:
             f"{MAX_LEVELS} levels. If it is a measurement, cut it into grades first."
         )
     levels = seen if np.any(seen % 1) or np.any(abs(seen) > 1e15) else seen.astype(np.int64)
-    if len(gaps := np.diff(seen)) > 1 and max(gaps[0], gaps[-1]) > 2 * np.median(gaps):
-        table.notices.append(
-            f"Took each of {listing(levels)} as a level of {name!r}. If one is a code for no "
-            "answer, list it in " + argument("missing") + "."
-        )
+    _point_out_codes(table, name, values)
     return pd.Series(pd.Categorical.from_codes(codes, levels, ordered=True), name=name), False
 
 
@@ -191,9 +189,24 @@ def _column(table: Table, name: str, is_factor: bool) -> Any:
     if not is_factor and column.is_dates():
         raise ValueError(f"{name!r} holds dates. Turn them into numbers, such as years. {remedy}")
     if not (is_factor or column.declared) and column.is_numeric() and not column.is_codes():
-        return table.numbers(name, f"Correct or empty that cell. {remedy}")
+        numbers = table.numbers(name, f"Correct or empty that cell. {remedy}")
+        _point_out_codes(table, name, numbers)
+        return numbers
     values = table.values(name, categorical=is_factor)
     assert isinstance(values, pd.Categorical)
     if not column.declared:
         return sorted_categories(values)
-    return values.as_ordered() if column.ranked else values
+    return values.as_ordered() if column.scale(values.categories.tolist()) else values
+
+
+def _point_out_codes(table: Table, name: str, values: Floats) -> None:
+    """Point out numbers such as -99 that probably stand for no answer."""
+    if np.any(values[:100] % 1 > 0):
+        return
+    seen = np.sort(pd.unique(values))
+    whole = [int(value) for value in seen[seen % 1 == 0]]
+    if codes := sorted({*stray_codes(whole), *table.columns[name].non_answer_codes()} & {*whole}):
+        table.notices.append(
+            f"Took {listing(codes)} in {name!r} at face value. If that means no answer, add "
+            + argument("missing", {name: codes})
+        )

@@ -88,7 +88,7 @@ def _embed(narrow: Analysis, wide: Analysis) -> _Embedding | None:
             return None
         result = np.zeros(large.size)
         result[: large.width] = own if column is None else -constants[column] * own
-        for j in [] if column is None else np.flatnonzero(slopes[:, column]):
+        for j in [] if column is None else np.flatnonzero(slopes[:, column]).tolist():
             if j in large.nonproportional:
                 result[large.places(j)] = slopes[j, column] * own
             elif np.ptp(shape) == 0:

@@ -111,9 +111,9 @@ def _mean_slope(analysis: Analysis, name: str) -> Floats:
         )
     data = analysis.sample.data
     x = data[name].to_numpy()
-    step = _STEP * (x.std() or 1.0)
+    usual = _STEP * (x.std() or 1.0)
     # Near 0, where log and sqrt bend sharply, the step shrinks with the value.
-    step = np.where(x == 0, step, np.clip(1e-3 * np.abs(x), 1e-3 * step, step))
+    step = np.where(x == 0, usual, np.clip(1e-3 * np.abs(x), 1e-3 * usual, usual))
     ends = []
     for moved in (x - step, x + step):
         changed = data.copy(deep=False)

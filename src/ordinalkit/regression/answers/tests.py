@@ -89,7 +89,6 @@ def proportional_odds_test(analysis: Analysis) -> pd.DataFrame:
         steps = np.zeros((len(columns), len(fit.levels) - 2, wide.layout.size))
         for step, column in zip(steps, columns, strict=True):
             step[:, wide.layout.places(column)] = np.diff(wide.layout.basis, axis=0)
-        steps = steps.reshape(-1, wide.layout.size)
         rows[name] = by_wald(wide, steps[~np.isnan(wide.std_errors(steps))])
     return _table(rows, fit)
 

@@ -68,7 +68,8 @@ class ModelTerms(NamedTuple):
     @property
     def factors(self) -> set[str]:
         """The columns that are only ever used as categories."""
-        found, numeric = set(), set()
+        found: set[str] = set()
+        numeric: set[str] = set()
 
         def visit(node: Node, in_factor: bool) -> None:
             if node.kind == "column":

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import special
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.links import Link
 
 
 class Cumulative:
     """P(y ≤ k) = F(c_k). Cuts that cross are sorted."""
 
-    def start(self, link: Link, shares: Floats) -> Floats:
+    def start(self, link: Link, shares: Array) -> Floats:
         """Return the cuts that give the classes these shares."""
         # A class whose weight is lost in rounding still needs an interval of its own.
         padding = 1e-14 * np.arange(1, len(shares))
@@ -46,7 +46,7 @@ class Cumulative:
 class Adjacent:
     """log P(y = k + 1) / P(y = k) = −c_k, whatever the link."""
 
-    def start(self, link: Link, shares: Floats) -> Floats:
+    def start(self, link: Link, shares: Array) -> Floats:
         return -np.diff(np.log(shares))
 
     def probabilities(self, link: Link, cuts: Floats) -> Floats:
@@ -74,7 +74,7 @@ class Adjacent:
 class Sequential:
     """P(y = k | y ≥ k) = F(c_k)."""
 
-    def start(self, link: Link, shares: Floats) -> Floats:
+    def start(self, link: Link, shares: Array) -> Floats:
         stops = shares / np.cumsum(shares[::-1])[::-1]
         return link.quantile(np.clip(stops[:-1], 1e-14, 1 - 1e-14))
 
