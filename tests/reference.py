@@ -1,9 +1,11 @@
 """Benchmark data and outside programs' results, from the folder `shared` beside the checkout.
 
-Anything that needs the folder skips where it is absent.
+Anything that needs the folder skips where it is absent or, if ORDINALKIT_REQUIRE_SHARED is set,
+fails.
 """
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +14,12 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 MELANOMA = "melanoma-5classes-abcd-100"
 REASON = "needs the benchmark data and reference results in ../shared"
+REQUIRED = bool(os.environ.get("ORDINALKIT_REQUIRE_SHARED"))
 
 
 def shared(relative):
     if not (SHARED / relative).exists():
-        pytest.skip(REASON)
+        (pytest.fail if REQUIRED else pytest.skip)(f"{REASON}: {relative}")
     return SHARED / relative
 
 
@@ -27,7 +30,7 @@ def results(name):
 
 def cases(name, *algorithms):
     """Return the cases of a reference file, for `pytest.mark.parametrize`."""
-    if not (SHARED / f"reference/{name}.json").exists():
+    if not (SHARED / f"reference/{name}.json").exists() and not REQUIRED:
         return [pytest.param(None, marks=pytest.mark.skip(reason=REASON))]
     return [
         pytest.param(case, id=f"{case.get('algorithm', name)}-{case['dataset']}-{i}")

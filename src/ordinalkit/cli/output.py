@@ -4,6 +4,7 @@ Results go to standard output. Notes, progress and errors go to standard error. 
 read as markup, and its control characters never reach the terminal.
 """
 
+import errno
 import io
 import sys
 import warnings
@@ -137,7 +138,9 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
         except BrokenPipeError:
             raise  # Typer ends quietly on this, as on Ctrl-C
         except OSError as error:
-            named = error.filename2 or error.filename
+            # A write to a file of ours carries its name, so one with none is to the output.
+            full = error.errno in (errno.EFBIG, errno.ENOSPC, errno.EDQUOT)
+            named = error.filename2 or error.filename or "Standard output" * full
             fail(f"{named}: {error.strerror}." if named and error.strerror else error)
         except ValueError as error:
             fail(error)

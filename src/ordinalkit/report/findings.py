@@ -129,13 +129,13 @@ class Leaderboard:
         if Scorer(self.metric).sign < 0 and 0 <= mean < usual:
             what = "cost" if self.metric == "mean_cost" else "error"
             share = 100 * (1 - mean / usual)
-            gain = f"That is {share:.{int(share < 2)}f}% less {what} than"
+            gain = f"Its {what} is {share:.{int(share < 2)}f}% lower than that of"
         elif self.metric in ("accuracy", "off_by_one"):
-            gain = f"That is {100 * (mean - usual):.1f} more rows in every 100 than"
+            gain = f"It gets {100 * (mean - usual):.1f} more rows in every 100 than"
         else:
-            gain = f"That is {abs(mean - usual):.3f} better than"
-        doubt = ", but so few rows could give such a gap by chance" * (baseline in self.tied())
-        return f"{gain} from ignoring the columns{doubt}."
+            gain = f"It scores {abs(mean - usual):.3f} better than"
+        doubt = ", but chance could explain the gap" * (baseline in self.tied())
+        return f"{gain} the baseline, which ignores the columns{doubt}."
 
     def _rivals(self, winner: Standing) -> list[str]:
         close = [s for s in self.tied() if s.model != self.baseline]

@@ -90,7 +90,7 @@ class Tuning:
             costs = distances**power * (distances > 0)
         if balanced:
             totals = np.bincount(self.rows.ranks, self.rows.weights, len(scale))[:, None]
-            costs *= np.divide(totals.mean(), totals, out=np.ones_like(totals), where=totals > 0)
+            costs *= np.divide(totals.mean(), totals, out=np.ones(totals.shape), where=totals > 0)
         return read_costs(costs, scale.levels.tolist())
 
 
