@@ -45,6 +45,8 @@ def answers(model, X):
     found |= {
         n: getattr(model, n) for n in ("order_", "classes_", "thresholds_") if hasattr(model, n)
     }
+    if isinstance(model, ok.CostSensitiveOneVsAll):  # its labels alone would hide a small change
+        found["scores"] = [member.decision_function(X) for member in model.estimators_]
     if hasattr(model, "summary") and not isinstance(model, ok.POM):
         found["coefficients"] = model.summary().coefficients[COLUMNS]
     elif hasattr(model, "summary"):
