@@ -20,7 +20,7 @@ def test_effects_draw_the_probabilities_with_their_bands(fit):
     x, drawn = axes[1].lines[0].get_data()
     table = fit.probabilities({"region": "North", "wait": x}).query("level == 'low'")
     assert_allclose(drawn, table.estimate)
-    assert len(axes[1].collections) == 3
+    assert len(axes[1].collections) == 4
     assert axes[1].collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(
         table.upper.max()
     )

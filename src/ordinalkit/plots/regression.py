@@ -54,18 +54,18 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
     table = probabilities(analysis, at, cumulative, 0.95, _AVERAGED_ROWS)
     if table["estimate"].isna().all():
         raise ValueError(f"The effect of {name!r} rests on aliased coefficients, so it is unknown.")
-    shape, count = (len(titles), len(values), len(levels), 3), len(levels) - cumulative
-    curves = table[["estimate", "lower", "upper"]].to_numpy().reshape(shape)[:, :, :count]
+    shape = len(titles), len(values), len(levels), 3
+    curves = table[["estimate", "lower", "upper"]].to_numpy().reshape(shape)
 
     across = min(len(titles), 3 if len(titles) != 4 else 2)
     down = -(-len(titles) // across)
     size = (3.4 + 3.2 * across, 0.8 + 3.2 * down)
     axes = style.panels(ax, len(titles), size, ncols=across, nrows=down, sharey=True)
     for i, (each, title, own) in enumerate(zip(axes, titles, curves, strict=True)):
-        _draw_levels(style.tidy(each), values, own, len(levels), categories is not None)
+        _draw_levels(style.tidy(each), values, own, categories is not None)
         each.set_title(style.plain(title, 34, 2), fontsize="medium")
         each.set_xlabel(style.plain(_label(fit, name), 50 if across == 1 else 34))
-        each.set_ylim(0, min(1.0, 1.05 * np.nanmax(curves)))
+        each.set_ylim(0, min(1.02, 1.05 * np.nanmax(curves)))
         if i % across == 0:
             each.set_ylabel(
                 "probability of the level or a lower one" if cumulative else "probability"
@@ -147,9 +147,9 @@ def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: 
     return style.drawn([left, right])
 
 
-def _draw_levels(ax: Axes, values: Any, curves: Floats, n_levels: int, as_points: bool) -> None:
+def _draw_levels(ax: Axes, values: Any, curves: Floats, as_points: bool) -> None:
     """Draw an estimate, a lower and an upper limit, given for each value and level."""
-    for rank, colour in enumerate(style.palette(n_levels)[: curves.shape[1]]):
+    for rank, colour in enumerate(style.palette(curves.shape[1])):
         estimate, lower, upper = curves[:, rank].T
         if as_points:
             x = np.arange(len(values)) + 0.6 * ((rank + 0.5) / curves.shape[1] - 0.5)

@@ -1,6 +1,7 @@
 """Ordinal regression by formula, from a table."""
 
 import os
+import re
 import warnings
 from typing import Any
 
@@ -178,7 +179,9 @@ def _response(table: Table, name: str, order: Any) -> tuple[pd.Series, bool]:
             f"{MAX_LEVELS} levels. If it is a measurement, cut it into grades first."
         )
     levels = seen if np.any(seen % 1) or np.any(abs(seen) > 1e15) else seen.astype(np.int64)
-    _point_out_codes(table, name, values)
+    whole = [int(level) for level in seen if level % 1 == 0]
+    strays = [*stray_codes(whole), *column.non_answer_codes()] if whole else []
+    _point_out(table, name, sorted(set(strays) & set(whole)))
     return pd.Series(pd.Categorical.from_codes(codes, levels, ordered=True), name=name), False
 
 
@@ -190,7 +193,7 @@ def _column(table: Table, name: str, is_factor: bool) -> Any:
         raise ValueError(f"{name!r} holds dates. Turn them into numbers, such as years. {remedy}")
     if not (is_factor or column.declared) and column.is_numeric() and not column.is_codes():
         numbers = table.numbers(name, f"Correct or empty that cell. {remedy}")
-        _point_out_codes(table, name, numbers)
+        _point_out(table, name, _far_codes(numbers, column.non_answer_codes()))
         return numbers
     values = table.values(name, categorical=is_factor)
     assert isinstance(values, pd.Categorical)
@@ -199,13 +202,20 @@ def _column(table: Table, name: str, is_factor: bool) -> Any:
     return values.as_ordered() if column.scale(values.categories.tolist()) else values
 
 
-def _point_out_codes(table: Table, name: str, values: Floats) -> None:
-    """Point out numbers such as -99 that probably stand for no answer."""
-    if np.any(values[:100] % 1 > 0):
-        return
-    seen = np.sort(pd.unique(values))
-    whole = [int(value) for value in seen[seen % 1 == 0]]
-    if codes := sorted({*stray_codes(whole), *table.columns[name].non_answer_codes()} & {*whole}):
+def _far_codes(values: Floats, named: list[Any]) -> list[Any]:
+    """Return the `named` codes that occur, and an end such as -99 that lies far from all else."""
+    codes = [code for code in named if np.any(values == code)]
+    for end in np.fmin.reduce(values), np.fmax.reduce(values):
+        if re.fullmatch(r"-9|-?9+[6-9]", f"{end:.15g}") and end not in codes:
+            rest = values[(values != end) & ~np.isnan(values)]
+            if len(rest) and np.abs(rest - end).min() > np.ptp(rest):
+                codes.append(int(end))
+    return codes
+
+
+def _point_out(table: Table, name: str, codes: list[Any]) -> None:
+    """Mention numbers that probably stand for no answer."""
+    if codes:
         table.notices.append(
             f"Took {listing(codes)} in {name!r} at face value. If that means no answer, add "
             + argument("missing", {name: codes})
