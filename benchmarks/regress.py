@@ -40,7 +40,7 @@ def pom(n_rows):
 
 
 def statsmodels(n_rows, _peer):
-    """Its quickest optimiser that reaches the optimum, with plain standard errors: no cluster."""
+    """By L-BFGS rather than its default simplex, and with plain standard errors: no cluster."""
     from statsmodels.miscmodels.ordinal_model import OrderedModel
 
     X, y, _ = _table(n_rows)

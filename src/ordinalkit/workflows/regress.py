@@ -208,7 +208,7 @@ def _far_codes(values: Floats, named: list[Any]) -> list[Any]:
     for end in np.fmin.reduce(values), np.fmax.reduce(values):
         if re.fullmatch(r"-9|-?9+[6-9]", f"{end:.15g}") and end not in codes:
             rest = values[(values != end) & ~np.isnan(values)]
-            if len(rest) and np.abs(rest - end).min() > np.ptp(rest):
+            if len(rest) and (rest.min() >= 0 > end or np.abs(rest - end).min() > np.ptp(rest) > 0):
                 codes.append(int(end))
     return codes
 
