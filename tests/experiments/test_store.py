@@ -253,8 +253,9 @@ def test_a_stop_is_prompt_keeps_the_finished_runs_and_leaves_no_worker(tmp_path,
     assert len(load_results(out).runs) == 2
     if stop == "SIGINT":
         assert process.returncode == 130
-        assert errors.startswith("Note: Stopped.")
-        assert errors.count("\n") == 1
+        *progress, last = errors.splitlines()
+        assert last.startswith("Note: Stopped.")
+        assert all(" of 4 done" in line for line in progress)
         assert len(pd.read_csv(out / "results.csv")) == 2
 
 
