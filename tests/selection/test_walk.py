@@ -82,7 +82,28 @@ def test_a_search_scores_its_cells_as_the_grid_does_with_any_number_of_threads(m
     )
     cells = [{name: [value] for name, value in cell.items()} for cell in results["params"]]
     covered = ok.OrdinalSearchCV(pipeline, cells, cv=2, refit=False).fit(X, y).cv_results_
-    np.testing.assert_allclose(covered["mean_test_score"], results["mean_test_score"], atol=0.004)
+    for fold in "split0_test_score", "split1_test_score":
+        scored = ~np.isnan(results[fold])
+        np.testing.assert_allclose(covered[fold][scored], results[fold][scored], atol=0.006)
+    assert one.best_score_ == max(results["mean_test_score"])
+    assert one.best_score_ > max(covered["mean_test_score"]) - 0.004
+
+
+def test_a_cell_that_falls_far_behind_skips_the_other_folds():
+    grid = {"C": DECADES, "gamma": DECADES}
+    search = ok.OrdinalSearchCV(ok.SVORIM(), grid, strategy="walk").fit(*load_saddle_twice())
+    results = search.cv_results_
+    folds = np.array([results[f"split{k}_test_score"] for k in range(5)])
+    left = np.isnan(folds).any(axis=0)
+    assert left.any()
+    assert not left[search.best_index_]
+    assert np.all(results["mean_test_score"][left] < search.best_score_)
+    np.testing.assert_allclose(results["mean_test_score"][~left], folds.mean(axis=0)[~left])
+
+
+def load_saddle_twice():
+    X, y = ok.datasets.load("saddle")
+    return np.vstack([X, X + 0.01]), np.tile(y.cat.codes, 2)
 
 
 def test_a_cheap_grid_is_covered():

@@ -1,5 +1,6 @@
 import html
 import re
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy import stats
 
 import ordinalkit as ok
 from ordinalkit.selection.catalogue import CATALOGUE
+from ordinalkit.workflows.compare import ranking
 from ordinalkit.workflows.compare.ranking import model_names
 from ordinalkit.workflows.inputs import Notes
 from tests.cli.commands import refusal, succeed
@@ -211,3 +213,27 @@ def test_a_column_named_like_a_category_of_another(tmp_path):
     table = numbered().assign(site=np.resize(["p", "q"], 150)).rename(columns={"x1": "site=q"})
     assert ok.compare(table, "y", **QUICK).save(tmp_path)[2].exists()
     assert "site=q (2)" in ok.fit_table(table, "y").summary().coefficients.index
+
+
+def test_autos_members_are_fitted_once_and_score_as_they_do_alone(monkeypatch):
+    table, options = numbered(60, noise=0.7), {"folds": 2, "random_state": 3, "n_jobs": 1}
+    alone = ok.compare(table, models=["forest", "boosting"], **options)
+    monkeypatch.setattr(ok.OrdinalForest, "fit", None)
+    pooled = ok.compare(table, models=["forest", "boosting", "auto"], **options)
+    names = ["forest", "boosting"]
+    pd.testing.assert_frame_equal(pooled.predictions[names], alone.predictions[names])
+    assert "fitted and timed within auto" in repr(pooled)
+
+
+def test_the_default_goes_on_without_lightgbm(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    monkeypatch.setattr(ranking, "DEFAULT_MODELS", ("boosting", "auto"))
+    path = write(tmp_path, numbered(40))
+    result = succeed("compare", path, "--folds", "2", "--jobs", "1", "--out", tmp_path)
+    assert "boosting is left out. Boosting needs LightGBM" in result.stderr
+    assert "The best model is auto" in result.stdout
+    assert (
+        "interval_lower"
+        in succeed("predict", tmp_path / "model.skops", path, "--coverage", "0.9").stdout
+    )
+    assert "needs LightGBM" in refusal("fit", path, "--model", "boosting")

@@ -12,6 +12,7 @@ _COMMANDS = (
     "compare",
     "fit",
     "predict",
+    "regress",
     "project",
     "models",
     "run",

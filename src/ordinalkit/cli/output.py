@@ -142,7 +142,7 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
             full = error.errno in (errno.EFBIG, errno.ENOSPC, errno.EDQUOT)
             named = error.filename2 or error.filename or "Standard output" * full
             fail(f"{named}: {error.strerror}." if named and error.strerror else error)
-        except ValueError as error:
+        except (ValueError, ImportError) as error:
             fail(error)
         except MemoryError as error:
             fail(f"There is not enough memory. {error}".strip())

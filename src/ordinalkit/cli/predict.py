@@ -21,6 +21,10 @@ def predict(
         float | None,
         options.text("--coverage", "SHARE", "Add intervals that hold the truth this often: 0.9."),
     ] = None,
+    groups: Annotated[
+        str | None,
+        options.text("--groups", "own|typical|average", "With random effects: for which group."),
+    ] = None,
     target: Annotated[
         str | None,
         options.text("--target", "COLUMN", "The true labels, if not under their training name."),

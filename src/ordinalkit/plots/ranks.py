@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit._types import Floats
+from ordinalkit.plots.fonts import add_fallback_fonts
 from ordinalkit.plots.style import ACCENT, INK, MUTED, new_axes, plain
 
 _AXIS_INCHES = 5.0  # the names get what they need on either side
@@ -53,6 +54,7 @@ def critical_difference_figure(names: Sequence[str], ranks: Floats, difference: 
             color=INK,
             annotation_clip=False,
         )
+        add_fallback_fonts(figure)
         widest = max(widest, text.get_window_extent().width / figure.dpi)
     for level, (first, last) in enumerate(bars):
         ends = ranks[order[[first, last]]] + np.array([-0.05, 0.05]) * margin

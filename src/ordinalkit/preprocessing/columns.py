@@ -90,7 +90,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
                     values = np.where(np.isnan(values), self.fill_[i], values)
                 block[:, 0] = (values - self.center_[i]) / self.scale_[i]
             else:
-                codes = _codes(column, categories)
+                codes = category_codes(column, categories)
                 filled = np.where(codes < 0, self.fill_[i], codes)
                 block[:] = filled[:, None] == np.arange(int(self.baseline), len(categories))
                 if not self.fill and categories[:1] != [BLANK]:
@@ -181,7 +181,7 @@ def _unused(name: str, taken: set[str]) -> str:
     return free
 
 
-def _codes(column: Any, categories: list[Any]) -> Ints:
+def category_codes(column: Any, categories: list[Any]) -> Ints:
     """Return each cell's place among the categories, however it is spelt, or -1."""
     values = pd.Categorical(column)
     place = {category: i for i, category in enumerate(categories)}
@@ -208,3 +208,6 @@ def _median(values: Floats, weights: Floats) -> float:
     below = np.cumsum(weights[rising])
     middle = [np.searchsorted(below, below[-1] / 2, side=side) for side in ("left", "right")]
     return float(values[rising[middle]].mean())
+
+
+_codes = category_codes

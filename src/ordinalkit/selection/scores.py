@@ -8,6 +8,12 @@ from ordinalkit._types import Floats
 from ordinalkit.selection.grid import TIE, Cell, best_cell
 from ordinalkit.selection.sweep import Outcome
 
+#: Metrics whose noise is known from the number of rows. A rare level decides the others'.
+STEADY_METRICS = frozenset(
+    {"mae", "mze", "accuracy", "off_by_one", "rps", "mean_cost", "kappa", "qwk"}
+)
+_FAR_BEHIND = 0.6  # over the root of the rows: about 1.5 standard errors of a paired difference
+
 
 class Scores:
     """Collects outcomes, and turns them into a winner and ``cv_results_``."""
@@ -17,6 +23,7 @@ class Scores:
         self._scores = np.full((len(metrics), len(cells), n_folds), np.nan)
         self._times = np.zeros((2, len(cells), n_folds))
         self.errors: dict[tuple[int, int], Exception] = {}
+        self._beaten_by: dict[int, int] = {}
 
     def add(self, fold: int, outcome: Outcome) -> None:
         self._scores[:, outcome.cell, fold] = outcome.scores
@@ -24,11 +31,27 @@ class Scores:
         if outcome.error is not None:
             self.errors[outcome.cell, fold] = outcome.error
 
+    def race(self, numbers: list[int], metric: str, means: Floats, sizes: list[int]) -> list[int]:
+        """Return the cells that may still win, after the first folds, which held out `sizes` rows.
+
+        Their rivals are each other, and the best of the earlier cells, which have `means`.
+        """
+        earlier = [] if np.isnan(means).all() else [int(np.nanargmax(means))]
+        so_far = self._scores[self.metrics.index(metric), :, : len(sizes)].mean(axis=1)
+        rivals = [number for number in [*earlier, *numbers] if np.isfinite(so_far[number])]
+        if not rivals:
+            return numbers
+        leader = max(rivals, key=lambda number: so_far[number])
+        least = so_far[leader] - _FAR_BEHIND * max(abs(so_far[leader]), 1) / np.sqrt(sum(sizes))
+        self._beaten_by |= {number: leader for number in numbers if so_far[number] < least}
+        return [number for number in numbers if number not in self._beaten_by]
+
     def keep(self, numbers: list[int]) -> None:
         """Forget all but these cells, and number them anew."""
         place = {number: i for i, number in enumerate(numbers)}
         self.cells = [self.cells[number] for number in numbers]
         self._scores, self._times = self._scores[:, numbers], self._times[:, numbers]
+        self._beaten_by = {place[cell]: place[by] for cell, by in self._beaten_by.items()}
         self.errors = {(place[cell], fold): error for (cell, fold), error in self.errors.items()}
 
     def usable_folds(self, metric: str) -> Any:
@@ -36,7 +59,13 @@ class Scores:
         return ~np.isnan(self._scores[self.metrics.index(metric)]).all(axis=0)
 
     def means(self, metric: str) -> Floats:
-        return self._summary(metric, np.mean)
+        """Return each cell's mean. One that left a race keeps its gap to the cell that beat it."""
+        means, scores = self._summary(metric, np.mean), self._scores[self.metrics.index(metric)]
+        for cell, leader in reversed(self._beaten_by.items()):
+            gaps = scores[cell] - scores[leader]
+            known = gaps[~np.isnan(gaps)]
+            means[cell] = means[leader] + known.mean() if len(known) else np.nan
+        return means
 
     def best(self, metric: str, ties: str) -> int | None:
         """Return the number of the winning cell, or None if every cell failed."""

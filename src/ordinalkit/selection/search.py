@@ -33,7 +33,7 @@ from ordinalkit.scale import Scale, as_labels
 from ordinalkit.selection.catalogue import default_grid
 from ordinalkit.selection.grid import Cell, list_cells
 from ordinalkit.selection.refitted import Refitted
-from ordinalkit.selection.scores import Scores
+from ordinalkit.selection.scores import STEADY_METRICS, Scores
 from ordinalkit.selection.scoring import Scorers, is_multimetric, read_scoring
 from ordinalkit.selection.sweep import Branch, Fold, Outcome, Rows, plan_branches
 from ordinalkit.selection.walk import is_cheap, walk
@@ -62,7 +62,8 @@ class OrdinalSearchCV(Refitted):
         Score every cell, or walk: start at the model's own settings, with gamma near one over the
         number of features, and move to the best neighbouring cell while that gains 0.002. A grid
         that is cheap, by its cells and the rows, is covered all the same. ``cv_results_`` has only
-        the cells that were scored.
+        the cells that were tried. One that falls far behind is not fitted on the remaining folds,
+        and its mean is then estimated from its gap to the leader.
     scoring : str, callable, list or dict, default="mae"
         A name from :func:`ordinalkit.metrics.scorer_names` or from scikit-learn, or a function
         ``scorer(model, X, y)``. Several are recorded in one pass, and the first picks the winner.
@@ -253,26 +254,35 @@ class OrdinalSearchCV(Refitted):
         for branch in branches:
             self._configured(branch.model, scale)
         means, n_rows = np.full(len(cells), np.nan), len(np.union1d(*splits[0]))
-        folds: Iterable[Fold] = (Fold(rows, split, estimator) for split in splits)
-        steps: Iterable[Any] = [range(len(cells))]
+        walks = self.strategy == "walk" and not is_cheap(len(cells), n_rows)
+        folds = enumerate(Fold(rows, split, estimator, revisited=walks) for split in splits)
+
+        def score(numbers: Iterable[int], on: Iterable[tuple[int, Fold]]) -> None:
+            wanted = [branch.only(set(numbers)) for branch in branches]
+            self._score_step(on, wanted, scale, scorers, scores)
+
         with warnings.catch_warnings(record=True) as caught, single_blas_thread():
             warnings.simplefilter("always")
-            if self.strategy == "walk" and not is_cheap(len(cells), n_rows):
-                folds = [Fold(rows, split, estimator, revisited=True) for split in splits]
-                steps = walk(cells, means, folds[0].usual_settings(branches[0]), n_rows)
-            scored: list[int] = []
-            for step in steps:
-                wanted = [branch.only(step) for branch in branches]
-                self._score_step(folds, wanted, scale, scorers, scores)
-                means[:] = scores.means(metric)
-                scored += step
-        scores.keep(sorted(scored))
+            if not walks:
+                score(range(len(cells)), folds)
+            else:
+                kept, scored = list(folds), list[int]()
+                sizes = [len(test) for _, test in splits]
+                races = getattr(scorers[metric], "name", None) in STEADY_METRICS
+                for step in walk(cells, means, kept[0][1].usual_settings(branches[0]), n_rows):
+                    scored += step
+                    for number, fold in kept:
+                        score(step, [(number, fold)])
+                        if races and number + 1 < len(kept):
+                            step = scores.race(step, metric, means, sizes[: number + 1])
+                    means[:] = scores.means(metric)
+                scores.keep(sorted(scored))
         for message, category in dict.fromkeys((str(w.message), w.category) for w in caught):
             warnings.warn(message, category, stacklevel=3)
 
     def _score_step(
         self,
-        folds: Iterable[Fold],
+        folds: Iterable[tuple[int, Fold]],
         branches: list[Branch],
         scale: Scale,
         scorers: Scorers,
@@ -283,7 +293,7 @@ class OrdinalSearchCV(Refitted):
         threads = n_jobs == 1 or all(isinstance(b.model, OrdinalClassifier) for b in branches)
         tasks = (
             (number, task)
-            for number, fold in enumerate(folds)
+            for number, fold in folds
             for task in fold.tasks(branches, scale, scorers, prepare_now=not threads)
         )
         runs = [run for branch in branches for run in branch.runs]

@@ -96,7 +96,7 @@ def fit_table(
     whole = checked_rows(problem.X, problem.labels, None, problem.weights, problem.groups)
     rows = whole if entry.name == "pom" and not grid else whole.as_cases()
     notes.add(*rows.notices(problem.name))
-    tuning = Tuning.of(rows, metric, costs, search)
+    tuning = Tuning.of(rows, metric, costs, search, random_state)
     if entry.name == "pom":
         planned = explain.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
         notes.add(*explain.cautions(problem))

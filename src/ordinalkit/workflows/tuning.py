@@ -46,11 +46,12 @@ class Tuning:
     metric: str
     costs: Any
     search: str
+    seed: int
 
     @classmethod
-    def of(cls, rows: Rows, metric: str, costs: Any, search: str) -> "Tuning":
+    def of(cls, rows: Rows, metric: str, costs: Any, search: str, seed: int) -> "Tuning":
         levels = rows.scale.levels.tolist()
-        return cls(rows, metric, None if costs is None else read_costs(costs, levels), search)
+        return cls(rows, metric, None if costs is None else read_costs(costs, levels), search, seed)
 
     def model(
         self,
@@ -64,6 +65,8 @@ class Tuning:
         built = entry.build(**settings)
         if "decision" in built.get_params(deep=False) and "decision" not in searched:
             settings.setdefault("decision", self.decision())
+        if built.get_params(deep=False).get("random_state") is not None:
+            settings["random_state"] = self.seed
         planned = plan(entry, len(self.rows.ranks), settings, searched)
         notes.add(*planned.notices, warn=False)
         model = Model(entry.name, settings=settings, grid=planned.grid, max_rows=planned.max_rows)
@@ -71,8 +74,8 @@ class Tuning:
         if entry.takes == "columns":
             model._prepare = FunctionTransformer()  # it only records the columns' names
         else:
-            scaled, named = entry.takes == "numbers", hasattr(built, "summary")
-            model._prepare = PrepareColumns(standardize=scaled, fill=scaled, keep_names=named)
+            named = hasattr(built, "summary")
+            model._prepare = PrepareColumns(fill=entry.takes == "numbers", keep_names=named)
         return model
 
     def decision(self) -> Any:

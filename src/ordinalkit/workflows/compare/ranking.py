@@ -9,10 +9,11 @@ import pandas as pd
 from ordinalkit._arguments import Argument, Message, argument, split_list
 from ordinalkit.datasets import BUILT_IN
 from ordinalkit.experiments.data import Dataset
+from ordinalkit.experiments.results import Results
 from ordinalkit.selection.catalogue import BASELINE, CATALOGUE, DEFAULT_MODELS, find
 from ordinalkit.tables.problem import Problem
 from ordinalkit.workflows.compare.result import Comparison
-from ordinalkit.workflows.compare.trials import Contest, Progress
+from ordinalkit.workflows.compare.trials import Contest, Progress, with_runs
 from ordinalkit.workflows.inputs import Names, Notes, Notify, check_numbers, headline, read_problem
 from ordinalkit.workflows.tuning import Tuning, chosen_metric
 
@@ -130,10 +131,12 @@ def compare(
             notes.add(f"There are only enough rows or groups for {dataset.n_splits} folds.")
 
     largest = max(dataset._splits, key=lambda split: len(split.train))
-    tuning = Tuning.of(largest.rows.take(largest.train), metric, costs, search)
+    tuning = Tuning.of(largest.rows.take(largest.train), metric, costs, search, random_state)
     planned = [tuning.model(find(name), notes) for name in names]
     contest = Contest([dataset], planned, metric=metric, seed=random_state, costs=tuning.costs)
     results = contest.results(n_jobs, progress)
+    if models is None:
+        results = _without_uninstalled(results, notes)
     notes.add(*results.notices)
     return Comparison(
         contest,
@@ -172,6 +175,17 @@ def model_names(models: Names, metric: str, notes: Notes) -> list[str]:
     if blind:
         notes.add(f"rps needs probabilities, so these are left out: {', '.join(blind)}.")
     return [name for name in names if name not in blind]
+
+
+def _without_uninstalled(results: Results, notes: Notes) -> Results:
+    """Leave out the default models whose library can't be loaded, since nobody asked for them."""
+    lacking = {
+        run.model: reason
+        for run in results.failures
+        if (reason := str(run.error).removeprefix("ImportError: ")) != run.error
+    }
+    notes.add(*(f"{name} is left out. {reason}" for name, reason in lacking.items()))
+    return with_runs(results, [run for run in results.runs if run.model not in lacking])
 
 
 def _arguments_given(arguments: dict[str, Any]) -> list[Argument]:

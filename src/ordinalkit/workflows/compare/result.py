@@ -183,7 +183,8 @@ class Comparison:
             write_csv(self.leaderboard, drafts[0])
             if self.best_name is not None:
                 training = describe_training(self._problem) if self._unit == "fold" else {}
-                training["intervals"] = self._held_out[self.best_name].interval_rule()
+                if not hasattr(self.best_model[-1], "predict_interval"):
+                    training["intervals"] = self._held_out[self.best_name].interval_rule()
                 write_model_file(self.best_model, drafts[1], table=training)
             write_text(drafts[-1], page)
         return [folder / name for name in names]

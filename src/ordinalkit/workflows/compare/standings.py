@@ -50,14 +50,18 @@ def _standing(model: str, runs: list[Run]) -> Standing:
     values = pd.DataFrame([run.metrics for run in done], columns=names, dtype=float)
     choices = Counter(describe_parameters(run.parameters) for run in done)
     usual, times = choices.most_common(1)[0] if done else ("", 0)
+    if times < len(done):
+        usual = f"{usual} ({times} of {len(done)})"
+    if pool := next(filter(None, (getattr(run, "within", None) for run in done)), None):
+        usual = f"fitted and timed within {pool}"
     return Standing(
         model=model,
-        complexity=getattr(find(model), "complexity", 2),
+        complexity=find(model).complexity,
         means=values.mean().to_dict(),
         spreads=values.std().to_dict(),
         runs=len(done),
         planned=len(runs),
-        parameters=usual if times == len(done) else f"{usual} ({times} of {len(done)})",
+        parameters=usual,
         seconds=sum(sum(run.times.values()) for run in runs),
     )
 

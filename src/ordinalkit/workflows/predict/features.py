@@ -26,9 +26,10 @@ def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
     kinds = getattr(first, "categories_", None) if ours else None
     if not hasattr(first, "feature_names_in_"):
         return _by_position(table, first.n_features_in_)
-    names = list(first.feature_names_in_)
+    names, optional = list(first.feature_names_in_), getattr(first, "_optional_columns", ())
     found = [table.match(name) for name in names]
-    if missing := [name for name, match in zip(names, found, strict=True) if match is None]:
+    absent = [name for name, match in zip(names, found, strict=True) if match is None]
+    if missing := [name for name in absent if name not in optional]:
         hint = suggestion(missing[0], set(table.columns) - set(found))
         raise ValueError(
             f"{table.name} lacks columns that the model needs: {listing(missing)}. "
@@ -36,6 +37,8 @@ def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
         )
     columns: dict[str, Any] = {}
     for i, (name, match) in enumerate(zip(names, map(str, found), strict=True)):
+        if name in absent:
+            continue
         if kinds is not None and (categories := kinds[i]) is not None:
             columns[name] = _known_categories(table, match, categories)
         elif kinds is not None or (
@@ -46,7 +49,7 @@ def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
         else:
             values = table.values(match)
             columns[name] = values if hasattr(first, "predict") else np.asarray(values)
-    X = pd.DataFrame(columns)
+    X = pd.DataFrame(columns, index=range(len(table.rows)))
     if isinstance(first, PrepareColumns) and first.fill:
         table.notices += describe_blanks(X)
     return X

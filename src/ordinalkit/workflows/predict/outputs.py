@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +50,7 @@ def predict_table(
     *,
     target: str | None = None,
     coverage: float | None = None,
+    groups: str | None = None,
     trusted: Iterable[Any] = (),
     notify: Notify | None = None,
     **reading: Any,
@@ -65,6 +67,9 @@ def predict_table(
         The column of true labels, if it is not under its training name.
     coverage : float, optional
         Add intervals of levels that hold the truth for this share of rows, such as 0.9.
+    groups : {"own", "typical", "average"}, optional
+        For a regression with random effects: predict for each row's own group, for a typical one,
+        or on average over the population of groups.
     trusted : list
         As in `load`.
     notify : callable, optional
@@ -77,6 +82,10 @@ def predict_table(
         model, training = read_model_file(model, trusted=trusted)
     if not hasattr(model, "predict"):
         raise ValueError(f"The model is a {type(model).__name__}, which does not predict.")
+    if groups is not None:
+        if not getattr(model, "_optional_columns", ()):
+            raise ValueError(argument("groups") + " is for a regression with random effects.")
+        model = copy(model).set_params(groups=groups)
     if coverage is not None:
         _check_intervals(model, training, coverage)
     table = open_table(data, **reading)
