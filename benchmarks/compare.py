@@ -1,4 +1,4 @@
-"""What the default `compare` costs, and what its short cuts lose: ``python -m benchmarks.compare``.
+"""What `compare` costs, and what its short cuts lose: ``python -m benchmarks.compare``.
 
 The times are CPU seconds of whole commands, their workers included, with compiled code warm.
 """
@@ -53,9 +53,7 @@ def forest_seconds(table):
 
 
 def cost(folder, quick):
-    print(
-        "| Default `compare --out` | CPU s | Elapsed s | Forest, CPU s | Ratio | Target | Best MAE |"
-    )
+    print("| `compare --out` | CPU s | Elapsed s | Forest, CPU s | Ratio | Target | Best MAE |")
     print("|---|--:|--:|--:|--:|--:|---|")
     tables = {"2,000 x 20": generated(2000)}
     if not quick:
@@ -91,7 +89,7 @@ def components(folder, quick):
 
 
 def walk(folder, quick):
-    """The walk covers a cheap grid, so the datasets on which it really walks are also given apart."""
+    """A cheap grid is covered, so the datasets that are really walked are also given apart."""
     print("| Search | Datasets | Walk, MAE | Grid, MAE | Target | Grid's time over the walk's |")
     print("|---|---|--:|--:|--:|--:|")
     for model in ok.SVORIM, ok.PCDOC:

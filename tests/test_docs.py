@@ -10,6 +10,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SELF_CONTAINED = [
     "README.md",
     "docs/api.md",
+    "docs/cli.md",
     "docs/contributing.md",
     "docs/plots.md",
     "docs/tutorial.md",

@@ -150,7 +150,7 @@ def test_costs_rank_and_decide(text, tmp_path):
     usual = ok.compare(table, **options).predictions
     paid = [ok.metrics.mean_cost(f["true"], f.prediction, costs=costs) for f in (found, usual)]
     board = ok.compare(table, costs=costs, **options).leaderboard
-    assert board.mean_cost[0] == pytest.approx(paid[0])
+    assert board.set_index("model").mean_cost["pom"] == pytest.approx(paid[0])
     assert paid[0] < 0.7 * paid[1]
 
 
