@@ -8,7 +8,7 @@ from joblib import effective_n_jobs
 
 from ordinalkit._arguments import argument
 from ordinalkit._messages import suggestion
-from ordinalkit._types import Floats, Matrix
+from ordinalkit._types import Array, Floats, Matrix
 from ordinalkit.links import LINKS
 from ordinalkit.models.base import ThresholdClassifier
 from ordinalkit.models.cases import Cases
@@ -25,6 +25,7 @@ from ordinalkit.models.training import TrainingData
 from ordinalkit.models.trees.base import TreeModel, or_default
 
 _FOLDS = 5
+_RACING_ROWS, _MOST_RACING_ROWS = 2_500, 50_000
 _THREADED_VALUES = 500_000  # on a smaller table, threads cost more than they gain
 _LEAVES = Rule(lambda v: whole(2).allows(v) and v <= 131_072, "a whole number from 2 to 131,072")
 
@@ -45,13 +46,15 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         The number of rounds, or with `early_stopping` the most.
     learning_rate : float, default=0.1
     max_leaf_nodes : int or "auto", default="auto"
-        By default 12, rising to 63 on a large table.
+        By default 6, rising with the square root of the rows to 63.
     min_samples_leaf : int or "auto", default="auto"
         By default a fortieth of the rows, from 2 to 10.
     max_features : float, default=0.6
         The share of the features that a split tries.
-    splitter : {"random", "best"}, default="random"
-        Whether a split tries one random cut of each feature, or every cut.
+    splitter : {"auto", "random", "best"}, default="auto"
+        Whether a split tries one random cut of each feature, which suits smooth effects and few
+        rows, or every cut. From 2,500 rows, "auto" tries both on held-out rows, or with no
+        `early_stopping` takes "best".
     l2_regularization : float, default=1
         The penalty on the leaves' values.
     monotone_constraints : list or dict, optional
@@ -74,6 +77,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
     trees_ : dict of arrays
     n_estimators_ : int
         The rounds that were kept.
+    splitter_ : str
     order_, classes_ : ndarray
         The levels in rank order, and the labels seen, sorted.
 
@@ -92,7 +96,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         "learning_rate": FRACTION,
         "max_leaf_nodes": either(_LEAVES, one_of("auto")),
         "max_features": FRACTION,
-        "splitter": one_of("random", "best"),
+        "splitter": one_of("auto", "random", "best"),
         "l2_regularization": NON_NEGATIVE,
         "early_stopping": one_of(True, False),
         "decision": THRESHOLD_DECISION,
@@ -106,7 +110,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         max_leaf_nodes: int | str = "auto",
         min_samples_leaf: int | str = "auto",
         max_features: float = 0.6,
-        splitter: str = "random",
+        splitter: str = "auto",
         l2_regularization: float = 1.0,
         monotone_constraints: Any = None,
         early_stopping: bool = True,
@@ -139,27 +143,55 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         """Fit, and return P(y ≤ k) for the rows that the splits hold out."""
         from ordinalkit.solvers.trees.boosting import boost
 
-        n_rows = len(cases.ranks)
-        leaves = int(np.clip(np.sqrt(n_rows) / 4, 12, 63))
+        X, splitter = self._learn_units(cases.X), self.splitter
+        if splitter == "auto" and len(X) < _RACING_ROWS:
+            splitter = "random"
+        elif splitter == "auto":
+            splitter = self._race(X, cases, seed) if cases.splits else "best"
+        settings = self._settings(splitter, X, seed)
+        fit = boost(
+            X, cases.ranks, cases.weights, cases.splits, self.n_estimators, settings, cases.stop
+        )
+        self.splitter_ = splitter
+        self.trees_, self.n_estimators_ = fit.trees, fit.n_rounds
+        self._set_thresholds(fit.cuts)
+        return fit.held_out
+
+    def _race(self, X: Array, cases: Cases, seed: int) -> str:
+        """Return the splitter that does better on the first split, at a quicker rate."""
+        from ordinalkit.solvers.trees.boosting import boost
+
+        rng = np.random.default_rng(seed)
+        train, test = (rng.permutation(part)[:_MOST_RACING_ROWS] for part in cases.splits[0])
+        rows = np.concatenate((train, test))
+        split = np.arange(len(train)), np.arange(len(train), len(rows))
+        if cases.stop() or len(np.unique(cases.ranks[rows])) < 2:
+            return "best"
+        rate = {"learning_rate": max(self.learning_rate, min(3 * self.learning_rate, 0.3))}
+        sample = X[rows], cases.ranks[rows], cases.weights[rows], [split]
+
+        def error(splitter: str) -> float:
+            settings = self._settings(splitter, X, seed) | rate
+            return boost(*sample, -(-self.n_estimators // 3), settings, cases.stop).error
+
+        return min(("best", "random"), key=error)
+
+    def _settings(self, splitter: str, X: Array, seed: int) -> dict[str, Any]:
+        """Return the parameters in LightGBM's names."""
+        leaves = int(np.clip(np.sqrt(len(X)) / (8 if splitter == "random" else 5), 6, 63))
         settings = {
             "learning_rate": self.learning_rate,
             "num_leaves": or_default(self.max_leaf_nodes, leaves),
-            "min_data_in_leaf": or_default(self.min_samples_leaf, min(max(n_rows // 40, 2), 10)),
+            "min_data_in_leaf": or_default(self.min_samples_leaf, min(max(len(X) // 40, 2), 10)),
             "feature_fraction_bynode": self.max_features,
-            "extra_trees": self.splitter == "random",
+            "extra_trees": splitter == "random",
             "lambda_l2": self.l2_regularization,
-            "num_threads": effective_n_jobs(self.n_jobs) if cases.X.size > _THREADED_VALUES else 1,
+            "num_threads": effective_n_jobs(self.n_jobs) if X.size > _THREADED_VALUES else 1,
             "seed": seed,
         }
         if any(directions := self._directions()):
             settings["monotone_constraints"] = directions
-        X = self._learn_units(cases.X)
-        fit = boost(
-            X, cases.ranks, cases.weights, cases.splits, self.n_estimators, settings, cases.stop
-        )
-        self.trees_, self.n_estimators_ = fit.trees, fit.n_rounds
-        self._set_thresholds(fit.cuts)
-        return fit.held_out
+        return settings
 
     def _directions(self) -> list[int]:
         """Return the monotone constraint of each feature."""

@@ -8,25 +8,30 @@ from sklearn.base import BaseEstimator
 from ordinalkit._types import Array, Floats
 from ordinalkit.selection.auto.features import Scaling
 from ordinalkit.selection.auto.pooling import Link, linked
-from ordinalkit.solvers.kernel.process import kernel_blocks, matern
-
-_KERNELS = {"matern": matern, "rbf": lambda squared: np.exp(-squared)}
+from ordinalkit.solvers.kernel.process import kernel_blocks
 
 
 class Expansion(BaseEstimator):
-    """offset + Σ_i coef_i K(points_i, x × relevance), with a column for each column of `coef`."""
+    """offset + Σ_i coef_i K(points_i, relevance × scaled x), for each column of `coef`."""
 
     def __init__(
-        self, kernel: str, relevance: Floats, points: Floats, coef: Floats, offset: float = 0.0
+        self,
+        scaling: Scaling,
+        relevance: Floats,
+        kernel: str,
+        points: Floats,
+        coef: Floats,
+        offset: float = 0.0,
     ) -> None:
-        self.kernel = kernel
+        self.scaling = scaling
         self.relevance = relevance
+        self.kernel = kernel
         self.points = points
         self.coef = coef
         self.offset = offset
 
     def __call__(self, X: Floats) -> Floats:
-        blocks = kernel_blocks(_KERNELS[self.kernel], X * self.relevance, self.points)
+        blocks = kernel_blocks(self.kernel, self.scaling.transform(X) * self.relevance, self.points)
         return np.vstack([block @ self.coef for _, block in blocks]) + self.offset
 
 

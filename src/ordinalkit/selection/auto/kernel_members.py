@@ -13,7 +13,7 @@ from ordinalkit.selection.auto.features import Scaling
 from ordinalkit.selection.auto.fitted import Expansion, Trial
 from ordinalkit.selection.auto.task import Task
 from ordinalkit.selection.walk import walk
-from ordinalkit.solvers.kernel.process import regress, tune
+from ordinalkit.solvers.kernel.process import Regression, tune
 from ordinalkit.solvers.rows import distinct_rows
 
 _SVM_CELLS = [
@@ -21,31 +21,46 @@ _SVM_CELLS = [
     for gamma in (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
     for C in (0.1, 1.0, 10.0, 100.0, 1000.0)
 ]
-_SVM_ROWS, _BEST_CELLS = 1500, 3
+SVM_ROWS, _BEST_CELLS, _KEPT_KERNELS = 1500, 3, 3
+_FEW_ROWS, _EXACT_ROWS, _APPROXIMATED_ROWS, _LANDMARKS = 1000, 5000, 100_000, 1000
 
 
 def gaussian_process(task: Task) -> Trial:
-    """Regress the indicators, with the lengths and the noise that suit the ranks best."""
+    """Regress the indicators on the features' normal scores.
+
+    Few rows can't say which kernel suits them, so there a rougher one is averaged in.
+    """
+    fits = [_process(task, "matern", Scaling(normal_scores=True))]
+    if len(task.cases.ranks) <= _FEW_ROWS and not task.cases.stop():
+        fits.append(_process(task, "laplace", Scaling()))
+    models, outputs, noises = zip(*fits, strict=True)
+    settings = {"noise": float(f"{noises[0]:.2g}")}
+    return task.linked_trial(list(models), np.mean(outputs, axis=0), settings)
+
+
+def _process(task: Task, kernel: str, scaling: Scaling) -> tuple[Expansion, Floats, float]:
+    """Return the model with the lengths that suit the ranks best, its outputs and its noise."""
     cases, rng = task.cases, np.random.default_rng(task.seed)
-    scaling = Scaling(normal_scores=True).fit(cases.X)
-    X = scaling.transform(cases.X)
-    X *= (unit := _unit(X))
+    Z = scaling.fit(cases.X).transform(cases.X)
+    Z *= (unit := _unit(Z))
     targets = cases.indicators
     targets -= np.average(targets, axis=0, weights=cases.weights)
-    relevance, noise = tune(X, targets.sum(axis=1), cases.weights, rng)
-    X *= relevance
-    fit = regress(
-        X, targets, cases.weights, noise, cases.splits, singly=task.independent_rows, rng=rng
-    )
-    model = Expansion("matern", unit * relevance, fit.points, fit.coef)
-    return task.linked_trial([model], scaling, fit.held_out, {"noise": float(f"{noise:.2g}")})
+    relevance, noise = tune(kernel, Z, targets.sum(axis=1), cases.weights, rng)
+    Z *= relevance
+    problem = Regression(kernel, Z, targets, cases.weights, noise, cases.splits)
+    if len(Z) ** 3 <= task.affordable(_EXACT_ROWS**3, 2e10, _FEW_ROWS**3):
+        fit = problem.exact(singly=task.independent_rows)
+    else:
+        rows = rng.permutation(len(Z))[: task.affordable(_APPROXIMATED_ROWS, 5000, 5000)]
+        fit = problem.approximate(rows, task.affordable(_LANDMARKS, 300, 200))
+    return Expansion(scaling, unit * relevance, kernel, fit.points, fit.coef), fit.held_out, noise
 
 
 def svorim(task: Task) -> Trial:
     """Walk a grid of C and γ, and average the folds' models of the best few cells."""
     cases = task.cases
     scaling = Scaling().fit(cases.X)
-    splits = task.splits(_SVM_ROWS)
+    splits = task.splits(task.affordable(SVM_ROWS, 1000, 300))
     relevance = np.array(_unit(scaling.transform(cases.X[splits[0][0]])))
     folds = [_SvmFold(task, scaling, relevance, *split) for split in splits]
     means, trials = np.full(len(_SVM_CELLS), np.nan), {}
@@ -53,7 +68,7 @@ def svorim(task: Task) -> Trial:
         for number in sorted(step):
             fits = [fold.fit(**_SVM_CELLS[number]) for fold in folds]
             outputs = np.concatenate([held_out for _, held_out in fits])[:, None]
-            trial = task.linked_trial([], scaling, outputs, _SVM_CELLS[number])
+            trial = task.linked_trial([], outputs, _SVM_CELLS[number])
             means[number], trials[number] = -task.error(trial.held_out), (trial, fits, outputs)
             if cases.stop():
                 break
@@ -65,8 +80,8 @@ def svorim(task: Task) -> Trial:
         trial, fits, held_out = trials[number]
         slope = trial.member.link["slopes"][0]
         outputs = outputs + slope * held_out / len(best)
-        models.append(_merged([model for model, _ in fits], slope, relevance))
-    return task.linked_trial(models, scaling, outputs, _SVM_CELLS[best[0]])
+        models.append(_merged([model for model, _ in fits], slope, scaling, relevance))
+    return task.linked_trial(models, outputs, _SVM_CELLS[best[0]])
 
 
 class _SvmFold:
@@ -83,7 +98,8 @@ class _SvmFold:
 
     def fit(self, C: float, gamma: float) -> tuple[Any, Floats]:
         """Return the model, and how far the held-out rows lie below its middle threshold."""
-        data = self._paths.setdefault(gamma, replace(self._data, path=Memo()))
+        data = self._paths.pop(gamma, None) or replace(self._data, path=Memo())
+        self._paths = dict([*self._paths.items(), (gamma, data)][-_KEPT_KERNELS:])
         model = copy(self._template)
         model.C, model.gamma = C, gamma
         model._fit(data)
@@ -92,14 +108,14 @@ class _SvmFold:
         return model, np.median(model._cuts) - projection
 
 
-def _merged(models: list[Any], slope: float, relevance: Floats) -> Expansion:
+def _merged(models: list[Any], slope: float, scaling: Scaling, relevance: Floats) -> Expansion:
     """Return `slope` times the mean output of one cell's models, as one expansion."""
     points = np.vstack([model.support_vectors_ for model in models])
     first, place = distinct_rows(points) if len(points) else (np.arange(0), np.arange(0))
     coef = np.bincount(place, np.concatenate([model.dual_coef_ for model in models]))
     root, offset = np.sqrt(models[0].gamma), np.mean([np.median(m._cuts) for m in models])
     coef = -slope / len(models) * coef[:, None]
-    return Expansion("rbf", root * relevance, root * points[first], coef, slope * offset)
+    return Expansion(scaling, root * relevance, "rbf", root * points[first], coef, slope * offset)
 
 
 def _unit(X: Floats) -> float:

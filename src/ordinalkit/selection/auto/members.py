@@ -16,7 +16,7 @@ from ordinalkit.models.trees.boosting import OrdinalBoosting
 from ordinalkit.models.trees.forest import OrdinalForest
 from ordinalkit.selection.auto.features import Scaling
 from ordinalkit.selection.auto.fitted import Member, Trial, output
-from ordinalkit.selection.auto.kernel_members import gaussian_process, svorim
+from ordinalkit.selection.auto.kernel_members import SVM_ROWS, gaussian_process, svorim
 from ordinalkit.selection.auto.task import Task
 from ordinalkit.selection.catalogue import BASELINE, CATALOGUE, Entry, applicable
 from ordinalkit.selection.search import OrdinalSearchCV
@@ -24,14 +24,15 @@ from ordinalkit.selection.search import OrdinalSearchCV
 Recipe = Callable[[Task], Trial]
 
 _ALPHAS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
-_LINEAR_TUNING_VALUES, _LINEAR_VALUES = 200_000, 5_000_000
+_LINEAR_VALUES = 5_000_000
+_SHARP = 0.15  # a member's RPS over a constant's, below which the levels hardly overlap
 
 
 def pom(task: Task) -> Trial:
     """Go along the penalties for as long as the held-out RPS falls."""
     cases = task.cases
     scaling = Scaling().fit(cases.X)
-    most_rows = max(_LINEAR_VALUES // cases.X.shape[1], 10_000)
+    most_rows = max(task.affordable(_LINEAR_VALUES, 200_000, 0) // cases.X.shape[1], 5_000)
     folds = [
         (scaling.transform(cases.X[train]), train, scaling.transform(cases.X[test]))
         for train, test in task.splits(most_rows)
@@ -80,7 +81,11 @@ def boosting(task: Task) -> Trial:
     model = OrdinalBoosting(n_jobs=task.n_jobs)
     model._training_data(task.cases.X, task.cases.ranks, None)
     held_out = model._fit_cases(task.cases, task.seed)
-    return Trial(Member([model]), held_out, {"n_estimators": model.n_estimators_})
+    return Trial(
+        Member([model]),
+        held_out,
+        {"n_estimators": model.n_estimators_, "splitter": model.splitter_},
+    )
 
 
 def by_folds(
@@ -95,7 +100,7 @@ def by_folds(
         outputs.append(output(models[-1], X[test], cases.n_classes))
     if hasattr(models[0], "predict_proba"):
         return Trial(Member(models, scaling), np.vstack(outputs), settings or {})
-    return task.linked_trial(models, scaling, np.vstack(outputs), settings or {})
+    return task.linked_trial(models, np.vstack(outputs), settings or {}, scaling)
 
 
 def _given_model(task: Task, model: Any) -> Trial:
@@ -138,6 +143,20 @@ RECIPES: dict[str, Recipe] = {
     "forest": partial(forest, splitter="best"),
     "svorim": svorim,
 }
+
+
+def adds_little(name: str, task: Task, trials: dict[str, Trial]) -> bool:
+    """Say whether a default member is not worth its time, after these `trials`.
+
+    With more rows than SVORIM can afford, the Gaussian process serves as well, unless the levels
+    lie so cleanly apart that a wide margin pays.
+    """
+    n_rows = len(task.cases.ranks)
+    if name != "svorim" or n_rows <= SVM_ROWS:
+        return False
+    constant = task.error(np.average(task.truth[0], axis=0, weights=task.truth[1]))
+    least = min(task.error(trial.held_out) for trial in trials.values())
+    return n_rows > 3 * SVM_ROWS or least > _SHARP * constant
 
 
 def recipes(members: Any) -> dict[str, Recipe]:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -26,7 +27,7 @@ from ordinalkit.models.trees.base import JOBS, draw_seed
 from ordinalkit.models.trees.forest import differences
 from ordinalkit.selection.auto.features import TableFeatures, with_dates_as_numbers
 from ordinalkit.selection.auto.fitted import Trial
-from ordinalkit.selection.auto.members import Recipe, recipes
+from ordinalkit.selection.auto.members import RECIPES, Recipe, adds_little, recipes
 from ordinalkit.selection.auto.pooling import pool_weights
 from ordinalkit.selection.auto.task import Task
 
@@ -271,11 +272,11 @@ def _fit_members(chosen: dict[str, Recipe], task: Task, deadline: float) -> dict
     """Fit the members in turn. Each may use half of the time that is left, and the last all."""
     trials: dict[str, Trial] = {}
     for number, (name, recipe) in enumerate(chosen.items(), 1):
-        if trials and (now := monotonic()) >= deadline:
-            break
         now = monotonic()
-        end = deadline if number == len(chosen) else now + (deadline - now) / 2
-        task.cases = replace(task.cases, stop=lambda end=end: monotonic() >= end)
+        if (trials and now >= deadline) or (chosen is RECIPES and adds_little(name, task, trials)):
+            continue
+        task.seconds = (deadline - now) / (1 if number == len(chosen) else 2)
+        task.cases = replace(task.cases, stop=partial(_has_passed, now + task.seconds))
         try:
             trials[name] = recipe(task)
         except ImportError as error:
@@ -283,6 +284,10 @@ def _fit_members(chosen: dict[str, Recipe], task: Task, deadline: float) -> dict
                 raise
             warnings.warn(f"AutoOrdinal goes on without boosting. {error}", stacklevel=4)
     return trials
+
+
+def _has_passed(moment: float) -> bool:
+    return monotonic() >= moment
 
 
 def _group_numbers(groups: Any, n_rows: int, kept: Ints) -> Ints | None:

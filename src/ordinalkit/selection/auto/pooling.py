@@ -9,7 +9,9 @@ from ordinalkit._types import Floats
 #: P(y ≤ k) = σ(intercepts[k] + slopes · scores[k]), as plain arrays.
 Link = dict[str, Floats]
 
-_SLOPE_PENALTY, _INTERCEPT_PENALTY = 0.05, 1e-3
+_INTERCEPT_PENALTY = 1e-3
+_PENALTY_OF_ONE, _PENALTY_OF_SEVERAL = 0.05, 0.5  # on slopes; several scores are nearly collinear
+_PULL_TO_EQUAL = 5.0
 
 
 def fit_link(scores: Floats, indicators: Floats, weights: Floats) -> Link:
@@ -22,8 +24,9 @@ def fit_link(scores: Floats, indicators: Floats, weights: Floats) -> Link:
     spread = np.sqrt(np.mean((scores - centre) ** 2, axis=(0, 1))) + 1e-12
     scaled = (scores - centre) / spread
     used = np.flatnonzero(spread > 1e-9)
+    penalty = _PENALTY_OF_ONE if len(used) == 1 else _PENALTY_OF_SEVERAL
     while True:
-        intercepts, found = _logistic(scaled[:, :, used], indicators, weights)
+        intercepts, found = _logistic(scaled[:, :, used], indicators, weights, penalty)
         if np.all(found >= 0):
             break
         used = np.delete(used, np.argmin(found))
@@ -37,10 +40,12 @@ def linked(link: Link, scores: Floats) -> Floats:
     return np.sort(expit(link["intercepts"] + scores @ link["slopes"]), axis=1)
 
 
-def _logistic(scores: Floats, indicators: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _logistic(
+    scores: Floats, indicators: Floats, weights: Floats, slope_penalty: float
+) -> tuple[Floats, Floats]:
     """Return the intercepts and the slopes, by Newton's method with step halving."""
     n_cuts, n_kinds = scores.shape[1:]
-    penalty = np.repeat([_INTERCEPT_PENALTY, _SLOPE_PENALTY], [n_cuts, n_kinds])
+    penalty = np.repeat([_INTERCEPT_PENALTY, slope_penalty], [n_cuts, n_kinds])
     flat = scores.reshape(indicators.size, n_kinds)
 
     def evaluate(position: Floats) -> tuple[float, Floats]:
@@ -78,13 +83,13 @@ def pool_weights(
 ) -> Floats:
     """Return the weights w ≥ 0, summing to 1, of the mixture with the least held-out RPS.
 
-    They minimise the summed RPS plus ‖w − 1/M‖². `noises` are the parts of the members' mean
+    They minimise the summed RPS plus 5 ‖w − 1/M‖². `noises` are the parts of the members' mean
     errors that their held-out predictions have and their final ones lack.
     """
     roots = np.sqrt(weights)[:, None]
     errors = np.array([((each - indicators) * roots).ravel() for each in cumulatives])
     # Where the weights sum to 1, the whole objective is wᵀ gram w, less a constant.
-    gram = errors @ errors.T + np.diag(1 - noises * weights.sum())
+    gram = errors @ errors.T + np.diag(_PULL_TO_EQUAL - noises * weights.sum())
     values, vectors = np.linalg.eigh(gram / gram.diagonal().max())
     root = np.sqrt(np.maximum(values, 1e-12))[:, None] * vectors.T
     # Any solution of this problem is a multiple of the one on the simplex.

@@ -18,12 +18,14 @@ class Task:
     """The rows to fit, and how they are judged.
 
     `own_splits` says that the caller drew the splits, for reasons that the cases' units don't tell.
+    `seconds` is the time that the next member may take.
     """
 
     cases: Cases
     seed: int
     n_jobs: int | None
     own_splits: bool
+    seconds: float = np.inf
 
     @cached_property
     def held_out(self) -> Ints:
@@ -40,12 +42,20 @@ class Task:
         """Whether any row may be judged by a fit on all of the others."""
         return not self.own_splits and self.cases.units.max() + 1 == len(self.cases.units)
 
+    def affordable(self, amount: int, per_second: float, least: int) -> int:
+        """Return an amount of work that can't be cut short, or less if time is short."""
+        return int(min(amount, max(self.seconds * per_second, least)))
+
     def error(self, cumulative: Floats) -> float:
         """Return the RPS of predictions for the held-out rows."""
         return rps(cumulative, *self.truth)
 
     def linked_trial(
-        self, models: list[Any], scaling: Scaling, outputs: Floats, settings: dict[str, Any]
+        self,
+        models: list[Any],
+        outputs: Floats,
+        settings: dict[str, Any],
+        scaling: Scaling | None = None,
     ) -> Trial:
         """Give models probabilities, from their `outputs` for the held-out rows."""
         scores = link_scores(outputs)

@@ -1,10 +1,15 @@
 """Gaussian process regression with a length for each feature, and its held-out predictions.
 
-The kernel is Matérn's of order 3/2, (1 + r) exp(−r), where r is the distance between two rows whose
-features are multiplied by their `relevance`. A row of weight w has the noise variance `noise` / w.
+The kernel is Matérn's of order 3/2, (1 + r) exp(−r), or Laplace's, exp(−r). Here r is the distance
+between two rows whose features are multiplied by their relevance. A row of weight w has the noise
+variance `noise` / w.
+
+Rasmussen and Williams (2006), "Gaussian processes for machine learning", chapters 5 and 8.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +18,17 @@ from scipy.optimize import minimize
 
 from ordinalkit._types import Array, Floats, Ints
 
-MOST_EXACT_ROWS = 5000
-_LANDMARKS, _MOST_APPROXIMATED_ROWS = 1000, 100_000
-_BLOCK_ROWS, _MOST_BLOCKS = 400, 6
+_TUNING_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 5000, 250, 12
 _BLOCK_VALUES = 250_000
 _STEPS = 15
 # Normal priors on the logarithms of the common squared relevance and of the noise. Each feature's
 # departure from the common value has the standard normal prior.
-_PRIOR_MEAN, _PRIOR_SPREAD = np.array([-0.4, -2.5]), 2.5
+_PRIOR_MEAN, _PRIOR_SPREAD = np.array([-1.0, -2.5]), 2.5
 _SINGLE_PRECISION_ROWS, _SINGLE_PRECISION_NOISE = 1000, 0.01
 
 
 class Process(NamedTuple):
-    """The posterior mean ``matern(Z, points) @ coef``, and predictions of held-out rows."""
+    """The posterior mean K(Z, points) @ coef, and predictions of held-out rows."""
 
     points: Floats
     coef: Floats
@@ -40,8 +43,7 @@ def squared_distances(A: Array, B: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
-def matern(squared: Array) -> Array:
-    """Return the kernel at some squared distances, which it overwrites."""
+def _matern(squared: Array) -> Array:
     r = np.sqrt(squared, out=squared)
     decay = np.exp(-r)
     r += 1
@@ -49,30 +51,50 @@ def matern(squared: Array) -> Array:
     return r
 
 
+#: Each kernel as a function of squared distances, which it may overwrite.
+KERNELS: dict[str, Callable[[Array], Array]] = {
+    "matern": _matern,
+    "laplace": lambda squared: np.exp(-np.sqrt(squared, out=squared)),
+    "rbf": lambda squared: np.exp(-squared),
+}
+
+
+def _with_slope(kernel: str, squared: Floats) -> tuple[Floats, Floats]:
+    """Return the kernel, and −2 times its derivative in the squared distance."""
+    r = np.sqrt(squared)
+    decay = np.exp(-r)
+    if kernel == "matern":
+        return (1 + r) * decay, decay
+    return decay, decay / np.where(r > 1e-6, r, np.inf)
+
+
 def kernel_blocks(
-    kernel: Callable[[Array], Array], A: Array, B: Array
+    kernel: str, A: Array, B: Array, least_rows: int = 64
 ) -> Iterator[tuple[slice, Array]]:
     """Yield the kernel between `A` and `B`, some rows of `A` at a time."""
-    step = max(64, _BLOCK_VALUES // max(len(B), 1))
+    step = max(least_rows, _BLOCK_VALUES // max(len(B), 1))
     for start in range(0, len(A), step):
         rows = slice(start, start + step)
-        yield rows, kernel(squared_distances(A[rows], B))
+        yield rows, KERNELS[kernel](squared_distances(A[rows], B))
 
 
 def tune(
-    X: Floats, target: Floats, weights: Floats, rng: np.random.Generator
+    kernel: str, X: Floats, target: Floats, weights: Floats, rng: np.random.Generator
 ) -> tuple[Floats, float]:
     """Return the most probable relevance of each feature, and noise, for a centred `target`.
 
-    The marginal likelihood is that of independent blocks of rows, so its cost has a bound.
+    The marginal likelihood is that of some independent blocks of rows, so its cost has a bound. A
+    block's rows are neighbours, since it is they that show how fine the detail is.
     """
-    rows = rng.permutation(len(X))[: _BLOCK_ROWS * _MOST_BLOCKS]
-    blocks = np.array_split(rows, -(-len(rows) // _BLOCK_ROWS))
+    rows = rng.permutation(len(X))[:_TUNING_ROWS]
+    pull = np.sqrt(np.abs((target * weights)[rows] @ X[rows]))
+    blocks = [rows] if len(rows) <= 2 * _BLOCK_ROWS else _neighbourhoods(X[rows] * pull, rows)
+    blocks = [blocks[number] for number in rng.permutation(len(blocks))[:_MOST_BLOCKS]]
     parts = [(X[block], target[block], weights[block]) for block in blocks]
     found = minimize(
         _negative_log_posterior,
         np.concatenate((_PRIOR_MEAN, np.zeros(X.shape[1]))),
-        args=(parts,),
+        args=(kernel, parts),
         jac=True,
         method="L-BFGS-B",
         bounds=[(-8, 7), (-11, 4)] + [(-5, 5)] * X.shape[1],
@@ -81,8 +103,22 @@ def tune(
     return np.exp((found[0] + found[2:]) / 2), float(np.exp(found[1]))
 
 
+def _neighbourhoods(X: Floats, rows: Ints) -> list[Ints]:
+    """Cut some rows across their widest direction, again and again, into blocks of one size."""
+    n_blocks = -(-len(rows) // _BLOCK_ROWS)
+    if n_blocks == 1:
+        return [rows]
+    X = X - X.mean(axis=0)
+    along = X[:, np.argmax(X.var(axis=0))]
+    for _ in range(10):  # the power method
+        direction = along @ X
+        along = X @ (direction / (np.linalg.norm(direction) or 1))
+    halves = np.split(np.argsort(along, kind="stable"), [len(rows) * (n_blocks // 2) // n_blocks])
+    return [block for half in halves for block in _neighbourhoods(X[half], rows[half])]
+
+
 def _negative_log_posterior(
-    position: Floats, parts: list[tuple[Floats, Floats, Floats]]
+    position: Floats, kernel: str, parts: list[tuple[Floats, Floats, Floats]]
 ) -> tuple[float, Floats]:
     """Return the value and its gradient, with the kernel's amplitude at its best."""
     relevance, noise = np.exp((position[0] + position[2:]) / 2), np.exp(position[1])
@@ -91,9 +127,8 @@ def _negative_log_posterior(
     slopes = np.zeros((2, len(position) - 1))
     for X, target, weights in parts:
         Z, variances = X * relevance, _variances(noise, weights)
-        r = np.sqrt(squared_distances(Z, Z))
-        decay = np.exp(-r)
-        factor = _factor((1 + r) * decay, variances)
+        covariance, decay = _with_slope(kernel, squared_distances(Z, Z))
+        factor = _factor(covariance, variances)
         log_determinant += 2 * np.log(factor.diagonal()).sum()
         inverse = get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)[0]
         inverse = inverse + np.tril(inverse, -1).T
@@ -111,97 +146,72 @@ def _negative_log_posterior(
     )
 
 
-def regress(
-    Z: Floats,
-    targets: Floats,
-    weights: Floats,
-    noise: float,
-    splits: Sequence[tuple[Ints, Ints]],
-    *,
-    singly: bool,
-    rng: np.random.Generator,
-) -> Process:
-    """Fit centred `targets`, and predict the rows that the splits hold out, split after split.
+@dataclass(frozen=True)
+class Regression:
+    """Rows with centred `targets`, and the splits whose held-out rows are to be predicted."""
 
-    With `singly`, rows are independent, and each may be predicted from all of the others.
-    """
-    if len(Z) > MOST_EXACT_ROWS:
-        return _approximate(Z, targets, weights, noise, splits, rng)
-    variances = _variances(noise, weights)
-    if len(Z) > _SINGLE_PRECISION_ROWS and variances.min() >= _SINGLE_PRECISION_NOISE:
-        try:
-            return _exact(Z, targets, variances, splits, singly, np.float32)
-        except LinAlgError:
-            pass
-    return _exact(Z, targets, variances, splits, singly, np.float64)
+    kernel: str
+    Z: Floats
+    targets: Floats
+    weights: Floats
+    noise: float
+    splits: Sequence[tuple[Ints, Ints]]
 
+    def exact(self, *, singly: bool) -> Process:
+        """Fit every row. With `singly`, each held-out row is predicted from all of the others."""
+        least = _variances(self.noise, self.weights).min()
+        if len(self.Z) > _SINGLE_PRECISION_ROWS and least >= _SINGLE_PRECISION_NOISE:
+            with suppress(LinAlgError):
+                return self._exact(singly, np.float32)
+        return self._exact(singly, np.float64)
 
-def _exact(
-    Z: Floats,
-    targets: Floats,
-    variances: Floats,
-    splits: Sequence[tuple[Ints, Ints]],
-    singly: bool,
-    dtype: type,
-) -> Process:
-    kernel: Array = np.empty((len(Z), len(Z)), dtype=dtype)
-    for rows, block in kernel_blocks(matern, Z.astype(dtype), Z.astype(dtype)):
-        kernel[rows] = block
-    targets, held_out = targets.astype(dtype), []
-    for train, test in [] if singly else splits:
-        factor = _factor(kernel[np.ix_(train, train)], variances[train])
-        coef = cho_solve((factor, True), targets[train], check_finite=False)
-        held_out.append(kernel[np.ix_(test, train)] @ coef)
-    factor = _factor(kernel, variances)
-    coef = cho_solve((factor, True), targets, check_finite=False)
-    if singly:
-        inverse = get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
-        left_out = targets - coef / np.einsum("ij,ij->j", inverse, inverse)[:, None]
-        held_out = [left_out[test] for _, test in splits]
-    return Process(Z, coef.astype(np.float64), np.vstack(held_out, dtype=np.float64))
+    def _exact(self, singly: bool, dtype: type) -> Process:
+        Z, targets = self.Z.astype(dtype), self.targets.astype(dtype)
+        variances, held_out = _variances(self.noise, self.weights), []
+        matrix: Array = np.empty((len(Z), len(Z)), dtype=dtype)
+        for rows, block in kernel_blocks(self.kernel, Z, Z):
+            matrix[rows] = block
+        for train, test in [] if singly else self.splits:
+            factor = _factor(matrix[np.ix_(train, train)], variances[train])
+            coef = cho_solve((factor, True), targets[train], check_finite=False)
+            held_out.append(matrix[np.ix_(test, train)] @ coef)
+        factor = _factor(matrix, variances)
+        coef = cho_solve((factor, True), targets, check_finite=False)
+        if singly:
+            inverse = get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
+            left_out = targets - coef / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+            held_out = [left_out[test] for _, test in self.splits]
+        return Process(self.Z, coef.astype(np.float64), np.vstack(held_out, dtype=np.float64))
 
+    def approximate(self, rows: Ints, n_landmarks: int) -> Process:
+        """Fit some `rows`, with an expansion on the first few of them."""
+        points = self.Z[rows[:n_landmarks]]
+        gram, right = self._sums(rows, points)
+        penalty = self.noise * KERNELS[self.kernel](squared_distances(points, points))
+        gram += penalty + (1e-13 * gram.trace() + 1e-9) * np.eye(len(points))
+        held_out = []
+        for train, test in self.splits:
+            # A split's normal equations are the whole's, less those of the rows that it lacks.
+            gram_left, right_left = self._sums(np.setdiff1d(rows, train), points)
+            coef = cho_solve(cho_factor(gram - gram_left), right - right_left)
+            blocks = kernel_blocks(self.kernel, self.Z[test], points)
+            held_out += [block @ coef for _, block in blocks]
+        return Process(points, cho_solve(cho_factor(gram), right), np.vstack(held_out))
 
-def _approximate(
-    Z: Floats,
-    targets: Floats,
-    weights: Floats,
-    noise: float,
-    splits: Sequence[tuple[Ints, Ints]],
-    rng: np.random.Generator,
-) -> Process:
-    """Expand on random landmarks. A fold's normal equations are the whole's less its rows'."""
-    used = rng.permutation(len(Z))[:_MOST_APPROXIMATED_ROWS]
-    points = Z[used[:_LANDMARKS]]
-
-    def sums(rows: Ints) -> tuple[Floats, Floats]:
-        gram, right = (
-            np.zeros((len(points), len(points))),
-            np.zeros((len(points), targets.shape[1])),
-        )
-        roots = np.sqrt(weights[rows])[:, None]
-        scaled = targets[rows] * roots
-        for part, block in kernel_blocks(matern, Z[rows], points):
+    def _sums(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
+        gram = np.zeros((len(points), len(points)))
+        right = np.zeros((len(points), self.targets.shape[1]))
+        roots = np.sqrt(self.weights[rows])[:, None]
+        scaled = self.targets[rows] * roots
+        for part, block in kernel_blocks(self.kernel, self.Z[rows], points, 2 * len(points)):
             block *= roots[part]
             gram += block.T @ block
             right += block.T @ scaled[part]
         return gram, right
 
-    def solve(gram: Floats, right: Floats) -> Floats:
-        return cho_solve(cho_factor(gram + penalty), right)
-
-    gram, right = sums(used)
-    penalty = noise * matern(squared_distances(points, points))
-    penalty += (1e-12 * gram.trace() + 1e-9) * np.eye(len(points))
-    held_out = []
-    for train, test in splits:
-        gram_left, right_left = sums(np.setdiff1d(used, train))
-        coef = solve(gram - gram_left, right - right_left)
-        held_out += [block @ coef for _, block in kernel_blocks(matern, Z[test], points)]
-    return Process(points, solve(gram, right), np.vstack(held_out))
-
 
 def _variances(noise: float, weights: Floats) -> Floats:
-    return np.clip(noise / weights, 1e-8, 1e12)
+    return np.clip(noise / weights, 1e-6, 1e12)
 
 
 def _factor(kernel: Array, variances: Floats) -> Array:

@@ -36,6 +36,7 @@ class Boosted(NamedTuple):
     cuts: Floats
     n_rounds: int
     held_out: Floats
+    error: float = 0.0  # their summed RPS
 
 
 def import_lightgbm() -> Any:
@@ -96,7 +97,7 @@ def boost(
     trees["values"] /= len(runs)
     cuts = np.mean([run.kept.cuts for run in runs], axis=0)
     held_out = np.vstack([expit(run.kept.cuts - run.kept.held_out[:, None]) for run in runs])
-    return Boosted(trees, cuts, best, held_out)
+    return Boosted(trees, cuts, best, held_out, errors[best])
 
 
 def _constant(ranks: Ints, weights: Floats, n_held_out: int) -> Boosted:

@@ -66,7 +66,7 @@ class Grower:
         tasks = (
             delayed(self._tree)(seed, X_scored, has_blanks)
             for number, seed in enumerate(seeds)
-            if number < 10 or not stop()
+            if number < 3 or not stop()
         )
         for tree, unseen, reached in Parallel(n_jobs, backend="threading", return_as="generator")(
             tasks
