@@ -203,6 +203,8 @@ def test_a_file_with_no_header_keeps_its_first_row(text, expected, tmp_path):
         ('x,y\n"1,250",2\n980,3\n', {"x": [1250, 980], "y": [2, 3]}),
         ("x,y\n-,-\n+,+\n", {"x": ["-", "+"], "y": ["-", "+"]}),
         ("x,y\n90071992547409931,1\n7,2\n", {"x": ["90071992547409931", "7"], "y": [1, 2]}),
+        ("x;y\n1,5;1\n.;2\n", {"x": [1.5, pytest.approx(np.nan, nan_ok=True)], "y": [1, 2]}),
+        ("x,y\n0213,1\n.,2\n", {"x": ["0213", pytest.approx(np.nan, nan_ok=True)], "y": [1, 2]}),
         ("x,y\n1_0,1\n2_0,2\n", {"x": ["1_0", "2_0"], "y": [1, 2]}),
     ],
 )

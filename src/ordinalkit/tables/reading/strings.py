@@ -66,7 +66,7 @@ def marks_in(text: bytes) -> str:
 def plain_numbers(cells: Any, blanks: list[str]) -> tuple[Any, Array, str] | None:
     """Return the cells, null for `blanks`, their values and their mark, if all are numbers."""
     cells = pc.if_else(among(cells, blanks), None, whole(cells)) if blanks else cells
-    mark = marks_in(text := run_together(cells))
+    mark = marks_in(text := run_together(cells.drop_null() if blanks else cells))
     if len(mark) > 1 or b"n" in text or b"N" in text:  # Arrow would take inf and nan
         return None
     cells = pc.ascii_trim_whitespace(cells) if b" " in text else cells

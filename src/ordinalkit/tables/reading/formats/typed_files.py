@@ -134,17 +134,19 @@ def read_typed_file(content: bytes, kind: str, name: str, encoding: str | None) 
 def _statistics_file(content: bytes, kind: str, name: str, encoding: str | None) -> Frame:
     import pyreadstat
 
-    read = getattr(pyreadstat, f"read_{_READERS[kind]}")
-    options = {"encoding": encoding} | ({"user_missing": True} if kind == "SPSS" else {})
-    try:
-        meta = read(io.BytesIO(content), metadataonly=True, **options)[1]
-        _check_size(meta.number_rows or 0, meta.number_columns, name)
-        data, meta = read(io.BytesIO(content), **options)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        remedy = "Export it again."
-        if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
-            remedy = advice("Name its encoding, such as `encoding='cp1252'`.")
-        raise ValueError(f"The {kind} file {name} can't be read ({error}). " + remedy) from None
+    def read(**options: Any) -> Any:
+        reader = getattr(pyreadstat, f"read_{_READERS[kind]}")
+        try:
+            return reader(io.BytesIO(content), encoding=encoding, **options)
+        except Exception as error:  # pyreadstat's own errors have no common public class
+            remedy = "Export it again."
+            if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
+                remedy = advice("Name its encoding, such as `encoding='cp1252'`.")
+            raise ValueError(f"The {kind} file {name} can't be read ({error}). " + remedy) from None
+
+    meta = read(metadataonly=True)[1]
+    _check_size(meta.number_rows or 0, meta.number_columns, name)
+    data, meta = read(user_missing=True) if kind == "SPSS" else read()
     masked = []
     for column, ranges in meta.missing_ranges.items():
         if (absent := _within(data[column], ranges)).any():

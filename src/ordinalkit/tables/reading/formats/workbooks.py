@@ -38,6 +38,9 @@ def read_workbook(content: bytes, name: str, wanted: str | int | None) -> Rows:
         names = visible if wanted is None else [_sheet_name(book.sheet_names, wanted, name)]
         sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        if "limit" in str(error):
+            remedy = advice("Delete any cell far from the rest, or name another with `sheet`.")
+            raise ValueError(f"A sheet of {name} is too large ({error}). " + remedy) from None
         raise ValueError(
             f"{name} is damaged, has a password, or is not a workbook ({error}). {FORMATS}"
         ) from None
