@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit._agreement import Agreement
@@ -154,6 +155,17 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def _offers_scores(model: Any) -> bool:
+    """Hide a margin model's scores until it is fitted.
+
+    scikit-learn's stacking picks a method from the unfitted model. Programs written before these
+    scores existed must go on stacking its predictions.
+    """
+    if not isinstance(model, ProbabilisticClassifier):
+        check_is_fitted(model)
+    return True
+
+
 class ThresholdClassifier(OrdinalClassifier):
     """A model with a projection f(x), which predicts the rank #{k : f(x) > θ_k}."""
 
@@ -161,6 +173,7 @@ class ThresholdClassifier(OrdinalClassifier):
         """Return each row's latent value, which ``thresholds_`` cut into levels."""
         return self._project(self._features(X))
 
+    @available_if(_offers_scores)
     def decision_function(self, X: Any) -> Floats:
         """Return a score for each of ``classes_``; with two classes, that of the second alone.
 

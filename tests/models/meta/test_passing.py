@@ -194,7 +194,8 @@ def test_text_and_wide_sparse_rows_stay_as_they_are():
     model = ok.OrderedPartitions(make_pipeline(CountVectorizer(), LogisticRegression()))
     assert model.fit(reviews, Y).score(reviews, Y) == 1
     wide = sparse.csr_array(sparse.eye(3, 10**5)).astype(float)[Y]
-    model = ok.OrderedPartitions(LogisticRegression(solver="liblinear")).fit(wide, Y)
+    wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+    model = ok.OrderedPartitions(LogisticRegression(solver="liblinear")).fit(wide, Y, WEIGHTS)
     assert sparse.issparse(model._features(wide))
     assert model.score(wide, Y) == 1
 

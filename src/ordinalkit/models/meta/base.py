@@ -110,6 +110,8 @@ class Wrapper(OrdinalClassifier):
     def _require(self, template: Any, kind: str, *methods: str) -> None:
         """Refuse a member that has none of `methods`, saying which `kind` of model is needed."""
         model = final_model(template)
+        if "decision_function" in methods and hasattr(model, "project"):
+            return  # a threshold model has it once it is fitted
         if not any(hasattr(part, method) for part in _tuned(model) for method in methods):
             raise ValueError(
                 f"{type(self).__name__} needs {kind}, but {type(model).__name__} has no "
@@ -142,7 +144,9 @@ class Wrapper(OrdinalClassifier):
         else:
             X = _indexable(X)
             validate_data(self, X, reset=reset, skip_check_array=True)
-        return X.toarray() if sparse.issparse(X) and not self._passes_sparse else X
+        if not sparse.issparse(X):
+            return X
+        return _narrow_indices(X) if self._passes_sparse else X.toarray()
 
     def _check_units(self, X: Matrix) -> None:
         """Speak for scikit-learn's models. Ours speak for themselves."""
@@ -183,6 +187,14 @@ def _takes_numbers_only(model: Any) -> bool:
 def _takes_sparse(model: Any) -> bool:
     """libsvm is slower on sparse rows unless they are very wide, so it gets a dense copy."""
     return get_tags(model).input_tags.sparse and not isinstance(final_model(model), SVC | SVR)
+
+
+def _narrow_indices(X: Any) -> Any:
+    """Return CSR rows with 32-bit indices where those suffice: liblinear and trees need them."""
+    if max(X.nnz, *X.shape) >= 2**31:
+        return X
+    indices, pointers = (part.astype(np.int32, copy=False) for part in (X.indices, X.indptr))
+    return type(X)((X.data, indices, pointers), shape=X.shape)
 
 
 def _indexable(X: Any) -> Any:
