@@ -39,7 +39,7 @@ class Column:
         self,
         name: str,
         text: Any,
-        rows: Sequence[int],
+        rows: Sequence[int] | Ints,
         declared: list[str] | None = None,
         stored: Set[str] = frozenset(),
     ) -> None:
@@ -226,10 +226,8 @@ class Column:
             uses = pd.DataFrame({"key": groups, "text": texts, "count": self.counts[present]})
             uses = uses.groupby(["key", "text"], sort=False, as_index=False).sum()
             names = pa.array(uses["text"][uses.groupby("key")["count"].idxmax()].to_numpy())
-            uses = uses.assign(name=names.take(uses["key"].to_numpy())).sort_values(
-                "key", kind="stable"
-            )
-            others = uses[uses["text"] != uses["name"]].itertuples()
+            uses["name"] = names.take(uses["key"].to_numpy())
+            others = uses[uses.text != uses.name].sort_values("key", kind="stable").itertuples()
             merged = [f"{use.text!r} as {use.name!r}" for use in others]
         order = np.arange(len(names))
         if self.declared:
@@ -281,7 +279,7 @@ class Column:
     @cached_property
     def _parsed(self) -> tuple[Any, Floats, str] | None:
         # The top is tried first, since Arrow's cast goes on past its errors, and slowly.
-        tries = [], [*_COMMON_MARKS, *self.missing_codes]
+        tries: Any = [], [*_COMMON_MARKS, *self.missing_codes]
         likely = (blanks for blanks in tries if plain_numbers(self.text[:200], blanks))
         return next(filter(None, (plain_numbers(self.text, blanks) for blanks in likely)), None)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Set
 from decimal import Decimal
 from functools import cached_property, partial
 from numbers import Real
@@ -30,7 +30,7 @@ class Frame(NamedTuple):
 class TypedColumn(Column):
     """A column that is fetched when first asked for, and spelt as text only if it must be."""
 
-    def __init__(self, name: str, fetch: Callable[[], pd.Series], rows: Sequence[int]) -> None:
+    def __init__(self, name: str, fetch: Callable[[], pd.Series], rows: Any) -> None:
         self.name, self._fetch, self.rows = name, fetch, rows
         self.missing_codes = []
 

@@ -34,7 +34,7 @@ def find_table(file: Rows, name: str, header_row: int | None) -> Layout:
     widths, ends = file.extents() if file.blocks else (np.zeros(0, np.intp),) * 2
     if not len(places := np.flatnonzero(ends)):
         raise ValueError(f"{name} is empty: it has no rows of data. Export the table again.")
-    header, above = file.names, []
+    header, above = file.names, Row()
     if header is None:
         if header_row and header_row - 1 not in places:
             row = f"Row {header_row} of {name} is blank or past the end. "

@@ -97,7 +97,7 @@ def _for_pandas(table: "Table", name: str, as_text: bool) -> Any:
     column.forget()
     if not isinstance(values, pd.Categorical):
         small = values[0].is_integer() and values.min() > -(2**53) and values.max() < 2**53
-        whole = values.astype(np.int64) if small else None
+        whole = values.astype(np.int64) if small else values
         return (
             whole
             if small and np.array_equal(whole, values)
@@ -156,8 +156,10 @@ class Table:
             else read_frame(source, name)
         )
         self._typed = isinstance(file, Frame)
+        self._titles: dict[str, str] = {}
+        self.header: list[str] | None
         if isinstance(file, Frame):
-            self.columns, self.labels, self._titles = file.columns, file.labels, {}
+            self.columns, self.labels = file.columns, file.labels
             self.header, self._separator = list(file.columns), None
         else:
             self.columns, self.header, self._titles = find_table(file, self.name, header)
@@ -199,7 +201,7 @@ class Table:
             raise ValueError(f"{self.name} has no column {name!r}. " + hint)
         return found
 
-    def select(self, names: Iterable[str], given_as: str = "") -> list[str]:
+    def select(self, names: Any, given_as: str = "") -> list[str]:
         """Return the columns that the names mean, each once."""
         names = names if pd.api.types.is_list_like(names) else [names]
         return list(dict.fromkeys(self.find(name, given_as) for name in names))

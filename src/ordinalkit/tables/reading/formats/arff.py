@@ -18,7 +18,8 @@ def read_arff(lines: Iterable[str], name: str) -> Rows:
 
 
 def _lines(lines: Iterable[str], name: str, rows: Rows) -> Iterator[list[str]]:
-    rows.names = names = []
+    names: list[str] = []
+    rows.names = names
     in_data = False
     for row, line in enumerate(map(str.strip, lines), start=1):
         values: list[str] = []

@@ -55,7 +55,7 @@ def read_workbook(content: bytes, name: str, wanted: str | int | None) -> Rows:
     )
     values, merged = sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges
     if parts and "content.xml" in parts.namelist():
-        merged = _merged_in_ods(parts.read("content.xml"), sheet.name)
+        merged = list(_merged_in_ods(parts.read("content.xml"), sheet.name))
     for (top, left), (bottom, _) in merged or ():
         for row in values[top + 1 : bottom + 1]:
             row[left : left + 1] = values[top][left : left + 1]
@@ -74,7 +74,7 @@ def _size(sheet: Any) -> int:
     return sum(map(bool, filled)) * len(set().union(*filled))
 
 
-def _merged_in_ods(content: bytes, sheet: str) -> Iterator[tuple[tuple[int, int], ...]]:
+def _merged_in_ods(content: bytes, sheet: str) -> Iterator[Any]:
     """Yield the corners of cells merged down a column, which calamine gives only for Excel."""
     tables = ElementTree.fromstring(content if b"rows-spanned" in content else b"<none/>")
     top = 0
