@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ordinalkit._types import Floats, Ints
 
@@ -74,6 +73,5 @@ def _gram(values: Floats, weights: Floats) -> Floats:
 
 
 def _add_by_group(totals: Floats, groups: Ints, weights: Floats, values: Floats) -> None:
-    seen, places = np.unique(groups, return_inverse=True)
-    spread = sparse.csc_array((weights, places, np.arange(len(groups) + 1)))
-    totals[seen] += spread @ values
+    cells = groups[:, None] * totals.shape[1] + np.arange(totals.shape[1])
+    np.add.at(totals.ravel(), cells.ravel(), (values * weights[:, None]).ravel())  # quick when flat

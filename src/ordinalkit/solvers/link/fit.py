@@ -89,7 +89,8 @@ class LinkSolver:
         varying = ~likelihood.design.constant
         own = np.repeat(varying[likelihood.nonproportional], self._width)
         varying[likelihood.nonproportional] = False
-        free = np.pad(np.append(own, varying), (self._width, likelihood.n_scale), constant_values=1)
+        free = np.ones(likelihood.size, dtype=bool)
+        free[self._width : likelihood.size - likelihood.n_scale] = np.concatenate((own, varying))
         if likelihood.alpha == 0 and not isinstance(metric, Operator):
             # At the start, the Hessian is singular in just the directions that change no cut.
             gram = metric if free.all() else metric[np.ix_(free, free)]
