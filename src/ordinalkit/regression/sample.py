@@ -155,7 +155,7 @@ def _survey(roles: Roles, counts: Floats, kept: Ints) -> Survey:
     drawn = (strata >= 0) & (clusters >= 0) & (counts > 0)
     seen, strata[drawn] = np.unique(strata[drawn], return_inverse=True)
     if roles.cluster is None:
-        survey = Survey(strata[kept], None, np.bincount(strata[drawn], counts[drawn]) * 1.0)
+        survey = Survey(strata[kept], None, np.bincount(strata[drawn], counts[drawn]).astype(float))
     else:
         span = clusters.max() + 1  # a cluster's code may be used again in another stratum
         clusters[drawn], pairs = pd.factorize(strata[drawn] * span + clusters[drawn])
