@@ -219,7 +219,7 @@ class Scorer:
     @property
     def sign(self) -> int:
         """-1 for an error and 1 otherwise: the factor between a score and the metric's value."""
-        return 1 if self.name in _AGREEMENTS else -1
+        return -1 if self.name in (*_ERRORS, "mean_cost") else 1
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
         return self._score(given_order(estimator), estimator, X, y_true, sample_weight)

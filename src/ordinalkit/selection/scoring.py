@@ -42,6 +42,10 @@ def _scorer(scoring: Any) -> Callable[..., float]:
     ours = [*metrics.scorer_names(), "ccr"]
     if str(scoring).lower() in ours:
         return metrics.scorer(scoring)
+    if str(scoring).lower() == "mean_cost":
+        raise ValueError(
+            'Give the costs, with scoring=ordinalkit.metrics.scorer("mean_cost", costs=...).'
+        )
     if scoring in get_scorer_names():
         return get_scorer(scoring)
     raise ValueError(

@@ -229,9 +229,9 @@ class Fold:
         data = path.get("data", lambda: replace(data, path=Memo()))
         model = copy(template)
         if cell.keys() <= vars(model).keys():
-            vars(model).update(cell)
+            model.__dict__.update(cell)
         else:  # a member's parameters, which the template's own member must not get
-            vars(model).update(clone(template.get_params(deep=False), safe=False))
+            model.__dict__.update(clone(template.get_params(deep=False), safe=False))
             model.set_params(**cell)
         model._check_parameters()
         model._fit(data)

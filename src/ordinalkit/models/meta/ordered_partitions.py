@@ -87,7 +87,8 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
     def _fit(self, data: TrainingData) -> None:
         seed = draw_seed(self.random_state)
         template = seeded(self._member(), seed)
-        members, sigmoids, svms = [], [], shared_svms(template, data)
+        members: list[Any] = []
+        sigmoids, svms = [], shared_svms(template, data)
         for cut in range(data.n_classes - 1):
             above = (data.ranks > cut).astype(np.intp)
             distances = np.where(above, data.ranks - cut, cut + 1 - data.ranks)

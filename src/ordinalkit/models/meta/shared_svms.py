@@ -65,7 +65,7 @@ class SharedSVMs:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             model.fit(self.matrix[np.ix_(points, points)], targets[rows], weights * costs[rows])
         beta = np.bincount(points[model.support_], model.dual_coef_[0], len(self._points))
-        return SharedSVM(self, beta, -float(model.intercept_[0]))
+        return SharedSVM(self, beta.astype(float), -float(model.intercept_[0]))
 
     def _start(self, key: Hashable, targets: Ints, costs: Floats) -> tuple[Ints, Pairs, Any]:
         from ordinalkit.solvers.hinge.kernel_path import MarginPath
