@@ -30,6 +30,8 @@ class Link:
 
     #: Whether the density is log-concave, which makes the loss convex.
     convex = True
+    #: The distribution's variance, if it has one.
+    variance = np.nan
 
     def cdf(self, t: Floats) -> Floats:
         """Return F(t)."""
@@ -57,6 +59,10 @@ class Link:
 
     def log_pdf_slope(self, t: Floats) -> Floats:
         """Return F″(t) / F′(t), for finite t."""
+        raise NotImplementedError
+
+    def log_pdf_bend(self, t: Floats) -> Floats:
+        """Return the second derivative of log F′(t), for finite t."""
         raise NotImplementedError
 
     def quantile(self, p: Floats) -> Floats:
@@ -97,6 +103,8 @@ class Link:
 
 
 class _Logit(Link):
+    variance = np.pi**2 / 3
+
     def cdf(self, t: Floats) -> Floats:
         return special.expit(t)
 
@@ -108,6 +116,9 @@ class _Logit(Link):
 
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -np.tanh(t / 2)
+
+    def log_pdf_bend(self, t: Floats) -> Floats:
+        return -2 * self.cdf(t) * self.sf(t)
 
     def quantile(self, p: Floats) -> Floats:
         return special.logit(p)
@@ -136,6 +147,8 @@ class _Logit(Link):
 
 
 class _Probit(Link):
+    variance = 1.0
+
     def cdf(self, t: Floats) -> Floats:
         return special.ndtr(t)
 
@@ -147,6 +160,9 @@ class _Probit(Link):
 
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -t
+
+    def log_pdf_bend(self, t: Floats) -> Floats:
+        return np.full_like(t, -1)
 
     def quantile(self, p: Floats) -> Floats:
         return special.ndtri(p)
@@ -168,11 +184,16 @@ class _Cauchit(Link):
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -2 * t / (1 + t * t)
 
+    def log_pdf_bend(self, t: Floats) -> Floats:
+        return 2 * (t * t - 1) / (1 + t * t) ** 2
+
     def quantile(self, p: Floats) -> Floats:
         return np.tan(np.pi * (p - 0.5))
 
 
 class _CLogLog(Link):
+    variance = np.pi**2 / 6
+
     def cdf(self, t: Floats) -> Floats:
         return -np.expm1(self.log_sf(t))
 
@@ -192,6 +213,9 @@ class _CLogLog(Link):
     def log_pdf_slope(self, t: Floats) -> Floats:
         return 1 + self.log_sf(t)
 
+    def log_pdf_bend(self, t: Floats) -> Floats:
+        return self.log_sf(t)
+
     def quantile(self, p: Floats) -> Floats:
         return np.log(-np.log1p(-p))
 
@@ -200,7 +224,7 @@ class _Mirrored(Link):
     """The distribution of −T, given that of T."""
 
     def __init__(self, link: Link) -> None:
-        self._link = link
+        self._link, self.variance = link, link.variance
 
     def cdf(self, t: Floats) -> Floats:
         return self._link.sf(-t)
@@ -219,6 +243,9 @@ class _Mirrored(Link):
 
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -self._link.log_pdf_slope(-t)
+
+    def log_pdf_bend(self, t: Floats) -> Floats:
+        return self._link.log_pdf_bend(-t)
 
     def quantile(self, p: Floats) -> Floats:
         return -self._link.quantile(1 - p)

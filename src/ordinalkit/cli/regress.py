@@ -1,5 +1,6 @@
 """``ordinalkit regress``."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,9 @@ def regress(
     data: options.Data,
     formula: Annotated[
         str,
-        typer.Argument(metavar="FORMULA", help="In R's notation, such as 'rating ~ region * age'."),
+        typer.Argument(
+            metavar="FORMULA", help="In R's notation, such as 'rating ~ age + (1 | judge)'."
+        ),
     ],
     order: options.Order = None,
     baseline: Annotated[
@@ -50,6 +53,9 @@ def regress(
     robust: Annotated[
         bool, typer.Option("--robust", help="Give the sandwich's standard errors.")
     ] = False,
+    quadrature_points: Annotated[
+        int, text("--quadrature-points", "N", "For one random intercept; 1 is Laplace's method.")
+    ] = 1,
     intervals: Annotated[
         str, text("--intervals", "wald|profile", "The kind of the coefficients' intervals.")
     ] = "wald",
@@ -73,6 +79,7 @@ def regress(
     from ordinalkit import _document as document
     from ordinalkit.inference.estimates import check_intervals, critical_value
     from ordinalkit.regression.summary import tabulate
+    from ordinalkit.workflows.regress import describe_step
     from ordinalkit.workflows.regress import regress as fit_formula
     from ordinalkit.workflows.regression import check_folder
 
@@ -86,15 +93,20 @@ def regress(
     del arguments["intervals"], arguments["confidence"]
     if baseline:
         arguments["baseline"] = dict(map(_baseline, baseline))
-    fit = fit_formula(**arguments)
-    say(fit.summary(intervals, confidence))
-    with progress("Testing the terms"):
-        tests = fit.term_tests()
-    if len(tests):
-        say(
-            "\n"
-            + document.text([tabulate("Tests of the terms that no interaction contains", tests)])
-        )
+    with progress("Fitting") as advance:
+        if sys.stderr.isatty():
+            arguments["progress"] = lambda *step: advance(1, describe_step(*step))
+        fit = fit_formula(**arguments)
+        summary = fit.summary(intervals, confidence)
+    say(summary)
+    for caption, test in (
+        ("Tests of the terms that no interaction contains", fit.term_tests),
+        ("Tests of the random terms", fit.variance_tests),
+    ):
+        with progress("Testing the terms"):
+            table = test()
+        if len(table):
+            say("\n" + document.text([tabulate(caption, table)]))
     if out is not None:
         with progress("Writing the report"):
             fit.save(out, intervals=intervals, confidence=confidence)

@@ -113,7 +113,7 @@ def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: 
 
     categories = None if name is None else grid.usual_values(analysis, name)
     if name is None:
-        x = fit.model._probabilities(data) @ np.arange(1.0, len(analysis.fit.levels) + 1)
+        x = fit.model._probabilities(data, "average") @ np.arange(1.0, len(analysis.fit.levels) + 1)
     elif categories is None:
         x = data[name].to_numpy()
     else:
@@ -179,7 +179,7 @@ def _name_ticks(ax: Axes, categories: list[Any]) -> None:
 def _in_factor(fit: FittedRegression, name: str) -> bool:
     """Tell whether a term has categories made from a numeric column, and so only its values."""
     designs = fit._analysis.designs
-    return any(name in d.variables[text].columns() for d in designs for text in d.levels)
+    return any(name in d.variables[text].columns() for d in designs.every for text in d.levels)
 
 
 def _label(fit: FittedRegression, name: str) -> str:

@@ -11,20 +11,33 @@ from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.inference.record import Fit
 from ordinalkit.preprocessing.spelling import key
 from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.mixed.structure import Block, RandomDesign
 from ordinalkit.regression.sample import Sample
 from ordinalkit.solvers.link.layout import Rows
 
 
 class Designs(NamedTuple):
-    """The designs of the latent value's location and of its scale."""
+    """The designs of the latent value's location, of its scale, and of any random terms."""
 
     location: Design
     scale: Design
+    random: tuple[RandomDesign, ...] = ()
+
+    @property
+    def every(self) -> list[Design]:
+        """The designs of the location, the scale and the random slopes."""
+        return [self.location, self.scale, *(term.design for term in self.random)]
+
+    @property
+    def groups(self) -> list[str]:
+        """The table's columns that name groups, and that no term reads."""
+        names = dict.fromkeys(name for term in self.random for name in term.group)
+        return [name for name in names if name not in self.inputs]
 
     @property
     def inputs(self) -> list[str]:
         """The table's columns that they read."""
-        return list(dict.fromkeys(self.location.inputs + self.scale.inputs))
+        return list(dict.fromkeys(name for design in self.every for name in design.inputs))
 
     def rows(self, data: pd.DataFrame) -> Rows:
         """Return the matrices of complete rows."""
@@ -33,7 +46,7 @@ class Designs(NamedTuple):
 
     def complete(self, data: pd.DataFrame) -> Array:
         """Mark the rows that have all that the terms need."""
-        return np.asarray(self.location.complete(data) & self.scale.complete(data))
+        return np.asarray(np.all([design.complete(data) for design in self.every], axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +57,7 @@ class Predictors:
     columns: list[str]
     scale_columns: list[str]
     nonproportional: Ints
+    random: list[Block]
 
     def without(self, columns: Ints) -> "Predictors":
         """Leave out some columns of the location."""
@@ -87,7 +101,7 @@ class Fitter(Protocol):
         """Fit a model."""
 
     def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
-        """Return the profile limits of some slopes or scale coefficients, a row for each."""
+        """Return the profile limits of the parameters at some `places`, a row for each."""
 
     def linearise(
         self, fit: Fit, data: pd.DataFrame, rows: Rows, weights: Floats | None = None
@@ -111,4 +125,9 @@ class Analysis(NamedTuple):
             return str(name)
         if len(found := [each for each in inputs if key(each) == key(str(name).strip("`"))]) == 1:
             return found[0]
+        if name in self.designs.groups:
+            raise ValueError(
+                f"{name!r} names groups, and this answer is for all of them. For one group, see "
+                "random_effects, or give its rows to predict_proba."
+            )
         raise ValueError(f"The model has no column {name!r}. {suggestion(name, inputs)}")

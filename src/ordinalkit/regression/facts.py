@@ -65,7 +65,7 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
         overall=list(overall_test(analysis)[:4]),
         baselines={
             short_name(design.variables[text]): levels[0]
-            for design in designs
+            for design in designs.every
             for text, levels in design.levels.items()
         },
         labels={name: labels[name] for name in used if labels.get(name, name) != name},

@@ -1,8 +1,9 @@
 """The part of a regression that a model file holds: enough to summarise and to predict."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,14 +21,24 @@ from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.record import Fit
 from ordinalkit.inference.summary import describe_separation
 from ordinalkit.links import LINKS
-from ordinalkit.regression.analysis import Analysis, Designs, Predictors
+from ordinalkit.regression.analysis import Analysis, Designs
+from ordinalkit.regression.estimation import analyse
 from ordinalkit.regression.facts import facts_of
 from ordinalkit.regression.fixed import FixedEffects
 from ordinalkit.regression.formulas.design import Design
 from ordinalkit.regression.formulas.functions import recoded, spelt
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import parse
-from ordinalkit.regression.formulas.terms import one_sided, short_name, split
+from ordinalkit.regression.formulas.terms import one_sided, split
+from ordinalkit.regression.mixed import averaging
+from ordinalkit.regression.mixed.components import (
+    GROUPS,
+    MAX_QUADRATURE_POINTS,
+    Components,
+    Progress,
+)
+from ordinalkit.regression.mixed.structure import RandomDesign, random_columns
+from ordinalkit.regression.mixed.wording import singularities
 from ordinalkit.regression.sample import Roles, Sample, sorted_categories
 from ordinalkit.regression.summary import RegressionSummary, summarise
 from ordinalkit.scale import Scale, sorting
@@ -37,6 +48,9 @@ from ordinalkit.solvers.link.layout import THRESHOLDS
 
 class FormulaModel(ClassifierMixin, BaseEstimator):
     """An ordinal regression by formula, with none of its rows. `regress` has the parameters.
+
+    `groups` says whom the predictions of a model with random effects are for: each row's "own"
+    group, a "typical" one, or the "average" over the population of groups.
 
     Attributes
     ----------
@@ -53,6 +67,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         "family": FAMILIES,
         "link": LINKS,
         "thresholds": THRESHOLDS,
+        "groups": GROUPS,
     }
 
     def __init__(
@@ -67,6 +82,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         scale: Any = None,
         nonproportional: Any = None,
         robust: bool = False,
+        quadrature_points: int = 1,
+        groups: str = "own",
     ) -> None:
         self.formula = formula
         self.order = order
@@ -77,6 +94,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         self.scale = scale
         self.nonproportional = nonproportional
         self.robust = robust
+        self.quadrature_points = quadrature_points
+        self.groups = groups
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on a frame's complete rows. `y` is the response, and the weights are counts."""
@@ -114,7 +133,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
                 "take. Nothing is filled in: complete those rows, or leave them out."
             )
         levels = np.array(self._record["levels"], dtype=object)
-        return self._probabilities(data)[:, sorting(levels)]
+        return self._probabilities(data, self.groups)[:, sorting(levels)]
 
     def summary(self, intervals: str = "wald", confidence: float = 0.95) -> RegressionSummary:
         """Return the estimates with their standard errors, tests and Wald intervals."""
@@ -125,7 +144,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
                 "Profile intervals need the rows, which a saved model doesn't keep. Ask the result "
                 "of regress for them."
             )
-        return summarise(Fit.from_plain(self._record), self._facts, confidence)
+        return summarise(Fit.from_plain(self._record), self._facts, self._components(), confidence)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -134,17 +153,14 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         if hasattr(self, "_record"):
             for terms in (self.scale, self.nonproportional):
                 one_sided([] if terms is None else terms, known.__contains__)
-            for design in self._designs():
+            for design in self._designs().every:
                 for text in [*design.levels, *design.widths, *design.offsets, *design.states]:
                     parse(text)
 
     def _check_parameters(self) -> None:
         split(self.formula)
         for name, choices in self._choices.items():
-            if not isinstance(value := getattr(self, name), str) or value not in choices:
-                raise ValueError(
-                    argument(name) + f" must be one of {listing(choices)}; got {value!r}."
-                )
+            check_choice(name, getattr(self, name), choices)
         if self.family == "adjacent" and self.link != "logit":
             raise ValueError(
                 "The adjacent-category family has only the logit link. Leave out "
@@ -153,6 +169,14 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             )
         if not isinstance(self.robust, bool | np.bool_):
             raise ValueError(argument("robust") + f" must be True or False; got {self.robust!r}.")
+        points = self.quadrature_points
+        if isinstance(points, bool) or not (
+            isinstance(points, Integral) and 1 <= int(points) <= MAX_QUADRATURE_POINTS
+        ):
+            raise ValueError(
+                argument("quadrature_points") + " must be a whole number from 1 to "
+                f"{MAX_QUADRATURE_POINTS}; got {points!r}."
+            )
         if self.baseline is not None and not isinstance(self.baseline, Mapping):
             raise ValueError(
                 "Give each column's baseline, as in "
@@ -168,26 +192,12 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         labels: dict[str, str],
         *,
         declared: bool,
+        progress: Progress | None = None,
     ) -> Analysis:
         """Fit, keep the plain part, and return the whole. `labels` describe the columns."""
-        designs = Designs(
-            *(Design.learn(t, sample.data, sample.counts, baseline) for t in terms[1:3])
-        )
-        factors = {short_name(d.variables[text]) for d in designs for text in d.levels}
-        if unused := [name for name in baseline if name not in factors]:
-            raise ValueError(
-                argument("baseline") + f" names {listing(unused)}, which is not a category in the "
-                "model. A column of numbers becomes one with factor() in the formula."
-            )
-        own = [j for name in terms.nonproportional for j in designs.location.term_columns[name]]
-        predictors = Predictors(
-            designs.rows(sample.data),
-            designs.location.names,
-            designs.scale.names,
-            np.array(sorted(own), dtype=np.intp),
-        )
-        fitter = FixedEffects(sample, self.family, self.link, self.thresholds, bool(self.robust))
-        analysis = Analysis(sample, designs, predictors, fitter, fit := fitter.fit(predictors))
+        fixed = FixedEffects(sample, self.family, self.link, self.thresholds, bool(self.robust))
+        analysis, random = analyse(terms, fixed, baseline, int(self.quadrature_points), progress)
+        designs, fit = analysis.designs, analysis.fit
 
         self.feature_names_in_ = np.array(list(sample.data), dtype=object)
         self.n_features_in_ = len(self.feature_names_in_)
@@ -201,19 +211,33 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         self.order_ = Scale.of(order=sample.order if declared else sample.levels).levels
         seen = Scale.of(order=sample.levels).levels
         self.classes_ = seen[sorting(seen)]
-        self._design_states = [asdict(design) for design in designs]
+        self._design_states = [asdict(designs.location), asdict(designs.scale)]
+        self._random_states = [term.to_plain() for term in designs.random]
+        self._random = None if random is None else dict(vars(random))
         self._record = fit.to_plain()
         self._facts = asdict(facts_of(analysis, self.formula, terms, labels))
         _warn(fit)
+        for note in singularities(random, fit) if random else ():
+            warnings.warn(note, stacklevel=3)
         return analysis
 
     def _designs(self) -> Designs:
-        return Designs(*(Design(**state) for state in self._design_states))
+        location, scale = (Design(**state) for state in self._design_states)
+        return Designs(location, scale, tuple(map(RandomDesign.from_plain, self._random_states)))
+
+    def _components(self) -> Components | None:
+        return None if self._random is None else Components(**self._random)
+
+    @property
+    def _optional_columns(self) -> list[str]:
+        """The columns that rows to predict may lack."""
+        return self._designs().groups
 
     def _data(self, X: Any) -> pd.DataFrame:
         """Return a frame's columns, by name, as the training rows had them."""
         check_is_fitted(self)
         X, columns = _frame(X), {}
+        X = X.assign(**{name: np.nan for name in self._optional_columns if name not in X})
         if missing := [name for name in self.feature_names_in_ if name not in X]:
             raise ValueError(f"The rows lack columns that the model needs: {listing(missing)}.")
         for name, categories in zip(self.feature_names_in_, self.categories_, strict=True):
@@ -230,9 +254,11 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         """Mark the rows that can be predicted."""
         return self._designs().complete(self._data(X))
 
-    def _probabilities(self, data: pd.DataFrame) -> Floats:
+    def _probabilities(self, data: pd.DataFrame, groups: str) -> Floats:
         """Return a column for each level that had rows, in rank order, for complete rows."""
-        fit, rows = Fit.from_plain(self._record), self._designs().rows(data)
+        check_choice("groups", groups, GROUPS)
+        fit, designs, random = Fit.from_plain(self._record), self._designs(), self._components()
+        rows = designs.rows(data)
         if fit.null is not None and len(data):
             # The cuts are linear in the slopes, so this is how far each unseen move shifts them.
             bare = rows._replace(scale=None, offset=None)
@@ -243,7 +269,17 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
                     f"so their predictions take {listing(fit.aliased)} to be 0.",
                     stacklevel=3,
                 )
-        return fit.layout.probabilities(fit.estimates, rows)
+        if random is None or groups == "typical":
+            return fit.layout.probabilities(fit.estimates, rows)
+        found = averaging.groups_of(random, data, own=groups == "own")
+        columns = random_columns(designs.random, data)
+        return averaging.probabilities(fit, random, rows, columns, found)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse a value of an argument that is not among its choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(argument(name) + f" must be one of {listing(choices)}; got {value!r}.")
 
 
 def _frame(X: Any) -> pd.DataFrame:

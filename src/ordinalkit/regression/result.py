@@ -12,8 +12,8 @@ from ordinalkit.inference.estimates import check_intervals, critical_value
 from ordinalkit.links import LINKS
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers import comparison, contrasts, effects, tests
-from ordinalkit.regression.model import FormulaModel
-from ordinalkit.regression.summary import RegressionSummary, summarise
+from ordinalkit.regression.model import FormulaModel, check_choice
+from ordinalkit.regression.summary import RegressionSummary, profiled, summarise
 
 
 def _from_summary(name: str, doc: str) -> Any:
@@ -40,6 +40,10 @@ class FittedRegression:
     )
     scale_coefficients = _from_summary("scale_coefficients", "The same, for the log of the scale.")
     thresholds = _from_summary("thresholds", "The same, for the cut points.")
+    variance_components = _from_summary(
+        "variance_components",
+        "A DataFrame by group and term: std_dev, std_error, n_groups, icc, and the correlations.",
+    )
     covariance = _from_summary("covariance", "A DataFrame, with a row for each parameter.")
     log_likelihood = _from_summary("log_likelihood", "NaN with sampling weights.")
     aic = _from_summary("aic", "NaN under a design, and with robust standard errors.")
@@ -61,13 +65,23 @@ class FittedRegression:
     def _repr_html_(self) -> str:
         return self._summary.to_html()
 
+    @property
+    def random_effects(self) -> dict[str, pd.DataFrame]:
+        """For each grouping, a row for each group: its effects' modes, then their standard errors.
+
+        The errors are given the data, with the model's parameters taken as known.
+        """
+        random = self.model._components()
+        return {} if random is None else random.effects()
+
     def summary(self, intervals: str = "wald", confidence: float = 0.95) -> RegressionSummary:
         """Return the tables and notes, to print, show, or export as Markdown or LaTeX.
 
         Parameters
         ----------
         intervals : {"wald", "profile"}, default "wald"
-            The kind for the coefficients. Thresholds always get Wald intervals.
+            The kind for the coefficients. Thresholds always get Wald intervals, and the standard
+            deviations of random effects get only profile intervals.
         confidence : float, default 0.95
         """
         check_intervals(intervals)
@@ -78,14 +92,14 @@ class FittedRegression:
                     "Profile intervals rest on the likelihood, which does not hold with a design "
                     "or robust standard errors. Use " + argument("intervals", "wald") + "."
                 )
-            places = np.append(fit.slopes, fit.scales)
+            places = profiled(fit, self.model._components())
             critical = critical_value(confidence)
             if critical not in self._profiles:
                 self._profiles[critical] = analysis.fitter.profile(
                     analysis.predictors, places, critical
                 )
             limits = self._profiles[critical]
-        return summarise(fit, self.model._facts, confidence, limits)
+        return summarise(fit, self.model._facts, self.model._components(), confidence, limits)
 
     def term_tests(self) -> pd.DataFrame:
         """Test each term that no interaction contains, by leaving it out.
@@ -94,6 +108,14 @@ class FittedRegression:
         the likelihood ratio or, under a design or with robust standard errors, Wald's.
         """
         return self._term_tests.copy()
+
+    def variance_tests(self) -> pd.DataFrame:
+        """Test each random term, and each of its slopes, by leaving it out.
+
+        A variance of 0 is on the boundary, so the likelihood ratio is referred to an equal mixture
+        of chi-squared on ``df`` − 1 and ``df``. See `term_tests` for the columns.
+        """
+        return self._variance_tests.copy()
 
     def proportional_odds_test(self) -> pd.DataFrame:
         """Test each term for slopes that differ by threshold. See `term_tests` for the columns."""
@@ -111,6 +133,13 @@ class FittedRegression:
         if not isinstance(other, FittedRegression):
             raise ValueError(
                 f"compare takes another result of regress; got {type(other).__name__}."
+            )
+        mixed = [each for each in (self, other) if each._analysis.predictors.random]
+        if len({each.model.quadrature_points for each in mixed}) > 1:
+            raise ValueError(
+                "The models approximate their likelihoods differently. Fit both with the same "
+                + argument("quadrature_points")
+                + "."
             )
         pair = sorted((self, other), key=lambda each: each._analysis.fit.n_parameters)
         outcome = comparison.compare(pair[0]._analysis, pair[1]._analysis)
@@ -147,7 +176,12 @@ class FittedRegression:
         return contrasts.hypothesis(self._analysis.fit, text, confidence)
 
     def probabilities(
-        self, at: Any = None, cumulative: bool = False, *, confidence: float = 0.95
+        self,
+        at: Any = None,
+        cumulative: bool = False,
+        *,
+        groups: str = "average",
+        confidence: float = 0.95,
     ) -> pd.DataFrame:
         """Return each level's probability, with its standard error and interval.
 
@@ -157,6 +191,8 @@ class FittedRegression:
             The columns that it leaves out are averaged over the rows of the fit.
         cumulative : bool, default False
             Whether to give P(y ≤ level), which is 1 for the highest.
+        groups : {"average", "typical"}, default "average"
+            With random effects: average over the population of groups, or set the effects to 0.
         confidence : float, default 0.95
 
         Returns
@@ -165,10 +201,10 @@ class FittedRegression:
             A row for each row of `at` and each level, in rank order: the columns of `at`, and
             ``level``, ``estimate``, ``std_error``, ``lower`` and ``upper``.
         """
-        return effects.probabilities(self._analysis, at, cumulative, confidence)
+        return effects.probabilities(self._for(groups), at, cumulative, confidence)
 
     def average_effects(
-        self, column: str, between: Any = None, *, confidence: float = 0.95
+        self, column: str, between: Any = None, *, groups: str = "average", confidence: float = 0.95
     ) -> pd.DataFrame:
         """Return the rows' mean change in each level's probability as a column changes.
 
@@ -181,15 +217,17 @@ class FittedRegression:
         column : str
         between : two values, optional
             Give the change from the first to the second.
+        groups : {"average", "typical"}, default "average"
         confidence : float, default 0.95
         """
-        return effects.average_effects(self._analysis, column, between, confidence)
+        return effects.average_effects(self._for(groups), column, between, confidence)
 
     def residuals(self, random_state: Any = 0) -> pd.Series:
         """Draw a surrogate residual for each row of the fit, by its position in the table.
 
         It is a draw from the link's distribution, within the part that gives the row's level. If
         the model is right, the residuals have that distribution, whatever the columns' values.
+        Random effects are averaged over, so the residuals of one group are correlated.
 
         References
         ----------
@@ -202,7 +240,7 @@ class FittedRegression:
 
     def _surrogates(self, rows: Ints, random: np.random.Generator) -> Floats:
         sample = self._analysis.sample
-        probabilities = self.model._probabilities(sample.data.iloc[rows])
+        probabilities = self.model._probabilities(sample.data.iloc[rows], "average")
         own = np.arange(len(rows)), sample.ranks[rows]
         share = probabilities.cumsum(axis=1)[own] - random.random(len(rows)) * probabilities[own]
         return LINKS[self.model.link].quantile(np.clip(share, 1e-15, 1 - 1e-15))
@@ -210,6 +248,18 @@ class FittedRegression:
     @cached_property
     def _term_tests(self) -> pd.DataFrame:
         return tests.term_tests(self._analysis)
+
+    @cached_property
+    def _variance_tests(self) -> pd.DataFrame:
+        return tests.variance_tests(self._analysis)
+
+    def _for(self, groups: str) -> Analysis:
+        """Return the analysis, with its probabilities for the average or a typical group."""
+        check_choice("groups", groups, ("average", "typical"))
+        fitter: Any = self._analysis.fitter
+        if groups == "average" or not self._analysis.predictors.random:
+            return self._analysis
+        return self._analysis._replace(fitter=fitter.fixed)
 
     @cached_property
     def _summary(self) -> RegressionSummary:

@@ -8,11 +8,13 @@ import pandas as pd
 
 from ordinalkit import _document as document
 from ordinalkit._document import Block, Cell, Paragraph, Table, figure, p_value
-from ordinalkit._types import Floats
+from ordinalkit._types import Floats, Ints
 from ordinalkit.inference.estimates import parameter_table, threshold_table, with_odds_ratios
 from ordinalkit.inference.record import Fit
 from ordinalkit.inference.summary import cautions
 from ordinalkit.regression.facts import Facts
+from ordinalkit.regression.mixed import wording
+from ordinalkit.regression.mixed.components import Components, no_components
 
 _FAMILIES = {
     "cumulative": ("Cumulative", "a higher level"),
@@ -32,6 +34,8 @@ class RegressionSummary:
         logit link also ``odds_ratio``, ``odds_lower`` and ``odds_upper``.
     scale_coefficients, thresholds : DataFrame
         The first six of those columns.
+    variance_components : DataFrame
+        A row for each random effect. With profile intervals it has ``lower`` and ``upper``.
     covariance : DataFrame
     log_likelihood, aic, bic : float
         NaN where they don't hold.
@@ -49,6 +53,7 @@ class RegressionSummary:
     coefficients: pd.DataFrame
     scale_coefficients: pd.DataFrame
     thresholds: pd.DataFrame
+    variance_components: pd.DataFrame
     covariance: pd.DataFrame
     log_likelihood: float
     aic: float
@@ -91,14 +96,28 @@ class RegressionSummary:
         return blocks
 
 
+def profiled(fit: Fit, random: Components | None) -> Ints:
+    """Return where the slopes, the scale's coefficients and the standard deviations lie."""
+    spreads = () if random is None else random.spreads(fit)
+    deviations = (each.parameters.start + np.arange(len(each.names)) for each in spreads)
+    return np.concatenate((fit.slopes, fit.scales, *deviations))
+
+
 def summarise(
-    fit: Fit, plain_facts: dict[str, Any], confidence: float, limits: Floats | None = None
+    fit: Fit,
+    plain_facts: dict[str, Any],
+    random: Components | None,
+    confidence: float,
+    limits: Floats | None = None,
 ) -> RegressionSummary:
-    """Build the summary. `limits` are the profile intervals of the slopes, and then the scale's."""
+    """Build the summary. `limits` are the profile intervals of the parameters in `profiled`."""
     facts, layout = Facts(**plain_facts), fit.layout
     table = parameter_table(fit, np.append(fit.slopes, fit.scales), confidence)
     if limits is not None:
-        table[["lower", "upper"]] = limits
+        table[["lower", "upper"]] = limits[: len(table)]
+    variances = no_components()
+    if random is not None:
+        variances = random.table(fit, None if limits is None else limits[len(table) :])
     coefficients, scales = table.iloc[: len(fit.slopes)], table.iloc[len(fit.slopes) :]
     scales = scales.set_axis(pd.Index(fit.scale_columns, name="name"))
     if layout.link == "logit":
@@ -119,23 +138,23 @@ def summarise(
         + ", or put center() around the scale's numbers" * bool(facts.scale)
         + ".",
     )
-    notes += facts.notes
+    notes += ([] if random is None else wording.cautions(random, fit)) + facts.notes
 
     percent, (family, event) = f"{100 * confidence:g}%", _FAMILIES[layout.family]
     kind = f"with {percent} {'Wald' if limits is None else 'profile'} intervals"
+    where = " within a group" * bool(random) + ", where the scale is 1" * bool(facts.scale)
     tables = {
         f"Coefficients, {kind} (positive: higher levels)": coefficients.iloc[:, :6],
-        f"Odds ratios of {event}" + ", where the scale is 1" * bool(facts.scale): _odds(
-            coefficients
-        ),
+        f"Odds ratios of {event}{where}": _odds(coefficients),
         f"Logarithm of the scale, {kind} (positive: more spread)": scales,
+        **wording.tables(variances, kind, has_scale=bool(facts.scale)),
         f"Thresholds, with {percent} Wald intervals": thresholds,
     }
     if layout.width < len(thresholds):
         own = parameter_table(fit, np.arange(layout.width), confidence)
         tables[f"Parameters of the {layout.thresholds} thresholds"] = own
     letter = {"statistic": "z" if fit.df == np.inf else "t"}
-    blocks: list[Block] = [Paragraph("\n".join(_headline(fit, facts, figures)))]
+    blocks: list[Block] = [Paragraph("\n".join(_headline(fit, facts, random, figures)))]
     blocks += [tabulate(c, t.rename(columns=letter)) for c, t in tables.items() if len(t)]
     if facts.baselines:
         named = (f"{name}={level}" for name, level in facts.baselines.items())
@@ -146,10 +165,11 @@ def summarise(
 
     n_rows = round(fit.n_rows) if np.isclose(fit.n_rows, round(fit.n_rows), 1e-12) else fit.n_rows
     return RegressionSummary(
-        title=f"{family} {layout.link} model",
+        title=f"{family} {layout.link} {'mixed ' * bool(random)}model",
         coefficients=coefficients,
         scale_coefficients=scales,
         thresholds=thresholds,
+        variance_components=variances,
         covariance=_covariance(fit),
         log_likelihood=figures["Log-likelihood"],
         aic=figures["AIC"],
@@ -177,11 +197,14 @@ def tabulate(caption: str, frame: pd.DataFrame) -> Table:
     return Table(caption, ["", *columns], rows)
 
 
-def _headline(fit: Fit, facts: Facts, figures: dict[str, float]) -> list[str]:
+def _headline(
+    fit: Fit, facts: Facts, random: Components | None, figures: dict[str, float]
+) -> list[str]:
     levels = [str(level) for level in fit.levels]
     levels = levels if len(levels) <= 12 else [*levels[:3], "...", levels[-1]]
     dropped = f" ({facts.n_dropped:,} left out for blanks)" if facts.n_dropped else ""
     test, statistic, df, p = facts.overall
+    rival = "no fixed effects" if random else "thresholds only"
     state = "Converged" if fit.status == "converged" else "Not converged"
     lines = [
         facts.formula,
@@ -192,9 +215,10 @@ def _headline(fit: Fit, facts: Facts, figures: dict[str, float]) -> list[str]:
         facts.errors,
         ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value == value),
         p == p
-        and f"Against thresholds only: {test} {statistic:.3f} on {df}"
+        and f"Against {rival}: {test} {statistic:.3f} on {df}"
         + (f" and {fit.df:,.10g}" if fit.df < np.inf else "")
         + f" df, p {p_value(p, '= ')}",
+        *(wording.headline(random) if random else ()),
         f"{state}; condition number {fit.condition_number:.3g}",
     ]
     return [_line(line) for line in lines if line and isinstance(line, str)]

@@ -2,14 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ordinalkit._document import Block, Heading, Paragraph, Picture, figure
+from ordinalkit.plots import caterpillar, style
 from ordinalkit.plots import regression as plots
-from ordinalkit.plots import style
 from ordinalkit.regression.answers.effects import moves_in_steps
 from ordinalkit.regression.answers.grid import usual_values
 from ordinalkit.regression.result import FittedRegression
@@ -22,7 +23,9 @@ MOST_WORK, MOST_SLOPES = 50_000_000, 1_000
 #: The page has the effects of this many columns, and contrasts among this many categories.
 MOST_COLUMNS, MOST_CATEGORIES = 20, 12
 
+_MIXED_COST = 100  # a fit with random effects, in fits without them
 _MOST_COEFFICIENTS = 60
+_MODES = ["group", "level", "term", "mode", "std_error"]
 _CHECKS = {
     "proportional_odds_test": "Does one slope serve all thresholds? A small p-value says that the "
     "term should be non-proportional.",
@@ -38,19 +41,26 @@ def report(
     notices: list[str],
 ) -> tuple[str, dict[str, pd.DataFrame]]:
     """Return the page, and its tables by name. A table with nothing to hold has only its header."""
-    names = ("coefficients", "scale_coefficients", "thresholds", "covariance")
+    names = (
+        "coefficients",
+        "scale_coefficients",
+        "thresholds",
+        "variance_components",
+        "covariance",
+    )
     tables = {name: getattr(summary, name) for name in names} | {"term_tests": fit.term_tests()}
-    analysis = fit._analysis
+    analysis, layout = fit._analysis, fit._analysis.fit.layout
     # The notes come first here: they say whether to trust what follows.
     headline, *body = summary.blocks[: len(summary.blocks) - len(summary.notes)]
     blocks: list[Block] = [headline, *map(Paragraph, [*summary.notes, *notices])]
     blocks += [Heading("Estimates"), *body]
-    if count := min(int(analysis.fit.free[analysis.fit.layout.width :].sum()), _MOST_COEFFICIENTS):
+    if count := min(int(analysis.fit.free[layout.width : layout.size].sum()), _MOST_COEFFICIENTS):
         caption = "The coefficients" + f" (the first {count})" * (count == _MOST_COEFFICIENTS)
         size = plots.coefficient_size(count)
         blocks.append(_picture(caption, size, lambda ax: plots.coefficients(fit, ax, count)))
         caption = "Each term that no interaction contains, tested by leaving it out"
         blocks += [Heading("Tests of terms"), tabulate(caption, tables["term_tests"])]
+    blocks += _random_effects(fit, tables)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*depend on aliased coefficients")
         blocks += _effects(fit, confidence, tables)
@@ -58,6 +68,27 @@ def report(
     response = analysis.sample.response
     label = fit.model._facts["labels"].get(response, response)
     return html(f"{label}: {summary.title.lower()} of {table}", blocks), tables
+
+
+def _random_effects(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Block]:
+    tables["variance_tests"] = fit.variance_tests()
+    caption = "Each random term and slope, tested by leaving it out"
+    blocks: list[Block] = [Heading("Random effects"), tabulate(caption, tables["variance_tests"])]
+    parts = []
+    for group, table in fit.random_effects.items():
+        width = table.shape[1] // 2
+        for j, term in enumerate(table.columns[:width]):
+            modes, errors = table.iloc[:, [j, width + j]].to_numpy().T
+            parts.append(
+                pd.DataFrame(
+                    dict(zip(_MODES, (group, table.index, term, modes, errors), strict=True))
+                )
+            )
+            caption = f"{term} for each {group}. The blue intervals leave out 0."
+            draw = partial(caterpillar.random_effects, {group: table.iloc[:, [j, width + j]]}, None)
+            blocks.append(_picture(caption, (7.0, caterpillar.height(table)), draw))
+    tables["random_effects"] = pd.concat(parts) if parts else pd.DataFrame(columns=_MODES)
+    return blocks if parts else []
 
 
 def _effects(
@@ -103,7 +134,8 @@ def _effect(
 ) -> Iterator[Block]:
     """Yield one column's part of the page, and add its tables to the lists."""
     analysis = fit._analysis
-    caption = "Each level's probability, averaged over the other columns, with 95% intervals"
+    caption = "Each level's probability, averaged over the other columns"
+    caption += " and the groups" * bool(analysis.predictors.random) + ", with 95% intervals"
     yield _picture(caption, (7.4, 3.8), lambda ax: plots.effects(fit, name, None, False, ax))
     if values is not None or not moves_in_steps(analysis, name):
         table = fit.average_effects(name, confidence=confidence).iloc[:, 1:]
@@ -127,7 +159,8 @@ def _checks(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Bloc
     analysis = fit._analysis
     n_rows, n_columns = analysis.predictors.rows.X.shape
     n_levels, n_terms = len(analysis.fit.levels), len(analysis.designs.location.terms)
-    affordable = n_rows * n_columns * n_terms <= MOST_WORK and n_columns * n_levels <= MOST_SLOPES
+    work = n_rows * n_columns * n_terms * (_MIXED_COST if analysis.predictors.random else 1)
+    affordable = work <= MOST_WORK and n_columns * n_levels <= MOST_SLOPES
     blocks: list[Block] = [Heading("Checks of the model")]
     for name, caption in _CHECKS.items():
         tables[name] = tables["term_tests"].iloc[:0]

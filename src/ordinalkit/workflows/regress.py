@@ -2,6 +2,8 @@
 
 import os
 import re
+import sys
+import time
 import warnings
 from typing import Any
 
@@ -14,6 +16,7 @@ from ordinalkit._types import Floats
 from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import Node
+from ordinalkit.regression.mixed.components import Progress
 from ordinalkit.regression.model import FormulaModel
 from ordinalkit.regression.sample import Roles, Sample, sorted_categories
 from ordinalkit.tables.answers import stray_codes
@@ -21,6 +24,8 @@ from ordinalkit.tables.problem import open_table
 from ordinalkit.tables.reading.table import Table
 from ordinalkit.tables.target import MAX_LEVELS, read_target
 from ordinalkit.workflows.regression import Regression
+
+_QUIET_SECONDS = 10
 
 
 def regress(
@@ -39,6 +44,8 @@ def regress(
     strata: str | None = None,
     cluster: str | None = None,
     robust: bool = False,
+    quadrature_points: int = 1,
+    progress: Progress | None = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -54,7 +61,8 @@ def regress(
     Parameters
     ----------
     formula : str
-        In R's notation, such as ``"rating ~ region * sex + bs(age, df=4) + log(income)"``.
+        In R's notation, such as ``"rating ~ region * sex + bs(age, df=4) + log(income)"``. Random
+        effects are in lme4's: ``(1 | g)``, ``(1 + x | g)``, ``(1 + x || g)`` and ``(1 | a/b)``.
     data : data frame, or a file's path
     order : list, optional
         The response's levels, from lowest to highest.
@@ -74,6 +82,12 @@ def regress(
         A survey's design. Any of them gives design-based standard errors, and t and F tests.
     robust : bool, default False
         Whether to give the sandwich's standard errors, for independent rows.
+    quadrature_points : int, default 1
+        For a single random intercept, the nodes of adaptive Gauss-Hermite quadrature. One node is
+        the Laplace approximation, which all other random effects get.
+    progress : callable, optional
+        With random effects, it is called as ``progress(step, log_likelihood)`` at each step of each
+        fit. By default, a long fit writes a line to standard error every ten seconds.
     sheet, decimal, encoding, separator, header, missing : optional
         How to read the table, as in `read_table`.
 
@@ -102,6 +116,7 @@ def regress(
         scale=scale,
         nonproportional=nonproportional,
         robust=robust,
+        quadrature_points=quadrature_points,
     )
     model._check_parameters()
     reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "separator": separator}
@@ -131,8 +146,29 @@ def regress(
             stacklevel=2,
         )
     baselines = {table.match(str(name)) or name: level for name, level in (baseline or {}).items()}
-    analysis = model._estimate(terms, sample, baselines, table.labels, declared=declared)
+    analysis = model._estimate(
+        terms, sample, baselines, table.labels, declared=declared, progress=progress or _Ticker()
+    )
     return Regression(model, analysis, table, data if is_file else None)
+
+
+class _Ticker:
+    """The default `progress`."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, step: int, log_likelihood: float) -> None:
+        is_due = step > 1 and time.monotonic() - self._last >= _QUIET_SECONDS
+        if is_due:
+            print(describe_step(step, log_likelihood), file=sys.stderr, flush=True)
+        if is_due or step == 1:
+            self._last = time.monotonic()
+
+
+def describe_step(step: int, log_likelihood: float) -> str:
+    """Say how far a fit with random effects has come."""
+    return f"Fitting random effects: step {step}, log-likelihood {log_likelihood:,.3f}"
 
 
 def _roles(table: Table, is_file: bool, names: Roles) -> Roles:

@@ -21,8 +21,11 @@ _TABLES = (
     "coefficients",
     "scale_coefficients",
     "thresholds",
+    "variance_components",
+    "random_effects",
     "covariance",
     "term_tests",
+    "variance_tests",
     "proportional_odds_test",
     "scale_test",
     "contrasts",
@@ -44,6 +47,8 @@ class Regression(FittedRegression):
     ----------
     coefficients, scale_coefficients, thresholds : DataFrame
         ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``lower`` and ``upper``.
+    variance_components : DataFrame
+    random_effects : dict from a grouping to a DataFrame
     covariance : DataFrame
     log_likelihood, aic, bic : float
         NaN where a design or robust standard errors leave them without a meaning.
@@ -58,22 +63,31 @@ class Regression(FittedRegression):
         self._convention = table.convention()
         self._source = None if source is None else Path(source).resolve()
 
-    def predict(self, data: Any) -> pd.Series:
+    def predict(self, data: Any, *, groups: str = "own") -> pd.Series:
         """Return the most probable level of each row of a frame or a file, as an ordered Series.
 
-        A row with a blank or an unseen category gets a blank, with a warning.
+        A row with a blank or an unseen category gets a blank, with a warning. `groups` is as in
+        `predict_proba`.
         """
-        probabilities, complete, index = self._predict(data)
+        probabilities, complete, index = self._predict(data, groups)
         ranks = np.where(complete, np.argmax(probabilities, axis=1), -1)
         levels = pd.Categorical.from_codes(ranks, self._analysis.fit.levels, ordered=True)
         return pd.Series(levels, index=index, name=self._analysis.sample.response)
 
-    def predict_proba(self, data: Any) -> pd.DataFrame:
+    def predict_proba(self, data: Any, *, groups: str = "own") -> pd.DataFrame:
         """Return each row's probabilities, in a column for each level, from lowest to highest.
 
         A row with a blank or an unseen category gets NaN, with a warning.
+
+        Parameters
+        ----------
+        data : data frame, or a file's path
+        groups : {"own", "typical", "average"}, default "own"
+            With random effects: put in the modes of each row's own groups, set the effects to 0, or
+            average over the population of groups. A row whose own group is blank or unseen gets
+            that average, with a warning.
         """
-        probabilities, _, index = self._predict(data)
+        probabilities, _, index = self._predict(data, groups)
         return pd.DataFrame(probabilities, index=index, columns=self._analysis.fit.levels)
 
     def plot_effects(
@@ -100,6 +114,19 @@ class Regression(FittedRegression):
         from ordinalkit.plots import regression
 
         return regression.coefficients(self, ax)
+
+    def plot_random_effects(self, group: str | None = None, *, ax: Any = None) -> Any:
+        """Draw a caterpillar plot: the groups' modes in order, with their 95% intervals.
+
+        Parameters
+        ----------
+        group : str, optional
+            A key of `random_effects`. By default, all of them.
+        ax : Axes, or one for each effect, optional
+        """
+        from ordinalkit.plots import caterpillar
+
+        return caterpillar.random_effects(self.random_effects, group, ax)
 
     def plot_residuals(
         self, column: str | None = None, *, random_state: Any = 0, ax: Any = None
@@ -130,7 +157,7 @@ class Regression(FittedRegression):
             *sheets, markdown, latex, html, model = drafts
             for name, draft in zip(_TABLES, sheets, strict=True):
                 frame = tables[name]
-                is_named = frame.index.name is not None
+                is_named = frame.index.names[0] is not None
                 write_csv(frame.reset_index(allow_duplicates=True) if is_named else frame, draft)
             for draft, text in (
                 (markdown, summary.to_markdown()),
@@ -153,12 +180,14 @@ class Regression(FittedRegression):
             "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
         }
 
-    def _predict(self, data: Any) -> tuple[Floats, Array, Any]:
+    def _predict(self, data: Any, groups: str) -> tuple[Floats, Array, Any]:
         model, table = self.model, open_table(data)
         table.follow(self._convention)
+        optional = model._optional_columns
         columns = {
             name: (table.numbers if levels is None else table.categories)(table.find(name))
             for name, levels in zip(model.feature_names_in_, model.categories_, strict=True)
+            if name not in optional or table.match(name)
         }
         rows = model._data(pd.DataFrame(columns, index=range(len(table.rows)), copy=False))
         complete = model._complete(rows)
@@ -171,7 +200,7 @@ class Regression(FittedRegression):
             warnings.warn(notice, stacklevel=3)
         probabilities = np.full((len(rows), len(self._analysis.fit.levels)), np.nan)
         if complete.any():
-            probabilities[complete] = model._probabilities(rows[complete])
+            probabilities[complete] = model._probabilities(rows[complete], groups)
         return probabilities, complete, data.index if isinstance(data, pd.DataFrame) else None
 
 

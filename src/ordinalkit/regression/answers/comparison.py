@@ -8,6 +8,7 @@ from scipy.linalg import null_space
 from ordinalkit._types import Floats
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers.tests import Outcome, by_likelihood, by_wald
+from ordinalkit.regression.mixed.boundary import added_variances
 
 
 class _Embedding(NamedTuple):
@@ -21,13 +22,14 @@ def compare(narrow: Analysis, wide: Analysis) -> Outcome:
     """Test the model of fewer parameters against the other, if that contains it."""
     _check_rows(narrow, wide)
     embedding = _embed(narrow, wide)
-    if embedding is None:
+    variances = added_variances(narrow.predictors.random, wide.predictors.random)
+    if embedding is None or variances is None:
         remedy = ": compare AIC or BIC" * wide.fitter.has_likelihood
         return Outcome("", np.nan, 0, np.nan, f"not nested{remedy}")
     if narrow.fit.n_parameters == wide.fit.n_parameters:
         return Outcome("", np.nan, 0, np.nan, "the same model")
     if wide.fitter.has_likelihood:
-        return by_likelihood(narrow.fit, wide.fit)
+        return by_likelihood(narrow.fit, wide.fit, variances)
     # Find what the narrower model holds fixed, with each parameter in units of its own error.
     assert wide.fit.root is not None
     free = np.flatnonzero(wide.fit.free[: wide.fit.layout.size])

@@ -32,7 +32,7 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
     cells = {name: given.pop(name, grid.usual_values(analysis, name)) for name in names}
     for name, values in cells.items():
         if name not in analysis.designs.location.inputs:
-            raise ValueError(f"{name!r} is only in the scale. Use average_effects for it.")
+            raise ValueError(f"{name!r} has no fixed effect. Use average_effects for it.")
         if values is None:
             raise ValueError(
                 f"{name!r} holds numbers, so it has no categories to compare. Give values, as in "

@@ -93,7 +93,7 @@ def _mean(analysis: Analysis, data: pd.DataFrame, weights: Floats | None = None)
 
 def moves_in_steps(analysis: Analysis, name: str) -> str | None:
     """Return a variable, if there is one, that is a step function of a numeric column."""
-    for design in analysis.designs:
+    for design in analysis.designs.every:
         for text, variable in design.variables.items():
             for node in variable.walk():
                 signs = node.value if node.kind == "chain" else [node.value]

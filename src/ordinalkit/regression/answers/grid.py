@@ -29,7 +29,13 @@ def read_at(analysis: Analysis, at: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         shown, inputs = shown.reset_index(drop=True), analysis.designs.inputs
         names = {str(name): name for name in shown if str(name) in inputs}
         others = [name for name in shown if str(name) not in inputs]
-        if others and len(names) < len(inputs):
+        if groups := [name for name in others if name in analysis.designs.groups]:
+            warnings.warn(
+                f"These probabilities are not for the groups in {listing(groups)}. For a row's own "
+                "group, use predict_proba.",
+                stacklevel=4,
+            )
+        elif others and len(names) < len(inputs):
             warnings.warn(
                 f"The model does not use {listing(others)}. It averages over "
                 f"{listing(name for name in inputs if name not in names)}, which `at` lacks.",
@@ -69,7 +75,7 @@ def usual_values(analysis: Analysis, name: str) -> list[Any] | None:
         levels = column.cat.remove_unused_categories().cat.categories.tolist()
     else:
         levels = np.unique(column).tolist()
-    for design in designs:
+    for design in designs.every:
         for text, own in design.levels.items():
             if design.variables[text].columns() == [name] and len(own) == len(levels):
                 order = recoded(levels, own).codes

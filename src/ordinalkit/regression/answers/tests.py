@@ -1,5 +1,6 @@
 """Tests of whole terms: by the likelihood ratio where that holds, and else Wald's."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,7 @@ from ordinalkit.inference.estimates import joint_test
 from ordinalkit.inference.record import Fit
 from ordinalkit.inference.refits import caveat, likelihood_ratio
 from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.fixed import FixedEffects
-from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.mixed.boundary import boundary_p_value
 
 
 class Outcome(NamedTuple):
@@ -25,9 +25,17 @@ class Outcome(NamedTuple):
     note: str
 
 
-def by_likelihood(narrow: Fit, wide: Fit) -> Outcome:
-    """Compare two nested fits."""
-    return Outcome("likelihood ratio", *likelihood_ratio(narrow, wide))
+def by_likelihood(narrow: Fit, wide: Fit, variances: int = 0) -> Outcome:
+    """Compare two nested fits, the narrow one of which holds some `variances` at 0."""
+    outcome = Outcome("likelihood ratio", *likelihood_ratio(narrow, wide))
+    if not variances or np.isnan(outcome.p_value):
+        return outcome
+    notes = [outcome.note, "p is an upper bound" * (variances > 1)]
+    return outcome._replace(
+        test="boundary likelihood ratio",
+        p_value=boundary_p_value(outcome.statistic, outcome.df),
+        note="; ".join(filter(None, notes)),
+    )
 
 
 def by_wald(fit: Fit, weights: Floats, values: Floats | float = 0.0) -> Outcome:
@@ -42,10 +50,10 @@ def by_wald(fit: Fit, weights: Floats, values: Floats | float = 0.0) -> Outcome:
 def overall_test(analysis: Analysis) -> Outcome:
     """Test all the terms at once, against the thresholds alone."""
     fit, fitter, predictors = analysis.fit, analysis.fitter, analysis.predictors
-    if not fitter.has_likelihood:
+    if not fitter.has_likelihood or predictors.random:  # a second mixed fit would double the wait
         return by_wald(fit, _picking(fit, np.append(fit.slopes, fit.scales)))
     is_plain = fit.layout.thresholds == "flexible" and predictors.rows.offset is None
-    if is_plain and isinstance(fitter, FixedEffects):  # the levels' shares are the fit
+    if is_plain:  # the levels' shares are the fit
         df = fit.n_parameters - fit.layout.width
         statistic = max(2 * (fit.log_likelihood - fit.null_log_likelihood), 0.0)
         p_value = float(special.chdtrc(df, statistic)) if df else np.nan
@@ -58,18 +66,32 @@ def term_tests(analysis: Analysis) -> pd.DataFrame:
     """Test each term that no interaction contains, by leaving it out."""
     fit, fitter, predictors = analysis.fit, analysis.fitter, analysis.predictors
     rows = {}
-    for name, columns in _outermost(analysis.designs.location).items():
+    for name, columns in analysis.designs.location.outermost.items():
         rows[name] = (
             by_likelihood(fitter.fit(predictors.without(columns)), fit)
             if fitter.has_likelihood
             else by_wald(fit, _picking(fit, fit.places(columns)))
         )
-    for name, columns in _outermost(analysis.designs.scale).items():
+    for name, columns in analysis.designs.scale.outermost.items():
         rows[f"scale: {name}"] = (
             by_likelihood(fitter.fit(predictors.without_scale(columns)), fit)
             if fitter.has_likelihood
             else by_wald(fit, _picking(fit, fit.scales[columns]))
         )
+    return _table(rows, fit)
+
+
+def variance_tests(analysis: Analysis) -> pd.DataFrame:
+    """Test each random term, and each of its slopes, by leaving it out."""
+    fit, blocks, rows = analysis.fit, analysis.predictors.random, {}
+    for i, block in enumerate(blocks):
+        trials = {str(block): []} | {
+            f"{name} in {block}": [block.only(kept)] for name, kept in block.reductions.items()
+        }
+        for name, rest in trials.items():
+            fewer = replace(analysis.predictors, random=[*blocks[:i], *rest, *blocks[i + 1 :]])
+            dropped = len(block.names) - sum(len(each.names) for each in rest)
+            rows[name] = by_likelihood(analysis.fitter.fit(fewer), fit, dropped)
     return _table(rows, fit)
 
 
@@ -119,15 +141,6 @@ def outcome_table(outcomes: list[Outcome], index: pd.Index, fit: Fit) -> pd.Data
 
 def _table(rows: dict[str, Outcome], fit: Fit) -> pd.DataFrame:
     return outcome_table(list(rows.values()), pd.Index(list(rows), name="term"), fit)
-
-
-def _outermost(design: Design) -> dict[str, Ints]:
-    terms = {name: set(variables) for name, variables in design.terms.items()}
-    return {
-        name: columns
-        for name, columns in design.term_columns.items()
-        if not any(terms[name] < other for other in terms.values())
-    }
 
 
 def _picking(fit: Fit, places: Ints) -> Floats:

@@ -48,9 +48,19 @@ class Design:
 
     @classmethod
     def learn(
-        cls, terms: Terms, data: pd.DataFrame, counts: Floats, baseline: dict[str, Any]
+        cls,
+        terms: Terms,
+        data: pd.DataFrame,
+        counts: Floats,
+        baseline: dict[str, Any],
+        *,
+        intercept: bool = True,
     ) -> "Design":
-        """Learn from rows with no blanks. `baseline` goes by the variables' short names."""
+        """Learn from rows with no blanks. `baseline` goes by the variables' short names.
+
+        The matrix never has a constant column. Without an `intercept` beside it, the first
+        category keeps its baseline's column.
+        """
         design = cls(offsets=[str(offset) for offset in terms.offsets])
         for variable in terms.variables():
             values, text = design._variable(variable, data, counts), str(variable)
@@ -68,7 +78,7 @@ class Design:
         if any(design.widths[offset] > 1 for offset in design.offsets):
             raise ValueError("An offset must be one column.")
         design.terms.update({term_name(term): list(map(str, term)) for term in terms.fixed})
-        design.blocks.update(_coding(design.terms, set(design.levels)))
+        design.blocks.update(_coding(design.terms, set(design.levels), intercept))
         design._check_size(len(data))
         return design
 
@@ -82,6 +92,16 @@ class Design:
         """The table's columns that it reads."""
         texts = [*(text for term in self.terms.values() for text in term), *self.offsets]
         return list(dict.fromkeys(c for text in texts for c in self.variables[text].columns()))
+
+    @property
+    def outermost(self) -> dict[str, Ints]:
+        """The columns of each term that no interaction contains."""
+        terms = {name: set(variables) for name, variables in self.terms.items()}
+        return {
+            name: columns
+            for name, columns in self.term_columns.items()
+            if not any(terms[name] < other for other in terms.values())
+        }
 
     @cached_property
     def names(self) -> list[str]:
@@ -218,7 +238,9 @@ def _levels(variable: Node, values: pd.Categorical, baseline: dict[str, Any]) ->
     return list(levels)
 
 
-def _coding(terms: dict[str, list[str]], factors: set[str]) -> dict[str, list[dict[str, bool]]]:
+def _coding(
+    terms: dict[str, list[str]], factors: set[str], intercept: bool
+) -> dict[str, list[dict[str, bool]]]:
     """Ask formulaic which categories go without their baseline, so that no column is redundant.
 
     It gets stand-ins for the variables, and never a user's text.
@@ -232,12 +254,17 @@ def _coding(terms: dict[str, list[str]], factors: set[str]) -> dict[str, list[di
     two = pd.Categorical(["a", "b"])
     rows = pd.DataFrame({alias[text]: two if text in factors else [1.0, 2.0] for text in texts})
     formula = Formula(
-        " + ".join(["1", *(":".join(alias[text] for text in term) for term in terms.values())]),
+        " + ".join(
+            [
+                str(int(intercept)),
+                *(":".join(alias[text] for text in term) for term in terms.values()),
+            ]
+        ),
         _ordering="none",
     )
     structure = formula.get_model_matrix(rows, context={}, output="numpy").model_spec.structure
     coding = {}
-    for (name, term), coded in zip(terms.items(), structure[1:], strict=True):
+    for (name, term), coded in zip(terms.items(), structure[intercept:], strict=True):
         blocks = [{f.factor.expr: f.reduced for f in part.factors} for part in coded.scoped_terms]
         coding[name] = [{v: block[alias[v]] for v in term if alias[v] in block} for block in blocks]
     return coding

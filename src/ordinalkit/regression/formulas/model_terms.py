@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ordinalkit._arguments import argument
 from ordinalkit.regression.formulas.functions import FACTORS
+from ordinalkit.regression.formulas.random_terms import RandomTerm, read_random
 from ordinalkit.regression.formulas.syntax import Node
 from ordinalkit.regression.formulas.terms import Terms, expand, one_sided, split, term_name
 
@@ -16,6 +17,7 @@ class ModelTerms(NamedTuple):
     location: Terms
     scale: Terms
     nonproportional: list[str]
+    random: list[RandomTerm]
 
     @classmethod
     def read(
@@ -27,17 +29,13 @@ class ModelTerms(NamedTuple):
         find: Callable[[str], str],
         reserved: Iterable[str] = (),
     ) -> "ModelTerms":
-        """`find` gives the column that a name means. ``.`` leaves out the `reserved` columns."""
+        """`find` gives the column that a name means. ``.`` leaves out groups and the `reserved`."""
         response, right = split(formula)
         response, right, known = find(response), right.renamed(find), dict.fromkeys(columns)
-        taken = {response, *reserved}
+        random = read_random(expand(right).random)
+        taken = {response, *reserved, *(name for term in random for name in term.group)}
         others = [name for name in known if name not in taken]
         location = expand(right, others)
-        if location.random:
-            raise ValueError(
-                f"Random effects such as ({location.random[0]}) are not supported. For rows that "
-                "come in groups, name the groups in " + argument("cluster") + "."
-            )
 
         def read_terms(name: str, text: Any) -> Terms:
             if text is None:
@@ -55,7 +53,7 @@ class ModelTerms(NamedTuple):
 
         spread, own = read_terms("scale", scale), read_terms("nonproportional", nonproportional)
         location.fixed = sorted(dict.fromkeys(location.fixed + own.fixed), key=len)
-        terms = cls(response, location, spread, [term_name(term) for term in own.fixed])
+        terms = cls(response, location, spread, [term_name(term) for term in own.fixed], random)
         if response in terms.inputs:
             raise ValueError(f"{response!r} is the response, so it can't be in a term as well.")
         return terms
@@ -63,7 +61,7 @@ class ModelTerms(NamedTuple):
     @property
     def inputs(self) -> list[str]:
         """The columns that the terms use."""
-        return _columns(self.location.variables() + self.scale.variables())
+        return list(dict.fromkeys(_columns(self._variables()) + self._groups()))
 
     @property
     def factors(self) -> set[str]:
@@ -77,9 +75,16 @@ class ModelTerms(NamedTuple):
             for i, part in enumerate(node.parts):
                 visit(part, i == 0 and node.kind == "call" and node.value in FACTORS)
 
-        for variable in self.location.variables() + self.scale.variables():
+        for variable in self._variables():
             visit(variable, False)
-        return found - numeric
+        return found.union(self._groups()) - numeric
+
+    def _variables(self) -> list[Node]:
+        parts = [self.location, self.scale, *(term.effects for term in self.random)]
+        return [variable for part in parts for variable in part.variables()]
+
+    def _groups(self) -> list[str]:
+        return [name for term in self.random for name in term.group]
 
 
 def _columns(variables: Iterable[Node]) -> list[str]:

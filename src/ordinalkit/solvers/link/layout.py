@@ -6,6 +6,7 @@ vector holds α, then as many values for each non-proportional column, then β, 
 for a non-proportional column stays 0.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,6 +20,9 @@ from ordinalkit.solvers.link.families import FAMILIES
 THRESHOLDS = ("flexible", "equidistant", "symmetric")
 
 _BLOCK_VALUES = 500_000
+
+#: Some rows' probabilities, and their gradients as the factors that `Layout.chain` gives.
+Factored = tuple[Floats, list[tuple[Floats, Floats]]]
 
 
 class Rows(NamedTuple):
@@ -123,24 +127,15 @@ class Layout:
         """
         family, link = FAMILIES[self.family], LINKS[self.link]
         step = max(1, _BLOCK_VALUES // (self.n_classes**2 + self.n_columns))
-        values, gradients = [], []
-        for start in range(0, len(rows.X), step):
-            block = rows.take(span := slice(start, start + step))
-            cuts, shrink = self.cuts(parameters, block)
-            factors = self.chain(family.slopes(link, cuts), block, cuts, shrink)
-            if weights is None:
-                values.append(family.probabilities(link, cuts))
-                parts = [left[:, :, None] * right[:, None, :, None] for left, right in factors]
-            else:
-                values.append((weights[span] @ family.probabilities(link, cuts))[None])
-                parts = [
-                    np.tensordot(right.T * weights[span], left, 1).swapaxes(0, 1)[None]
-                    for left, right in factors
-                ]
-            flat = [part.reshape(*part.shape[:2], part.shape[2] * part.shape[3]) for part in parts]
-            gradients.append(np.concatenate(flat, axis=2))
-        value, gradient = np.concatenate(values), np.concatenate(gradients)
-        return (value, gradient) if weights is None else (value.sum(axis=0), gradient.sum(axis=0))
+
+        def parts() -> Iterator[tuple[slice, Factored]]:
+            for start in range(0, len(rows.X), step):
+                block = rows.take(span := slice(start, start + step))
+                cuts, shrink = self.cuts(parameters, block)
+                factors = self.chain(family.slopes(link, cuts), block, cuts, shrink)
+                yield span, (family.probabilities(link, cuts), factors)
+
+        return assemble(parts(), weights)
 
     def chain(
         self, by_cut: Floats, rows: Rows, cuts: Floats, shrink: Floats
@@ -170,3 +165,24 @@ class Layout:
         moves = self.slopes_at_cuts(centre / spread[: self.n_columns])
         matrix[: self.width] += np.linalg.pinv(self.basis) @ moves
         return matrix
+
+
+def assemble(
+    blocks: Iterable[tuple[slice, Factored]], weights: Floats | None
+) -> tuple[Floats, Floats]:
+    """Multiply out the gradients of blocks of rows and, given `weights`, sum over the rows."""
+    values, gradients = [], []
+    for span, (value, factors) in blocks:
+        if weights is None:
+            values.append(value)
+            parts = [left[:, :, None] * right[:, None, :, None] for left, right in factors]
+        else:
+            values.append((weights[span] @ value)[None])
+            parts = [
+                np.tensordot(right.T * weights[span], left, 1).swapaxes(0, 1)[None]
+                for left, right in factors
+            ]
+        flat = [part.reshape(*part.shape[:2], part.shape[2] * part.shape[3]) for part in parts]
+        gradients.append(np.concatenate(flat, axis=2))
+    value, gradient = np.concatenate(values), np.concatenate(gradients)
+    return (value, gradient) if weights is None else (value.sum(axis=0), gradient.sum(axis=0))

@@ -12,8 +12,6 @@ from ordinalkit.solvers.mixed.modes import Conditional, Mode
 from ordinalkit.solvers.mixed.rows import FixedPart
 from ordinalkit.solvers.mixed.terms import RandomPart
 
-MAX_QUADRATURE_POINTS = 100
-
 
 class Point(NamedTuple):
     """Minus the log-likelihood, its gradient, and each piece's mode.

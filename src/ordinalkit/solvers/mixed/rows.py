@@ -1,24 +1,14 @@
 """The rows of a mixed model: how the fixed parameters place them, and what each one then costs."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ordinalkit._types import Floats, Ints
 from ordinalkit.links import LINKS, Derivatives
 
 _BLOCK_ROWS = 8192  # a block's temporary arrays stay in the processor's cache
 _OPEN = np.array([[-np.inf], [np.inf]])
-
-_BENDS: dict[str, Callable[[Floats], Floats]] = {
-    "logit": lambda t: -2 * special.expit(t) * special.expit(-t),
-    "probit": lambda t: np.full_like(t, -1),
-    "cloglog": lambda t: -np.exp(np.minimum(t, 700)),
-    "loglog": lambda t: -np.exp(np.minimum(-t, 700)),
-    "cauchit": lambda t: 2 * (t * t - 1) / (1 + t * t) ** 2,
-}
 
 
 class Ends(NamedTuple):
@@ -73,7 +63,7 @@ class FixedPart:
     ) -> None:
         none = np.empty((len(ranks), 0))
         self.X, self.ranks, self.weights, self.structure = X, ranks, weights, structure
-        self.link, self._bend = LINKS[link], _BENDS[link]
+        self.link = LINKS[link]
         self.nonproportional = none if nonproportional is None else nonproportional
         self.scale = none if scale is None else scale
         self.offset, self.log_unit, self._link_name = offset, log_unit, link
@@ -144,12 +134,12 @@ class FixedPart:
         for rows in self._blocks:
             ends, slopes = terms.ends[:, rows] * self._closed[:, rows], terms.slopes[:, rows]
             bends, weights = terms.bends[:, rows], self.weights[rows]
-            if self.link is LINKS["logit"]:
+            if self.link is LINKS["logit"]:  # there a bend is the density at its own end
                 twists[:, rows] = bends * (2 / (1 + np.exp(ends)) - 1)
                 continue
             # A slope is ±F′(end) / (F(upper) − F(lower)), so its logarithm moves at this rate.
             rate = self.link.log_pdf_slope(ends) + (slopes[0] + slopes[1]) / weights
-            bend = self._bend(ends) + (bends[0] + bends[1]) / weights
+            bend = self.link.log_pdf_bend(ends) + (bends[0] + bends[1]) / weights
             twists[:, rows] = bends * rate + slopes * bend
         return twists
 

@@ -1,0 +1,125 @@
+"""Time `regress` with random effects beside R's clmm: ``python -m benchmarks.mixed``.
+
+It needs R with the package ordinal (Debian's r-cran-ordinal). Both sides start from a table in
+memory, run on one thread, and end with standard errors. clmm is slow, so it runs once a case.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+import pandas as pd
+
+import ordinalkit as ok
+from benchmarks.measure import Measurement, measure
+from benchmarks.table import HEADER, Row
+
+DATA = Path(os.environ.get("ORDINALKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SOUP, LECTURES = (DATA / "tables" / f"{name}.csv" for name in ("soup-sureness", "lecture-ratings"))
+RATINGS = "rating ~ service + age + semester + (1 | student) + (1 | lecturer)"
+CASES = {
+    "Soup, nested": (SOUP, "SURENESS ~ PROD + (1 | RESP) + (1 | RESP:PROD)", 1847),
+    "Soup, a slope": (SOUP, "SURENESS ~ PROD + (1 + PROD | RESP)", 1847),
+    "Soup, crossed": (SOUP, "SURENESS ~ PROD + (1 | RESP) + (1 | PRODID)", 1847),
+    "Lectures, crossed": (LECTURES, RATINGS, 10_000),
+}
+_CLMM = """
+given <- commandArgs(TRUE)
+suppressMessages(library(ordinal))
+rows <- head(read.csv(given[1], stringsAsFactors = TRUE), as.integer(given[3]))
+factors <- c("SURENESS", "rating", "RESP", "PRODID", "student", "lecturer")
+for (name in intersect(names(rows), factors)) rows[[name]] <- factor(rows[[name]])
+seconds <- system.time({fit <- clmm(as.formula(given[2]), data = rows); vcov(fit)})[["elapsed"]]
+cat(sprintf("%.6f %.6f", seconds, logLik(fit)))
+"""
+
+
+def warm_up():
+    ok.regress("y ~ a + (1 | group)", _grouped(1000))
+
+
+def ours(path, formula, n_rows):
+    return _work(formula, pd.read_csv(path, nrows=n_rows))
+
+
+def scaling(n_rows):
+    return _work("y ~ a + b + c + (1 | group)", _grouped(n_rows))
+
+
+def clmm(path, formula, n_rows):
+    """Fit once in R. Its memory is not measured."""
+    threads = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+    command = ["Rscript", "-", str(path), formula, str(n_rows)]
+    done = subprocess.run(
+        command,
+        input=_CLMM,
+        env=os.environ | threads,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return Measurement(*map(float, done.stdout.split()), np.nan)
+
+
+def _work(formula, frame):
+    def work():
+        fit = ok.regress(formula, frame)
+        has_errors = fit.coefficients["std_error"].gt(0).all()
+        return fit.log_likelihood if fit.converged and has_errors else np.nan
+
+    return work, float
+
+
+def _grouped(n_rows):
+    """Return rows in no order, with about ten in each group."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 3)), columns=list("abc"))
+    group = rng.integers(0, n_rows // 10, n_rows)
+    latent = frame @ [0.5, -0.3, 0.2] + rng.normal(size=n_rows)[group] + rng.logistic(size=n_rows)
+    return frame.assign(group=group, y=np.digitize(latent, [-2, -0.5, 0.5, 2]))
+
+
+def rows(quick):
+    """Yield the lines of the table."""
+    compared = []
+    for name, (path, formula, n_rows) in CASES.items():
+        n_rows = 300 if quick else n_rows
+        (own,) = measure(("mixed.ours", str(path), formula, n_rows), cap=600, quick=quick)
+        compared.append(Row(f"{name}, {n_rows:,} rows", "", own, clmm(path, formula, n_rows)))
+        yield compared[-1]
+    mean = geometric_mean(row.ratio for row in compared)
+    yield Row("Geometric mean", "100x", given=f"{mean:,.0f}x")
+
+    n_rows, first = 2000 if quick else 73_421, compared[-1].peer._replace(value=None)
+    (own,) = measure(("mixed.ours", str(LECTURES), RATINGS, n_rows), cap=600, quick=quick)
+    yield Row(f"Lectures, {n_rows:,} rows, against clmm's time above", "8x, 1,000 MB", own, first)
+
+    small = 10_000 if quick else 100_000
+    few, many = measure(*(("mixed.scaling", n * small) for n in (1, 10)), cap=600, quick=quick)
+    growth = f"{many.seconds / few.seconds:.1f}x time, "
+    growth += f"{many.megabytes / max(few.megabytes, 1):.1f}x memory"
+    yield Row(f"One grouping, {10 * small:,} rows against {small:,}", "12x", many, few, growth)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.mixed", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="smaller problems, with no targets")
+    quick = parser.parse_args().quick
+    if not shutil.which("Rscript"):
+        parser.exit(1, "R is missing. On Debian: apt-get install r-cran-ordinal\n")
+    if not LECTURES.exists():
+        parser.exit(
+            1, f"There is no data in {DATA}. Set ORDINALKIT_DATA: see docs/performance.md.\n"
+        )
+    print("|", " | ".join(HEADER), "|\n|---" + "|--:" * (len(HEADER) - 1) + "|")
+    for row in rows(quick):
+        cells = (row._replace(target="") if quick else row).cells()
+        print("|", " | ".join("" if cell == "nan" else cell for cell in cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""From terms and rows to a fit: learn the designs, and choose the fitter."""
+
+from typing import Any
+
+import numpy as np
+
+from ordinalkit._arguments import argument
+from ordinalkit._messages import listing
+from ordinalkit.regression.analysis import Analysis, Designs, Predictors
+from ordinalkit.regression.fixed import FixedEffects
+from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.formulas.model_terms import ModelTerms
+from ordinalkit.regression.formulas.terms import short_name
+from ordinalkit.regression.mixed.components import Components, Progress
+from ordinalkit.regression.mixed.structure import INTERCEPT, RandomDesign, blocks_of
+
+
+def analyse(
+    terms: ModelTerms,
+    fixed: FixedEffects,
+    baseline: dict[str, Any],
+    quadrature_points: int,
+    progress: Progress | None,
+) -> tuple[Analysis, Components | None]:
+    """Fit the model. `fixed` has the sample and the settings."""
+    sample = fixed.sample
+    if terms.random:
+        _check_supported(fixed)
+    rows = sample.data, sample.counts, baseline
+    designs = Designs(
+        Design.learn(terms.location, *rows),
+        Design.learn(terms.scale, *rows),
+        tuple(RandomDesign.learn(term, *rows) for term in terms.random),
+    )
+    factors = {short_name(d.variables[text]) for d in designs.every for text in d.levels}
+    if unused := [name for name in baseline if name not in factors]:
+        raise ValueError(
+            argument("baseline") + f" names {listing(unused)}, which is not a category in the "
+            "model. A column of numbers becomes one with factor() in the formula."
+        )
+    if quadrature_points > 1 and [design.names for design in designs.random] != [[INTERCEPT]]:
+        raise ValueError(
+            argument("quadrature_points") + " is for a formula with one random intercept, such as "
+            "(1 | group), and no other random term. Leave it out"
+            + ", for the Laplace approximation" * bool(terms.random)
+            + "."
+        )
+    own = [j for name in terms.nonproportional for j in designs.location.term_columns[name]]
+    predictors = Predictors(
+        designs.rows(sample.data),
+        designs.location.names,
+        designs.scale.names,
+        np.array(sorted(own), dtype=np.intp),
+        blocks_of(designs.random, sample.data, sample.counts),
+    )
+    if not terms.random:
+        return Analysis(sample, designs, predictors, fixed, fixed.fit(predictors)), None
+
+    from ordinalkit.regression.mixed.fitter import MixedEffects  # which loads Numba
+
+    mixed = MixedEffects(fixed, designs.random, predictors.random, quadrature_points, progress)
+    solution = mixed.solve(predictors)
+    return Analysis(sample, designs, predictors, mixed, solution.fit), mixed.components(solution)
+
+
+def _check_supported(fixed: FixedEffects) -> None:
+    given = [role for role in fixed.sample.roles if role != "weights"] + ["robust"] * fixed.robust
+    if given:
+        raise ValueError(
+            argument(given[0]) + " can't be combined with random effects, whose standard errors "
+            "rest on the likelihood of unweighted or counted rows. Leave it out, or drop the "
+            "random terms and name the groups in " + argument("cluster") + "."
+        )
+    if fixed.family != "cumulative":
+        raise ValueError(
+            "Random effects need the cumulative family. Leave out " + argument("family") + ", or "
+            "drop the random terms and name the groups in " + argument("cluster") + "."
+        )

@@ -1,0 +1,219 @@
+"""Fit a regression with random effects, from the fit without them."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit._arguments import argument
+from ordinalkit._messages import listing
+from ordinalkit._types import Floats, Ints
+from ordinalkit.inference.record import Fit
+from ordinalkit.regression.analysis import Predictors
+from ordinalkit.regression.fixed import FixedEffects
+from ordinalkit.regression.mixed import averaging
+from ordinalkit.regression.mixed.boundary import boundary_p_value
+from ordinalkit.regression.mixed.components import (
+    Components,
+    Progress,
+    natural,
+    parameter_names,
+    spreads,
+)
+from ordinalkit.regression.mixed.structure import Block, RandomDesign, random_columns
+from ordinalkit.solvers.link.layout import Rows
+from ordinalkit.solvers.mixed.factor import MAX_DENSE, TooDenseError
+from ordinalkit.solvers.mixed.fit import MixedFit, conditional_effects, fit_mixed, starting_position
+from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
+from ordinalkit.solvers.mixed.profile import deviation_limits, fixed_limits
+from ordinalkit.solvers.mixed.rows import FixedPart
+from ordinalkit.solvers.mixed.terms import RandomPart, Term
+
+
+class Solution(NamedTuple):
+    """A fit, beside that without random effects, and in the solver's own parameters.
+
+    `to_units` takes the solver's fixed parameters to the record's, and `unit` its random effects.
+    """
+
+    fit: Fit
+    without: Fit
+    objective: MixedLikelihood
+    solved: MixedFit
+    to_units: Floats
+    unit: float
+
+
+@dataclass(frozen=True, eq=False)
+class MixedEffects:
+    """The `Fitter` of a model with random effects.
+
+    Attributes
+    ----------
+    blocks : list of Block
+        The model's own, which `linearise` averages over.
+    progress : callable or None
+        Is called after each evaluation of the likelihood.
+    """
+
+    fixed: FixedEffects
+    designs: tuple[RandomDesign, ...]
+    blocks: list[Block]
+    quadrature_points: int
+    progress: Progress | None = None
+    has_likelihood = True
+
+    def fit(self, predictors: Predictors) -> Fit:
+        """Fit a model for a test by the likelihood ratio, and so with no standard errors."""
+        if not predictors.random:
+            return self.fixed.fit(predictors)
+        return self.solve(predictors, errors=False).fit
+
+    def solve(self, predictors: Predictors, *, errors: bool = True) -> Solution:
+        """Fit a model."""
+        random, sample = _random_part(predictors.random), self.fixed.sample
+        without = self.fixed.fit(predictors)
+        layout, rows = without.layout, predictors.rows
+        centre = sample.shares @ rows.X
+        X = (rows.X - centre) / without.spread[: layout.n_columns]
+        # The solver's latent unit is the scale of an average row, where a variance is about 1.
+        scale, log_unit = None, 0.0
+        if rows.scale is not None:
+            scale = rows.scale / without.spread[layout.n_columns :]
+            log_unit = float(sample.shares @ rows.scale @ without.estimates[layout.scale])
+        unit = float(np.exp(log_unit))
+        to_units = layout.to_units(centre, without.spread)
+        to_units[:, : layout.shared.stop] *= unit
+        part = FixedPart(
+            X,
+            sample.ranks,
+            sample.weights,
+            link=layout.link,
+            structure=layout.basis,
+            nonproportional=X[:, layout.nonproportional],
+            scale=scale,
+            offset=None if rows.offset is None else rows.offset / unit,
+            log_unit=log_unit,
+        )
+        steps, progress = count(1), self.progress
+        listener = None if progress is None else lambda value: progress(next(steps), value)
+        objective = MixedLikelihood(part, random, self.quadrature_points, listener)
+        start = starting_position(objective, np.linalg.solve(to_units, without.estimates))
+        free = np.pad(without.free, (0, random.size), constant_values=True)
+        try:
+            solved = fit_mixed(objective, start, free, errors=errors)
+        except ArithmeticError:
+            raise ValueError(
+                "The random effects can't be fitted, since the model gives some rows no "
+                "probability even without them. Fit it without them, and see its notes."
+            ) from None
+        solution = Solution(without, without, objective, solved, to_units, unit)
+        return solution._replace(fit=_record(solution, predictors.random))
+
+    def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
+        """Return the profile limits of some slopes, scale coefficients or standard deviations."""
+        fit, _, objective, solved, to_units, unit = self.solve(predictors)
+        deviations = {
+            each.parameters.start + column: (term, column)
+            for term, each in enumerate(spreads(fit, _outline(predictors.random)))
+            for column in range(len(each.names))
+        }
+        limits = np.full((len(places), 2), np.nan)
+        for row, place in zip(limits, places, strict=True):
+            if not solved.converged and fit.status != "unbounded":
+                break
+            if place in deviations:
+                row[:] = deviation_limits(objective, solved, *deviations[place], critical)
+                row *= unit
+            elif fit.free[place]:
+                row[:] = fixed_limits(objective, solved, place, critical)
+                row *= to_units[place, place]
+        return limits
+
+    def linearise(
+        self, fit: Fit, data: pd.DataFrame, rows: Rows, weights: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        found = list(spreads(fit, _outline(self.blocks)))
+        return averaging.linearise(fit, found, rows, random_columns(self.designs, data), weights)
+
+    def components(self, solution: Solution) -> Components:
+        """Return what is kept of the model's own random effects."""
+        effects = conditional_effects(solution.objective, solution.solved.point)
+        blocks: list[dict[str, Any]] = [
+            {
+                "group": block.grouping.name,
+                "names": block.names,
+                "text": str(block),
+                "rank": rank,
+                "modes": solution.unit * modes,
+                "errors": solution.unit * np.sqrt(np.abs(covariances.diagonal(axis1=1, axis2=2))),
+            }
+            for block, rank, (modes, covariances) in zip(
+                self.blocks, solution.solved.ranks, effects, strict=True
+            )
+        ]
+        groupings = {block.grouping.name: block.grouping for block in self.blocks}
+        within = {
+            name: [
+                outer
+                for outer, other in groupings.items()
+                if own is other or own.lies_within(other)
+            ]
+            for name, own in groupings.items()
+        }
+        statistic = max(2 * (solution.fit.log_likelihood - solution.without.log_likelihood), 0.0)
+        df = solution.objective.random.size
+        return Components(
+            blocks,
+            {name: grouping.keys for name, grouping in groupings.items()},
+            within,
+            self.quadrature_points,
+            [statistic, boundary_p_value(statistic, df), df > 1],
+        )
+
+
+def _outline(blocks: list[Block]) -> list[tuple[str, list[str]]]:
+    return [(block.grouping.name, block.names) for block in blocks]
+
+
+def _random_part(blocks: list[Block]) -> RandomPart:
+    try:
+        return RandomPart([Term(block.grouping.codes, block.columns) for block in blocks])
+    except TooDenseError:
+        sizes = {block.grouping.name: block.grouping.size for block in blocks}
+        raise ValueError(
+            f"The groups of {listing(sizes)} ({', '.join(f'{n:,}' for n in sizes.values())} "
+            f"levels) cross so much that more than {MAX_DENSE:,} effects would form one dense "
+            "block, which is the limit. The grouping with the most effects does not count towards "
+            "it. Drop a slope or a grouping, fit a sample of the groups, or use no random effects "
+            "and " + argument("cluster") + "."
+        ) from None
+
+
+def _record(solution: Solution, blocks: list[Block]) -> Fit:
+    """Extend the record of the fit without random effects."""
+    without, solved, random = solution.without, solution.solved, solution.objective.random
+    split = without.layout.size
+    root = solution.unit * random.root(solved.position[split:])
+    moves = solution.unit * np.array([random.root(step) for step in np.eye(random.size)])
+    parts = [natural(root[own, own], moves[:, own, own]) for own in random.own_columns]
+    jacobian = np.zeros((len(solved.position),) * 2)
+    jacobian[:split, :split] = solution.to_units
+    jacobian[split:, split:] = np.vstack([part[1] for part in parts])
+    converged = "converged" if solved.converged else "stopped"
+    return replace(
+        without,
+        extra_names=[name for each in _outline(blocks) for name in parameter_names(*each)],
+        estimates=np.concatenate(
+            (solution.to_units @ solved.position[:split], *(p[0] for p in parts))
+        ),
+        free=solved.free,
+        root=None if solved.root is None else jacobian @ solved.root,
+        null=None if without.null is None else np.pad(without.null, ((0, random.size), (0, 0))),
+        log_likelihood=solved.log_likelihood,
+        status="unbounded" if without.status == "unbounded" else converged,
+        constrained=solved.constrained,
+        condition_number=np.nan if solved.root is None else float(np.linalg.cond(solved.root)) ** 2,
+    )
