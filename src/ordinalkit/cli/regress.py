@@ -94,8 +94,8 @@ def regress(
     if baseline:
         arguments["baseline"] = dict(map(_baseline, baseline))
     with progress("Fitting") as advance:
-        if sys.stderr.isatty():
-            arguments["progress"] = lambda *step: advance(1, describe_step(*step))
+        # Off a terminal, a step would write a line even for the quickest fit.
+        arguments["progress"] = lambda *at: sys.stderr.isatty() and advance(1, describe_step(*at))
         fit = fit_formula(**arguments)
         summary = fit.summary(intervals, confidence)
     say(summary)
