@@ -51,7 +51,7 @@ def analyse(
         designs.location.names,
         designs.scale.names,
         np.array(sorted(own), dtype=np.intp),
-        blocks_of(designs.random, sample.data, sample.counts),
+        blocks_of(designs.random, sample),
     )
     if not terms.random:
         return Analysis(sample, designs, predictors, fixed, fixed.fit(predictors)), None

@@ -45,7 +45,7 @@ def regress(
     cluster: str | None = None,
     robust: bool = False,
     quadrature_points: int = 1,
-    progress: Progress | None = None,
+    progress: Progress | bool = True,
     sheet: str | int | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -85,9 +85,9 @@ def regress(
     quadrature_points : int, default 1
         For a single random intercept, the nodes of adaptive Gauss-Hermite quadrature. One node is
         the Laplace approximation, which all other random effects get.
-    progress : callable, optional
-        With random effects, it is called as ``progress(step, log_likelihood)`` at each step of each
-        fit. By default, a long fit writes a line to standard error every ten seconds.
+    progress : bool or callable, default True
+        Whether a long fit with random effects writes a line to standard error every ten seconds. A
+        callable is called instead, as ``progress(step, log_likelihood)``, at each step of each fit.
     sheet, decimal, encoding, separator, header, missing : optional
         How to read the table, as in `read_table`.
 
@@ -146,8 +146,9 @@ def regress(
             stacklevel=2,
         )
     baselines = {table.match(str(name)) or name: level for name, level in (baseline or {}).items()}
+    listener = progress if callable(progress) else _Ticker() if progress else None
     analysis = model._estimate(
-        terms, sample, baselines, table.labels, declared=declared, progress=progress or _Ticker()
+        terms, sample, baselines, table.labels, declared=declared, progress=listener
     )
     return Regression(model, analysis, table, data if is_file else None)
 

@@ -130,6 +130,7 @@ def test_aliased_and_separating_columns_are_still_reported():
         ("(I(panel > 2) | judge)", {}, "varies within the groups"),
         ("(second | pair)", {}, "more rows in a group"),
         ("(one | judge)", {}, "'one' is constant"),
+        ("(1 | alike)", {}, "'y' never varies within a level of 'alike'"),
         ("(0 | judge)", {}, "what varies"),
         ("(1 | 1)", {}, "name the groups"),
         ("(1 | log(x))", {}, "must be a column"),
@@ -148,6 +149,7 @@ def test_aliased_and_separating_columns_are_still_reported():
 )
 def test_what_cannot_be_fitted_is_refused(terms, settings, message):
     rows = ROWS.assign(one=1, row=ROWS.index, pair=ROWS.index // 2, second=ROWS.index % 2)
+    rows["alike"] = 10 * rows["y"] + rows["seat"]
     with pytest.raises(ValueError, match=message):
         ok.regress(f"y ~ x + {terms}", rows, **settings)
 
@@ -165,8 +167,9 @@ def test_progress_is_reported_and_can_interrupt(monkeypatch, capsys):
     fit = ok.regress(SINGLE, ROWS, progress=lambda *step: steps.append(step))
     assert steps[-1] == (len(steps), pytest.approx(fit.log_likelihood))
     ok.regress(SINGLE, ROWS)
-    assert capsys.readouterr().err == ""
     monkeypatch.setattr("ordinalkit.workflows.regress._QUIET_SECONDS", 0)
+    ok.regress(SINGLE, ROWS, progress=False)
+    assert capsys.readouterr().err == ""
     ok.regress(SINGLE, ROWS)
     assert "step 2, log-likelihood" in capsys.readouterr().err
 

@@ -245,8 +245,8 @@ def _coding(
 
     It gets stand-ins for the variables, and never a user's text.
     """
-    if not factors:
-        return {name: [dict.fromkeys(term, False)] for name, term in terms.items()}
+    if not factors or (intercept and all(len(term) == 1 for term in terms.values())):
+        return {name: [{v: v in factors for v in term}] for name, term in terms.items()}
     from formulaic import Formula
 
     texts = dict.fromkeys(text for term in terms.values() for text in term)

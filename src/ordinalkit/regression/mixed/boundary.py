@@ -28,7 +28,9 @@ def added_variances(narrow: list[Block], wide: list[Block]) -> int | None:
 
 
 def _contains(outer: Block, inner: Block) -> bool:
-    if outer.grouping.size != inner.grouping.size or not outer.grouping.lies_within(inner.grouping):
+    if outer.grouping.size != inner.grouping.size or not outer.grouping.settles(
+        inner.grouping.codes
+    ):
         return False
     basis = np.linalg.qr(outer.columns).Q
     left = inner.columns - basis @ (basis.T @ inner.columns)

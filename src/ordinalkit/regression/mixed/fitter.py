@@ -156,11 +156,7 @@ class MixedEffects:
         ]
         groupings = {block.grouping.name: block.grouping for block in self.blocks}
         within = {
-            name: [
-                outer
-                for outer, other in groupings.items()
-                if own is other or own.lies_within(other)
-            ]
+            name: [outer for outer, other in groupings.items() if own.settles(other.codes)]
             for name, own in groupings.items()
         }
         statistic = max(2 * (solution.fit.log_likelihood - solution.without.log_likelihood), 0.0)

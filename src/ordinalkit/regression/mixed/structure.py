@@ -10,6 +10,7 @@ import pandas as pd
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.regression.formulas.design import Design
 from ordinalkit.regression.formulas.random_terms import RandomTerm
+from ordinalkit.regression.sample import Sample
 from ordinalkit.solvers.link.design import independent_columns
 
 INTERCEPT = "(Intercept)"
@@ -44,11 +45,11 @@ class Grouping(NamedTuple):
     def size(self) -> int:
         return len(next(iter(self.keys.values())))
 
-    def lies_within(self, other: "Grouping") -> bool:
-        """Tell whether rows that share a group here share one there."""
-        outer = np.empty(self.size, dtype=np.intp)
-        outer[self.codes] = other.codes
-        return bool(np.array_equal(outer[self.codes], other.codes))
+    def settles(self, codes: Ints) -> bool:
+        """Tell whether the rows of each group have the same one of some `codes`."""
+        shared = np.empty(self.size, dtype=np.intp)
+        shared[self.codes] = codes
+        return bool(np.array_equal(shared[self.codes], codes))
 
 
 class Block(NamedTuple):
@@ -115,8 +116,9 @@ def random_columns(designs: Sequence[RandomDesign], data: pd.DataFrame) -> Float
     return np.hstack([design.matrix(data) for design in designs])
 
 
-def blocks_of(designs: Sequence[RandomDesign], data: pd.DataFrame, counts: Floats) -> list[Block]:
-    """Return the blocks, unless the rows can't estimate one. `counts` are the rows' weights."""
+def blocks_of(designs: Sequence[RandomDesign], sample: Sample) -> list[Block]:
+    """Return the blocks, unless the rows can't estimate one."""
+    data, counts = sample.data, sample.counts
     if (width := sum(len(design.names) for design in designs)) > MAX_WIDTH:
         raise ValueError(
             f"The random terms give each row {width:,} effects, and the limit is {MAX_WIDTH}. For "
@@ -133,7 +135,7 @@ def blocks_of(designs: Sequence[RandomDesign], data: pd.DataFrame, counts: Float
             if len(columns) < len(places)
         }
         whole = Block(groupings[tuple(design.group)], design.names, design.matrix(data), reductions)
-        _check_block(whole, counts)
+        _check_block(whole, sample)
         blocks += [whole] if design.correlated else [whole.only([j]) for j in places.tolist()]
     if width > 1:
         _check_distinct(blocks, repeats=bool(counts.max() > 1))
@@ -141,11 +143,11 @@ def blocks_of(designs: Sequence[RandomDesign], data: pd.DataFrame, counts: Float
 
 
 def _plain(values: pd.Series) -> Array:
-    return np.array(values.tolist()) if values.dtype == "category" else values.to_numpy()
+    return np.asarray(values, dtype=str if values.dtype == "category" else float)
 
 
-def _check_block(block: Block, counts: Floats) -> None:
-    grouping = block.grouping
+def _check_block(block: Block, sample: Sample) -> None:
+    grouping, counts = block.grouping, sample.counts
     if grouping.size == 1:
         raise ValueError(
             f"{grouping.name!r} has one level in the complete rows, so nothing varies among its "
@@ -156,6 +158,12 @@ def _check_block(block: Block, counts: Floats) -> None:
             f"{grouping.name!r} has one row for each of its {grouping.size:,} levels, so their "
             f"effects can't be told from the rows' own noise. Take {block} out of the formula. If "
             "each row holds several ratings, reshape the table to one row for each rating."
+        )
+    if INTERCEPT in block.names and grouping.settles(sample.ranks):
+        raise ValueError(
+            f"{sample.response!r} never varies within a level of {grouping.name!r}, so the "
+            f"variance of {block} has no finite estimate. If each group has one answer, keep one "
+            "row for each, and take that term out."
         )
     kept = independent_columns(block.columns.T @ block.columns, 1e-12)
     if not kept.all():

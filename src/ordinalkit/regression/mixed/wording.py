@@ -10,6 +10,7 @@ from ordinalkit.regression.mixed.components import CORRELATION, Components
 from ordinalkit.regression.mixed.structure import INTERCEPT
 
 _FEW_GROUPS, _FEW_ROWS = 5, 5
+_LARGE = 20  # a variance, in those of the link
 
 
 def headline(random: Components) -> list[str]:
@@ -65,6 +66,15 @@ def cautions(random: Components, fit: Fit) -> list[str]:
             f"With {rows_each:.1f} rows in a group, the Laplace approximation tends to make the "
             "variance too small. Adaptive quadrature with 10 points is more exact."
         )
+    spread = LINKS[fit.layout.link].variance
+    notes += [
+        f"The rows of each {each.group!r} are nearly all alike, and then the approximations to the "
+        "likelihood are poor. Treat its variance and the standard errors with care."
+        for each in random.spreads(fit)
+        if each.names == [INTERCEPT]
+        and each.deviations[0] ** 2 > _LARGE * spread
+        and not fit.scale_columns
+    ]
     if fit.status == "stopped" and not LINKS[fit.layout.link].convex:
         notes.append(
             "With the cauchit link a group's effect can have two modes, and there the Laplace "
