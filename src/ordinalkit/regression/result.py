@@ -55,8 +55,12 @@ class FittedRegression:
         "converged", "False after separation, or a stop short of the optimum."
     )
 
-    def __init__(self, model: FormulaModel, analysis: Analysis) -> None:
+    def __init__(
+        self, model: FormulaModel, analysis: Analysis, index: pd.Index | None = None
+    ) -> None:
         self.model, self._analysis = model, analysis
+        kept = analysis.sample.kept
+        self._index = pd.Index(kept) if index is None else index[kept]
         self._profiles: dict[float, Floats] = {}
 
     def __repr__(self) -> str:
@@ -160,7 +164,8 @@ class FittedRegression:
         Parameters
         ----------
         term : str
-            A column, or several joined by ":" to compare their combinations.
+            A column, or several joined by ":" to compare their combinations. ``"a | b"`` compares
+            the categories of a within each of b.
         at : dict from columns to values, optional
             For another column, the values to compare within. For the term's own, those to compare.
         confidence : float, default 0.95
@@ -223,7 +228,7 @@ class FittedRegression:
         return effects.average_effects(self._for(groups), column, between, confidence)
 
     def residuals(self, random_state: Any = 0) -> pd.Series:
-        """Draw a surrogate residual for each row of the fit, by its position in the table.
+        """Draw a surrogate residual for each row of the fit, by the frame's index or its position.
 
         It is a draw from the link's distribution, within the part that gives the row's level. If
         the model is right, the residuals have that distribution, whatever the columns' values.
@@ -236,7 +241,7 @@ class FittedRegression:
         """
         sample = self._analysis.sample
         values = self._surrogates(np.arange(len(sample.ranks)), np.random.default_rng(random_state))
-        return pd.Series(values, index=sample.kept, name="residual")
+        return pd.Series(values, index=self._index, name="residual")
 
     def _surrogates(self, rows: Ints, random: np.random.Generator) -> Floats:
         sample = self._analysis.sample

@@ -150,7 +150,7 @@ def regress(
     analysis = model._estimate(
         terms, sample, baselines, table.labels, declared=declared, progress=listener
     )
-    return Regression(model, analysis, table, data if is_file else None)
+    return Regression(model, analysis, table, data)
 
 
 class _Ticker:

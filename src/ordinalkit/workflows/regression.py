@@ -58,30 +58,33 @@ class Regression(FittedRegression):
     """
 
     def __init__(self, model: FormulaModel, analysis: Analysis, table: Table, source: Any) -> None:
-        super().__init__(model, analysis)
+        super().__init__(
+            model, analysis, source.index if isinstance(source, pd.DataFrame) else None
+        )
         self._table_name, self._notices = table.name, list(table.notices)
         self._convention = table.convention()
-        self._source = None if source is None else Path(source).resolve()
+        self._source = Path(source).resolve() if isinstance(source, str | os.PathLike) else None
 
-    def predict(self, data: Any, *, groups: str = "own") -> pd.Series:
+    def predict(self, data: Any = None, *, groups: str = "own") -> pd.Series:
         """Return the most probable level of each row of a frame or a file, as an ordered Series.
 
-        A row with a blank or an unseen category gets a blank, with a warning. `groups` is as in
-        `predict_proba`.
+        A row with a blank or an unseen category gets a blank, with a warning. The arguments are
+        those of `predict_proba`.
         """
         probabilities, complete, index = self._predict(data, groups)
         ranks = np.where(complete, np.argmax(probabilities, axis=1), -1)
         levels = pd.Categorical.from_codes(ranks, self._analysis.fit.levels, ordered=True)
         return pd.Series(levels, index=index, name=self._analysis.sample.response)
 
-    def predict_proba(self, data: Any, *, groups: str = "own") -> pd.DataFrame:
+    def predict_proba(self, data: Any = None, *, groups: str = "own") -> pd.DataFrame:
         """Return each row's probabilities, in a column for each level, from lowest to highest.
 
         A row with a blank or an unseen category gets NaN, with a warning.
 
         Parameters
         ----------
-        data : data frame, or a file's path
+        data : data frame, or a file's path, optional
+            By default, the rows of the fit.
         groups : {"own", "typical", "average"}, default "own"
             With random effects: put in the modes of each row's own groups, set the effects to 0, or
             average over the population of groups. A row whose own group is blank or unseen gets
@@ -181,6 +184,9 @@ class Regression(FittedRegression):
         }
 
     def _predict(self, data: Any, groups: str) -> tuple[Floats, Array, Any]:
+        if data is None:
+            found = self.model._probabilities(self._analysis.sample.data, groups)
+            return found, np.ones(len(found), dtype=bool), self._index
         model, table = self.model, open_table(data)
         table.follow(self._convention)
         optional = model._optional_columns

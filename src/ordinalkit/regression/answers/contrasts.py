@@ -28,7 +28,16 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
         raise ValueError("`at` must be a dict of values, such as {'sex': ['female', 'male']}.")
     critical_value(confidence)
     given = {analysis.find(name): values for name, values in (at or {}).items()}
-    names = map(analysis.find, one_sided(term, analysis.designs.inputs.__contains__).columns())
+    tree = one_sided(term, analysis.designs.inputs.__contains__)
+    if (bar := tree.parts[-1]).kind == "chain" and bar.value == ("|",):
+        tree = bar.parts[0]
+        for name in map(analysis.find, bar.parts[1].columns()):
+            if given.setdefault(name, grid.usual_values(analysis, name)) is None:
+                raise ValueError(
+                    f"{name!r} holds numbers. Give the values to compare within, as in "
+                    f"at={{{name!r}: [1, 2]}}."
+                )
+    names = map(analysis.find, tree.columns())
     cells = {name: given.pop(name, grid.usual_values(analysis, name)) for name in names}
     for name, values in cells.items():
         if name not in analysis.designs.location.inputs:

@@ -54,6 +54,18 @@ def scale(memory: Memory, x: Any, center: Any = True, scale: Any = True) -> Floa
     return x if scale is False else x / numbers(scale)
 
 
+def mean(memory: Memory, x: Any, na_rm: Any = False) -> float:
+    """Return the mean of the training rows, which have no blanks."""
+    x = _column(memory, x)
+    return float(memory.keep("mean", lambda w: float(w @ x / w.sum())))
+
+
+def sd(memory: Memory, x: Any, na_rm: Any = False) -> float:
+    """Return their standard deviation, with n − 1."""
+    x = _column(memory, x) - mean(memory, x)
+    return float(memory.keep("sd", lambda w: float(np.sqrt(w @ x**2 / (w.sum() - 1)))))
+
+
 def poly(memory: Memory, x: Any, degree: Any = 1, raw: Any = False) -> Floats:
     """Return polynomials of each degree from 1, orthonormal over the training rows."""
     x, degree = _column(memory, x), _whole(degree, "degree", 1, MAX_DEGREE)

@@ -48,12 +48,16 @@ def place_of(value: Any, levels: Iterable[str], what: str) -> int:
     return place
 
 
-def _factor(memory: Memory, x: Any, levels: Any = None, labels: Any = None) -> pd.Categorical:
+def _factor(
+    memory: Memory, x: Any, levels: Any = None, labels: Any = None, ordered: Any = False
+) -> pd.Categorical:
     if not isinstance(x, pd.Categorical):
         if (x := numbers(x)).ndim != 1:
             raise ValueError("its first argument must be one column")
         x = pd.Categorical(x)
         x = recoded(x, list(dict.fromkeys(map(spelt, x.categories.tolist()))))
+    if ordered:
+        x = x.as_ordered()
     if levels is not None:
         listed = [spelt(level) for level in _c(memory, levels)]
         others = x[(x.codes >= 0) & (recoded(x, listed).codes < 0)].unique()
@@ -151,6 +155,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cut": _cut,
     "ifelse": _ifelse,
     "log": _log,
+    "mean": bases.mean,
     "ns": bases.ns,
     "offset": _each(np.asarray),
     "pmax": _among(np.maximum),
@@ -159,6 +164,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "relevel": _relevel,
     "round": _round,
     "scale": bases.scale,
+    "sd": bases.sd,
 }
 
 _ARITHMETIC: dict[str, Any] = {

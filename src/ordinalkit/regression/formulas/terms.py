@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from ordinalkit._arguments import argument
 from ordinalkit.regression.formulas.functions import FACTORS
 from ordinalkit.regression.formulas.syntax import Node, parse
 
@@ -68,7 +69,13 @@ def split(formula: str) -> tuple[str, Node]:
             f"got {formula[:100]!r}."
         )
     response, right = tree.parts
-    if response.kind == "call" and response.value in FACTORS and len(response.parts) == 1:
+    if response.kind == "call" and response.value in FACTORS and response.parts:
+        if any(part.kind != "keyword" or part.value != "ordered" for part in response.parts[1:]):
+            raise ValueError(
+                f"The left of the ~ must be one column; got {response}. List its levels in "
+                + argument("order")
+                + "."
+            )
         response = response.parts[0]
     if response.kind != "column":
         raise ValueError(
