@@ -122,10 +122,12 @@ def test_saving_never_replaces_the_table(tmp_path):
         ok.regress("y ~ wait", tmp_path / "contrasts.csv", order=LEVELS).save(tmp_path)
 
 
-def test_the_manual_runs_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+@pytest.mark.filterwarnings("ignore:.*did not see")
+@pytest.mark.parametrize("name", ["inference.md", "random-effects.md"])
+def test_the_manual_runs_and_prints_what_it_shows(name, tmp_path, monkeypatch, capsys):
     import matplotlib.pyplot as plt
 
-    page = (Path(__file__).parents[2] / "docs" / "inference.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / name).read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     plt.switch_backend("agg")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})

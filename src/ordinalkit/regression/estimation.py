@@ -1,11 +1,15 @@
 """From terms and rows to a fit: learn the designs, and choose the fitter."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from ordinalkit._arguments import argument
 from ordinalkit._messages import listing
+from ordinalkit.inference.record import Fit
+from ordinalkit.inference.summary import describe_separation
 from ordinalkit.regression.analysis import Analysis, Designs, Predictors
 from ordinalkit.regression.fixed import FixedEffects
 from ordinalkit.regression.formulas.design import Design
@@ -13,6 +17,7 @@ from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import short_name
 from ordinalkit.regression.mixed.components import Components, Progress
 from ordinalkit.regression.mixed.structure import INTERCEPT, RandomDesign, blocks_of
+from ordinalkit.regression.mixed.wording import singularities
 
 
 def analyse(
@@ -76,3 +81,22 @@ def _check_supported(fixed: FixedEffects) -> None:
             "Random effects need the cumulative family. Leave out " + argument("family") + ", or "
             "drop the random terms and name the groups in " + argument("cluster") + "."
         )
+
+
+def warn_of(fit: Fit, random: Components | None) -> None:
+    """Warn of separation, of a stop short of the optimum, and of a singular fit."""
+    if fit.status == "unbounded":
+        warnings.warn(
+            f"Separation: {describe_separation(fit.separated)}, so some coefficients have no "
+            "finite best value. Merge sparse categories or levels.",
+            stacklevel=4,
+        )
+    elif fit.status == "stopped":
+        warnings.warn(
+            "The fit stopped before it converged, so its figures are not reliable. Simplify the "
+            "model.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    for note in singularities(random, fit) if random else ():
+        warnings.warn(note, stacklevel=4)

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit._arguments import argument
@@ -19,10 +18,9 @@ from ordinalkit._types import Array, Floats
 from ordinalkit._weights import check_weights
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.record import Fit
-from ordinalkit.inference.summary import describe_separation
 from ordinalkit.links import LINKS
 from ordinalkit.regression.analysis import Analysis, Designs
-from ordinalkit.regression.estimation import analyse
+from ordinalkit.regression.estimation import analyse, warn_of
 from ordinalkit.regression.facts import facts_of
 from ordinalkit.regression.fixed import FixedEffects
 from ordinalkit.regression.formulas.design import Design
@@ -38,7 +36,6 @@ from ordinalkit.regression.mixed.components import (
     Progress,
 )
 from ordinalkit.regression.mixed.structure import RandomDesign, random_columns
-from ordinalkit.regression.mixed.wording import singularities
 from ordinalkit.regression.sample import Roles, Sample, sorted_categories
 from ordinalkit.regression.summary import RegressionSummary, summarise
 from ordinalkit.scale import Scale, sorting
@@ -216,9 +213,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         self._random = None if random is None else dict(vars(random))
         self._record = fit.to_plain()
         self._facts = asdict(facts_of(analysis, self.formula, terms, labels))
-        _warn(fit)
-        for note in singularities(random, fit) if random else ():
-            warnings.warn(note, stacklevel=3)
+        warn_of(fit, random)
         return analysis
 
     def _designs(self) -> Designs:
@@ -299,19 +294,3 @@ def _typed(column: pd.Series, is_factor: bool) -> Any:
     found = pd.Categorical(column)
     found = found.rename_categories([spelt(level) for level in found.categories.tolist()])
     return found if column.dtype == "category" else sorted_categories(found)
-
-
-def _warn(fit: Fit) -> None:
-    if fit.status == "unbounded":
-        warnings.warn(
-            f"Separation: {describe_separation(fit.separated)}, so some coefficients have no "
-            "finite best value. Merge sparse categories or levels.",
-            stacklevel=4,
-        )
-    elif fit.status == "stopped":
-        warnings.warn(
-            "The fit stopped before it converged, so its figures are not reliable. Simplify the "
-            "model.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )

@@ -53,9 +53,9 @@ def test_predictions_for_known_typical_average_and_unseen_groups(fit):
     assert_allclose(predicted(rows, groups="average"), everyone, atol=1e-7)
     assert_allclose(fit.probabilities(rows[["x", "arm"]])["estimate"], everyone, atol=1e-7)
     for new in (rows.assign(judge="new"), rows.assign(judge=None), rows.drop(columns="judge")):
-        with pytest.warns(UserWarning, match="1 of the rows have no 'judge'.* averaged"):
+        with pytest.warns(UserWarning, match=r"1 of the rows have no 'judge'.* averaged"):
             assert_allclose(predicted(new), averaged(fit, shift + own_item, judges), atol=1e-7)
-    with pytest.raises(ValueError, match="groups.* must be one of"):
+    with pytest.raises(ValueError, match=r"groups.* must be one of"):
         predicted(rows, groups="all")
 
 

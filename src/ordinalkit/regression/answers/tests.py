@@ -13,6 +13,7 @@ from ordinalkit.inference.record import Fit
 from ordinalkit.inference.refits import caveat, likelihood_ratio
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.mixed.boundary import boundary_p_value
+from ordinalkit.regression.mixed.structure import Block
 
 
 class Outcome(NamedTuple):
@@ -85,7 +86,8 @@ def variance_tests(analysis: Analysis) -> pd.DataFrame:
     """Test each random term, and each of its slopes, by leaving it out."""
     fit, blocks, rows = analysis.fit, analysis.predictors.random, {}
     for i, block in enumerate(blocks):
-        trials = {str(block): []} | {
+        trials: dict[str, list[Block]] = {str(block): []}
+        trials |= {
             f"{name} in {block}": [block.only(kept)] for name, kept in block.reductions.items()
         }
         for name, rest in trials.items():

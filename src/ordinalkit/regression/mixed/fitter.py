@@ -24,6 +24,7 @@ from ordinalkit.regression.mixed.components import (
 )
 from ordinalkit.regression.mixed.structure import Block, RandomDesign, random_columns
 from ordinalkit.solvers.link.layout import Rows
+from ordinalkit.solvers.link.newton import Status
 from ordinalkit.solvers.mixed.factor import MAX_DENSE, TooDenseError
 from ordinalkit.solvers.mixed.fit import MixedFit, conditional_effects, fit_mixed, starting_position
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
@@ -100,7 +101,9 @@ class MixedEffects:
         steps, progress = count(1), self.progress
         listener = None if progress is None else lambda value: progress(next(steps), value)
         objective = MixedLikelihood(part, random, self.quadrature_points, listener)
-        start = starting_position(objective, np.linalg.solve(to_units, without.estimates))
+        start = starting_position(
+            objective, np.linalg.solve(to_units, without.estimates).astype(float)
+        )
         free = np.pad(without.free, (0, random.size), constant_values=True)
         try:
             solved = fit_mixed(objective, start, free, errors=errors)
@@ -198,7 +201,7 @@ def _record(solution: Solution, blocks: list[Block]) -> Fit:
     jacobian = np.zeros((len(solved.position),) * 2)
     jacobian[:split, :split] = solution.to_units
     jacobian[split:, split:] = np.vstack([part[1] for part in parts])
-    converged = "converged" if solved.converged else "stopped"
+    converged: Status = "converged" if solved.converged else "stopped"
     return replace(
         without,
         extra_names=[name for each in _outline(blocks) for name in parameter_names(*each)],

@@ -95,7 +95,8 @@ class RandomDesign:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "RandomDesign":
         """Undo `to_plain`."""
-        return cls(**plain | {"design": Design(**plain["design"])})
+        design = Design(**plain["design"])
+        return cls(plain["group"], plain["intercept"], plain["correlated"], design)
 
     def to_plain(self) -> dict[str, Any]:
         """Return plain values, for a model file."""

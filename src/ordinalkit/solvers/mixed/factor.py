@@ -16,7 +16,7 @@ from ordinalkit._types import Array, Floats
 from ordinalkit.solvers.cholesky import cholesky
 from ordinalkit.solvers.mixed import loops
 
-#: The most effects in the dense block. Three such blocks, of 800 MB each, are held at once.
+#: The most effects in the dense block. It then takes 800 MB, and a fit holds three or four.
 MAX_DENSE = 10_000
 _SPARSE_COST = 12  # the time of a product in the sparse loops, in those of LAPACK
 _WORK_AT_ONCE = 100_000_000  # products between two returns to Python
