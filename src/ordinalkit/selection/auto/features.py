@@ -33,7 +33,7 @@ class TableFeatures(BaseEstimator):
         most = min(_MOST_CATEGORIES, max(_MOST_VALUES // len(frame), 10))
         self.scored_ = [i for i, size in enumerate(sizes) if size > most]
         self.ordered_ = [
-            i
+            (i, dtype.categories.tolist())
             for i, dtype in enumerate(frame.dtypes)
             if getattr(dtype, "ordered", False) and sizes[i] > 2
         ]
@@ -62,7 +62,7 @@ class TableFeatures(BaseEstimator):
 
     def _joined(self, frame: pd.DataFrame, scores: list[Floats]) -> Floats:
         prepared = np.asarray(self.prepare_.transform(self._without_scored(frame)))
-        codes = [self._codes(frame, i)[:, None] for i in self.ordered_]
+        codes = [category_codes(frame.iloc[:, i], order)[:, None] for i, order in self.ordered_]
         added = [*scores, *(np.where(each < 0, np.nan, each) for each in codes)]
         if not prepared.shape[1]:  # every column is text, and blank
             added.append(np.zeros((len(frame), 1)))

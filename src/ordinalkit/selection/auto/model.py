@@ -235,7 +235,9 @@ class AutoOrdinal(ProbabilisticClassifier):
 
         def calibration(cumulative: Floats) -> Any:
             probabilities = differences(cumulative)
-            return calibrate(probabilities, ranks, weights, predicted=self._decide(probabilities))
+            curves = calibrate(probabilities, ranks, weights, predicted=self._decide(probabilities))
+            # A model file is much quicker with arrays than with lists.
+            return [{key: np.array(values) for key, values in each.items()} for each in curves]
 
         self._calibration = calibration(np.tensordot(shares, held_out, axes=1))
         self._member_calibrations = {n: calibration(t.held_out) for n, t in trials.items()}

@@ -69,10 +69,17 @@ def boost(
     With no splits, it boosts once on every row, for `max_rounds`.
     """
     lightgbm, settings = import_lightgbm(), _FIXED | settings
+    constant = _constant(ranks, weights, sum(len(test) for _, test in splits))
+    everything = [(np.arange(len(X)), np.arange(0))]
+    if settings.get("extra_trees"):
+        # LightGBM never draws a feature's highest cut, which would merge its top two values. A row
+        # above all others, in no split, takes that cut.
+        X = np.vstack((X, 2 * np.abs(np.fmax.reduce(X)) + 1))
+        ranks, weights = np.append(ranks, 0), np.append(weights, 0)
     # One binned table serves every split: a held-out row has no gradient, and still gets its f.
     table = lightgbm.Dataset(X, params=settings).construct()
     if all(table.feature_num_bin(column) < 2 for column in range(X.shape[1])):
-        return _constant(ranks, weights, sum(len(test) for _, test in splits))
+        return constant
     runs = [
         _Run(
             lightgbm.Booster(settings | {"seed": settings["seed"] + 100 * number}, table),
@@ -80,7 +87,7 @@ def boost(
             weights,
             *split,
         )
-        for number, split in enumerate(splits or [(np.arange(len(X)), np.arange(0))])
+        for number, split in enumerate(splits or everything)
     ]
     errors: list[float] = []
     best = 0

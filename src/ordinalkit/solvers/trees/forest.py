@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.trees.packed import Trees, joined, one_tree
 
 SHRINKAGES = (0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+_FEWEST_TREES = 3
 _KEPT_BY_RANDOM = 0.8  # random splits need no bootstrap; the rest is left out to score on
 
 
@@ -63,14 +65,12 @@ class Grower:
         squares, counts = np.zeros((n_rows, len(shrinkages))), np.zeros(n_rows)
         has_blanks = bool(np.isnan(self.X).any())
         X_scored, trees = self.X[self.scored], []
-        tasks = (
-            delayed(self._tree)(seed, X_scored, has_blanks)
-            for number, seed in enumerate(seeds)
-            if number < 3 or not stop()
+        wanted = chain(
+            seeds[:_FEWEST_TREES], takewhile(lambda _: not stop(), seeds[_FEWEST_TREES:])
         )
-        for tree, unseen, reached in Parallel(n_jobs, backend="threading", return_as="generator")(
-            tasks
-        ):
+        tasks = (delayed(self._tree)(seed, X_scored, has_blanks) for seed in wanted)
+        parallel = Parallel(n_jobs, backend="threading", return_as="generator")
+        for tree, unseen, reached in parallel(tasks):
             _add_out_of_bag(_shrunk(tree, shrinkages), unseen, reached, sums, squares)
             counts[unseen] += 1
             trees.append(tree)
