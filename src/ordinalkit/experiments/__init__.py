@@ -5,10 +5,11 @@ Describe an `Experiment` as `Dataset` and `Model` objects, or in a file, and pas
 """
 
 from ordinalkit.experiments.data import Dataset
-from ordinalkit.experiments.design import Experiment, Model
+from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.engine import preview, run
 from ordinalkit.experiments.own_metrics import Metric
 from ordinalkit.experiments.plan import Preview
+from ordinalkit.experiments.recipes import Model
 from ordinalkit.experiments.records import Run
 from ordinalkit.experiments.reporting.report import Report, report
 from ordinalkit.experiments.results import Results

@@ -16,8 +16,8 @@ from ordinalkit._splits import stratified_splits
 from ordinalkit._types import Floats, Ints
 from ordinalkit._weights import check_weights
 from ordinalkit.datasets import load_partitions
-from ordinalkit.experiments.counts import parts_of_rows
 from ordinalkit.experiments.fingerprint import fingerprint
+from ordinalkit.models.cases import divided
 from ordinalkit.models.rules import Rule, whole
 from ordinalkit.scale import Scale
 
@@ -61,13 +61,17 @@ class Rows:
 
         The parts' weights sum to their row's, so a fit on all of them is unchanged.
         """
-        parts = parts_of_rows(self.X, self.ranks, self.weights) if self.groups is None else None
-        if parts is None or self.weights is None:
+        weights = self.weights
+        if weights is None or self.groups is not None or sparse.issparse(self.X):
             return self
-        origin = np.repeat(np.arange(len(parts)), parts)
-        return replace(
-            self.take(origin), weights=self.weights[origin] / parts[origin], origin=origin
-        )
+        kept = np.flatnonzero(weights)
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(self.X).iloc[kept], index=False)
+        patterns = hashes.factorize()[0][:, None].astype(np.float64)
+        origin = kept[divided(patterns, self.ranks[kept], weights[kept])[0]]
+        if len(origin) == len(kept):
+            return self
+        shares = weights[origin] / np.bincount(origin)[origin]
+        return replace(self.take(origin), weights=shares, origin=origin)
 
     def notices(self, name: str) -> list[str]:
         """Say so if these are the parts of a table of counts."""

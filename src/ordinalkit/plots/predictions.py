@@ -93,7 +93,7 @@ def partial_dependence(
     rows = np.flatnonzero(weights)
     if len(rows) > _AVERAGED_ROWS:
         rng, shares = np.random.default_rng(0), weights / weights.sum()
-        rows = rng.choice(len(table), _AVERAGED_ROWS, replace=np.ptp(weights) > 0, p=shares)
+        rows = rng.choice(len(table), _AVERAGED_ROWS, replace=bool(np.ptp(weights)), p=shares)
         weights = np.ones(len(table))
     curves = []
     for place in places:

@@ -1,19 +1,17 @@
 """Grid search by cross-validation."""
 
-import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral
 from time import perf_counter
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, indexable
 
+from ordinalkit._arguments import message_of
 from ordinalkit._frames import as_pandas, in_memory
 from ordinalkit._inspect import final_model, given_order
 from ordinalkit._messages import listing
@@ -26,17 +24,17 @@ from ordinalkit.models.routing import (
     check_requested,
     fit_weighted,
     group_parameters,
-    with_configuration,
 )
 from ordinalkit.models.rules import check_rules, either, one_of, whole
 from ordinalkit.scale import Scale, as_labels
 from ordinalkit.selection.catalogue import default_grid
+from ordinalkit.selection.evaluation import Evaluation
 from ordinalkit.selection.grid import Cell, list_cells
 from ordinalkit.selection.refitted import Refitted
-from ordinalkit.selection.scores import STEADY_METRICS, Scores
+from ordinalkit.selection.scores import Scores
 from ordinalkit.selection.scoring import Scorers, is_multimetric, read_scoring
-from ordinalkit.selection.sweep import Branch, Fold, Outcome, Rows, plan_branches
-from ordinalkit.selection.walk import is_cheap, walk
+from ordinalkit.selection.sweep import Fold, Rows, plan_branches
+from ordinalkit.selection.walk import is_cheap
 
 _RULES = {
     "strategy": one_of("grid", "walk"),
@@ -248,82 +246,21 @@ class OrdinalSearchCV(Refitted):
         scores: Scores,
         metric: str,
     ) -> None:
-        """Fill `scores`, and drop from it the cells that a walk passed by."""
-        cells = scores.cells
-        branches = plan_branches(estimator, cells)
+        branches = plan_branches(estimator, scores.cells)
         for branch in branches:
             self._configured(branch.model, scale)
-        means, n_rows = np.full(len(cells), np.nan), len(np.union1d(*splits[0]))
-        walks = self.strategy == "walk" and not is_cheap(len(cells), n_rows)
-        folds = enumerate(Fold(rows, split, estimator, revisited=walks) for split in splits)
-
-        def score(numbers: Iterable[int], on: Iterable[tuple[int, Fold]]) -> None:
-            wanted = [branch.only(set(numbers)) for branch in branches]
-            self._score_step(on, wanted, scale, scorers, scores)
-
+        evaluation = Evaluation(branches, scale, scorers, scores, self.n_jobs, self.verbose)
+        n_rows = len(np.union1d(*splits[0]))
+        walks = self.strategy == "walk" and not is_cheap(len(scores.cells), n_rows)
+        folds = (Fold(rows, split, estimator, revisited=walks) for split in splits)
         with warnings.catch_warnings(record=True) as caught, single_blas_thread():
             warnings.simplefilter("always")
-            if not walks:
-                score(range(len(cells)), folds)
+            if walks:
+                evaluation.walk(list(folds), metric, n_rows)
             else:
-                kept, scored = list(folds), list[int]()
-                sizes = [len(test) for _, test in splits]
-                races = getattr(scorers[metric], "name", None) in STEADY_METRICS
-                for step in walk(cells, means, kept[0][1].usual_settings(branches[0]), n_rows):
-                    scored += step
-                    for number, fold in kept:
-                        score(step, [(number, fold)])
-                        if races and number + 1 < len(kept):
-                            step = scores.race(step, metric, means, sizes[: number + 1])
-                    means[:] = scores.means(metric)
-                scores.keep(sorted(scored))
-        for message, category in dict.fromkeys((str(w.message), w.category) for w in caught):
+                evaluation.cover(folds)
+        for message, category in dict.fromkeys((message_of(w.message), w.category) for w in caught):
             warnings.warn(message, category, stacklevel=3)
-
-    def _score_step(
-        self,
-        folds: Iterable[tuple[int, Fold]],
-        branches: list[Branch],
-        scale: Scale,
-        scorers: Scorers,
-        scores: Scores,
-    ) -> None:
-        n_jobs = effective_n_jobs(self.n_jobs)
-        # Our solvers release the GIL, and their threads can share a fold's matrices.
-        threads = n_jobs == 1 or all(isinstance(b.model, OrdinalClassifier) for b in branches)
-        tasks = (
-            (number, task)
-            for number, fold in folds
-            for task in fold.tasks(branches, scale, scorers, prepare_now=not threads)
-        )
-        runs = [run for branch in branches for run in branch.runs]
-        stopped: list[bool] = []
-        if n_jobs == 1:
-            results = (_collect(number, task, stopped) for number, task in tasks)
-        else:
-            pool = Parallel(n_jobs, "threading" if threads else None, "generator", batch_size=1)
-            collect = delayed(with_configuration(_collect))
-            results = pool(collect(number, task, stopped) for number, task in tasks)
-        try:
-            for done, (number, outcomes) in enumerate(results, start=1):
-                for outcome in outcomes:
-                    scores.add(number, outcome)
-                if self.verbose and done % len(runs) == 0:
-                    cells = sum(map(len, runs))
-                    print(f"Fold {number + 1} of {scores.n_folds}: {cells} cells", file=sys.stderr)
-        finally:
-            stopped.append(True)  # after Ctrl-C, threads end with their present cell
-
-
-def _collect(
-    number: int, task: Callable[[], Iterator[Outcome]], stopped: list[bool]
-) -> tuple[int, list[Outcome]]:
-    outcomes = []
-    for outcome in task():
-        outcomes.append(outcome)
-        if stopped:
-            break
-    return number, outcomes
 
 
 def _winner(scores: Scores, metric: str, ties: str) -> int:

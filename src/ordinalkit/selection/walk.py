@@ -81,7 +81,7 @@ class _Lattice:
     def __init__(self, cells: Sequence[Cell]) -> None:
         axes: dict[Spot, tuple[str, list[Any]]] = {}
         for name in cells[0]:
-            given = [cell.get(name) for cell in cells]
+            given: list[Any] = [cell.get(name) for cell in cells]
             values = list({identity(value): value for value in given}.values())
             values = sorted(values) if _are_numbers(values) else values
             place = {identity(value): i for i, value in enumerate(values)}
@@ -97,7 +97,7 @@ class _Lattice:
         """Return the number of the cell nearest to some values, on a logarithmic scale."""
         spot = []
         for name, values in self._axes:
-            wanted = start.get(name)
+            wanted: Any = start.get(name)
             if _are_numbers([wanted, *values]) and min([wanted, *values]) > 0:
                 spot.append(int(np.argmin([abs(log(value / wanted)) for value in values])))
             else:

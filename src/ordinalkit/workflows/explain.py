@@ -7,7 +7,8 @@ import numpy as np
 
 from ordinalkit._arguments import argument
 from ordinalkit._messages import listing, suggestion
-from ordinalkit.experiments.design import Model
+from ordinalkit.experiments.data import Rows
+from ordinalkit.experiments.recipes import Model
 from ordinalkit.preprocessing.columns import PrepareColumns, blank_cells
 from ordinalkit.preprocessing.spelling import places
 from ordinalkit.selection.catalogue import Grid
@@ -58,10 +59,10 @@ def statistical_pom(
     return model
 
 
-def cautions(problem: Problem) -> list[str]:
+def cautions(problem: Problem, rows: Rows) -> list[str]:
     """Say where POM's standard errors would mislead, and how `regress` gets them right."""
-    found = []
-    if problem.weights is not None and _look_sampled(problem):
+    found: list[str] = []
+    if _look_sampled(rows):
         found.append(
             "These weights look like sampling weights, but the standard errors count each as that "
             "many rows, and may be far too small. Use `regress` with "
@@ -105,14 +106,12 @@ class Explained:
         return self._model.proportional_odds_test(*self._rows, terms=self._terms)
 
 
-def _look_sampled(problem: Problem) -> bool:
-    """Counts are whole, and belong to rows that share their features with other levels' rows."""
-    weights = np.asarray(problem.weights)
-    if np.any(weights != np.round(weights)):
-        return True
-    with_labels = problem.X.assign(**{problem.target: problem.y})
-    tallied = problem.X.duplicated(keep=False).mean() > 0.5 and not with_labels.duplicated().any()
-    return bool(weights.mean() > 2 and not tallied)
+def _look_sampled(rows: Rows) -> bool:
+    """Tell weights that are fractions, or that are large though the rows are not a tally."""
+    if (weights := rows.weights) is None:
+        return False
+    fractions = np.any(weights != np.round(weights))
+    return bool(fractions or (weights.mean() > 2 and rows.as_cases().origin is None))
 
 
 def _pair(table: Table, text: str) -> tuple[str, str]:

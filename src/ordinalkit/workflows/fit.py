@@ -12,8 +12,8 @@ from ordinalkit._arguments import argument
 from ordinalkit._splits import stratified_splits
 from ordinalkit._text import printable
 from ordinalkit.experiments.data import Rows, Split, checked_rows
-from ordinalkit.experiments.design import Model, recipe_for
 from ordinalkit.experiments.fitting import Recipe, Task
+from ordinalkit.experiments.recipes import Model, recipe_for
 from ordinalkit.metrics import Scorer
 from ordinalkit.report.findings import describe_parameters
 from ordinalkit.selection.catalogue import Entry, find
@@ -99,7 +99,7 @@ def fit_table(
     tuning = Tuning.of(rows, metric, costs, search, random_state)
     if entry.name == "pom":
         planned = explain.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
-        notes.add(*explain.cautions(problem))
+        notes.add(*explain.cautions(problem, whole))
     else:
         planned = tuning.model(entry, notes, settings, grid)
     recipe = _recipe(planned, rows, tuning, folds, random_state)
@@ -173,7 +173,8 @@ class Fit:
     def _held_out(self) -> HeldOut | None:
         """Fit again without each fold, until enough rows have been held out to set intervals."""
         rows, recipe = self._rows.as_cases(), self._recipe.fixed_at(self._search.best_params_)
-        n_folds, parts = int(np.clip(len(rows.ranks) // _CALIBRATION_ROWS, 5, 50)), []
+        n_folds = int(np.clip(len(rows.ranks) // _CALIBRATION_ROWS, 5, 50))
+        parts: list[Any] = []
         try:
             with warnings.catch_warnings(action="ignore"):  # the fit on all rows has had its say
                 for train, test in stratified_splits(rows.ranks, n_folds, recipe.seed, rows.groups):

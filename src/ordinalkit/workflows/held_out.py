@@ -95,7 +95,9 @@ class HeldOut:
             probabilities = None if self.probabilities is None else self.probabilities[own]
             ends[own] = intervals_by(rule, self.predicted[own], probabilities, coverage)
         covered = (ends[:, 0] <= self.true) & (self.true <= ends[:, 1])
-        mean = np.average([covered, np.diff(ends)[:, 0] + 1], axis=1, weights=self.weights)
+        mean = np.average(
+            np.array([covered, np.diff(ends)[:, 0] + 1]), axis=1, weights=self.weights
+        )
         return float(mean[0]), float(mean[1])
 
 

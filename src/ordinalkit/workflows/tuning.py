@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.preprocessing import FunctionTransformer
 
 from ordinalkit._arguments import argument
 from ordinalkit.experiments.data import Rows
-from ordinalkit.experiments.design import Model, metric_name
 from ordinalkit.experiments.fitting import Recipe
+from ordinalkit.experiments.recipes import Model, metric_name
 from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.selection.budget import plan
 from ordinalkit.selection.catalogue import Entry, Grid
@@ -71,11 +70,8 @@ class Tuning:
         notes.add(*planned.notices, warn=False)
         model = Model(entry.name, settings=settings, grid=planned.grid, max_rows=planned.max_rows)
         model._strategy, model._refit_settings = self.search, planned.refit_settings
-        if entry.takes == "columns":
-            model._prepare = FunctionTransformer()  # it only records the columns' names
-        else:
-            named = hasattr(built, "summary")
-            model._prepare = PrepareColumns(fill=entry.takes == "numbers", keep_names=named)
+        if hasattr(built, "summary"):
+            model._prepare = PrepareColumns()  # so that the summary has the columns' names
         return model
 
     def decision(self) -> Any:

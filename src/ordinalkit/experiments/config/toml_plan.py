@@ -19,17 +19,12 @@ from ordinalkit.experiments.config.toml_schema import (
     parse_toml,
 )
 from ordinalkit.experiments.data import Dataset, partition_folders
-from ordinalkit.experiments.design import (
-    Experiment,
-    Model,
-    check_names,
-    metric_name,
-    preparation,
-)
+from ordinalkit.experiments.design import Experiment, check_names
 from ordinalkit.experiments.estimators import imported, member
 from ordinalkit.experiments.orca.matlab import parse_vector
 from ordinalkit.experiments.own_metrics import Metric, costs_of
 from ordinalkit.experiments.plan import Plan
+from ordinalkit.experiments.recipes import Model, metric_name, preparation
 from ordinalkit.selection.parameters import ParameterError
 from ordinalkit.tables.problem import load_problem
 

@@ -11,7 +11,7 @@ from typing import Any
 from ordinalkit._messages import suggestion
 from ordinalkit.experiments.config.places import FileError, located
 from ordinalkit.experiments.data import SEED, Dataset, partition_folders, require
-from ordinalkit.experiments.design import Experiment, Model
+from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.orca.ini import (
     FIXED,
     GENERAL,
@@ -35,6 +35,7 @@ from ordinalkit.experiments.orca.methods import (
 )
 from ordinalkit.experiments.orca.results import portable
 from ordinalkit.experiments.plan import Plan
+from ordinalkit.experiments.recipes import Model
 from ordinalkit.experiments.results import endings
 from ordinalkit.models.rules import Rule, whole
 from ordinalkit.preprocessing.standardize import Standardize

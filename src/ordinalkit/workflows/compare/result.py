@@ -78,7 +78,7 @@ class Comparison:
         self._board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
 
         self.leaderboard, self.notes = self._board.frame(), notes
-        self.best_name = self._board.winner and self._board.winner.model
+        self.best_name = self._board.winner.model if self._board.winner else None
         self.tied = [standing.model for standing in self._board.tied()]
         self._fold_models = [
             fitted
