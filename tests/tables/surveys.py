@@ -79,7 +79,7 @@ def in_every_format(folder, n_rows=60):
     typed.to_feather(paths["feather"])
     named = {"column_labels": {"age": "How old are you?"}}
     pyreadstat.write_xport(table, paths["xpt"], **named)
-    levels = {"region": table.region.dropna().unique(), "satisfaction": ORDER}
+    levels = {"region": sorted(table.region.dropna().unique()), "satisfaction": ORDER}
     labels = {name: dict(enumerate(each, start=1)) for name, each in levels.items()}
     for name, each in labels.items():
         table[name] = table[name].map({label: code for code, label in each.items()}).astype(float)

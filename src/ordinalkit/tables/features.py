@@ -8,6 +8,7 @@ import pandas as pd
 from ordinalkit._arguments import argument
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats
+from ordinalkit.preprocessing.spelling import number
 from ordinalkit.tables.advice import advice
 from ordinalkit.tables.reading.columns import Column
 from ordinalkit.tables.reading.table import Table
@@ -59,9 +60,21 @@ def read_features(
                 )
             if not is_text and (doubt := _doubt(values, column, name in insisted, grouped)):
                 table.notices.append(f"Read {name!r} as numbers. " + doubt)
-            kept[name] = values
+            kept[name] = _as_in_text(values) if table.is_typed_file else values
         column.forget()
     return kept, left_out
+
+
+def _as_in_text(values: Floats | pd.Categorical) -> Floats | pd.Categorical:
+    """Arrange unordered labels as they appear, so that a tree's draws don't depend on a format."""
+    if not isinstance(values, pd.Categorical) or values.ordered:
+        return values
+    numbered = all(map(number, values.categories))
+    return (
+        values
+        if numbered
+        else values.set_categories(values.categories[pd.unique(values.dropna().codes)])
+    )
 
 
 def _words(name: str) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ordinalkit import read_table
+from ordinalkit import compare, read_table
 from ordinalkit.tables.problem import load_problem, open_table
 from ordinalkit.tables.write import with_columns
 from tests.tables.surveys import as_text, workbook, write
@@ -50,9 +50,11 @@ def test_questions_that_share_a_tag(title, questions, tmp_path):
     assert (list(table), table.to_numpy().tolist()) == (["Q7 (1)", "Q7 (2)", "Q8"], ANSWERS)
 
 
-def test_a_column_named_as_another_columns_level_is_read_as_it_is(tmp_path):
-    problem = load_problem(write(tmp_path, "arm,arm=b,y\na,0.5,1\nb,1.5,2\nb,2.5,1\n"))
-    assert list(problem.X) == ["arm", "arm=b"]
+def test_a_column_may_be_named_as_another_columns_level(tmp_path):
+    rows = [["ab"[i % 2], i * 7 % 11, i % 3] for i in range(30)]
+    path = write(tmp_path, as_text([["arm", "arm=b", "y"], *rows]))
+    best = compare(path, models=["pom"], folds=2, n_jobs=1).best_model
+    assert list(best.feature_names_in_) == ["arm", "arm=b"]
 
 
 def test_cells_merged_down_a_column_of_an_opendocument_sheet(tmp_path):

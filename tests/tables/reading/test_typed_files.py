@@ -7,6 +7,7 @@ import ordinalkit as ok
 from ordinalkit._arguments import as_flag, spell
 from ordinalkit.tables.problem import load_problem, open_table
 from ordinalkit.tables.reading.formats import typed_files
+from tests.cli.commands import succeed
 from tests.tables.surveys import ORDER, in_every_format, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -122,3 +123,32 @@ def test_damaged_and_oversized_files_are_refused_by_name(tmp_path, monkeypatch):
     for kind in ("sav", "parquet"):
         with pytest.raises(ValueError, match="limit is 100 cells"):
             open_table(files[kind])
+
+
+def test_five_formats_give_one_regression_and_one_leaderboard(tmp_path):
+    files, options = in_every_format(tmp_path), {"order": ORDER, "missing": [-99]}
+    results = [
+        (
+            ok.regress("satisfaction ~ age + region + pain", files[kind], **options).coefficients,
+            ok.compare(
+                files[kind], models=["pom", "elmop"], folds=2, n_jobs=1, **options
+            ).leaderboard.drop(columns="seconds"),
+        )
+        for kind in ("csv", "xlsx", "sav", "dta", "parquet")
+    ]
+    for result in results[1:]:
+        for table, expected in zip(result, results[0], strict=True):
+            pd.testing.assert_frame_equal(table, expected, check_exact=True)
+
+
+@LABELLED
+def test_a_model_predicts_from_the_file_that_it_was_fitted_on(kind, tmp_path):
+    files, model, out = in_every_format(tmp_path), tmp_path / "m.skops", tmp_path / "out.csv"
+    succeed("fit", files[kind], "--model", "pom", "--missing", "age=-99", "--out", model)
+    predictions = []
+    for source in (kind, "csv"):
+        result = succeed("predict", model, files[source], "--out", out)
+        assert "2 in 'age'" in result.stderr
+        assert "on 60 of the 60 rows" in result.stdout
+        predictions.append(pd.read_csv(out)[["region", "prediction", "projection"]])
+    pd.testing.assert_frame_equal(*predictions)

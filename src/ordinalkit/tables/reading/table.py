@@ -156,6 +156,7 @@ class Table:
             else read_frame(source, name)
         )
         self._typed = isinstance(file, Frame)
+        self.is_typed_file = is_file and self._typed
         self._titles: dict[str, str] = {}
         self.header: list[str] | None
         if isinstance(file, Frame):
