@@ -235,7 +235,7 @@ def test_a_model_gets_the_blanks_and_columns_that_it_deals_with():
     pom, forest, auto = (recipe.pipeline[0] for recipe in recipes.values())
     assert not np.isnan(pom.fit_transform(table)).any()
     assert np.isnan(forest.fit_transform(table)).any()
-    assert auto == "passthrough"
+    assert auto.func is None
     small(["auto"], data=data, prepare="none")
     with pytest.raises(ValueError, match="must all be numbers"):
         small(["auto", "pom"], data=data, prepare="none")
