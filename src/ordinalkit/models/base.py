@@ -6,6 +6,7 @@ These see validated features, and ranks among the levels that have rows.
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -73,6 +74,10 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
 
     def _predict_ranks(self, X: Matrix) -> Ints:
         raise NotImplementedError
+
+    def _for_search(self, data: TrainingData) -> TrainingData:
+        """Return the rows for fits that a search will only score."""
+        return replace(data, for_search=True)
 
     def _validation_ranks(self, X: Matrix, data: TrainingData) -> Ints:
         """Predict a search's held-out rows, which are the same for every fit on `data`."""

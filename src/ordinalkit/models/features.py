@@ -59,8 +59,7 @@ def preparation_advice(model: Any, X: Any, *, blanks: bool) -> str | None:
         return None
     name = type(model).__name__
     return (
-        f"{name} takes only numbers{'' if blanks else ', with no blanks'}, but X has "
-        f"{', and '.join(found)}. Prepare the columns first:\n"
+        f"{name} can't take X as it is, with {', and '.join(found)}. Prepare the columns first:\n"
         f"    make_pipeline(ordinalkit.PrepareColumns(), {name}(...))"
     )
 

@@ -221,7 +221,7 @@ class Fold:
         def validate() -> tuple[OrdinalClassifier, TrainingData, Any, Ints]:
             template = clone(branch.model)
             weights = None if declines_weights(template) else train.weights
-            data = replace(template._training_data(X, train.y, weights), for_search=True)
+            data = template._for_search(template._training_data(X, train.y, weights))
             ranks = scale.ranks(template.order_[template._present])
             return template, data, template._features(X_test), ranks
 

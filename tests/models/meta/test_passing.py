@@ -185,6 +185,11 @@ def test_members_see_the_names_of_the_columns():
     by_number = ok.OPBE(ok.POM(alpha=1, nonproportional=[1])).fit(X, Y)
     assert_allclose(model.predict_proba(FRAME), by_number.predict_proba(X))
     with warnings.catch_warnings(action="error"):
+        for member in model.estimator, ok.POM(alpha=1):
+            calibrated = ok.CalibratedOrdinal(member, cv=2).fit(FRAME, Y)
+            assert calibrated.estimators_[0].feature_names_in_.tolist() == list(FRAME)
+            grid = {"decision": ["mode", "median"]}
+            ok.OrdinalSearchCV(ok.OPBE(member), grid, scoring=["mae", "rps"], cv=2).fit(FRAME, Y)
         named = ok.OrderedPartitions().fit(FRAME, Y).predict_proba(FRAME)
     assert_array_equal(named, ok.OrderedPartitions().fit(X, Y).predict_proba(X))
 

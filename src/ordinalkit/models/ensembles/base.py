@@ -100,7 +100,10 @@ class Stack(Wrapper, ProbabilisticClassifier, ThresholdClassifier):
         keys = [(id(member.template), member.columns) for member in members]
         distinct = dict(zip(keys, members, strict=True))
         fit = delayed(with_configuration(_fit_fold))
-        tasks = (fit(m, data, fold) for m in distinct.values() for fold in folds)
+        parts = [*[self._without_names(data)] * (len(folds) - 1), data]
+        tasks = (
+            fit(m, *each) for m in distinct.values() for each in zip(parts, folds, strict=True)
+        )
         with single_blas_thread():  # for any n_jobs, so that the rounding is the same
             done = Parallel(n_jobs=self.n_jobs or 1, backend="threading")(tasks)
         fits = {key: done[i * len(folds) :][: len(folds)] for i, key in enumerate(distinct)}

@@ -148,6 +148,24 @@ class Wrapper(OrdinalClassifier):
             return X
         return _narrow_indices(X) if self._passes_sparse else X.toarray()
 
+    def _for_search(self, data: TrainingData) -> TrainingData:
+        quick = self._without_names(data)
+        self._passes_frames &= quick is data
+        return super()._for_search(quick)
+
+    def _without_names(self, data: TrainingData) -> TrainingData:
+        """Turn a frame into an array where members can't tell, for fits that are thrown away.
+
+        Checking a frame takes longer than a small fit does.
+        """
+        templates = self._templates()
+        if not hasattr(data.X, "iloc") or not all(map(_takes_numbers_only, templates)):
+            return data
+        settings = repr([list(template.get_params().values()) for template in templates])
+        if any(repr(name) in settings for name in getattr(self, "feature_names_in_", ())):
+            return data
+        return replace(data, X=check_array(data.X, dtype=float, order="C", ensure_all_finite=False))
+
     def _check_units(self, X: Matrix) -> None:
         """Speak for scikit-learn's models. Ours speak for themselves."""
         for template in self._templates():
