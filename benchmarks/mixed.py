@@ -67,7 +67,7 @@ def clmm(path, formula, n_rows):
 
 def _work(formula, frame):
     def work():
-        fit = ok.regress(formula, frame)
+        fit = ok.regress(formula, frame, progress=False)
         has_errors = fit.coefficients["std_error"].gt(0).all()
         return fit.log_likelihood if fit.converged and has_errors else np.nan
 
@@ -86,19 +86,18 @@ def _grouped(n_rows):
 def rows(quick):
     """Yield the lines of the table."""
     compared = []
-    for name, (path, formula, n_rows) in CASES.items():
-        n_rows = 300 if quick else n_rows
+    for name, (path, formula, n_rows) in list(CASES.items())[: 1 if quick else None]:
         (own,) = measure(("mixed.ours", str(path), formula, n_rows), cap=600, quick=quick)
         compared.append(Row(f"{name}, {n_rows:,} rows", "", own, clmm(path, formula, n_rows)))
         yield compared[-1]
     mean = geometric_mean(row.ratio for row in compared)
     yield Row("Geometric mean", "100x", given=f"{mean:,.0f}x")
 
-    n_rows, first = 2000 if quick else 73_421, compared[-1].peer._replace(value=None)
+    n_rows, first = 10_000 if quick else 73_421, compared[-1].peer._replace(value=None)
     (own,) = measure(("mixed.ours", str(LECTURES), RATINGS, n_rows), cap=600, quick=quick)
     yield Row(f"Lectures, {n_rows:,} rows, against clmm's time above", "8x, 1,000 MB", own, first)
 
-    small = 10_000 if quick else 100_000
+    small = 5_000 if quick else 100_000
     few, many = measure(*(("mixed.scaling", n * small) for n in (1, 10)), cap=600, quick=quick)
     growth = f"{many.seconds / few.seconds:.1f}x time, "
     growth += f"{many.megabytes / max(few.megabytes, 1):.1f}x memory"
@@ -107,7 +106,9 @@ def rows(quick):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.mixed", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="smaller problems, with no targets")
+    parser.add_argument(
+        "--quick", action="store_true", help="fewer and smaller problems, with no targets"
+    )
     quick = parser.parse_args().quick
     if not shutil.which("Rscript"):
         parser.exit(1, "R is missing. On Debian: apt-get install r-cran-ordinal\n")

@@ -108,6 +108,10 @@ class _Logit(Link):
     def cdf(self, t: Floats) -> Floats:
         return special.expit(t)
 
+    def pdf(self, t: Floats) -> Floats:
+        small = np.exp(-np.abs(t))
+        return small / (1 + small) ** 2
+
     def log_cdf(self, t: Floats) -> Floats:
         return special.log_expit(t)
 

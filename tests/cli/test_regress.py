@@ -59,3 +59,18 @@ def test_weights_with_fractions_point_to_the_other_flag():
 )
 def test_a_mistake_is_one_message(words, message):
     assert message in refusal("regress", *words)
+
+
+def test_random_effects_from_a_file_to_predictions():
+    formula = "y ~ age + (1 | clinic)"
+    result = succeed("regress", "survey.csv", formula, *ORDER, "--quadrature-points", "7")
+    fit = ok.regress(formula, "survey.csv", order=LEVELS, quadrature_points=7)
+    assert str(fit.summary()) in result.stdout
+    assert "(1 | clinic)" in result.stdout.partition("Tests of the random terms")[2]
+    assert "--robust can't" in refusal("regress", "survey.csv", formula, *ORDER, "--robust")
+
+    ok.save(fit, "model.skops")
+    for groups in ("own", "typical", "average"):
+        succeed("predict", "model.skops", "survey.csv", "--groups", groups, "--out", "rows.csv")
+        found = pd.read_csv("rows.csv").filter(like="probability_")
+        assert_allclose(found, fit.predict_proba(groups=groups))

@@ -1,6 +1,6 @@
 """``ordinalkit regress``."""
 
-import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -94,8 +94,10 @@ def regress(
     if baseline:
         arguments["baseline"] = dict(map(_baseline, baseline))
     with progress("Fitting") as advance:
-        # Off a terminal, a step would write a line even for the quickest fit.
-        arguments["progress"] = lambda *at: sys.stderr.isatty() and advance(1, describe_step(*at))
+        slow = time.monotonic() + 2  # off a terminal, the first step that is shown writes a line
+        arguments["progress"] = lambda *at: (
+            time.monotonic() > slow and advance(1, describe_step(*at))
+        )
         fit = fit_formula(**arguments)
         summary = fit.summary(intervals, confidence)
     say(summary)

@@ -78,18 +78,19 @@ def _linearise_block(fit: Fit, spreads: list[Spread], rows: Rows, columns: Float
         by_parameter += [2 * own * (sized @ each.correlations), 2 * sized[:, j] * sized[:, k]]
 
     cuts, shrink = layout.cuts(fit.estimates, rows)
-    order = np.argsort(cuts, axis=1, kind="stable")
-    rising, deviation = np.take_along_axis(cuts, order, 1), np.sqrt(np.maximum(variance, 1e-16))
+    deviation = np.sqrt(np.maximum(variance, 1e-16))
     widths = deviation[:, None] * shrink
-    value, (density, by_width) = np.zeros((len(cuts), len(fit.levels))), np.zeros((2, *cuts.shape))
+    below, density, by_width = np.zeros((3, *cuts.shape))
     for t, mass in _nodes(widths):
-        value += mass * link.probabilities(rising - t * widths)
-        here = mass * link.pdf(cuts - t * widths)
+        moved = cuts - t * widths
+        below += mass * link.cdf(moved)
+        here = mass * link.pdf(moved)
         density += here
         by_width -= t * here
+    value = np.diff(np.sort(np.minimum(below, 1), axis=1), prepend=0, append=1)
 
     # A cut adds to the level below it, and takes from the level above.
-    places = np.argsort(order, axis=1)[:, None, :]
+    places = np.argsort(np.argsort(cuts, axis=1, kind="stable"), axis=1)[:, None, :]
     levels = np.arange(len(fit.levels))[:, None]
     signs = (places == levels).astype(float) - (places + 1 == levels)
     factors = layout.chain(signs * density[:, None], rows, cuts, shrink)
