@@ -4,6 +4,7 @@
 Once a release has shipped that version, its folder must never change.
 """
 
+import io
 import json
 import sys
 import warnings
@@ -36,6 +37,7 @@ SMALL = {
 COSTS = pd.DataFrame([[0, 1, 2], [4, 0, 1], [9, 3, 0]], ORDER, ORDER)
 FORMULAS = {
     "regression": ("satisfaction ~ bs(age, df=4) + region", {}),
+    "regression-mixed": ("satisfaction ~ age + (1 | region)", {}),
     "regression-scale": ("satisfaction ~ age", {"scale": "region", "link": "probit"}),
     "regression-adjacent": ("satisfaction ~ age", {"family": "adjacent", "nonproportional": "age"}),
 }
@@ -102,9 +104,29 @@ def check(folder, tolerance):
     return list(expected)
 
 
+def predicted_table(file):
+    return ok.predict_table(file, file.parents[1] / "training.csv", coverage=0.8).table
+
+
+def store_with_headers(folder):
+    """Save models as the command `fit` does, each beside the table that `predict` then gives."""
+    (folder / "fit").mkdir(exist_ok=True)
+    for name in "pom", "svorlin":  # intervals from probabilities, and from labels alone
+        fit = ok.fit_table(folder / "training.csv", "satisfaction", model=name, order=ORDER)
+        fit.save(file := folder / "fit" / f"{name}.skops")
+        predicted_table(file).to_csv(file.with_suffix(".csv"), index=False)
+
+
+def check_with_header(file):
+    expected = pd.read_csv(file.with_suffix(".csv"))
+    found = pd.read_csv(io.StringIO(predicted_table(file).to_csv(index=False)))
+    pd.testing.assert_frame_equal(found[list(expected)], expected)
+
+
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         print(*check(Path(sys.argv[1]), 1e-12))
     else:
         store(current := STORED / f"version-{FORMAT_VERSION}")
         behaviour.record(current)
+        store_with_headers(current)

@@ -71,6 +71,11 @@ def test_a_stored_file_keeps_its_parameters_answers_summary_and_refit(file):
     behaviour.check(file.parent, file.stem)
 
 
+@pytest.mark.parametrize("file", sorted(stored_models.STORED.glob("*/fit/*.skops")))
+def test_a_stored_file_from_fit_keeps_its_table_and_intervals(file):
+    stored_models.check_with_header(file)
+
+
 @pytest.mark.parametrize(
     "model",
     [
