@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordinalkit._arguments import argument
 from ordinalkit._messages import listing
+from ordinalkit._threads import single_blas_thread
 from ordinalkit._types import Floats, Ints
 from ordinalkit.inference.record import Fit
 from ordinalkit.regression.analysis import Predictors
@@ -72,6 +73,7 @@ class MixedEffects:
             return self.fixed.fit(predictors)
         return self.solve(predictors, errors=False).fit
 
+    @single_blas_thread()  # NumPy's and SciPy's threads would wait for each other at every step
     def solve(self, predictors: Predictors, *, errors: bool = True) -> Solution:
         """Fit a model."""
         random, sample = _random_part(predictors.random), self.fixed.sample
@@ -101,9 +103,8 @@ class MixedEffects:
         steps, progress = count(1), self.progress
         listener = None if progress is None else lambda value: progress(next(steps), value)
         objective = MixedLikelihood(part, random, self.quadrature_points, listener)
-        start = starting_position(
-            objective, np.linalg.solve(to_units, without.estimates).astype(float)
-        )
+        scaled = np.linalg.solve(to_units, without.estimates).astype(float)
+        start = starting_position(objective, scaled)
         free = np.pad(without.free, (0, random.size), constant_values=True)
         try:
             solved = fit_mixed(objective, start, free, errors=errors)
@@ -115,6 +116,7 @@ class MixedEffects:
         solution = Solution(without, without, objective, solved, to_units, unit)
         return solution._replace(fit=_record(solution, predictors.random))
 
+    @single_blas_thread()
     def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
         """Return the profile limits of some slopes, scale coefficients or standard deviations."""
         fit, _, objective, solved, to_units, unit = self.solve(predictors)
@@ -141,6 +143,7 @@ class MixedEffects:
         found = list(spreads(fit, _outline(self.blocks)))
         return averaging.linearise(fit, found, rows, random_columns(self.designs, data), weights)
 
+    @single_blas_thread()
     def components(self, solution: Solution) -> Components:
         """Return what is kept of the model's own random effects."""
         effects = conditional_effects(solution.objective, solution.solved.point)
