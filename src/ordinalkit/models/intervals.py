@@ -8,11 +8,6 @@ thousand pairs for each curve, so it fits a fitted model or a JSON header as it 
 >>> calibration = calibrate(held_out, np.array([0, 0, 0, 0, 0, 0, 1, 1, 2]))
 >>> [interval_ranks(calibration, held_out[:1], coverage).tolist() for coverage in (0.6, 0.8, 0.9)]
 [[[0, 0]], [[0, 1]], [[0, 2]]]
-
-References
-----------
-Lu, Angelopoulos and Pomerantz (2022). Improving trustworthiness of AI disease severity rating in
-medical imaging with ordinal conformal prediction sets.
 """
 
 from numbers import Real
