@@ -14,6 +14,7 @@ from ordinalkit._messages import suggestion
 from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.kernel.svm import SVOREX, SVORIM
 from ordinalkit.models.meta.binary_logistic import BinaryLogistic
+from ordinalkit.models.meta.ranked import Translating
 from ordinalkit.selection.parameters import members_first, names_to_set
 
 Grid = dict[str, list[Any]]
@@ -174,6 +175,8 @@ def default_grid(estimator: Any) -> Grid:
     if isinstance(estimator, Pipeline):
         name, model = estimator.steps[-1]
         return _within(name, default_grid(model))
+    if isinstance(estimator, Translating):
+        return _within("estimator", default_grid(estimator._member()))
     if isinstance(estimator, SVC | SVR):
         return applicable(estimator, _SVM | _TUBE)
     names = [base.__name__ for base in type(estimator).__mro__ if "ordinalkit" in base.__module__]

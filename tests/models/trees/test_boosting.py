@@ -22,8 +22,7 @@ def test_the_arrays_predict_as_lightgbm_does(blanks_in_training):
         each[rng.random(each.shape) < 0.2] = np.nan
     target = np.nan_to_num(known, nan=3).sum(axis=1)
     booster = lightgbm.train({"verbosity": -1}, lightgbm.Dataset(known, target), 8)
-    texts = booster.model_to_string().partition("end of trees")[0].split("\nTree=")[1:]
-    trees = packed.joined([boosting._parsed(text) for text in texts])
+    trees = boosting._parsed(booster.model_to_string())
     assert_allclose(packed.summed(trees, new)[:, 0], booster.predict(new))
 
 

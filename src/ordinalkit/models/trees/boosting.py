@@ -185,6 +185,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
             "min_data_in_leaf": or_default(self.min_samples_leaf, min(max(len(X) // 40, 2), 10)),
             "feature_fraction_bynode": self.max_features,
             "extra_trees": splitter == "random",
+            "max_bin": 127 if splitter == "random" else 255,
             "lambda_l2": self.l2_regularization,
             "num_threads": effective_n_jobs(self.n_jobs) if X.size > _THREADED_VALUES else 1,
             "seed": seed,

@@ -1,5 +1,6 @@
 """Boost a latent value under the all-threshold loss, with LightGBM growing the trees."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from scipy.special import expit, logit
 
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled
-from ordinalkit.solvers.trees.packed import Trees, joined, one_tree
+from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 
 _FIXED = {
     "objective": "none",
@@ -100,7 +101,7 @@ def boost(
                 run.keep()
         if rounds - best > max(_PATIENCE, best // 5) or stop():
             break
-    trees = joined([tree for run in runs for tree in run.trees()])
+    trees = joined([run.trees() for run in runs])
     trees["values"] /= len(runs)
     cuts = np.mean([run.kept.cuts for run in runs], axis=0)
     held_out = np.vstack([expit(run.kept.cuts - run.kept.held_out[:, None]) for run in runs])
@@ -114,7 +115,7 @@ def _constant(ranks: Ints, weights: Floats, n_held_out: int) -> Boosted:
 
 
 def _no_tree() -> Trees:
-    return one_tree([], [], [], np.empty((0, 2)), [[0.0]])
+    return stacked([1], [], [], [], np.empty((0, 2)), [[0.0]])
 
 
 def _first_cuts(ranks: Ints, weights: Floats) -> Floats:
@@ -148,11 +149,10 @@ class _Run:
     def keep(self) -> None:
         self.kept = self._state
 
-    def trees(self) -> list[Trees]:
+    def trees(self) -> Trees:
         if not self.kept.n_trees:
-            return [_no_tree()]
-        text = self._booster.model_to_string(num_iteration=self.kept.n_trees)
-        return [_parsed(part) for part in text.partition("end of trees")[0].split("\nTree=")[1:]]
+            return _no_tree()
+        return _parsed(self._booster.model_to_string(num_iteration=self.kept.n_trees))
 
     def _derivatives(self, latent: Floats, _: Any) -> tuple[Array, Array]:
         self._state = _State(self._booster.current_iteration(), self._cuts, latent[self._test])
@@ -167,18 +167,17 @@ class _Run:
 
 
 def _parsed(text: str) -> Trees:
-    """Read a tree of LightGBM's model text, which numbers its splits and leaves as we do."""
-    fields = dict(line.split("=") for line in text.splitlines() if "=" in line)
+    """Read the trees of LightGBM's model text, which numbers splits and leaves as we do."""
 
     def numbers(name: str, dtype: type) -> Array:
-        return np.array(fields.get(name, "").split(), dtype=dtype)
+        return np.array(" ".join(re.findall(f"\n{name}=(.*)", text)).split(), dtype=dtype)
 
     threshold, kind = numbers("threshold", float), numbers("decision_type", int)
     # Bit 1 sends blanks left. A split that met none (bits 2 and 3 clear) takes a blank as 0.
     blank_left = np.where(kind >> 2 == 0, threshold >= 0, kind & 2)
     children = np.column_stack((numbers("left_child", int), numbers("right_child", int)))
-    values = numbers("leaf_value", float)[:, None]
-    return one_tree(numbers("split_feature", int), threshold, blank_left, children, values)
+    splits = numbers("split_feature", int), threshold, blank_left, children
+    return stacked(numbers("num_leaves", int), *splits, numbers("leaf_value", float)[:, None])
 
 
 @compiled

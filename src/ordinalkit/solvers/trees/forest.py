@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled
-from ordinalkit.solvers.trees.packed import Trees, joined, one_tree
+from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 
 SHRINKAGES = (0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 _FEWEST_TREES = 3
@@ -112,7 +112,8 @@ def _packed(tree: Any, shrinkage: Floats) -> Trees:
     is_split = tree.children_left >= 0
     number = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split))
     children = np.column_stack((tree.children_left, tree.children_right))[is_split]
-    return one_tree(
+    return stacked(
+        [tree.n_leaves],
         tree.feature[is_split],
         tree.threshold[is_split],
         tree.missing_go_to_left[is_split],

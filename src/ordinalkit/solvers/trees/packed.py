@@ -31,9 +31,16 @@ _VISITS = 4_000_000  # rows times trees, between returns to Python
 _ABREAST = 16  # rows that go down a tree together, so that their loads overlap
 
 
-def one_tree(feature: Any, threshold: Any, blank_left: Any, children: Any, values: Any) -> Trees:
-    """Return a set of one tree, whose root is its first split, or else its only leaf."""
-    parts = [0 if len(feature) else -1], feature, threshold, blank_left, children, values
+def stacked(
+    n_leaves: Any, feature: Any, threshold: Any, blank_left: Any, children: Any, values: Any
+) -> Trees:
+    """Return trees whose arrays come one after another, each numbering its own nodes from 0."""
+    leaves = np.asarray(n_leaves)
+    splits = leaves - 1
+    splits_before, leaves_before = np.cumsum(splits) - splits, np.cumsum(leaves) - leaves
+    roots = np.where(splits > 0, splits_before, ~leaves_before)
+    children = _renumbered(children, splits, splits_before, leaves_before)
+    parts = roots, feature, threshold, blank_left, children, values
     return {
         name: np.ascontiguousarray(part, dtype=dtype)
         for (name, (dtype, _)), part in zip(_LAYOUT.items(), parts, strict=True)
@@ -43,15 +50,17 @@ def one_tree(feature: Any, threshold: Any, blank_left: Any, children: Any, value
 def joined(sets: Sequence[Trees]) -> Trees:
     """Return one set with the trees of several."""
     trees = {name: np.concatenate([each[name] for each in sets]) for name in _LAYOUT}
-    before = {
-        name: np.cumsum([0, *(len(each[name]) for each in sets[:-1])], dtype=np.int32)
-        for name in ("feature", "values")
-    }
+    sizes = {name: np.array([len(each[name]) for each in sets]) for name in _LAYOUT}
+    before = [np.cumsum(sizes[name]) - sizes[name] for name in ("feature", "values")]
     for name in ("roots", "children"):
-        owner = np.repeat(np.arange(len(sets)), [len(each[name]) for each in sets])
-        links = trees[name].T
-        links += np.where(links >= 0, before["feature"][owner], -before["values"][owner])
+        trees[name][:] = _renumbered(trees[name], sizes[name], *before)
     return trees
+
+
+def _renumbered(links: Array, sizes: Array, splits_before: Array, leaves_before: Array) -> Array:
+    """Move each run of `sizes` rows of links past the splits and the leaves that come before it."""
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return (links.T + np.where(links.T >= 0, splits_before[owner], -leaves_before[owner])).T
 
 
 def check_trees(trees: Any, n_features: int, n_outputs: int) -> None:
