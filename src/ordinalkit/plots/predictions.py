@@ -18,7 +18,7 @@ from ordinalkit.scale import Scale
 
 _ROWS_IN_A_BIN = 40
 _AVERAGED_ROWS = 200
-_POINTS = 15
+_POINTS = 12
 _MOST_CATEGORIES = 12
 _MOST_PANELS = 12
 

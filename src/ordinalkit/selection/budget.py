@@ -21,10 +21,13 @@ class Plan:
     notices: list[str]
 
 
-def plan(entry: Entry, n_rows: int, settings: Mapping[str, Any], searched: Grid) -> Plan:
+def plan(
+    entry: Entry, n_rows: int, settings: Mapping[str, Any], searched: Grid, share: float = 1
+) -> Plan:
     """Plan a model's search. `settings` stay fixed, and `searched` replaces default values.
 
-    A search sees few enough rows for exact kernels, so only the fit on all rows is approximated.
+    A model that is not linear is tuned on a `share` of its usual sample. That is few enough rows
+    for exact kernels, so only the fit on all rows is approximated.
     """
     model = entry.build(**settings)
     own = [name for name, value in settings.items() if not hasattr(value, "fit")]
@@ -33,7 +36,8 @@ def plan(entry: Entry, n_rows: int, settings: Mapping[str, Any], searched: Grid)
     grid = {name: values for name, values in usual.items() if name not in given} | searched
 
     notices = []
-    max_rows = entry.tuning_rows if grid and n_rows > 4 * entry.tuning_rows / 3 else None
+    sample = round(share * entry.tuning_rows) if entry.complexity > 1 else entry.tuning_rows
+    max_rows = sample if grid and n_rows > 4 * sample / 3 else None
     if max_rows:
         notices.append(
             f"{entry.name} is tuned on a sample of {max_rows:,} rows, then fitted on all of them."

@@ -58,6 +58,7 @@ class Tuning:
         notes: Notes,
         settings: Mapping[str, Any] | None = None,
         searched: Grid | None = None,
+        share: float = 1,
     ) -> Model:
         """Return a model with its preparation, its decision rule and an affordable search."""
         settings, searched = dict(settings or {}), searched or {}
@@ -66,7 +67,7 @@ class Tuning:
             settings.setdefault("decision", self.decision())
         if built.get_params(deep=False).get("random_state") is not None:
             settings["random_state"] = self.seed
-        planned = plan(entry, len(self.rows.ranks), settings, searched)
+        planned = plan(entry, len(self.rows.ranks), settings, searched, share)
         notes.add(*planned.notices, warn=False)
         model = Model(entry.name, settings=settings, grid=planned.grid, max_rows=planned.max_rows)
         model._strategy, model._refit_settings = self.search, planned.refit_settings

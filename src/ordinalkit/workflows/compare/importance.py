@@ -10,7 +10,7 @@ from ordinalkit.metrics import Scorer
 
 MAX_SHUFFLED_COLUMNS = 1_000
 _ROWS = (200, 1_000)  # the fewest and the most predicted for a column and a split, with repeats
-_TOTAL = 8_000  # predicted for each split, as far as those limits allow
+_TOTAL = 4_000  # predicted for each split, as far as those limits allow
 
 
 def importances(

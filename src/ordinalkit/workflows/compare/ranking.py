@@ -17,6 +17,8 @@ from ordinalkit.workflows.compare.trials import Contest, Progress, with_runs
 from ordinalkit.workflows.inputs import Names, Notes, Notify, check_numbers, headline, read_problem
 from ordinalkit.workflows.tuning import Tuning, chosen_metric
 
+_SAMPLE_SHARE = 2 / 3  # of the rows that `fit` tunes on, since every split has a search
+
 
 def compare(
     data: Any,
@@ -132,7 +134,8 @@ def compare(
 
     largest = max(dataset._splits, key=lambda split: len(split.train))
     tuning = Tuning.of(largest.rows.take(largest.train), metric, costs, search, random_state)
-    planned = [tuning.model(find(name), notes) for name in names]
+    share = _SAMPLE_SHARE if search == "walk" else 1
+    planned = [tuning.model(find(name), notes, share=share) for name in names]
     contest = Contest([dataset], planned, metric=metric, seed=random_state, costs=tuning.costs)
     results = contest.results(n_jobs, progress)
     if models is None:
