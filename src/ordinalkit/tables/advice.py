@@ -2,10 +2,12 @@
 
 import re
 from ast import literal_eval
+from functools import cache
 
 from ordinalkit._arguments import Message, argument
 
 
+@cache
 def advice(sentence: str) -> Message:
     """Turn each `name` or `name=value` of our own text, never a user's, into an argument.
 

@@ -1,5 +1,6 @@
 """Read a column of text as numbers or as categories."""
 
+import re
 from collections.abc import Callable, Sequence, Set
 from functools import cached_property
 from typing import Any
@@ -179,8 +180,9 @@ class Column:
     def decimal_marks(self) -> set[str]:
         """The decimal marks that some cell proves: "12,5" does, and "1,250" does not."""
         if self._plain is not None:
-            parts = (self._typed[:100], self._typed) if self.marks else ()
-            return {self.marks} if any(matches(part, _SURE_MARK).any() for part in parts) else set()
+            early = re.search(_SURE_MARK, " ".join(filter(None, self._typed[:20].to_pylist())))
+            sure = self.marks and (early or matches(self._typed, _SURE_MARK).any())
+            return {self.marks} if sure else set()
         if self.is_dates() or not self.is_numeric():
             return set()
         return {
@@ -280,7 +282,8 @@ class Column:
     def _parsed(self) -> tuple[Any, Floats, str] | None:
         # The top is tried first, since Arrow's cast goes on past its errors, and slowly.
         tries: Any = [], [*_COMMON_MARKS, *self.missing_codes]
-        likely = (blanks for blanks in tries if plain_numbers(self.text[:200], blanks))
+        short = len(self.rows) <= _TOP
+        likely = (blanks for blanks in tries if short or plain_numbers(self.text[:200], blanks))
         return next(filter(None, (plain_numbers(self.text, blanks) for blanks in likely)), None)
 
     @cached_property
