@@ -208,6 +208,3 @@ def _median(values: Floats, weights: Floats) -> float:
     below = np.cumsum(weights[rising])
     middle = [np.searchsorted(below, below[-1] / 2, side=side) for side in ("left", "right")]
     return float(values[rising[middle]].mean())
-
-
-_codes = category_codes

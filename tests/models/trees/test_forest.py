@@ -17,7 +17,10 @@ def rps(cumulative, y):
 
 @both_splitters
 @pytest.mark.parametrize("blanks_in_training", [True, False])
-def test_the_arrays_predict_as_scikit_learns_trees_do(splitter, blanks_in_training):
+@pytest.mark.parametrize("few_splits", [0, 1000])
+def test_the_arrays_predict_as_scikit_learns_trees_do(
+    splitter, blanks_in_training, few_splits, monkeypatch
+):
     rng = np.random.default_rng(0)
     X, X_new = rng.normal(size=(2, 200, 4)).round(1).astype(np.float32)
     targets = X[:, :2] + rng.normal(size=(200, 2))
@@ -29,6 +32,7 @@ def test_the_arrays_predict_as_scikit_learns_trees_do(splitter, blanks_in_traini
     ]
     joined = packed.joined([forest._packed(t.fit(X, targets).tree_, np.zeros(1)) for t in trees])
     packed.check_trees(joined, 4, 2)
+    monkeypatch.setattr(packed, "_FEW_SPLITS", few_splits)
     assert_allclose(packed.summed(joined, X_new), sum(t.predict(X_new) for t in trees), atol=1e-12)
 
 

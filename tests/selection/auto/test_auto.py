@@ -80,6 +80,14 @@ def test_intervals_hold_the_prediction_and_cover(auto, coverage):
     assert np.mean((low <= truth) & (truth <= high)) == pytest.approx(coverage, abs=0.05)
 
 
+def test_class_weights_leave_the_coverage_that_of_the_rows():
+    X, y = graded(4000, n_classes=8, noise=1.5)
+    y = np.digitize(y, [6, 7])
+    auto = ok.AutoOrdinal(members=["pom"], class_weight="balanced").fit(X[:1000], y[:1000])
+    low, high = auto.predict_interval(X[1000:], 0.7).T
+    assert np.mean((low <= y[1000:]) & (y[1000:] <= high)) == pytest.approx(0.7, abs=0.04)
+
+
 def test_threads_and_a_model_file_change_nothing(auto, tmp_path):
     threaded = ok.AutoOrdinal(order=ORDER, random_state=3, n_jobs=2).fit(TABLE, RATING)
     ok.save(threaded, tmp_path / "auto.skops")
@@ -163,10 +171,17 @@ def test_dates_and_ordered_categories_are_quantities():
     days = np.random.default_rng(0).permutation(300)
     dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
     grades = pd.Categorical(days // 5, range(60), ordered=True)
-    for column in dates, dates.tz_localize("CET"), dates.date, grades:
+    for column in dates, dates.tz_localize("CET"), dates.date, dates.to_period("D"), grades:
         table = pd.DataFrame({"when": column})
         auto = ok.AutoOrdinal(members=["pom"]).fit(table[:60], days[:60] // 100)
         assert auto.score(table[60:], days[60:] // 100) > 0.85
+
+
+def test_bands_and_an_array_of_mixed_values_are_taken_and_saved(tmp_path):
+    banded = TABLE.assign(wait=pd.cut(TABLE["wait"], [0, 2, 5, 15, 99]))
+    for X in banded, TABLE.to_numpy():
+        ok.save(ok.AutoOrdinal(members=["pom"], order=ORDER).fit(X, RATING), tmp_path / "a.skops")
+        assert ok.load(tmp_path / "a.skops").score(X, RATING) > 0.7
 
 
 def test_a_large_table_gets_one_hold_out_and_landmarks(monkeypatch):
@@ -183,7 +198,10 @@ def test_a_large_table_gets_one_hold_out_and_landmarks(monkeypatch):
 @pytest.mark.parametrize(("limit", "n_members"), [(0.5, 1), (40, 6)])
 def test_a_time_limit_cuts_members_short_and_then_leaves_them_out(monkeypatch, limit, n_members):
     ticks = itertools.count()  # each look at the clock takes a fifth of a second
-    monkeypatch.setattr("ordinalkit.selection.auto.model.monotonic", lambda: next(ticks) / 5)
+    for module in "model", "members":
+        monkeypatch.setattr(
+            f"ordinalkit.selection.auto.{module}.monotonic", lambda: next(ticks) / 5
+        )
     auto = ok.AutoOrdinal(order=ORDER, time_limit=limit).fit(TABLE, RATING)
     assert len(auto.weights_) == n_members
     assert next(ticks) / 5 < limit + 2

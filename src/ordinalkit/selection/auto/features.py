@@ -8,10 +8,10 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from ordinalkit._types import Floats, Ints
-from ordinalkit.preprocessing.columns import PrepareColumns
-from ordinalkit.preprocessing.columns import _codes as category_codes
+from ordinalkit.preprocessing.columns import PrepareColumns, category_codes
 
-# A column with more categories, or whose columns of 0 and 1 would hold more values, is scored.
+# A column is scored if it has more categories, if its columns of 0 and 1 would hold more values,
+# or if it has more than ten categories, of under four rows each.
 _MOST_CATEGORIES, _MOST_VALUES = 100, 10_000_000
 _PARTS = 20
 _SAMPLE, _KNOTS = 20_000, 101
@@ -28,17 +28,18 @@ class TableFeatures(BaseEstimator):
         self, frame: pd.DataFrame, ranks: Ints, weights: Floats, units: Ints, seed: int
     ) -> Floats:
         """Return the training rows' features. No row's scores come from its own unit."""
-        self.categories_ = PrepareColumns().fit(frame, sample_weight=weights).categories_
+        self.prepare_ = PrepareColumns(fill=False, keep_names=False)
+        self.categories_ = self.prepare_.fit(frame, sample_weight=weights).categories_
         sizes = [len(each or ()) for each in self.categories_]
-        most = min(_MOST_CATEGORIES, max(_MOST_VALUES // len(frame), 10))
+        most = min(_MOST_CATEGORIES, max(min(_MOST_VALUES // len(frame), len(frame) // 4), 10))
         self.scored_ = [i for i, size in enumerate(sizes) if size > most]
         self.ordered_ = [
             (i, dtype.categories.tolist())
             for i, dtype in enumerate(frame.dtypes)
             if getattr(dtype, "ordered", False) and sizes[i] > 2
         ]
-        self.prepare_ = PrepareColumns(fill=False, keep_names=False)
-        self.prepare_.fit(self._without_scored(frame), sample_weight=weights)
+        if self.scored_:
+            self.prepare_.fit(self._without_scored(frame), sample_weight=weights)
         self.scores_ = []
 
         part = np.random.default_rng(seed).permutation(units.max() + 1)[units] % _PARTS
@@ -160,11 +161,15 @@ def _varies(values: Floats) -> bool:
     return len(values) > 0 and values.min() < values.max()
 
 
-def with_dates_as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return a table whose dates and durations are days, and whose boxed numbers are numbers."""
+def with_plain_values(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a table whose dates and durations are days, and whose bands (``pd.cut``) are text."""
     frame = frame.infer_objects()
     for i, dtype in enumerate(frame.dtypes):
         column = frame.iloc[:, i]
+        if isinstance(getattr(dtype, "categories", None), pd.IntervalIndex):
+            frame.isetitem(i, column.cat.rename_categories(str))
+        if isinstance(dtype, pd.PeriodDtype):
+            column = column.dt.to_timestamp()
         if pd.api.types.is_object_dtype(dtype) and pd.api.types.infer_dtype(column) == "date":
             column = pd.to_datetime(column)
         if column.dtype.kind == "M":

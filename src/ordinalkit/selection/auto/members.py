@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -145,7 +147,7 @@ RECIPES: dict[str, Recipe] = {
 }
 
 
-def adds_little(name: str, task: Task, trials: dict[str, Trial]) -> bool:
+def _adds_little(name: str, task: Task, trials: dict[str, Trial]) -> bool:
     """Say whether a default member is not worth its time, after these `trials`.
 
     With more rows than SVORIM can afford, the Gaussian process serves as well, unless the levels
@@ -192,3 +194,25 @@ def recipes(members: Any) -> dict[str, Recipe]:
             )
         chosen[name] = recipe
     return chosen
+
+
+def fit_members(chosen: dict[str, Recipe], task: Task, deadline: float) -> dict[str, Trial]:
+    """Fit the members in turn. Each may use half of the time that is left, and the last all."""
+    trials: dict[str, Trial] = {}
+    for number, (name, recipe) in enumerate(chosen.items(), 1):
+        now = monotonic()
+        if (trials and now >= deadline) or (chosen is RECIPES and _adds_little(name, task, trials)):
+            continue
+        task.seconds = (deadline - now) / (1 if number == len(chosen) else 2)
+        task.cases = replace(task.cases, stop=partial(_has_passed, now + task.seconds))
+        try:
+            trials[name] = recipe(task)
+        except ImportError as error:
+            if name != "boosting" or len(chosen) == 1:
+                raise
+            warnings.warn(f"AutoOrdinal goes on without boosting. {error}", stacklevel=4)
+    return trials
+
+
+def _has_passed(moment: float) -> bool:
+    return monotonic() >= moment

@@ -1,10 +1,7 @@
 """The model that needs no settings."""
 
-import warnings
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -18,6 +15,7 @@ from ordinalkit._arguments import argument
 from ordinalkit._frames import as_pandas
 from ordinalkit._threads import single_blas_thread
 from ordinalkit._types import Array, Floats, Ints
+from ordinalkit._weights import check_weights
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.cases import Cases, Split, divided, draw_splits
 from ordinalkit.models.intervals import calibrate, check_coverage, interval_ranks
@@ -25,9 +23,9 @@ from ordinalkit.models.rules import DECISION, POSITIVE, Rule, either, one_of, wh
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.trees.base import JOBS, draw_seed
 from ordinalkit.models.trees.forest import differences
-from ordinalkit.selection.auto.features import TableFeatures, with_dates_as_numbers
+from ordinalkit.selection.auto.features import TableFeatures, with_plain_values
 from ordinalkit.selection.auto.fitted import Trial
-from ordinalkit.selection.auto.members import RECIPES, Recipe, adds_little, recipes
+from ordinalkit.selection.auto.members import fit_members, recipes
 from ordinalkit.selection.auto.pooling import pool_weights
 from ordinalkit.selection.auto.task import Task
 
@@ -134,7 +132,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         started = monotonic()
         self._check_parameters()
         data = self._training_data(X, y, sample_weight)
-        self._fit(data, _group_numbers(groups, len(np.asarray(y)), data.rows), started)
+        n_rows = len(np.asarray(y))
+        row_weights = check_weights(sample_weight, n_rows)[data.rows]
+        self._fit_rows(data, row_weights, _group_numbers(groups, n_rows, data.rows), started)
         return self
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
@@ -174,42 +174,52 @@ class AutoOrdinal(ProbabilisticClassifier):
         if not reset:
             check_is_fitted(self)
         X = as_pandas(X)
+        if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
+            X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
         if isinstance(X, pd.DataFrame) and X.size:
             validate_data(self, X, reset=reset, skip_check_array=True)
-            frame = with_dates_as_numbers(X)
+            frame = with_plain_values(X)
         else:
             frame = pd.DataFrame(super()._features(X, reset=reset), copy=False)
         return frame.set_axis(getattr(self, "feature_names_in_", range(frame.shape[1])), axis=1)
 
-    def _fit(self, data: TrainingData, groups: Any = None, started: float | None = None) -> None:
-        deadline = (started or monotonic()) + (self.time_limit or np.inf)
+    def _fit(self, data: TrainingData) -> None:
+        self._fit_rows(data, data.weights, None, monotonic())
+
+    def _fit_rows(
+        self, data: TrainingData, row_weights: Floats, groups: Ints | None, started: float
+    ) -> None:
+        """Fit. `row_weights` lack the class weights, which say nothing of how common a row is."""
         chosen = recipes(self.members)
         with single_blas_thread():
-            task = self._task(data, groups)
-            trials = _fit_members(chosen, task, deadline)
-            self._pool(trials, task)
+            task, case_weights = self._task(data, row_weights, groups)
+            trials = fit_members(chosen, task, started + (self.time_limit or np.inf))
+            self._pool(trials, task, case_weights[task.held_out])
         # The members that are, for the same seed, the catalogue's models fitted alone.
-        plain = task.independent_rows and not self._table.adds_features and not self.time_limit
-        self._same_as_alone = [
-            name
-            for name in ("forest", "boosting")
-            if plain and self.members is None and self.cv == 5 and name in trials
-        ]
+        usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
+        same = usual and groups is None and not self._table.adds_features
+        self._same_as_alone = [name for name in ("forest", "boosting") if same and name in trials]
 
-    def _task(self, data: TrainingData, groups: Ints | None) -> Task:
+    def _task(
+        self, data: TrainingData, row_weights: Floats, groups: Ints | None
+    ) -> tuple[Task, Floats]:
+        """Return what the members fit, and its cases' weights without the class weights."""
         seed, frame, ranks = draw_seed(self.random_state), data.X, data.ranks
-        weights, drawn = data.weights / data.weights.mean(), isinstance(self.cv, Integral)
-        if drawn and groups is None and data.weights.max() > 1:
+        factors, drawn = data.weights / row_weights, isinstance(self.cv, Integral)
+        if drawn and groups is None and row_weights.max() > 1:
             patterns = pd.util.hash_pandas_object(frame, index=False).factorize()[0]
-            rows, weights = divided(patterns[:, None].astype(np.float64), ranks, data.weights)
-            frame, ranks = frame.iloc[rows], ranks[rows]
+            rows, row_weights = divided(patterns[:, None].astype(np.float64), ranks, row_weights)
+            frame, ranks, factors = frame.iloc[rows], ranks[rows], factors[rows]
+        else:
+            row_weights = row_weights / row_weights.mean()
+        weights = row_weights * factors / np.average(factors, weights=row_weights)
         splits = draw_splits(ranks, self.cv, seed, groups) if drawn else self._splits(data, groups)
         units = np.arange(len(ranks)) if groups is None else groups
         self._table = TableFeatures()
         X = self._table.fit_transform(frame, ranks, weights, units, seed)
         self.categories_ = self._table.categories_
         cases = Cases(X, ranks, weights, data.n_classes, splits, units)
-        return Task(cases, seed, self.n_jobs, own_splits=not drawn)
+        return Task(cases, seed, self.n_jobs, own_splits=not drawn), row_weights
 
     def _splits(self, data: TrainingData, groups: Ints | None) -> list[Split]:
         """Return the caller's splits, in the numbers of the rows of positive weight."""
@@ -224,7 +234,7 @@ class AutoOrdinal(ProbabilisticClassifier):
             raise ValueError(argument("cv") + " has no split with rows to train on and to test.")
         return splits
 
-    def _pool(self, trials: dict[str, Trial], task: Task) -> None:
+    def _pool(self, trials: dict[str, Trial], task: Task, row_weights: Floats) -> None:
         held_out = [trial.held_out for trial in trials.values()]
         noises = np.array([trial.noise for trial in trials.values()])
         shares = pool_weights(held_out, noises, *task.truth)
@@ -235,7 +245,9 @@ class AutoOrdinal(ProbabilisticClassifier):
 
         def calibration(cumulative: Floats) -> Any:
             probabilities = differences(cumulative)
-            curves = calibrate(probabilities, ranks, weights, predicted=self._decide(probabilities))
+            curves = calibrate(
+                probabilities, ranks, row_weights, predicted=self._decide(probabilities)
+            )
             # A model file is much quicker with arrays than with lists.
             return [{key: np.array(values) for key, values in each.items()} for each in curves]
 
@@ -268,28 +280,6 @@ class AutoOrdinal(ProbabilisticClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _fit_members(chosen: dict[str, Recipe], task: Task, deadline: float) -> dict[str, Trial]:
-    """Fit the members in turn. Each may use half of the time that is left, and the last all."""
-    trials: dict[str, Trial] = {}
-    for number, (name, recipe) in enumerate(chosen.items(), 1):
-        now = monotonic()
-        if (trials and now >= deadline) or (chosen is RECIPES and adds_little(name, task, trials)):
-            continue
-        task.seconds = (deadline - now) / (1 if number == len(chosen) else 2)
-        task.cases = replace(task.cases, stop=partial(_has_passed, now + task.seconds))
-        try:
-            trials[name] = recipe(task)
-        except ImportError as error:
-            if name != "boosting" or len(chosen) == 1:
-                raise
-            warnings.warn(f"AutoOrdinal goes on without boosting. {error}", stacklevel=4)
-    return trials
-
-
-def _has_passed(moment: float) -> bool:
-    return monotonic() >= moment
 
 
 def _group_numbers(groups: Any, n_rows: int, kept: Ints) -> Ints | None:

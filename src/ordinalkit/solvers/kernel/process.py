@@ -24,7 +24,8 @@ _STEPS = 15
 # Normal priors on the logarithms of the common squared relevance and of the noise. Each feature's
 # departure from the common value has the standard normal prior.
 _PRIOR_MEAN, _PRIOR_SPREAD = np.array([-1.0, -2.5]), 2.5
-_SINGLE_PRECISION_ROWS, _SINGLE_PRECISION_NOISE = 1000, 0.01
+# Single precision halves the time, and needs some noise. Ctrl-C waits for a factorisation to end.
+_SINGLE_PRECISION_ROWS, _MOST_DOUBLE_ROWS, _SINGLE_PRECISION_NOISE = 1000, 3000, 0.01
 
 
 class Process(NamedTuple):
@@ -159,15 +160,17 @@ class Regression:
 
     def exact(self, *, singly: bool) -> Process:
         """Fit every row. With `singly`, each held-out row is predicted from all of the others."""
-        least = _variances(self.noise, self.weights).min()
-        if len(self.Z) > _SINGLE_PRECISION_ROWS and least >= _SINGLE_PRECISION_NOISE:
+        variances = _variances(self.noise, self.weights)
+        if len(self.Z) > _MOST_DOUBLE_ROWS:
+            variances = np.maximum(variances, _SINGLE_PRECISION_NOISE)
+        if len(self.Z) > _SINGLE_PRECISION_ROWS and variances.min() >= _SINGLE_PRECISION_NOISE:
             with suppress(LinAlgError):
-                return self._exact(singly, np.float32)
-        return self._exact(singly, np.float64)
+                return self._exact(variances, singly, np.float32)
+        return self._exact(variances, singly, np.float64)
 
-    def _exact(self, singly: bool, dtype: type) -> Process:
+    def _exact(self, variances: Floats, singly: bool, dtype: type) -> Process:
         Z, targets = self.Z.astype(dtype), self.targets.astype(dtype)
-        variances, held_out = _variances(self.noise, self.weights), []
+        held_out = []
         matrix: Array = np.empty((len(Z), len(Z)), dtype=dtype)
         for rows, block in kernel_blocks(self.kernel, Z, Z):
             matrix[rows] = block

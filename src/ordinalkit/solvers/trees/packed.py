@@ -28,7 +28,8 @@ _LAYOUT: dict[str, tuple[Any, int]] = {
     "values": (np.float64, 2),
 }
 _VISITS = 4_000_000  # rows times trees, between returns to Python
-_ABREAST = 16  # rows that go down a tree together, so that their loads overlap
+_ABREAST = 16
+_FEW_SPLITS, _SWEPT_ROWS = 64, 512
 
 
 def stacked(
@@ -92,17 +93,20 @@ def _is_sound(trees: Any, n_features: int, n_outputs: int) -> bool:
 def summed(trees: Trees, X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
     totals = np.zeros((len(X), trees["values"].shape[1]))
-    step = int(np.clip(_VISITS // len(trees["roots"]), 1, 8192))
+    small = len(trees["feature"]) <= _FEW_SPLITS * len(trees["roots"])
+    step = _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, 8192))
     for start in range(0, len(X), step):
         rows = slice(start, start + step)
-        _add_leaves(X[rows], totals[rows], *(trees[name] for name in _LAYOUT))
+        columns = np.ascontiguousarray(X[rows].T)
+        _add_leaves(columns, totals[rows], small, *(trees[name] for name in _LAYOUT))
     return totals
 
 
 @compiled
 def _add_leaves(
-    X: Array,
+    columns: Array,
     totals: Floats,
+    small: bool,
     roots: Array,
     feature: Array,
     threshold: Floats,
@@ -110,22 +114,57 @@ def _add_leaves(
     children: Array,
     values: Floats,
 ) -> None:
-    nodes = np.empty(_ABREAST, dtype=np.int32)
+    nodes = np.empty(len(totals), dtype=np.int32)
     for root in roots:
-        for start in range(0, len(X), _ABREAST):
-            count = min(_ABREAST, len(X) - start)
-            for i in range(count):
-                nodes[i] = root
-            moving = root >= 0
-            while moving:
-                moving = False
-                for i in range(count):
-                    node = nodes[i]
-                    if node >= 0:
-                        x = X[start + i, feature[node]]
-                        right = x > threshold[node] if x == x else not blank_left[node]
-                        nodes[i] = children[node, np.intp(right)]
-                        moving = True
-            for i in range(count):
-                for k in range(values.shape[1]):
-                    totals[start + i, k] += values[~nodes[i], k]
+        for i in range(len(nodes)):
+            nodes[i] = root
+        if small:
+            _sweep(columns, nodes, feature, threshold, blank_left, children)
+        else:
+            _descend(columns, nodes, feature, threshold, blank_left, children)
+        for k in range(values.shape[1]):
+            for i in range(len(nodes)):
+                totals[i, k] += values[np.uintp(~nodes[i]), k]
+
+
+@compiled
+def _sweep(
+    columns: Array,
+    nodes: Array,
+    feature: Array,
+    threshold: Floats,
+    blank_left: Array,
+    children: Array,
+) -> None:
+    """Take rows from their root to their leaves, by offering each split to all of them at once."""
+    split = last = nodes[0]
+    while 0 <= split <= last:
+        x, cut, blank_right = columns[feature[split]], threshold[split], not blank_left[split]
+        here, left, right = np.int32(split), children[split, 0], children[split, 1]
+        for i in range(len(nodes)):
+            child = right if (x[i] > cut) | ((x[i] != x[i]) & blank_right) else left
+            nodes[i] = child if nodes[i] == here else nodes[i]
+        split, last = split + 1, max(last, left, right)
+
+
+@compiled
+def _descend(
+    columns: Array,
+    nodes: Array,
+    feature: Array,
+    threshold: Floats,
+    blank_left: Array,
+    children: Array,
+) -> None:
+    """Take rows to their leaves a step at a time, several abreast so that their loads overlap."""
+    for start in range(0, len(nodes), _ABREAST):
+        moving = True
+        while moving:
+            moving = False
+            for i in range(start, min(start + _ABREAST, len(nodes))):
+                node = nodes[i]
+                if node >= 0:
+                    x = columns[feature[node], i]
+                    right = x > threshold[node] if x == x else not blank_left[node]
+                    nodes[i] = children[node, np.intp(right)]
+                    moving = True
