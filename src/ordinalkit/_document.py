@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from shutil import get_terminal_size
-from textwrap import fill
 from typing import NamedTuple
 
 from ordinalkit import _text
+from ordinalkit._text import fill
 
 
 class Heading(NamedTuple):
@@ -165,7 +165,7 @@ def _rows(table: Table, width: int) -> Iterator[str]:
     room = max((cell_len(row[0]) for row in rows if cell_len(row[0]) <= room), default=0)
     for name, *cells in rows:
         if cell_len(name) > room:
-            yield fill(name, width, subsequent_indent="  ")
+            yield fill(name, width, indent="  ")
             name = ""
         padded = (" " * (w - cell_len(cell)) + cell for cell, w in zip(cells, widths, strict=True))
         yield (name + " " * (room - cell_len(name)) + "".join(padded)).rstrip()

@@ -1,6 +1,7 @@
 """Users' text on a terminal: never obeyed, and in aligned columns."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -9,6 +10,11 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 def printable(text: object) -> str:
     """Spell out the characters that would command a terminal."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def fill(text: str, width: int, indent: str = "") -> str:
+    """Wrap text at its spaces, so that a flag or a name with a hyphen stays whole."""
+    return textwrap.fill(text, width, break_on_hyphens=False, subsequent_indent=indent)
 
 
 def aligned(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> list[str]:

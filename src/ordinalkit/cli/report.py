@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from shutil import get_terminal_size
-from textwrap import fill
 from typing import Annotated, Any
 
 import typer
 
+from ordinalkit._text import fill
 from ordinalkit.cli import output
 
 
@@ -60,9 +60,9 @@ def show(blocks: Iterable[Any]) -> None:
     width = get_terminal_size(fallback=(10**6, 0)).columns
     for block in blocks:
         if not isinstance(block, Table):
-            output.say(fill(block.text, width, break_on_hyphens=False) + "\n")
+            output.say(fill(block.text, width) + "\n")
             continue
-        output.say(fill(block.caption, width, break_on_hyphens=False))
+        output.say(fill(block.caption, width))
         lines = [block.header, *(["* " * c.best + c.text for c in row] for row in block.rows)]
         for columns in _column_groups(lines, block.n_labels, width):
             header, *rows = ([line[column] for column in columns] for line in lines)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from scipy import special
 
 from ordinalkit._document import figure, p_value, printable
 from ordinalkit._messages import listing
+from ordinalkit._text import fill
 from ordinalkit._types import Floats
 from ordinalkit.inference import estimates
 from ordinalkit.inference.record import TOO_LARGE, Fit

@@ -54,16 +54,18 @@ class ThresholdLoss:
 
     def fit(self, tol: float, max_iter: int) -> LogisticFit:
         """Minimise the loss from coefficients of 0."""
-        start = self(np.zeros(len(self._penalty)))
-        point, n_iter, status = minimise(
-            self,
-            start,
-            free=~self._design.constant,
-            metric=start.hessian,
-            tol=tol,
-            max_iter=max_iter,
-            may_be_unbounded=not self._penalty.any(),
-        ) if not self._design.constant.all() else (start, 0, "converged")  # fmt: skip
+        point, n_iter = self(np.zeros(len(self._penalty))), 0
+        status: Status = "converged"
+        if not self._design.constant.all():
+            point, n_iter, status = minimise(
+                self,
+                point,
+                free=~self._design.constant,
+                metric=point.hessian,
+                tol=tol,
+                max_iter=max_iter,
+                may_be_unbounded=not self._penalty.any(),
+            )
         cuts = self._best_terms(self._times(point.position)).cuts
         coef = point.position / self._design.scale
         return LogisticFit(coef, cuts + coef @ self._design.centre, n_iter, status)

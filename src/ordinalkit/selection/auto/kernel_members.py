@@ -69,17 +69,17 @@ def svorim(task: Task) -> Trial:
             fits = [fold.fit(**_SVM_CELLS[number]) for fold in folds]
             outputs = np.concatenate([held_out for _, held_out in fits])[:, None]
             trial = task.linked_trial([], outputs, _SVM_CELLS[number])
-            means[number], trials[number] = -task.error(trial.held_out), (trial, fits, outputs)
+            means[number] = -task.error(trial.held_out)
+            assert trial.member.link is not None
+            trials[number] = trial.member.link["slopes"][0], fits, outputs
             if cases.stop():
                 break
         if cases.stop():
             break
     best = sorted(trials, key=lambda number: -means[number])[:_BEST_CELLS]
-    models, outputs = [], 0
-    for number in best:
-        trial, fits, held_out = trials[number]
-        slope = trial.member.link["slopes"][0]
-        outputs = outputs + slope * held_out / len(best)
+    models, outputs = [], np.zeros((len(task.held_out), 1))
+    for slope, fits, held_out in map(trials.__getitem__, best):
+        outputs += slope * held_out / len(best)
         models.append(_merged([model for model, _ in fits], slope, scaling, relevance))
     return task.linked_trial(models, outputs, _SVM_CELLS[best[0]])
 
@@ -112,9 +112,9 @@ def _merged(models: list[Any], slope: float, scaling: Scaling, relevance: Floats
     """Return `slope` times the mean output of one cell's models, as one expansion."""
     points = np.vstack([model.support_vectors_ for model in models])
     first, place = distinct_rows(points) if len(points) else (np.arange(0), np.arange(0))
-    coef = np.bincount(place, np.concatenate([model.dual_coef_ for model in models]))
+    sums = np.bincount(place, np.concatenate([model.dual_coef_ for model in models]))
     root, offset = np.sqrt(models[0].gamma), np.mean([np.median(m._cuts) for m in models])
-    coef = -slope / len(models) * coef[:, None]
+    coef = np.multiply(-slope / len(models), sums[:, None], dtype=np.float64)
     return Expansion(scaling, root * relevance, "rbf", root * points[first], coef, slope * offset)
 
 

@@ -169,7 +169,8 @@ class Regression:
         return self._exact(variances, singly, np.float64)
 
     def _exact(self, variances: Floats, singly: bool, dtype: type) -> Process:
-        Z, targets = self.Z.astype(dtype), self.targets.astype(dtype)
+        Z: Array = self.Z.astype(dtype)
+        targets: Array = self.targets.astype(dtype)
         held_out = []
         matrix: Array = np.empty((len(Z), len(Z)), dtype=dtype)
         for rows, block in kernel_blocks(self.kernel, Z, Z):

@@ -12,7 +12,7 @@ from ordinalkit._types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 
-_FIXED = {
+_FIXED: dict[str, Any] = {
     "objective": "none",
     "metric": "none",
     "verbosity": -1,
