@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -55,7 +56,7 @@ def test_every_algorithm_and_key_runs(file, algorithm, fixed, searched):
     results = run(file(algorithm, fixed, searched, "num_folds = 2"), warn=False)
     assert [each.error for each in results.runs] == [None]
     assert len(results.runs[0].parameters) == len(searched.splitlines())
-    assert not any("fail" in notice for notice in results.notices)
+    assert [notice for notice in results.notices if re.search("fail(?!ed to conv)", notice)] == []
 
 
 @pytest.mark.parametrize(

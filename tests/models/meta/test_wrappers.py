@@ -1,6 +1,7 @@
 """RoundedRegressor, CostSensitiveOneVsAll, OrderedPartitions, OPBE, HPOLD and the baselines."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -276,7 +277,9 @@ def test_weights_are_never_dropped_for_a_member_that_takes_none():
         model.fit(X, y, sample_weight=y + 1)
 
 
-def test_ctrl_c_returns_while_libsvm_is_still_at_work(monkeypatch):
+def test_ctrl_c_returns_while_libsvm_is_still_at_work(monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     release, finished = threading.Event(), threading.Event()
 
     def deaf_fit(self, X, y, sample_weight=None):
