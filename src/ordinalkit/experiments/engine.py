@@ -10,7 +10,6 @@ from joblib import effective_n_jobs
 
 from ordinalkit._arguments import argument
 from ordinalkit.experiments import cluster, workers
-from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fitting import Task
 from ordinalkit.experiments.own_metrics import scored
@@ -90,7 +89,11 @@ def preview(
 
 
 def _plan(experiment: Experiment | str | os.PathLike[str]) -> Plan:
-    return Plan([experiment]) if isinstance(experiment, Experiment) else read_plan(experiment)
+    if isinstance(experiment, Experiment):
+        return Plan([experiment])
+    from ordinalkit.experiments.config.files import read_plan  # Pydantic is slow to import
+
+    return read_plan(experiment)
 
 
 def _preview(plan: Plan, store: Store | None, n_stored: int) -> Preview:

@@ -45,6 +45,8 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
     n_estimators : int, default=1000
         The number of rounds, or with `early_stopping` the most.
     learning_rate : float, default=0.1
+        With `early_stopping`, it rises with the rounds after the first 100, to three times this
+        or to 0.3, since a fit that lasts so long has a strong signal.
     max_leaf_nodes : int or "auto", default="auto"
         By default 6, rising with the square root of the rows to 63.
     min_samples_leaf : int or "auto", default="auto"
@@ -159,7 +161,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
 
     def _race(self, X: Array, cases: Cases, seed: int) -> str:
         """Return the splitter that does better on the first split, at a quicker rate."""
-        from ordinalkit.solvers.trees.boosting import boost
+        from ordinalkit.solvers.trees.boosting import boost, quicker
 
         rng = np.random.default_rng(seed)
         train, test = (rng.permutation(part)[:_MOST_RACING_ROWS] for part in cases.splits[0])
@@ -167,7 +169,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         split = np.arange(len(train)), np.arange(len(train), len(rows))
         if cases.stop() or len(np.unique(cases.ranks[rows])) < 2:
             return "best"
-        rate = {"learning_rate": max(self.learning_rate, min(3 * self.learning_rate, 0.3))}
+        rate = {"learning_rate": quicker(self.learning_rate)}
         sample = X[rows], cases.ranks[rows], cases.weights[rows], [split]
 
         def error(splitter: str) -> float:

@@ -38,7 +38,9 @@ class Discriminant:
         width = size if size * features.size < 1e10 else max(32, int(1e10 / features.size))
         for start in range(0, size, width):
             part, stop = slice(start, start + width), start + width
-            np.matmul(features[:, part].T, features[:, :stop], out=self._scatter[part, :stop])
+            panel = features[:, part]
+            np.matmul(panel.T, features[:, :start], out=self._scatter[part, :start])
+            np.matmul(panel.T, panel, out=self._scatter[part, part])  # symmetric: half the work
             if mixed is not None:
                 self._scatter[part, :stop] += self._means[:, part].T @ mixed[:, :stop]
 

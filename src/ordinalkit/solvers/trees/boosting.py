@@ -23,6 +23,8 @@ _FIXED: dict[str, Any] = {
 }
 _PATIENCE = 25  # rounds without a gain, or a fifth of the rounds so far
 _LEAST_GAIN = 1e-4  # of the first round's error
+# Where the held-out error keeps falling, the signal is strong, and larger steps lose nothing.
+_STEADY_ROUNDS, _MOST_RISE, _HIGHEST_RATE = 100, 3, 0.3
 _OPENMP = {
     "darwin": "brew install libomp",
     "win32": "the Microsoft Visual C++ Redistributable",
@@ -56,6 +58,11 @@ def import_lightgbm() -> Any:
     return lightgbm
 
 
+def quicker(rate: float) -> float:
+    """Return the highest learning rate that may stand in for this one."""
+    return max(rate, min(_MOST_RISE * rate, _HIGHEST_RATE))
+
+
 def boost(
     X: Array,
     ranks: Ints,
@@ -67,7 +74,7 @@ def boost(
 ) -> Boosted:
     """Boost on each split's training rows, stop all together by their held-out RPS, and average.
 
-    With no splits, it boosts once on every row, for `max_rounds`.
+    With no splits, it boosts once on every row, for `max_rounds` and at a steady rate.
     """
     lightgbm, settings = import_lightgbm(), _FIXED | settings
     constant = _constant(ranks, weights, sum(len(test) for _, test in splits))
@@ -91,10 +98,11 @@ def boost(
         for number, split in enumerate(splits or everything)
     ]
     errors: list[float] = []
-    best = 0
+    best, most_rise = 0, quicker(settings["learning_rate"]) / settings["learning_rate"]
     for rounds in range(max_rounds + 1):
+        rise = min(max(rounds / _STEADY_ROUNDS, 1), most_rise) if splits else 1
         # A step first scores the trees so far, and then adds one.
-        errors.append(sum(run.step() for run in runs))
+        errors.append(sum(run.step(rise) for run in runs))
         if rounds == 0 or not splits or errors[-1] < errors[best] - _LEAST_GAIN * errors[0]:
             best = rounds
             for run in runs:
@@ -141,9 +149,9 @@ class _Run:
         self._gradient, self._hessian = np.zeros((2, len(ranks)), dtype=np.float32)
         self.kept = self._state = _State(0, self._cuts, np.zeros(len(test)))
 
-    def step(self) -> float:
-        """Add a tree, and return the held-out rows' summed RPS from before it."""
-        self._booster.update(fobj=self._derivatives)
+    def step(self, rise: float) -> float:
+        """Add a tree at `rise` times the rate, and return the held-out RPS from before it."""
+        self._booster.update(fobj=lambda latent, _: self._derivatives(latent, rise))
         return _summed_rps(self._state.held_out, self._state.cuts, *self._test_rows)
 
     def keep(self) -> None:
@@ -154,7 +162,7 @@ class _Run:
             return _no_tree()
         return _parsed(self._booster.model_to_string(num_iteration=self.kept.n_trees))
 
-    def _derivatives(self, latent: Floats, _: Any) -> tuple[Array, Array]:
+    def _derivatives(self, latent: Floats, rise: float) -> tuple[Array, Array]:
         self._state = _State(self._booster.current_iteration(), self._cuts, latent[self._test])
         slopes, curvatures = np.zeros((2, len(self._cuts)))
         _all_threshold(
@@ -163,6 +171,8 @@ class _Run:
         )
         step = np.clip(slopes / (curvatures + 0.1), -1, 1)
         self._cuts = np.sort(self._cuts + step)
+        if rise > 1:  # the leaves grow with the gradient, and the splits stay as they were
+            self._gradient *= rise
         return self._gradient, self._hessian
 
 
