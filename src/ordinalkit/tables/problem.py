@@ -194,8 +194,8 @@ def describe_blanks(X: pd.DataFrame) -> list[str]:
         if count and not (X[name].dtype == "category" and is_check_box(X[name].cat.categories))
     ]
     more = f" and those of {len(blanks) - 8} more columns" if len(blanks) > 8 else ""
-    filled = "Missing values get the training rows' median or commonest category"
-    return [f"{filled}: {', '.join(blanks[:8])}{more}."] if blanks else []
+    filled = "A model that can't take them gets the training rows' median or commonest category."
+    return [f"Missing values: {', '.join(blanks[:8])}{more}. {filled}"] if blanks else []
 
 
 def _roles(

@@ -45,7 +45,7 @@ def test_the_derivatives_are_those_of_the_all_threshold_loss():
 
 def test_held_out_rows_teach_nothing_and_get_the_kept_models_probabilities():
     features, split = X.astype(np.float32), (np.arange(200), np.arange(200, 300))
-    settings = {"seed": 0, "num_leaves": 4}
+    settings = {"seed": 0, "num_leaves": 4, "learning_rate": 0.1}
 
     def fit(ranks, rounds):
         return boosting.boost(features, ranks, np.ones(300), [split], rounds, settings, bool)
@@ -56,6 +56,17 @@ def test_held_out_rows_teach_nothing_and_get_the_kept_models_probabilities():
     assert_allclose(stopped.held_out, expit(stopped.cuts - latent))
     relabelled = np.where(np.arange(300) >= 290, 3 - y, y)
     assert_array_equal(fit(relabelled, 3).held_out, fit(y, 3).held_out)
+
+
+@pytest.mark.parametrize(("early_stopping", "rise"), [(True, 3), (False, 1)])
+def test_the_rate_rises_only_in_a_long_fit_that_can_stop(early_stopping, rise):
+    answers = np.arange(100)[:, None] % 2
+    settings = {"n_estimators": 400, "learning_rate": 0.001, "splitter": "best", "random_state": 0}
+    model = ok.OrdinalBoosting(early_stopping=early_stopping, **settings).fit(answers, answers[:, 0])
+    steps = np.abs(model.trees_["values"][:800:2, 0])  # the first model's trees, of two leaves each
+    ratios = steps[1:] / steps[:-1]
+    assert steps[99] == pytest.approx(steps[0], rel=0.15)
+    assert steps[350] / steps[99] / np.median(ratios[:99]) ** 251 == pytest.approx(rise, rel=0.15)
 
 
 def test_random_splits_reach_the_top_of_a_short_scale():
