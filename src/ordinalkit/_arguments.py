@@ -20,6 +20,8 @@ from typing import Any, NamedTuple
 
 #: The flags that are not their argument's name.
 FLAGS = {"random_state": "seed", "n_jobs": "jobs", "trusted": "trust", "settings": "set"}
+#: The part between two arguments of a line to paste.
+NEXT = "\0"
 
 
 class Argument(NamedTuple):
@@ -103,4 +105,8 @@ def spell(source: object, style: Callable[[Argument], str]) -> str:
 
 
 def _joined(parts: tuple[str | Argument, ...], style: Callable[[Argument], str]) -> str:
-    return "".join(style(part) if isinstance(part, Argument) else part for part in parts)
+    between = ", " if style is as_python else " "
+    return "".join(
+        style(part) if isinstance(part, Argument) else between if part == NEXT else part
+        for part in parts
+    )

@@ -1,13 +1,15 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
-from sklearn.metrics import f1_score
+from sklearn.metrics import cohen_kappa_score, f1_score
 
 from ordinalkit.experiments import Dataset, Metric, Model, load_results, preview, report, run
 from ordinalkit.experiments.store import OWN_METRICS
+from ordinalkit.scale import Scale
 from tests.experiments.helpers import small
 from tests.problems import graded
 
@@ -177,3 +179,10 @@ def test_a_file_gives_its_functions_and_costs_in_any_form(tmp_path):
         cost = COSTS[each.test.true, each.test.predicted].mean()
         assert each.metrics["mean_cost"] == pytest.approx(factor * cost)
     assert "Test F1: mean ± standard deviation over 2 runs. Higher is better" in str(made)
+
+
+def test_scikit_learns_metrics_get_text_labels_in_rank_order():
+    kappa = Metric(partial(cohen_kappa_score, weights="quadratic"), greater_is_better=True)
+    scale, true, predicted = Scale.of(order=ORDER), [0, 0, 1, 2, 2, 1], [0, 1, 1, 2, 1, 0]
+    expected = cohen_kappa_score(true, predicted, weights="quadratic")
+    assert kappa._value(scale, true, predicted, None) == pytest.approx(expected)

@@ -230,3 +230,9 @@ def test_mistakes_are_explained_before_a_figure_opens(two_metrics):
     with pytest.raises(NotFittedError):
         plots.projection(ok.POM(), X, y)
     assert not plt.get_fignums()
+
+
+def test_a_search_for_the_least_cost_shows_costs():
+    scoring = ok.metrics.scorer("mean_cost", costs=1 - np.eye(3))
+    search = ok.OrdinalSearchCV(ok.POM(), {"alpha": [0, 1]}, scoring=scoring).fit(*graded(noise=1))
+    assert f"Best mean_cost: {-search.best_score_:.3f}" in plots.search(search).get_title()

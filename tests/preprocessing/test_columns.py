@@ -1,3 +1,6 @@
+import warnings
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,3 +66,53 @@ def test_columns_that_a_fold_leaves_constant_or_empty_give_zeros():
 def test_reordered_columns_are_refused():
     with pytest.raises(ValueError, match="same order"):
         PrepareColumns().fit(X).transform(X.iloc[:, ::-1])
+
+
+DAYS = np.append(np.arange(19_000.0, 19_019), np.nan)
+DATES = pd.Series(pd.to_datetime(DAYS, unit="D"))
+ZONES = ["Asia/Tokyo", "UTC"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        DATES,
+        DATES.dt.date,
+        DATES.dt.date.astype("date32[pyarrow]"),
+        DATES.dt.to_period("D"),
+        DATES - pd.Timestamp(0),
+        [t.tz_localize("UTC").tz_convert(ZONES[i % 2]) for i, t in enumerate(DATES)],
+        pd.Series([*DAYS[:-1], pd.NA], dtype=object),
+        [*map(Decimal, DAYS[:-1]), None],
+    ],
+)
+def test_dates_and_boxed_numbers_are_one_column_of_numbers(column):
+    frame = pd.DataFrame({"x": column})
+    prepare = PrepareColumns(standardize=False, fill=False).fit(frame)
+    np.testing.assert_array_equal(prepare.transform(frame), DAYS[:, None])
+    assert prepare.transform(frame[-1:]).isna().all(axis=None)
+    with pytest.raises(ValueError, match="0 sample"):
+        prepare.transform(frame[:0])
+
+
+def test_a_column_keeps_its_kind_after_the_fit():
+    with pytest.raises(ValueError, match="'x' must hold numbers, as in the fit"):
+        PrepareColumns().fit(pd.DataFrame({"x": DAYS})).transform(pd.DataFrame({"x": DATES}))
+    with pytest.raises(ValueError, match="'x' must hold dates or durations"):
+        PrepareColumns().fit(pd.DataFrame({"x": DATES})).transform(pd.DataFrame({"x": ["May"]}))
+
+
+@pytest.mark.parametrize(
+    ("cells", "remedy"),
+    [
+        (DAYS.astype(str), "numeric"),
+        ([*DAYS[:-1], "?"], "numeric"),
+        (DATES.astype(str), "datetime"),
+    ],
+)
+def test_text_that_spells_measurements_is_pointed_out(cells, remedy):
+    frame = pd.DataFrame({"x": cells})
+    with pytest.warns(UserWarning, match=f"'x' is taken as categories.*pd.to_{remedy}"):
+        PrepareColumns().fit(frame)
+    with warnings.catch_warnings(action="error"):
+        PrepareColumns().fit(frame.astype("category"))

@@ -1,5 +1,6 @@
 """What a user who comes from R types without thinking."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -37,3 +38,20 @@ def test_residuals_and_fitted_values_line_up_with_a_subset():
     fit, complete = ok.regress("y ~ age", rows), rows.drop(index=150)
     assert fit.residuals().index.equals(complete.index)
     pd.testing.assert_series_equal(fit.predict(), fit.predict(complete))
+
+
+def test_ifelse_may_give_text_and_ordered_categories_compare():
+    rows = ROWS.assign(band=pd.cut(ROWS["age"], [0, 40, 60, 99], labels=["young", "mid", "old"]))
+    expected = ok.regress("y ~ I(age > 40)", rows)
+    for term in ("ifelse(age > 40, 'yes', 'no')", "I(band >= 'mid')", "I('young' < band)"):
+        fit = ok.regress(f"y ~ {term}", rows)
+        assert_allclose(fit.coefficients, expected.coefficients)
+        assert_allclose(fit.predict_proba(rows[:1]), expected.predict_proba()[:1])
+    with pytest.raises(ValueError, match="no declared order"):
+        ok.regress("y ~ I(region > 'North')", rows)
+
+
+def test_round_gives_what_r_prints():
+    pairs = {0.15: 0.1, 0.25: 0.2, 0.35: 0.3, 0.45: 0.4, 0.55: 0.6, 0.65: 0.7, -0.15: -0.1}
+    rows = ROWS.assign(x=np.resize(list(pairs), 200), r=np.resize(list(pairs.values()), 200))
+    assert ok.regress("y ~ round(x, 1)", rows).aic == pytest.approx(ok.regress("y ~ r", rows).aic)

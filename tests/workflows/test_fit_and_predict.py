@@ -124,3 +124,55 @@ def test_pom_points_to_regress_where_it_would_mislead(words, advice, tmp_path, m
 
 def test_counts_of_complete_rows_need_no_such_note(tmp_path):
     assert "regress" not in succeed("fit", write(tmp_path, COUNTS), "--weight", "n").stderr
+
+
+def test_a_monotone_constraint_finds_its_column_behind_categories(tmp_path):
+    rows = survey(300)[["region", "income", "age", "satisfaction"]]
+    options = [write(tmp_path, rows), *ORDERED, "--model", "boosting", "--set"]
+    succeed("fit", *options, "monotone_constraints={'income': -1}", "--out", tmp_path / "m.skops")
+    richer = rows.iloc[[0] * 20, :3].assign(income=np.linspace(900, 5000, 20))
+    model, features = ok.model_and_features(ok.load(tmp_path / "m.skops"), richer)
+    assert np.all(np.diff(model.project(features)) <= 0)  # against what the rows say
+    assert "must name the columns" in refusal("fit", *options, "monotone_constraints={1: -1}")
+    assert "Did you mean 'income'" in refusal("fit", *options, "monotone_constraints={'incom': 1}")
+
+
+@pytest.mark.parametrize(
+    "model", [ok.AutoOrdinal(members=["pom"]), make_pipeline(ok.PrepareColumns(), ok.POM(alpha=1))]
+)
+def test_a_saved_model_takes_truth_values_dates_and_durations_from_a_table(model, tmp_path):
+    rows = survey(90)
+    y = pd.Categorical(rows.satisfaction, ORDER, ordered=True)
+    X = pd.DataFrame(
+        {
+            "north": rows.region == "North",
+            "visit": pd.Timestamp("2020-01-01") + pd.to_timedelta(rows.income.round(), unit="D"),
+            "stay": pd.to_timedelta(rows.age, unit="h"),
+        }
+    )
+    ok.save(model.fit(X, y), tmp_path / "model.skops")
+    expected = model.predict_proba(X)[:, list(model.classes_).index("low")]
+    for source in (X, write(tmp_path, X)):
+        found = ok.predict_table(tmp_path / "model.skops", source).table
+        np.testing.assert_allclose(found.probability_low, expected)
+    with pytest.raises(ValueError, match=r"'03/04/2020' in the column 'visit'.*2024-03-31"):
+        ok.predict_table(tmp_path / "model.skops", X.assign(visit="03/04/2020"))
+
+
+def test_dates_that_are_asked_for_get_a_note():
+    fit = ok.fit_table(survey(), order=ORDER, model="forest", features=["visit", "income"])
+    assert "Read the dates or times in 'visit' as categories" in " ".join(fit.notes)
+
+
+@pytest.mark.parametrize("command", ["fit", "compare"])
+def test_predict_scores_the_costs_of_the_fit(command, tmp_path):
+    rows, costs = survey(90), [[0, 1, 2], [10, 0, 1], [50, 10, 0]]
+    if command == "fit":
+        ok.fit_table(rows, order=ORDER, model="pom", costs=costs).save(tmp_path / "model.skops")
+    else:
+        ok.compare(rows, "satisfaction", order=ORDER, models=["pom"], costs=costs).save(tmp_path)
+    found = ok.predict_table(tmp_path / "model.skops", rows)
+    expected = ok.metrics.mean_cost(
+        rows.satisfaction, found.table.prediction, costs=costs, order=ORDER
+    )
+    assert found.scores["mean_cost"] == pytest.approx(expected) != 0

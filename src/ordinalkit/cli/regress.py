@@ -100,7 +100,12 @@ def regress(
         )
         fit = fit_formula(**arguments)
         summary = fit.summary(intervals, confidence)
-    say(summary)
+    try:
+        if out is not None:  # first, since whoever reads the output may stop early
+            with progress("Writing the report"):
+                fit.save(out, intervals=intervals, confidence=confidence)
+    finally:
+        say(summary)
     for caption, test in (
         ("Tests of the terms that no interaction contains", fit.term_tests),
         ("Tests of the random terms", fit.variance_tests),
@@ -110,8 +115,6 @@ def regress(
         if len(table):
             say("\n" + document.text([tabulate(caption, table)]))
     if out is not None:
-        with progress("Writing the report"):
-            fit.save(out, intervals=intervals, confidence=confidence)
         say(f"\nWrote the tables, report.html and model.skops to {out}")
 
 

@@ -9,6 +9,8 @@ from functools import partial
 from math import isfinite
 from typing import Any
 
+import numpy as np
+
 from ordinalkit._arguments import argument, message_of
 from ordinalkit._costs import cost_matrix
 from ordinalkit._types import Floats, Ints
@@ -30,8 +32,9 @@ class Metric:
     ----------
     function : callable
         ``function(y_true, y_pred)`` takes two arrays of labels and returns a number. If it has the
-        parameter `order`, it gets the levels from lowest to highest. For a dataset with weights it
-        must have the parameter `sample_weight`.
+        parameter `order`, it gets the levels from lowest to highest. Else, if it has
+        ``labels=None`` as scikit-learn's metrics do, it gets those that occur, in that order. For a
+        dataset with weights it must have the parameter `sample_weight`.
     greater_is_better : bool
     name : str, optional
         What the results call it: letters, digits and underscores. By default, the function's name.
@@ -82,8 +85,11 @@ class Metric:
         """Return the metric of some ranks. Whatever goes wrong is a ValueError that names it."""
         arguments: dict[str, Any] = {} if weights is None else {"sample_weight": weights.copy()}
         try:
-            if "order" in inspect.signature(self.function).parameters:
+            parameters = inspect.signature(self.function).parameters
+            if "order" in parameters:
                 arguments["order"] = scale.levels.tolist()
+            elif "labels" in parameters and parameters["labels"].default is None:
+                arguments["labels"] = scale.levels[np.union1d(true, predicted)].tolist()
             value = self.function(scale.levels[true], scale.levels[predicted], **arguments)
             if isfinite(value):
                 return float(value)

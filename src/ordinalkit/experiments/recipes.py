@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -107,6 +108,9 @@ def recipe_for(
     if prepare is None:
         prepare = _usual_preparation(model) if model._prepare is None else model._prepare
     prepare = prepare if prepare == "passthrough" else clone(prepare)
+    if isinstance(prepare, PrepareColumns) and (constraints := _constraints(model)):
+        _check_named(constraints, rows.X)
+        prepare.set_params(keep_names=True)
     return Recipe(
         pipeline=seeded(Pipeline([("prepare", prepare), ("model", estimator)]), seed),
         grid=[
@@ -134,6 +138,31 @@ def metric_name(metric: str, costs: Any) -> str:
     if costs is None:
         raise ValueError("mean_cost needs a matrix of costs. Give it as " + argument("costs") + ".")
     return "mean_cost"
+
+
+def _constraints(model: Model) -> list[Any]:
+    """Return the monotone constraints that a model is set to, or searches."""
+    fixed = {name: [value] for name, value in model._resolved.estimator.get_params().items()}
+    named = (fixed | model._resolved.grid).items()
+    return [
+        v
+        for name, values in named
+        if name.endswith("monotone_constraints")
+        for v in values
+        if v is not None
+    ]
+
+
+def _check_named(constraints: list[Any], X: Any) -> None:
+    """Refuse positions where the columns of categories would shift them."""
+    if not isinstance(X, pd.DataFrame) or all(map(pd.api.types.is_numeric_dtype, X.dtypes)):
+        return
+    for each in constraints:
+        if not (isinstance(each, Mapping) and all(isinstance(name, str) for name in each)):
+            raise ValueError(
+                "Each category becomes a feature, so monotone_constraints must name the columns, "
+                f"as in {{'dose': 1}}; got {each!r}."
+            )
 
 
 def _in_model(axis: str) -> str:

@@ -87,7 +87,8 @@ def joint_test(fit: Fit, weights: Floats, values: Any = 0.0) -> tuple[float, int
     """Test that `weights` times the parameters equal `values`, all at once.
 
     Return the statistic, its degrees of freedom and its p-value. The statistic is chi-squared, or
-    F for a fit with finite `df`. It is NaN where there are too few clusters to give it.
+    for a fit with finite `df` the adjusted F of Korn and Graubard (1990), which allows for the
+    noise in the covariance. It is NaN where there are too few clusters to give it.
     """
     assert fit.root is not None
     size = weights.shape[1]
@@ -104,7 +105,13 @@ def joint_test(fit: Fit, weights: Floats, values: Any = 0.0) -> tuple[float, int
     statistic = float(np.sum((distances[kept] / norms[kept] @ left[:, :df] / sizes[:df]) ** 2))
     if fit.df == np.inf:
         return statistic, df, float(special.chdtrc(df, statistic))
-    return statistic / df, df, float(special.fdtrc(df, fit.df, statistic / df))
+    statistic *= denominator_df(fit, df) / (fit.df * df)
+    return statistic, df, float(special.fdtrc(df, denominator_df(fit, df), statistic))
+
+
+def denominator_df(fit: Fit, df: Any) -> Any:
+    """Return the second degrees of freedom of an F test that has `df` as its first."""
+    return np.maximum(fit.df - np.maximum(df, 1) + 1, 0)
 
 
 def holm(p_values: Floats) -> Floats:

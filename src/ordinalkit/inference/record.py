@@ -120,6 +120,13 @@ class Fit:
         """The coefficients that the rows can't determine."""
         return [self.names[i] for i in self.listed if not self.free[i]]
 
+    @property
+    def separated_places(self) -> Ints:
+        """Where the coefficients of the `separated` columns lie."""
+        columns = [j for j, name in enumerate(self.columns) if name in self.separated]
+        scales = [i for i in self.scales if self.names[i] in self.separated]
+        return np.array([*self.places(columns), *scales], dtype=np.intp)
+
     def places(self, columns: Any) -> Ints:
         """Return where the slopes of some columns lie."""
         return np.array([i for j in columns for i in self.layout.places(j)], dtype=np.intp)

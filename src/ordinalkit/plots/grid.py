@@ -150,7 +150,7 @@ def _shown(metric: str) -> tuple[str, int]:
     name = metric.lower()
     if name in scorer_names():
         return name.upper() if name in _ABBREVIATIONS else name, scorer(name).sign
-    return metric.removeprefix("neg_"), -1 if metric.startswith("neg_") else 1
+    return metric.removeprefix("neg_"), -1 if metric.startswith(("neg_", "mean_cost")) else 1
 
 
 def _figure(value: float, decimals: int) -> str:

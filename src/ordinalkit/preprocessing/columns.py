@@ -1,16 +1,18 @@
 """Turn a table's columns into a model's features."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ordinalkit._frames import as_pandas
 from ordinalkit._types import Array, Floats, Ints
 from ordinalkit._weights import check_weights
+from ordinalkit.preprocessing.measures import as_days, holds_fractions, holds_times, warn_if_spelt
 from ordinalkit.preprocessing.spelling import places
 
 #: The category that a check box has where it is not ticked.
@@ -23,8 +25,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     A blank becomes the training rows' median or commonest category, and so does a category that
     they lack. In a column of one category, such as a check box, the blanks are a second one. An
     array is taken as numbers; in a DataFrame of pandas, Polars or Arrow, each column's dtype
-    decides. A Categorical's columns come in the order of its categories, and those of plain text
-    in sorted order.
+    decides, and dates and durations become days. A Categorical's columns come in the order of its
+    categories, and those of plain text in sorted order.
 
     Parameters
     ----------
@@ -49,6 +51,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     """
 
     _added_parameters: ClassVar = {"fill": True, "keep_names": False}
+    _timed: Sequence[int] = ()  # the columns of dates and durations
 
     def __init__(
         self,
@@ -69,12 +72,17 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         weights = check_weights(sample_weight, len(columns[0]))
         self.categories_: list[list[Any] | None] = [None] * len(columns)
         self.fill_, self.center_ = np.zeros(len(columns)), np.zeros(len(columns))
-        self.scale_ = np.ones(len(columns))
+        self.scale_, timed = np.ones(len(columns)), []
         for i, column in enumerate(columns):
-            if pd.api.types.is_numeric_dtype(column.dtype):
+            if pd.api.types.is_numeric_dtype(column.dtype) or holds_fractions(column):
                 self._fit_numbers(i, _floats(column), weights)
+            elif holds_times(column):
+                timed.append(i)
+                self._fit_numbers(i, _floats(as_days(column)), weights)
             else:
-                self._fit_categories(i, pd.Categorical(column), weights)
+                self._fit_categories(i, values := pd.Categorical(column), weights)
+                warn_if_spelt(column, values.categories)
+        self._timed = timed
         return self
 
     def transform(self, X: Any) -> Any:
@@ -85,7 +93,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         features = np.empty((len(columns[0]), ends[-1]))
         for i, (column, block) in enumerate(zip(columns, np.hsplit(features, ends), strict=False)):
             if (categories := self.categories_[i]) is None:
-                values = _floats(column)
+                values = _days(column) if i in self._timed else _floats(column)
                 if self.fill:
                     values = np.where(np.isnan(values), self.fill_[i], values)
                 block[:, 0] = (values - self.center_[i]) / self.scale_[i]
@@ -125,7 +133,9 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     def _columns(self, X: Any, *, reset: bool) -> list[Any]:
         X = as_pandas(X)
-        if isinstance(X, pd.DataFrame) and X.size:
+        if isinstance(X, pd.DataFrame) and not X.size:
+            check_array(np.empty(X.shape), estimator=self)  # which refuses it in the usual words
+        if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
             return [column for _, column in X.items()]
         X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -191,16 +201,24 @@ def category_codes(column: Any, categories: list[Any]) -> Ints:
     return np.array([*found, -1], dtype=np.intp)[values.codes]
 
 
-def _floats(column: Any) -> Floats:
+def _floats(column: Any, kind: str = "numbers") -> Floats:
     if isinstance(column, np.ndarray):
         return column
+    if column.dtype.kind in "mM":
+        raise ValueError(f"The column {column.name!r} must hold numbers, as in the fit, not dates.")
     try:
         values: Floats = column.to_numpy(dtype=np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"The column {column.name!r} must hold numbers: {error}.") from None
+        raise ValueError(f"The column {column.name!r} must hold {kind}: {error}.") from None
     if np.isinf(values).any():
         raise ValueError(f"The column {column.name!r} holds infinity. Make those cells NaN.")
     return values
+
+
+def _days(column: Any) -> Floats:
+    """Return the days of dates or durations. Numbers are days already."""
+    is_timed = isinstance(column, pd.Series) and holds_times(column)
+    return _floats(as_days(column) if is_timed else column, "dates or durations")
 
 
 def _median(values: Floats, weights: Floats) -> float:

@@ -81,11 +81,17 @@ class Predictors:
         return replace(self, nonproportional=np.union1d(self.nonproportional, columns))
 
     def with_scale(self, columns: Ints) -> "Predictors":
-        """Add some columns of the location to the end of the scale."""
+        """Add some columns of the location to the end of the scale.
+
+        They are centred, which with no offset only changes the unit of the other parameters.
+        """
         before = [] if self.rows.scale is None else [self.rows.scale]
+        added = self.rows.X[:, columns]
+        if self.rows.offset is None:
+            added = added - added.mean(axis=0)
         return replace(
             self,
-            rows=self.rows._replace(scale=np.hstack([*before, self.rows.X[:, columns]])),
+            rows=self.rows._replace(scale=np.hstack([*before, added])),
             scale_columns=self.scale_columns + [self.columns[j] for j in columns],
         )
 

@@ -37,11 +37,13 @@ def analyse(
         Design.learn(terms.scale, *rows),
         tuple(RandomDesign.learn(term, *rows) for term in terms.random),
     )
-    factors = {short_name(d.variables[text]) for d in designs.every for text in d.levels}
+    factors = [short_name(d.variables[text]) for d in designs.every for text in d.levels]
     if unused := [name for name in baseline if name not in factors]:
         raise ValueError(
             argument("baseline") + f" names {listing(unused)}, which is not a category in the "
-            "model. A column of numbers becomes one with factor() in the formula."
+            "model. "
+            + f"The categories are {listing(dict.fromkeys(factors))}. " * bool(factors)
+            + "A column of numbers becomes one with factor() in the formula."
         )
     if quadrature_points > 1 and [design.names for design in designs.random] != [[INTERCEPT]]:
         raise ValueError(
@@ -59,13 +61,28 @@ def analyse(
         blocks_of(designs.random, sample),
     )
     if not terms.random:
-        return Analysis(sample, designs, predictors, fixed, fixed.fit(predictors)), None
+        _check_scale(predictors, fit := fixed.fit(predictors))
+        return Analysis(sample, designs, predictors, fixed, fit), None
 
     from ordinalkit.regression.mixed.fitter import MixedEffects  # which loads Numba
 
     mixed = MixedEffects(fixed, designs.random, predictors.random, quadrature_points, progress)
     solution = mixed.solve(predictors)
+    _check_scale(predictors, solution.fit)
     return Analysis(sample, designs, predictors, mixed, solution.fit), mixed.components(solution)
+
+
+def _check_scale(predictors: Predictors, fit: Fit) -> None:
+    """Refuse a fit that failed on a column such as a year, where exp(s·ζ) is out of all range."""
+    if fit.status == "converged" or (scale := predictors.rows.scale) is None:
+        return
+    far = (np.abs(scale.mean(axis=0)) > 5 * scale.std(axis=0)) & (np.ptp(scale, axis=0) > 0)
+    for name, column in zip(np.array(predictors.scale_columns)[far], scale.T[far], strict=True):
+        if np.unique(column).tolist() != [0, 1]:
+            raise ValueError(
+                f"The fit did not converge, since {str(name)!r} in " + argument("scale") + " lies "
+                "far from 0. Put center() around that column there."
+            )
 
 
 def _check_supported(fixed: FixedEffects) -> None:

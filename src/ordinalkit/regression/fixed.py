@@ -42,6 +42,8 @@ class FixedEffects:
                 "The offset gives some rows a probability of 0. It must be on the scale of the "
                 "link, such as a logarithm of odds."
             )
+        if solved.constrained:
+            solved = solved._replace(information=solver.unconstrained_information(solved))
         to_units = layout.to_units(centre, likelihood.spread)
         fit = record(
             layout,

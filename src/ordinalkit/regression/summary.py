@@ -9,7 +9,12 @@ import pandas as pd
 from ordinalkit import _document as document
 from ordinalkit._document import Block, Cell, Paragraph, Table, figure, p_value
 from ordinalkit._types import Floats, Ints
-from ordinalkit.inference.estimates import parameter_table, threshold_table, with_odds_ratios
+from ordinalkit.inference.estimates import (
+    denominator_df,
+    parameter_table,
+    threshold_table,
+    with_odds_ratios,
+)
 from ordinalkit.inference.record import Fit
 from ordinalkit.inference.summary import cautions
 from ordinalkit.regression.facts import Facts
@@ -216,7 +221,7 @@ def _headline(
         ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value == value),
         p == p
         and f"Against {rival}: {test} {statistic:.3f} on {df}"
-        + (f" and {fit.df:,.10g}" if fit.df < np.inf else "")
+        + (f" and {denominator_df(fit, df):,.10g}" if fit.df < np.inf else "")
         + f" df, p {p_value(p, '= ')}",
         *(wording.headline(random) if random else ()),
         f"{state}; condition number {fit.condition_number:.3g}",

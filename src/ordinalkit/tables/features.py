@@ -58,6 +58,11 @@ def read_features(
                     f"The column {name!r} has {len(values.categories):,} categories, and the limit "
                     f"is {MAX_CATEGORIES:,}. Group them, or leave the column out."
                 )
+            if name in wanted and name not in categorical and column.is_dates():
+                table.notices.append(
+                    f"Read the dates or times in {name!r} as categories, with no order. For a "
+                    "trend, turn them into numbers, such as days."
+                )
             if not is_text and (doubt := _doubt(values, column, name in insisted, grouped)):
                 table.notices.append(f"Read {name!r} as numbers. " + doubt)
             kept[name] = _as_in_text(values) if table.is_typed_file else values

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import argument
+from ordinalkit._arguments import NEXT, argument
 from ordinalkit._messages import listing
 from ordinalkit._types import Floats, Ints
 from ordinalkit.preprocessing.spelling import tidy
@@ -63,7 +63,7 @@ def _text_levels(table: Table, name: str) -> list[str]:
     raise ValueError(
         f"The labels of {name!r} are text, so their order is unknown. Add this option, "
         "with the labels arranged from lowest to highest:\n\n  "
-        + (argument("missing", {name: strays}) + " " + options if strays else options)
+        + (argument("missing", {name: strays}) + NEXT + options if strays else options)
     )
 
 

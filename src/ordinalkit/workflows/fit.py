@@ -103,7 +103,7 @@ def fit_table(
     else:
         planned = tuning.model(entry, notes, settings, grid)
     recipe = _recipe(planned, rows, tuning, folds, random_state)
-    return Fit(entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes)
+    return Fit(entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes, tuning.costs)
 
 
 def only_for_pom(name: str) -> ValueError:
@@ -124,10 +124,17 @@ class Fit:
     """
 
     def __init__(
-        self, entry: Entry, problem: Problem, recipe: Recipe, rows: Rows, search: Any, notes: Notes
+        self,
+        entry: Entry,
+        problem: Problem,
+        recipe: Recipe,
+        rows: Rows,
+        search: Any,
+        notes: Notes,
+        costs: Any,
     ) -> None:
         self._entry, self._problem, self._recipe = entry, problem, recipe
-        self._rows, self._search = rows, search
+        self._rows, self._search, self._costs = rows, search, costs
         self.model, self.parameters = search.best_estimator_, recipe.chosen(search)
         self.notes = notes
 
@@ -135,7 +142,7 @@ class Fit:
         """Write a model file, which also holds how the table was read, and a rule for intervals."""
         from ordinalkit.persistence.model_files import write_model_file
 
-        training = describe_training(self._problem)
+        training = describe_training(self._problem, self._costs)
         if not hasattr(self.model[-1], "predict_interval") and (rows := self._held_out()):
             training["intervals"] = rows.interval_rule()
         write_model_file(self.model, path, table=training)

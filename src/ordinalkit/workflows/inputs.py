@@ -60,13 +60,16 @@ def extended(data: Any, table: Table, added: dict[str, Any]) -> pd.DataFrame:
     return pd.concat([data, frame.iloc[:, -len(added) :].set_axis(data.index)], axis="columns")
 
 
-def describe_training(problem: Problem) -> dict[str, Any]:
+def describe_training(problem: Problem, costs: Any) -> dict[str, Any]:
     """Return what a model file keeps about its training table, to read and score a new one."""
     numbers = problem.X.select_dtypes("number").dropna(axis="columns", how="all")
     return {
         "target": problem.target,
         "cuts": problem.cuts,
         "weight": problem.weight,
+        "costs": None
+        if costs is None
+        else [[level, [*row.values()]] for level, row in costs.items()],
         "convention": problem.convention,
         "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
     }

@@ -16,6 +16,7 @@ from ordinalkit._types import Floats
 from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import Node
+from ordinalkit.regression.formulas.terms import split
 from ordinalkit.regression.mixed.components import Progress
 from ordinalkit.regression.model import FormulaModel
 from ordinalkit.regression.sample import Roles, Sample, sorted_categories
@@ -125,8 +126,9 @@ def regress(
     try:
         roles = _roles(table, is_file, Roles._make([weights, sampling_weights, strata, cluster]))
         reserved = [str(each.name) for each in roles if each is not None]
+        parts = table.gathered.get(table.find(split(formula)[0]), [])
         terms = ModelTerms.read(
-            formula, scale, nonproportional, table.columns, table.find, reserved
+            formula, scale, nonproportional, table.columns, table.find, reserved + parts
         )
         if terms.response in reserved:
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
@@ -145,7 +147,7 @@ def regress(
             + ".",
             stacklevel=2,
         )
-    baselines = {table.match(str(name)) or name: level for name, level in (baseline or {}).items()}
+    baselines = dict(_baseline(table, *each) for each in (baseline or {}).items())
     listener = progress if callable(progress) else _Ticker() if progress else None
     analysis = model._estimate(
         terms, sample, baselines, table.labels, declared=declared, progress=listener
@@ -170,6 +172,13 @@ class _Ticker:
 def describe_step(step: int, log_likelihood: float) -> str:
     """Say how far a fit with random effects has come."""
     return f"Fitting random effects: step {step}, log-likelihood {log_likelihood:,.3f}"
+
+
+def _baseline(table: Table, name: Any, level: Any) -> tuple[Any, Any]:
+    """Return the column and the category that are meant. A code may stand for its value label."""
+    if (found := table.match(str(name))) is None:
+        return name, level
+    return found, table.columns[found].labelled([level])[0]
 
 
 def _roles(table: Table, is_file: bool, names: Roles) -> Roles:
@@ -230,6 +239,8 @@ def _column(table: Table, name: str, is_factor: bool) -> Any:
         raise ValueError(f"{name!r} holds dates. Turn them into numbers, such as years. {remedy}")
     if not (is_factor or column.declared) and column.is_numeric() and not column.is_codes():
         numbers = table.numbers(name, f"Correct or empty that cell. {remedy}")
+        if column.holds_only_text():
+            table.notices.append(f"Read the text in {name!r} as numbers. {remedy}")
         _point_out(table, name, _far_codes(numbers, column.non_answer_codes()))
         return numbers
     values = table.values(name, categorical=is_factor)

@@ -191,7 +191,9 @@ class Regression(FittedRegression):
         table.follow(self._convention)
         optional = model._optional_columns
         columns = {
-            name: (table.numbers if levels is None else table.categories)(table.find(name))
+            name: table.numbers(table.find(name))
+            if levels is None
+            else _categories(table, table.find(name))
             for name, levels in zip(model.feature_names_in_, model.categories_, strict=True)
             if name not in optional or table.match(name)
         }
@@ -208,6 +210,12 @@ class Regression(FittedRegression):
         if complete.any():
             probabilities[complete] = model._probabilities(rows[complete], groups)
         return probabilities, complete, data.index if isinstance(data, pd.DataFrame) else None
+
+
+def _categories(table: Table, name: str) -> pd.Categorical:
+    values = table.categories(name)
+    labels = table.columns[name].labelled(values.categories.tolist())
+    return pd.Categorical(np.array([*labels, None], dtype=object)[values.codes])
 
 
 def check_folder(folder: str | os.PathLike[str], source: Any) -> None:

@@ -62,7 +62,9 @@ def test_held_out_rows_teach_nothing_and_get_the_kept_models_probabilities():
 def test_the_rate_rises_only_in_a_long_fit_that_can_stop(early_stopping, rise):
     answers = np.arange(100)[:, None] % 2
     settings = {"n_estimators": 400, "learning_rate": 0.001, "splitter": "best", "random_state": 0}
-    model = ok.OrdinalBoosting(early_stopping=early_stopping, **settings).fit(answers, answers[:, 0])
+    model = ok.OrdinalBoosting(early_stopping=early_stopping, **settings).fit(
+        answers, answers[:, 0]
+    )
     steps = np.abs(model.trees_["values"][:800:2, 0])  # the first model's trees, of two leaves each
     ratios = steps[1:] / steps[:-1]
     assert steps[99] == pytest.approx(steps[0], rel=0.15)

@@ -36,7 +36,7 @@ def test_terms_are_tested_by_leaving_them_out(fit):
 def test_a_design_gets_walds_f_by_every_way_of_asking(clustered):
     names = ["region=North:wait", "region=South:wait"]
     b = clustered.coefficients.estimate[names]
-    f = b @ np.linalg.solve(clustered.covariance.loc[names, names], b) / 2
+    f = b @ np.linalg.solve(clustered.covariance.loc[names, names], b) / 2 * 38 / 39
     less = ok.regress(
         "y ~ region + scale(wait) + ns(age, 3) + sex",
         ROWS,
@@ -50,7 +50,7 @@ def test_a_design_gets_walds_f_by_every_way_of_asking(clustered):
         clustered.hypothesis(", ".join(names)).loc["jointly"],
     ):
         assert (row.test, row.df) == ("Wald F", 2)
-        assert (row.statistic, row.p_value) == pytest.approx((f, stats.f.sf(f, 2, 39)))
+        assert (row.statistic, row.p_value) == pytest.approx((f, stats.f.sf(f, 2, 38)))
     with pytest.raises(ValueError, match="Profile intervals rest on the likelihood"):
         clustered.summary("profile")
 

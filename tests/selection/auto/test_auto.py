@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
@@ -159,7 +159,7 @@ def test_hundreds_of_categories_are_scored_and_leak_nothing(strength):
     rng = np.random.default_rng(0)
     shop = rng.integers(150, size=3000)
     y = np.digitize(strength * rng.normal(size=150)[shop] + rng.normal(size=3000), [-0.5, 0.5])
-    table = pd.DataFrame({"shop": shop.astype(str), "code": shop})
+    table = pd.DataFrame({"shop": np.char.add("s", shop.astype(str)), "code": shop})
     auto = ok.AutoOrdinal(members=["forest"]).fit(table[:1600], y[:1600])
     assert len(auto.categories_[0]) > 140
     error = np.abs(auto.predict(table[1600:]) - y[1600:]).mean()
@@ -255,3 +255,31 @@ def test_ctrl_c_stops_a_long_fit(model):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, handler)
+
+
+def test_whole_numbers_with_blanks_are_numbers_whatever_their_type():
+    ages = pd.Series([*range(199), pd.NA], dtype=object)
+    model = ok.AutoOrdinal(members=["pom"], order=ORDER).fit(TABLE.assign(age=ages), RATING)
+    assert model.categories_[-1] is None
+    with pytest.raises(ValueError, match="0 sample"):
+        model.predict(TABLE.assign(age=pd.Timestamp(0))[:0])
+
+
+def test_splits_may_be_masks_or_predefined_beside_weights_of_0():
+    fold, weights = np.arange(200) % 2, np.arange(200) % 7 > 0
+    masks = [(fold != k, fold == k) for k in (0, 1)]
+    numbers = [[*map(np.flatnonzero, pair)] for pair in masks]
+    boards = [
+        ok.AutoOrdinal(members=["pom"], cv=cv, order=ORDER).fit(TABLE, RATING, weights).leaderboard_
+        for cv in (numbers, masks, PredefinedSplit(fold))
+    ]
+    assert boards[0].equals(boards[1])
+    assert boards[0].equals(boards[2])
+    with pytest.raises(ValueError, match="`cv` does not suit the 200 rows"):
+        ok.AutoOrdinal(cv=[([0, 1], [200])], order=ORDER).fit(TABLE, RATING)
+
+
+def test_a_monotone_member_is_refused():
+    member = ok.OrdinalBoosting(monotone_constraints={"wait": -1})
+    with pytest.raises(ValueError, match="a pool would not keep"):
+        ok.AutoOrdinal(members=["pom", member], order=ORDER).fit(TABLE, RATING)

@@ -152,3 +152,34 @@ def test_a_model_predicts_from_the_file_that_it_was_fitted_on(kind, tmp_path):
         assert "on 60 of the 60 rows" in result.stdout
         predictions.append(pd.read_csv(out)[["region", "prediction", "projection"]])
     pd.testing.assert_frame_equal(*predictions)
+
+
+@pytest.mark.parametrize("command", ["fit", "regress"])
+def test_a_model_of_a_labelled_file_reads_the_same_codes_in_text(command, tmp_path):
+    random = np.random.default_rng(0)
+    columns = {"sex": random.integers(1, 3, 90), "age": random.integers(20, 70, 90)}
+    columns["rating"] = columns["sex"] + random.integers(0, 3, 90)
+    columns["age"][:5] = -99
+    labels = {"sex": {1: "Male", 2: "Female"}, "rating": RATING}
+    path = saved(tmp_path, "sav", columns, labels, missing_ranges={"age": [-99]})
+    if command == "fit":
+        ok.fit_table(path, "rating", model="pom").save(tmp_path / "model.skops")
+    else:
+        fit = ok.regress("rating ~ sex + age", path, baseline={"sex": 2})
+        assert fit.coefficients.index.tolist() == ["sex=Male", "age"]
+        fit.save(tmp_path)
+        pd.testing.assert_frame_equal(
+            fit.predict_proba(write(tmp_path, pd.DataFrame(columns))), fit.predict_proba(path)
+        )
+    labelled, coded = (
+        ok.predict_table(tmp_path / "model.skops", source)
+        for source in (path, write(tmp_path, pd.DataFrame(columns)))
+    )
+    pd.testing.assert_frame_equal(coded.table.iloc[:, 3:], labelled.table.iloc[:, 3:])
+    assert coded.scores == labelled.scores != {}
+
+
+def test_codes_that_share_a_label_are_pointed_out(tmp_path):
+    labels = {"rating": RATING, "site": {1: "Other", 2: "Other", 3: "Home"}}
+    path = saved(tmp_path, "sav", {"site": [1, 2, 3, 3], "rating": [1, 2, 1, 2]}, labels)
+    assert "share the label 'Other'" in said(load_problem(path))

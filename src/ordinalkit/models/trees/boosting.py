@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 from joblib import effective_n_jobs
 
-from ordinalkit._arguments import argument
 from ordinalkit._messages import suggestion
 from ordinalkit._types import Array, Floats, Matrix
 from ordinalkit.links import LINKS
@@ -201,7 +200,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         given, n_features = self.monotone_constraints, self.n_features_in_
         if given is None:
             return []
-        name = argument("monotone_constraints")
+        name = "monotone_constraints"
         if isinstance(given, Mapping):
             names = list(getattr(self, "feature_names_in_", []))
             places = {key: i for keys in (range(n_features), names) for i, key in enumerate(keys)}
@@ -213,13 +212,13 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
                         if names
                         else f"X has no column names: give numbers from 0 to {n_features - 1}."
                     )
-                    raise ValueError(name + f" names {key!r}, which is not a column. {remedy}")
+                    raise ValueError(f"{name} names {key!r}, which is not a column. {remedy}")
                 directions[places[key]] = direction
         else:
             directions = list(given) if np.ndim(given) == 1 else []
         if len(directions) != n_features or any(each not in (-1, 0, 1) for each in directions):
             raise ValueError(
-                name + f" must give -1, 0 or 1 for each of the {n_features} features, as a list "
+                f"{name} must give -1, 0 or 1 for each of the {n_features} features, as a list "
                 f"or as a dict from columns; got {given!r}."
             )
         return [int(each) for each in directions]

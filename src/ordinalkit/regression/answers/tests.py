@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit._types import Floats, Ints
-from ordinalkit.inference.estimates import joint_test
+from ordinalkit.inference.estimates import denominator_df, joint_test
 from ordinalkit.inference.record import Fit
 from ordinalkit.inference.refits import caveat, likelihood_ratio
 from ordinalkit.regression.analysis import Analysis
@@ -43,6 +43,8 @@ def by_wald(fit: Fit, weights: Floats, values: Floats | float = 0.0) -> Outcome:
     """Test that `weights` times a fit's parameters equal `values`."""
     statistic, df, p_value = joint_test(fit, weights, values)
     note = "aliased" if df == 0 else "too few clusters" if np.isnan(statistic) else caveat(fit)
+    if weights[:, fit.separated_places].any():  # the estimate is as large as the solver left it
+        statistic = p_value = np.nan
     return Outcome(
         "Wald chi-squared" if fit.df == np.inf else "Wald F", statistic, df, p_value, note
     )
@@ -137,7 +139,7 @@ def outcome_table(outcomes: list[Outcome], index: pd.Index, fit: Fit) -> pd.Data
     table = pd.DataFrame(outcomes, index=index, columns=Outcome._fields)
     table = table[["statistic", "df", "p_value", "test", "note"]]
     if fit.df < np.inf:
-        table.insert(2, "denominator_df", fit.df)
+        table.insert(2, "denominator_df", denominator_df(fit, table["df"].astype(float)))
     return table
 
 

@@ -106,12 +106,14 @@ class Design:
     @cached_property
     def names(self) -> list[str]:
         """The names of the matrix's columns."""
-        return [
-            ":".join(parts)
-            for blocks in self.blocks.values()
-            for block in blocks
-            for parts in product(*(self._labels(*item) for item in block.items()))
-        ]
+        names: dict[str, None] = {}
+        for block in (block for blocks in self.blocks.values() for block in blocks):
+            for parts in product(*(self._labels(*item) for item in block.items())):
+                name = ":".join(parts)
+                while name in names:  # a column named like a category of another
+                    name += " (2)"
+                names[name] = None
+        return list(names)
 
     @cached_property
     def term_columns(self) -> dict[str, Ints]:

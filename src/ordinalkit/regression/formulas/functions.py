@@ -118,8 +118,12 @@ def _c(_: Memory, *values: Any) -> list[Any]:
     return flat
 
 
-def _ifelse(_: Memory, test: Any, yes: Any, no: Any) -> Floats:
+def _ifelse(_: Memory, test: Any, yes: Any, no: Any) -> Floats | pd.Categorical:
     test = numbers(test)
+    if all(isinstance(side, str | pd.Categorical) for side in (yes, no)):
+        texts = np.where(test != 0, np.asarray(yes, object), np.asarray(no, object))
+        values = pd.Categorical(np.where(np.isnan(test), np.array(None), texts))
+        return values.reorder_categories(sorted(values.categories, key=str.casefold))
     return np.where(np.isnan(test), np.nan, np.where(test != 0, numbers(yes), numbers(no)))
 
 
@@ -128,7 +132,11 @@ def _log(_: Memory, x: Any, base: Any = np.e) -> Floats:
 
 
 def _round(_: Memory, x: Any, digits: Any = 0) -> Floats:
-    return np.round(numbers(x), int(np.clip(numbers(digits), -300, 300)))
+    """Take the nearer of the two candidates as floats hold them, and in a tie the even one."""
+    x, factor = numbers(x), 10.0 ** int(np.clip(numbers(digits), -300, 300))
+    below, above = np.floor(x * factor), np.ceil(x * factor)
+    down, up = x - below / factor, above / factor - x
+    return np.where((down < up) | ((down == up) & (below % 2 == 0)), below, above) / factor
 
 
 def _each(function: Callable[[Floats], Floats]) -> Callable[..., Floats]:
@@ -202,6 +210,19 @@ STEPS = {
 }
 
 
+def _in_order(left: Any, right: Any, *, training: bool) -> tuple[Any, Any]:
+    """Return places in place of ordered categories and of the one that they are compared with."""
+    if isinstance(left, str) and isinstance(right, pd.Categorical):
+        return _in_order(right, left, training=training)[::-1]
+    if not (isinstance(left, pd.Categorical) and isinstance(right, str)):
+        return left, right
+    if training and not left.ordered:
+        raise ValueError("its categories have no declared order. List them: factor(x, c(...))")
+    left = left.remove_unused_categories() if training else left
+    place = place_of(right, left.categories.tolist(), "the column")
+    return np.where(left.codes < 0, np.nan, left.codes), float(place)
+
+
 def operate(sign: str, left: Any, right: Any, *, training: bool) -> Any:
     """Apply an operator. A comparison gives 0 and 1, and NaN where a side is unknown."""
     if sign == ":" and isinstance(left, float) and isinstance(right, float):
@@ -217,6 +238,8 @@ def operate(sign: str, left: Any, right: Any, *, training: bool) -> Any:
             place_of(value, levels, "the column")
         found = np.isin(left.codes, recoded(np.array(wanted, dtype=object), levels).codes)
         return np.where(left.codes < 0, np.nan, found != (sign == "!="))
+    if sign in ("<", "<=", ">", ">="):
+        left, right = _in_order(left, right, training=training)
     left = numbers(left)
     if sign == "%in%":
         result = np.where(np.isnan(left), np.nan, np.isin(left, [numbers(v) for v in wanted]))

@@ -1,5 +1,6 @@
 """From a user's table to the matrices that the members fit."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -39,7 +40,8 @@ class TableFeatures(BaseEstimator):
             if getattr(dtype, "ordered", False) and sizes[i] > 2
         ]
         if self.scored_:
-            self.prepare_.fit(self._without_scored(frame), sample_weight=weights)
+            with warnings.catch_warnings(action="ignore"):  # the first fit has had its say
+                self.prepare_.fit(self._without_scored(frame), sample_weight=weights)
         self.scores_ = []
 
         part = np.random.default_rng(seed).permutation(units.max() + 1)[units] % _PARTS
@@ -162,18 +164,12 @@ def _varies(values: Floats) -> bool:
 
 
 def with_plain_values(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return a table whose dates and durations are days, and whose bands (``pd.cut``) are text."""
+    """Return a table whose whole numbers are no objects, and whose bands (``pd.cut``) are text."""
     frame = frame.infer_objects()
     for i, dtype in enumerate(frame.dtypes):
         column = frame.iloc[:, i]
         if isinstance(getattr(dtype, "categories", None), pd.IntervalIndex):
             frame.isetitem(i, column.cat.rename_categories(str))
-        if isinstance(dtype, pd.PeriodDtype):
-            column = column.dt.to_timestamp()
-        if pd.api.types.is_object_dtype(dtype) and pd.api.types.infer_dtype(column) == "date":
-            column = pd.to_datetime(column)
-        if column.dtype.kind == "M":
-            column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-        if column.dtype.kind == "m":
-            frame.isetitem(i, column.dt.total_seconds() / 86_400)
+        elif dtype == np.object_ and pd.api.types.infer_dtype(column.dropna()) == "integer":
+            frame.isetitem(i, pd.to_numeric(column))
     return frame

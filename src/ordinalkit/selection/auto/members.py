@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ordinalkit._arguments import argument
+from ordinalkit._inspect import final_model
 from ordinalkit._messages import suggestion
 from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.members import fit_member
@@ -186,6 +187,11 @@ def recipes(members: Any) -> dict[str, Recipe]:
                 raise ValueError(
                     argument("members")
                     + f" must list names, models or (name, model) pairs; got {member!r}."
+                )
+            if getattr(final_model(model), "monotone_constraints", None) is not None:
+                raise ValueError(
+                    f"The member {name!r} has monotone_constraints, which a pool would not keep. "
+                    "Fit that model alone."
                 )
             recipe = partial(_given_model, model=model)
         if name in chosen:

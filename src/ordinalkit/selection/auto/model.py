@@ -1,6 +1,6 @@
 """The model that needs no settings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from numbers import Integral
 from time import monotonic
@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ordinalkit._arguments import argument
 from ordinalkit._frames import as_pandas
@@ -50,7 +51,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         What to pool, in place of "pom", "boosting", "gaussian-process", "extra-trees", "forest"
         and "svorim". Any name that ``ordinalkit models`` lists is tuned on its default grid. A
         model, or a (name, model) pair, is fitted as it is, on ranks and standardized features.
-    cv : int, splitter or list of (train, test) row numbers, default=5
+    cv : int, splitter or list of (train, test) row numbers or masks, default=5
         With a number, a table of more than 100,000 rows gets one hold-out in place of the folds.
     decision : {"median", "mode"} or a matrix of costs, default="median"
     time_limit : float, optional
@@ -134,7 +135,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         data = self._training_data(X, y, sample_weight)
         n_rows = len(np.asarray(y))
         row_weights = check_weights(sample_weight, n_rows)[data.rows]
-        self._fit_rows(data, row_weights, _group_numbers(groups, n_rows, data.rows), started)
+        self._fit_rows(
+            data, row_weights, _group_numbers(groups, n_rows, data.rows), n_rows, started
+        )
         return self
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
@@ -170,13 +173,20 @@ class AutoOrdinal(ProbabilisticClassifier):
             view._calibration = self._member_calibrations[name]
         return views
 
+    @property
+    def _timed(self) -> Sequence[int]:
+        """The columns of dates and durations."""
+        return self._table.prepare_._timed
+
     def _features(self, X: Any, *, reset: bool = False) -> pd.DataFrame:
         if not reset:
             check_is_fitted(self)
         X = as_pandas(X)
         if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
             X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
-        if isinstance(X, pd.DataFrame) and X.size:
+        if isinstance(X, pd.DataFrame) and not X.size:
+            check_array(np.empty(X.shape), estimator=self)  # which refuses it in the usual words
+        if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
             frame = with_plain_values(X)
         else:
@@ -184,15 +194,20 @@ class AutoOrdinal(ProbabilisticClassifier):
         return frame.set_axis(getattr(self, "feature_names_in_", range(frame.shape[1])), axis=1)
 
     def _fit(self, data: TrainingData) -> None:
-        self._fit_rows(data, data.weights, None, monotonic())
+        self._fit_rows(data, data.weights, None, data.rows[-1] + 1, monotonic())
 
     def _fit_rows(
-        self, data: TrainingData, row_weights: Floats, groups: Ints | None, started: float
+        self,
+        data: TrainingData,
+        row_weights: Floats,
+        groups: Ints | None,
+        n_rows: int,
+        started: float,
     ) -> None:
         """Fit. `row_weights` lack the class weights, which say nothing of how common a row is."""
         chosen = recipes(self.members)
         with single_blas_thread():
-            task, case_weights = self._task(data, row_weights, groups)
+            task, case_weights = self._task(data, row_weights, groups, n_rows)
             trials = fit_members(chosen, task, started + (self.time_limit or np.inf))
             self._pool(trials, task, case_weights[task.held_out])
         # The members that are, for the same seed, the catalogue's models fitted alone.
@@ -201,7 +216,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         self._same_as_alone = [name for name in ("forest", "boosting") if same and name in trials]
 
     def _task(
-        self, data: TrainingData, row_weights: Floats, groups: Ints | None
+        self, data: TrainingData, row_weights: Floats, groups: Ints | None, n_rows: int
     ) -> tuple[Task, Floats]:
         """Return what the members fit, and its cases' weights without the class weights."""
         seed, frame, ranks = draw_seed(self.random_state), data.X, data.ranks
@@ -213,7 +228,10 @@ class AutoOrdinal(ProbabilisticClassifier):
         else:
             row_weights = row_weights / row_weights.mean()
         weights = row_weights * factors / np.average(factors, weights=row_weights)
-        splits = draw_splits(ranks, self.cv, seed, groups) if drawn else self._splits(data, groups)
+        if drawn:
+            splits = draw_splits(ranks, self.cv, seed, groups)
+        else:
+            splits = self._splits(data, groups, n_rows)
         units = np.arange(len(ranks)) if groups is None else groups
         self._table = TableFeatures()
         X = self._table.fit_transform(frame, ranks, weights, units, seed)
@@ -221,14 +239,13 @@ class AutoOrdinal(ProbabilisticClassifier):
         cases = Cases(X, ranks, weights, data.n_classes, splits, units)
         return Task(cases, seed, self.n_jobs, own_splits=not drawn), row_weights
 
-    def _splits(self, data: TrainingData, groups: Ints | None) -> list[Split]:
+    def _splits(self, data: TrainingData, groups: Ints | None, n_rows: int) -> list[Split]:
         """Return the caller's splits, in the numbers of the rows of positive weight."""
-        if hasattr(self.cv, "split"):
+        if hasattr(self.cv, "split") and not isinstance(self.cv, PredefinedSplit):
             given = self.cv.split(data.X, data.ranks, groups)
         else:
-            given = (
-                [np.flatnonzero(np.isin(data.rows, part)) for part in each] for each in self.cv
-            )
+            listed = self.cv.split() if hasattr(self.cv, "split") else self.cv
+            given = ([_among(data.rows, part, n_rows) for part in each] for each in listed)
         splits = [(train, test) for train, test in given if len(train) and len(test)]
         if not splits:
             raise ValueError(argument("cv") + " has no split with rows to train on and to test.")
@@ -280,6 +297,15 @@ class AutoOrdinal(ProbabilisticClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _among(kept: Ints, part: Any, n_rows: int) -> Ints:
+    """Return the places among the `kept` rows of some row numbers, or of a mask's."""
+    try:
+        chosen = np.arange(n_rows)[np.asarray(part)] if len(part) else []
+    except IndexError as error:
+        raise ValueError(argument("cv") + f" does not suit the {n_rows} rows: {error}.") from None
+    return np.flatnonzero(np.isin(kept, chosen))
 
 
 def _group_numbers(groups: Any, n_rows: int, kept: Ints) -> Ints | None:

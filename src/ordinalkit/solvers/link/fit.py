@@ -77,6 +77,15 @@ class LinkSolver:
             moves[free] = -np.linalg.lstsq(metric[:, free], metric[:, aliased], rcond=None)[0]
         return moves
 
+    def unconstrained_information(self, fit: LinkFit) -> Floats:
+        """Return a constrained fit's information, without that of the barrier.
+
+        The barrier's would have it that thresholds which meet in this sample are known to meet.
+        """
+        hessian = self.likelihood(fit.position).hessian
+        assert not isinstance(hessian, Operator)
+        return hessian * self.likelihood.total_weight
+
     def profile(self, index: int, position: Floats) -> LinkFit:
         """Maximise the likelihood from `position`, with the parameter `index` held where it is."""
         held = np.arange(self.likelihood.size) == index

@@ -1,7 +1,7 @@
 """Read a column of text as numbers or as categories."""
 
 import re
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +34,10 @@ class Column:
 
     `rows` has each cell's row number in the file, `declared` the levels that the file lists, and
     `stored` the spellings of the cells that a workbook holds as numbers, whose point is decimal.
+    `value_labels` has the label of each code, from this file or from the one that trained a model.
     """
+
+    value_labels: Mapping[str, str] = {}
 
     def __init__(
         self,
@@ -67,6 +70,18 @@ class Column:
     def scale(self, used: list[str]) -> list[str] | None:
         """Return a target's levels if the file declares their order, given those that occur."""
         return used if self.declared else None
+
+    def holds_only_text(self) -> bool:
+        """Tell whether the cells have types, and none says that it is a number."""
+        return False
+
+    def labelled(self, cells: Sequence[Any]) -> list[Any]:
+        """Return some cells with labels for their codes, unless they are labels already."""
+        labels = list(self.value_labels.values())
+        if not labels or max(places(cells, list(dict.fromkeys(labels)))) >= 0:
+            return list(cells)
+        found = places(cells, list(self.value_labels))
+        return [cell if at < 0 else labels[at] for cell, at in zip(cells, found, strict=True)]
 
     def non_answer_codes(self) -> list[Any]:
         """Return the numbers whose value labels say that there is no answer."""
@@ -115,7 +130,7 @@ class Column:
 
     def places(self, levels: Sequence[Any]) -> Ints:
         """Return each spelling's place among `levels`, or -1."""
-        return np.array(places(self.spellings, levels), dtype=np.intp)
+        return np.array(places(self.labelled(self.spellings), levels), dtype=np.intp)
 
     def where(self, spelling: int) -> str:
         """Describe the first cell with a spelling, for a message."""

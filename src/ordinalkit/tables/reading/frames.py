@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from decimal import Decimal
 from functools import cached_property, partial
 from numbers import Real
@@ -20,11 +20,15 @@ from ordinalkit.tables.reading.strings import whole
 
 
 class Frame(NamedTuple):
-    """A table that needs no finding: its columns, their variable labels, and what was assumed."""
+    """A table that needs no finding: its columns, their variable labels, and what was assumed.
+
+    `missing` pairs a column's name with the codes that its file declares missing.
+    """
 
     columns: dict[str, Column]
     labels: dict[str, str]
     notices: list[str]
+    missing: Sequence[list[Any]] = ()
 
 
 class TypedColumn(Column):
@@ -86,7 +90,6 @@ class TypedColumn(Column):
         return self.levels if self._ordered else None
 
     def holds_only_text(self) -> bool:
-        """Tell whether there are cells, and no cell's type says that it is a number."""
         return not (self._holds_numbers or self.stored or self.is_empty())
 
     def is_dates(self) -> bool:

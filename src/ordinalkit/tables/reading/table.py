@@ -174,7 +174,7 @@ class Table:
             )
             self.notices.append(self.name + ignored)
         self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
-        self._missing: list[list[Any]] = []
+        self._missing = list(file.missing) if isinstance(file, Frame) else []
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
             self._omit(None if column is None else self.find(column, "missing"), codes)
 
@@ -208,16 +208,21 @@ class Table:
         return list(dict.fromkeys(self.find(name, given_as) for name in names))
 
     def convention(self) -> dict[str, Any]:
-        """Return the separator, the decimal mark if given or proven, and any missing codes."""
+        """Return the separator, the decimal mark if given or proven, and what codes mean."""
         marks = {self._decimal} if self._decimal else set() if self._typed else self._proven_marks
         found = {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
-        return found | {"missing": list(self._missing)} if self._missing else found
+        labels = {name: c.value_labels for name, c in self.columns.items() if c.value_labels}
+        codes = {"missing": list(self._missing), "value_labels": labels}
+        return found | {name: value for name, value in codes.items() if value}
 
     def follow(self, convention: dict[str, Any]) -> None:
-        """Take an earlier table's missing codes, and its decimal mark if this one proves none."""
+        """Take an earlier table's codes, and its decimal mark if this one proves none."""
         for column, codes in convention.get("missing", ()):
             if column is None or (column := self.match(column)):
                 self._omit(column, codes)
+        for column, labels in convention.get("value_labels", {}).items():
+            if (column := self.match(column)) and not self.columns[column].value_labels:
+                self.columns[column].value_labels = labels
         mark = convention.get("decimal")
         if mark and convention.get("separator") == self._separator and not self._proven_marks:
             self._proven_marks = {mark}
@@ -250,7 +255,7 @@ class Table:
         remedy = advice(
             "Correct or empty that cell. If the column holds categories, use `categorical`."
         )
-        if isinstance(column, TypedColumn) and column.holds_only_text():
+        if column.holds_only_text():
             self.notices.append(
                 f"Read the text in {name!r} as numbers. "
                 + advice("If it holds categories, use `categorical`.")

@@ -73,6 +73,7 @@ class Comparison:
             if all(run.error is None for run in own)
         }
         metric = contest.metric
+        self._costs = contest._costs
         self._scorer = scorer(metric, costs=contest._costs if metric == "mean_cost" else None)
         repeats = sum(len(split.test) for split in dataset._splits) / len(dataset._rows.ranks)
         self._board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
@@ -182,7 +183,9 @@ class Comparison:
         with atomic_files(folder, names) as drafts:
             write_csv(self.leaderboard, drafts[0])
             if self.best_name is not None:
-                training = describe_training(self._problem) if self._unit == "fold" else {}
+                training = (
+                    describe_training(self._problem, self._costs) if self._unit == "fold" else {}
+                )
                 if not hasattr(self.best_model[-1], "predict_interval"):
                     training["intervals"] = self._held_out[self.best_name].interval_rule()
                 write_model_file(self.best_model, drafts[1], table=training)

@@ -10,6 +10,7 @@ from ordinalkit._inspect import unwrap
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Floats
 from ordinalkit.preprocessing.columns import PrepareColumns
+from ordinalkit.preprocessing.measures import as_days
 from ordinalkit.preprocessing.spelling import tidy
 from ordinalkit.tables.problem import describe_blanks
 from ordinalkit.tables.reading.table import Table
@@ -41,6 +42,10 @@ def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
             continue
         if kinds is not None and (categories := kinds[i]) is not None:
             columns[name] = _known_categories(table, match, categories)
+        elif i in getattr(first, "_timed", ()):
+            columns[name] = _times(table, match)
+        elif (truths := _truth_values(table, match)) is not None and ours:
+            columns[name] = truths
         elif kinds is not None or (
             hasattr(first, "predict") and _takes_numbers(first, table, match)
         ):
@@ -93,6 +98,31 @@ def _known_categories(table: Table, name: str, categories: list[Any]) -> pd.Cate
             f"They count as missing, in {count:,} of the rows."
         )
     return pd.Categorical.from_codes(np.maximum(codes, -1), categories)
+
+
+def _truth_values(table: Table, name: str) -> Floats | None:
+    """Return a column of True and False as 1 and 0, which is how a model takes such a column."""
+    if (column := table.columns[name]).is_numeric():
+        return None
+    codes = ranks_among(column, ["False", "True"], strict=False)
+    return None if np.any(codes == -2) else np.where(codes < 0, np.nan, codes)
+
+
+def _times(table: Table, name: str) -> Floats:
+    """Return dates or durations as days. Only ISO's spelling says which number is the month."""
+    column = table.columns[name]
+    texts = pd.Series(column.spellings).str.strip().mask(column.missing)
+    is_length = texts.str.match(r"-?\d+(?: days?|:)", na=False)
+    lengths = pd.to_timedelta(texts.where(is_length), errors="coerce")
+    is_date = texts.str.match(r"\d{4}[-/]", na=False)
+    dates = pd.to_datetime(texts.where(is_date), format="ISO8601", utc=True, errors="coerce")
+    days = as_days(dates).fillna(as_days(lengths))
+    if len(unread := np.flatnonzero(days.isna() & texts.notna())):
+        raise ValueError(
+            f"{column.where(int(unread[0]))}, where the model takes dates or durations. Write "
+            "them as 2024-03-31, or as 2 days 06:30:00."
+        )
+    return np.asarray(days)[column.codes]
 
 
 def _check_range(table: Table, name: str, values: Floats, known: list[float] | None) -> None:

@@ -9,7 +9,7 @@ from ordinalkit._inspect import final_model, given_order
 from ordinalkit._messages import listing
 from ordinalkit._types import Array
 from ordinalkit.metrics import ranked_probability_score, scorer_names
-from ordinalkit.preprocessing.spelling import tidy
+from ordinalkit.preprocessing.spelling import places, tidy
 from ordinalkit.scale import Scale
 from ordinalkit.tables.problem import read_weights
 from ordinalkit.tables.reading.table import Table
@@ -63,6 +63,12 @@ def score(
             order=levels if scale.declared else None,
             sample_weight=weights,
         )
+    if training.get("costs"):
+        priced, matrix = zip(*training["costs"], strict=True)
+        place = np.array(places(scale.levels.tolist(), priced))
+        if place[truth[rows]].min() >= 0:
+            costs = np.array(matrix)[place[truth[rows]], place[predicted]]
+            scores["mean_cost"] = float(np.average(costs, weights=weights))
     if "interval_lower" in outputs:
         low, high = (scale.ranks(outputs[f"interval_{end}"]) for end in ("lower", "upper"))
         covered = (low <= truth[rows]) & (truth[rows] <= high)

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -42,6 +43,7 @@ class LabelledColumn(TypedColumn):
         cells = cells if cells.dtype.kind in "iuf" else cells.astype(object)
         super().__init__(column.name, lambda: cells, column.rows)
         self._labels = {code: tidy(label) for code, label in labels.items() if tidy(label)}
+        self.value_labels = {spelt(code): label for code, label in self._labels.items()}
 
     @cached_property
     def declared(self) -> list[str] | None:  # type: ignore[override]
@@ -147,9 +149,15 @@ def _statistics_file(content: bytes, kind: str, name: str, encoding: str | None)
     meta = read(metadataonly=True)[1]
     _check_size(meta.number_rows or 0, meta.number_columns, name)
     data, meta = read(user_missing=True) if kind == "SPSS" else read()
-    masked = []
+    masked, missing = [], []
     for column, ranges in meta.missing_ranges.items():
-        if (absent := _within(data[column], ranges)).any():
+        absent, named = _within(data[column], ranges), meta.variable_value_labels.get(column, {})
+        listed = pd.Series([*named, *(each[end] for each in ranges for end in ("lo", "hi"))])
+        gone = {*data[column][absent], *listed[_within(listed, ranges)]} - {np.inf, -np.inf}
+        missing.append(
+            [tidy(column), sorted({*map(spelt, gone), *(named[c] for c in gone & {*named})})]
+        )
+        if absent.any():
             data[column] = data[column].mask(absent)
             masked.append(column)
     frame = read_frame(data := data.infer_objects(), name)  # whole numbers with blanks are objects
@@ -160,6 +168,12 @@ def _statistics_file(content: bytes, kind: str, name: str, encoding: str | None)
         codes = codes[~_within(codes, meta.missing_ranges.get(column, []))]
         if len(codes) and isinstance(plain, TypedColumn) and not plain.is_dates():
             frame.columns[column] = LabelledColumn(plain, cells, {c: labels[c] for c in codes})
+            used = Counter(tidy(labels[code]) for code in codes[codes.isin(cells)])
+            if shared := [text for text, n in used.items() if n > 1 and not non_answers([text])]:
+                frame.notices.append(
+                    f"In {column!r}, the codes that share the label {listing(shared)} are read as "
+                    "one. To keep them apart, give each its own label."
+                )
     for column, label in meta.column_names_to_labels.items():
         if label and tidy(label) not in ("", column):
             frame.labels[column] = tidy(label)
@@ -167,7 +181,7 @@ def _statistics_file(content: bytes, kind: str, name: str, encoding: str | None)
         frame.notices.append(
             f"Left out the values that {name} declares missing, in {listing(masked)}."
         )
-    return frame
+    return frame._replace(missing=missing)
 
 
 def _within(cells: pd.Series, ranges: list[dict[str, Any]]) -> Any:
