@@ -15,6 +15,8 @@ _QUICK = {
     "nnop": {"n_hidden": 6, "max_iter": 80},
     "elmop": {"n_hidden": 12},
     "orboost": {"n_estimators": 15},
+    "stacking": {"cv": 3},
+    "calibrated": {"cv": 3},
     "subspace": {"n_estimators": 4, "max_features": 0.8, "cv": 3},
     "sweep": {"values": [0.1, 10], "cv": 3},
 }

@@ -14,6 +14,8 @@ from ordinalkit._frames import as_pandas
 from ordinalkit._messages import listing
 from ordinalkit._types import Matrix
 
+_NUMBERS = "biufc"  # NumPy's kinds
+
 
 def numeric_features(model: Any, X: Any, *, reset: bool) -> Matrix:
     """Return `X` as floats in C order or as CSR, with blanks only if the tags allow them."""
@@ -76,16 +78,14 @@ def _unprepared_columns(X: Any) -> tuple[list[Any], list[Any]]:
         entries = sparse.coo_array(X)
         return [], np.unique(entries.col[np.isnan(entries.data)]).tolist()
     if not isinstance(X, pd.DataFrame):
-        if (cells := np.asarray(X, dtype=object)).ndim != 2:
+        numbers = isinstance(X, np.ndarray) and X.dtype.kind in _NUMBERS
+        if (cells := np.asarray(X, dtype=None if numbers else object)).ndim != 2:
             return [], []
         X = pd.DataFrame(cells)
-    text, blank = [], []
-    for name, column in X.items():
-        if column.dtype.kind not in "biufc" and _has_text(column.dropna()):
-            text.append(name)
-        elif column.isna().any():
-            blank.append(name)
-    return text, blank
+    text = np.zeros(X.shape[1], dtype=bool)
+    for place, dtype in enumerate(X.dtypes):
+        text[place] = dtype.kind not in _NUMBERS and _has_text(X.iloc[:, place].dropna())
+    return X.columns[text].tolist(), X.columns[X.isna().any().to_numpy() & ~text].tolist()
 
 
 def _has_text(column: Any) -> bool:

@@ -39,7 +39,7 @@ RAW = pd.DataFrame(
     }
 )
 TREES, REGRESSOR = (
-    kind(max_iter=8, learning_rate=0.5)
+    kind(max_iter=8, learning_rate=0.5, max_bins=9)
     for kind in (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
 )
 AROUND_TREES = [

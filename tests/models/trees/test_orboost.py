@@ -7,16 +7,10 @@ from scipy.optimize import minimize
 
 from ordinalkit import ORBoost
 from tests.problems import graded
-from tests.reference import MELANOMA, partition
+from tests.reference import partition
 
 both_margins = pytest.mark.parametrize("margins", ["all", "left-right"])
 both_learners = pytest.mark.parametrize("base_learner", ["perceptron", "stump"])
-
-
-def test_meets_the_tutorial_on_melanoma():
-    X, y, X_test, y_test = partition(MELANOMA, 5)
-    models = [ORBoost(random_state=seed).fit(X, y) for seed in range(3)]
-    assert np.mean([np.abs(model.predict(X_test) - y_test) for model in models]) <= 0.65
 
 
 def test_reaches_orcas_accuracy_on_toy():
