@@ -1,6 +1,7 @@
 """Time and memory of reading a large CSV file, beside ``pandas.read_csv``."""
 
 import argparse
+import os
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,7 +57,7 @@ def _write(path: Path, make, megabytes: int, european: bool) -> None:
 def warm_up() -> None:
     """Leave the libraries' imports out of the measurement."""
     warnings.simplefilter("ignore")
-    pa.set_cpu_count(1)
+    pa.set_cpu_count(os.cpu_count())  # pandas takes every core too, from version 3.1
     with TemporaryDirectory() as folder:
         _write(path := Path(folder, "small.csv"), _survey, 1, european=False)
         load_problem(path), pd.read_csv(path)

@@ -34,8 +34,10 @@ def test_arrow_and_the_csv_module_cut_any_text_alike(separator, monkeypatch):
     rng, taken = random.Random(0), []
     cells = ["1", "é", "ab", '"q"', f'"a{separator}\nb"', '"x ""y"""'] * 12
     cells += ["", " ", '5"', ' "a"', '"', '"a"b', "\n", separator, "\t"]
-    regular = text._add_regular
-    monkeypatch.setattr(text, "_add_regular", lambda *a: taken.append(regular(*a)) or taken[-1])
+    regular = text._regular
+    monkeypatch.setattr(
+        text, "_regular", lambda *a, **k: taken.append(regular(*a, **k)) or taken[-1]
+    )
     for _ in range(50):
         content = "".join(separator.join(rng.choices(cells, k=3)) + "\n" for _ in range(12))
         monkeypatch.setattr(text, "_FIRST_BYTES", 10**6)
@@ -43,7 +45,7 @@ def test_arrow_and_the_csv_module_cut_any_text_alike(separator, monkeypatch):
         monkeypatch.setattr(text, "_FIRST_BYTES", 1)
         monkeypatch.setattr(text, "_BLOCK_BYTES", rng.randint(1, 40))
         assert rows_of(content, separator) == expected, content
-    assert 10 < sum(taken) < 0.9 * len(taken)
+    assert 10 < sum(map(bool, taken)) < 0.9 * len(taken)
 
 
 @settings(derandomize=True, deadline=None)
@@ -53,8 +55,10 @@ def test_whole_arrays_are_tidied_as_single_cells_are(cells):
     assert (texts.to_pylist(), keys.to_pylist()) == ([*map(tidy, cells)], [*map(key, cells)])
 
 
+@pytest.mark.parametrize("many_rows", [0, 10**6], ids=["threads", "alone"])
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-def test_what_is_odd_deep_in_a_long_file_is_still_seen(quoting, tmp_path, monkeypatch):
+def test_what_is_odd_deep_in_a_long_file_is_still_seen(quoting, many_rows, tmp_path, monkeypatch):
+    monkeypatch.setattr("ordinalkit.tables.reading.table._MANY_ROWS", many_rows)
     monkeypatch.setattr(text, "_BLOCK_BYTES", 20_000)
     x = np.random.default_rng(0).normal(size=3000) * 10.0 ** np.resize(range(-30, 30), 3000)
     header = ["who", "x", "zip", "y"]

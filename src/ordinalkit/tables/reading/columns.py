@@ -63,6 +63,16 @@ class Column:
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
 
+    def read_ahead(self) -> None:
+        """Do Arrow's share of the work now, which threads can do for columns side by side."""
+
+        def work_out(name: str) -> None:  # before Python 3.12, a cached_property holds one lock
+            setattr(self, name, vars(Column)[name].func(self))
+
+        work_out("_parsed")
+        if self._plain is None and not self._top:
+            work_out("_encoded")
+
     def own_order(self) -> list[Any] | None:
         """Return the levels, if the column's type gives them an order."""
         return None

@@ -4,6 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ordinalkit._messages import listing, suggestion
 from ordinalkit._types import Floats
@@ -26,6 +28,7 @@ from ordinalkit.tables.reading.spread import gather
 _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
+_MANY_ROWS = 10_000
 
 
 def read_table(
@@ -177,6 +180,9 @@ class Table:
         self._missing = list(file.missing) if isinstance(file, Frame) else []
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
             self._omit(None if column is None else self.find(column, "missing"), codes)
+        if not self._typed and len(self.rows) > _MANY_ROWS:
+            with ThreadPoolExecutor(pa.cpu_count()) as pool:
+                list(pool.map(Column.read_ahead, self.columns.values()))
 
     def match(self, name: str) -> str | None:
         """Return the column that `name` means, whatever its letter case and spacing."""

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from itertools import islice, tee
 from typing import Any
 
@@ -17,7 +19,7 @@ from ordinalkit.tables.reading.rows import Rows
 from ordinalkit.tables.reading.strings import matches
 
 MAX_COLUMNS = 50_000
-_FIRST_BYTES, _BLOCK_BYTES = 2**14, 2**20
+_FIRST_BYTES, _BLOCK_BYTES, _MOST_AHEAD = 2**14, 2**20, 16
 _NUMBERS = re.compile(r"\s*(?:[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?(?:\s+|$))+")
 _IN_QUOTES = re.compile(r'(?m)"(?<![^,;\t|\n]")[^"]*+(?:""[^"]*+)*+"(?=[,;\t|]|$)')
 
@@ -27,27 +29,50 @@ def read_delimited(content: bytes, name: str, separator: str | None) -> Rows:
     declared = re.match(rb'(?i)"?sep=(.)"?(?=\n)', content)
     file, start = io.BytesIO(content), declared.end() if declared else 0
     rows = Rows(separator or (declared[1].decode() if declared else _separator(file)))
-    while start < len(content):
-        end = content.find(b"\n", start + (_BLOCK_BYTES if rows.blocks else _FIRST_BYTES)) + 1
-        block = content[start : end or None]
-        if not (rows.blocks and _add_regular(block, rows)):
-            file.seek(start)
-            rows.add(_records(file, start + len(block), rows, name))
-        start = max(start + len(block), file.tell())
+    ahead = 1  # how many blocks are parsed side by side; those after an odd one are wasted
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        while start < len(content):
+            size = _BLOCK_BYTES if rows.blocks else _FIRST_BYTES
+            blocks = list(islice(_blocks(content, start, size), ahead))
+            ahead = min(2 * ahead, _MOST_AHEAD)
+            for block, batches in zip(blocks, _parsed(blocks, rows, pool), strict=True):
+                if batches is None:
+                    file.seek(start)
+                    rows.add(_records(file, start + len(block), rows, name))
+                    start, ahead = max(start + len(block), file.tell()), 1
+                    break
+                for batch in batches:
+                    widths: Any = np.broadcast_to(np.int32(batch.num_columns), len(batch))
+                    rows.blocks.append((batch.columns, widths))
+                start += len(block)
     return rows
 
 
-def _add_regular(block: bytes, rows: Rows) -> bool:
-    """Add a block if it is whole rows as wide as the last, which both parsers would read alike."""
-    mark, width = rows.separator or ",", int(rows.blocks[-1][1][-1])
+def _blocks(content: bytes, start: int, size: int) -> Iterator[bytes]:
+    """Yield runs of whole lines."""
+    while start < len(content):
+        end = content.find(b"\n", start + size) + 1 or len(content)
+        yield content[start:end]
+        start = end
+
+
+def _parsed(blocks: list[bytes], rows: Rows, pool: Executor) -> Iterable[list[Any] | None]:
+    if not rows.blocks:
+        return [None]
+    width = int(rows.blocks[-1][1][-1])
+    return pool.map(partial(_regular, mark=rows.separator or ",", width=width), blocks)
+
+
+def _regular(block: bytes, mark: str, width: int) -> list[Any] | None:
+    """Parse a block if it is whole rows of this width, which both parsers would read alike."""
     if not mark.isascii():
-        return False
+        return None
     if (quote := b'"' in block and '"') or mark == " " or f"{mark} ".encode() in block[:4096]:
         code = rf"\x{ord(mark):02x}"
         cell = rf'(?:"[^"]*")+|[^ "\n{code}][^\n{code}]*|'
         cell = r'[^\s"]\S*|"[^"\t\n]*"' if mark == " " else cell
         if not matches(pa.array([block]), rf"^(?:(?:{cell})(?:{code}(?:{cell}))*\n)*$")[0]:
-            return False
+            return None
     names = [str(i) for i in range(width or 1)]
     text = {"column_types": dict.fromkeys(names, pa.string()), "check_utf8": False}
     try:
@@ -58,10 +83,8 @@ def _add_regular(block: bytes, rows: Rows) -> bool:
             pyarrow.csv.ConvertOptions(null_values=[""], strings_can_be_null=True, **text),
         )
     except pa.ArrowInvalid:
-        return False
-    for batch in table.to_batches():
-        rows.blocks.append((batch.columns, np.broadcast_to(np.int32(len(names)), len(batch))))
-    return True
+        return None
+    return list(table.to_batches())
 
 
 def _records(file: io.BytesIO, end: int, rows: Rows, name: str) -> Iterator[list[str]]:
