@@ -133,10 +133,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     def _columns(self, X: Any, *, reset: bool) -> list[Any]:
         X = as_pandas(X)
-        if isinstance(X, pd.DataFrame) and not X.size:
-            check_array(np.empty(X.shape), estimator=self)  # which refuses it in the usual words
         if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            check_frame(self, X, reset=reset)
             return [column for _, column in X.items()]
         X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
         return list(X.T)
@@ -189,6 +187,13 @@ def _unused(name: str, taken: set[str]) -> str:
         free = f"{name} ({(number := number + 1)})"
     taken.add(free)
     return free
+
+
+def check_frame(estimator: Any, X: pd.DataFrame, *, reset: bool) -> None:
+    """Refuse an empty frame, and record or check its columns' names. Its values are left alone."""
+    if not X.size:
+        check_array(np.empty(X.shape), estimator=estimator)  # which refuses it in the usual words
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def category_codes(column: Any, categories: list[Any]) -> Ints:

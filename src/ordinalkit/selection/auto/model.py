@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit._arguments import argument
 from ordinalkit._frames import as_pandas
@@ -24,6 +24,7 @@ from ordinalkit.models.rules import DECISION, POSITIVE, Rule, either, one_of, wh
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.trees.base import JOBS, draw_seed
 from ordinalkit.models.trees.forest import differences
+from ordinalkit.preprocessing.columns import check_frame
 from ordinalkit.selection.auto.features import TableFeatures, with_plain_values
 from ordinalkit.selection.auto.fitted import Trial
 from ordinalkit.selection.auto.members import fit_members, recipes
@@ -184,10 +185,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         X = as_pandas(X)
         if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
             X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
-        if isinstance(X, pd.DataFrame) and not X.size:
-            check_array(np.empty(X.shape), estimator=self)  # which refuses it in the usual words
         if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            check_frame(self, X, reset=reset)
             frame = with_plain_values(X)
         else:
             frame = pd.DataFrame(super()._features(X, reset=reset), copy=False)

@@ -44,7 +44,7 @@ def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
             columns[name] = _known_categories(table, match, categories)
         elif i in getattr(first, "_timed", ()):
             columns[name] = _times(table, match)
-        elif (truths := _truth_values(table, match)) is not None and ours:
+        elif ours and (truths := _truth_values(table, match)) is not None:
             columns[name] = truths
         elif kinds is not None or (
             hasattr(first, "predict") and _takes_numbers(first, table, match)
