@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ordinalkit as ok
 from ordinalkit import metrics
-from ordinalkit._agreement import Agreement
+from ordinalkit.core.agreement import Agreement
 from tests.problems import graded
 
 TRUE = np.array([1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 5, 5])

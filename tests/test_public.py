@@ -45,7 +45,7 @@ def surface():
     for name, command in get_command(app).commands.items():
         for parameter in command.params:
             lines |= {f"ordinalkit {name} {flag}" for flag in parameter.opts if flag[0] == "-"}
-    from ordinalkit.selection.catalogue import CATALOGUE
+    from ordinalkit.evaluation.catalogue import CATALOGUE
 
     lines |= {f"model {name}" for name in CATALOGUE}
     return lines | {f"metric {name}" for name in ok.metrics.scorer_names()}

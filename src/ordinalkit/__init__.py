@@ -8,7 +8,7 @@ starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ordinalkit._homes import PUBLIC as _HOMES
+from ordinalkit.core.homes import PUBLIC as _HOMES
 
 __version__ = "0.1.0"
 
@@ -21,7 +21,11 @@ if TYPE_CHECKING:
     from ordinalkit import experiments as experiments
     from ordinalkit import metrics as metrics
     from ordinalkit import plots as plots
-    from ordinalkit._inspect import model_and_features as model_and_features
+    from ordinalkit.core.nesting import model_and_features as model_and_features
+    from ordinalkit.data.reading.table import read_table as read_table
+    from ordinalkit.evaluation.auto.model import AutoOrdinal as AutoOrdinal
+    from ordinalkit.evaluation.searching.search import OrdinalSearchCV as OrdinalSearchCV
+    from ordinalkit.features.columns import PrepareColumns as PrepareColumns
     from ordinalkit.models.cumulative.pom import POM as POM
     from ordinalkit.models.cumulative.threshold_logistic import (
         ThresholdLogistic as ThresholdLogistic,
@@ -51,10 +55,6 @@ if TYPE_CHECKING:
     from ordinalkit.models.trees.orboost import ORBoost as ORBoost
     from ordinalkit.persistence.model_files import load as load
     from ordinalkit.persistence.model_files import save as save
-    from ordinalkit.preprocessing.columns import PrepareColumns as PrepareColumns
-    from ordinalkit.selection.auto.model import AutoOrdinal as AutoOrdinal
-    from ordinalkit.selection.search import OrdinalSearchCV as OrdinalSearchCV
-    from ordinalkit.tables.reading.table import read_table as read_table
     from ordinalkit.workflows.compare import compare as compare
     from ordinalkit.workflows.fit import fit_table as fit_table
     from ordinalkit.workflows.predict import predict_table as predict_table

@@ -13,14 +13,14 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ordinalkit._agreement import Agreement
-from ordinalkit._arguments import argument
-from ordinalkit._costs import WORDING, cost_matrix, plain_costs
-from ordinalkit._inspect import final_model, given_order
-from ordinalkit._messages import listing, suggestion
-from ordinalkit._types import Array, Floats
-from ordinalkit._weights import check_weights
-from ordinalkit.scale import Scale, as_labels, sorting
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.costs import WORDING, cost_matrix, plain_costs
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.nesting import final_model, given_order
+from ordinalkit.core.scale import Scale, as_labels, sorting
+from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.weights import check_weights
 
 __all__ = [
     "accuracy",

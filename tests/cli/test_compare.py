@@ -12,11 +12,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ordinalkit as ok
-from ordinalkit._splits import stratified_splits
-from ordinalkit.selection.catalogue import CATALOGUE
+from ordinalkit.data.splits import stratified_splits
+from ordinalkit.evaluation.catalogue import CATALOGUE
 from tests.cli.commands import invoke, refusal, succeed
+from tests.data.surveys import ORDER, survey, write
 from tests.problems import graded
-from tests.tables.surveys import ORDER, survey, write
 
 AWKWARD = ["<script>", "$x_1$", "=1+1"]
 QUICK = ["--models", "pom", "--folds", "3"]

@@ -6,8 +6,8 @@ import pytest
 
 import ordinalkit as ok
 from tests.cli.commands import refusal, succeed
+from tests.data.surveys import survey, write
 from tests.reference import results, shared
-from tests.tables.surveys import survey, write
 
 ORDERED = ["--order", "low,medium,high"]
 R_MODELS = {

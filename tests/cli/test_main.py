@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 import ordinalkit
 from ordinalkit.cli import output
-from ordinalkit.selection.catalogue import CATALOGUE
+from ordinalkit.evaluation.catalogue import CATALOGUE
 from tests.cli.commands import refusal, succeed
-from tests.tables.surveys import survey, write
+from tests.data.surveys import survey, write
 
 
 def outcome(action):

@@ -10,8 +10,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import ordinalkit as ok
 from tests.cli.commands import refusal, succeed
+from tests.data.surveys import ORDER, cells, survey, workbook, write
 from tests.problems import graded
-from tests.tables.surveys import ORDER, cells, survey, workbook, write
 
 TRAINING = survey().assign(clinic=np.resize(["007", "12", "A1", "B2", "C3"], 60))
 ADDED = ["prediction", "projection", *(f"probability_{level}" for level in ORDER)]

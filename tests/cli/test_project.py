@@ -6,8 +6,8 @@ from sklearn.preprocessing import scale
 
 import ordinalkit as ok
 from tests.cli.commands import succeed
+from tests.data.surveys import write
 from tests.problems import graded
-from tests.tables.surveys import write
 
 
 def test_neighbours_are_rows_of_the_file_whatever_was_skipped(tmp_path):

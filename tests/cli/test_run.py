@@ -4,11 +4,11 @@ import subprocess
 
 import pandas as pd
 import pytest
+from tests.test_files import files_of_at_most, posix
 from typer.testing import CliRunner
 
 from ordinalkit.cli import app
 from tests.experiments.helpers import ini, start_command, write_partitions
-from tests.test_files import files_of_at_most, posix
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 import ordinalkit as ok
 from ordinalkit.experiments import Dataset, Experiment, run
 from tests.cli.commands import succeed
+from tests.data.surveys import ORDER, survey, write
 from tests.reference import shared
-from tests.tables.surveys import ORDER, survey, write
 
 COUNTS = pd.DataFrame(
     {

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import ordinalkit as ok
-from ordinalkit._splits import stratified_splits
+from ordinalkit.data.splits import stratified_splits
 from ordinalkit.experiments import Dataset, Experiment, Model, run
 from tests.experiments.helpers import Moody, outcome, small, write_partitions
 from tests.problems import graded

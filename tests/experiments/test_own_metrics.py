@@ -7,9 +7,9 @@ import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import cohen_kappa_score, f1_score
 
+from ordinalkit.core.scale import Scale
 from ordinalkit.experiments import Dataset, Metric, Model, load_results, preview, report, run
 from ordinalkit.experiments.store import OWN_METRICS
-from ordinalkit.scale import Scale
 from tests.experiments.helpers import small
 from tests.problems import graded
 

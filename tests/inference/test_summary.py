@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.exceptions import NotFittedError
 
 from ordinalkit import POM
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
 from tests import clm
 from tests.problems import graded
 from tests.reference import results

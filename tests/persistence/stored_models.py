@@ -16,10 +16,10 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import Pipeline
 
 import ordinalkit as ok
+from ordinalkit.evaluation.catalogue import CATALOGUE
 from ordinalkit.persistence.model_files import FORMAT_VERSION
-from ordinalkit.selection.catalogue import CATALOGUE
+from tests.data.surveys import ORDER, survey
 from tests.persistence import behaviour
-from tests.tables.surveys import ORDER, survey
 
 STORED = Path(__file__).parent / "stored"
 FEATURES = ["age", "income", "region"]

@@ -23,12 +23,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import ordinalkit as ok
-from ordinalkit import _homes
+from ordinalkit.core import homes
+from ordinalkit.evaluation.catalogue import CATALOGUE
 from ordinalkit.persistence import model_files
-from ordinalkit.selection.catalogue import CATALOGUE
+from tests.data.surveys import ORDER, survey
 from tests.persistence import behaviour, stored_models
 from tests.problems import graded
-from tests.tables.surveys import ORDER, survey
 
 X, y = graded()
 GRID = {"alpha": [0.1, 10]}
@@ -178,15 +178,15 @@ def test_a_file_survives_our_moving_a_module(path, monkeypatch):
     moved.Renamed = type("Renamed", (ok.POM,), {"__module__": moved.__name__})
     monkeypatch.setitem(sys.modules, moved.__name__, moved)
     monkeypatch.setitem(sys.modules, "ordinalkit.models.cumulative.pom", None)
-    monkeypatch.setitem(_homes.CLASSES, "POM", "elsewhere.Renamed")
+    monkeypatch.setitem(homes.CLASSES, "POM", "elsewhere.Renamed")
     model = ok.load(path)
     assert type(model) is moved.Renamed
     np.testing.assert_array_equal(model.predict_proba(X), expected)
 
 
 def test_each_lasting_name_is_where_its_class_is_defined():
-    for name in _homes.CLASSES:
-        module, attribute = _homes.home(name)
+    for name in homes.CLASSES:
+        module, attribute = homes.home(name)
         assert getattr(__import__(module, fromlist=[attribute]), attribute).__module__ == module
 
 

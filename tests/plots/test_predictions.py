@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 
 import ordinalkit as ok
 from ordinalkit.plots import fonts
+from tests.data.surveys import ORDER, survey
 from tests.problems import graded
-from tests.tables.surveys import ORDER, survey
 
 
 @pytest.fixture(autouse=True)

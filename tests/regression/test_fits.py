@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import ordinalkit as ok
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
 from ordinalkit.regression import fixed
 from tests.ratings import survey
 

@@ -8,16 +8,16 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import stats
+from tests.test_files import files_of_at_most
 
 import ordinalkit as ok
-from ordinalkit.selection.catalogue import CATALOGUE
+from ordinalkit.evaluation.catalogue import CATALOGUE
 from ordinalkit.workflows.compare import ranking
 from ordinalkit.workflows.compare.ranking import model_names
 from ordinalkit.workflows.inputs import Notes
 from tests.cli.commands import refusal, succeed
+from tests.data.surveys import ORDER, survey, write
 from tests.problems import graded
-from tests.tables.surveys import ORDER, survey, write
-from tests.test_files import files_of_at_most
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 QUICK = {"models": ["pom", "svorlin"], "folds": 3}

@@ -7,9 +7,9 @@ from sklearn.pipeline import make_pipeline
 
 import ordinalkit as ok
 from tests.cli.commands import refusal, succeed
+from tests.data.surveys import ORDER, survey, write
 from tests.experiments.test_counts import COUNTS
 from tests.problems import graded
-from tests.tables.surveys import ORDER, survey, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ORDERED = ["--order", ",".join(ORDER)]

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ordinalkit._arguments import argument
 from ordinalkit.cli import options
 from ordinalkit.cli.output import note, progress, say, table
+from ordinalkit.core.arguments import argument
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".html", ".md", ".tex", ".json")
 

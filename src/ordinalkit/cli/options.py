@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ordinalkit._arguments import FLAGS
-from ordinalkit._arguments import split_list as split
+from ordinalkit.core.arguments import FLAGS
+from ordinalkit.core.arguments import split_list as split
 
 
 def text(flag: str, metavar: str, help: str) -> Any:

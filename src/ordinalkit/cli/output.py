@@ -17,8 +17,8 @@ from typing import Any, NoReturn, ParamSpec
 
 import typer
 
-from ordinalkit import _text
-from ordinalkit._arguments import as_flag, spell
+from ordinalkit.core.arguments import as_flag, spell
+from ordinalkit.core.output import terminal
 
 Arguments = ParamSpec("Arguments")
 
@@ -28,7 +28,7 @@ _noted: list[str] = []
 
 def printable(text: object) -> str:
     """Spell arguments as flags, and spell out the characters that would command a terminal."""
-    return _text.printable(spell(text, as_flag))
+    return terminal.printable(spell(text, as_flag))
 
 
 def say(text: object = "") -> None:
@@ -54,12 +54,12 @@ def fail(message: object) -> NoReturn:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
     """Print aligned columns, uncut. `align` has "<" or ">" for each; the default is "<"."""
-    say("\n".join(_text.aligned(header, rows, align)))
+    say("\n".join(terminal.aligned(header, rows, align)))
 
 
 def write_rows(frame: Any, path: Path | None) -> None:
     """Write a DataFrame as CSV to a file or, with no `path`, to standard output."""
-    from ordinalkit.tables.write import write_csv
+    from ordinalkit.data.write import write_csv
 
     if path is not None:
         write_csv(frame, path)

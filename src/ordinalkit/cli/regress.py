@@ -76,7 +76,7 @@ def regress(
     backticks, and such a formula in single quotes: 'rating ~ `hours waited` + region'.
     """
     arguments = options.as_arguments(locals())
-    from ordinalkit import _document as document
+    from ordinalkit.core.output import document
     from ordinalkit.inference.estimates import check_intervals, critical_value
     from ordinalkit.regression.summary import tabulate
     from ordinalkit.workflows.regress import describe_step

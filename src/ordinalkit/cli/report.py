@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ordinalkit._text import fill
 from ordinalkit.cli import output
+from ordinalkit.core.output.terminal import fill
 
 
 def report(

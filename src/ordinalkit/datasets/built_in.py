@@ -11,8 +11,8 @@ import pandas as pd
 import sklearn.datasets
 from sklearn.utils import check_random_state
 
-from ordinalkit._messages import suggestion
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.messages import suggestion
+from ordinalkit.core.types import Floats, Ints
 
 Table = tuple[pd.DataFrame, pd.Series]
 

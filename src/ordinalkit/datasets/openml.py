@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import sklearn.datasets
 
-from ordinalkit._messages import listing
-from ordinalkit._types import Array
+from ordinalkit.core.messages import listing
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Array
 from ordinalkit.datasets.built_in import BUILT_IN, Table, graded_target
-from ordinalkit.scale import Scale
 
 #: OpenML doesn't record the order of text labels.
 _OPENML_ORDERS = {

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._messages import listing
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Floats, Ints
 
 
 class Partition(NamedTuple):

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordinalkit._frames import as_pandas
-from ordinalkit._messages import listing
-from ordinalkit._splits import stratified_splits
-from ordinalkit._types import Floats, Ints
-from ordinalkit._weights import check_weights
+from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.messages import listing
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.weights import check_weights
+from ordinalkit.data.splits import stratified_splits
 from ordinalkit.datasets import load_partitions
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.models.cases import divided
 from ordinalkit.models.rules import Rule, whole
-from ordinalkit.scale import Scale
 
 MAX_SPLITS = 100_000
 MAX_LEVELS = 1_000

@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 from sklearn.utils import check_array, get_tags
 
-from ordinalkit._arguments import argument, message_of
-from ordinalkit._messages import suggestion
+from ordinalkit.core.arguments import argument, message_of
+from ordinalkit.core.messages import suggestion
 from ordinalkit.experiments.data import SEED, Dataset, require
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Recipe, Task
 from ordinalkit.experiments.own_metrics import Metric, costs_of, try_metrics
 from ordinalkit.experiments.recipes import Model, metric_name, preparation, recipe_for
+from ordinalkit.features.standardize import Standardize
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.rules import whole
-from ordinalkit.preprocessing.standardize import Standardize
 
 
 class Experiment:

@@ -8,7 +8,7 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from ordinalkit._arguments import argument
+from ordinalkit.core.arguments import argument
 from ordinalkit.experiments import cluster, workers
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fitting import Task

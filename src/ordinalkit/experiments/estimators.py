@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from ordinalkit._messages import suggestion
-from ordinalkit.models.base import OrdinalClassifier
-from ordinalkit.selection.catalogue import applicable, find
-from ordinalkit.selection.parameters import (
+from ordinalkit.core.messages import suggestion
+from ordinalkit.evaluation.catalogue import applicable, find
+from ordinalkit.evaluation.parameters import (
     TIED,
     ParameterError,
     axis_of,
@@ -21,6 +20,7 @@ from ordinalkit.selection.parameters import (
     names_to_set,
     short_name,
 )
+from ordinalkit.models.base import OrdinalClassifier
 
 MAX_CELLS = 100_000
 

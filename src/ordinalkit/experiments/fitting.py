@@ -14,17 +14,17 @@ import numpy as np
 from sklearn.base import clone
 
 from ordinalkit import __version__
-from ordinalkit._agreement import Agreement
-from ordinalkit._inspect import final_model, model_and_features
-from ordinalkit._threads import single_blas_thread
-from ordinalkit._types import Ints
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.nesting import final_model, model_and_features
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.threads import single_blas_thread
+from ordinalkit.core.types import Ints
+from ordinalkit.evaluation.parameters import TIED, search_grid
+from ordinalkit.evaluation.searching.search import OrdinalSearchCV
 from ordinalkit.experiments.data import Rows, Split
 from ordinalkit.experiments.own_metrics import Metric, OwnScorer
 from ordinalkit.experiments.records import Predictions, Run, plain
 from ordinalkit.metrics import Scorer, ranked_probability_score, scorer_names
-from ordinalkit.scale import Scale
-from ordinalkit.selection.parameters import TIED, search_grid
-from ordinalkit.selection.search import OrdinalSearchCV
 
 # The warnings filter and libsvm's random numbers belong to the process, not to a thread.
 _one_at_a_time = Lock()

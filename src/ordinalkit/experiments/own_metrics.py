@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._arguments import argument, message_of
-from ordinalkit._costs import cost_matrix
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.arguments import argument, message_of
+from ordinalkit.core.costs import cost_matrix
+from ordinalkit.core.scale import Scale, as_labels
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.costs import read_costs
+from ordinalkit.evaluation.parameters import ParameterError
 from ordinalkit.experiments.data import Dataset, Rows, Split
 from ordinalkit.experiments.records import Predictions, Run
 from ordinalkit.metrics import mean_cost, scorer_names
-from ordinalkit.scale import Scale, as_labels
-from ordinalkit.selection.parameters import ParameterError
-from ordinalkit.tables.costs import read_costs
 
 #: The other columns of results.csv.
 _COLUMNS = re.compile(r"dataset|partition|model|status|parameters|seed|key|error|train_.*|.*_time")

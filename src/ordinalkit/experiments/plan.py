@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import as_python, spell
+from ordinalkit.core.arguments import as_python, spell
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.fitting import Task

@@ -8,22 +8,22 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from ordinalkit._arguments import argument
-from ordinalkit._costs import cost_matrix
-from ordinalkit._inspect import common_order, final_model, given_order
-from ordinalkit._messages import suggestion
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.costs import cost_matrix
+from ordinalkit.core.messages import suggestion
+from ordinalkit.core.nesting import common_order, final_model, given_order
+from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.evaluation.parameters import TIED
 from ordinalkit.experiments.data import Rows, require
 from ordinalkit.experiments.estimators import resolve
 from ordinalkit.experiments.fitting import Recipe
+from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.features.standardize import Standardize
 from ordinalkit.metrics import scorer
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.meta.base import seeded
 from ordinalkit.models.routing import check_takes_weights
 from ordinalkit.models.rules import whole
-from ordinalkit.preprocessing.columns import PrepareColumns
-from ordinalkit.preprocessing.standardize import Standardize
-from ordinalkit.selection.catalogue import CATALOGUE
-from ordinalkit.selection.parameters import TIED
 
 PREPARATIONS = ("auto", "standardize", "none")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

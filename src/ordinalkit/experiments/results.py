@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from ordinalkit._messages import suggestion
+from ordinalkit.core.messages import suggestion
 from ordinalkit.experiments.records import Run
 from ordinalkit.metrics import scorer, scorer_names
 

@@ -16,13 +16,13 @@ from typing import Any
 
 from filelock import FileLock
 
-from ordinalkit._files import atomic_files, holds, write_text
+from ordinalkit.core.output.files import atomic_files, holds, write_text
+from ordinalkit.data.write import write_csv
 from ordinalkit.experiments.orca.results import write_orca_results
 from ordinalkit.experiments.records import Predictions, Run, plain, run_from_plain
 from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.results import Outline, Results
 from ordinalkit.metrics import scorer_names
-from ordinalkit.tables.write import write_csv
 
 FORMAT = 1
 OUTLINE = "ordinalkit-results.json"

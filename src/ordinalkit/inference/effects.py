@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.inference.estimates import critical_value, wald_table
 from ordinalkit.inference.record import TOO_LARGE, Fit
 from ordinalkit.solvers.link.layout import Rows

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit._arguments import argument
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.inference.record import Fit
 
 

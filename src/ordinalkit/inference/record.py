@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.link.fit import LinkFit
 from ordinalkit.solvers.link.layout import Layout
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE

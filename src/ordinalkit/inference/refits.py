@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 from scipy.optimize import brentq
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import Fit, inverse_root
 from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
 

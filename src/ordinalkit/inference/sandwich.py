@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 
 
 class Survey(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit._document import figure, p_value, printable
-from ordinalkit._messages import listing
-from ordinalkit._text import fill
-from ordinalkit._types import Floats
+from ordinalkit.core.messages import listing
+from ordinalkit.core.output.document import figure, p_value, printable
+from ordinalkit.core.output.terminal import fill
+from ordinalkit.core.types import Floats
 from ordinalkit.inference import estimates
 from ordinalkit.inference.record import TOO_LARGE, Fit
 

@@ -17,17 +17,17 @@ from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit._agreement import Agreement
-from ordinalkit._costs import cost_matrix
-from ordinalkit._inspect import given_order
-from ordinalkit._messages import listing
-from ordinalkit._types import Array, Floats, Ints, Matrix
-from ordinalkit._weights import check_weights
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.costs import cost_matrix
+from ordinalkit.core.messages import listing
+from ordinalkit.core.nesting import given_order
+from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
+from ordinalkit.core.types import Array, Floats, Ints, Matrix
+from ordinalkit.core.weights import check_weights
 from ordinalkit.models.features import numeric_features
 from ordinalkit.models.rules import NON_NEGATIVE, Rule, check_rules
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.units import check_units
-from ordinalkit.scale import Scale, as_labels, categorical_order, sorting
 
 
 class OrdinalClassifier(ClassifierMixin, BaseEstimator):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._splits import stratified_splits
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.splits import stratified_splits
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.rows import distinct_rows
 

@@ -10,9 +10,9 @@ from scipy import sparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
-from ordinalkit._frames import as_pandas
-from ordinalkit._messages import listing
-from ordinalkit._types import Matrix
+from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Matrix
 
 _NUMBERS = "biufc"  # NumPy's kinds
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._splits import stratified_splits
-from ordinalkit._types import Ints
+from ordinalkit.core.types import Ints
+from ordinalkit.data.splits import stratified_splits
 from ordinalkit.models.rules import Rule, either, one_of, whole
 from ordinalkit.models.training import TrainingData
 

@@ -15,8 +15,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ordinalkit._arguments import argument
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.types import Floats, Ints
 
 #: One curve for all levels, or one for each: rising "scores", and the "coverage" that each gives.
 Calibration: TypeAlias = list[dict[str, list[float]]]

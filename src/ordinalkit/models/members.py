@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.models.routing import Params, fit_weighted
 
 

@@ -25,7 +25,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 
 Params = Mapping[str, Any]
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordinalkit import _costs
+from ordinalkit.core import costs
 
 
 class Rule(NamedTuple):
@@ -57,7 +57,7 @@ def either(first: Rule, second: Rule) -> Rule:
     )
 
 
-COSTS = Rule(_costs.is_costs, _costs.WORDING)
+COSTS = Rule(costs.is_costs, costs.WORDING)
 #: The `decision` of a model with probabilities, and of one that has thresholds too.
 DECISION = either(one_of("mode", "median"), COSTS)
 THRESHOLD_DECISION = either(one_of("mode", "median", "threshold"), COSTS)

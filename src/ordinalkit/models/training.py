@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from sklearn.utils import _safe_indexing
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.routing import parameter_rows
 
 Value = TypeVar("Value")

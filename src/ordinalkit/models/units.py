@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ordinalkit._messages import listing
-from ordinalkit._types import Floats, Matrix
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Floats, Matrix
 
 _SAMPLE = 10_000  # rows are enough to see a column's units
 _FAR = 1e6  # a column this many times narrower than its due has no say, and a wider one has all

@@ -12,9 +12,9 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit import __version__
-from ordinalkit._files import atomic_path
-from ordinalkit._homes import CLASSES, home
-from ordinalkit._messages import listing
+from ordinalkit.core.homes import CLASSES, home
+from ordinalkit.core.messages import listing
+from ordinalkit.core.output.files import atomic_path
 from ordinalkit.persistence.migrations import MIGRATIONS
 from ordinalkit.persistence.plain import estimators_in, plain_copy, restored
 from ordinalkit.persistence.stored_types import trusted_helpers

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ordinalkit._costs import is_costs, plain_costs
-from ordinalkit._frames import as_pandas
+from ordinalkit.core.costs import is_costs, plain_costs
+from ordinalkit.core.frames import as_pandas
 
 #: Heads the (key, value) pairs that stand for a dict whose keys would not survive JSON.
 _PAIRS = "ordinalkit.dict"

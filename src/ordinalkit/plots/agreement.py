@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
-from ordinalkit._agreement import Agreement
-from ordinalkit._inspect import given_order
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.nesting import given_order
+from ordinalkit.core.scale import Scale
 from ordinalkit.plots import style
-from ordinalkit.scale import Scale
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f7f9fb", style.BLUE])
 

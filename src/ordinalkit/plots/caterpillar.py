@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import special
 
-from ordinalkit._messages import suggestion
+from ordinalkit.core.messages import suggestion
 from ordinalkit.plots import style
 
 _MOST_NAMED = 40

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ordinalkit._inspect import model_and_features
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.nesting import model_and_features
 from ordinalkit.plots import style
 from ordinalkit.plots.latent import draw_thresholds, threshold_model
 

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from scipy import sparse
 
-from ordinalkit._inspect import common_order, given_order, model_and_features
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.nesting import common_order, given_order, model_and_features
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.plots import style
 from ordinalkit.plots.latent import draw_thresholds, strips
-from ordinalkit.scale import Scale
 
 
 def pcd(

@@ -9,7 +9,7 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from ordinalkit._messages import listing
+from ordinalkit.core.messages import listing
 
 
 def add_fallback_fonts(figure: Any) -> None:

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from sklearn.pipeline import Pipeline
 
-from ordinalkit._messages import suggestion
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.messages import suggestion
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.evaluation.searching.grid import best_cell
 from ordinalkit.metrics import scorer, scorer_names
 from ordinalkit.plots import style
-from ordinalkit.selection.grid import best_cell
 
 _PREFIX = "mean_test_"
 _ABBREVIATIONS = ("mae", "amae", "mmae", "mze", "rps", "ms", "gm", "qwk")

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from ordinalkit._inspect import final_model, given_order, model_and_features
-from ordinalkit._messages import listing
-from ordinalkit._types import Floats, Ints
-from ordinalkit._weights import check_weights
+from ordinalkit.core.messages import listing
+from ordinalkit.core.nesting import final_model, given_order, model_and_features
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.weights import check_weights
 from ordinalkit.plots import style
-from ordinalkit.scale import Scale
 
 
 def threshold_model(model: Any) -> Any:

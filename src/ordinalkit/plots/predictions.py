@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import sparse
 
-from ordinalkit._frames import as_pandas
-from ordinalkit._inspect import final_model, given_order
-from ordinalkit._messages import suggestion
-from ordinalkit._types import Floats, Ints
-from ordinalkit._weights import check_weights
+from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.messages import suggestion
+from ordinalkit.core.nesting import final_model, given_order
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.weights import check_weights
 from ordinalkit.plots import style
-from ordinalkit.scale import Scale
 
 _ROWS_IN_A_BIN = 40
 _AVERAGED_ROWS = 200

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.plots.fonts import add_fallback_fonts
 from ordinalkit.plots.style import ACCENT, INK, MUTED, new_axes, plain
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ordinalkit._types import Floats
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.types import Floats
 from ordinalkit.plots import style
 from ordinalkit.regression.answers import grid
 from ordinalkit.regression.answers.effects import probabilities

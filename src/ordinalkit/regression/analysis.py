@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from ordinalkit._messages import suggestion
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.messages import suggestion
+from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.spelling import key
 from ordinalkit.inference.record import Fit
-from ordinalkit.preprocessing.spelling import key
 from ordinalkit.regression.formulas.design import Design
 from ordinalkit.regression.mixed.structure import Block, RandomDesign
 from ordinalkit.regression.sample import Sample

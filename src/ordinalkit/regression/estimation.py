@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ordinalkit._arguments import argument
-from ordinalkit._messages import listing
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing
 from ordinalkit.inference.record import Fit
 from ordinalkit.inference.summary import describe_separation
 from ordinalkit.regression.analysis import Analysis, Designs, Predictors

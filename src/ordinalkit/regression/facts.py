@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._messages import listing
+from ordinalkit.core.messages import listing
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers.tests import overall_test
 from ordinalkit.regression.formulas.design import Design

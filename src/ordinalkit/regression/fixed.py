@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import Fit, inverse_root, record
 from ordinalkit.inference.refits import profile_limits
 from ordinalkit.inference.sandwich import sandwich_root, score_variance

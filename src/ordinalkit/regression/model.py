@@ -11,14 +11,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit._arguments import argument
-from ordinalkit._frames import as_pandas
-from ordinalkit._messages import listing, suggestion
-from ordinalkit._types import Array, Floats
-from ordinalkit._weights import check_weights
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.scale import Scale, sorting
+from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.weights import check_weights
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.record import Fit
-from ordinalkit.links import LINKS
 from ordinalkit.regression.analysis import Analysis, Designs
 from ordinalkit.regression.estimation import analyse, warn_of
 from ordinalkit.regression.facts import facts_of
@@ -38,7 +39,6 @@ from ordinalkit.regression.mixed.components import (
 from ordinalkit.regression.mixed.structure import RandomDesign, random_columns
 from ordinalkit.regression.sample import Roles, Sample, sorted_categories
 from ordinalkit.regression.summary import RegressionSummary, summarise
-from ordinalkit.scale import Scale, sorting
 from ordinalkit.solvers.link.families import FAMILIES
 from ordinalkit.solvers.link.layout import THRESHOLDS
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import argument
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.estimates import check_intervals, critical_value
-from ordinalkit.links import LINKS
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers import comparison, contrasts, effects, tests
 from ordinalkit.regression.model import FormulaModel, check_choice

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import argument
-from ordinalkit._messages import listing
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.inference.sandwich import Survey
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit import _document as document
-from ordinalkit._document import Block, Cell, Paragraph, Table, figure, p_value
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.output import document
+from ordinalkit.core.output.document import Block, Cell, Paragraph, Table, figure, p_value
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.estimates import (
     denominator_df,
     parameter_table,

@@ -12,17 +12,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from ordinalkit import __version__
-from ordinalkit._agreement import Agreement
-from ordinalkit._arguments import Argument, spell
-from ordinalkit._inspect import model_and_features
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.arguments import Argument, spell
+from ordinalkit.core.nesting import model_and_features
+from ordinalkit.core.scale import Scale
+from ordinalkit.data.problem import Problem
 from ordinalkit.plots import style
 from ordinalkit.plots.agreement import draw_confusion
 from ordinalkit.plots.grid import draw_search
 from ordinalkit.plots.latent import draw_projection
 from ordinalkit.plots.predictions import draw_calibration, partial_dependence
 from ordinalkit.report.findings import Evidence, Leaderboard, OddsRatios, short_names
-from ordinalkit.scale import Scale
-from ordinalkit.tables.problem import Problem
 
 _MOST_COLUMNS = 200
 _MOST_IMPORTANT = 20

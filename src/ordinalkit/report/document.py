@@ -1,9 +1,18 @@
-"""A document as one self-contained page. `ordinalkit._document` has its other forms."""
+"""A document as one self-contained page. `ordinalkit.core.output.document` has its other forms."""
 
 from base64 import b64encode
 from collections.abc import Sequence
 
-from ordinalkit._document import Block, Cell, Heading, Paragraph, Picture, Table, latex, markdown
+from ordinalkit.core.output.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    Picture,
+    Table,
+    latex,
+    markdown,
+)
 
 __all__ = ["Block", "Cell", "Heading", "Paragraph", "Picture", "Table", "html", "latex", "markdown"]
 

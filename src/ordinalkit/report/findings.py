@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.metrics import Scorer
 
 METRIC_WORDS = {

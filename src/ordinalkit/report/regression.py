@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ordinalkit._document import Block, Heading, Paragraph, Picture, figure
+from ordinalkit.core.output.document import Block, Heading, Paragraph, Picture, figure
 from ordinalkit.plots import caterpillar, style
 from ordinalkit.plots import regression as plots
 from ordinalkit.regression.answers.effects import moves_in_steps

@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import get_cython_function_address
 from scipy.linalg.blas import dtrsm
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 
 _AT_ONCE = 3000
 _PANEL = 256

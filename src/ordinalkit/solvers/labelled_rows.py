@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.rows import distinct_rows
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ordinalkit._types import Array, Floats, Ints, Matrix
+from ordinalkit.core.types import Array, Floats, Ints, Matrix
 
 _BLOCK = 1 << 16  # values hashed at a time, to stay in the processor's cache
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.solvers.link.design import Design
 from ordinalkit.solvers.link.newton import Operator, Point, Status, minimise
 

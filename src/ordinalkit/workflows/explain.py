@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._arguments import argument
-from ordinalkit._messages import listing, suggestion
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.data.problem import Problem
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.spelling import places
+from ordinalkit.evaluation.catalogue import Grid
 from ordinalkit.experiments.data import Rows
 from ordinalkit.experiments.recipes import Model
-from ordinalkit.preprocessing.columns import PrepareColumns, blank_cells
-from ordinalkit.preprocessing.spelling import places
-from ordinalkit.selection.catalogue import Grid
-from ordinalkit.tables.problem import Problem
-from ordinalkit.tables.reading.table import Table
+from ordinalkit.features.columns import PrepareColumns, blank_cells
 from ordinalkit.workflows.inputs import Names, column_names
 from ordinalkit.workflows.tuning import Tuning
 

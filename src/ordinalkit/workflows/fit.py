@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._arguments import argument
-from ordinalkit._splits import stratified_splits
-from ordinalkit._text import printable
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.output.terminal import printable
+from ordinalkit.data.problem import Problem
+from ordinalkit.data.splits import stratified_splits
+from ordinalkit.evaluation.catalogue import Entry, find
 from ordinalkit.experiments.data import Rows, Split, checked_rows
 from ordinalkit.experiments.fitting import Recipe, Task
 from ordinalkit.experiments.recipes import Model, recipe_for
 from ordinalkit.metrics import Scorer
 from ordinalkit.report.findings import describe_parameters
-from ordinalkit.selection.catalogue import Entry, find
-from ordinalkit.tables.problem import Problem
 from ordinalkit.workflows import explain
 from ordinalkit.workflows.held_out import HeldOut
 from ordinalkit.workflows.inputs import (

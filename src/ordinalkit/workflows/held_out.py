@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.experiments.data import Split
 from ordinalkit.experiments.records import Predictions
 from ordinalkit.models.intervals import calibrate, interval_ranks
-from ordinalkit.scale import Scale
 
 
 @dataclass(frozen=True)

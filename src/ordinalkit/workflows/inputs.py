@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from ordinalkit._arguments import argument, split_list
+from ordinalkit.core.arguments import argument, split_list
+from ordinalkit.data.problem import Problem, open_table, pose_problem
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.write import with_columns
 from ordinalkit.models.rules import whole
-from ordinalkit.tables.problem import Problem, open_table, pose_problem
-from ordinalkit.tables.reading.table import Table
-from ordinalkit.tables.write import with_columns
 
 Notify = Callable[[str], Any]
 Names = str | Iterable[str] | None

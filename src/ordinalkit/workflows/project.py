@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.models.kernel.projection import pcd_projection
-from ordinalkit.preprocessing.columns import PrepareColumns
 from ordinalkit.workflows.inputs import Notes, Notify, extended, read_problem
 
 

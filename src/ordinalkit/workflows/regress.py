@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import argument
-from ordinalkit._messages import listing
-from ordinalkit._types import Floats
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Floats
+from ordinalkit.data.answers import stray_codes
+from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.target import MAX_LEVELS, read_target
 from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import Node
@@ -20,10 +24,6 @@ from ordinalkit.regression.formulas.terms import split
 from ordinalkit.regression.mixed.components import Progress
 from ordinalkit.regression.model import FormulaModel
 from ordinalkit.regression.sample import Roles, Sample, sorted_categories
-from ordinalkit.tables.answers import stray_codes
-from ordinalkit.tables.problem import open_table
-from ordinalkit.tables.reading.table import Table
-from ordinalkit.tables.target import MAX_LEVELS, read_target
 from ordinalkit.workflows.regression import Regression
 
 _QUIET_SECONDS = 10

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._files import atomic_files
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.output.files import atomic_files
+from ordinalkit.core.types import Array, Floats
+from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.write import write_csv
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.model import FormulaModel
 from ordinalkit.regression.result import FittedRegression
-from ordinalkit.tables.problem import open_table
-from ordinalkit.tables.reading.table import Table
-from ordinalkit.tables.write import write_csv
 
 _TABLES = (
     "coefficients",

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ordinalkit._arguments import argument
+from ordinalkit.core.arguments import argument
+from ordinalkit.data.costs import read_costs
+from ordinalkit.evaluation.budget import plan
+from ordinalkit.evaluation.catalogue import Entry, Grid
 from ordinalkit.experiments.data import Rows
 from ordinalkit.experiments.fitting import Recipe
 from ordinalkit.experiments.recipes import Model, metric_name
-from ordinalkit.preprocessing.columns import PrepareColumns
-from ordinalkit.selection.budget import plan
-from ordinalkit.selection.catalogue import Entry, Grid
-from ordinalkit.tables.costs import read_costs
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.workflows.inputs import Notes
 
 # The decision that is best for a metric, as the power of the distance that it minimises, and

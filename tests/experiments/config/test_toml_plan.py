@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
+from ordinalkit.data.problem import pose_problem
+from ordinalkit.data.reading.table import Table
 from ordinalkit.experiments import Dataset, Experiment, Model, run
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.config.places import FileError
 from ordinalkit.experiments.config.toml_schema import DatasetTable
-from ordinalkit.tables.problem import pose_problem
-from ordinalkit.tables.reading.table import Table
 from tests.experiments.helpers import ROOT, outcome, write_partitions
 from tests.problems import graded
 from tests.reference import shared

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
+from tests.test_files import contents, files_of_at_most, posix
 
 from ordinalkit.experiments import Results, Run, report
 from ordinalkit.experiments.records import Predictions
@@ -9,7 +10,6 @@ from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.reporting.tables import compare
 from ordinalkit.experiments.results import Outline
 from ordinalkit.report.document import Paragraph, Table
-from tests.test_files import contents, files_of_at_most, posix
 
 
 def invented(n_datasets, models=("a", "b", "c"), missing=()):

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from ordinalkit import POM
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
 from ordinalkit.solvers.link import likelihood as link_likelihood
 from tests.problems import graded
 from tests.reference import MELANOMA, partition, results

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
 from ordinalkit.solvers.link import design
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.layout import Layout, Rows

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
 from ordinalkit.solvers.link import design
 from ordinalkit.solvers.link import likelihood as link_likelihood
 from tests.problems import graded

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
 from ordinalkit.solvers.mixed.rows import FixedPart
 from ordinalkit.solvers.mixed.terms import RandomPart, Term

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
 
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
 from ordinalkit.solvers.mixed import pieces
 from ordinalkit.solvers.mixed.fit import conditional_effects, starting_position
 from tests.solvers.mixed.simulation import simulate

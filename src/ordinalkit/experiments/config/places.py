@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ordinalkit._arguments import Argument, spell
+from ordinalkit.core.arguments import Argument, spell
+from ordinalkit.evaluation.parameters import ParameterError
 from ordinalkit.experiments.records import plain
-from ordinalkit.selection.parameters import ParameterError
 
 NOT_UTF8 = "This is not UTF-8 text. Save it as UTF-8."
 _OF_A_PATH = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)

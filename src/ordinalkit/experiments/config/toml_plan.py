@@ -6,9 +6,11 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from ordinalkit._arguments import arguments_in, message_of, spell
-from ordinalkit._messages import listing, suggestion
+from ordinalkit.core.arguments import arguments_in, message_of, spell
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.data.problem import load_problem
 from ordinalkit.datasets import BUILT_IN
+from ordinalkit.evaluation.parameters import ParameterError
 from ordinalkit.experiments.config.places import as_key, located
 from ordinalkit.experiments.config.toml_schema import (
     DatasetTable,
@@ -25,8 +27,6 @@ from ordinalkit.experiments.orca.matlab import parse_vector
 from ordinalkit.experiments.own_metrics import Metric, costs_of
 from ordinalkit.experiments.plan import Plan
 from ordinalkit.experiments.recipes import Model, metric_name, preparation
-from ordinalkit.selection.parameters import ParameterError
-from ordinalkit.tables.problem import load_problem
 
 _COLUMN_KEYS = set(DatasetTable.model_fields) - {
     "source",

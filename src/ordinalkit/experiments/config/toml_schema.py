@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ordinalkit._messages import suggestion
+from ordinalkit.core.messages import suggestion
 from ordinalkit.experiments.config.places import NOT_UTF8, FileError
 
 Location = tuple[str | int, ...]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ordinalkit._messages import suggestion
+from ordinalkit.core.messages import suggestion
 from ordinalkit.experiments.config.places import NOT_UTF8, FileError
 
 GENERAL, FIXED, SEARCHED = SUBSECTIONS = (

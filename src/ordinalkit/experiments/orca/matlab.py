@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 
 MAX_VALUES = 1_000
 MAX_CHARACTERS = 20_000

@@ -9,8 +9,8 @@ from sklearn.svm import LinearSVC
 from ordinalkit.experiments.estimators import member
 from ordinalkit.experiments.orca.ini import known_name
 from ordinalkit.experiments.orca.matlab import parse_vector
+from ordinalkit.features.standardize import Standardize
 from ordinalkit.models.meta.binary_logistic import BinaryLogistic
-from ordinalkit.preprocessing.standardize import Standardize
 
 
 def number(text: str) -> float:

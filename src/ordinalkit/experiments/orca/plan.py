@@ -8,7 +8,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from ordinalkit._messages import suggestion
+from ordinalkit.core.messages import suggestion
 from ordinalkit.experiments.config.places import FileError, located
 from ordinalkit.experiments.data import SEED, Dataset, partition_folders, require
 from ordinalkit.experiments.design import Experiment
@@ -37,8 +37,8 @@ from ordinalkit.experiments.orca.results import portable
 from ordinalkit.experiments.plan import Plan
 from ordinalkit.experiments.recipes import Model
 from ordinalkit.experiments.results import endings
+from ordinalkit.features.standardize import Standardize
 from ordinalkit.models.rules import Rule, whole
-from ordinalkit.preprocessing.standardize import Standardize
 
 _METRICS = {name: name for name in ("mae", "mze", "amae", "mmae", "gm", "ms")}
 _METRICS |= {"ccr": "accuracy", "spearman": "pearson", "tkendall": "kendall", "wkappa": "kappa"}

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._agreement import Agreement
-from ordinalkit._files import holds, write_text
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.output.files import holds, write_text
 from ordinalkit.experiments.records import Predictions, Run
 from ordinalkit.experiments.results import Results
 

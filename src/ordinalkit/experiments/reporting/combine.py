@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._messages import listing
+from ordinalkit.core.messages import listing
 from ordinalkit.experiments.results import Outline, Results
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ordinalkit._files import atomic_files, atomic_path
+from ordinalkit.core.output.files import atomic_files, atomic_path
 from ordinalkit.experiments.reporting.tables import Comparison, metric_title
 from ordinalkit.metrics import scorer_names
 from ordinalkit.report import document

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ordinalkit._arguments import argument
-from ordinalkit._messages import suggestion
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import suggestion
 from ordinalkit.experiments.reporting import files, tables
 from ordinalkit.experiments.reporting.combine import combine
 from ordinalkit.experiments.results import Results, endings

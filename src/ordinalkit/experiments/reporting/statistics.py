@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 
 #: With fewer, the chi-squared distribution is a poor guide to Friedman's statistic.
 FRIEDMAN_MIN_DATASETS = 5

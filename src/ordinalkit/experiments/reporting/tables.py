@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._messages import listing
-from ordinalkit._types import Floats
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Floats
 from ordinalkit.experiments.reporting import statistics
 from ordinalkit.experiments.results import TIMES, Results
 from ordinalkit.metrics import scorer_names

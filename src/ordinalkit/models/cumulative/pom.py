@@ -9,17 +9,17 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit._messages import listing, suggestion
-from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit._weights import check_weights
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.scale import sorting
+from ordinalkit.core.types import Floats, Ints, Matrix
+from ordinalkit.core.weights import check_weights
 from ordinalkit.inference import effects, refits, summary
 from ordinalkit.inference.estimates import check_intervals, critical_value
-from ordinalkit.links import LINKS
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.models.cumulative.pom_record import fit_again, record_of, term_columns
 from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, THRESHOLD_DECISION, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData
-from ordinalkit.scale import sorting
 from ordinalkit.solvers.link.fit import LinkSolver
 from ordinalkit.solvers.link.likelihood import LinkLikelihood
 

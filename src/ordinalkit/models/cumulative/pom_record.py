@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ordinalkit._types import Ints
+from ordinalkit.core.types import Ints
 from ordinalkit.inference.record import Fit, record
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.link.fit import LinkFit, LinkSolver

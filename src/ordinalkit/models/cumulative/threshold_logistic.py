@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils import Tags
 
-from ordinalkit._arguments import argument
-from ordinalkit._types import Floats, Matrix
-from ordinalkit.links import LINKS
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, THRESHOLD_DECISION, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData

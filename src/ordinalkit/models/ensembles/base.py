@@ -11,9 +11,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit._threads import single_blas_thread
-from ordinalkit._types import Array, Floats, Ints, Matrix
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.threads import single_blas_thread
+from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.folds import CV, Fold, folds_of

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from ordinalkit._messages import listing, suggestion
+from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.models.ensembles.base import Ensemble, Member, Stack, seeded_members
 from ordinalkit.models.kernel.svm import SVORIM
 from ordinalkit.models.meta.base import keys_named, seeded

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from ordinalkit._inspect import final_model
-from ordinalkit._messages import listing
+from ordinalkit.core.messages import listing
+from ordinalkit.core.nesting import final_model
 from ordinalkit.models.ensembles.base import Ensemble, Member, Stack, seeded_members
 from ordinalkit.models.rules import SEQUENCE, Rule
 

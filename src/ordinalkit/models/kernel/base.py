@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from sklearn.utils import Tags, check_random_state
 
-from ordinalkit._threads import single_blas_thread
-from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit.kernels import KERNELS, Kernel, dense, scale_gamma
+from ordinalkit.core.kernels import KERNELS, Kernel, dense, scale_gamma
+from ordinalkit.core.threads import single_blas_thread
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.base import ThresholdClassifier
 from ordinalkit.models.rules import NUMBER, POSITIVE, Rule, either, one_of, whole
 from ordinalkit.models.training import TrainingData

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import ClassVar
 
-from ordinalkit._types import Floats
-from ordinalkit.kernels import Kernel
+from ordinalkit.core.kernels import Kernel
+from ordinalkit.core.types import Floats
 from ordinalkit.models.kernel.base import Features, KernelModel, Points
 from ordinalkit.models.rules import POSITIVE, Rule, whole
 from ordinalkit.models.training import TrainingData

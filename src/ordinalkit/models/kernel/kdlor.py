@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import Tags
 
-from ordinalkit._types import Floats
-from ordinalkit.kernels import row_blocks
+from ordinalkit.core.kernels import row_blocks
+from ordinalkit.core.types import Floats
 from ordinalkit.models.kernel.base import KERNEL_PARAMETERS, Features, KernelModel, Points
 from ordinalkit.models.rules import POSITIVE, Rule
 from ordinalkit.models.training import TrainingData

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import Tags, get_tags
 
-from ordinalkit._types import Floats, Matrix
-from ordinalkit.kernels import KERNELS, dense
+from ordinalkit.core.kernels import KERNELS, dense
+from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.models.kernel.base import KERNEL_PARAMETERS, Features, Points
 from ordinalkit.models.kernel.hinge import SOLVER_PARAMETERS, MarginModel
 from ordinalkit.models.members import fit_member

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length
 
-from ordinalkit._messages import listing
-from ordinalkit._types import Array, Floats, Ints
-from ordinalkit.scale import Scale
+from ordinalkit.core.messages import listing
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.nearest.class_distances import class_distances
 
 

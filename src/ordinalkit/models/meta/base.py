@@ -13,15 +13,15 @@ from sklearn.utils import Tags, check_array, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordinalkit._frames import as_pandas
-from ordinalkit._inspect import final_model, model_and_features
-from ordinalkit._types import Floats, Matrix
+from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.nesting import final_model, model_and_features
+from ordinalkit.core.scale import as_labels
+from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.features import advising_preparation, numeric_features
 from ordinalkit.models.routing import Params, check_requested, parameter_rows, router
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.units import check_units
-from ordinalkit.scale import as_labels
 
 _NUMERIC_FAMILIES = ("svm", "linear_model", "neural_network", "discriminant_analysis")
 

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.models.rules import POSITIVE, check_rules
 
 

@@ -9,10 +9,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit._frames import as_pandas
-from ordinalkit._inspect import common_order, final_model, given_order
-from ordinalkit._types import Array, Floats, Ints, Matrix
-from ordinalkit._weights import check_weights
+from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.nesting import common_order, final_model, given_order
+from ordinalkit.core.scale import Scale, as_labels
+from ordinalkit.core.types import Array, Floats, Ints, Matrix
+from ordinalkit.core.weights import check_weights
 from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.features import advising_preparation
 from ordinalkit.models.folds import FOLDS, folds_of
@@ -22,7 +23,6 @@ from ordinalkit.models.meta.ranked import Translating
 from ordinalkit.models.routing import Params, check_requested, group_parameters
 from ordinalkit.models.rules import Rule, one_of
 from ordinalkit.models.training import TrainingData
-from ordinalkit.scale import Scale, as_labels
 
 #: For the calibration rows: probabilities and predicted ranks, then true ranks and weights.
 _HeldOut = tuple[Floats, Ints, Ints, Floats]

@@ -7,7 +7,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.svm import SVC
 from sklearn.utils import _safe_indexing
 
-from ordinalkit._types import Ints, Matrix
+from ordinalkit.core.types import Ints, Matrix
 from ordinalkit.models.kernel.svm import SVORIM
 from ordinalkit.models.meta.base import Wrapper, keys_named
 from ordinalkit.models.meta.weighted_fits import fit_base

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.meta.base import Wrapper
 from ordinalkit.models.meta.weighted_fits import fit_base

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.svm import SVC
 
-from ordinalkit._inspect import final_model
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.nesting import final_model
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.meta.base import Wrapper
 from ordinalkit.models.meta.shared_svms import shared_svms

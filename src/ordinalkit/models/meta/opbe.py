@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import log_expit, softmax
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.kernel.svm import SVORIM
 from ordinalkit.models.members import fit_member

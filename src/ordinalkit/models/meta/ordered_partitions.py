@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.svm import SVC
 from sklearn.utils import _safe_indexing
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.folds import stratified_folds
 from ordinalkit.models.meta.base import Wrapper, draw_seed, seeded

@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from ordinalkit._costs import cost_matrix
-from ordinalkit._messages import listing
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.costs import cost_matrix
+from ordinalkit.core.messages import listing
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.metrics import Scorer
 from ordinalkit.models.base import class_weight_factors
 from ordinalkit.models.members import fit_member
 from ordinalkit.models.meta.nominal import Nominal, member_has
 from ordinalkit.models.rules import COSTS
 from ordinalkit.models.training import TrainingData
-from ordinalkit.scale import Scale
 
 
 class Translating(Nominal):

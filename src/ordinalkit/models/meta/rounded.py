@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.svm import SVR
 
-from ordinalkit._types import Floats, Matrix
+from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.models.base import ThresholdClassifier
 from ordinalkit.models.meta.base import Wrapper
 from ordinalkit.models.meta.weighted_fits import fit_base

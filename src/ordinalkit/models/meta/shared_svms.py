@@ -11,8 +11,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
 
-from ordinalkit._types import Floats, Ints
-from ordinalkit.kernels import Kernel
+from ordinalkit.core.kernels import Kernel
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.models.meta.weighted_fits import merged_rows
 from ordinalkit.models.rules import POSITIVE
 from ordinalkit.models.training import TrainingData

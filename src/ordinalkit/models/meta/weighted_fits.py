@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from sklearn.utils import _safe_indexing
 
-from ordinalkit._inspect import final_model
-from ordinalkit._types import Array, Floats, Ints, Matrix
-from ordinalkit.kernels import scale_gamma
+from ordinalkit.core.kernels import scale_gamma
+from ordinalkit.core.nesting import final_model
+from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.models.members import fit_member, uneven
 from ordinalkit.models.meta.binary_logistic import BinaryLogistic
 from ordinalkit.models.routing import fit_preprocessing, requested, takes_weights

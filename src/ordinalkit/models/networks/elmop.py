@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.utils import Tags, check_random_state
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.models.networks.hidden_layer import BLOCK_ROWS, HiddenLayerClassifier
 from ordinalkit.models.rules import Rule, one_of, whole
 from ordinalkit.models.training import TrainingData

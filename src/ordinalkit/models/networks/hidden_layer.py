@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.models.base import OrdinalClassifier
 
 #: Rows whose hidden units are held in memory at a time.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.utils import check_random_state
 
-from ordinalkit._types import Floats, Ints
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.models.networks.hidden_layer import HiddenLayerClassifier
 from ordinalkit.models.rules import NON_NEGATIVE, POSITIVE, THRESHOLD_DECISION, Rule, one_of, whole

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import Tags, check_random_state
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.rules import JOBS, Rule, either, one_of, whole
 

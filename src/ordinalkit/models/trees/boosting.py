@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 from joblib import effective_n_jobs
 
-from ordinalkit._messages import suggestion
-from ordinalkit._types import Array, Floats, Matrix
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.messages import suggestion
+from ordinalkit.core.types import Array, Floats, Matrix
 from ordinalkit.models.base import ThresholdClassifier
 from ordinalkit.models.cases import Cases
 from ordinalkit.models.rules import (

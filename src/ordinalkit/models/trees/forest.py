@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.cases import Cases
 from ordinalkit.models.rules import DECISION, FRACTION, NON_NEGATIVE, Rule, either, one_of, whole
 from ordinalkit.models.training import TrainingData

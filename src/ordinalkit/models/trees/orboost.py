@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from sklearn.utils import check_random_state
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.models.base import ThresholdClassifier
 from ordinalkit.models.rules import FRACTION, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData

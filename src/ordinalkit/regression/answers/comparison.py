@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers.tests import Outcome, by_likelihood, by_wald
 from ordinalkit.regression.mixed.boundary import added_variances

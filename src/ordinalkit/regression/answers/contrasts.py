@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._messages import listing, suggestion
-from ordinalkit._types import Floats
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.types import Floats
 from ordinalkit.inference.estimates import critical_value, holm, wald_table, with_odds_ratios
 from ordinalkit.inference.record import Fit
 from ordinalkit.regression.analysis import Analysis

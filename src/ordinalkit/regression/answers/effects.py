@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.inference.estimates import critical_value, wald_table
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers import grid

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._frames import as_pandas
-from ordinalkit._messages import listing
+from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.messages import listing
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.formulas.functions import place_of, recoded
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.estimates import denominator_df, joint_test
 from ordinalkit.inference.record import Fit
 from ordinalkit.inference.refits import caveat, likelihood_ratio

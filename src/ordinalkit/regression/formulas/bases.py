@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 
 MAX_COLUMNS = 100
 MAX_DEGREE = 20

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.regression.formulas.bases import Memory, numbers
 from ordinalkit.regression.formulas.functions import FUNCTIONS, operate, place_of, recoded
 from ordinalkit.regression.formulas.syntax import Node, parse

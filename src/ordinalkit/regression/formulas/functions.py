@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._messages import listing, suggestion
-from ordinalkit._types import Floats
-from ordinalkit.preprocessing.spelling import places
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.types import Floats
+from ordinalkit.data.spelling import places
 from ordinalkit.regression.formulas import bases
 from ordinalkit.regression.formulas.bases import Memory, numbers
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ordinalkit._messages import suggestion
+from ordinalkit.core.messages import suggestion
 from ordinalkit.regression.formulas.functions import FUNCTIONS
 
 MAX_LENGTH = 100_000

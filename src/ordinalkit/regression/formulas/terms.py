@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from ordinalkit._arguments import argument
+from ordinalkit.core.arguments import argument
 from ordinalkit.regression.formulas.functions import FACTORS
 from ordinalkit.regression.formulas.syntax import Node, parse
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.inference.record import Fit
-from ordinalkit.links import LINKS
 from ordinalkit.regression.mixed.components import Components, Spread
 from ordinalkit.solvers.link.layout import Factored, Rows, assemble
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.inference.record import Fit
-from ordinalkit.links import LINKS
 from ordinalkit.regression.formulas.functions import spelt
 from ordinalkit.regression.mixed.structure import INTERCEPT
 

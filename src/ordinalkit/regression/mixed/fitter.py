@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import argument
-from ordinalkit._messages import listing
-from ordinalkit._threads import single_blas_thread
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing
+from ordinalkit.core.threads import single_blas_thread
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import Fit
 from ordinalkit.regression.analysis import Predictors
 from ordinalkit.regression.fixed import FixedEffects

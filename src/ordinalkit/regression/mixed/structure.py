@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.regression.formulas.design import Design
 from ordinalkit.regression.formulas.random_terms import RandomTerm
 from ordinalkit.regression.sample import Sample

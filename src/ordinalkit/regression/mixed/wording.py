@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ordinalkit._document import p_value
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.output.document import p_value
 from ordinalkit.inference.record import Fit
-from ordinalkit.links import LINKS
 from ordinalkit.regression.mixed.components import CORRELATION, Components
 from ordinalkit.regression.mixed.structure import INTERCEPT
 

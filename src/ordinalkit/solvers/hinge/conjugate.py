@@ -8,7 +8,7 @@ variables at the optimum, as there are when the kernel has low numerical rank.
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.jit import compiled
 
 _RESIDUE = 1e-9  # of a direction's length: a smaller part is what cancellation left

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.solvers.hinge import interior_loops as loops
 from ordinalkit.solvers.hinge.interior_systems import System
 from ordinalkit.solvers.hinge.order_constraints import OrderConstraints

@@ -6,7 +6,7 @@ margin and its hinge loss ξ, so that s (f − θ − t) + ξ = z. The central p
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.jit import compiled
 
 

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats
-from ordinalkit.kernels import row_blocks, squared_norms
+from ordinalkit.core.kernels import row_blocks, squared_norms
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.cholesky import cholesky, cholesky_solve
 
 # Rows that add up to no more than this trace are summed in single precision, at twice the speed.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ordinalkit._types import Floats
-from ordinalkit.kernels import squared_norms
+from ordinalkit.core.kernels import squared_norms
+from ordinalkit.core.types import Floats
 from ordinalkit.solvers.hinge import screening
 from ordinalkit.solvers.hinge.interior import InteriorPoint
 from ordinalkit.solvers.hinge.interior_systems import FeatureSystem

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 
 
 class OrderConstraints:

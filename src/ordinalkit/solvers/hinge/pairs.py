@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 
 # How the thresholds are coupled. Plain integers, since compiled code reads them.
 INDEPENDENT = 0  # SVORIM and SVR: the variables of each threshold sum to 0

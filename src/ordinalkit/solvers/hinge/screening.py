@@ -9,7 +9,7 @@ optimum is the whole problem's. Portnoy and Koenker (1997) use this for quantile
 import numpy as np
 from scipy import sparse
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.hinge.pairs import Pairs
 
 

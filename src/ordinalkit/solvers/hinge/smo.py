@@ -7,7 +7,7 @@ fraction of a second. Where the steps zigzag, a round goes to `conjugate` instea
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.hinge import conjugate, smo_loops
 from ordinalkit.solvers.hinge.pairs import PENALISED, Pairs
 from ordinalkit.solvers.kernel.gram import Gram

@@ -7,7 +7,7 @@ optimum no lower bound exceeds an upper bound that it is coupled to.
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.hinge.pairs import INDEPENDENT, ORDERED, PENALISED
 from ordinalkit.solvers.jit import compiled
 

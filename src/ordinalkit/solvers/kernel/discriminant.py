@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.blas import dtrsm
 from scipy.optimize import nnls
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.solvers.cholesky import cholesky
 
 _PANEL = 512

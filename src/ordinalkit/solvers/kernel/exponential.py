@@ -4,8 +4,8 @@ from math import e, factorial, log, log2
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
-from ordinalkit.kernels import LOWEST_EXPONENT, Kernel
+from ordinalkit.core.kernels import LOWEST_EXPONENT, Kernel
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.jit import compiled
 
 _LOG2_E = log2(e)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit.kernels import Kernel, Targets, row_blocks
+from ordinalkit.core.kernels import Kernel, Targets, row_blocks
+from ordinalkit.core.types import Floats, Ints, Matrix
 
 
 class Gram:

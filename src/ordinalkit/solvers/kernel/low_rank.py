@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpstrf
 
-from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit.kernels import Kernel
+from ordinalkit.core.kernels import Kernel
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.solvers.kernel.gram import Gram
 
 _BLOCK = 64

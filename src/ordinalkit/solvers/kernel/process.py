@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve, get_lapack_funcs
 from scipy.optimize import minimize
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 
 _TUNING_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 5000, 250, 12
 _BLOCK_VALUES = 250_000

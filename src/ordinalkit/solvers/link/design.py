@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dpotrf
 
-from ordinalkit._types import Array, Floats, Matrix
+from ordinalkit.core.types import Array, Floats, Matrix
 
 _BLOCK_VALUES = 100_000
 _LEAST_BLOCK_ROWS = 512

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
-from ordinalkit.links import LINKS, Link
+from ordinalkit.core.links import LINKS, Link
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.link.families import FAMILIES
 from ordinalkit.solvers.link.layout import Layout, Rows
 from ordinalkit.solvers.link.likelihood import LinkLikelihood

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from ordinalkit._types import Array, Floats, Ints
-from ordinalkit.links import Link
+from ordinalkit.core.links import Link
+from ordinalkit.core.types import Array, Floats, Ints
 
 
 class Cumulative:

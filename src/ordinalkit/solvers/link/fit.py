@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.link import newton
 from ordinalkit.solvers.link.design import independent_columns
 from ordinalkit.solvers.link.extended import ExtendedLikelihood

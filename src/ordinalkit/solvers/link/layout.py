@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats, Ints
-from ordinalkit.links import LINKS
+from ordinalkit.core.links import LINKS
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.link.families import FAMILIES
 
 THRESHOLDS = ("flexible", "equidistant", "symmetric")

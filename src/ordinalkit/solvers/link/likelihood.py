@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit.links import LINKS, Derivatives, Link
+from ordinalkit.core.links import LINKS, Derivatives, Link
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.solvers.link.design import Design
 from ordinalkit.solvers.link.families import Cumulative
 from ordinalkit.solvers.link.newton import Operator, Point

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 
 Status = Literal["converged", "unbounded", "stopped"]
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dtrtri
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.cholesky import cholesky
 from ordinalkit.solvers.mixed import loops
 

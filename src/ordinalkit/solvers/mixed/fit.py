@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, Point
 from ordinalkit.solvers.mixed.search import TOLERANCE, Search, inverse_root
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.solvers.mixed.modes import Conditional, Mode
 
 

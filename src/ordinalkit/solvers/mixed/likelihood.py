@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.solvers.mixed.integrals import information, integrate
 from ordinalkit.solvers.mixed.modes import Conditional, Mode
 from ordinalkit.solvers.mixed.rows import FixedPart

@@ -11,7 +11,7 @@ values of each pair of them, a lower triangle row by row.
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.jit import compiled
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.solvers.mixed.factor import Factor
 from ordinalkit.solvers.mixed.pieces import Piece
 from ordinalkit.solvers.mixed.rows import FixedPart, Terms

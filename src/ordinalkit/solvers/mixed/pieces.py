@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.mixed.factor import MAX_DENSE, Loadings, Pattern, TooDenseError
 
 _PIECE_ROWS = 16_000

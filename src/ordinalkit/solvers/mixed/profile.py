@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordinalkit._types import Array
+from ordinalkit.core.types import Array
 from ordinalkit.solvers.mixed.fit import MixedFit
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, Point
 from ordinalkit.solvers.mixed.search import Search, inverse_root

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
-from ordinalkit.links import LINKS, Derivatives
+from ordinalkit.core.links import LINKS, Derivatives
+from ordinalkit.core.types import Floats, Ints
 
 _BLOCK_ROWS = 8192  # a block's temporary arrays stay in the processor's cache
 _OPEN = np.array([[-np.inf], [np.inf]])

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.optimize import nnls
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, Point
 
 #: The search ends when the next step, measured in standard errors, is shorter than this.

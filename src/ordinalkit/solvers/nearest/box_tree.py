@@ -7,7 +7,7 @@ every target and so visit many nodes.
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.jit import compiled
 
 _WIDTH = 32

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.solvers.nearest.neighbors import ClassRows
 
 

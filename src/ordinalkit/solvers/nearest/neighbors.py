@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from ordinalkit._types import Floats, Ints, Matrix
-from ordinalkit.kernels import Targets, row_blocks, squared_norms
+from ordinalkit.core.kernels import Targets, row_blocks, squared_norms
+from ordinalkit.core.types import Floats, Ints, Matrix
 
 _MOST_TREE_FEATURES = 12
 _FEWEST_TREE_ROWS = 500

@@ -10,7 +10,7 @@ from math import exp, expm1, log
 
 import numpy as np
 
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.kernel.exponential import logistic
 from ordinalkit.solvers.labelled_rows import LabelledRows

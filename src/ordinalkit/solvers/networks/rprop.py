@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ordinalkit._types import Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.solvers.jit import compiled
 
 _FIRST_STEP, _LEAST_STEP, _MOST_STEP = 0.0123, 1e-12, 50.0

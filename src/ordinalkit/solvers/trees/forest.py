@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.parallel import Parallel, delayed
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 

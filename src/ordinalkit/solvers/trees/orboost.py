@@ -4,7 +4,7 @@ from math import exp, inf, log, log1p
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.labelled_rows import LabelledRows
 from ordinalkit.solvers.trees.learner_outputs import learner_outputs

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.jit import compiled
 
 Trees = dict[str, Array]

@@ -6,7 +6,7 @@ evaluates such rows.
 
 import numpy as np
 
-from ordinalkit._types import Array, Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.jit import compiled
 
 _STEPS = 200

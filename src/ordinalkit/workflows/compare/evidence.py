@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ordinalkit.data.problem import Problem
+from ordinalkit.features.columns import PrepareColumns, blank_cells
 from ordinalkit.models.cumulative.pom import POM
-from ordinalkit.preprocessing.columns import PrepareColumns, blank_cells
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
-from ordinalkit.tables.problem import Problem
 from ordinalkit.workflows.compare.importance import importances
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from ordinalkit._arguments import Argument, Message, argument, split_list
+from ordinalkit.core.arguments import Argument, Message, argument, split_list
+from ordinalkit.data.problem import Problem
 from ordinalkit.datasets import BUILT_IN
+from ordinalkit.evaluation.catalogue import BASELINE, CATALOGUE, DEFAULT_MODELS, find
 from ordinalkit.experiments.data import Dataset
 from ordinalkit.experiments.results import Results
-from ordinalkit.selection.catalogue import BASELINE, CATALOGUE, DEFAULT_MODELS, find
-from ordinalkit.tables.problem import Problem
 from ordinalkit.workflows.compare.result import Comparison
 from ordinalkit.workflows.compare.trials import Contest, Progress, with_runs
 from ordinalkit.workflows.inputs import Names, Notes, Notify, check_numbers, headline, read_problem

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import Argument, as_flag, as_python, spell
-from ordinalkit._files import atomic_files, write_text
-from ordinalkit._text import aligned, printable
+from ordinalkit.core.arguments import Argument, as_flag, as_python, spell
+from ordinalkit.core.output.files import atomic_files, write_text
+from ordinalkit.core.output.terminal import aligned, printable
+from ordinalkit.data.problem import Problem
 from ordinalkit.experiments.records import Run
 from ordinalkit.experiments.results import Results
 from ordinalkit.metrics import scorer
 from ordinalkit.report.findings import describe_parameters
-from ordinalkit.tables.problem import Problem
 from ordinalkit.workflows.compare.standings import leaderboard
 from ordinalkit.workflows.compare.trials import Contest
 from ordinalkit.workflows.held_out import HeldOut
@@ -161,9 +161,9 @@ class Comparison:
         return fit_all(recipe, self._dataset._rows, self._n_jobs)
 
     def _save(self, folder: Path, *, on_command_line: bool) -> list[Path]:
+        from ordinalkit.data.write import write_csv
         from ordinalkit.persistence.model_files import write_model_file
         from ordinalkit.report.comparison import render
-        from ordinalkit.tables.write import write_csv
         from ordinalkit.workflows.compare.evidence import evidence_for
 
         names = [name for name in FILES if self.best_name or name != "model.skops"]

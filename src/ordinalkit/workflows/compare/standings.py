@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit._agreement import Agreement
-from ordinalkit._types import Floats, Ints
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.evaluation.catalogue import BASELINE, find
 from ordinalkit.experiments.records import Run
 from ordinalkit.metrics import Scorer, scorer_names
 from ordinalkit.report.findings import Leaderboard, Standing, describe_parameters
-from ordinalkit.selection.catalogue import BASELINE, find
 from ordinalkit.workflows.held_out import HeldOut
 
 _BLOCKS = 100

@@ -7,12 +7,12 @@ from typing import Any
 from joblib import cpu_count
 from sklearn.pipeline import Pipeline
 
+from ordinalkit.evaluation.catalogue import find
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.engine import run
 from ordinalkit.experiments.fitting import Task, describe
 from ordinalkit.experiments.records import Run
 from ordinalkit.experiments.results import Results
-from ordinalkit.selection.catalogue import find
 
 Progress = Callable[[int, int, str], Any]
 

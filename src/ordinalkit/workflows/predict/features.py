@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
 
-from ordinalkit._inspect import unwrap
-from ordinalkit._messages import listing, suggestion
-from ordinalkit._types import Floats
-from ordinalkit.preprocessing.columns import PrepareColumns
-from ordinalkit.preprocessing.measures import as_days
-from ordinalkit.preprocessing.spelling import tidy
-from ordinalkit.tables.problem import describe_blanks
-from ordinalkit.tables.reading.table import Table
-from ordinalkit.tables.target import ranks_among
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.nesting import unwrap
+from ordinalkit.core.types import Floats
+from ordinalkit.data.problem import describe_blanks
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.spelling import tidy
+from ordinalkit.data.target import ranks_among
+from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.features.measures import as_days
 
 _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."
 

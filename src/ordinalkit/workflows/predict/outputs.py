@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit._arguments import argument, message_of
-from ordinalkit._inspect import final_model, model_and_features
-from ordinalkit._types import Array
+from ordinalkit.core.arguments import argument, message_of
+from ordinalkit.core.nesting import final_model, model_and_features
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Array
+from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.table import Table
 from ordinalkit.models.intervals import check_coverage
 from ordinalkit.persistence.model_files import read_model_file
-from ordinalkit.scale import Scale
-from ordinalkit.tables.problem import open_table
-from ordinalkit.tables.reading.table import Table
 from ordinalkit.workflows.held_out import intervals_by
 from ordinalkit.workflows.inputs import Notes, Notify, extended
 from ordinalkit.workflows.predict.features import features_for

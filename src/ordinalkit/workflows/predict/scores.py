@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit._agreement import Agreement
-from ordinalkit._inspect import final_model, given_order
-from ordinalkit._messages import listing
-from ordinalkit._types import Array
+from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.messages import listing
+from ordinalkit.core.nesting import final_model, given_order
+from ordinalkit.core.scale import Scale
+from ordinalkit.core.types import Array
+from ordinalkit.data.problem import read_weights
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.spelling import places, tidy
+from ordinalkit.data.target import MAX_SPAN, graded_by, ranks_among
 from ordinalkit.metrics import ranked_probability_score, scorer_names
-from ordinalkit.preprocessing.spelling import places, tidy
-from ordinalkit.scale import Scale
-from ordinalkit.tables.problem import read_weights
-from ordinalkit.tables.reading.table import Table
-from ordinalkit.tables.target import MAX_SPAN, graded_by, ranks_among
 
 
 def score(

@@ -1,0 +1,1 @@
+"""What everything shares: the scale, links, kernels, costs, messages and threads."""

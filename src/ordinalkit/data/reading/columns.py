@@ -1,0 +1,349 @@
+"""Read a column of text as numbers or as categories."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence, Set
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.advice import advice
+from ordinalkit.data.reading.cells import MISSING, is_date
+from ordinalkit.data.reading.strings import (
+    among,
+    marks_in,
+    matches,
+    plain_numbers,
+    run_together,
+    tidied_and_keys,
+    whole,
+)
+from ordinalkit.data.spelling import Number, key, number, places, tidy
+
+_SURE_MARK = r"[.,](\d{0,2}($|\D)|\d{3}\w)|(^|\D)(0|\d{4,})?[.,]"  # unlike that of 1.250
+_COMMON_MARKS = ["NaN", *MISSING, *map(str.upper, MISSING)]
+_TOP = 2000
+
+
+class Column:
+    """One column of a file. Arrow does the bulk, and Python sees each odd spelling once.
+
+    `rows` has each cell's row number in the file, `declared` the levels that the file lists, and
+    `stored` the spellings of the cells that a workbook holds as numbers, whose point is decimal.
+    `value_labels` has the label of each code, from this file or from the one that trained a model.
+    """
+
+    value_labels: Mapping[str, str] = {}
+
+    def __init__(
+        self,
+        name: str,
+        text: Any,
+        rows: Sequence[int] | Ints,
+        declared: list[str] | None = None,
+        stored: Set[str] = frozenset(),
+    ) -> None:
+        self.name, self.text, self.rows = name, text, rows
+        self.declared, self.stored = declared, stored
+        self.missing_codes: list[str] = []
+
+    def omit(self, codes: list[str]) -> None:
+        """Take these codes for missing values, too."""
+        self.missing_codes += codes
+        self.forget(keep=())
+
+    def forget(self, keep: Sequence[str] = ("decimal_marks",)) -> None:
+        """Free the memory of what has been worked out, but for what other columns will ask."""
+        kept = {name: getattr(self, name) for name in keep}
+        for name in vars(self).keys() - kept.keys():
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
+
+    def read_ahead(self) -> None:
+        """Do Arrow's share of the work now, which threads can do for columns side by side."""
+
+        def work_out(name: str) -> None:  # before Python 3.12, a cached_property holds one lock
+            setattr(self, name, vars(Column)[name].func(self))
+
+        work_out("_parsed")
+        if self._plain is None and not self._top:
+            work_out("_encoded")
+
+    def own_order(self) -> list[Any] | None:
+        """Return the levels, if the column's type gives them an order."""
+        return None
+
+    def scale(self, used: list[str]) -> list[str] | None:
+        """Return a target's levels if the file declares their order, given those that occur."""
+        return used if self.declared else None
+
+    def holds_only_text(self) -> bool:
+        """Tell whether the cells have types, and none says that it is a number."""
+        return False
+
+    def labelled(self, cells: Sequence[Any]) -> list[Any]:
+        """Return some cells with labels for their codes, unless they are labels already."""
+        labels = list(self.value_labels.values())
+        if not labels or max(places(cells, list(dict.fromkeys(labels)))) >= 0:
+            return list(cells)
+        found = places(cells, list(self.value_labels))
+        return [cell if at < 0 else labels[at] for cell, at in zip(cells, found, strict=True)]
+
+    def non_answer_codes(self) -> list[Any]:
+        """Return the numbers whose value labels say that there is no answer."""
+        return []
+
+    @property
+    def cells(self) -> Array:
+        """The cells, as the file spells them."""
+        return np.array(self.spellings, dtype=object)[self.codes]
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        """The distinct cells, in order of appearance."""
+        return list(self._encoded.dictionary.to_pylist())
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each cell's place among the spellings."""
+        return np.asarray(self._encoded.indices)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many cells have each spelling."""
+        return np.bincount(self.codes)
+
+    @cached_property
+    def omitted(self) -> Array:
+        """Whether each spelling is one of the `missing_codes`, by its text or its value."""
+        found = among(self._keys, [key(code) for code in self.missing_codes])
+        if values := self._missing_values:
+            for i, read in self._numbers.items():
+                found[i] |= (read.comma if read.point is None else read.point) in values
+        return found
+
+    @cached_property
+    def missing(self) -> Array:
+        """Whether each spelling stands for a missing value."""
+        return np.asarray(among(self._keys, list(MISSING)) | self.omitted)
+
+    @cached_property
+    def marks(self) -> str:
+        """The points and commas that were typed in the column: neither, one or both."""
+        if self._parsed and not self.stored:
+            return self._parsed[2]
+        return marks_in(run_together(self._typed))
+
+    def places(self, levels: Sequence[Any]) -> Ints:
+        """Return each spelling's place among `levels`, or -1."""
+        return np.array(places(self.labelled(self.spellings), levels), dtype=np.intp)
+
+    def where(self, spelling: int) -> str:
+        """Describe the first cell with a spelling, for a message."""
+        row = self.rows[int(np.argmax(self.codes == spelling))]
+        return f"Row {row} has {tidy(self.spellings[spelling])[:60]!r} in the column {self.name!r}"
+
+    def is_empty(self) -> bool:
+        """Tell whether every cell is missing."""
+        judged = self._top or self
+        return bool((judged.missing if self._plain is None else np.isnan(self._plain)).all())
+
+    def is_numeric(self) -> bool:
+        """Tell whether numbers prevail, so that any word among them is a mistake."""
+        if self._plain is not None or self._top:
+            return not self._top
+        numbers, words = self._kinds()
+        if numbers.sum() >= 10 and words.sum() <= 3:
+            return True
+        return bool(self.counts[numbers].sum() > self.counts[words].sum() or not words.any())
+
+    def words_among_numbers(self) -> list[str]:
+        """Return the words of a column that, but for a few common ones, would be numbers."""
+        numbers, words = (judged := self._top or self)._kinds()
+        mostly = numbers.sum() > max(words.sum(), 2)
+        return list(judged._tidy.filter(words).to_pylist()) if mostly else []
+
+    def as_prose(self) -> pd.Series | None:
+        """Return the tidy cells of a long column of names, times or remarks."""
+        if not self._top:
+            return None
+        texts, keys = tidied_and_keys(whole(self.text).fill_null(""))
+        return texts.to_pandas().mask(among(keys, [*MISSING, *map(key, self.missing_codes)]))
+
+    def _kinds(self) -> tuple[Array, Array]:
+        """Return whether each spelling is a number, and whether it is some other value."""
+        numbers = np.zeros(len(self.counts), dtype=bool)
+        numbers[list(self._numbers)] = True
+        return numbers & ~self.missing, ~numbers & ~self.missing
+
+    def is_codes(self) -> bool:
+        """Tell whether the cells are digits with leading zeros, or too many for a float."""
+        if self.marks or (pc.max(pc.binary_length(self._typed)).as_py() or 0) < 3:
+            return False
+        if not matches(self._typed, r"^(0\d\d|\d{16})").any():
+            return False
+        cells = self._tidy.filter(~self.missing)
+        if matches(cells, r"^\d{16,}$").any():
+            return not matches(cells, r"\.\d*$").any()
+        padded, widths = matches(cells, r"^0\d\d+$").sum(), np.unique(pc.utf8_length(cells))
+        one_width = len(widths) == 1 and widths[0] > 3
+        return bool(pc.all(pc.utf8_is_alnum(cells)).as_py() and padded > (0 if one_width else 2))
+
+    def is_dates(self) -> bool:
+        """Tell whether most cells are dates or times of day."""
+        if self._plain is not None or self._top:
+            return bool(self._top and self._top.is_dates())
+        filled = np.flatnonzero(~self.missing)[:500]
+        dates = np.array([*map(is_date, self._tidy.take(filled).to_pylist())], dtype=bool)
+        return bool(2 * self.counts[filled[dates]].sum() > self.counts[filled].sum())
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks that some cell proves: "12,5" does, and "1,250" does not."""
+        if self._plain is not None:
+            early = re.search(_SURE_MARK, " ".join(filter(None, self._typed[:20].to_pylist())))
+            sure = self.marks and (early or matches(self._typed, _SURE_MARK).any())
+            return {self.marks} if sure else set()
+        if self.is_dates() or not self.is_numeric():
+            return set()
+        return {
+            "." if found.comma is None else ","
+            for i, found in self._numbers.items()
+            if None in (found.point, found.comma) and not self.missing[i]
+        }
+
+    def numbers(self, marks: Callable[[], dict[str, str]], remedy: str) -> Floats:
+        """Return each cell's value, or NaN where it is missing.
+
+        `marks()` says which decimal mark to assume for "1.250" (under ".") and for "1,250" (under
+        ","). An error about a word ends with `remedy`.
+        """
+        if self._plain is not None and (not self.marks or marks().get(self.marks) == self.marks):
+            return self._plain
+        values = np.full(len(self.spellings), np.nan)
+        unit = None
+        for i in np.flatnonzero(~self.missing).tolist():
+            if (found := self._numbers.get(i)) is None:
+                raise ValueError(f"{self.where(i)}, which is not a number. " + remedy)
+            values[i] = self._value(i, found, marks)
+            if found.unit or values[i]:
+                unit = found.unit if unit is None else unit
+                if unit != found.unit and ("%" in (unit, found.unit) or (unit and found.unit)):
+                    raise ValueError(
+                        f"{self.where(i)}, but earlier rows are in another unit. "
+                        "Write the whole column in one unit."
+                    )
+                unit = unit or found.unit
+        return values[self.codes]
+
+    def categories(self) -> tuple[pd.Categorical, list[str]]:
+        """Return the cells as categories, and the spellings that were taken for another.
+
+        The categories come in the declared order, else in numeric order, else as they appear.
+        Each has its commonest spelling.
+        """
+        present = np.flatnonzero((~self.missing | self._marks_that_are_levels()) & ~self.omitted)
+        keys, texts = self._keys.take(present).dictionary_encode(), self._tidy.take(present)
+        groups, names, merged = np.asarray(keys.indices), texts, []
+        if len(keys.dictionary) < len(present):
+            uses = pd.DataFrame({"key": groups, "text": texts, "count": self.counts[present]})
+            uses = uses.groupby(["key", "text"], sort=False, as_index=False).sum()
+            names = pa.array(uses["text"][uses.groupby("key")["count"].idxmax()].to_numpy())
+            uses["name"] = names.take(uses["key"].to_numpy())
+            others = uses[uses.text != uses.name].sort_values("key", kind="stable").itertuples()
+            merged = [f"{use.text!r} as {use.name!r}" for use in others]
+        order = np.arange(len(names))
+        if self.declared:
+            listed = pa.array([key(level) for level in self.declared], keys.dictionary.type)
+            order = np.asarray(pc.sort_indices(pc.index_in(keys.dictionary, listed)))
+        elif matches(keys.dictionary, r"^-?\d+(\.\d+)?$").all():
+            order = np.asarray(pc.sort_indices(keys.dictionary.cast(pa.float64())))
+        place = np.full(len(self.counts), -1, dtype=np.intp)
+        place[present] = np.argsort(order)[groups]
+        levels = pd.Index(np.asarray(names.take(order)), dtype=object)
+        return pd.Categorical.from_codes(place[self.codes], levels), merged
+
+    def _marks_that_are_levels(self) -> Array:
+        """Find "-" beside "+", "NA" among codes such as "EU", and whatever is declared."""
+        levels = [key(level) for level in self.declared or ()]
+        if among(self._keys, ["+"]).any():
+            levels += ["-", "--", "---"]
+        if among(self._tidy, ["NA"]).any() and not among(self._keys, ["yes", "true"]).any():
+            codes = matches(self._tidy.filter(~self.missing), "^[A-Z]{2,5}$")
+            levels += ["na"] if len(codes) and codes.all() else []
+        return among(self._keys, levels)
+
+    @cached_property
+    def _top(self) -> "Column | None":
+        """The first cells of a long column, if they are so many different words that they tell."""
+        if len(self.rows) <= _TOP or self.declared or self._plain is not None:
+            return None
+        top = Column(self.name, self.text[:_TOP], self.rows[:_TOP], stored=self.stored)
+        return top if top._kinds()[1].sum() > 0.9 * _TOP else None
+
+    @cached_property
+    def _encoded(self) -> Any:
+        return whole(self.text).fill_null("").dictionary_encode()
+
+    @cached_property
+    def _forms(self) -> tuple[Any, Any]:
+        return tidied_and_keys(self._encoded.dictionary)
+
+    _tidy = property(lambda self: self._forms[0])
+    _keys = property(lambda self: self._forms[1])
+
+    @cached_property
+    def _typed(self) -> Any:
+        """The cells that are not missing, but for stored numbers with a point."""
+        cells = self._parsed[0] if self._parsed else self._tidy.filter(~self.missing)
+        pointed = [text for text in self.stored if "." in text]
+        return cells.filter(~among(cells, pointed)) if pointed else cells
+
+    @cached_property
+    def _parsed(self) -> tuple[Any, Floats, str] | None:
+        # The top is tried first, since Arrow's cast goes on past its errors, and slowly.
+        tries: Any = [], [*_COMMON_MARKS, *self.missing_codes]
+        short = len(self.rows) <= _TOP
+        likely = (blanks for blanks in tries if short or plain_numbers(self.text[:200], blanks))
+        return next(filter(None, (plain_numbers(self.text, blanks) for blanks in likely)), None)
+
+    @cached_property
+    def _plain(self) -> Floats | None:
+        """The cells' values if all are numbers with no thousands separators, which is quick."""
+        return self._parsed and self._known(self._parsed[1])
+
+    def _known(self, values: Floats) -> Floats | None:
+        """Return finite values with NaN for the missing codes, or None if any is infinite."""
+        if codes := self._missing_values:
+            values = np.where(np.isin(values, codes), np.nan, values)
+        return None if np.isinf(values).any() else values
+
+    @cached_property
+    def _missing_values(self) -> list[Any]:
+        found = filter(None, map(number, self.missing_codes))
+        return [read.comma if read.point is None else read.point for read in found]
+
+    @cached_property
+    def _numbers(self) -> dict[int, Number]:
+        """The readings of each spelling that is a number."""
+        likely = np.flatnonzero(~matches(self._tidy, "[a-df-zA-DF-Z:/]"))
+        texts = self._encoded.dictionary.take(likely).to_pylist()
+        found = (Number(float(t), float(t)) if t in self.stored else number(t) for t in texts)
+        return {i: read for i, read in zip(likely.tolist(), found, strict=True) if read}
+
+    def _value(self, spelling: int, found: Number, marks: Callable[[], dict[str, str]]) -> float:
+        readings = {value for value in (found.point, found.comma) if value is not None}
+        if len(readings) == 1:
+            return readings.pop()
+        mark = marks().get("," if "," in self.spellings[spelling] else ".")
+        value = {".": found.point, ",": found.comma}.get(mark or "")
+        if value is None:
+            raise ValueError(
+                f"{self.where(spelling)}, which could be {min(readings):g} or {max(readings):g}. "
+                + advice("Name the decimal mark with `decimal='point'` or `decimal='comma'`.")
+            )
+        return value

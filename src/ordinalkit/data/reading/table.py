@@ -1,0 +1,323 @@
+"""Read a user's table."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.types import Floats
+from ordinalkit.data.advice import advice
+from ordinalkit.data.reading.cells import spelt
+from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.formats import read_file
+from ordinalkit.data.reading.frames import Frame, TypedColumn, read_frame
+from ordinalkit.data.reading.layout import find_table
+from ordinalkit.data.reading.spread import gather
+from ordinalkit.data.spelling import key, number
+
+_DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+_SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
+_MANY_ROWS = 10_000
+
+
+def read_table(
+    path: Any,
+    *,
+    sheet: str | int | None = None,
+    categorical: Iterable[str] = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: int | None = None,
+    missing: Any = None,
+) -> pd.DataFrame:
+    """Read delimited text, a workbook, or an ARFF, SPSS, Stata, SAS, Parquet or Feather file.
+
+    The format, the separator, the decimal mark and the header's row are found from the content.
+    Whatever is skipped or assumed is reported as a warning.
+
+    Parameters
+    ----------
+    path : path, or a pandas, Polars or Arrow frame
+    sheet : str or int, optional
+        A workbook's sheet, by name or by its position from 1. The default is the first large one.
+    categorical : list of str
+        Columns to read as text, though they look like numbers.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, for a file where "1.250" or "1,250" could be read both ways.
+    encoding : str, optional
+        Such as "cp1251", for text that is neither Unicode nor Western European.
+    separator : str, optional
+        One character, or a word such as "tab".
+    header : int, optional
+        The row that names the columns, counted from 1; 0 if there is none.
+    missing : list, or dict from a column to a list
+        More cells that mean no answer, such as "Refused" and -99. The key None is all columns.
+
+    Returns
+    -------
+    DataFrame
+        Numbers and text, with NaN for missing values. Value labels give ordered Categoricals, and
+        variable labels are in ``attrs["labels"]``. Spellings of a label that differ only in letter
+        case or spaces become the commonest one. Dates are text.
+
+    Raises
+    ------
+    ValueError
+        If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
+    """
+    reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "missing": missing}
+    table = Table(path, separator=separator, header=header, **reading)
+    as_text = table.select(categorical)
+    frame = pd.DataFrame(
+        {name: _for_pandas(table, name, name in as_text) for name in table.columns}, copy=False
+    )
+    frame.attrs |= {"labels": table.labels} if table.labels else {}
+    for notice in table.notices:
+        warnings.warn(notice, stacklevel=2)
+    return frame
+
+
+def _for_pandas(table: "Table", name: str, as_text: bool) -> Any:
+    column = table.columns[name]
+    typed = isinstance(column, TypedColumn)
+    if not (typed or as_text) and all(map(number, column.declared or ())):
+        column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
+    if (values := column.as_prose()) is not None:
+        return values
+    values = table.values(name, categorical=as_text)
+    column.forget()
+    if not isinstance(values, pd.Categorical):
+        small = values[0].is_integer() and values.min() > -(2**53) and values.max() < 2**53
+        whole = values.astype(np.int64) if small else values
+        return (
+            whole
+            if small and np.array_equal(whole, values)
+            else np.array(values, copy=typed or not values.flags.writeable)
+        )
+    if typed and (scale := column.scale(list(values.categories))):
+        return values.set_categories(scale, ordered=True)
+    return pd.Index(values.categories.tolist()).array.take(values.codes, allow_fill=True)
+
+
+class Table:
+    """A file's columns, still as text, so that each can be read as its role asks.
+
+    Attributes
+    ----------
+    columns : dict from name to Column
+    header : list of str, or None
+        The names as the file spells them.
+    rows : list of int
+        Each row's number in the file.
+    labels : dict
+        The variable label of each column that has one.
+    gathered : dict
+        For each column that was put together from one for each level, those columns.
+    notices : list of str
+        What has been skipped or assumed so far.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        *,
+        sheet: str | int | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        header: int | None = None,
+        missing: Any = None,
+        name: str = "the table",
+    ) -> None:
+        if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
+            raise ValueError(advice("`decimal` must be 'point' or 'comma'") + f"; got {decimal!r}.")
+        separator = separator and _SEPARATORS.get(separator.lower(), separator)
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            one = advice("`separator` must be one character, or a word such as 'tab'")
+            raise ValueError(one + f"; got {separator!r}.")
+        if header is not None and (not isinstance(header, Integral) or header < 0):
+            raise ValueError(
+                advice("`header` must be a row's number, or 0 for none") + f"; got {header!r}."
+            )
+        is_file = isinstance(source, str | os.PathLike)
+        self.name = Path(source).name if is_file else name
+        file = (
+            read_file(Path(source), sheet, encoding, separator)
+            if is_file
+            else read_frame(source, name)
+        )
+        self._typed = isinstance(file, Frame)
+        self.is_typed_file = is_file and self._typed
+        self._titles: dict[str, str] = {}
+        self.header: list[str] | None
+        if isinstance(file, Frame):
+            self.columns, self.labels = file.columns, file.labels
+            self.header, self._separator = list(file.columns), None
+        else:
+            self.columns, self.header, self._titles = find_table(file, self.name, header)
+            self.labels, self._separator = {}, file.separator
+        self.rows, self.notices = next(iter(self.columns.values())).rows, file.notices
+        self.gathered: dict[str, list[str]] = {}
+        self.built_in = False
+        if self._typed and (header is not None or separator or (not is_file and sheet is not None)):
+            ignored = advice(
+                " has named columns, so `header`, `separator` and `sheet` have no effect."
+            )
+            self.notices.append(self.name + ignored)
+        self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
+        self._missing = list(file.missing) if isinstance(file, Frame) else []
+        for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
+            self._omit(None if column is None else self.find(column, "missing"), codes)
+        if not self._typed and len(self.rows) > _MANY_ROWS:
+            with ThreadPoolExecutor(pa.cpu_count()) as pool:
+                list(pool.map(Column.read_ahead, self.columns.values()))
+
+    def match(self, name: str) -> str | None:
+        """Return the column that `name` means, whatever its letter case and spacing."""
+        if name in self.columns:
+            return name
+        for simplify, index in zip((key, _bare), self._indexes, strict=True):
+            if len(found := index.get(simplify(name), [])) == 1:
+                return found[0]
+        titles = ((*self._titles.get(own, own).rpartition(" - "), own) for own in self.columns)
+        parts = [title for title in titles if title[0] and key(title[0]) == key(name)]
+        if len(parts) > 1 and (name := parts[0][0]) not in self.columns:
+            self.columns[name] = gather(
+                name, {level: self.columns[own] for *_, level, own in parts}
+            )
+            self.gathered[name] = [own for *_, own in parts]
+            self.notices.append(f"Gathered {name!r} from {listing(self.gathered[name], 3)}.")
+        return name if len(parts) > 1 else None
+
+    def find(self, name: str, given_as: str = "") -> str:
+        """Return the column that `name` means. An error names the argument it was `given_as`."""
+        if (found := self.match(name)) is None:
+            hint = suggestion(name, self.columns) + advice(given_as and f" Check `{given_as}`.")
+            raise ValueError(f"{self.name} has no column {name!r}. " + hint)
+        return found
+
+    def select(self, names: Any, given_as: str = "") -> list[str]:
+        """Return the columns that the names mean, each once."""
+        names = names if pd.api.types.is_list_like(names) else [names]
+        return list(dict.fromkeys(self.find(name, given_as) for name in names))
+
+    def convention(self) -> dict[str, Any]:
+        """Return the separator, the decimal mark if given or proven, and what codes mean."""
+        marks = {self._decimal} if self._decimal else set() if self._typed else self._proven_marks
+        found = {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
+        labels = {name: c.value_labels for name, c in self.columns.items() if c.value_labels}
+        codes = {"missing": list(self._missing), "value_labels": labels}
+        return found | {name: value for name, value in codes.items() if value}
+
+    def follow(self, convention: dict[str, Any]) -> None:
+        """Take an earlier table's codes, and its decimal mark if this one proves none."""
+        for column, codes in convention.get("missing", ()):
+            if column is None or (column := self.match(column)):
+                self._omit(column, codes)
+        for column, labels in convention.get("value_labels", {}).items():
+            if (column := self.match(column)) and not self.columns[column].value_labels:
+                self.columns[column].value_labels = labels
+        mark = convention.get("decimal")
+        if mark and convention.get("separator") == self._separator and not self._proven_marks:
+            self._proven_marks = {mark}
+
+    def _omit(self, name: str | None, codes: Any) -> None:
+        """Take some codes for missing values, in one column or in all."""
+        if codes is not None:
+            codes = [
+                spelt(code) for code in (codes if pd.api.types.is_list_like(codes) else [codes])
+            ]
+            self._missing.append([name, codes])
+            for column in self.columns.values() if name is None else [self.columns[name]]:
+                column.omit(codes)
+
+    def values(self, name: str, *, categorical: bool = False) -> Floats | pd.Categorical:
+        """Read a column as what it seems to hold."""
+        column = self.columns[name]
+        if categorical or column.declared or column.is_dates() or not column.is_numeric():
+            if not (categorical or column.declared) and (words := column.words_among_numbers()):
+                remedy = advice("If those mean no answer, name them in `missing`.")
+                self.notices.append(
+                    f"Read {name!r} as categories, for the words {listing(words, 3)}. " + remedy
+                )
+            return self.categories(name)
+        if column.is_codes():
+            self.notices.append(
+                f"Read {name!r} as codes, not numbers, for its leading zeros or its length."
+            )
+            return self.categories(name)
+        remedy = advice(
+            "Correct or empty that cell. If the column holds categories, use `categorical`."
+        )
+        if column.holds_only_text():
+            self.notices.append(
+                f"Read the text in {name!r} as numbers. "
+                + advice("If it holds categories, use `categorical`.")
+            )
+        return self.numbers(name, remedy + advice(" If the cell means no answer, use `missing`."))
+
+    def categories(self, name: str) -> pd.Categorical:
+        """Read a column as categories."""
+        values, merged = self.columns[name].categories()
+        if merged:
+            more = f" and {len(merged) - 3} more likewise" if len(merged) > 3 else ""
+            self.notices.append(f"In {name!r}, read {', '.join(merged[:3])}{more}.")
+        return values
+
+    def numbers(self, name: str, remedy: str = "Correct or empty that cell.") -> Floats:
+        """Read a column as numbers. The error for a cell that is not one ends with `remedy`."""
+        column = self.columns[name]
+        values = column.numbers(marks := partial(self._marks, column), remedy)
+        if self._decimal or "," not in column.marks:
+            return values
+        if self._separator == "," and "," in column.decimal_marks:
+            self.notices.append(
+                f"Read the commas in {name!r} as decimal marks. If they part several answers, "
+                + advice("use `categorical`.")
+            )
+        elif not self._proven_marks:
+            role = "decimal marks" if marks()[","] == "," else "thousands separators"
+            self.notices.append(
+                f"Read the commas in {name!r} as {role}. " + advice("If not, use `decimal`.")
+            )
+        return values
+
+    def _marks(self, column: Column) -> dict[str, str]:
+        """Settle "1.250" and "1,250" by the column, else the other columns, else the separator."""
+        proven = {self._decimal} if self._decimal else column.decimal_marks or self._proven_marks
+        if len(proven) == 1:
+            return dict.fromkeys(".,", *proven)
+        if self._separator == ";":
+            return {} if proven else {",": ","}
+        return {".": ".", ",": "."} if self._separator == "," and not proven else {".": "."}
+
+    @cached_property
+    def _proven_marks(self) -> set[str]:
+        marks = set().union(*(column.decimal_marks for column in self.columns.values()))
+        # Between commas, "1,3" may be a list of answers, and proves nothing of other columns.
+        return marks | {"."} if marks and self._separator == "," else marks
+
+    @cached_property
+    def _indexes(self) -> list[dict[str, list[str]]]:
+        indexes: list[dict[str, list[str]]] = [{}, {}]
+        for name in self.columns:
+            indexes[0].setdefault(key(name), []).append(name)
+            indexes[1].setdefault(_bare(name), []).append(name)
+        return indexes
+
+
+def _bare(name: object) -> str:
+    """Drop what programs put in place of a space, but not the point of "Q1.1"."""
+    return re.sub(r"(?<!\d)[\s_.-]+|[\s_.-]+(?!\d)", "", key(name))

@@ -1,0 +1,189 @@
+"""Settle a target's scale from the whole table."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.core.arguments import NEXT, argument
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.advice import advice
+from ordinalkit.data.answers import likely_order, non_answers, stray_codes
+from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.spelling import tidy
+
+MAX_LEVELS = 100
+MAX_SPAN = 200
+
+_MEASUREMENT = advice("cut it into grades with `bins`, such as `bins=5`.")
+ANOTHER_TARGET = advice("Name another column with `target` or, if this one is a measurement, ")
+ANOTHER_TARGET += _MEASUREMENT
+
+
+def read_target(table: Table, name: str, order: Sequence[Any] | None) -> pd.Categorical:
+    """Return a column as an ordered Categorical, with NaN where a row has no label.
+
+    With no `order`, whole numbers are levels that lie their difference apart, so those that the
+    column skips are categories too.
+    """
+    column = table.columns[name]
+    if order is not None:
+        levels = _typed(order)
+    elif (own := column.own_order()) is not None:
+        check_level_count(min(len(own), 2), name)
+        levels = own if isinstance(own[0], bool) else _typed(own)
+    elif column.is_numeric():
+        remedy = advice("Correct or empty that cell, list every level with `order`, or name it in ")
+        return _whole_numbers(table, table.numbers(name, remedy + advice("`missing`.")), name)
+    else:
+        levels = _text_levels(table, name)
+        table.notices.append(
+            f"Took the order {' < '.join(levels)}. " + advice("Use `order` for another.")
+        )
+    y = _graded(ranks_among(column, levels), levels)
+    if order is None and (strays := non_answers(y.unique().dropna())):
+        table.notices.append(_no_answer(name, strays))
+    return y
+
+
+def _text_levels(table: Table, name: str) -> list[str]:
+    column, labels = table.columns[name], list(table.categories(name).categories)
+    check_level_count(len(labels), name)
+    if scale := column.scale(labels):
+        return scale
+    if len(labels) == 2:
+        return likely_order(labels)
+    strays = non_answers(labels)[: len(labels) - 2]
+    options = argument("order", likely_order([label for label in labels if label not in strays]))
+    raise ValueError(
+        f"The labels of {name!r} are text, so their order is unknown. Add this option, "
+        "with the labels arranged from lowest to highest:\n\n  "
+        + (argument("missing", {name: strays}) + NEXT + options if strays else options)
+    )
+
+
+def _no_answer(name: str, strays: list[Any]) -> str:
+    return (
+        f"The scale of {name!r} takes in {listing(strays)}. If that means no answer, add "
+        + argument("missing", {name: strays})
+    )
+
+
+def ranks_among(column: Column, levels: Sequence[Any], *, strict: bool = True) -> Ints:
+    """Return each cell's place among `levels`, and -1 where it is missing.
+
+    Any other cell is an error or, if not `strict`, gets -2.
+    """
+    ranks = np.where(column.omitted, -1, column.places(levels))
+    ranks[(ranks < 0) & ~column.missing] = -2
+    if strict and len(outside := np.flatnonzero(ranks == -2)):
+        others = [tidy(column.spellings[i]) for i in outside[1:]]
+        raise ValueError(
+            f"{column.where(int(outside[0]))}, which is not in the order {listing(levels)}"
+            + (f"; nor are {listing(others, 8)}" if others else "")
+            + advice(". List every level in `order`, or correct or empty those cells. ")
+            + advice("Labels that mean no answer go in `missing`.")
+        )
+    return ranks[column.codes]
+
+
+def cut_points(values: Floats, bins: int | Sequence[float], name: str) -> list[float]:
+    """Return the given cut points, or those that make `bins` grades of about equal size."""
+    if not isinstance(bins, int):
+        cuts = [float(cut) for cut in bins]
+        if not 0 < len(cuts) < MAX_LEVELS or not np.all(np.diff([-np.inf, *cuts, np.inf]) > 0):
+            raise ValueError(
+                advice(f"`bins` needs 1 to {MAX_LEVELS - 1} cut points, in rising order.")
+            )
+        return cuts
+    if not 2 <= bins <= MAX_LEVELS:
+        raise ValueError(advice(f"`bins` must be from 2 to {MAX_LEVELS} grades; got {bins}."))
+    values = values[~np.isnan(values)]
+    check_level_count(min(len(np.unique(values)), 2), name)
+    quantiles = np.unique(np.quantile(values, np.arange(1, bins) / bins, method="inverted_cdf"))
+    top = values.max()
+    return quantiles[quantiles < top].tolist() or [float(values[values < top].max())]
+
+
+def graded_by(values: Floats, cuts: Sequence[float]) -> pd.Categorical:
+    """Grade numbers. A value on a cut point belongs to the grade below it.
+
+    >>> list(graded_by(np.array([1, 2, 2.5, 9]), [2, 5]))
+    ['up to 2', 'up to 2', '2 to 5', 'over 5']
+    """
+    spelt = [f"{cut:.6g}" for cut in cuts]
+    spelt = spelt if len(set(spelt)) == len(cuts) else [repr(cut) for cut in cuts]
+    middle = [f"{low} to {high}" for low, high in pairwise(spelt)]
+    ranks = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="left"))
+    return _graded(ranks, [f"up to {spelt[0]}", *middle, f"over {spelt[-1]}"])
+
+
+def check_level_count(count: int, name: str) -> None:
+    """Refuse a target with too few distinct labels, or too many."""
+    if count < 2:
+        raise ValueError(
+            f"The target {name!r} has {'only one level' if count else 'no labels'}, and a model "
+            + advice("needs two or more. Check that `target` names the right column.")
+        )
+    if count > MAX_LEVELS:
+        raise ValueError(
+            f"The target {name!r} has {count:,} different values, and the limit is {MAX_LEVELS} "
+            "levels. " + ANOTHER_TARGET
+        )
+
+
+def _graded(ranks: Ints, levels: Sequence[Any]) -> pd.Categorical:
+    return pd.Categorical.from_codes(ranks, levels, ordered=True)
+
+
+def _typed(order: Sequence[Any]) -> list[Any]:
+    """Return the levels of an order: numbers if all are plainly so, or else text."""
+    if isinstance(order, str):
+        raise ValueError(f"The order must be a list of labels; got the text {order!r}.")
+    levels: list[Any] = [tidy(str(level)) for level in order]
+    if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", level) for level in levels):
+        whole = all(float(level).is_integer() for level in levels)
+        levels = [int(float(level)) if whole else float(level) for level in levels]
+    if not 2 <= len(levels) <= MAX_SPAN or "" in levels:
+        raise ValueError(
+            advice(f"`order` needs 2 to {MAX_SPAN} labels, with one comma between each two, ")
+            + advice("such as `order=['low', 'medium', 'high']`")
+            + f"; got {listing(levels)}."
+        )
+    if repeated := [level for i, level in enumerate(levels) if level in levels[:i]]:
+        raise ValueError(advice("`order` repeats ") + f"{listing(repeated)}. List each level once.")
+    return levels
+
+
+def _whole_numbers(table: Table, values: Floats, name: str) -> pd.Categorical:
+    seen = np.unique(values[~np.isnan(values)])
+    check_level_count(len(seen), name)
+    if np.any(seen != np.round(seen)):
+        message = f"The target {name!r} has values that are not whole numbers. "
+        message += "If it is a measurement, " + _MEASUREMENT
+        if len(seen) <= 25:
+            labels = [int(value) if value.is_integer() else value for value in seen.tolist()]
+            message += " If these are the levels of a scale, add:\n\n  " + argument("order", labels)
+        raise ValueError(message)
+    levels = [int(value) for value in seen]
+    named = table.columns[name].non_answer_codes()
+    if strays := sorted({*stray_codes(levels), *named} & set(levels)):
+        table.notices.append(_no_answer(name, strays))
+    if levels[-1] - levels[0] >= MAX_SPAN:
+        table.notices.append(
+            f"The levels {listing(levels)} lie far apart, so errors count steps from one level to "
+            + advice("the next. If one of them is a code for no answer, name it in `missing`.")
+        )
+    elif levels[-1] - levels[0] >= len(levels):
+        table.notices.append(
+            f"The levels {listing(levels)} have gaps, and errors count their differences. To count "
+            "one step from each to the next, add " + argument("order", levels)
+        )
+        levels = list(range(levels[0], levels[-1] + 1))
+    ranks = np.searchsorted(np.array(levels, dtype=float), values)
+    return _graded(np.where(np.isnan(values), -1, ranks), levels)

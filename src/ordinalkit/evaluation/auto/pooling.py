@@ -1,0 +1,97 @@
+"""Give scores cumulative probabilities, and weigh several models' probabilities."""
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit, logit
+
+from ordinalkit.core.types import Floats
+
+#: P(y ≤ k) = σ(intercepts[k] + slopes · scores[k]), as plain arrays.
+Link = dict[str, Floats]
+
+_INTERCEPT_PENALTY = 1e-3
+_PENALTY_OF_ONE, _PENALTY_OF_SEVERAL = 0.05, 0.5  # on slopes; several scores are nearly collinear
+_PULL_TO_EQUAL = 5.0
+
+
+def fit_link(scores: Floats, indicators: Floats, weights: Floats) -> Link:
+    """Fit a logistic link, with no slope below 0, to held-out scores that rise with P(y ≤ k).
+
+    `scores` has the shape (rows, cuts, kinds), or 1 for the cuts if a score serves them all.
+    """
+    scores = np.broadcast_to(scores, (*indicators.shape, scores.shape[2]))
+    centre = scores.mean(axis=0)
+    spread = np.sqrt(np.mean((scores - centre) ** 2, axis=(0, 1))) + 1e-12
+    scaled = (scores - centre) / spread
+    used = np.flatnonzero(spread > 1e-9)
+    penalty = _PENALTY_OF_ONE if len(used) == 1 else _PENALTY_OF_SEVERAL
+    while True:
+        intercepts, found = _logistic(scaled[:, :, used], indicators, weights, penalty)
+        if np.all(found >= 0):
+            break
+        used = np.delete(used, np.argmin(found))
+    slopes = np.zeros(len(spread))
+    slopes[used] = found / spread[used]
+    return {"intercepts": intercepts - centre @ slopes, "slopes": slopes}
+
+
+def linked(link: Link, scores: Floats) -> Floats:
+    """Return P(y ≤ k) for some scores."""
+    return np.sort(expit(link["intercepts"] + scores @ link["slopes"]), axis=1)
+
+
+def _logistic(
+    scores: Floats, indicators: Floats, weights: Floats, slope_penalty: float
+) -> tuple[Floats, Floats]:
+    """Return the intercepts and the slopes, by Newton's method with step halving."""
+    n_cuts, n_kinds = scores.shape[1:]
+    penalty = np.repeat([_INTERCEPT_PENALTY, slope_penalty], [n_cuts, n_kinds])
+    flat = scores.reshape(indicators.size, n_kinds)
+
+    def evaluate(position: Floats) -> tuple[float, Floats]:
+        logits = position[:n_cuts] + (flat @ position[n_cuts:]).reshape(indicators.shape)
+        loss = np.sum(weights @ (np.logaddexp(0, logits) - indicators * logits))
+        return loss + penalty @ position**2 / 2, expit(logits)
+
+    shares = (weights @ indicators + 0.5) / (weights.sum() + 1)
+    position = np.concatenate((logit(shares), np.zeros(n_kinds)))
+    value, fitted = evaluate(position)
+    for _ in range(50):
+        residuals = weights[:, None] * (indicators - fitted)
+        variances = weights[:, None] * fitted * (1 - fitted)
+        descent = np.append(residuals.sum(axis=0), residuals.ravel() @ flat) - penalty * position
+        weighted = scores * variances[:, :, None]
+        cross = weighted.sum(axis=0)
+        own = flat.T @ weighted.reshape(flat.shape)
+        hessian = np.block([[np.diag(variances.sum(axis=0)), cross], [cross.T, own]])
+        step = np.linalg.solve(hessian + np.diag(penalty), descent)
+        if descent @ step < 1e-6 * (1 + value):
+            break
+        while (trial := evaluate(position + step))[0] > value:
+            step /= 2
+        position, (value, fitted) = position + step, trial
+    return position[:n_cuts], position[n_cuts:]
+
+
+def rps(cumulative: Floats, indicators: Floats, weights: Floats) -> float:
+    """Return the mean ranked probability score."""
+    return float(np.average(np.sum((cumulative - indicators) ** 2, axis=1), weights=weights))
+
+
+def pool_weights(
+    cumulatives: list[Floats], noises: Floats, indicators: Floats, weights: Floats
+) -> Floats:
+    """Return the weights w ≥ 0, summing to 1, of the mixture with the least held-out RPS.
+
+    They minimise the summed RPS plus 5 ‖w − 1/M‖². `noises` are the parts of the members' mean
+    errors that their held-out predictions have and their final ones lack.
+    """
+    roots = np.sqrt(weights)[:, None]
+    errors = np.array([((each - indicators) * roots).ravel() for each in cumulatives])
+    # Where the weights sum to 1, the whole objective is wᵀ gram w, less a constant.
+    gram = errors @ errors.T + np.diag(_PULL_TO_EQUAL - noises * weights.sum())
+    values, vectors = np.linalg.eigh(gram / gram.diagonal().max())
+    root = np.sqrt(np.maximum(values, 1e-12))[:, None] * vectors.T
+    # Any solution of this problem is a multiple of the one on the simplex.
+    found = nnls(np.vstack((root, np.ones(len(root)))), np.append(np.zeros(len(root)), 1))[0]
+    return found / found.sum()

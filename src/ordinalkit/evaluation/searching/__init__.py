@@ -1,0 +1,1 @@
+"""The search of a parameter grid by cross-validation."""
