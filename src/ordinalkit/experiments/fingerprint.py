@@ -66,12 +66,7 @@ def _pieces(value: Any) -> Iterator[str | bytes]:
         yield from _pieces([value.func, value.args, value.keywords])
     elif hasattr(value, "get_params") and type(value).__name__ != "FrozenEstimator":
         settings = value.get_params(deep=False)
-        unchanged = [
-            name
-            for name, before in getattr(value, "_added_parameters", {}).items()
-            if name in settings and fingerprint(settings[name]) == fingerprint(before)
-        ]
-        settings = {k: v for k, v in settings.items() if k not in (*_WITHOUT_EFFECT, *unchanged)}
+        settings = {k: v for k, v in settings.items() if k not in _WITHOUT_EFFECT}
         yield from _pieces([type(value), settings])
     else:
         yield joblib.hash(value)

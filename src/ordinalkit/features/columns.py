@@ -1,7 +1,7 @@
 """Turn a table's columns into a model's features."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,6 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         What is subtracted from each numeric column, and what it is divided by.
     """
 
-    _added_parameters: ClassVar = {"fill": True, "keep_names": False}
     _timed: Sequence[int] = ()  # the columns of dates and durations
 
     def __init__(

@@ -15,11 +15,12 @@ from ordinalkit import __version__
 from ordinalkit.core.homes import CLASSES, home
 from ordinalkit.core.messages import listing
 from ordinalkit.core.output.files import atomic_path
-from ordinalkit.persistence.migrations import MIGRATIONS
-from ordinalkit.persistence.plain import estimators_in, plain_copy, restored
+from ordinalkit.persistence.migrations import migrate
+from ordinalkit.persistence.migrations.stored import StoredFile, StoredObject
+from ordinalkit.persistence.plain import plain_copy, restored
 from ordinalkit.persistence.stored_types import trusted_helpers
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 8_000_000_000
 
 _HEADER, _SCHEMA, _PACKAGE = "ordinalkit.json", "schema.json", "ordinalkit"
@@ -110,9 +111,15 @@ def read_model_file(
 
     name, allowed = Path(path).name, _allowed(trusted)
     header, content = _unpack(Path(path))
+    version, table = header["format_version"], header["table"]
+    if version < FORMAT_VERSION:
+        allowed.append(f"{StoredObject.__module__}.{StoredObject.__name__}")
     try:
         untrusted = _untrusted(content, allowed)
-        model = None if untrusted else skops.io.loads(content, trusted=allowed)
+        model = None if untrusted else restored(skops.io.loads(content, trusted=allowed))
+        if model is not None and version < FORMAT_VERSION:
+            migrate(stored := StoredFile(model, table), version)
+            model, table = stored.built(), stored.table
     except Exception as error:  # a damaged schema can fail in any way
         raise ValueError(
             f"{name} is damaged, or needs a library that is missing or older here ({error}). It "
@@ -129,11 +136,7 @@ def read_model_file(
         )
     if not hasattr(model, "fit"):
         raise ValueError(f"{name} is damaged: it holds no model. Save the model again.")
-    model = restored(model)
-    for version in range(header["format_version"], FORMAT_VERSION):
-        for estimator in list(estimators_in(model)):
-            MIGRATIONS[version](estimator)
-    return model, header["table"]
+    return model, table
 
 
 def _unpack(path: Path) -> tuple[dict[str, Any], bytes]:
@@ -166,7 +169,8 @@ def _unpack(path: Path) -> tuple[dict[str, Any], bytes]:
             header["table"] = dict(header["table"])
             content = io.BytesIO()
             with zipfile.ZipFile(content, "w") as current:
-                _copy(archive, current, {(_PACKAGE, name): home(name) for name in CLASSES})
+                names = {(_PACKAGE, name): home(name) for name in CLASSES}
+                _copy(archive, current, names, earlier=header["format_version"] < FORMAT_VERSION)
         except (
             *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
             *(json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError),
@@ -178,12 +182,17 @@ def _unpack(path: Path) -> tuple[dict[str, Any], bytes]:
 
 
 def _copy(
-    source: zipfile.ZipFile, target: zipfile.ZipFile, names: dict[tuple[str, str], tuple[str, str]]
+    source: zipfile.ZipFile,
+    target: zipfile.ZipFile,
+    names: dict[tuple[str, str], tuple[str, str]],
+    earlier: bool = False,
 ) -> None:
     """Copy a skops archive, and rename classes in its schema."""
 
     def rename(node: dict[str, Any]) -> dict[str, Any]:
         module, name = node.get("__module__"), node.get("__class__")
+        if earlier and module == _PACKAGE and node.get("__loader__") == "ObjectNode":
+            return _as_stored_object(node)
         if isinstance(module, str) and isinstance(name, str) and (module, name) in names:
             node["__module__"], node["__class__"] = names[module, name]
         return _with_false_keys(node) if node.get("__loader__") == "DictNode" else node
@@ -192,6 +201,19 @@ def _copy(
     for member in source.namelist():
         if member not in (_HEADER, _SCHEMA):
             target.writestr(member, source.read(member))
+
+
+def _as_stored_object(node: dict[str, Any]) -> dict[str, Any]:
+    """Make skops build ``StoredObject(name, attributes)`` in place of one of our objects."""
+    name = {"__module__": "builtins", "__class__": "str", "__loader__": "JsonNode"}
+    name["content"] = json.dumps(node["__class__"])
+    arguments = {"__module__": "builtins", "__class__": "tuple", "__loader__": "TupleNode"}
+    return node | {
+        "__module__": StoredObject.__module__,
+        "__class__": StoredObject.__name__,
+        "__loader__": "ConstructorFromReduceNode",
+        "content": arguments | {"content": [name, node["content"]]},
+    }
 
 
 def _with_false_keys(node: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metadata_routing import MetadataRequest
 
@@ -33,14 +32,19 @@ def restored(model: Any) -> Any:
     return _rebuilt(model, None, _from_plain, {})
 
 
-def estimators_in(value: Any, seen: set[int] | None = None) -> Iterator[BaseEstimator]:
-    """Yield each estimator within a value once, the innermost first."""
+def replaced(model: Any, replace: Callable[[Any], Any]) -> Any:
+    """Return the model with `replace` applied to each value within it, the innermost first."""
+    return _rebuilt(model, None, lambda value, _: replace(value), {})
+
+
+def objects_in(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    """Yield each estimator or helper within a value once, the innermost first."""
     seen = set() if seen is None else seen
     if id(value) not in seen:
         seen.add(id(value))
         for _, part in _parts(value):
-            yield from estimators_in(part, seen)
-        if isinstance(value, BaseEstimator):
+            yield from objects_in(part, seen)
+        if _is_object(value):
             yield value
 
 
@@ -88,7 +92,7 @@ def _is_object(value: Any) -> bool:
     """Say whether a value is an estimator, or a helper such as a scorer that may hold some."""
     if isinstance(value, type | dict | tuple | MetadataRequest) or not hasattr(value, "__dict__"):
         return False
-    return isinstance(value, BaseEstimator) or _library(value) in _KNOWN_LIBRARIES
+    return _library(value) not in ("builtins", "numpy", "scipy", *_FRAME_LIBRARIES)
 
 
 def _parts(value: Any) -> Iterable[tuple[Any, Any]]:

@@ -3,7 +3,7 @@
 import warnings
 from numbers import Integral
 from time import perf_counter
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -105,8 +105,6 @@ class OrdinalSearchCV(Refitted):
     >>> OrdinalSearchCV(SVORIM(), {"C": [0.001, 100]}).fit(X, y).predict([[0.1], [2.9]])
     array([0, 2])
     """
-
-    _added_parameters: ClassVar = {"strategy": "grid"}
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """The binary model behind the catalogue's ``liblinear``."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -16,9 +16,6 @@ class BinaryLogistic(ClassifierMixin, BaseEstimator):
 
     scikit-learn 1.10 replaces ``C`` by ``alpha``, and users' grids and INI files name C.
     """
-
-    _added_parameters: ClassVar = {"fit_intercept": False}
-    intercept_ = 0.0  # of a model from a file that has none
 
     def __init__(
         self,

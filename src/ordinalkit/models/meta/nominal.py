@@ -94,7 +94,6 @@ class MedianBaseline(ProbabilisticClassifier):
         The share of the weight at each level that has rows, in rank order.
     """
 
-    _added_parameters: ClassVar = {"decision": "median"}
     _rules: ClassVar = {"decision": DECISION}
     _keeps_sparse: ClassVar = True
 

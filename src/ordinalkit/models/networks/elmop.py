@@ -63,7 +63,6 @@ class ELMOP(HiddenLayerClassifier):
         "n_hidden": whole(1),
         "activation": one_of("sigmoid", *_OF_A_SUM, "product", *_RADIAL),
     }
-    _added_parameters: ClassVar[Mapping[str, Any]] = {"activation": "sigmoid"}
 
     def __init__(
         self,
