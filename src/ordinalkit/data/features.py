@@ -9,6 +9,7 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
+from ordinalkit.data.reading.bookkeeping import bookkeeping
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.spelling import number
@@ -33,11 +34,14 @@ def read_features(
     """
     kept, left_out = {}, {}
     insisted = {*wanted, *categorical}
+    platforms = bookkeeping(table.columns)
     for name in names:
         column, words = table.columns[name], _words(name)
         named_id = name not in insisted and bool(_IDENTIFIER_WORDS & {*words[:1], *words[-1:]})
         if column.is_empty():
             left_out[name] = "empty"
+        elif name in platforms and name not in insisted:
+            left_out[name] = f"{platforms[name]}'s bookkeeping"
         elif named_id and len(column.counts) > min(10, len(table.rows) / 5):
             left_out[name] = "an identifier"
             if not grouped and 2 * len(column.counts) <= len(table.rows) - column.counts.max():

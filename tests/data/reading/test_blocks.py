@@ -55,10 +55,8 @@ def test_whole_arrays_are_tidied_as_single_cells_are(cells):
     assert (texts.to_pylist(), keys.to_pylist()) == ([*map(tidy, cells)], [*map(key, cells)])
 
 
-@pytest.mark.parametrize("many_rows", [0, 10**6], ids=["threads", "alone"])
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-def test_what_is_odd_deep_in_a_long_file_is_still_seen(quoting, many_rows, tmp_path, monkeypatch):
-    monkeypatch.setattr("ordinalkit.data.reading.table._MANY_ROWS", many_rows)
+def test_what_is_odd_deep_in_a_long_file_is_still_seen(quoting, tmp_path, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK_BYTES", 20_000)
     x = np.random.default_rng(0).normal(size=3000) * 10.0 ** np.resize(range(-30, 30), 3000)
     header = ["who", "x", "zip", "y"]

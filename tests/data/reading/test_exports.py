@@ -176,3 +176,24 @@ def test_a_question_with_several_answers_is_no_target(tmp_path):
     path = write(tmp_path, spread(["A", "B"], [["A"], ["A", "B"], ["B"]], "Response"))
     with pytest.raises(ValueError, match="Row 4 has several answers to 'Was it fun"):
         load_problem(path, target="Was it fun?")
+
+
+@pytest.mark.parametrize(
+    ("header", "features"),
+    [
+        ("Response ID,Date submitted,Last page,Start language,Seed", ["x"]),
+        ("id,submitdate,lastpage,startlanguage,seed", ["x"]),
+        (
+            "id. Response ID,refurl. URL,lastpage. Last page,startlanguage. Language,seed. Seed",
+            ["x"],
+        ),
+        ("RecordedDate,UserLanguage,Progress,Duration (in seconds),Seed", ["Seed", "x"]),
+        ("plot,rain,Progress,Status,Seed", ["plot", "rain", "Progress", "Status", "Seed", "x"]),
+    ],
+)
+def test_a_survey_platforms_bookkeeping_is_no_feature(header, features, tmp_path):
+    rows = [[i * i % 7 + 0.5] * 6 + [i % 3] for i in range(20)]
+    path = write(tmp_path, as_text([[*header.split(","), "x", "y"], *rows]))
+    assert list(load_problem(path).X) == features
+    seed = header.split(",")[-1]
+    assert list(load_problem(path, features=[seed]).X) == [seed]

@@ -179,7 +179,57 @@ def test_a_model_of_a_labelled_file_reads_the_same_codes_in_text(command, tmp_pa
     assert coded.scores == labelled.scores != {}
 
 
-def test_codes_that_share_a_label_are_pointed_out(tmp_path):
-    labels = {"rating": RATING, "site": {1: "Other", 2: "Other", 3: "Home"}}
-    path = saved(tmp_path, "sav", {"site": [1, 2, 3, 3], "rating": [1, 2, 1, 2]}, labels)
-    assert "share the label 'Other'" in said(load_problem(path))
+SHARED = {1: "Cold", 2: "Between", 3: "Mild", 4: "Between", 5: "Hot", 8: "Refused", 9: "Refused"}
+
+
+@LABELLED
+def test_codes_that_share_a_label_stay_apart(kind, tmp_path):
+    path = saved(tmp_path, kind, {"y": [5, 4, 3, 2, 1, 8, 9]}, {"y": SHARED})
+    y = ok.read_table(path, missing=["Refused"]).y
+    assert y.cat.categories.tolist() == ["Cold", "Between (2)", "Mild", "Between (4)", "Hot"]
+    assert y.cat.codes.tolist() == [4, 3, 2, 1, 0, -1, -1]
+    y = ok.read_table(path, missing=["Refused", "between"]).y
+    assert y.cat.codes.tolist() == [2, -1, 1, -1, 0, -1, -1]
+
+
+def test_a_model_that_merged_a_shared_label_still_finds_it(tmp_path):
+    table = open_table(saved(tmp_path, "dta", {"y": [2, 4, 3]}, {"y": SHARED}))
+    table.follow({"value_labels": {"y": {str(code): label for code, label in SHARED.items()}}})
+    assert table.categories("y").tolist() == ["Between", "Between", "Mild"]
+
+
+@pytest.mark.parametrize("codes", [["-2", "-1", "1", "2", "10"], ["Q1", "Q2", "Q9", "Q10", "Q11"]])
+def test_codes_that_are_text_are_ordered_by_their_numbers(codes, tmp_path):
+    levels = ["Ice", "Cold", "Mild", "Warm", "Hot"]
+    path = saved(tmp_path, "sav", {"y": codes[::-1]}, {"y": dict(zip(codes, levels, strict=True))})
+    assert ok.read_table(path).y.cat.categories.tolist() == levels
+
+
+def test_a_parquet_file_that_has_lost_the_order_needs_one(tmp_path):
+    y = pd.Categorical(["oak", "elm", "ash", "oak"], ["elm", "oak", "ash"], ordered=True)
+    frame, path = pd.DataFrame({"x": [1.5, 2, 3, 4], "y": y}), tmp_path / "trees.parquet"
+    frame.to_parquet(path, row_group_size=2)
+    assert load_problem(path).order == ["elm", "oak", "ash"]
+    frame.to_parquet(path, use_dictionary=False)
+    with pytest.raises(ValueError, match="order is unknown"):
+        load_problem(path)
+
+
+@pytest.mark.parametrize("lowest", [-99, -np.inf])
+@pytest.mark.parametrize("command", ["fit", "regress"])
+def test_a_model_remembers_a_range_of_missing_values(command, lowest, tmp_path):
+    random = np.random.default_rng(0)
+    columns = {"age": random.integers(20, 70, 90), "y": random.integers(1, 4, 90)}
+    ranges = {"age": [{"lo": lowest, "hi": -1}]}
+    path, model = (
+        saved(tmp_path, "sav", columns, {}, missing_ranges=ranges),
+        tmp_path / "model.skops",
+    )
+    if command == "fit":
+        ok.fit_table(path, "y", model="pom").save(model)
+    else:
+        ok.regress("y ~ age", path).save(tmp_path)
+    blank = ok.predict_table(model, pd.DataFrame({"age": [None, 30, 40]})).table.iloc[:, 1:]
+    coded = pd.DataFrame({"age": [-8, 30, 40]})
+    for source in coded, write(tmp_path, coded), write(tmp_path, "age\n(8)\n30\n40\n", "odd.csv"):
+        pd.testing.assert_frame_equal(ok.predict_table(model, source).table.iloc[:, 1:], blank)

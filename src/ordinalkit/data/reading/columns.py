@@ -38,6 +38,7 @@ class Column:
     """
 
     value_labels: Mapping[str, str] = {}
+    missing_ranges: Sequence[Sequence[float]] = ()
 
     def __init__(
         self,
@@ -56,22 +57,21 @@ class Column:
         self.missing_codes += codes
         self.forget(keep=())
 
+    def omit_ranges(self, ranges: Sequence[Sequence[float]]) -> None:
+        """Take the numbers within each ``[lowest, highest]`` for missing values, too."""
+        self.missing_ranges = [*self.missing_ranges, *ranges]
+        self.forget(keep=())
+
+    def adopt_labels(self, labels: Mapping[str, str]) -> None:
+        """Read codes by the value labels of the file that trained a model."""
+        self.value_labels = labels
+
     def forget(self, keep: Sequence[str] = ("decimal_marks",)) -> None:
         """Free the memory of what has been worked out, but for what other columns will ask."""
         kept = {name: getattr(self, name) for name in keep}
         for name in vars(self).keys() - kept.keys():
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
-
-    def read_ahead(self) -> None:
-        """Do Arrow's share of the work now, which threads can do for columns side by side."""
-
-        def work_out(name: str) -> None:  # before Python 3.12, a cached_property holds one lock
-            setattr(self, name, vars(Column)[name].func(self))
-
-        work_out("_parsed")
-        if self._plain is None and not self._top:
-            work_out("_encoded")
 
     def own_order(self) -> list[Any] | None:
         """Return the levels, if the column's type gives them an order."""
@@ -121,9 +121,9 @@ class Column:
     def omitted(self) -> Array:
         """Whether each spelling is one of the `missing_codes`, by its text or its value."""
         found = among(self._keys, [key(code) for code in self.missing_codes])
-        if values := self._missing_values:
-            for i, read in self._numbers.items():
-                found[i] |= (read.comma if read.point is None else read.point) in values
+        if self._missing_values or self.missing_ranges:
+            values = [n.comma if n.point is None else n.point for n in self._numbers.values()]
+            found[list(self._numbers)] |= self._means_missing(np.array(values, dtype=float))
         return found
 
     @cached_property
@@ -318,9 +318,15 @@ class Column:
 
     def _known(self, values: Floats) -> Floats | None:
         """Return finite values with NaN for the missing codes, or None if any is infinite."""
-        if codes := self._missing_values:
-            values = np.where(np.isin(values, codes), np.nan, values)
+        if self._missing_values or self.missing_ranges:
+            values = np.where(self._means_missing(values), np.nan, values)
         return None if np.isinf(values).any() else values
+
+    def _means_missing(self, values: Floats) -> Array:
+        found = np.isin(values, self._missing_values)
+        for lowest, highest in self.missing_ranges:
+            found |= (lowest <= values) & (values <= highest)
+        return found
 
     @cached_property
     def _missing_values(self) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from decimal import Decimal
 from functools import cached_property, partial
 from numbers import Real
@@ -22,13 +22,15 @@ from ordinalkit.data.spelling import places
 class Frame(NamedTuple):
     """A table that needs no finding: its columns, their variable labels, and what was assumed.
 
-    `missing` pairs a column's name with the codes that its file declares missing.
+    `missing` pairs a column's name with the codes that its file declares missing, and
+    `missing_ranges` has a column's declared ranges of them, each as ``[lowest, highest]``.
     """
 
     columns: dict[str, Column]
     labels: dict[str, str]
     notices: list[str]
     missing: Sequence[list[Any]] = ()
+    missing_ranges: Mapping[str, list[list[float]]] = {}
 
 
 class TypedColumn(Column):

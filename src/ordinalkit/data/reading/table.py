@@ -4,7 +4,6 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
@@ -28,7 +26,6 @@ from ordinalkit.data.spelling import key, number
 _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
-_MANY_ROWS = 10_000
 
 
 def read_table(
@@ -178,11 +175,9 @@ class Table:
             self.notices.append(self.name + ignored)
         self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
         self._missing = list(file.missing) if isinstance(file, Frame) else []
+        self._missing_ranges = dict(file.missing_ranges) if isinstance(file, Frame) else {}
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
             self._omit(None if column is None else self.find(column, "missing"), codes)
-        if not self._typed and len(self.rows) > _MANY_ROWS:
-            with ThreadPoolExecutor(pa.cpu_count()) as pool:
-                list(pool.map(Column.read_ahead, self.columns.values()))
 
     def match(self, name: str) -> str | None:
         """Return the column that `name` means, whatever its letter case and spacing."""
@@ -218,7 +213,11 @@ class Table:
         marks = {self._decimal} if self._decimal else set() if self._typed else self._proven_marks
         found = {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
         labels = {name: c.value_labels for name, c in self.columns.items() if c.value_labels}
-        codes = {"missing": list(self._missing), "value_labels": labels}
+        codes = {
+            "missing": list(self._missing),
+            "missing_ranges": dict(self._missing_ranges),
+            "value_labels": labels,
+        }
         return found | {name: value for name, value in codes.items() if value}
 
     def follow(self, convention: dict[str, Any]) -> None:
@@ -226,9 +225,12 @@ class Table:
         for column, codes in convention.get("missing", ()):
             if column is None or (column := self.match(column)):
                 self._omit(column, codes)
+        for column, ranges in convention.get("missing_ranges", {}).items():
+            if column := self.match(column):
+                self.columns[column].omit_ranges(ranges)
         for column, labels in convention.get("value_labels", {}).items():
-            if (column := self.match(column)) and not self.columns[column].value_labels:
-                self.columns[column].value_labels = labels
+            if column := self.match(column):
+                self.columns[column].adopt_labels(labels)
         mark = convention.get("decimal")
         if mark and convention.get("separator") == self._separator and not self._proven_marks:
             self._proven_marks = {mark}
