@@ -20,7 +20,7 @@ COUNTS = pd.DataFrame(
 @pytest.mark.parametrize("factor", [1, 100_003])
 def test_dividing_the_rows_leaves_the_fit_unchanged(factor):
     X, weights = COUNTS[["dose"]], COUNTS.n * factor
-    cases = Dataset(X, COUNTS.y, sample_weight=weights)._rows
+    cases = Dataset(X, COUNTS.y, sample_weight=weights).rows
     assert 140 <= len(cases.X) < 5_100
     whole = ok.POM().fit(X, COUNTS.y, weights)
     divided = ok.POM().fit(cases.X, cases.ranks, cases.weights)
@@ -38,7 +38,7 @@ def test_runs_name_the_tables_own_rows():
 def test_whole_sampling_weights_keep_each_person_in_one_fold():
     table = survey().dropna()
     data = Dataset(table[["income"]], table.satisfaction, order=ORDER, sample_weight=table.age)
-    assert len(data._rows.ranks) == len(table)
+    assert len(data.rows.ranks) == len(table)
 
 
 @pytest.mark.parametrize("housing", [False, True])

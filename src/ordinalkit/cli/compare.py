@@ -69,11 +69,11 @@ def compare(
     try:
         if out is not None:
             with progress(f"Refitting {comparison.best_name or 'nothing'}, and writing the report"):
-                written = comparison._save(out, on_command_line=True)
+                written = comparison.save(out, on_command_line=True)
     finally:
-        say(comparison._text())
+        say(comparison.leaderboard_text())
     for number, path in enumerate(written):
-        what = f": {comparison._refitted()}" if path.suffix == ".skops" else ""
+        what = f": {comparison.describe_best()}" if path.suffix == ".skops" else ""
         say("\n" * (number == 0) + f"Wrote {path}{what}")
-    if comparison._n_failed:
-        fail(f"{comparison._n_failed} of the {comparison._n_runs} runs failed. The notes say why.")
+    if comparison.n_failed:
+        fail(f"{comparison.n_failed} of the {comparison.n_runs} runs failed. The notes say why.")

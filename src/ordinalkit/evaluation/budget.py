@@ -12,7 +12,7 @@ _COMPONENTS = 500
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchBudget:
     """A model's grid, the rows to tune it on, what its last fit sets, and what to tell the user."""
 
     grid: Grid
@@ -23,7 +23,7 @@ class Plan:
 
 def plan(
     entry: Entry, n_rows: int, settings: Mapping[str, Any], searched: Grid, share: float = 1
-) -> Plan:
+) -> SearchBudget:
     """Plan a model's search. `settings` stay fixed, and `searched` replaces default values.
 
     A model that is not linear is tuned on a `share` of its usual sample. That is few enough rows
@@ -55,4 +55,4 @@ def plan(
             f"{entry.name} approximates its kernel from {_COMPONENTS} rows (n_components), since "
             f"there are more than {_EXACT_ROWS:,}."
         )
-    return Plan(grid, max_rows, dict.fromkeys(approximated, _COMPONENTS), notices)
+    return SearchBudget(grid, max_rows, dict.fromkeys(approximated, _COMPONENTS), notices)

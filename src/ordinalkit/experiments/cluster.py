@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from ordinalkit.experiments.fitting import Task, describe, perform
-from ordinalkit.experiments.records import Run
-from ordinalkit.experiments.workers import DIED
+from ordinalkit.evaluation.runs.records import Run
+from ordinalkit.evaluation.runs.tasks import Task, describe, perform
+from ordinalkit.evaluation.runs.workers import DIED
 
 #: The seconds between two looks at the workers, while no run ends.
 _PATIENCE = 2

@@ -9,11 +9,12 @@ from sklearn.utils import check_array, get_tags
 
 from ordinalkit.core.arguments import argument, message_of
 from ordinalkit.core.messages import suggestion
-from ordinalkit.experiments.data import SEED, Dataset, require
+from ordinalkit.evaluation.runs.datasets import SEED, Dataset, require
+from ordinalkit.evaluation.runs.models import Model
+from ordinalkit.evaluation.runs.recipes import Recipe, metric_name, preparation, recipe_for
+from ordinalkit.evaluation.runs.tasks import Task
 from ordinalkit.experiments.fingerprint import fingerprint
-from ordinalkit.experiments.fitting import Recipe, Task
-from ordinalkit.experiments.own_metrics import Metric, costs_of, try_metrics
-from ordinalkit.experiments.recipes import Model, metric_name, preparation, recipe_for
+from ordinalkit.experiments.own_metrics import Metric, OwnScorer, costs_of, try_metrics
 from ordinalkit.features.standardize import Standardize
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.rules import whole
@@ -111,7 +112,7 @@ class Experiment:
             raise ValueError(f"There is no dataset {dataset!r}. {suggestion(dataset, datasets)}")
         if model not in (names := [each.name for each in self.models]):
             raise ValueError(f"There is no model {model!r}. {suggestion(model, names)}")
-        return self._recipes[model, dataset].fit(datasets[dataset]._rows)
+        return self._recipes[model, dataset].fit(datasets[dataset].rows)
 
     def _metric_name(self, metric: str) -> str:
         if callable(metric):
@@ -127,10 +128,10 @@ class Experiment:
     def _tasks(self) -> list[Task]:
         tasks = []
         for dataset in self.datasets:
-            splits = [(s, fingerprint([s.rows.digest, *s[2:]])) for s in dataset._splits]
+            splits = list(zip(dataset.splits, _split_keys(dataset), strict=True))
             for model in self.models:
                 recipe = self._recipes[model.name, dataset.name]
-                settings = fingerprint(recipe.settings)
+                settings = _recipe_key(recipe)
                 tasks += [
                     Task(dataset.name, model.name, fingerprint([data, settings]), split, recipe)
                     for split, data in splits
@@ -140,8 +141,8 @@ class Experiment:
     def _notices(self) -> list[str]:
         return [
             *self._metric_notices,
-            *(notice for dataset in self.datasets for notice in dataset._notices()),
-            *(f"{m.name}: {notice}" for m in self.models for notice in m._resolved.notices),
+            *(notice for dataset in self.datasets for notice in dataset.notices()),
+            *(f"{m.name}: {notice}" for m in self.models for notice in m.resolved.notices),
         ]
 
     def _recipe(self, model: Model, dataset: Dataset) -> Recipe:
@@ -151,28 +152,31 @@ class Experiment:
         try:
             recipe = recipe_for(
                 model,
-                dataset._rows,
+                dataset.rows,
                 prepare=None if self._by_model else self._prepare,
                 metric="mae" if own else tuned_for,
                 inner_folds=self._inner_folds,
                 seed=self._seed,
                 score_training=self._score_training,
-                costs=self._matrices[dataset.name],
+                costs=self._matrices[dataset.name] if tuned_for == "mean_cost" else None,
             )
         except ValueError as error:
             where = f"{model.name} cannot run on {dataset.name}. "
             raise ValueError(where + message_of(error)) from None
-        return replace(recipe, own_metric=own)
+        if own is None:
+            return recipe
+        scale = dataset.rows.scale
+        return replace(recipe, own_scorer=OwnScorer(own, scale, recipe.scale_for(scale)))
 
     def _check_features(self, dataset: Dataset) -> None:
         """Refuse text and gaps where nothing would encode or fill them."""
         bare = self._prepare == "passthrough" and any(
             isinstance(each, OrdinalClassifier) and not get_tags(each).input_tags.allow_nan
-            for each in (model._resolved.estimator for model in self.models)
+            for each in (model.resolved.estimator for model in self.models)
         )
         if not (bare or isinstance(self._prepare, Standardize)):
             return
-        for rows in {split.rows for split in dataset._splits}:
+        for rows in {split.rows for split in dataset.splits}:
             try:
                 check_array(rows.X, dtype=float, accept_sparse=bare)
             except (ValueError, TypeError) as error:
@@ -183,6 +187,21 @@ class Experiment:
                     f"The features of {dataset.name} must all be numbers: {reason}."
                     + (remedy if table else "")
                 ) from None
+
+
+def _split_keys(dataset: Dataset) -> list[str]:
+    """Return the fingerprint of each split, with its rows."""
+    keys = {}
+    for rows in {split.rows for split in dataset.splits}:
+        scale = [rows.scale.levels.tolist(), rows.scale.positions]
+        keys[rows] = fingerprint([rows.X, rows.ranks, scale, rows.weights, rows.groups, rows.time])
+    return [fingerprint([keys[s.rows], s.train, s.test, s.test_offset]) for s in dataset.splits]
+
+
+def _recipe_key(recipe: Recipe) -> str:
+    """Return the fingerprint of a recipe. A metric counts by its definition, not by its name."""
+    own = recipe.own_scorer and recipe.own_scorer.metric._definition
+    return fingerprint(vars(recipe) | {"own_scorer": own})
 
 
 def check_names(kind: str, names: list[str]) -> None:

@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any
 
-from joblib import effective_n_jobs
-
 from ordinalkit.core.arguments import argument
-from ordinalkit.experiments import cluster, workers
+from ordinalkit.evaluation.runs import workers
+from ordinalkit.evaluation.runs.records import Run
+from ordinalkit.evaluation.runs.tasks import Task
+from ordinalkit.experiments import cluster
 from ordinalkit.experiments.design import Experiment
-from ordinalkit.experiments.fitting import Task
 from ordinalkit.experiments.own_metrics import scored
 from ordinalkit.experiments.plan import Plan, Preview
-from ordinalkit.experiments.records import Run
 from ordinalkit.experiments.results import Results
 from ordinalkit.experiments.store import Store, assemble
 
@@ -154,10 +153,8 @@ def _do_the_rest(
             if isinstance(scheduler, str):
                 scheduler = stack.enter_context(cluster.connect(scheduler))
             runs = cluster.on_cluster(waiting(), scheduler, warnings.warn)
-        elif n_left and (processes := effective_n_jobs(jobs)) > 1:
-            runs = workers.in_processes(waiting(), max(2, min(processes, n_left)))
         else:
-            runs = workers.here(waiting())
+            runs = workers.on_this_machine(waiting(), n_left, jobs)
         if store:
             # Once now, so that tables from earlier settings are gone even if this process dies.
             store.publish(_results(plan, ended))

@@ -16,9 +16,10 @@ from ordinalkit.core.costs import cost_matrix
 from ordinalkit.core.scale import Scale, as_labels
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.costs import read_costs
+from ordinalkit.data.rows import Rows
 from ordinalkit.evaluation.parameters import ParameterError
-from ordinalkit.experiments.data import Dataset, Rows, Split
-from ordinalkit.experiments.records import Predictions, Run
+from ordinalkit.evaluation.runs.datasets import Dataset, OuterSplit
+from ordinalkit.evaluation.runs.records import Predictions, Run
 from ordinalkit.metrics import mean_cost, scorer_names
 
 #: The other columns of results.csv.
@@ -143,11 +144,11 @@ class OwnScorer:
 
 def costs_of(dataset: Dataset, usual: Any) -> Any:
     """Return a dataset's matrix of costs, in rank order, or None."""
-    source = usual if dataset._costs is None else dataset._costs
+    source = usual if dataset.costs is None else dataset.costs
     if source is None:
         return None
     try:
-        return cost_matrix(read_costs(source, dataset.order), dataset._rows.scale.levels)
+        return cost_matrix(read_costs(source, dataset.order), dataset.rows.scale.levels)
     except (ValueError, FileNotFoundError) as error:
         problem = f"The costs do not suit {dataset.name}. " + message_of(error)
         raise ParameterError(problem, "costs") from None
@@ -161,14 +162,14 @@ def try_metrics(metrics: list[Metric], dataset: Dataset, tuned_for: str) -> list
     notices = []
     for metric in metrics:
         try:
-            notices += metric._check(dataset._rows)
+            notices += metric._check(dataset.rows)
         except ValueError as error:
             key = "metric" if metric.name == tuned_for else "metrics"
             raise ParameterError(f"{dataset.name}: {error}", key) from error.__cause__
     return notices
 
 
-def scored(run: Run, split: Split, metrics: list[Metric]) -> Run:
+def scored(run: Run, split: OuterSplit, metrics: list[Metric]) -> Run:
     """Return a run with the metrics' values. One that fails leaves a gap and a warning."""
     rows = split.rows
     said: list[str] = []
@@ -188,4 +189,4 @@ def scored(run: Run, split: Split, metrics: list[Metric]) -> Run:
     with warnings.catch_warnings(record=True, action="always") as caught:
         test, train = values(run.test, split.test), values(run.train, split.train)
     said += [str(warning.message) for warning in caught or ()]
-    return run._scored(test, train, (" ".join(text.split()) for text in said))
+    return run.with_metrics(test, train, (" ".join(text.split()) for text in said))

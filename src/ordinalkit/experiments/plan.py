@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import as_python, spell
+from ordinalkit.evaluation.runs.tasks import Task
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fingerprint import fingerprint
-from ordinalkit.experiments.fitting import Task
 from ordinalkit.experiments.own_metrics import Metric
 from ordinalkit.experiments.results import Outline
 
@@ -79,7 +79,7 @@ class Plan:
     def dataset_table(self) -> pd.DataFrame:
         """Return the size of each dataset."""
         datasets = {d.name: d for experiment in self.experiments for d in experiment.datasets}
-        rows = [[name, *d._shape, len(d.order), d.n_splits] for name, d in datasets.items()]
+        rows = [[name, *d.shape, len(d.order), d.n_splits] for name, d in datasets.items()]
         return pd.DataFrame(rows, columns=["dataset", "rows", "features", "levels", "splits"])
 
     def model_table(self) -> pd.DataFrame:

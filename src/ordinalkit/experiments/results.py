@@ -1,9 +1,7 @@
 """The runs of an experiment, as objects and as tables."""
 
 import json
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ordinalkit.core.messages import suggestion
-from ordinalkit.experiments.records import Run
+from ordinalkit.evaluation.runs.records import Run, run_notices
 from ordinalkit.metrics import scorer, scorer_names
 
 TIMES = ("search", "fit", "predict")
@@ -63,11 +61,7 @@ class Results:
     @property
     def notices(self) -> list[str]:
         """What a reader of the results should know: each warning and each error once."""
-        notices = [
-            *self._outline.notices,
-            *_once("", ((run, text) for run in self.runs for text in run.warnings)),
-            *_once("Failed: ", ((run, str(run.error)) for run in self.failures)),
-        ]
+        notices = [*self._outline.notices, *run_notices(self.runs)]
         if missing := len(self._outline.runs) - len(self.runs):
             notices.append(
                 f"{missing} of the {len(self._outline.runs)} runs have no result yet. "
@@ -147,22 +141,3 @@ def endings(paths: list[Path]) -> list[str]:
         if len(set(ends)) == len(ends):
             break
     return ends
-
-
-def _once(prefix: str, messages: Iterable[tuple[Run, str]]) -> list[str]:
-    """Merge messages that differ only in their numbers, and say where they came from."""
-    alike: dict[str, tuple[str, dict[int, Run]]] = {}
-    for run, text in messages:
-        pattern = re.sub(r"-?\d[\d.e+-]*(, -?\d[\d.e+-]*)*", "0", text)
-        alike.setdefault(pattern, (text, {}))[1][id(run)] = run
-    return [
-        f"{prefix}{text} ({_some(r.model for r in runs.values())} on "
-        f"{_some(r.dataset for r in runs.values())}: {len(runs)} run{'s' * (len(runs) > 1)})"
-        for text, runs in alike.values()
-    ]
-
-
-def _some(names: Iterable[str], limit: int = 5) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
-    return ", ".join(distinct[:limit]) + rest

@@ -18,8 +18,8 @@ from filelock import FileLock
 
 from ordinalkit.core.output.files import atomic_files, holds, write_text
 from ordinalkit.data.write import write_csv
+from ordinalkit.evaluation.runs.records import Predictions, Run, plain, run_from_plain
 from ordinalkit.experiments.orca.results import write_orca_results
-from ordinalkit.experiments.records import Predictions, Run, plain, run_from_plain
 from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.results import Outline, Results
 from ordinalkit.metrics import scorer_names
@@ -48,7 +48,9 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     outline = Outline(**{**record, "runs": entries}, own_metrics=own["metrics"])
     results = assemble(outline, {key: run for *_, key in entries if (run := store.read(key))})
     scores = {(dataset, key): values for dataset, key, *values in own["runs"]}
-    results.runs = [run._scored(*scores.get((run.dataset, run.key), ())) for run in results.runs]
+    results.runs = [
+        run.with_metrics(*scores.get((run.dataset, run.key), ())) for run in results.runs
+    ]
     return results
 
 
@@ -150,7 +152,7 @@ def _without_costs(run: Run) -> Any:
 
 
 def _own_values(results: Results) -> list[Any]:
-    """Return each run's dataset and key, and the arguments of `Run._scored`."""
+    """Return each run's dataset and key, and the arguments of `Run.with_metrics`."""
 
     def own(part: Predictions | None) -> dict[str, float]:
         values = {} if part is None else part.metrics

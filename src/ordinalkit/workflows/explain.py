@@ -9,10 +9,11 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.rows import Rows
 from ordinalkit.data.spelling import places
 from ordinalkit.evaluation.catalogue import Grid
-from ordinalkit.experiments.data import Rows
-from ordinalkit.experiments.recipes import Model
+from ordinalkit.evaluation.runs.models import Model
+from ordinalkit.evaluation.runs.recipes import Recipe
 from ordinalkit.features.columns import PrepareColumns, blank_cells
 from ordinalkit.workflows.inputs import Names, column_names
 from ordinalkit.workflows.tuning import Tuning
@@ -46,7 +47,7 @@ def statistical_pom(
     tuning: Tuning,
     settings: dict[str, Any],
     grid: Grid,
-) -> Model:
+) -> Recipe:
     """Return POM on columns in their own units, with only the search that `grid` asks for."""
     prepare = PrepareColumns(standardize=False, baseline=True)
     if names := [_feature(table, problem, name) for name in column_names(table, nonproportional)]:
@@ -54,9 +55,7 @@ def statistical_pom(
         settings = settings | {"nonproportional": [f for name in names for f in features[name]]}
     if tuning.costs is not None and "decision" not in grid:
         settings = {"decision": tuning.costs} | settings
-    model = Model("pom", settings=settings, grid=grid)
-    model._prepare, model._strategy = prepare, tuning.search
-    return model
+    return tuning.recipe(Model("pom", settings=settings, grid=grid), prepare)
 
 
 def cautions(problem: Problem, rows: Rows) -> list[str]:

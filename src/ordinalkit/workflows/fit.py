@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.nesting import model_and_features
 from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.problem import Problem
-from ordinalkit.data.splits import stratified_splits
+from ordinalkit.data.rows import Rows, checked_rows
+from ordinalkit.data.splits import cv_splits
 from ordinalkit.evaluation.catalogue import Entry, find
-from ordinalkit.experiments.data import Rows, Split, checked_rows
-from ordinalkit.experiments.fitting import Recipe, Task
-from ordinalkit.experiments.recipes import Model, recipe_for
+from ordinalkit.evaluation.runs.datasets import counts_notices
+from ordinalkit.evaluation.runs.models import Model
+from ordinalkit.evaluation.runs.recipes import Recipe
+from ordinalkit.evaluation.runs.tasks import level_probabilities
 from ordinalkit.metrics import Scorer
+from ordinalkit.models.held_out import HeldOut, cross_fit
 from ordinalkit.report.findings import describe_parameters
 from ordinalkit.workflows import explain
-from ordinalkit.workflows.held_out import HeldOut
+from ordinalkit.workflows.held_out import interval_rule
 from ordinalkit.workflows.inputs import (
     Names,
     Notes,
@@ -51,7 +55,7 @@ def fit_table(
     random_state: int = 0,
     notify: Notify | None = None,
     **table_options: Any,
-) -> "Fit":
+) -> "TableFit":
     """Tune one model on a table, and fit it on all rows with its preparation.
 
     "pom" is taken as a statistical model: its columns keep their units, each category is compared
@@ -95,15 +99,16 @@ def fit_table(
 
     whole = checked_rows(problem.X, problem.labels, None, problem.weights, problem.groups)
     rows = whole if entry.name == "pom" and not grid else whole.as_cases()
-    notes.add(*rows.notices(problem.name))
-    tuning = Tuning.of(rows, metric, costs, search, random_state)
+    notes.add(*counts_notices(rows, problem.name))
+    tuning = Tuning.of(rows, metric, costs, search, random_state, folds)
     if entry.name == "pom":
-        planned = explain.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
+        recipe = explain.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
         notes.add(*explain.cautions(problem, whole))
     else:
-        planned = tuning.model(entry, notes, settings, grid)
-    recipe = _recipe(planned, rows, tuning, folds, random_state)
-    return Fit(entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes, tuning.costs)
+        recipe = tuning.planned(entry, notes, settings, grid)
+    return TableFit(
+        entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes, tuning.costs
+    )
 
 
 def only_for_pom(name: str) -> ValueError:
@@ -111,7 +116,7 @@ def only_for_pom(name: str) -> ValueError:
     return ValueError(argument(name) + " is for " + argument("model", "pom") + " only.")
 
 
-class Fit:
+class TableFit:
     """One model, fitted to a table.
 
     Attributes
@@ -143,8 +148,8 @@ class Fit:
         from ordinalkit.persistence.model_files import write_model_file
 
         training = describe_training(self._problem, self._costs)
-        if not hasattr(self.model[-1], "predict_interval") and (rows := self._held_out()):
-            training["intervals"] = rows.interval_rule()
+        if not hasattr(self.model[-1], "predict_interval") and (held_out := self._held_out()):
+            training["intervals"] = interval_rule(held_out)
         write_model_file(self.model, path, table=training)
 
     def summary(self, intervals: str = "wald") -> Any:
@@ -181,18 +186,30 @@ class Fit:
         """Fit again without each fold, until enough rows have been held out to set intervals."""
         rows, recipe = self._rows.as_cases(), self._recipe.fixed_at(self._search.best_params_)
         n_folds = int(np.clip(len(rows.ranks) // _CALIBRATION_ROWS, 5, 50))
-        parts: list[Any] = []
+        scale = recipe.scale_for(rows.scale)
+
+        def output(search: Any, X: Any) -> Any:
+            """Return the predicted ranks, and in further columns any probabilities."""
+            model, X = model_and_features(search, X)
+            predicted, probabilities = (
+                scale.ranks(model.predict(X)),
+                level_probabilities(model, X, scale),
+            )
+            return np.column_stack(
+                [predicted] if probabilities is None else [predicted, probabilities]
+            )
+
         try:
-            with warnings.catch_warnings(action="ignore"):  # the fit on all rows has had its say
-                for train, test in stratified_splits(rows.ranks, n_folds, recipe.seed, rows.groups):
-                    task = Task("", "", "", Split(len(parts), rows, train, test), recipe)
-                    parts.append((task.split, task.outcome()["test"]))
-                    if len(parts) * len(test) >= 0.9 * _CALIBRATION_ROWS:
-                        break
+            splits = cv_splits(n_folds, rows, recipe.seed)
+            n_needed = int(np.ceil(0.9 * _CALIBRATION_ROWS / len(splits[0][1])))
+            splits = splits[:n_needed] if rows.time is None else splits[-n_needed:]
+            with warnings.catch_warnings(action="ignore"):  # don't repeat the first fit's warnings
+                outputs = cross_fit(recipe.fit, output, rows, splits)[1]
         except ValueError as error:
             self.notes.add(f"The model will give no intervals, as a fold failed: {error}")
             return None
-        return HeldOut.of(parts)
+        probabilities = outputs[:, 1:] if outputs.shape[1] > 1 else None
+        return HeldOut.of(rows, splits, outputs[:, 0].astype(np.intp), probabilities)
 
 
 def _check_settings(entry: Entry, settings: dict[str, Any], grid: dict[str, Any]) -> None:
@@ -207,15 +224,3 @@ def _check_settings(entry: Entry, settings: dict[str, Any], grid: dict[str, Any]
     for name, values in grid.items():
         for value in values:
             entry.build(**settings, **{name: value})._check_parameters()
-
-
-def _recipe(model: Model, rows: Rows, tuning: Tuning, folds: int, seed: int) -> Recipe:
-    return recipe_for(
-        model,
-        rows,
-        prepare=None,
-        metric=tuning.metric,
-        inner_folds=folds,
-        seed=seed,
-        costs=tuning.costs,
-    )

@@ -1,104 +1,51 @@
-"""A model's predictions for rows that it did not see, and the intervals that follow from them."""
+"""Intervals for any model, from its predictions for rows that it did not see."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ordinalkit.core.scale import Scale
-from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.experiments.data import Split
-from ordinalkit.experiments.records import Predictions
-from ordinalkit.models.intervals import calibrate, interval_ranks
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.models.held_out import HeldOut
+from ordinalkit.models.intervals import interval_ranks
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """The held-out rows of several splits together.
+def interval_rule(held_out: HeldOut) -> dict[str, Any]:
+    """Return what `intervals_by` needs, in plain values for a model file."""
+    rule: dict[str, Any] = {"levels": held_out.scale.levels.tolist()}
+    if held_out.probabilities is None:
+        shares = _true_shares(held_out)
+        rule["shares"] = shares.tolist()
+        held_out = replace(held_out, probabilities=shares[held_out.predicted])
+    return rule | {"calibration": held_out.calibration()}
 
-    Attributes
-    ----------
-    rows, splits : int arrays
-        Each one's number in its table or file, and its split's number.
-    units : int array
-        Equal for rows that are not independent of each other.
-    true, predicted : int arrays
-        Ranks on the `scale`, which also orders the columns of any `probabilities`.
+
+def _true_shares(held_out: HeldOut) -> Floats:
+    """Return the shares of the true levels for each predicted one, in place of probabilities."""
+    size = len(held_out.scale)
+    counts = np.bincount(held_out.predicted * size + held_out.true, held_out.weights, size**2)
+    steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
+    prior = held_out.weights.mean() * 0.5**steps  # about three rows, mostly near the prediction
+    shares = counts.reshape(size, size) + prior
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def interval_quality(held_out: HeldOut, coverage: float) -> tuple[float, float] | None:
+    """Return the share of rows that intervals cover, and their mean number of levels.
+
+    Each split's intervals are calibrated on the other splits, so one alone gives None.
     """
-
-    scale: Scale
-    rows: Ints
-    splits: Ints
-    units: Ints
-    true: Ints
-    predicted: Ints
-    weights: Floats
-    probabilities: Floats | None
-
-    @classmethod
-    def of(cls, parts: Iterable[tuple[Split, Predictions]]) -> "HeldOut":
-        """Join each split's predictions for its test rows."""
-        columns, start = [], 0
-        for split, found in parts:
-            rows, size = split.rows, len(split.test)
-            units = start + np.arange(size) if rows.groups is None else rows.groups[split.test]
-            weights = np.ones(size) if rows.weights is None else rows.weights[split.test]
-            numbers = found.rows, np.full(size, split.number), units
-            columns.append((*numbers, found.true, found.predicted, weights, found.probabilities))
-            start += size
-        joined: Any = (
-            None if arrays[0] is None else np.concatenate(arrays)
-            for arrays in zip(*columns, strict=True)
-        )
-        return cls(rows.scale, *joined)
-
-    def take(self, chosen: Array) -> "HeldOut":
-        arrays = {f.name: getattr(self, f.name) for f in fields(self)[1:]}
-        return replace(self, **{name: a[chosen] for name, a in arrays.items() if a is not None})
-
-    def rps(self) -> Floats:
-        """Return each row's ranked probability score."""
-        assert self.probabilities is not None
-        below = self.true[:, None] <= np.arange(len(self.scale) - 1)
-        errors = np.cumsum(self.probabilities, axis=1)[:, :-1] - below
-        return errors**2 @ np.diff(self.scale.positions)
-
-    def interval_rule(self) -> dict[str, Any]:
-        """Return what `intervals_by` needs, in plain values for a model file.
-
-        A model with no probabilities gets, for each level that it predicts, the shares of the true
-        levels among those rows.
-        """
-        rule: dict[str, Any] = {"levels": self.scale.levels.tolist()}
-        if (probabilities := self.probabilities) is None:
-            size = len(self.scale)
-            counts = np.bincount(self.predicted * size + self.true, self.weights, size**2)
-            steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
-            prior = self.weights.mean() * 0.5**steps  # about three rows, mostly near the prediction
-            shares = counts.reshape(size, size) + prior
-            shares /= shares.sum(axis=1, keepdims=True)
-            rule["shares"], probabilities = shares.tolist(), shares[self.predicted]
-        curves = calibrate(probabilities, self.true, self.weights, predicted=self.predicted)
-        return rule | {"calibration": curves}
-
-    def interval_quality(self, coverage: float) -> tuple[float, float] | None:
-        """Return the share of rows that intervals cover, and their mean number of levels.
-
-        Each split's intervals are calibrated on the other splits, so one alone gives None.
-        """
-        if len(numbers := np.unique(self.splits)) < 2:
-            return None
-        ends = np.empty((len(self.true), 2))
-        for number in numbers:
-            own, rule = self.splits == number, self.take(self.splits != number).interval_rule()
-            probabilities = None if self.probabilities is None else self.probabilities[own]
-            ends[own] = intervals_by(rule, self.predicted[own], probabilities, coverage)
-        covered = (ends[:, 0] <= self.true) & (self.true <= ends[:, 1])
-        mean = np.average(
-            np.array([covered, np.diff(ends)[:, 0] + 1]), axis=1, weights=self.weights
-        )
-        return float(mean[0]), float(mean[1])
+    if len(numbers := np.unique(held_out.splits)) < 2:
+        return None
+    ends = np.empty((len(held_out.true), 2))
+    for number in numbers:
+        own = held_out.splits == number
+        rule, part = interval_rule(held_out.take(~own)), held_out.take(own)
+        ends[own] = intervals_by(rule, part.predicted, part.probabilities, coverage)
+    covered = (ends[:, 0] <= held_out.true) & (held_out.true <= ends[:, 1])
+    widths = ends[:, 1] - ends[:, 0] + 1
+    share, width = np.average([covered, widths], axis=1, weights=held_out.weights)
+    return float(share), float(width)
 
 
 def intervals_by(

@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.base import clone
 
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.costs import cost_matrix
 from ordinalkit.data.costs import read_costs
+from ordinalkit.data.rows import Rows
 from ordinalkit.evaluation.budget import plan
 from ordinalkit.evaluation.catalogue import Entry, Grid
-from ordinalkit.experiments.data import Rows
-from ordinalkit.experiments.fitting import Recipe
-from ordinalkit.experiments.recipes import Model, metric_name
+from ordinalkit.evaluation.runs.models import Model
+from ordinalkit.evaluation.runs.recipes import Recipe, metric_name, recipe_for
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.workflows.inputs import Notes
 
@@ -46,21 +47,35 @@ class Tuning:
     costs: Any
     search: str
     seed: int
+    folds: int = 5
 
     @classmethod
-    def of(cls, rows: Rows, metric: str, costs: Any, search: str, seed: int) -> "Tuning":
+    def of(
+        cls, rows: Rows, metric: str, costs: Any, search: str, seed: int, folds: int = 5
+    ) -> "Tuning":
         levels = rows.scale.levels.tolist()
-        return cls(rows, metric, None if costs is None else read_costs(costs, levels), search, seed)
+        costs = None if costs is None else read_costs(costs, levels)
+        return cls(rows, metric, costs, search, seed, folds)
 
-    def model(
+    def notices(self) -> list[str]:
+        """Say so if the costs seem to be rewards."""
+        if self.costs is None:
+            return []
+        costs, ranks = cost_matrix(self.costs, self.rows.scale.levels), self.rows.ranks
+        right, mirrored = costs[ranks, ranks], costs[ranks, len(costs) - 1 - ranks]
+        if self.rows.row_weights @ right <= self.rows.row_weights @ mirrored:
+            return []
+        return ["By mean_cost, right predictions are worse than reversed ones. Check the costs."]
+
+    def planned(
         self,
         entry: Entry,
         notes: Notes,
         settings: Mapping[str, Any] | None = None,
         searched: Grid | None = None,
         share: float = 1,
-    ) -> Model:
-        """Return a model with its preparation, its decision rule and an affordable search."""
+    ) -> Recipe:
+        """Return a catalogue model's recipe, with an affordable search."""
         settings, searched = dict(settings or {}), searched or {}
         built = entry.build(**settings)
         if "decision" in built.get_params(deep=False) and "decision" not in searched:
@@ -70,10 +85,25 @@ class Tuning:
         planned = plan(entry, len(self.rows.ranks), settings, searched, share)
         notes.add(*planned.notices, warn=False)
         model = Model(entry.name, settings=settings, grid=planned.grid, max_rows=planned.max_rows)
-        model._strategy, model._refit_settings = self.search, planned.refit_settings
-        if hasattr(built, "summary"):
-            model._prepare = PrepareColumns()  # so that the summary has the columns' names
-        return model
+        # A summary needs the columns' names.
+        prepare = PrepareColumns() if hasattr(built, "summary") else None
+        return self.recipe(model, prepare, planned.refit_settings)
+
+    def recipe(
+        self, model: Model, prepare: Any, refit_settings: Mapping[str, Any] | None = None
+    ) -> Recipe:
+        """Return any model's recipe. With no `prepare`, it gets the preparation that suits it."""
+        return recipe_for(
+            model,
+            self.rows,
+            prepare=prepare,
+            metric=self.metric,
+            inner_folds=self.folds,
+            seed=self.seed,
+            costs=self.costs,
+            strategy=self.search,
+            refit_settings=refit_settings,
+        )
 
     def decision(self) -> Any:
         """Return the rule by which probabilities become the best prediction for the metric."""

@@ -79,8 +79,8 @@ def test_datasets_are_tables_built_ins_and_folders(file, tmp_path):
         ("survey", 3),
     ]
     assert datasets[-1].order == ["lo", "mid", "hi"]
-    assert datasets[-1]._rows.weights.sum() == 79
-    assert len(set(datasets[-1]._rows.groups)) == 20
+    assert datasets[-1].rows.weights.sum() == 79
+    assert len(set(datasets[-1].rows.groups)) == 20
 
 
 def test_a_setting_may_be_another_model(file):
@@ -105,7 +105,7 @@ def test_a_table_is_read_with_its_encoding_decimal_mark_and_sheet(file, tmp_path
     order = 'order = ["нет", "да"]'
     text = table(order, 'encoding = "cp1251"', 'decimal = "comma"')
     plan = read_plan(file(f'{text}\n[[datasets]]\nsource = "t.xlsx"\nsheet = 2\n{order}'))
-    found = [dataset._rows.X["x"].tolist() for dataset in plan.experiments[0].datasets]
+    found = [dataset.rows.X["x"].tolist() for dataset in plan.experiments[0].datasets]
     assert found == [[1.125, 2.25] * 6] * 2
     assert "Use `target` for another" in plan.notices[0]
 
@@ -117,7 +117,7 @@ def test_a_table_is_read_with_its_separator_header_and_missing_codes(file, tmp_p
     plan = read_plan(file(table('separator = "~"', "header = 2", f"missing = {missing}")))
     (dataset,) = plan.experiments[0].datasets
     assert dataset.order == [1, 2]
-    assert dataset._rows.X["x"].tolist() == pytest.approx([1.5, np.nan, 3.5, 0.5] * 3, nan_ok=True)
+    assert dataset.rows.X["x"].tolist() == pytest.approx([1.5, np.nan, 3.5, 0.5] * 3, nan_ok=True)
 
 
 def test_advice_is_in_the_files_own_spelling(file, tmp_path):

@@ -114,7 +114,7 @@ def test_every_metric_prefers_the_cell_that_learns(file, metric):
 
 def test_orcas_spearman_is_pearsons_correlation(file):
     experiment = read_plan(file("SVC1V1", "", "C = 1", "cvmetric = spearman")).experiments[0]
-    search, rows = experiment.fit("exp"), experiment.datasets[0]._rows
+    search, rows = experiment.fit("exp"), experiment.datasets[0].rows
     y = np.roll(rows.ranks + 1, 1)
     y[:10] = 3
     expected = pearsonr(y, search.predict(rows.X)).statistic

@@ -4,8 +4,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from tests.test_files import contents, files_of_at_most, posix
 
+from ordinalkit.evaluation.runs.records import Predictions
 from ordinalkit.experiments import Results, Run, report
-from ordinalkit.experiments.records import Predictions
 from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.reporting.tables import compare
 from ordinalkit.experiments.results import Outline

@@ -212,7 +212,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         # The members that are, for the same seed, the catalogue's models fitted alone.
         usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
         same = usual and groups is None and not self._table.adds_features
-        self._same_as_alone = [name for name in ("forest", "boosting") if same and name in trials]
+        self.same_as_alone_ = [name for name in ("forest", "boosting") if same and name in trials]
 
     def _task(
         self, data: TrainingData, row_weights: Floats, groups: Ints | None, n_rows: int

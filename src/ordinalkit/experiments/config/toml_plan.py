@@ -11,6 +11,10 @@ from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.data.problem import load_problem
 from ordinalkit.datasets import BUILT_IN
 from ordinalkit.evaluation.parameters import ParameterError
+from ordinalkit.evaluation.runs.datasets import Dataset, partition_folders
+from ordinalkit.evaluation.runs.estimators import imported, member
+from ordinalkit.evaluation.runs.models import Model
+from ordinalkit.evaluation.runs.recipes import metric_name, preparation
 from ordinalkit.experiments.config.places import as_key, located
 from ordinalkit.experiments.config.toml_schema import (
     DatasetTable,
@@ -20,13 +24,10 @@ from ordinalkit.experiments.config.toml_schema import (
     line_of,
     parse_toml,
 )
-from ordinalkit.experiments.data import Dataset, partition_folders
 from ordinalkit.experiments.design import Experiment, check_names
-from ordinalkit.experiments.estimators import imported, member
 from ordinalkit.experiments.orca.matlab import parse_vector
 from ordinalkit.experiments.own_metrics import Metric, costs_of
 from ordinalkit.experiments.plan import Plan
-from ordinalkit.experiments.recipes import Model, metric_name, preparation
 
 _COLUMN_KEYS = set(DatasetTable.model_fields) - {
     "source",
@@ -72,8 +73,8 @@ def toml_plan(text: str, path: Path) -> Plan:
         with at("datasets", place):
             loaded = _datasets(source, file.splits, file.seed, path.parent, notices)
             for dataset in loaded:
-                dataset._costs = _costs(source.costs, path.parent)
-                dataset._costs = costs_of(dataset, None)
+                dataset.costs = _costs(source.costs, path.parent)
+                dataset.costs = costs_of(dataset, None)
             datasets += loaded
             check_names("dataset", [dataset.name for dataset in datasets])
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
-from ordinalkit.experiments.estimators import member
+from ordinalkit.evaluation.runs.estimators import member
 from ordinalkit.experiments.orca.ini import known_name
 from ordinalkit.experiments.orca.matlab import parse_vector
 from ordinalkit.features.standardize import Standardize

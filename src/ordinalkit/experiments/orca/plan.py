@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ordinalkit.core.messages import suggestion
+from ordinalkit.evaluation.runs.datasets import SEED, Dataset, partition_folders, require
+from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.experiments.config.places import FileError, located
-from ordinalkit.experiments.data import SEED, Dataset, partition_folders, require
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.orca.ini import (
     FIXED,
@@ -35,7 +36,6 @@ from ordinalkit.experiments.orca.methods import (
 )
 from ordinalkit.experiments.orca.results import portable
 from ordinalkit.experiments.plan import Plan
-from ordinalkit.experiments.recipes import Model
 from ordinalkit.experiments.results import endings
 from ordinalkit.features.standardize import Standardize
 from ordinalkit.models.rules import Rule, whole
@@ -100,6 +100,10 @@ def _dataset_names(folders: list[Path]) -> dict[Path, str]:
     return names
 
 
+class _OrcaModel(Model):
+    follows_orca = True
+
+
 class _Reader:
     """One section's meaning."""
 
@@ -121,13 +125,12 @@ class _Reader:
             for item in section.items[subsection].values()
         }
         with located(path, lambda name: lines.get(name.rpartition("__")[2], section.line)):
-            self.model = Model(
+            self.model = _OrcaModel(
                 translation.model,
                 name=section.name,
                 settings=translation.settings,
                 grid={str(keys[name].parameter): grid[name] for name in sorted(grid)},
             )
-        self.model._first_wins = True
         self.linear = translation.linear
         self.layout = {
             "names": {keys[name].parameter: name for name in grid},
@@ -143,7 +146,7 @@ class _Reader:
             if name not in loaded:
                 with self._at(self._required(GENERAL, "datasets")):
                     loaded[name] = Dataset.from_partitions(folder, name=name)
-            self.layout["stems"][name] = loaded[name]._stem
+            self.layout["stems"][name] = loaded[name].stem
             self.layout["titles"][name] = f"{folder.name}-{self.section.name}"
         with located(self.path, lambda _: self.section.line):
             return _OrcaExperiment(

@@ -13,7 +13,7 @@ import numpy as np
 
 from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.output.files import holds, write_text
-from ordinalkit.experiments.records import Predictions, Run
+from ordinalkit.evaluation.runs.records import Predictions, Run
 from ordinalkit.experiments.results import Results
 
 _METRICS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ordinalkit.core.output.files import atomic_files, atomic_path
-from ordinalkit.experiments.reporting.tables import Comparison, metric_title
+from ordinalkit.experiments.reporting.tables import MetricComparison, metric_title
 from ordinalkit.metrics import scorer_names
 from ordinalkit.report import document
 from ordinalkit.report.document import Block, Picture
@@ -41,7 +41,7 @@ def write_report(
     return list(contents)
 
 
-def diagram(comparison: Comparison, alpha: float) -> tuple[Picture, dict[str, bytes]]:
+def diagram(comparison: MetricComparison, alpha: float) -> tuple[Picture, dict[str, bytes]]:
     """Return the critical-difference diagram, and the content of its files by their names."""
     from ordinalkit.plots.fonts import add_fallback_fonts
     from ordinalkit.plots.ranks import critical_difference_figure

@@ -34,7 +34,7 @@ class Report:
     """
 
     def __init__(
-        self, results: Results, comparisons: list[tables.Comparison], title: str, alpha: float
+        self, results: Results, comparisons: list[tables.MetricComparison], title: str, alpha: float
     ) -> None:
         self.results = results
         self.ranks = pd.DataFrame(

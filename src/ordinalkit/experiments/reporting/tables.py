@@ -27,7 +27,7 @@ _TITLES = {
 
 
 @dataclass
-class Comparison:
+class MetricComparison:
     """One metric's part of the report."""
 
     metric: str
@@ -112,7 +112,7 @@ def compare(
     alpha: float = 0.05,
     digits: int = 3,
     control: str | None = None,
-) -> Comparison:
+) -> MetricComparison:
     """Return the means, the mean ranks and the tests of one metric."""
     blocks = means_table(results, metric, digits)
     scores, left_out = _complete_scores(results.summary(metric))
@@ -122,7 +122,7 @@ def compare(
         blocks.append(
             Paragraph("Ranks and tests need two models with all their runs on a dataset.")
         )
-        return Comparison(metric, blocks)
+        return MetricComparison(metric, blocks)
 
     errors = -results._metric(metric)[1] * scores.to_numpy()
     order = np.argsort(statistics.mean_ranks(errors), kind="stable")
@@ -133,7 +133,7 @@ def compare(
     )
     rows = [[Cell(n), Cell(f"{r:.2f}")] for n, r in zip(names, ranks, strict=True)]
     blocks += [Table(caption, ["model", "mean rank"], rows), _friedman(errors, alpha)]
-    comparison = Comparison(metric, blocks, dict(zip(names, ranks.tolist(), strict=True)))
+    comparison = MetricComparison(metric, blocks, dict(zip(names, ranks.tolist(), strict=True)))
     if control is None:
         _add_wilcoxon(comparison, errors, alpha, None)
     elif control in names:
@@ -182,7 +182,9 @@ def _friedman(errors: Floats, alpha: float) -> Paragraph:
     )
 
 
-def _add_rank_tests(comparison: Comparison, errors: Floats, alpha: float, control: int) -> None:
+def _add_rank_tests(
+    comparison: MetricComparison, errors: Floats, alpha: float, control: int
+) -> None:
     names, least = list(comparison.ranks), statistics.FRIEDMAN_MIN_DATASETS
     if len(errors) < least:
         comparison.blocks.append(
@@ -206,7 +208,7 @@ def _add_rank_tests(comparison: Comparison, errors: Floats, alpha: float, contro
 
 
 def _add_wilcoxon(
-    comparison: Comparison, errors: Floats, alpha: float, control: int | None
+    comparison: MetricComparison, errors: Floats, alpha: float, control: int | None
 ) -> None:
     names, metric, blocks = list(comparison.ranks), comparison.metric, comparison.blocks
     n_datasets, least = len(errors), statistics.wilcoxon_min_datasets(1, alpha)

@@ -1,7 +1,7 @@
 """Gather the evidence about a comparison's winner, for its report."""
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,30 +9,25 @@ import pandas as pd
 from ordinalkit.data.problem import Problem
 from ordinalkit.features.columns import PrepareColumns, blank_cells
 from ordinalkit.models.cumulative.pom import POM
+from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
-from ordinalkit.workflows.compare.importance import importances
-
-if TYPE_CHECKING:
-    from ordinalkit.workflows.compare.result import Comparison
+from ordinalkit.workflows.held_out import interval_quality
 
 _COVERAGES = (0.8, 0.9, 0.95)
 _MOST_ODDS_FEATURES = 500
 
 
-def evidence_for(comparison: "Comparison") -> Evidence:
-    """Refit the winner, and measure what its report shows."""
-    name, dataset, problem = str(comparison.best_name), comparison._dataset, comparison._problem
-    rows, search = comparison._held_out[name], comparison._search
-    by_split = importances(
-        comparison._fold_models,
-        dataset._splits,
-        comparison._scorer,
-        problem.X.columns,
-        comparison._contest._seed,
-    )
+def evidence_for(
+    problem: Problem,
+    search: Any,
+    rows: HeldOut,
+    by_split: pd.DataFrame | None,
+    probabilities: Probabilities | None,
+) -> Evidence:
+    """Measure what the report shows of a winner, from its held-out `rows` and its importances."""
     means = pd.Series(0, problem.X.columns) if by_split is None else by_split.mean(axis="columns")
     main = means.sort_values(ascending=False, kind="stable").index.tolist()
-    qualities = {coverage: rows.interval_quality(coverage) for coverage in _COVERAGES}
+    qualities = {coverage: interval_quality(rows, coverage) for coverage in _COVERAGES}
     return Evidence(
         search=search,
         parameters=describe_parameters(search.best_params_),
@@ -42,22 +37,9 @@ def evidence_for(comparison: "Comparison") -> Evidence:
         importances=by_split,
         main_columns=main,
         intervals={coverage: found for coverage, found in qualities.items() if found},
-        probabilities=_probabilities(comparison),
+        probabilities=probabilities,
         odds_ratios=odds_ratios(problem, main),
     )
-
-
-def _probabilities(comparison: "Comparison") -> Probabilities | None:
-    """Return the winner's or, if it has none, those of the best model that has."""
-    for name in comparison.leaderboard.model:
-        rows = comparison._held_out.get(name)
-        if rows and rows.probabilities is not None and name != comparison._board.baseline:
-            search = comparison._search if name == comparison.best_name else comparison._refit(name)
-            levels = rows.scale.levels.tolist()
-            return Probabilities(
-                name, search.best_estimator_, levels, rows.true, rows.probabilities
-            )
-    return None
 
 
 def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.experiments.data import Rows, Split
+from ordinalkit.data.rows import Rows
+from ordinalkit.evaluation.runs.datasets import OuterSplit
 from ordinalkit.metrics import Scorer
 
 MAX_SHUFFLED_COLUMNS = 1_000
@@ -14,7 +15,7 @@ _TOTAL = 4_000  # predicted for each split, as far as those limits allow
 
 
 def importances(
-    models: list[Any], splits: list[Split], scorer: Scorer, names: pd.Index, seed: int
+    models: list[Any], splits: list[OuterSplit], scorer: Scorer, names: pd.Index, seed: int
 ) -> pd.DataFrame | None:
     """Return how much the metric worsens when each column is shuffled among held-out rows.
 

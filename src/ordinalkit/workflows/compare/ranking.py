@@ -10,10 +10,10 @@ from ordinalkit.core.arguments import Argument, Message, argument, split_list
 from ordinalkit.data.problem import Problem
 from ordinalkit.datasets import BUILT_IN
 from ordinalkit.evaluation.catalogue import BASELINE, CATALOGUE, DEFAULT_MODELS, find
-from ordinalkit.experiments.data import Dataset
-from ordinalkit.experiments.results import Results
+from ordinalkit.evaluation.runs.datasets import Dataset
+from ordinalkit.evaluation.runs.records import run_notices
+from ordinalkit.workflows.compare.contest import ComparedRun, Contest, Progress
 from ordinalkit.workflows.compare.result import Comparison
-from ordinalkit.workflows.compare.trials import Contest, Progress, with_runs
 from ordinalkit.workflows.inputs import Names, Notes, Notify, check_numbers, headline, read_problem
 from ordinalkit.workflows.tuning import Tuning, chosen_metric
 
@@ -132,18 +132,21 @@ def compare(
         if dataset.n_splits < (folds or 5):
             notes.add(f"There are only enough rows or groups for {dataset.n_splits} folds.")
 
-    largest = max(dataset._splits, key=lambda split: len(split.train))
+    largest = max(dataset.splits, key=lambda split: len(split.train))
     tuning = Tuning.of(largest.rows.take(largest.train), metric, costs, search, random_state)
     share = _SAMPLE_SHARE if search == "walk" else 1
-    planned = [tuning.model(find(name), notes, share=share) for name in names]
-    contest = Contest([dataset], planned, metric=metric, seed=random_state, costs=tuning.costs)
-    results = contest.results(n_jobs, progress)
+    contest = Contest(
+        dataset, {name: tuning.planned(find(name), notes, share=share) for name in names}
+    )
+    notes.add(*tuning.notices(), *dataset.notices())
+    runs = contest.runs(n_jobs, progress)
     if models is None:
-        results = _without_uninstalled(results, notes)
-    notes.add(*results.notices)
+        runs = _without_uninstalled(runs, notes)
+    notes.add(*run_notices([run for own in runs.values() for run in own]))
     return Comparison(
         contest,
-        results,
+        tuning,
+        runs,
         problem,
         headline=headline(problem),
         unit=unit,
@@ -180,15 +183,18 @@ def model_names(models: Names, metric: str, notes: Notes) -> list[str]:
     return [name for name in names if name not in blind]
 
 
-def _without_uninstalled(results: Results, notes: Notes) -> Results:
+def _without_uninstalled(
+    runs: dict[str, list[ComparedRun]], notes: Notes
+) -> dict[str, list[ComparedRun]]:
     """Leave out the default models whose library can't be loaded, since nobody asked for them."""
     lacking = {
-        run.model: reason
-        for run in results.failures
-        if (reason := str(run.error).removeprefix("ImportError: ")) != run.error
+        run.model: str(run.error).removeprefix("ImportError: ")
+        for own in runs.values()
+        for run in own
+        if str(run.error).startswith("ImportError: ")
     }
     notes.add(*(f"{name} is left out. {reason}" for name, reason in lacking.items()))
-    return with_runs(results, [run for run in results.runs if run.model not in lacking])
+    return {name: own for name, own in runs.items() if name not in lacking}
 
 
 def _arguments_given(arguments: dict[str, Any]) -> list[Argument]:
@@ -226,7 +232,7 @@ def _partitions(folder: Any, first: int | None, unused: dict[str, Any]) -> Datas
 
 def _problem_of(dataset: Dataset) -> Problem:
     """Describe a partition folder by its first training and test files."""
-    rows = dataset._rows
+    rows = dataset.rows
     y = pd.Categorical.from_codes(rows.ranks, dataset.order, ordered=True)
     X = pd.DataFrame(rows.X).rename(columns=lambda place: f"column{place + 1}")
     return Problem(dataset.name, X, pd.Series(y, name="the last column"))

@@ -13,15 +13,15 @@ from ordinalkit.core.arguments import Argument, as_flag, as_python, spell
 from ordinalkit.core.output.files import atomic_files, write_text
 from ordinalkit.core.output.terminal import aligned, printable
 from ordinalkit.data.problem import Problem
-from ordinalkit.experiments.records import Run
-from ordinalkit.experiments.results import Results
+from ordinalkit.evaluation.runs.datasets import OuterSplit
 from ordinalkit.metrics import scorer
-from ordinalkit.report.findings import describe_parameters
+from ordinalkit.models.held_out import HeldOut
+from ordinalkit.report.findings import Evidence, Probabilities, describe_parameters
+from ordinalkit.workflows.compare.contest import ComparedRun, Contest
 from ordinalkit.workflows.compare.standings import leaderboard
-from ordinalkit.workflows.compare.trials import Contest
-from ordinalkit.workflows.held_out import HeldOut
+from ordinalkit.workflows.held_out import interval_rule
 from ordinalkit.workflows.inputs import Notes, describe_training
-from ordinalkit.workflows.tuning import fit_all
+from ordinalkit.workflows.tuning import Tuning, fit_all
 
 FILES = ("leaderboard.csv", "model.skops", "report.html")
 
@@ -39,6 +39,8 @@ class Comparison:
         The best model, other than the baseline, that finished every run.
     tied : list of str
         The models whose paired errors can't be told from the best one's.
+    n_runs, n_failed : int
+        The runs, one for each model and split, and those of them that failed.
     notes : list of str
         What was assumed, left out or approximated, and what failed.
     """
@@ -46,7 +48,8 @@ class Comparison:
     def __init__(
         self,
         contest: Contest,
-        results: Results,
+        tuning: Tuning,
+        runs: dict[str, list[ComparedRun]],
         problem: Problem,
         *,
         headline: str,
@@ -56,36 +59,27 @@ class Comparison:
         call: list[Argument],
         n_jobs: int | None,
     ) -> None:
-        (dataset,) = contest.datasets
+        dataset = contest.dataset
         self._contest, self._dataset, self._problem = contest, dataset, problem
         self._headline, self._unit, self._index = headline, unit, index
         self._splits = f"{dataset.n_splits} {unit}{'s' * (dataset.n_splits != 1)}"
         self._call, self._n_jobs = call, n_jobs
-        self._n_failed, self._n_runs = len(results.failures), len(results.runs)
-        runs: dict[str, list[Run]] = {}
-        for run in results.runs:
-            runs.setdefault(run.model, []).append(run)
+        self._runs, self._tuning = runs, tuning
+        self.n_runs = sum(map(len, runs.values()))
+        self.n_failed = sum(run.error is not None for own in runs.values() for run in own)
         self._held_out = {
-            name: HeldOut.of(
-                (s, r.test) for s, r in zip(dataset._splits, own, strict=True) if r.test
-            )
+            name: HeldOut.joined(map(_held_out, dataset.splits, own))
             for name, own in runs.items()
             if all(run.error is None for run in own)
         }
-        metric = contest.metric
-        self._costs = contest._costs
-        self._scorer = scorer(metric, costs=contest._costs if metric == "mean_cost" else None)
-        repeats = sum(len(split.test) for split in dataset._splits) / len(dataset._rows.ranks)
+        metric = tuning.metric
+        self._scorer = scorer(metric, costs=tuning.costs if metric == "mean_cost" else None)
+        repeats = sum(len(split.test) for split in dataset.splits) / len(dataset.rows.ranks)
         self._board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
 
         self.leaderboard, self.notes = self._board.frame(), notes
         self.best_name = self._board.winner.model if self._board.winner else None
         self.tied = [standing.model for standing in self._board.tied()]
-        self._fold_models = [
-            fitted
-            for run in runs.get(self.best_name or "", [])
-            if (fitted := getattr(run, "fitted", None)) is not None
-        ]
 
     @property
     def best_model(self) -> Any:
@@ -108,40 +102,37 @@ class Comparison:
         """
         if not self._held_out:
             raise ValueError("No model finished every run, so there are none. See the notes.")
-        rows = next(iter(self._held_out.values()))
+        name, rows = next(iter(self._held_out.items()))
+        tested = [(run.partition, run.test.rows) for run in self._runs[name] if run.test]
+        numbers = np.concatenate([own for _, own in tested])
+        partitions = np.array([partition for partition, _ in tested])
         ranks = {"true": rows.true}
         if self.best_name is not None:
             ranks["prediction"] = self._held_out[self.best_name].predicted
         names = [name for name in self.leaderboard.model if name in self._held_out]
         ranks |= {name: self._held_out[name].predicted for name in names}
-        columns: dict[str, Any] = {"split": rows.splits}
+        columns: dict[str, Any] = {"split": partitions[rows.splits]}
         for name, codes in ranks.items():
             labels = pd.Categorical.from_codes(codes, rows.scale.levels.tolist(), ordered=True)
             columns[name] = labels if rows.scale.declared else np.asarray(labels)
         if self._problem.weights is not None:
             columns["weight"] = rows.weights
         if self._problem.kept is None:
-            return pd.DataFrame(columns, index=rows.rows)
-        frame = pd.DataFrame(columns, index=self._problem.kept[rows.rows]).sort_index(kind="stable")
+            return pd.DataFrame(columns, index=numbers)
+        frame = pd.DataFrame(columns, index=self._problem.kept[numbers]).sort_index(kind="stable")
         return frame if self._index is None else frame.set_axis(self._index[frame.index])
-
-    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write leaderboard.csv, model.skops and report.html: all of them, or none.
-
-        Returns the files' paths. With no best model there is no model.skops.
-        """
-        return self._save(Path(folder), on_command_line=False)
 
     def __repr__(self) -> str:
         notes = "".join(f"\nNote: {note}" for note in self.notes)
-        return printable(self._text() + "\n" * bool(notes) + notes)
+        return printable(self.leaderboard_text() + "\n" * bool(notes) + notes)
 
     def _repr_html_(self) -> str:
         from ordinalkit.report.comparison import render_leaderboard
 
         return render_leaderboard(self._headline, self._board, self._splits, self.notes)
 
-    def _text(self) -> str:
+    def leaderboard_text(self) -> str:
+        """Return the leaderboard and the verdict as they print, without the notes."""
         board = self._board
         header, rows = board.display()
         means = f"Means over {self._splits}, on held-out rows. {board.metric}: {board.meaning}."
@@ -152,24 +143,30 @@ class Comparison:
     def _search(self) -> Any:
         return self._refit(str(self.best_name))
 
-    def _refitted(self) -> str:
+    def describe_best(self) -> str:
+        """Return the name and the settings of `best_model`."""
         chosen = describe_parameters(self._search.best_params_)
         return f"{self.best_name}{f' with {chosen}' * bool(chosen)}, refitted on all rows"
 
     def _refit(self, name: str) -> Any:
-        recipe = self._contest._recipes[name, self._dataset.name]
-        return fit_all(recipe, self._dataset._rows, self._n_jobs)
+        recipe = self._contest.recipes[name]
+        return fit_all(recipe, self._dataset.rows, self._n_jobs)
 
-    def _save(self, folder: Path, *, on_command_line: bool) -> list[Path]:
+    def save(self, folder: str | os.PathLike[str], *, on_command_line: bool = False) -> list[Path]:
+        """Write leaderboard.csv, model.skops and report.html: all of them, or none.
+
+        Returns the files' paths. With no best model there is no model.skops. The report shows the
+        Python call that made it or, `on_command_line`, the command.
+        """
         from ordinalkit.data.write import write_csv
         from ordinalkit.persistence.model_files import write_model_file
         from ordinalkit.report.comparison import render
-        from ordinalkit.workflows.compare.evidence import evidence_for
 
+        folder = Path(folder)
         names = [name for name in FILES if self.best_name or name != "model.skops"]
         if self.best_name is None and (earlier := folder / "model.skops").exists():
             self.notes.add(f"{earlier} is from an earlier run, and was left as it is.")
-        evidence = evidence_for(self) if self.best_name else None
+        evidence = self._evidence(self.best_name) if self.best_name else None
         style = as_flag if on_command_line else as_python
         page = render(
             self._problem,
@@ -184,13 +181,39 @@ class Comparison:
             write_csv(self.leaderboard, drafts[0])
             if self.best_name is not None:
                 training = (
-                    describe_training(self._problem, self._costs) if self._unit == "fold" else {}
+                    describe_training(self._problem, self._tuning.costs)
+                    if self._unit == "fold"
+                    else {}
                 )
                 if not hasattr(self.best_model[-1], "predict_interval"):
-                    training["intervals"] = self._held_out[self.best_name].interval_rule()
+                    training["intervals"] = interval_rule(self._held_out[self.best_name])
                 write_model_file(self.best_model, drafts[1], table=training)
             write_text(drafts[-1], page)
         return [folder / name for name in names]
+
+    def _evidence(self, name: str) -> Evidence:
+        """Refit the winner, and measure what its report shows."""
+        from ordinalkit.workflows.compare.evidence import evidence_for
+        from ordinalkit.workflows.compare.importance import importances
+
+        fold_models = [run.fitted for run in self._runs[name] if run.fitted is not None]
+        columns, seed = self._problem.X.columns, self._tuning.seed
+        by_split = importances(fold_models, self._dataset.splits, self._scorer, columns, seed)
+        return evidence_for(
+            self._problem, self._search, self._held_out[name], by_split, self._probabilities()
+        )
+
+    def _probabilities(self) -> Probabilities | None:
+        """Return the winner's or, if it has none, those of the best model that has."""
+        for name in self.leaderboard.model:
+            rows = self._held_out.get(name)
+            if rows and rows.probabilities is not None and name != self._board.baseline:
+                search = self._search if name == self.best_name else self._refit(name)
+                levels = rows.scale.levels.tolist()
+                return Probabilities(
+                    name, search.best_estimator_, levels, rows.true, rows.probabilities
+                )
+        return None
 
     def _command(self, folder: Path) -> str:
         data, *options = self._call
@@ -207,6 +230,13 @@ class Comparison:
         )
         arguments = ", ".join([repr(data.value), *map(as_python, options)])
         return f"ok.compare({arguments}).save({os.fspath(folder)!r})"
+
+
+def _held_out(split: OuterSplit, run: ComparedRun) -> HeldOut:
+    assert run.test is not None
+    return HeldOut.of(
+        split.rows, [(split.train, split.test)], run.test.predicted, run.test.probabilities
+    )
 
 
 class _Name(str):

@@ -10,16 +10,16 @@ from scipy import special
 from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.evaluation.catalogue import BASELINE, find
-from ordinalkit.experiments.records import Run
 from ordinalkit.metrics import Scorer, scorer_names
+from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Leaderboard, Standing, describe_parameters
-from ordinalkit.workflows.held_out import HeldOut
+from ordinalkit.workflows.compare.contest import ComparedRun
 
 _BLOCKS = 100
 
 
 def leaderboard(
-    runs: dict[str, list[Run]], held_out: dict[str, HeldOut], scorer: Scorer, repeats: float
+    runs: dict[str, list[ComparedRun]], held_out: dict[str, HeldOut], scorer: Scorer, repeats: float
 ) -> Leaderboard:
     """Rank the models by their mean. Those with failed runs come last, since theirs is partial.
 
@@ -44,7 +44,7 @@ def leaderboard(
     return replace(board, margins=margins)
 
 
-def _standing(model: str, runs: list[Run]) -> Standing:
+def _standing(model: str, runs: list[ComparedRun]) -> Standing:
     done = [run for run in runs if run.error is None]
     names = list(dict.fromkeys([*scorer_names(), *(name for run in done for name in run.metrics)]))
     values = pd.DataFrame([run.metrics for run in done], columns=names, dtype=float)
@@ -52,7 +52,7 @@ def _standing(model: str, runs: list[Run]) -> Standing:
     usual, times = choices.most_common(1)[0] if done else ("", 0)
     if times < len(done):
         usual = f"{usual} ({times} of {len(done)})"
-    if pool := next(filter(None, (getattr(run, "within", None) for run in done)), None):
+    if pool := next(filter(None, (run.within for run in done)), None):
         usual = f"fitted and timed within {pool}"
     return Standing(
         model=model,

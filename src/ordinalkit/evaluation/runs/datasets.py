@@ -1,28 +1,20 @@
 """Datasets, and their splits into training and test rows."""
 
 import os
-from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
-from ordinalkit.core.types import Floats, Ints
-from ordinalkit.core.weights import check_weights
-from ordinalkit.data.splits import stratified_splits
+from ordinalkit.core.types import Ints
+from ordinalkit.data.rows import MAX_LEVELS, Rows, checked_rows
+from ordinalkit.data.splits import Split, cv_splits
 from ordinalkit.datasets import load_partitions
-from ordinalkit.experiments.fingerprint import fingerprint
-from ordinalkit.models.cases import divided
 from ordinalkit.models.rules import Rule, whole
 
 MAX_SPLITS = 100_000
-MAX_LEVELS = 1_000
 SEED = Rule(lambda v: whole(0).allows(v) and v < 2**32, "a whole number from 0 to 4294967295")
 
 
@@ -32,63 +24,7 @@ def require(name: str, value: Any, rule: Rule) -> None:
         raise ValueError(f"{name} must be {rule.wording}; got {value!r}.")
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Features with their ranks, and their weights and groups where there are any.
-
-    Where a table of counts has been divided, `origin` has each part's row in it.
-    """
-
-    X: Any
-    ranks: Ints
-    scale: Scale
-    weights: Floats | None = None
-    groups: Ints | None = None
-    origin: Ints | None = None
-
-    def take(self, rows: Ints) -> "Rows":
-        return Rows(
-            self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows],
-            self.ranks[rows],
-            self.scale,
-            None if self.weights is None else self.weights[rows],
-            None if self.groups is None else self.groups[rows],
-            None if self.origin is None else self.origin[rows],
-        )
-
-    def as_cases(self) -> "Rows":
-        """Divide the rows of a table of counts, so that folds hold out cases.
-
-        The parts' weights sum to their row's, so a fit on all of them is unchanged.
-        """
-        weights = self.weights
-        if weights is None or self.groups is not None or sparse.issparse(self.X):
-            return self
-        kept = np.flatnonzero(weights)
-        hashes = pd.util.hash_pandas_object(pd.DataFrame(self.X).iloc[kept], index=False)
-        patterns = hashes.factorize()[0][:, None].astype(np.float64)
-        origin = kept[divided(patterns, self.ranks[kept], weights[kept])[0]]
-        if len(origin) == len(kept):
-            return self
-        shares = weights[origin] / np.bincount(origin)[origin]
-        return replace(self.take(origin), weights=shares, origin=origin)
-
-    def notices(self, name: str) -> list[str]:
-        """Say so if these are the parts of a table of counts."""
-        if self.origin is None or self.weights is None:
-            return []
-        return [
-            f"{name} is a table of counts, so the folds divide its {self.weights.sum():,.0f} "
-            f"cases, not its {len(np.unique(self.origin)):,} rows."
-        ]
-
-    @cached_property
-    def digest(self) -> str:
-        scale = [self.scale.levels.tolist(), self.scale.positions]
-        return fingerprint([self.X, self.ranks, scale, self.weights, self.groups])
-
-
-class Split(NamedTuple):
+class OuterSplit(NamedTuple):
     """One choice of training and test rows."""
 
     number: int
@@ -115,6 +51,8 @@ class Dataset:
         features and each level, the folds divide the cases of each row.
     groups : array of shape (n_rows,), optional
         Rows of one group stay on one side of every split, inner ones too.
+    time : array of shape (n_rows,), optional
+        Numbers or dates. Every split, inner ones too, then tests on later rows than it trains on.
     folds : int
         The number of stratified folds. Each is the test set once.
     repeats : int
@@ -136,22 +74,23 @@ class Dataset:
         order: Any = None,
         sample_weight: Any = None,
         groups: Any = None,
+        time: Any = None,
         folds: int = 5,
         repeats: int = 1,
         splits: Any = None,
         seed: int = 0,
         costs: Any = None,
     ) -> None:
-        self._costs = costs
-        rows = checked_rows(X, y, order, sample_weight, groups)
+        self.costs = costs
+        rows = checked_rows(X, y, order, sample_weight, groups, time)
         rows = rows.as_cases() if splits is None else rows
         pairs = _folds(rows, folds, repeats, seed) if splits is None else splits
-        self.name = self._stem = name  # a partition folder's files may have a name of their own
-        self._splits = [
-            Split(number, rows, *_checked_split(number, pair, len(rows.ranks)))
+        self.name = self.stem = name  # a partition folder's files may have a name of their own
+        self.splits = [
+            OuterSplit(number, rows, *_checked_split(number, pair, len(rows.ranks)))
             for number, pair in enumerate(pairs)
         ]
-        if not self._splits:
+        if not self.splits:
             raise ValueError("`splits` is empty. Give at least one (train, test) pair.")
 
     @classmethod
@@ -179,43 +118,44 @@ class Dataset:
         scale = Scale.of(order=list(range(int(seen[0]), int(seen[-1]) + 1)))
         dataset = cls.__new__(cls)
         dataset.name = partitions[0].name if name is None else name
-        dataset._stem = partitions[0].name
-        dataset._costs = costs
-        dataset._splits = []
+        dataset.stem = partitions[0].name
+        dataset.costs = costs
+        dataset.splits = []
         for part in partitions[:first]:
             ranks = scale.ranks(np.concatenate([part.y_train, part.y_test]))
             rows = Rows(np.vstack([part.X_train, part.X_test]), ranks, scale)
             train, test = np.split(np.arange(len(ranks)), [len(part.y_train)])
-            dataset._splits.append(Split(part.number, rows, train, test, len(train)))
+            dataset.splits.append(OuterSplit(part.number, rows, train, test, len(train)))
         return dataset
 
     @property
     def order(self) -> list[Any]:
         """The levels, from lowest to highest."""
-        return list(self._rows.scale.levels.tolist())
+        return list(self.rows.scale.levels.tolist())
 
     @property
     def n_splits(self) -> int:
         """The number of splits, and so of runs for each model."""
-        return len(self._splits)
+        return len(self.splits)
 
     @property
-    def _rows(self) -> Rows:
+    def rows(self) -> Rows:
         """The whole table, or the first partition's training and test rows together."""
-        return self._splits[0].rows
+        return self.splits[0].rows
 
     @property
-    def _shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, int]:
         """The rows, before any counts were divided, and the features."""
-        rows = self._rows
+        rows = self.rows
         return len(rows.ranks if rows.origin is None else np.unique(rows.origin)), rows.X.shape[1]
 
-    def _notices(self) -> list[str]:
-        notices = self._rows.notices(self.name)
-        unseen = [np.setdiff1d(s.rows.ranks[s.test], s.rows.ranks[s.train]) for s in self._splits]
+    def notices(self) -> list[str]:
+        """Return what a reader of the results should know about the splits."""
+        notices = counts_notices(self.rows, self.name)
+        unseen = [np.setdiff1d(s.rows.ranks[s.test], s.rows.ranks[s.train]) for s in self.splits]
         if not (count := sum(len(ranks) > 0 for ranks in unseen)):
             return notices
-        levels = self._rows.scale.levels[np.unique(np.concatenate(unseen))]
+        levels = self.rows.scale.levels[np.unique(np.concatenate(unseen))]
         return [
             *notices,
             f"In {count} of the {self.n_splits} splits of {self.name}, the test rows have a class "
@@ -223,11 +163,21 @@ class Dataset:
         ]
 
     def __repr__(self) -> str:
-        n_rows, n_features = self._shape
+        n_rows, n_features = self.shape
         return (
             f"<Dataset {self.name!r}: {n_rows} rows, {n_features} features, "
             f"{len(self.order)} levels, {self.n_splits} splits>"
         )
+
+
+def counts_notices(rows: Rows, name: str) -> list[str]:
+    """Say so if some rows are the cases of a table of counts."""
+    if rows.origin is None:
+        return []
+    return [
+        f"{name} is a table of counts, so the folds divide its {rows.row_weights.sum():,.0f} "
+        f"cases, not its {len(np.unique(rows.origin)):,} rows."
+    ]
 
 
 def partition_folders(root: Path) -> list[Path]:
@@ -240,49 +190,17 @@ def partition_folders(root: Path) -> list[Path]:
     return folders
 
 
-def checked_rows(X: Any, y: Any, order: Any, sample_weight: Any, groups: Any) -> Rows:
-    """Return a caller's arrays as rows, and refuse those that don't fit together."""
-    X = as_pandas(X)
-    scale = Scale.of(y, order=order)
-    ranks = scale.ranks(y)
-    if not isinstance(X, pd.DataFrame):
-        X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
-    if X.ndim != 2 or X.shape[0] != len(ranks) or X.shape[1] == 0:
-        raise ValueError(
-            f"X has the shape {X.shape}. It needs a row for each of the {len(ranks)} labels, and "
-            "a column for each feature."
-        )
-    if len(scale) > MAX_LEVELS:
-        raise ValueError(f"y has {len(scale)} levels; the limit is {MAX_LEVELS}. Group them.")
-    if len(np.unique(ranks)) < 2:
-        raise ValueError("y has only one class. An experiment needs rows from two classes or more.")
-    if groups is not None:
-        groups = pd.factorize(pd.Series(groups))[0]
-        if len(groups) != len(ranks) or np.any(groups < 0):
-            raise ValueError(f"`groups` needs a value for each of the {len(ranks)} rows.")
-    weights = None if sample_weight is None else check_weights(sample_weight, len(ranks))
-    return Rows(X, ranks, scale, weights, groups)
-
-
-def _folds(rows: Rows, folds: int, repeats: int, seed: int) -> list[tuple[Ints, Ints]]:
+def _folds(rows: Rows, folds: int, repeats: int, seed: int) -> list[Split]:
     require("folds", folds, whole(2))
     require("repeats", repeats, whole(1))
     require("seed", seed, SEED)
     if folds * repeats > MAX_SPLITS:
         raise ValueError(f"folds times repeats is {folds * repeats}; the limit is {MAX_SPLITS}.")
-    # A row of weight 0 counts nowhere, and a fold of such rows alone could not be scored.
-    kept = np.arange(len(rows.ranks)) if rows.weights is None else np.flatnonzero(rows.weights)
-    groups = None if rows.groups is None else rows.groups[kept]
-    return [
-        (kept[train], kept[test])
-        for repeat in range(repeats)
-        for train, test in stratified_splits(
-            rows.ranks[kept], folds, (seed + repeat) % 2**32, groups
-        )
-    ]
+    seeds = ((seed + repeat) % 2**32 for repeat in range(repeats))
+    return [split for each in seeds for split in cv_splits(folds, rows, each)]
 
 
-def _checked_split(number: int, pair: Any, n_rows: int) -> tuple[Ints, Ints]:
+def _checked_split(number: int, pair: Any, n_rows: int) -> Split:
     train, test = (np.asarray(side) for side in pair)
     for side in (train, test):
         numbers = side.ndim == 1 and side.size > 0 and side.dtype.kind in "iu"

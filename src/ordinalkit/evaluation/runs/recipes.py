@@ -1,8 +1,10 @@
-"""A model with its settings and its grid, and the recipe that tunes it on some rows."""
+"""The recipe of a tuned fit, which `run`, `compare` and `fit` share."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
@@ -12,71 +14,92 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.costs import cost_matrix
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.nesting import common_order, final_model, given_order
+from ordinalkit.core.scale import Scale
+from ordinalkit.data.rows import Rows
 from ordinalkit.evaluation.catalogue import CATALOGUE
-from ordinalkit.evaluation.parameters import TIED
-from ordinalkit.experiments.data import Rows, require
-from ordinalkit.experiments.estimators import resolve
-from ordinalkit.experiments.fitting import Recipe
+from ordinalkit.evaluation.parameters import TIED, search_grid
+from ordinalkit.evaluation.runs.models import Model
+from ordinalkit.evaluation.runs.records import plain
+from ordinalkit.evaluation.searching.search import OrdinalSearchCV
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.standardize import Standardize
-from ordinalkit.metrics import scorer
+from ordinalkit.metrics import Scorer, scorer
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.meta.base import seeded
 from ordinalkit.models.routing import check_takes_weights
-from ordinalkit.models.rules import whole
 
 PREPARATIONS = ("auto", "standardize", "none")
 
 
-class Model:
-    """A model to compare, with its fixed settings and the values to search.
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Everything but the data that decides a tuned fit."""
 
-    Parameters
-    ----------
-    estimator : str or estimator
-        A catalogue name such as "svorim", a classifier's import path, or any scikit-learn
-        classifier or Pipeline.
-    name : str, optional
-        What the results call it. By default the catalogue name or the class's name.
-    settings : dict, optional
-        Fixed parameters. A nested one needs no prefix where its name is unique.
-    grid : dict of lists, optional
-        The values to search. By default a catalogue name has its default grid, less what
-        `settings` fixes, and any other model has none. ``{}`` is no search.
-    max_rows : int, optional
-        Tune on a sample of this many training rows, then fit on all of them.
-    """
+    pipeline: Any
+    grid: list[tuple[str, list[Any]]]
+    names: dict[str, str]
+    metric: str
+    inner_folds: int
+    seed: int
+    max_rows: int | None
+    first_wins: bool
+    knows_order: bool
+    score_training: bool
+    strategy: str
+    costs: Any
+    refit_settings: dict[str, Any]  # for the fit after the search alone
+    own_scorer: Any = None  # in place of `metric`
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        name: str | None = None,
-        settings: Mapping[str, Any] | None = None,
-        grid: Mapping[str, Any] | None = None,
-        max_rows: int | None = None,
-    ) -> None:
-        if max_rows is not None:
-            require("max_rows", max_rows, whole(10))
-        self._resolved = resolve(estimator, settings or {}, grid)
-        self._max_rows = max_rows
-        self._strategy = "grid"
-        self._prepare: Any = None  # in place of the usual one
-        self._refit_settings: dict[str, Any] = {}  # for the fit after the search alone
-        self._first_wins = False  # ORCA's rule for ties, in place of the simplest cell
-        if isinstance(estimator, str) and "." not in estimator:
-            usual = estimator.lower()
-        else:
-            usual = type(final_model(self._resolved.estimator)).__name__
-        self.name = usual if name is None else name
+    def fit(self, rows: Rows, n_jobs: int | None = None) -> Any:
+        """Return the search, fitted on `rows`. Its winner gets the `refit_settings` too."""
+        scale = self.scale_for(rows.scale)
+        search = OrdinalSearchCV(
+            self.pipeline,
+            search_grid(dict(self.grid), first_fastest=self.first_wins),
+            strategy=self.strategy,
+            scoring=self._scorer(),
+            cv=self.inner_folds,
+            n_jobs=n_jobs,
+            refit=not self.refit_settings,
+            random_state=self.seed,
+            order=scale.levels.tolist() if scale.declared else None,
+            max_rows=self.max_rows,
+            ties="first" if self.first_wins else "simplest",
+        )
+        labels = scale.levels[rows.ranks]
+        search.fit(rows.X, labels, sample_weight=rows.weights, groups=rows.groups)
+        if self.refit_settings:
+            refitted = self.fixed_at(search.best_params_).fit(rows)
+            search.best_estimator_ = refitted.best_estimator_
+            search.refit_time_ = refitted.refit_time_
+        return search
 
-    @property
-    def grid(self) -> dict[str, list[Any]]:
-        """The values that are searched."""
-        return {self._resolved.names[full]: values for full, values in self._resolved.grid.items()}
+    def _scorer(self) -> Any:
+        if self.own_scorer is not None:
+            return self.own_scorer
+        return Scorer(self.metric, self.costs if self.metric == "mean_cost" else None)
 
-    def __repr__(self) -> str:
-        return f"<Model {self.name!r}: {self._resolved.estimator!r}>"
+    def fixed_at(self, parameters: Mapping[str, Any]) -> "Recipe":
+        """Return the recipe that fits one cell of the grid, and searches nothing."""
+        chosen = clone({**parameters, **self.refit_settings}, safe=False)
+        pipeline = clone(self.pipeline).set_params(**chosen)
+        return replace(self, pipeline=pipeline, grid=[], names={}, refit_settings={})
+
+    def chosen(self, search: Any) -> dict[str, Any]:
+        """Return the values that a search chose, under the names that results show."""
+        return {
+            name: plain(search.best_params_[axis.split(TIED)[0]])
+            for axis, name in self.names.items()
+        }
+
+    def scale_for(self, scale: Scale) -> Scale:
+        """Return the labels that the model sees. One that takes no `order` needs rising numbers."""
+        levels = scale.levels
+        if self.knows_order or (levels.dtype.kind in "iu" and np.all(levels[1:] > levels[:-1])):
+            return scale
+        if not scale.declared and levels.dtype.kind == "f":
+            return scale
+        return Scale(np.arange(len(scale)), declared=True)
 
 
 def recipe_for(
@@ -89,12 +112,14 @@ def recipe_for(
     seed: int,
     score_training: bool = False,
     costs: Any = None,
+    strategy: str = "grid",
+    refit_settings: Mapping[str, Any] | None = None,
 ) -> Recipe:
     """Return how a model is tuned and fitted on some rows, for `run`, `compare` and `fit` alike.
 
     With no `prepare`, the model gets the preparation that suits it.
     """
-    estimator, order = seeded(model._resolved.estimator, seed), rows.scale.levels.tolist()
+    estimator, order = seeded(model.resolved.estimator, seed), rows.scale.levels.tolist()
     last = final_model(estimator)
     ours = isinstance(last, OrdinalClassifier)
     if ours and rows.scale.declared:
@@ -106,7 +131,7 @@ def recipe_for(
     if metric == "rps" and model.grid and not hasattr(estimator, "predict_proba"):
         raise ValueError("It has no probabilities, so it cannot be tuned for rps.")
     if prepare is None:
-        prepare = _usual_preparation(model) if model._prepare is None else model._prepare
+        prepare = _usual_preparation(model)
     prepare = prepare if prepare == "passthrough" else clone(prepare)
     if isinstance(prepare, PrepareColumns) and (constraints := _constraints(model)):
         _check_named(constraints, rows.X)
@@ -115,19 +140,19 @@ def recipe_for(
         pipeline=seeded(Pipeline([("prepare", prepare), ("model", estimator)]), seed),
         grid=[
             (_in_model(axis), [seeded(v, seed) if hasattr(v, "fit") else v for v in values])
-            for axis, values in model._resolved.grid.items()
+            for axis, values in model.resolved.grid.items()
         ],
-        names={_in_model(axis): name for axis, name in model._resolved.names.items()},
+        names={_in_model(axis): name for axis, name in model.resolved.names.items()},
         metric=metric if model.grid else "mae",
         inner_folds=inner_folds if model.grid else 5,
         seed=seed,
-        max_rows=model._max_rows,
-        first_wins=model._first_wins,
+        max_rows=model.max_rows,
+        first_wins=model.follows_orca,
         knows_order=ours,
         score_training=score_training,
-        strategy=model._strategy,
+        strategy=strategy,
         costs=None if costs is None else cost_matrix(costs, rows.scale.levels),
-        refit_settings={_in_model(name): value for name, value in model._refit_settings.items()},
+        refit_settings={_in_model(name): value for name, value in (refit_settings or {}).items()},
     )
 
 
@@ -142,8 +167,8 @@ def metric_name(metric: str, costs: Any) -> str:
 
 def _constraints(model: Model) -> list[Any]:
     """Return the monotone constraints that a model is set to, or searches."""
-    fixed = {name: [value] for name, value in model._resolved.estimator.get_params().items()}
-    named = (fixed | model._resolved.grid).items()
+    fixed = {name: [value] for name, value in model.resolved.estimator.get_params().items()}
+    named = (fixed | model.resolved.grid).items()
     return [
         v
         for name, values in named
@@ -182,7 +207,7 @@ def preparation(prepare: Any) -> Any:
 
 def _usual_preparation(model: Model) -> Any:
     """Leave a model the blanks and the columns that it deals with by itself."""
-    kind = type(model._resolved.estimator).__name__
+    kind = type(model.resolved.estimator).__name__
     takes = next((entry.takes for entry in CATALOGUE.values() if entry.model == kind), "numbers")
     if takes == "blanks":
         return PrepareColumns(fill=False, keep_names=False)

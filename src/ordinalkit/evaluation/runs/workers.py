@@ -14,21 +14,23 @@ from contextlib import contextmanager
 from functools import cache
 from threading import Thread, current_thread, main_thread
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
-from ordinalkit.experiments.fitting import Task, perform
-from ordinalkit.experiments.records import Run
+from ordinalkit.evaluation.runs.records import Run
+from ordinalkit.evaluation.runs.tasks import Task, perform
 
 DIED = "The process that did this run died. It may have run out of memory."
 
 
-def here(tasks: Iterator[Task]) -> Generator[Run, None, None]:
-    """Do the runs one after another."""
-    for task in tasks:
-        yield perform(task)
+def on_this_machine(tasks: Iterator[Task], n_tasks: int, jobs: int) -> Generator[Run, None, None]:
+    """Do the runs in this process or, with several `jobs`, in others. -1 is one for each core."""
+    processes = effective_n_jobs(jobs)
+    if n_tasks and processes > 1:
+        return _in_processes(tasks, max(2, min(processes, n_tasks)))
+    return (perform(task) for task in tasks)
 
 
-def in_processes(tasks: Iterator[Task], jobs: int) -> Generator[Run, None, None]:
+def _in_processes(tasks: Iterator[Task], jobs: int) -> Generator[Run, None, None]:
     """Do the runs in `jobs` processes. A run that kills its process fails alone."""
     started: dict[str, Task] = {}
 
@@ -53,7 +55,7 @@ def in_processes(tasks: Iterator[Task], jobs: int) -> Generator[Run, None, None]
 
 
 def _pool(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
-    with parallel_config(backend="loky", inner_max_num_threads=1), _deaf_children():
+    with parallel_config(backend="loky", inner_max_num_threads=1), _workers_ignore_sigint():
         # Memory maps are read-only, and Numba would compile every solver again for them.
         pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         runs = pool(delayed(_perform_for)(task, os.getpid()) for task in tasks)
@@ -66,7 +68,7 @@ def _pool(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
 
 
 @contextmanager
-def _deaf_children() -> Iterator[None]:
+def _workers_ignore_sigint() -> Iterator[None]:
     """Make the processes that start here ignore Ctrl-C. Their parent ends them, with no noise."""
     if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is None:
         yield

@@ -1,5 +1,6 @@
 """What one run leaves behind."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import isfinite
@@ -94,7 +95,7 @@ class Run:
         """The labels predicted for the test rows."""
         return self._labels("predicted")
 
-    def _scored(
+    def with_metrics(
         self,
         test: Mapping[str, float] = {},
         train: Mapping[str, float] = {},
@@ -149,3 +150,29 @@ def run_from_plain(record: Mapping[str, Any]) -> Run:
 
     arrays = {side: predictions(record[side]) for side in ("test", "train")}
     return Run(**{**record, **arrays, "thresholds": floats(record["thresholds"])})
+
+
+def run_notices(runs: list[Run]) -> list[str]:
+    """Return each warning and each error of some runs once."""
+    warnings = ((run, text) for run in runs for text in run.warnings)
+    errors = ((run, run.error) for run in runs if run.error is not None)
+    return [*_once("", warnings), *_once("Failed: ", errors)]
+
+
+def _once(prefix: str, messages: Iterable[tuple[Run, str]]) -> list[str]:
+    """Merge messages that differ only in their numbers, and say where they came from."""
+    alike: dict[str, tuple[str, dict[int, Run]]] = {}
+    for run, text in messages:
+        pattern = re.sub(r"-?\d[\d.e+-]*(, -?\d[\d.e+-]*)*", "0", text)
+        alike.setdefault(pattern, (text, {}))[1][id(run)] = run
+    return [
+        f"{prefix}{text} ({_some(r.model for r in runs.values())} on "
+        f"{_some(r.dataset for r in runs.values())}: {len(runs)} run{'s' * (len(runs) > 1)})"
+        for text, runs in alike.values()
+    ]
+
+
+def _some(names: Iterable[str], limit: int = 5) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
+    return ", ".join(distinct[:limit]) + rest

@@ -1,0 +1,1 @@
+"""What `compare`, `fit` and `run` share: datasets, recipes of tuned fits, and their runs."""

@@ -1,0 +1,121 @@
+"""The runs of a comparison. They keep their fitted models, and share the members of `auto`."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from joblib import cpu_count
+from sklearn.pipeline import Pipeline
+
+from ordinalkit.evaluation.catalogue import find
+from ordinalkit.evaluation.runs.datasets import Dataset
+from ordinalkit.evaluation.runs.recipes import Recipe
+from ordinalkit.evaluation.runs.records import Run
+from ordinalkit.evaluation.runs.tasks import Task, describe
+from ordinalkit.evaluation.runs.workers import on_this_machine
+
+Progress = Callable[[int, int, str], Any]
+
+#: The splits whose fitted models are kept, to measure each column's importance.
+KEPT_SPLITS = 5
+_POOL, _MEMBERS = "auto", ("forest", "boosting")
+_SECONDS_TO_START = 6  # of work, below which starting the workers costs more than they save
+_MOST_CELLS = 2e8  # of the table, in all the workers together
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ComparedRun(Run):
+    """A run, with its fitted Pipeline, and the runs of its members that are compared too."""
+
+    fitted: Any = field(default=None, repr=False)
+    members: list["ComparedRun"] = field(default_factory=list, repr=False)
+    #: The model within which it was fitted, and whose time includes that fit.
+    within: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _ComparedTask(Task):
+    keeps_model: bool = False
+    members: tuple["_ComparedTask", ...] = ()
+
+    def record(self, **outcome: Any) -> ComparedRun:
+        if "error" in outcome:
+            outcome["members"] = [member.record(error=outcome["error"]) for member in self.members]
+        return ComparedRun(**vars(super().record()) | outcome)
+
+    def outcome_of(self, search: Any) -> dict[str, Any]:
+        fitted = search.best_estimator_
+        members = [member.as_member_of(self.model, fitted) for member in self.members]
+        kept = fitted if self.keeps_model else None
+        return super().outcome_of(search) | {"fitted": kept, "members": members}
+
+    def as_member_of(self, name: str, pipeline: Any) -> ComparedRun:
+        """Take this model from a fitted pool or, where the pool's differs, fit it alone."""
+        pool = pipeline[-1]
+        try:
+            if self.model not in pool.same_as_alone_:
+                return self.record(**self.outcome())
+            fitted = Pipeline([pipeline.steps[0], ("model", pool.members_[self.model])])
+            found = self.predictions(fitted, self.split.test, self.split.test_offset)
+            return self.record(test=found, fitted=fitted if self.keeps_model else None, within=name)
+        except Exception as error:
+            return self.record(error=describe(error))
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The recipes of some catalogue models, by name, on one dataset."""
+
+    dataset: Dataset
+    recipes: dict[str, Recipe]
+
+    def runs(self, n_jobs: int | None, progress: Progress | None) -> dict[str, list[ComparedRun]]:
+        """Do the runs, and return each model's in the order of the splits."""
+        tasks = self._tasks()
+        waiting = [task.model for task in tasks]
+        report = progress or (lambda done, total, model: None)
+        report(0, len(tasks), waiting[0])
+        ended = {}
+        with closing(
+            on_this_machine(iter(tasks), len(tasks), n_jobs or self._usual_jobs())
+        ) as runs:
+            for run in runs:
+                assert isinstance(run, ComparedRun)
+                ended |= {(each.model, each.partition): each for each in (run, *run.members)}
+                waiting.remove(run.model)
+                report(len(tasks) - len(waiting), len(tasks), waiting[0] if waiting else "")
+        splits = self.dataset.splits
+        return {name: [ended[name, split.number] for split in splits] for name in self.recipes}
+
+    def _tasks(self) -> list[Task]:
+        """Return the longest tasks first, so that no worker is left with one at the end."""
+        tasks: list[Task] = []
+        for place, split in enumerate(self.dataset.splits):
+            own = {
+                name: _ComparedTask(
+                    self.dataset.name,
+                    name,
+                    f"{name} {place}",
+                    split,
+                    recipe,
+                    keeps_model=place < KEPT_SPLITS,
+                )
+                for name, recipe in self.recipes.items()
+            }
+            if _POOL in own:
+                members = tuple(own.pop(name) for name in _MEMBERS if name in own)
+                own[_POOL] = replace(own[_POOL], members=members)
+            tasks += own.values()
+        names = list(self.recipes)
+        return sorted(
+            tasks, key=lambda task: (-find(task.model).complexity, names.index(task.model))
+        )
+
+    def _usual_jobs(self) -> int:
+        n_rows, width = self.dataset.rows.X.shape
+        linear, other = 0.05 + n_rows * width / 1e6, 0.2 + n_rows / 1000
+        seconds = sum(linear if find(name).complexity < 2 else other for name in self.recipes)
+        if seconds * self.dataset.n_splits < _SECONDS_TO_START:
+            return 1
+        return max(1, min(cpu_count(), int(_MOST_CELLS / (n_rows * width))))
