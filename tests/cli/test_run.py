@@ -4,7 +4,7 @@ import subprocess
 
 import pandas as pd
 import pytest
-from tests.test_files import files_of_at_most, posix
+from tests.core.test_files import files_of_at_most, posix
 from typer.testing import CliRunner
 
 from ordinalkit.cli import app

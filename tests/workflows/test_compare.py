@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import stats
-from tests.test_files import files_of_at_most
+from tests.core.test_files import files_of_at_most
 
 import ordinalkit as ok
 from ordinalkit.evaluation.catalogue import CATALOGUE

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
-from tests.test_files import contents, files_of_at_most, posix
+from tests.core.test_files import contents, files_of_at_most, posix
 
 from ordinalkit.evaluation.runs.records import Predictions
 from ordinalkit.experiments import Results, Run, report
