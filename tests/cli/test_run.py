@@ -4,10 +4,10 @@ import subprocess
 
 import pandas as pd
 import pytest
-from tests.core.test_files import files_of_at_most, posix
 from typer.testing import CliRunner
 
 from ordinalkit.cli import app
+from tests.core.test_files import files_of_at_most, posix
 from tests.experiments.helpers import ini, start_command, write_partitions
 
 

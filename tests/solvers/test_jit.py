@@ -1,6 +1,7 @@
 import runpy
 
 import pytest
+
 from tests.core.test_files import files_of_at_most, posix
 
 MODULE = "from ordinalkit.solvers.jit import compiled\n@compiled\ndef plus(x): return x + {}\n"

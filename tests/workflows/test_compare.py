@@ -8,7 +8,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import stats
-from tests.core.test_files import files_of_at_most
 
 import ordinalkit as ok
 from ordinalkit.evaluation.catalogue import CATALOGUE
@@ -16,6 +15,7 @@ from ordinalkit.workflows.compare import ranking
 from ordinalkit.workflows.compare.ranking import model_names
 from ordinalkit.workflows.inputs import Notes
 from tests.cli.commands import refusal, succeed
+from tests.core.test_files import files_of_at_most
 from tests.data.surveys import ORDER, survey, write
 from tests.problems import graded
 

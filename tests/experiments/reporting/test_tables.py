@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
-from tests.core.test_files import contents, files_of_at_most, posix
 
 from ordinalkit.evaluation.runs.records import Predictions
 from ordinalkit.experiments import Results, Run, report
@@ -10,6 +9,7 @@ from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.reporting.tables import compare
 from ordinalkit.experiments.results import Outline
 from ordinalkit.report.document import Paragraph, Table
+from tests.core.test_files import contents, files_of_at_most, posix
 
 
 def invented(n_datasets, models=("a", "b", "c"), missing=()):
