@@ -197,14 +197,10 @@ _AGREEMENTS = ("accuracy", "ms", "gm", "off_by_one", "spearman", "kendall", "kap
 class Scorer:
     """A metric as scikit-learn's ``scoring=`` takes it. Make one with :func:`scorer`."""
 
-    # An instance holds only what departs from these, since stored runs are keyed by what it holds.
-    costs: Any = None
-    _weight_request: bool | str | None = None
-
     def __init__(self, name: str, costs: Any = None) -> None:
         self.name = name
-        if costs is not None:
-            self.costs = plain_costs(costs)
+        self.costs = None if costs is None else plain_costs(costs)
+        self._weight_request: bool | str | None = None
 
     def __repr__(self) -> str:
         costs = "" if self.costs is None else f", costs={self.costs!r}"

@@ -6,6 +6,7 @@ import types
 import zipfile
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 import ordinalkit as ok
 from ordinalkit.core import homes
 from ordinalkit.evaluation.catalogue import CATALOGUE
-from ordinalkit.persistence import model_files
+from ordinalkit.persistence import model_files, skops_archive
 from tests.data.surveys import ORDER, survey
 from tests.persistence import behaviour, stored_models
 from tests.problems import graded
@@ -156,7 +157,7 @@ def test_any_plain_key_survives(path):
 
 def test_the_key_false_is_recovered_from_format_1(path, monkeypatch):
     monkeypatch.setattr(model_files, "plain_copy", lambda model: model)
-    monkeypatch.setattr(model_files, "_with_false_keys", lambda node: node)
+    monkeypatch.setattr(skops_archive, "_with_false_keys", lambda node: node)
     ok.save(ok.POM(class_weight={True: 5, False: 1}).fit(X, y > 0), path)
     monkeypatch.undo()
     assert ok.load(path).class_weight == {True: 5, False: 1}
@@ -175,19 +176,41 @@ def test_a_file_survives_our_moving_a_module(path, monkeypatch):
     expected = ok.load(path).predict_proba(X)
     assert b"ordinalkit.models" not in zipfile.ZipFile(path).read("schema.json")
     moved = types.ModuleType("ordinalkit.elsewhere")
-    moved.Renamed = type("Renamed", (ok.POM,), {"__module__": moved.__name__})
+    moved.POM = type("POM", (ok.POM,), {"__module__": moved.__name__})
     monkeypatch.setitem(sys.modules, moved.__name__, moved)
     monkeypatch.setitem(sys.modules, "ordinalkit.models.cumulative.pom", None)
-    monkeypatch.setitem(homes.CLASSES, "POM", "elsewhere.Renamed")
+    monkeypatch.setitem(homes.INTERNAL, "POM", "elsewhere")
     model = ok.load(path)
-    assert type(model) is moved.Renamed
+    assert type(model) is moved.POM
     np.testing.assert_array_equal(model.predict_proba(X), expected)
 
 
 def test_each_lasting_name_is_where_its_class_is_defined():
     for name in homes.CLASSES:
-        module, attribute = homes.home(name)
-        assert getattr(__import__(module, fromlist=[attribute]), attribute).__module__ == module
+        assert homes.lasting_class(name).__name__ == name
+
+
+@pytest.mark.slow
+def test_a_default_file_loads_without_skops_or_other_models(tmp_path):
+    ok.fit_table(survey(60), "satisfaction", model="pom", order=ORDER).save(tmp_path / "m.skops")
+    program = "import sys, ordinalkit; ordinalkit.load(sys.argv[1]); print(*sys.modules)"
+    command = [sys.executable, "-c", program, tmp_path / "m.skops"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "ordinalkit.models.cumulative.pom" in imported
+    assert not {"skops", "ordinalkit.models.kernel", "ordinalkit.models.trees"} & set(imported)
+
+
+@pytest.mark.parametrize("name", ["auto", "pom-costs", "stacking", "regression-mixed"])
+def test_the_plain_reader_builds_what_skops_builds(name, monkeypatch):
+    def needs_skops(*_, **__):
+        raise model_files.NeedsSkops
+
+    file = stored_models.STORED / "version-2" / f"{name}.skops"
+    with monkeypatch.context() as patch:
+        patch.setattr(model_files, "read_with_skops", None)
+        plainly = ok.load(file)
+    monkeypatch.setattr(model_files, "read_plain", needs_skops)
+    assert joblib.hash(plainly) == joblib.hash(ok.load(file))
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.3, 0.99])
@@ -261,10 +284,11 @@ def test_what_cannot_be_saved_is_refused(path):
 def test_a_failed_write_leaves_the_earlier_file_whole(path, monkeypatch):
     earlier = path.read_bytes()
 
-    def full_disk(*_):
+    def full_disk(draft, _):
+        draft.write_text("half of a file")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(model_files, "_copy", full_disk)
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
     with pytest.raises(OSError, match="No space"):
         ok.save(ok.POM(alpha=5).fit(X, y), path)
     assert path.read_bytes() == earlier

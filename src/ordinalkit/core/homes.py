@@ -1,48 +1,14 @@
-"""Where each lasting name is defined today.
+"""The lasting names of our classes, by which model files and the catalogue know them.
 
-Programs use the public names, and model files hold the names of classes. A module may move, but a
-name may never leave these tables.
+A public class goes by its name in ``ordinalkit/__init__.pyi``. A module may move freely. To rename
+or remove a class takes a migration.
 """
 
-PUBLIC = {
-    "AutoOrdinal": "evaluation.auto.model",
-    "CalibratedOrdinal": "models.ensembles.calibrated",
-    "ConformalOrdinal": "models.meta.conformal",
-    "CostSensitiveOneVsAll": "models.meta.one_vs_all",
-    "ELMOP": "models.networks.elmop",
-    "HPOLD": "models.meta.hpold",
-    "KDLOR": "models.kernel.kdlor",
-    "NNOP": "models.networks.neural",
-    "NNPOM": "models.networks.neural",
-    "OPBE": "models.meta.opbe",
-    "ORBoost": "models.trees.orboost",
-    "OrderedPartitions": "models.meta.ordered_partitions",
-    "OrdinalBoosting": "models.trees.boosting",
-    "OrdinalForest": "models.trees.forest",
-    "OrdinalSearchCV": "evaluation.searching.search",
-    "PCDOC": "models.kernel.pcdoc",
-    "POM": "models.cumulative.pom",
-    "ParameterEnsemble": "models.ensembles.copies",
-    "PrepareColumns": "features.columns",
-    "ProjectionStacking": "models.ensembles.stacking",
-    "REDSVM": "models.kernel.svm",
-    "RankedClassifier": "models.meta.ranked",
-    "RoundedRegressor": "models.meta.rounded",
-    "SVOREX": "models.kernel.svm",
-    "SVORIM": "models.kernel.svm",
-    "SubspaceEnsemble": "models.ensembles.copies",
-    "ThresholdLogistic": "models.cumulative.threshold_logistic",
-    "compare": "workflows.compare",
-    "fit_table": "workflows.fit",
-    "load": "persistence.model_files",
-    "model_and_features": "core.nesting",
-    "pcd_projection": "models.kernel.projection",
-    "predict_table": "workflows.predict",
-    "project_table": "workflows.project",
-    "read_table": "data.reading.table",
-    "regress": "workflows.regress",
-    "save": "persistence.model_files",
-}
+from importlib import import_module
+
+#: The module under which a model file lists each of our classes.
+LASTING_MODULE = "ordinalkit"
+_PACKAGE = import_module(LASTING_MODULE)
 
 #: Classes that are not public, but that the catalogue builds or a model file may hold.
 INTERNAL = {
@@ -58,12 +24,16 @@ INTERNAL = {
     "TableFeatures": "evaluation.auto.features",
 }
 
-CLASSES = {
-    name: f"{module}.{name}" for name, module in (PUBLIC | INTERNAL).items() if name[0].isupper()
-}
+CLASSES = frozenset(name for name in [*_PACKAGE.__all__, *INTERNAL] if name[0].isupper())
 
 
-def home(name: str) -> tuple[str, str]:
-    """Return the module and the class that a lasting name means today."""
-    module, _, attribute = f"ordinalkit.{CLASSES[name]}".rpartition(".")
-    return module, attribute
+def lasting_class(name: str) -> type:
+    """Import the class that a lasting name means today."""
+    home = import_module(f"ordinalkit.{INTERNAL[name]}") if name in INTERNAL else _PACKAGE
+    return getattr(home, name)
+
+
+def is_lasting(module: str, name: str) -> bool:
+    """Say whether the class of this module and name is the one that has the lasting name."""
+    is_ours = module.startswith("ordinalkit.") and name in CLASSES
+    return is_ours and lasting_class(name).__module__ == module

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, Literal
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
-from ordinalkit.core.homes import home
+from ordinalkit.core.homes import lasting_class
 from ordinalkit.core.messages import suggestion
 from ordinalkit.evaluation.parameters import members_first, names_to_set
 from ordinalkit.models.cumulative.pom import POM
@@ -56,10 +55,7 @@ class Entry:
 
     def build(self, order: Any = None, random_state: Any = None, **settings: Any) -> Any:
         """Return a new, unfitted model. `settings` may use a wrapped model's own names."""
-        module, name = home(self.model)
-        model = getattr(import_module(module), name)(
-            **clone(dict(self.fixed), safe=False), order=order
-        )
+        model = lasting_class(self.model)(**clone(dict(self.fixed), safe=False), order=order)
         for key in members_first(settings):
             for full in names_to_set(model, key):
                 model.set_params(**{full: clone(settings[key], safe=False)})

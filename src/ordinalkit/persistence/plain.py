@@ -5,7 +5,6 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ordinalkit.core.costs import is_costs, plain_costs
@@ -30,6 +29,16 @@ def plain_copy(model: Any) -> Any:
 def restored(model: Any) -> Any:
     """Return a model from a file with its dicts whole again."""
     return _rebuilt(model, None, _from_plain, {})
+
+
+def from_attributes(cls: Any, attributes: dict[str, Any]) -> Any:
+    """Return an instance with these attributes, as unpickling would: `__init__` is not called."""
+    instance = cls.__new__(cls)
+    if hasattr(instance, "__setstate__"):
+        instance.__setstate__(attributes)
+    else:
+        vars(instance).update(attributes)
+    return instance
 
 
 def replaced(model: Any, replace: Callable[[Any], Any]) -> Any:
@@ -79,7 +88,8 @@ def _rebuilt(value: Any, attribute: str | None, change: Change, done: dict[Any, 
     key = id(value), None if is_object else attribute
     if key not in done:
         done[key], changed = value, {}
-        known = _library(value) in _KNOWN_LIBRARIES and not isinstance(value, FunctionTransformer)
+        # A FunctionTransformer's `kw_args` go to the user's own function.
+        known = _library(value) in _KNOWN_LIBRARIES and not hasattr(value, "kw_args")
         for place, part in _parts(value):
             within = (place if known else None) if is_object else attribute
             if (new := _rebuilt(part, within, change, done)) is not part:

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 from sklearn.utils import Tags, check_array, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
@@ -36,7 +35,6 @@ class Wrapper(OrdinalClassifier):
 
     #: Whether a member's parameters may name the caller's labels.
     _translates_labels: ClassVar[bool] = False
-    _passes_sparse = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Fit the members.
@@ -136,11 +134,11 @@ class Wrapper(OrdinalClassifier):
             self._passes_sparse = sparse.issparse(X) and all(map(_takes_sparse, templates))
         else:
             check_is_fitted(self)
-        if not hasattr(self, "_passes_frames"):  # format 1: only Pipelines were given frames
-            numeric = not any(isinstance(p, Pipeline) for t in templates for p in _tuned(t))
-        if numeric:
+        if not self._passes_frames:
+            X = numeric_features(self, X, reset=reset)
+        elif numeric:
             numbers = numeric_features(self, X, reset=reset)
-            X = X if hasattr(X, "iloc") and getattr(self, "_passes_frames", False) else numbers
+            X = X if hasattr(X, "iloc") else numbers
         else:
             X = _indexable(X)
             validate_data(self, X, reset=reset, skip_check_array=True)

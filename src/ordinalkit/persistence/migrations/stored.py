@@ -1,11 +1,10 @@
 """The content of an earlier format's file, as the steps of a migration see it."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
-from ordinalkit.core.homes import CLASSES, home
-from ordinalkit.persistence.plain import objects_in, replaced
+from ordinalkit.core.homes import CLASSES, is_lasting, lasting_class
+from ordinalkit.persistence.plain import from_attributes, objects_in, replaced
 
 
 @dataclass(eq=False)
@@ -51,7 +50,7 @@ def _as_stored(value: Any) -> StoredObject | None:
     if isinstance(value, StoredObject):
         return value
     for base in type(value).__mro__:
-        if base.__name__ in CLASSES and base.__module__ == home(base.__name__)[0]:
+        if is_lasting(base.__module__, base.__name__):
             return StoredObject(base.__name__, vars(value))
     return None
 
@@ -61,11 +60,4 @@ def _build(value: Any) -> Any:
         return value
     if value.name not in CLASSES:
         raise LookupError(f"this release has no class {value.name!r}")
-    module, name = home(value.name)
-    cls = getattr(import_module(module), name)
-    instance = cls.__new__(cls)
-    if hasattr(instance, "__setstate__"):
-        instance.__setstate__(value.attributes)
-    else:
-        vars(instance).update(value.attributes)
-    return instance
+    return from_attributes(lasting_class(value.name), value.attributes)

@@ -4,7 +4,7 @@ from ordinalkit.persistence.migrations.stored import StoredFile
 
 #: For each class, what format 1 lacks, with the value that gives the behaviour of the time.
 _ADDED = {
-    "BinaryLogistic": {"fit_intercept": False, "intercept_": 0.0},
+    "BinaryLogistic": {"fit_intercept": False},
     "ELMOP": {"activation": "sigmoid"},
     "MedianBaseline": {"decision": "median"},
     "OrdinalSearchCV": {"strategy": "grid"},
