@@ -1,6 +1,8 @@
 import errno
 import os
+import signal
 import stat
+import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -103,3 +105,35 @@ def test_what_is_in_the_way_is_named_and_left(tmp_path, name, cause):
         write_text(tmp_path / name, "new")
     assert caught.value.filename == str(tmp_path / name)
     assert sorted(os.listdir(tmp_path)) == ["file", "folder", "pipe"]
+
+
+STOPPED_WHILE_WRITING = """
+import signal, sys
+from ordinalkit.core.output.files import atomic_files
+
+number = getattr(signal, sys.argv[2])
+signal.signal(number, signal.SIG_DFL)
+with atomic_files(sys.argv[1], ["a.txt", "new.txt"]) as drafts:
+    for draft in drafts:
+        draft.write_text("new")
+    signal.raise_signal(number)
+"""
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_to_stop_leaves_no_draft(tmp_path, earlier, name):
+    done = subprocess.run([sys.executable, "-c", STOPPED_WHILE_WRITING, tmp_path, name])
+    assert done.returncode == 128 + getattr(signal, name)
+    assert contents(tmp_path) == earlier
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN])
+def test_a_programs_own_handling_of_signals_is_kept(tmp_path, handler):
+    before = signal.signal(signal.SIGTERM, handler)
+    try:
+        with atomic_files(tmp_path, []):
+            assert (signal.getsignal(signal.SIGTERM) == handler) == (handler == signal.SIG_IGN)
+        assert signal.getsignal(signal.SIGTERM) == handler
+    finally:
+        signal.signal(signal.SIGTERM, before)

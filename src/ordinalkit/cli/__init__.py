@@ -7,6 +7,7 @@ import typer
 
 from ordinalkit import __version__
 from ordinalkit.cli.output import guarded, say
+from ordinalkit.core.output.files import unwinding_on_signals
 
 _COMMANDS = (
     "compare",
@@ -51,4 +52,5 @@ for _name in _COMMANDS:
 
 def main() -> None:
     """Run the command that the process was started with."""
-    app(prog_name="ordinalkit")
+    with unwinding_on_signals():
+        app(prog_name="ordinalkit")

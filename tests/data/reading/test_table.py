@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ordinalkit import read_table
 from ordinalkit.data.reading import formats
 from ordinalkit.data.reading.cells import is_date
-from ordinalkit.data.reading.formats.text import MAX_COLUMNS
+from ordinalkit.data.reading.formats.limits import MAX_COLUMNS
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.spelling import number
 from ordinalkit.data.write import write_csv
@@ -87,6 +87,10 @@ def test_a_variant_reads_as_the_clean_file(variant, tmp_path):
         (["≥5", "North", "South"], "utf-8", None),
         (["élevé", "≥5", "満足"], "utf-32", None),
         (["élevé", "≥5", "満足"], "utf-16-le", "utf-16-le"),
+        (["élevé", "≥5", "満足"], "utf-16-be", None),
+        (["São Paulo", "naïve", "✓"], "utf-8", None),
+        (["élevé", "≥5", "満足"], "utf-8-sig", "cp1252"),
+        (["élevé", "≥5", "満足"], "utf-16", "utf-16-le"),
         (["плохо", "хорошо", "отлично"], "utf-8", None),
         (["плохо", "хорошо", "отлично"], "cp1251", "Windows-1251"),
         (["źle", "dobrze", "średnio"], "cp1250", "cp1250"),
@@ -292,7 +296,7 @@ def test_published_tables_read_as_pandas_reads_them(name):
         ('x,y\n1,"a\n2,b\n3,"c"\n', "Row 2 .* quotation mark"),
         ('{"x": [1, 2]}', "JSON"),
         ("<!DOCTYPE html>\n<table>", "HTML"),
-        ("x,y\n1,2\n".encode("utf-16-le"), "encoding='utf-16-le'"),
+        ("答え,y\n1,2\n3,4\n".encode("utf-16-le"), "encoding='utf-16-le'"),
         (b"PK\x03\x04 and no more", "damaged"),
         (bytes(range(256)) * 20, "not a table"),
         ("@relation r\n@attribute x real\n@data\n1,2\n", "Row 4 .* 1 attributes"),

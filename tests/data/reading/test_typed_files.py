@@ -6,7 +6,7 @@ import pytest
 import ordinalkit as ok
 from ordinalkit.core.arguments import as_flag, spell
 from ordinalkit.data.problem import load_problem, open_table
-from ordinalkit.data.reading.formats import typed_files
+from ordinalkit.data.reading.formats import limits
 from tests.cli.commands import succeed
 from tests.data.surveys import ORDER, in_every_format, write
 
@@ -119,7 +119,7 @@ def test_damaged_and_oversized_files_are_refused_by_name(tmp_path, monkeypatch):
         content = files[kind].read_bytes()
         with pytest.raises(ValueError, match=f"{name} file.*Export it again"):
             open_table(write(tmp_path, content[: len(content) * 2 // 3], "cut"))
-    monkeypatch.setattr(typed_files, "MAX_CELLS", 100)
+    monkeypatch.setattr(limits, "MAX_CELLS", 100)
     for kind in ("sav", "parquet"):
         with pytest.raises(ValueError, match="limit is 100 cells"):
             open_table(files[kind])

@@ -3,10 +3,12 @@
 import errno
 import os
 import shutil
+import signal
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from threading import current_thread, main_thread
+from typing import NamedTuple, NoReturn
 from uuid import uuid4
 
 
@@ -24,7 +26,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     permissions. Missing folders are made.
     """
     path = Path(path)
-    with _replacing([(path, ".tmp")], path) as (draft,):
+    with unwinding_on_signals(), _replacing([(path, ".tmp")], path) as (draft,):
         yield draft
 
 
@@ -35,7 +37,8 @@ def atomic_files(folder: str | os.PathLike[str], names: Iterable[str]) -> Iterat
     The block must write every draft. Each has its name's suffix, for writers that go by it.
     """
     paths = [Path(folder, name) for name in names]
-    with _replacing([(path, f".tmp{path.suffix}") for path in paths], Path(folder)) as drafts:
+    suffixed = [(path, f".tmp{path.suffix}") for path in paths]
+    with unwinding_on_signals(), _replacing(suffixed, Path(folder)) as drafts:
         yield drafts
 
 
@@ -48,6 +51,25 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 def holds(path: Path, text: str) -> bool:
     """Say whether a file already is what `write_text` would make it."""
     return path.is_file() and path.read_bytes() == text.encode()
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """Make SIGTERM and SIGHUP raise SystemExit, so that drafts are removed as after Ctrl-C.
+
+    A signal that the program handles or ignores, as under ``nohup``, is left to it.
+    """
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    with ExitStack() as restore:
+        if current_thread() is main_thread():  # no other may set a handler
+            for number in fatal:
+                restore.callback(signal.signal, number, signal.signal(number, _exit))
+        yield
+
+
+def _exit(signal_number: int, _frame: object) -> NoReturn:
+    raise SystemExit(128 + signal_number)
 
 
 @contextmanager

@@ -3,28 +3,28 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ordinalkit.data.reading.rows import Rows
+from ordinalkit.data.reading.grid import Grid
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _ARFF_VALUE = re.compile(rf"(?:^|[,\t])\ *({_QUOTED}|[^,\t]*)")
 
 
-def read_arff(lines: Iterable[str], name: str) -> Rows:
+def read_arff(lines: Iterable[str], name: str) -> Grid:
     """Return the rows, with the attributes' names and levels."""
-    rows = Rows()
-    rows.add(_lines(lines, name, rows))
-    return rows
+    grid = Grid()
+    grid.add(_lines(lines, name, grid))
+    return grid
 
 
-def _lines(lines: Iterable[str], name: str, rows: Rows) -> Iterator[list[str]]:
+def _lines(lines: Iterable[str], name: str, grid: Grid) -> Iterator[list[str]]:
     names: list[str] = []
-    rows.names = names
+    grid.names = names
     in_data = False
     for row, line in enumerate(map(str.strip, lines), start=1):
         values: list[str] = []
         if in_data and line and not line.startswith("%"):
-            values = _sparse_values(line, rows) if line.startswith("{") else _values(line)
+            values = _sparse_values(line, grid) if line.startswith("{") else _values(line)
             if len(values) != len(names):
                 raise ValueError(
                     f"Row {row} of {name} does not fit its {len(names)} attributes. Correct that "
@@ -32,7 +32,7 @@ def _lines(lines: Iterable[str], name: str, rows: Rows) -> Iterator[list[str]]:
                 )
         elif attribute := _ATTRIBUTE.match(line):
             if attribute[2].startswith("{"):
-                rows.levels[len(names)] = _values(attribute[2][1:].rpartition("}")[0])
+                grid.levels[len(names)] = _values(attribute[2][1:].rpartition("}")[0])
             names.append(_unquoted(attribute[1]))
         in_data = in_data or line.lower().startswith("@data")
         yield values
@@ -42,9 +42,9 @@ def _values(line: str) -> list[str]:
     return [_unquoted(value.strip()) for value in _ARFF_VALUE.findall(line.replace(",\t", ","))]
 
 
-def _sparse_values(line: str, rows: Rows) -> list[str]:
+def _sparse_values(line: str, grid: Grid) -> list[str]:
     """Spell out a row of ``{index value, ...}``; the rest are 0, or a column's first level."""
-    values = [rows.levels.get(column, ["0"])[0] for column in range(len(rows.names or ()))]
+    values = [grid.levels.get(column, ["0"])[0] for column in range(len(grid.names or ()))]
     for column, value in re.findall(rf"(\d+)\s+({_QUOTED}|[^,}}]*)", line):
         if int(column) >= len(values) or line.count("{") > 1:
             return []

@@ -1,33 +1,27 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import zipfile
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError
 
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.cells import spelt
-from ordinalkit.data.reading.rows import FORMATS, Rows
+from ordinalkit.data.reading.formats.limits import MAX_UNPACKED_BYTES
+from ordinalkit.data.reading.formats.sheet_xml import Place, merged_in_ods, uncomputed_formulas
+from ordinalkit.data.reading.grid import FORMATS, Grid
 from ordinalkit.data.spelling import key
 
-MAX_UNPACKED_BYTES = 2_000_000_000
-_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
-
-def read_workbook(content: bytes, name: str, wanted: str | int | None) -> Rows:
+def read_workbook(content: bytes, name: str, wanted: str | int | None) -> Grid:
     """Read the sheet that is wanted, or else the first large one."""
     import python_calamine as calamine
 
     try:
-        parts = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
-        if parts and sum(part.file_size for part in parts.infolist()) > MAX_UNPACKED_BYTES:
-            raise ValueError(
-                f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**9} GB. "
-                "Save the sheet as CSV."
-            )
+        parts = _zipped_parts(content, name)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         visible = [
             sheet.name
@@ -36,61 +30,77 @@ def read_workbook(content: bytes, name: str, wanted: str | int | None) -> Rows:
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
         names = visible if wanted is None else [_sheet_name(book.sheet_names, wanted, name)]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        return _read_sheet(list(map(book.get_sheet_by_name, names)), parts)
+    except (calamine.CalamineError, BadZipFile, ParseError, ZlibError) as error:
         if "limit" in str(error):
             remedy = advice("Delete any cell far from the rest, or name another with `sheet`.")
             raise ValueError(f"A sheet of {name} is too large ({error}). " + remedy) from None
         raise ValueError(
             f"{name} is damaged, has a password, or is not a workbook ({error}). {FORMATS}"
         ) from None
+
+
+def _zipped_parts(content: bytes, name: str) -> ZipFile | None:
+    """Open a workbook as the archive that it is, in every format but .xls."""
+    if not content.startswith(b"PK"):
+        return None
+    parts = ZipFile(io.BytesIO(content))
+    if sum(part.file_size for part in parts.infolist()) > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**9} GB. "
+            "Save the sheet as CSV."
+        )
+    return parts
+
+
+def _read_sheet(sheets: list[Any], parts: ZipFile | None) -> Grid:
+    """Read the first of some sheets that is large. Notes and code books are much smaller."""
+    uncomputed = {s.name: uncomputed_formulas(parts, s.name) if parts else [] for s in sheets}
+    sheets = [sheet for sheet in sheets if sheet.height or uncomputed[sheet.name]]
     if not sheets:
-        return Rows()
-    # Notes and code books are much smaller than the data.
-    sizes = [_size(sheet) if len(sheets) > 1 else 1 for sheet in sheets]
-    sheet = next(
-        sheet
-        for sheet, size in zip(sheets, sizes, strict=True)
-        if 3 * size >= max(sizes) + (size > 0)
-    )
-    values, merged = sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges
-    if parts and "content.xml" in parts.namelist():
-        merged = list(_merged_in_ods(parts.read("content.xml"), sheet.name))
-    for (top, left), (bottom, _) in merged or ():
+        return Grid()
+    sheet, notices = sheets[0], []
+    if len(sheets) > 1:
+        sizes = [max(_size(each), len(uncomputed[each.name])) for each in sheets]
+        sheet = sheets[next((i for i, size in enumerate(sizes) if 3 * size > max(sizes)), 0)]
+        others = listing(other.name for other in sheets if other is not sheet)
+        another = advice("Use `sheet` for another: ")
+        notices.append(f"Read the sheet {sheet.name!r}. " + another + others + ".")
+    values = sheet.to_python(skip_empty_area=False)
+    merged = sheet.merged_cell_ranges or (merged_in_ods(parts, sheet.name) if parts else ())
+    _mark(values, uncomputed[sheet.name])
+    for (top, left), (bottom, _) in merged:
         for row in values[top + 1 : bottom + 1]:
             row[left : left + 1] = values[top][left : left + 1]
-    rows = Rows()
-    rows.add(list(map(_text, row)) for row in values)
-    rows.stored = set(map(_text, {v for row in values for v in row if type(v) in (int, float)}))
-    if others := [other.name for other in sheets if other is not sheet]:
-        another = advice("Use `sheet` for another: ") + listing(others)
-        rows.notices.append(f"Read the sheet {sheet.name!r}. " + another + ".")
-    return rows
+    grid = Grid()
+    grid.add(list(map(_text, row)) for row in values)
+    grid.stored = set(map(_text, {v for row in values for v in row if type(v) in (int, float)}))
+    grid.notices = notices
+    for row_place, column in uncomputed[sheet.name]:
+        grid.uncomputed.setdefault(column, []).append(row_place)
+    return grid
+
+
+def _mark(values: list[list[Any]], uncomputed: list[Place]) -> None:
+    """Put a missing value in these cells, so that no row or column of them is taken for blank."""
+    if not uncomputed:
+        return
+    height = max(row for row, _ in uncomputed) + 1
+    width = max(column for _, column in uncomputed) + 1
+    values += [[] for _ in range(height - len(values))]
+    width = max(width, len(values[0]))
+    for cells in values:
+        cells += [""] * (width - len(cells))
+    for row, column in uncomputed:
+        values[row][column] = "#N/A"
 
 
 def _size(sheet: Any) -> int:
     """Multiply the rows and the columns that hold anything."""
+    if not sheet.height:
+        return 0
     filled = [{i for i, cell in enumerate(row) if cell != ""} for row in sheet.iter_rows()]
     return sum(map(bool, filled)) * len(set().union(*filled))
-
-
-def _merged_in_ods(content: bytes, sheet: str) -> Iterator[Any]:
-    """Yield the corners of cells merged down a column, which calamine gives only for Excel."""
-    tables = ElementTree.fromstring(content if b"rows-spanned" in content else b"<none/>")
-    top = 0
-    for row in (
-        r
-        for t in tables.iter(f"{_ODS}table")
-        if t.get(f"{_ODS}name") == sheet
-        for r in t.iter(f"{_ODS}table-row")
-    ):
-        left = 0
-        for cell in row:
-            bottom = top + int(cell.get(f"{_ODS}number-rows-spanned", 1)) - 1
-            width = int(cell.get(f"{_ODS}number-columns-repeated", 1))
-            yield from (((top, i), (bottom, i)) for i in range(left, left + width * (bottom > top)))
-            left += width
-        top += int(row.get(f"{_ODS}number-rows-repeated", 1))
 
 
 def _sheet_name(names: list[str], wanted: str | int, file: str) -> str:

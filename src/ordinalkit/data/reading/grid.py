@@ -1,0 +1,96 @@
+"""A file's cells before the table is found among them, kept in blocks of Arrow arrays."""
+
+from collections.abc import Iterable, Set
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ordinalkit.core.types import Ints
+from ordinalkit.data.reading.strings import is_filled
+
+FORMATS = "Give a CSV, TSV, ARFF, SPSS, Stata, SAS, Parquet or Feather file, or a workbook."
+
+
+class Block(NamedTuple):
+    """Some rows: their columns as Arrow arrays, and how many cells each row has."""
+
+    columns: list[Any]
+    widths: Ints
+
+
+class Grid:
+    """Rows of text, with null for an empty cell. Row i is the one that a spreadsheet numbers i + 1.
+
+    Attributes
+    ----------
+    names, levels
+        What an ARFF file declares: its columns' names, and the levels of the nominal ones.
+    stored : set of str
+        The spellings of a workbook's numbers.
+    uncomputed : dict
+        For each column of a workbook, the rows whose formulas have no stored value.
+    """
+
+    def __init__(self, separator: str | None = None) -> None:
+        self.separator = separator
+        self.names: list[str] | None = None
+        self.levels: dict[int, list[str]] = {}
+        self.stored: Set[str] = frozenset()
+        self.uncomputed: dict[int, list[int]] = {}
+        self.notices: list[str] = []
+        self.blocks: list[Block] = []
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, blank ones included."""
+        return sum(len(block.widths) for block in self.blocks)
+
+    def add(self, rows: Iterable[list[str]]) -> None:
+        """Append rows of any lengths."""
+        rows = iter(rows)
+        while some := list(islice(rows, 1000)):
+            columns = [
+                pa.array([c or None for c in cells], "string") for cells in zip_longest(*some)
+            ]
+            self.blocks.append(Block(columns, np.array([*map(len, some)], dtype=np.int32)))
+
+    def add_batch(self, batch: Any) -> None:
+        """Append an Arrow record batch of text."""
+        self.blocks.append(Block(batch.columns, np.full(len(batch), batch.num_columns, np.int32)))
+
+    def extents(self) -> tuple[Ints, Ints]:
+        """Return each row's number of cells, and the number up to its last filled one."""
+        if not self.blocks:
+            return np.zeros(0, np.intp), np.zeros(0, np.intp)
+        widths = [block.widths for block in self.blocks]
+        return np.concatenate(widths), np.concatenate([*map(_filled_widths, self.blocks)])
+
+    def take(self, places: Ints) -> list[list[str]]:
+        """Return a few rows, whose places are in rising order."""
+        rows, start = [], 0
+        for columns, widths in self.blocks:
+            own = places[(places >= start) & (places < start + len(widths))] - start
+            if len(own):
+                cells = [column.take(own).to_pylist() for column in columns]
+                for i, width in enumerate(widths[own]):
+                    rows.append([column[i] or "" for column in cells[:width]])
+            start += len(widths)
+        return rows
+
+    def column(self, i: int) -> Any:
+        """Return a column's cells, with blanks for the rows that are too short."""
+        return pa.chunked_array(
+            columns[i] if i < len(columns) else pa.nulls(len(widths), "string")
+            for columns, widths in self.blocks
+        )
+
+
+def _filled_widths(block: Block) -> Ints:
+    found = np.zeros(len(block.widths), dtype=np.int32)
+    for width in range(len(block.columns), 0, -1):
+        found[(found == 0) & is_filled(block.columns[width - 1])] = width
+        if found.all():
+            break
+    return found
