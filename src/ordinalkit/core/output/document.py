@@ -155,20 +155,10 @@ def printable(text: str) -> str:
     return terminal.printable(text).replace("\n", r"\n").replace("\t", r"\t")
 
 
-def _rows(table: Table, width: int) -> Iterator[str]:
-    from rich.cells import cell_len
-
-    rows = [table.header, *([cell.text for cell in row] for row in table.rows)]
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)][1:]
-    room = max(width - sum(widths), 12)
-    room = max((cell_len(row[0]) for row in rows if cell_len(row[0]) <= room), default=0)
-    for name, *cells in rows:
-        if cell_len(name) > room:
-            yield fill(name, width, indent="  ")
-            name = ""
-        padded = (" " * (w - cell_len(cell)) + cell for cell, w in zip(cells, widths, strict=True))
-        yield (name + " " * (room - cell_len(name)) + "".join(padded)).rstrip()
+def _rows(table: Table, width: int) -> list[str]:
+    header = [printable(name) for name in table.header]
+    rows = ([printable(cell.text) for cell in row] for row in table.rows)
+    return terminal.aligned(header, rows, "<".ljust(len(header), ">"), rule=False, width=width)
 
 
 def _latex_tables(table: Table) -> Iterator[str]:
