@@ -7,7 +7,7 @@ import pytest
 from ordinalkit import datasets, metrics
 from ordinalkit.cli.options import split
 from ordinalkit.core.arguments import as_flag, spell
-from ordinalkit.data.problem import load_problem
+from ordinalkit.evaluation.posing import load_problem
 from tests.data.surveys import ORDER, survey, write
 
 
@@ -30,26 +30,18 @@ def test_unusable_columns_are_left_out_with_their_reasons(tmp_path):
         store_id=np.resize([7, 30, 12], 60),
     )
     problem = problem_of(tmp_path, table, target="Satisfaction ", order=ORDER)
-    assert list(problem.X) == ["age", "income", "region", "pain", "store_id"]
+    assert list(problem.X) == ["visit", "age", "income", "region", "pain", "birth_date", "store_id"]
     assert problem.X.store_id.cat.categories.tolist() == ["7", "12", "30"]
     assert "None" in problem.X.pain.cat.categories
     assert problem.left_out == {
         "id": "an identifier",
-        "visit": "dates or times",
         "comment": "free text",
         "email": "an identifier",
         "respondent": "an identifier",
-        "birth_date": "dates or times",
         "country": "the same in every row",
         "nothing": "empty",
     }
     assert "'comment' (free text)" in " ".join(problem.notices)
-
-
-def test_numbers_that_may_be_dates_are_pointed_out(tmp_path):
-    problem = problem_of(tmp_path, survey().assign(visit=45294 + 5 * np.arange(60)), order=ORDER)
-    assert "visit" in problem.X
-    assert "Read 'visit' as numbers. If they are a spreadsheet's dates" in " ".join(problem.notices)
 
 
 def test_a_folder_is_not_a_table(tmp_path):
@@ -60,7 +52,9 @@ def test_a_folder_is_not_a_table(tmp_path):
 def test_options_choose_the_columns(tmp_path):
     table = survey().astype({"income": object})
     table.loc[3, "income"] = "a lot"
-    dropped = problem_of(tmp_path, table, order=ORDER, drop=["INCOME"], categorical=["age"])
+    dropped = problem_of(
+        tmp_path, table, order=ORDER, drop=["INCOME", "visit"], categorical=["age"]
+    )
     assert dropped.X.dtypes.astype(str).to_dict() == dict.fromkeys(
         ["age", "region", "pain"], "category"
     )

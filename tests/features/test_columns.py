@@ -1,4 +1,3 @@
-import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from ordinalkit.features.columns import PrepareColumns
 from tests.data.surveys import survey
 
-X = survey()[["age", "income", "region", "pain"]]
+X = survey()[["age", "income", "region", "pain"]].replace({"None": "Back", "Mild": "Head"})
 
 
 @parametrize_with_checks([PrepareColumns()])
@@ -63,9 +62,16 @@ def test_columns_that_a_fold_leaves_constant_or_empty_give_zeros():
     assert PrepareColumns().fit_transform(table).to_numpy().tolist() == [[0, 0]] * 3
 
 
-def test_reordered_columns_are_refused():
-    with pytest.raises(ValueError, match="same order"):
-        PrepareColumns().fit(X).transform(X.iloc[:, ::-1])
+def test_new_rows_are_matched_by_name():
+    prepare = PrepareColumns().fit(X)
+    for rows in (
+        X.iloc[:, ::-1].assign(extra="x"),
+        X.to_dict("records"),
+        X.rename(columns=str.upper),
+    ):
+        pd.testing.assert_frame_equal(prepare.transform(rows), prepare.transform(X))
+    with pytest.raises(ValueError, match="lacks columns that the model needs: 'age'"):
+        prepare.transform(X.drop(columns="age"))
 
 
 DAYS = np.append(np.arange(19_000.0, 19_019), np.nan)
@@ -98,21 +104,15 @@ def test_dates_and_boxed_numbers_are_one_column_of_numbers(column):
 def test_a_column_keeps_its_kind_after_the_fit():
     with pytest.raises(ValueError, match="'x' must hold numbers, as in the fit"):
         PrepareColumns().fit(pd.DataFrame({"x": DAYS})).transform(pd.DataFrame({"x": DATES}))
-    with pytest.raises(ValueError, match="'x' must hold dates or durations"):
-        PrepareColumns().fit(pd.DataFrame({"x": DATES})).transform(pd.DataFrame({"x": ["May"]}))
+    dated = PrepareColumns().fit(pd.DataFrame({"x": DATES}))
+    for cells in ["May"], [1_700_000_000_000], [2024]:
+        with pytest.raises(ValueError, match="which is not a date"):
+            dated.transform(pd.DataFrame({"x": cells}))
+    as_text = pd.DataFrame({"x": DATES.dt.strftime("%Y-%m-%dT%H:%M:%SZ")})
+    pd.testing.assert_frame_equal(dated.transform(as_text), dated.transform(DATES.to_frame("x")))
 
 
-@pytest.mark.parametrize(
-    ("cells", "remedy"),
-    [
-        (DAYS.astype(str), "numeric"),
-        ([*DAYS[:-1], "?"], "numeric"),
-        (DATES.astype(str), "datetime"),
-    ],
-)
-def test_text_that_spells_measurements_is_pointed_out(cells, remedy):
-    frame = pd.DataFrame({"x": cells})
-    with pytest.warns(UserWarning, match=f"'x' is taken as categories.*pd.to_{remedy}"):
-        PrepareColumns().fit(frame)
-    with warnings.catch_warnings(action="error"):
-        PrepareColumns().fit(frame.astype("category"))
+@pytest.mark.parametrize("cells", [DAYS.astype(str), [*DAYS[:-1], "?"], DATES.astype(str)])
+def test_text_that_spells_measurements_is_read_as_in_a_file(cells):
+    prepare = PrepareColumns(standardize=False, fill=False)
+    np.testing.assert_array_equal(prepare.fit_transform(pd.DataFrame({"x": cells})), DAYS[:, None])

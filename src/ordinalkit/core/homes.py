@@ -21,7 +21,6 @@ INTERNAL = {
     "Scaling": "evaluation.auto.features",
     "Scorer": "metrics",
     "Standardize": "features.standardize",
-    "TableFeatures": "evaluation.auto.features",
 }
 
 CLASSES = frozenset(name for name in [*_PACKAGE.__all__, *INTERNAL] if name[0].isupper())

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Number(NamedTuple):
@@ -17,9 +17,6 @@ class Number(NamedTuple):
     comma: float | None
     unit: str = ""
 
-
-#: The category that a check box has where it is not ticked.
-BLANK = "(blank)"
 
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\ufeff]")
 _LOOKALIKES = str.maketrans("−–—‐’‘", "----''")
@@ -104,8 +101,3 @@ def places(labels: Iterable[object], levels: Sequence[object]) -> list[int]:
 def _value(label: object) -> float | None:
     found = number(str(label))
     return found and (found.comma if found.point is None else found.point)
-
-
-def is_check_box(categories: Any) -> bool:
-    """Tell whether a column with these categories has only its blanks to tell rows apart."""
-    return sum(category != BLANK for category in categories) == 1

@@ -8,69 +8,90 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import NEXT, argument
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.advice import advice
-from ordinalkit.data.answers import likely_order, non_answers, stray_codes
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.scales import contradicts_meaning, natural_order, pair_order
 from ordinalkit.data.spelling import tidy
 
 MAX_LEVELS = 100
 MAX_SPAN = 200
+
+_SIGNIFICANT_DIGITS = 13
 
 _MEASUREMENT = advice("cut it into grades with `bins`, such as `bins=5`.")
 ANOTHER_TARGET = advice("Name another column with `target` or, if this one is a measurement, ")
 ANOTHER_TARGET += _MEASUREMENT
 
 
-def read_target(table: Table, name: str, order: Sequence[Any] | None) -> pd.Categorical:
+def read_target(
+    table: Table, name: str, order: Sequence[Any] | None, *, for_effects: bool = False
+) -> pd.Categorical:
     """Return a column as an ordered Categorical, with NaN where a row has no label.
 
     With no `order`, whole numbers are levels that lie their difference apart, so those that the
-    column skips are categories too.
+    column skips are categories too. The signs of effects depend on which of two labels is the
+    higher, so `for_effects` that is never guessed.
     """
     column = table.columns[name]
     if order is not None:
         levels = _typed(order)
-    elif (own := column.own_order()) is not None:
-        check_level_count(min(len(own), 2), name)
-        levels = own if isinstance(own[0], bool) else _typed(own)
-    elif column.is_numeric():
-        remedy = advice("Correct or empty that cell, list every level with `order`, or name it in ")
-        return _whole_numbers(table, table.numbers(name, remedy + advice("`missing`.")), name)
+        table.omit_non_answers(name, "order", but=column.labelled(levels))
+        return _graded(ranks_among(column, levels), levels)
+    table.omit_non_answers(name, "order")
+    if column.own_order() is None and column.is_numeric():
+        return _whole_numbers(table, target_numbers(table, name), name)
+    levels = _own_levels(table, name, for_effects)
+    return _graded(ranks_among(column, levels), levels)
+
+
+def target_numbers(table: Table, name: str) -> Floats:
+    """Read a target of numbers. Those that differ only by rounding error are one level."""
+    table.omit_non_answers(name, "order")
+    remedy = "Correct or empty that cell, list every level with `order`, or name it in `missing`."
+    values = table.numbers(name, advice(remedy))
+    table.refuse_stray_codes(name, values)
+    largest = np.nanmax(np.abs(values), initial=0)
+    if np.array_equal(values, np.round(values), equal_nan=True):
+        return values
+    return np.round(values, _SIGNIFICANT_DIGITS - int(np.ceil(np.log10(largest))))
+
+
+def _own_levels(table: Table, name: str, for_effects: bool) -> list[Any]:
+    """Return the levels of a target of labels: in their declared order, or a pair's usual one."""
+    column = table.columns[name]
+    if (levels := column.own_order()) is not None:
+        check_level_count(min(len(levels), 2), name)
+        if isinstance(levels[0], bool):
+            return levels
     else:
-        levels = _text_levels(table, name)
-        table.notices.append(
-            f"Took the order {' < '.join(levels)}. " + advice("Use `order` for another.")
-        )
-    y = _graded(ranks_among(column, levels), levels)
-    if order is None and (strays := non_answers(y.unique().dropna())):
-        table.notices.append(_no_answer(name, strays))
-    return y
+        labels = table.categories(name).categories.tolist()
+        check_level_count(len(labels), name)
+        if (levels := column.scale(labels)) is None:
+            levels = natural_order(labels)
+            if len(levels) > 2:
+                raise _order_needed(
+                    f"The labels of {name!r} are text, so their order is unknown", levels
+                )
+            if for_effects and pair_order(levels) is None:
+                cause = f"The signs of effects depend on which label of {name!r} is the higher"
+                raise _order_needed(cause, levels)
+            table.notices.append(
+                f"Took the order {' < '.join(levels)}. " + advice("Use `order` for another.")
+            )
+    if contradicts_meaning(levels):
+        cause = f"{name!r} is declared in the order {listing(levels)}, which is no ranking"
+        raise _order_needed(cause, natural_order(levels))
+    return levels if column.own_order() is None else _typed(levels)
 
 
-def _text_levels(table: Table, name: str) -> list[str]:
-    column, labels = table.columns[name], list(table.categories(name).categories)
-    check_level_count(len(labels), name)
-    if scale := column.scale(labels):
-        return scale
-    if len(labels) == 2:
-        return likely_order(labels)
-    strays = non_answers(labels)[: len(labels) - 2]
-    options = argument("order", likely_order([label for label in labels if label not in strays]))
-    raise ValueError(
-        f"The labels of {name!r} are text, so their order is unknown. Add this option, "
-        "with the labels arranged from lowest to highest:\n\n  "
-        + (argument("missing", {name: strays}) + NEXT + options if strays else options)
-    )
-
-
-def _no_answer(name: str, strays: list[Any]) -> str:
-    return (
-        f"The scale of {name!r} takes in {listing(strays)}. If that means no answer, add "
-        + argument("missing", {name: strays})
+def _order_needed(cause: str, levels: list[Any]) -> ValueError:
+    return ValueError(
+        f"{cause}. Add this option, with the labels arranged from lowest to highest:\n\n  "
+        + argument("order", levels)
     )
 
 
@@ -171,13 +192,10 @@ def _whole_numbers(table: Table, values: Floats, name: str) -> pd.Categorical:
             message += " If these are the levels of a scale, add:\n\n  " + argument("order", labels)
         raise ValueError(message)
     levels = [int(value) for value in seen]
-    named = table.columns[name].non_answer_codes()
-    if strays := sorted({*stray_codes(levels), *named} & set(levels)):
-        table.notices.append(_no_answer(name, strays))
     if levels[-1] - levels[0] >= MAX_SPAN:
         table.notices.append(
             f"The levels {listing(levels)} lie far apart, so errors count steps from one level to "
-            + advice("the next. If one of them is a code for no answer, name it in `missing`.")
+            "the next."
         )
     elif levels[-1] - levels[0] >= len(levels):
         table.notices.append(

@@ -1,53 +1,74 @@
 """Turn a table's columns into a model's features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.messages import listing
+from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.core.weights import check_weights
-from ordinalkit.data.spelling import BLANK, is_check_box, places
-from ordinalkit.features.measures import as_days, holds_fractions, holds_times, warn_if_spelt
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.rows import check_groups
+from ordinalkit.data.schema import ColumnSchema, Schema
+from ordinalkit.features.base import Encoder, Learnt, Training
+from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
+from ordinalkit.features.inferring import read_by_schema
+from ordinalkit.features.kinds import KINDS
+from ordinalkit.features.kinds.empty import Zero
+from ordinalkit.features.packing import pack, unpack
+
+#: The `min_frequency` of the automatic models, whose files then hold no value of one or two rows.
+SHARED_BY = 3
 
 
 class PrepareColumns(TransformerMixin, BaseEstimator):
-    """Fill blanks, standardize numbers, and give each category a column of 0 and 1.
+    """Turn a table's columns into numbers: fill blanks, standardize, and encode the rest.
 
-    A blank becomes the training rows' median or commonest category, and so does a category that
-    they lack. In a column of one category, such as a check box, the blanks are a second one. An
-    array is taken as numbers; in a DataFrame of pandas, Polars or Arrow, each column's dtype
-    decides, and dates and durations become days. A Categorical's columns come in the order of its
-    categories, and those of plain text in sorted order.
+    A frame's columns are judged as the commands judge a file's, and new rows are matched to them
+    by name. An array is taken as numbers.
+
+    A number is standardized, after its tails are drawn in if they are heavy. A category gets a
+    column of 0 and 1 for each level, and an ordered one also its position. A date gives its trend
+    and its cycles, and a duration its length. A blank becomes the training rows' median or
+    commonest category, and an unseen category an average of the others. Identifiers are left out.
+    With `y`, a column of very many categories gives held-out scores instead.
 
     Parameters
     ----------
     standardize : bool
         Whether to centre each numeric column and divide it by its standard deviation.
     baseline : bool
-        Whether each first category goes without a column, so that effects are relative to it.
+        Whether to give only features whose coefficients can be read. Each first category then goes
+        without a column, so that effects are relative to it.
     fill : bool
         If false, a blank stays NaN in each of its column's features, for a model that takes blanks.
     keep_names : bool
         Whether named columns give a pandas DataFrame, so that the next step of a Pipeline knows
         the names. If false the result is an array, unless ``set_output`` asks for a frame.
+    min_frequency : int
+        A category with fewer rows counts as unseen, and is not stored.
+    kinds : dict, optional
+        The kind of some columns, in place of the one that their values suggest: "number",
+        "category", "ordered category", "check box", "date", "duration", "text", or "identifier",
+        which leaves a column out.
+    missing : list, or dict from a column to a list, optional
+        More cells that mean no answer, as in `read_table`.
+    order : list, optional
+        The labels of `y` from lowest to highest, if they are text.
 
     Attributes
     ----------
+    schema_ : mapping
+        For each column that is used, by name: its ``kind``, ``levels``, ``range`` and codes.
     categories_ : list
-        For each input column, its categories, or None if it holds numbers.
-    fill_ : float array
-        Each column's median, or the position of its commonest category.
-    center_, scale_ : float array
-        What is subtracted from each numeric column, and what it is divided by.
+        For each input column, its categories, or None if it has none.
     """
-
-    _timed: Sequence[int] = ()  # the columns of dates and durations
 
     def __init__(
         self,
@@ -56,53 +77,64 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         baseline: bool = False,
         fill: bool = True,
         keep_names: bool = True,
+        min_frequency: int = 1,
+        kinds: Mapping[str, str] | None = None,
+        missing: Any = None,
+        order: Any = None,
     ) -> None:
         self.standardize = standardize
         self.baseline = baseline
         self.fill = fill
         self.keep_names = keep_names
+        self.min_frequency = min_frequency
+        self.kinds = kinds
+        self.missing = missing
+        self.order = order
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn the fills, scales and categories, as if each row came `sample_weight` times."""
-        columns = self._columns(X, reset=True)
-        weights = check_weights(sample_weight, len(columns[0]))
-        self.categories_: list[list[Any] | None] = [None] * len(columns)
-        self.fill_, self.center_ = np.zeros(len(columns)), np.zeros(len(columns))
-        self.scale_, timed = np.ones(len(columns)), []
-        for i, column in enumerate(columns):
-            if pd.api.types.is_numeric_dtype(column.dtype) or holds_fractions(column):
-                self._fit_numbers(i, _floats(column), weights)
-            elif holds_times(column):
-                timed.append(i)
-                self._fit_numbers(i, _floats(as_days(column)), weights)
-            else:
-                self._fit_categories(i, values := pd.Categorical(column), weights)
-                warn_if_spelt(column, values.categories)
-        self._timed = timed
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn each column's features, as if each row came `sample_weight` times."""
+        self._fit(X, y, sample_weight, groups)
         return self
+
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Any:
+        """Fit, and return the features. No row's scores come from its own label, or its group's."""
+        columns, n_rows, held_out = self._fit(X, y, sample_weight, groups)
+        return self._as_given(self._features(columns, n_rows, held_out), X)
 
     def transform(self, X: Any) -> Any:
         """Return the features, with each column's in that column's place."""
         check_is_fitted(self)
-        columns = self._columns(X, reset=False)
-        ends = np.cumsum([len(names) for names in self._names(None)])
-        features = np.empty((len(columns[0]), ends[-1]))
-        for i, (column, block) in enumerate(zip(columns, np.hsplit(features, ends), strict=False)):
-            if (categories := self.categories_[i]) is None:
-                values = _days(column) if i in self._timed else _floats(column)
-                if self.fill:
-                    values = np.where(np.isnan(values), self.fill_[i], values)
-                block[:, 0] = (values - self.center_[i]) / self.scale_[i]
-            else:
-                codes = category_codes(column, categories)
-                filled = np.where(codes < 0, self.fill_[i], codes)
-                block[:] = filled[:, None] == np.arange(int(self.baseline), len(categories))
-                if not self.fill and categories[:1] != [BLANK]:
-                    block[codes < 0] = np.nan
-        if not (self.keep_names and hasattr(self, "feature_names_in_")):
-            return features
-        index = getattr(columns[0], "index", None)
-        return pd.DataFrame(features, index, self.get_feature_names_out(), copy=False)
+        frame = as_frame(X)
+        if frame is None and all(column.kind == "number" for column in self.schema_.values()):
+            columns, n_rows = self._array_columns(X, reset=False)
+        else:
+            values = new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
+            columns, n_rows = _arrays(values), len(values)
+        return self._as_given(self._features(columns, n_rows, {}), X)
+
+    def read_rows(self, table: Table) -> pd.DataFrame:
+        """Return a table's columns as they were read in the fit, and note what the fit lacked."""
+        values = read_by_schema(table, self.schema_)
+        noted = set()
+        for encoder in self._encoders:
+            if encoder.column in values and encoder.column not in noted:
+                noted.add(encoder.column)
+                cells = values[encoder.column]
+                if (unseen := encoder.unseen(cells.array)).any():
+                    table.notices.append(
+                        f"The column {encoder.column!r} has categories that are unseen in "
+                        f"training, or too rare there: {listing(cells[unseen].unique())}. They "
+                        f"count as an average of the others, in {unseen.sum():,} of the rows."
+                    )
+        return values
+
+    @property
+    def categories_(self) -> list[list[Any] | None]:
+        """For each input column, its categories, or None if it has none."""
+        levels = {name: column.levels for name, column in self.schema_.items()}
+        return [levels.get(name) or None for name in input_names(self)]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the features' names: a numeric column's own, and "column=category"."""
@@ -110,54 +142,108 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     def features_by_column(self) -> dict[str, list[str]]:
         """Return the names of the features that each input column gives."""
-        return dict(zip(self._input_names(None), self._names(None), strict=True))
+        check_is_fitted(self)
+        features: dict[str, list[str]] = {name: [] for name in input_names(self)}
+        for encoder, names in zip(self._encoders, self._names(None), strict=True):
+            features[encoder.column] += names
+        return features
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> tuple[dict[str, Any], int, dict[int, tuple[Ints, Floats]]]:
+        """Return the columns' values, the number of rows, and the encoders' held-out scores."""
+        if (frame := as_frame(X)) is None:
+            columns, n_rows = self._array_columns(X, reset=True)
+            schema = Schema(ColumnSchema(name, "number") for name in columns)
+        else:
+            schema, values = judged(self, frame, self.kinds, self.missing)
+            columns, n_rows = _arrays(values), len(frame)
+        weights = check_weights(sample_weight, n_rows)
+        kept = np.flatnonzero(weights)
+        needs_labels = any(column.kind != "number" for column in schema.used.values())
+        training = self._training(y if needs_labels else None, weights, groups, kept)
+
+        learnt: list[Learnt] = []
+        for place, (name, column) in enumerate(schema.items()):
+            if name in columns:
+                cells = columns[name] if len(kept) == n_rows else columns[name][kept]
+                learnt += KINDS[column.kind].encoders(column, cells, training)
+            elif (
+                column.kind == "empty"
+                and frame is not None
+                and frame.dtypes.iloc[place].kind in "iuf"
+            ):
+                learnt.append(Learnt(Zero(name)))
+        self._encoders = [each.encoder for each in learnt]
+        self.schema_ = _narrowed(schema, self._encoders)
+        held_out = {
+            place: (kept, each.held_out)
+            for place, each in enumerate(learnt)
+            if each.held_out is not None
+        }
+        return columns, n_rows, held_out
+
+    def _training(self, y: Any, weights: Floats, groups: Any, kept: Ints) -> Training:
+        ranks, ranked = (None, False) if y is None else _ranks(y, self.order)
+        groups = check_groups(groups, len(weights))
+        return Training(
+            weights[kept],
+            None if ranks is None else ranks[kept],
+            ranked,
+            np.arange(len(kept)) if groups is None else groups[kept],
+            self.standardize,
+            self.baseline,
+            self.fill,
+            self.min_frequency,
+        )
+
+    def _array_columns(self, X: Any, *, reset: bool) -> tuple[dict[str, Any], int]:
+        X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+        return dict(zip(input_names(self), X.T, strict=True)), len(X)
+
+    def _features(
+        self, columns: dict[str, Any], n_rows: int, held_out: dict[int, tuple[Ints, Floats]]
+    ) -> Floats:
+        ends = np.cumsum([0, *(len(encoder.names()) for encoder in self._encoders)])
+        features = np.zeros((n_rows, ends[-1]))
+        for place, encoder in enumerate(self._encoders):
+            block = features[:, ends[place] : ends[place + 1]]
+            rows, scores = held_out.get(place, ((), None))
+            if len(rows) < n_rows and not isinstance(encoder, Zero):
+                block[:] = encoder.encode(columns[encoder.column])
+            if scores is not None:
+                block[rows] = scores
+        return features
+
+    def _as_given(self, features: Floats, X: Any) -> Any:
+        if not (self.keep_names and hasattr(self, "feature_names_in_")):
+            return features
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(features, index, self.get_feature_names_out(), copy=False)
 
     def _names(self, input_features: Any) -> list[list[str]]:
+        """Return each encoder's names, numbered if need be: "site=q" may also be a column's."""
         check_is_fitted(self)
-        columns = self._input_names(input_features)
-        taken = {n for n, levels in zip(columns, self.categories_, strict=True) if levels is None}
-        return [
-            [name]
-            if levels is None
-            else [_unused(f"{name}={level}", taken) for level in levels[int(self.baseline) :]]
-            for name, levels in zip(columns, self.categories_, strict=True)
-        ]
+        own = input_names(self)
+        given = dict(zip(own, own if input_features is None else input_features, strict=True))
+        taken, names = set(given.values()), []
+        for encoder in self._encoders:
+            column = given[encoder.column]
+            endings = (name.removeprefix(encoder.column) for name in encoder.names())
+            names.append([_unused(column + end, taken) if end else column for end in endings])
+        return names
 
-    def _input_names(self, given: Any) -> list[str]:
-        numbered = [f"x{i}" for i in range(self.n_features_in_)]
-        return list(getattr(self, "feature_names_in_", numbered) if given is None else given)
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "schema_" in state:
+            state["_packed"] = pack(state.pop("schema_"), state.pop("_encoders"))
+        return state
 
-    def _columns(self, X: Any, *, reset: bool) -> list[Any]:
-        X = as_pandas(X)
-        if isinstance(X, pd.DataFrame):
-            check_frame(self, X, reset=reset)
-            return [column for _, column in X.items()]
-        X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
-        return list(X.T)
-
-    def _fit_categories(self, i: int, values: pd.Categorical, weights: Floats) -> None:
-        totals = np.bincount(values.codes + 1, weights, len(values.categories) + 1)
-        blank, totals = totals[0], totals[1:]
-        seen = values.categories[totals > 0].tolist()
-        if blank and seen and is_check_box(values.categories):
-            self.categories_[i] = [BLANK, *seen]
-        else:
-            self.categories_[i] = seen
-            self.fill_[i] = np.argmax(totals[totals > 0]) if seen else 0
-
-    def _fit_numbers(self, i: int, values: Floats, weights: Floats) -> None:
-        values, weights = values[weights > 0], weights[weights > 0]
-        known = ~np.isnan(values)
-        if not known.any():
-            return
-        self.fill_[i] = _median(values[known], weights[known])
-        if self.standardize and np.ptp(values[known]) == 0:
-            self.center_[i] = self.fill_[i]
-        elif self.standardize:
-            values = np.where(known, values, self.fill_[i])
-            self.center_[i] = np.average(values, weights=weights)
-            variance = np.average((values - self.center_[i]) ** 2, weights=weights)
-            self.scale_[i] = np.sqrt(variance) or 1.0
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if "_packed" in state:
+            state["schema_"], state["_encoders"] = unpack(state.pop("_packed"))
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -165,60 +251,40 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return tags
 
 
-def blank_cells(X: pd.DataFrame) -> pd.DataFrame:
-    """Mark the cells that have no value. A check box that is not ticked has one."""
-    boxes = [n for n, c in X.items() if c.dtype == "category" and is_check_box(c.cat.categories)]
-    return X.drop(columns=boxes).isna()
+def _arrays(values: pd.DataFrame) -> dict[str, Any]:
+    """Return each column as an array: pandas' own for categories and text, and else NumPy's."""
+    return {
+        str(name): column.array if column.dtype.kind == "O" else column.to_numpy()
+        for name, column in values.items()
+    }
+
+
+def _ranks(y: Any, order: Any) -> tuple[Ints | None, bool]:
+    """Return each label's rank, and whether the ranks follow a scale or only tell labels apart."""
+    try:
+        return Scale.of(y, order=order).ranks(y), True
+    except ValueError:  # text with no order, which the model after this step may have
+        codes, labels = pd.factorize(np.ravel(y), sort=True)
+        return (codes if len(labels) <= 20 else None), False
+
+
+def _narrowed(schema: Schema, encoders: list[Encoder]) -> Schema:
+    """Return the schema of the used columns, with only the categories that encoders hold."""
+    known: dict[str, set[str]] = {name: set() for name in schema}
+    for encoder in encoders:
+        known[encoder.column].update(encoder.known_levels())
+    return Schema(
+        column.narrowed([level for level in column.levels if level in known[name]])
+        if column.levels
+        else column
+        for name, column in schema.used.items()
+    )
 
 
 def _unused(name: str, taken: set[str]) -> str:
-    """Take a name, numbered if need be: "site=q" may also be a column of the table."""
     number, free = 1, name
     while free in taken:
-        free = f"{name} ({(number := number + 1)})"
+        number += 1
+        free = f"{name} ({number})"
     taken.add(free)
     return free
-
-
-def check_frame(estimator: Any, X: pd.DataFrame, *, reset: bool) -> None:
-    """Refuse an empty frame, and record or check its columns' names. Its values are left alone."""
-    if not X.size:
-        check_array(np.empty(X.shape), estimator=estimator)  # which refuses it in the usual words
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
-
-
-def category_codes(column: Any, categories: list[Any]) -> Ints:
-    """Return each cell's place among the categories, however it is spelt, or -1."""
-    values = pd.Categorical(column)
-    place = {category: i for i, category in enumerate(categories)}
-    labels = values.categories.tolist()
-    known = all(label in place for label in labels)
-    found = [place[label] for label in labels] if known else places(labels, categories)
-    return np.array([*found, -1], dtype=np.intp)[values.codes]
-
-
-def _floats(column: Any, kind: str = "numbers") -> Floats:
-    if isinstance(column, np.ndarray):
-        return column
-    if column.dtype.kind in "mM":
-        raise ValueError(f"The column {column.name!r} must hold numbers, as in the fit, not dates.")
-    try:
-        values: Floats = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"The column {column.name!r} must hold {kind}: {error}.") from None
-    if np.isinf(values).any():
-        raise ValueError(f"The column {column.name!r} holds infinity. Make those cells NaN.")
-    return values
-
-
-def _days(column: Any) -> Floats:
-    """Return the days of dates or durations. Numbers are days already."""
-    is_timed = isinstance(column, pd.Series) and holds_times(column)
-    return _floats(as_days(column) if is_timed else column, "dates or durations")
-
-
-def _median(values: Floats, weights: Floats) -> float:
-    rising = np.argsort(values)
-    below = np.cumsum(weights[rising])
-    middle = [np.searchsorted(below, below[-1] / 2, side=side) for side in ("left", "right")]
-    return float(values[rising[middle]].mean())

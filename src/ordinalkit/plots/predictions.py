@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from scipy import sparse
 
 from ordinalkit.core.frames import as_pandas
@@ -143,7 +144,7 @@ def _place(table: pd.DataFrame, name: Any) -> int:
 
 
 def _is_numbers(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and column.nunique() > 2
+    return column.dtype.kind in "iufmM" and column.nunique() > 2
 
 
 def _values(column: pd.Series) -> pd.Series:
@@ -154,7 +155,8 @@ def _values(column: pd.Series) -> pd.Series:
     if _is_numbers(known) and known.nunique() > _POINTS:
         low, high = known.quantile([0.02, 0.98])
         ends = (low, high) if low < high else (known.min(), known.max())
-        return pd.Series(np.linspace(*ends, _POINTS), name=column.name)
+        steps = np.linspace(0, 1, _POINTS)
+        return pd.Series([ends[0] + step * (ends[1] - ends[0]) for step in steps], name=column.name)
     if _is_numbers(known):
         return known.drop_duplicates().sort_values()
     commonest = known.value_counts().index[:_MOST_CATEGORIES]
@@ -167,7 +169,12 @@ def _values(column: pd.Series) -> pd.Series:
 def _draw_stack(ax: Axes, values: pd.Series, shares: Floats, name: str) -> None:
     colours = style.palette(shares.shape[1])
     if _is_numbers(values):
-        x = values.to_numpy(dtype=float)
+        if values.dtype.kind == "m":
+            values, name = values.dt.total_seconds() / 3600, f"{name} (hours)"
+        if values.dtype.kind == "M":
+            locator = AutoDateLocator(maxticks=6)
+            ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        x = values.to_numpy(dtype=None if values.dtype.kind == "M" else float)
         ax.stackplot(x, shares.T, colors=colours, edgecolor="white", linewidth=0.4)
         ax.set_xlim(x[0], x[-1])
     else:

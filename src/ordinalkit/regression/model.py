@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,20 +12,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.scale import Scale, sorting
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.core.weights import check_weights
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema, Schema
+from ordinalkit.features.frames import as_frame, new_rows
+from ordinalkit.features.inferring import read_by_schema
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.record import Fit
 from ordinalkit.regression.analysis import Analysis, Designs
+from ordinalkit.regression.columns import read_inputs
 from ordinalkit.regression.estimation import analyse, warn_of
 from ordinalkit.regression.facts import facts_of
 from ordinalkit.regression.fixed import FixedEffects
 from ordinalkit.regression.formulas.design import Design
-from ordinalkit.regression.formulas.functions import recoded, spelt
+from ordinalkit.regression.formulas.functions import recoded
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import parse
 from ordinalkit.regression.formulas.terms import one_sided, split
@@ -37,7 +41,7 @@ from ordinalkit.regression.mixed.components import (
     Progress,
 )
 from ordinalkit.regression.mixed.structure import RandomDesign, random_columns
-from ordinalkit.regression.sample import Roles, Sample, sorted_categories
+from ordinalkit.regression.sample import Roles, Sample
 from ordinalkit.regression.summary import RegressionSummary, summarise
 from ordinalkit.solvers.link.families import FAMILIES
 from ordinalkit.solvers.link.layout import THRESHOLDS
@@ -110,11 +114,29 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         if len(ranks := scale.ranks(y)) != len(X):
             raise ValueError(f"X has {len(X)} rows and y has {len(ranks)}.")
         graded = pd.Categorical.from_codes(ranks, scale.levels.tolist(), ordered=True)
-        columns = {name: _typed(X[name], name in terms.factors) for name in terms.inputs}
+        schema, columns = read_inputs(Table(X, name="X"), terms)
         roles = Roles(pd.Series(check_weights(sample_weight, len(X)), name="sample_weight"))
         sample = Sample.of(pd.Series(graded, name=response), columns, roles)
         self._estimate(terms, sample, self.baseline or {}, {}, declared=scale.declared)
+        self.keep_schema(schema)
         return self
+
+    def keep_schema(self, schema: Schema) -> None:
+        """Store how the fit's columns were read. Their levels are already in ``categories_``."""
+        self._schema = [
+            replace(schema[name].narrowed(levels or []), levels=[]).to_plain()
+            for name, levels in zip(self.feature_names_in_, self.categories_, strict=True)
+        ]
+
+    @property
+    def schema_(self) -> Schema:
+        """For each column that the terms use, by name: its kind, levels, range and codes."""
+        pairs = zip(self._schema, self.categories_, strict=True)
+        return Schema(ColumnSchema(**plain, levels=levels or []) for plain, levels in pairs)
+
+    def read_rows(self, table: Table) -> pd.DataFrame:
+        """Return a table's columns as they were read in the fit."""
+        return read_by_schema(table, self.schema_, optional=self._optional_columns)
 
     def predict(self, X: Any) -> Array:
         """Return each row's most probable level."""
@@ -231,19 +253,14 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
     def _data(self, X: Any) -> pd.DataFrame:
         """Return a frame's columns, by name, as the training rows had them."""
         check_is_fitted(self)
-        X, columns = _frame(X), {}
-        X = X.assign(**{name: np.nan for name in self._optional_columns if name not in X})
-        if missing := [name for name in self.feature_names_in_ if name not in X]:
-            raise ValueError(f"The rows lack columns that the model needs: {listing(missing)}.")
+        X = new_rows(self, _frame(X), self.read_rows) if len(self.feature_names_in_) else _frame(X)
+        columns = {}
         for name, categories in zip(self.feature_names_in_, self.categories_, strict=True):
-            if categories is not None:
-                columns[name] = recoded(X[name], categories)
-                continue
-            try:
-                columns[name] = X[name].to_numpy(dtype=float, na_value=np.nan)
-            except (TypeError, ValueError):
-                raise ValueError(f"The column {name!r} must hold numbers.") from None
-        return pd.DataFrame(columns, index=range(len(X)), copy=False)
+            values = X[name] if name in X else np.full(len(X), np.nan)
+            columns[name] = (
+                np.asarray(values) if categories is None else recoded(values, categories)
+            )
+        return self.schema_.frame(columns, len(X))
 
     def _complete(self, X: Any) -> Array:
         """Mark the rows that can be predicted."""
@@ -278,19 +295,8 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
 
 
 def _frame(X: Any) -> pd.DataFrame:
-    if not isinstance(X := as_pandas(X), pd.DataFrame):
+    if not isinstance(frame := as_frame(X), pd.DataFrame):
         raise ValueError(
             f"A formula finds its columns by name, so give a data frame; got {type(X).__name__}."
         )
-    return X.rename(columns=str)
-
-
-def _typed(column: pd.Series, is_factor: bool) -> Any:
-    if column.dtype.kind in "iuf" and not is_factor:
-        values = column.to_numpy(dtype=float, na_value=np.nan)
-        if np.isinf(values).any():
-            raise ValueError(f"The column {column.name!r} has infinite values. Correct them.")
-        return values
-    found = pd.Categorical(column)
-    found = found.rename_categories([spelt(level) for level in found.categories.tolist()])
-    return found if column.dtype == "category" else sorted_categories(found)
+    return frame.rename(columns=str)

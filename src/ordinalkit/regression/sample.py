@@ -1,6 +1,5 @@
 """The rows that a regression is fitted on: complete, weighted, and in their strata and clusters."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -121,19 +120,6 @@ class Sample:
 def describe_blanks(blanks: dict[str, int]) -> str:
     """Say how many blanks each column has."""
     return ", ".join(f"{count:,} in {name!r}" for name, count in blanks.items())
-
-
-def sorted_categories(values: pd.Categorical) -> pd.Categorical:
-    """Sort categories of text that nobody declared: as numbers if all are, else alphabetically."""
-    levels = values.categories.tolist()
-    whole = [re.sub(r"^(-?\d+)\.0$", r"\1", level) for level in levels]
-    if len(set(whole)) == len(levels) and "." not in "".join(whole):
-        values, levels = values.rename_categories(whole), whole  # as a column with blanks is saved
-    try:
-        levels.sort(key=float)
-    except ValueError:
-        levels.sort(key=lambda level: (level.casefold(), level))
-    return values.reorder_categories(levels)
 
 
 def _weights(column: pd.Series | None, n_rows: int) -> Floats:

@@ -17,6 +17,7 @@ from ordinalkit.core.arguments import Argument, spell
 from ordinalkit.core.nesting import model_and_features
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.problem import Problem
+from ordinalkit.data.reading.cells import spelt
 from ordinalkit.plots import style
 from ordinalkit.plots.agreement import draw_confusion
 from ordinalkit.plots.grid import draw_search
@@ -103,6 +104,11 @@ def _column(values: pd.Series) -> dict[str, Any]:
         shown = [name if len(name) <= 40 else f"{name[:39]}…" for name in names[:5]]
         kind = "1 category" if len(names) == 1 else f"{len(names)} categories"
         detail = " · ".join(shown + ["…"] * (len(names) > 5))
+    elif values.dtype.kind in "mM":
+        kind = "dates" if values.dtype.kind == "M" else "durations"
+        detail = " to ".join(
+            spelt(end.round("s")) for end in (values.min(), values.max()) if end is not pd.NaT
+        )
     else:
         kind = "numbers"
         low, high, median = map(_amount, (values.min(), values.max(), values.median()))

@@ -14,7 +14,7 @@ from ordinalkit.data.spelling import places
 from ordinalkit.evaluation.catalogue import Grid
 from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.evaluation.runs.recipes import Recipe
-from ordinalkit.features.columns import PrepareColumns, blank_cells
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.workflows.inputs import Names, column_names
 from ordinalkit.workflows.tuning import Tuning
 
@@ -68,7 +68,7 @@ def cautions(problem: Problem, rows: Rows) -> list[str]:
             + argument("sampling_weights", problem.weight)
             + "."
         )
-    if blank_cells(problem.X).any(axis=None):
+    if problem.X.isna().any(axis=None):
         found.append(
             "The standard errors don't allow for the blanks that were filled in. `regress` leaves "
             "those rows out instead."

@@ -93,7 +93,9 @@ def fit_table(
         raise only_for_pom("baseline" if baseline else "nonproportional")
     check_numbers(folds=folds, random_state=random_state, n_jobs=n_jobs)
     _check_settings(entry, settings, grid)
-    table, problem = read_problem(data, notes, target=target, **table_options)
+    table, problem = read_problem(
+        data, notes, target=target, for_effects=entry.name == "pom", **table_options
+    )
     if entry.name == "pom":
         explain.choose_baselines(table, problem, baseline)
 

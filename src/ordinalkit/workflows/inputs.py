@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from ordinalkit.core.arguments import argument, split_list
-from ordinalkit.data.problem import Problem, open_table, pose_problem
+from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.write import with_columns
+from ordinalkit.evaluation.posing import pose_problem
 from ordinalkit.models.rules import whole
 
 Notify = Callable[[str], Any]
@@ -62,7 +63,6 @@ def extended(data: Any, table: Table, added: dict[str, Any]) -> pd.DataFrame:
 
 def describe_training(problem: Problem, costs: Any) -> dict[str, Any]:
     """Return what a model file keeps about its training table, to read and score a new one."""
-    numbers = problem.X.select_dtypes("number").dropna(axis="columns", how="all")
     return {
         "target": problem.target,
         "cuts": problem.cuts,
@@ -71,7 +71,7 @@ def describe_training(problem: Problem, costs: Any) -> dict[str, Any]:
         if costs is None
         else [[level, [*row.values()]] for level, row in costs.items()],
         "convention": problem.convention,
-        "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
+        "target_schema": problem.target_schema and problem.target_schema.to_plain(),
     }
 
 

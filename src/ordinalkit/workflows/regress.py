@@ -11,13 +11,14 @@ import pandas as pd
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.data.problem import open_table
+from ordinalkit.regression.columns import read_inputs
 from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import split
 from ordinalkit.regression.mixed.components import Progress
 from ordinalkit.regression.model import FormulaModel
 from ordinalkit.regression.sample import Roles, Sample
-from ordinalkit.workflows.regress_columns import read_baseline, read_roles, read_variables
+from ordinalkit.workflows.regress_columns import read_baseline, read_response, read_roles
 from ordinalkit.workflows.regression import Regression
 
 _QUIET_SECONDS = 10
@@ -128,7 +129,8 @@ def regress(
         )
         if terms.response in reserved:
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
-        y, declared, columns = read_variables(table, terms, model.order)
+        y, declared = read_response(table, terms.response, model.order)
+        schema, columns = read_inputs(table, terms)
         sample = Sample.of(y, columns, roles)
     finally:
         for notice in table.notices:
@@ -146,6 +148,7 @@ def regress(
     analysis = model._estimate(
         terms, sample, baselines, table.labels, declared=declared, progress=listener
     )
+    model.keep_schema(schema)
     return Regression(model, analysis, table, data)
 
 

@@ -12,6 +12,7 @@ from ordinalkit.core.output.files import atomic_files
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.write import write_csv
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.model import FormulaModel
@@ -63,6 +64,10 @@ class Regression(FittedRegression):
         )
         self._table_name, self._notices = table.name, list(table.notices)
         self._convention = table.convention()
+        response = table.columns[analysis.sample.response]
+        self._response_schema = ColumnSchema(response.name, "ordered category").with_codes_of(
+            response
+        )
         self._source = Path(source).resolve() if isinstance(source, str | os.PathLike) else None
 
     def predict(self, data: Any = None, *, groups: str = "own") -> pd.Series:
@@ -174,13 +179,12 @@ class Regression(FittedRegression):
     def _model_file(self) -> tuple[FormulaModel, dict[str, Any]]:
         """Return what a model file holds: the estimator, and how its table was read."""
         sample = self._analysis.sample
-        numbers = sample.data.select_dtypes("number")
         return self.model, {
             "target": sample.response,
             "cuts": None,
             "weight": sample.roles.get("sampling_weights") or sample.roles.get("weights"),
             "convention": self._convention,
-            "ranges": {name: [float(v.min()), float(v.max())] for name, v in numbers.items()},
+            "target_schema": self._response_schema.to_plain(),
         }
 
     def _predict(self, data: Any, groups: str) -> tuple[Floats, Array, Any]:
@@ -189,15 +193,7 @@ class Regression(FittedRegression):
             return found, np.ones(len(found), dtype=bool), self._index
         model, table = self.model, open_table(data)
         table.follow(self._convention)
-        optional = model._optional_columns
-        columns = {
-            name: table.numbers(table.find(name))
-            if levels is None
-            else _categories(table, table.find(name))
-            for name, levels in zip(model.feature_names_in_, model.categories_, strict=True)
-            if name not in optional or table.match(name)
-        }
-        rows = model._data(pd.DataFrame(columns, index=range(len(table.rows)), copy=False))
+        rows = model._data(model.read_rows(table))
         complete = model._complete(rows)
         if not complete.all():
             table.notices.append(
@@ -210,12 +206,6 @@ class Regression(FittedRegression):
         if complete.any():
             probabilities[complete] = model._probabilities(rows[complete], groups)
         return probabilities, complete, data.index if isinstance(data, pd.DataFrame) else None
-
-
-def _categories(table: Table, name: str) -> pd.Categorical:
-    values = table.categories(name)
-    labels = table.columns[name].labelled(values.categories.tolist())
-    return pd.Categorical(np.array([*labels, None], dtype=object)[values.codes])
 
 
 def check_folder(folder: str | os.PathLike[str], source: Any) -> None:

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from ordinalkit import compare, read_table
-from ordinalkit.data.problem import load_problem, open_table
+from ordinalkit.data.problem import open_table
 from ordinalkit.data.write import with_columns
+from ordinalkit.evaluation.posing import load_problem
 from tests.data.surveys import as_text, workbook, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -92,7 +93,7 @@ def test_a_workbooks_durations_and_long_codes_read_as_in_a_text_file(tmp_path):
     expected = read_table(write(tmp_path, as_text([names, *typed])))
     pd.testing.assert_frame_equal(read_table(book), expected)
     assert expected.code.tolist() == list(map(str, codes))
-    assert load_problem(book).left_out == {"stay": "dates or times"}
+    assert (load_problem(book).X.stay / pd.Timedelta(hours=1)).tolist() == hours
 
 
 def test_a_far_off_cell_does_not_make_a_sheet_large(tmp_path):

@@ -5,8 +5,9 @@ import pytest
 
 import ordinalkit as ok
 from ordinalkit.core.arguments import as_flag, spell
-from ordinalkit.data.problem import load_problem, open_table
+from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.formats import limits
+from ordinalkit.evaluation.posing import load_problem
 from tests.cli.commands import succeed
 from tests.data.surveys import ORDER, in_every_format, write
 
@@ -34,7 +35,8 @@ def test_every_format_poses_the_same_problem(tmp_path):
     for kind, path in files.items():
         options = {"order": ORDER} if kind in ("xlsx", "xpt") else {}
         problem = load_problem(path, missing=None if "sav" in kind else [-99], **options)
-        pd.testing.assert_frame_equal(problem.X, expected.X, rtol=1e-15 * (kind == "xpt"), atol=0)
+        tolerance = {"rtol": 1e-15 * (kind == "xpt"), "atol": 0}
+        pd.testing.assert_frame_equal(problem.X, expected.X, check_categorical=False, **tolerance)
         pd.testing.assert_series_equal(problem.y, expected.y)
         assert problem.left_out == expected.left_out, kind
         if kind in ("sav", "zsav", "dta", "xpt"):
@@ -54,12 +56,14 @@ def test_read_table_gives_value_labels_as_ordered_levels(kind, tmp_path):
 
 
 @LABELLED
-def test_a_labelled_non_answer_is_pointed_out(kind, tmp_path):
+def test_a_labelled_non_answer_is_missing(kind, tmp_path):
     columns = {"age": [30, 97, 41, 52, 60, 18], "y": [1, 2, 4, 9, 1, 3]}
     path = saved(tmp_path, kind, columns, {"y": RATING, "age": {97: "Refused"}})
-    notices = said(load_problem(path))
-    assert "--missing 'y=Don'\"'\"'t know'" in notices
-    assert "--missing age=97" in notices
+    problem = load_problem(path)
+    assert problem.order == ["Bad", "So-so", "Fine", "Great"]
+    np.testing.assert_array_equal(problem.X.age, [30, np.nan, 41, 60, 18])
+    assert "Took 'Refused' in 'age' for no answer, in 1 of the rows" in said(problem)
+    assert load_problem(path, order=[1, 2, 3, 4, 9]).y.cat.codes.tolist() == [0, 1, 3, 4, 0, 2]
     for code in (9, "don't know"):
         assert load_problem(path, missing={"y": code}).order == ["Bad", "So-so", "Fine", "Great"]
 
@@ -76,8 +80,7 @@ def test_a_scale_with_labels_at_its_ends_is_numbers(kind, tmp_path):
     ends = {1: "Not at all", 5: "Very much", 8: "No answer"}
     values = [1, 2, 3, 4, 5, 8]
     path = saved(tmp_path, kind, {"x": values[::-1], "y": values}, {"x": ends, "y": ends})
-    assert "--missing y=8" in said(load_problem(path))
-    problem = load_problem(path, missing=["No answer"])
+    problem = load_problem(path)
     assert problem.order == [1, 2, 3, 4, 5]
     np.testing.assert_array_equal(problem.X.x, [np.nan, 5, 4, 3, 2])
 
@@ -194,7 +197,7 @@ def test_codes_that_share_a_label_stay_apart(kind, tmp_path):
 
 def test_a_model_that_merged_a_shared_label_still_finds_it(tmp_path):
     table = open_table(saved(tmp_path, "dta", {"y": [2, 4, 3]}, {"y": SHARED}))
-    table.follow({"value_labels": {"y": {str(code): label for code, label in SHARED.items()}}})
+    table.columns["y"].adopt_labels({str(code): label for code, label in SHARED.items()})
     assert table.categories("y").tolist() == ["Between", "Between", "Mild"]
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from ordinalkit.data.problem import pose_problem
 from ordinalkit.data.reading.table import Table
+from ordinalkit.evaluation.posing import pose_problem
 from ordinalkit.experiments import Dataset, Experiment, Model, run
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.config.places import FileError

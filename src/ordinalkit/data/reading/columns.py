@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.advice import advice
+from ordinalkit.data.answers import non_answers
 from ordinalkit.data.reading.cells import MISSING, is_date
 from ordinalkit.data.reading.strings import (
     among,
+    is_filled,
     marks_in,
     matches,
     plain_numbers,
@@ -22,11 +24,14 @@ from ordinalkit.data.reading.strings import (
     tidied_and_keys,
     whole,
 )
+from ordinalkit.data.scales import natural_order
 from ordinalkit.data.spelling import Number, key, number, places, tidy
 
 _SURE_MARK = r"[.,](\d{0,2}($|\D)|\d{3}\w)|(^|\D)(0|\d{4,})?[.,]"  # unlike that of 1.250
 _COMMON_MARKS = ["NaN", *MISSING, *map(str.upper, MISSING)]
 _TOP = 2000
+_GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1[ /;]?)+")
+_MOST_GENOTYPES = 81
 
 
 class Column:
@@ -38,6 +43,8 @@ class Column:
     """
 
     value_labels: Mapping[str, str] = {}
+    #: Whether the labels' order is only that of their codes.
+    is_coded = False
     missing_ranges: Sequence[Sequence[float]] = ()
 
     def __init__(
@@ -54,8 +61,9 @@ class Column:
 
     def omit(self, codes: list[str]) -> None:
         """Take these codes for missing values, too."""
-        self.missing_codes += codes
-        self.forget(keep=())
+        if codes:
+            self.missing_codes += codes
+            self.forget(keep=())
 
     def omit_ranges(self, ranges: Sequence[Sequence[float]]) -> None:
         """Take the numbers within each ``[lowest, highest]`` for missing values, too."""
@@ -93,9 +101,60 @@ class Column:
         found = places(cells, list(self.value_labels))
         return [cell if at < 0 else labels[at] for cell, at in zip(cells, found, strict=True)]
 
-    def non_answer_codes(self) -> list[Any]:
-        """Return the numbers whose value labels say that there is no answer."""
-        return []
+    def typed_times(self) -> Array | None:
+        """Return the cells as datetime64 in UTC or as timedelta64, if that is their type."""
+        return None
+
+    def non_answers(self) -> list[str]:
+        """Return the labels, such as "Don't know", that stand among answers and are none."""
+        if self._plain is not None or self._top:
+            return []
+        if self.declared:
+            return non_answers(self.declared, in_order=self.scale(self.declared) is not None)
+        words = self._kinds()[1]
+        return non_answers(self._tidy.filter(words).to_pylist()) if words.sum() <= _TOP else []
+
+    def answer_labels(self) -> list[str]:
+        """Return the labels that some row has, but for those that mean no answer."""
+        unanswered = self.non_answers()
+        labels = self.categories()[0].remove_unused_categories().categories
+        return [label for label in labels if label not in unanswered]
+
+    def count_answers(self, but: Sequence[str] = ()) -> int:
+        """Count the different values, but for some labels."""
+        if self._top:
+            return len(pc.unique(self.text))
+        others = self._keys.filter(~self.missing & ~among(self._keys, [*map(key, but)]))
+        return len(others.unique())
+
+    def count_filled(self) -> int:
+        """Count the cells that are not missing."""
+        if self._plain is not None:
+            return int(np.sum(~np.isnan(self._plain)))
+        if self._top:
+            return int(is_filled(self.text).sum())
+        return int(self.counts[~self.missing | self._marks_that_are_levels()].sum())
+
+    def has_blanks(self) -> bool:
+        """Tell whether any cell is missing."""
+        return self.count_filled() < len(self.rows)
+
+    def has_one_value(self) -> bool:
+        """Tell whether the cells that are not missing are all the same."""
+        if self._plain is not None and not self.is_codes():
+            return bool(np.fmin.reduce(self._plain) == np.fmax.reduce(self._plain))
+        if self._top or self.count_answers() > 1:
+            return False
+        return len(self.categories()[0].unique().dropna()) == 1
+
+    def some_values(self, most: int) -> list[str]:
+        """Return the first few different cells that are not missing."""
+        judged = self._top or self
+        return list(judged._tidy.filter(~judged.missing)[:most].to_pylist())
+
+    def plain_values(self) -> Floats | None:
+        """Return the cells' values, if all are numbers that need no decimal mark to be settled."""
+        return self._plain
 
     @property
     def cells(self) -> Array:
@@ -243,11 +302,14 @@ class Column:
     def categories(self) -> tuple[pd.Categorical, list[str]]:
         """Return the cells as categories, and the spellings that were taken for another.
 
-        The categories come in the declared order, else in numeric order, else as they appear.
-        Each has its commonest spelling.
+        The categories come in the declared order, or else in their `natural_order`. Each has its
+        commonest spelling.
         """
         present = np.flatnonzero((~self.missing | self._marks_that_are_levels()) & ~self.omitted)
-        keys, texts = self._keys.take(present).dictionary_encode(), self._tidy.take(present)
+        texts = self._tidy.take(present)
+        keys = (
+            texts if self._case_matters(present) else self._keys.take(present)
+        ).dictionary_encode()
         groups, names, merged = np.asarray(keys.indices), texts, []
         if len(keys.dictionary) < len(present):
             uses = pd.DataFrame({"key": groups, "text": texts, "count": self.counts[present]})
@@ -256,16 +318,36 @@ class Column:
             uses["name"] = names.take(uses["key"].to_numpy())
             others = uses[uses.text != uses.name].sort_values("key", kind="stable").itertuples()
             merged = [f"{use.text!r} as {use.name!r}" for use in others]
-        order = np.arange(len(names))
-        if self.declared:
-            listed = pa.array([key(level) for level in self.declared], keys.dictionary.type)
-            order = np.asarray(pc.sort_indices(pc.index_in(keys.dictionary, listed)))
-        elif matches(keys.dictionary, r"^-?\d+(\.\d+)?$").all():
-            order = np.asarray(pc.sort_indices(keys.dictionary.cast(pa.float64())))
+        if matches(keys.dictionary, r"^-?\d+$").all():
+            names = keys.dictionary  # "2.0" is how a column with blanks saves the category "2"
+        order = self._order_of(names)
         place = np.full(len(self.counts), -1, dtype=np.intp)
         place[present] = np.argsort(order)[groups]
         levels = pd.Index(np.asarray(names.take(order)), dtype=object)
         return pd.Categorical.from_codes(place[self.codes], levels), merged
+
+    def _order_of(self, names: Any) -> Ints:
+        """Return the places that put categories in their order."""
+        if self.declared:
+            found = np.array(places(names.to_pylist(), self.declared))
+            return np.argsort(np.where(found < 0, len(self.declared), found), kind="stable")
+        if matches(names, r"^-?\d+(\.\d+)?$").all():
+            return np.asarray(pc.sort_indices(names.cast(pa.float64())))
+        if len(names) > _TOP:  # too many for anyone to read, so the quickest order serves
+            return np.asarray(pc.sort_indices(names))
+        return np.asarray(
+            pc.index_in(pa.array(natural_order(names.to_pylist()), names.type), names)
+        )
+
+    def _case_matters(self, present: Ints) -> bool:
+        """Tell genotypes such as AA, Aa and aa, each frequent, from careless typing."""
+        if not 1 < len(present) <= _MOST_GENOTYPES:
+            return False
+        keys = self._keys.take(present).to_pylist()
+        are_genotypes = all(_GENOTYPE.fullmatch(each) for each in keys)
+        would_leave_one = len(set(keys)) == 1 and len(keys[0]) <= 3 and not self.missing.any()
+        are_frequent = np.median(self.counts[present]) >= 3
+        return bool((are_genotypes or would_leave_one) and are_frequent)
 
     def _marks_that_are_levels(self) -> Array:
         """Find "-" beside "+", "NA" among codes such as "EU", and whatever is declared."""

@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.strings import whole
 from ordinalkit.data.spelling import places
+
+_TIMES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
 
 
 class Frame(NamedTuple):
@@ -94,8 +96,41 @@ class TypedColumn(Column):
     def holds_only_text(self) -> bool:
         return not (self._holds_numbers or self.stored or self.is_empty())
 
+    def non_answers(self) -> list[str]:
+        return [] if self._kind_of_times else super().non_answers()
+
+    def is_empty(self) -> bool:
+        return bool(self.series.isna().all()) if self._kind_of_times else super().is_empty()
+
+    def has_one_value(self) -> bool:
+        return self.series.nunique() == 1 if self._kind_of_times else super().has_one_value()
+
     def is_dates(self) -> bool:
-        return self.series.dtype.kind in "mM" or (not self.declared and super().is_dates())
+        return self._kind_of_times is not None or (not self.declared and super().is_dates())
+
+    def typed_times(self) -> Array | None:
+        cells = self.series
+        if self._kind_of_times is None:
+            return None
+        if self._kind_of_times.startswith("timedelta"):
+            return np.asarray(pd.to_timedelta(cells).to_numpy("timedelta64[us]", na_value=pd.NaT))
+        if self._kind_of_times == "period":
+            cells = cells.astype(object).map(pd.Period.to_timestamp, na_action="ignore")
+        if isinstance(cells.dtype, pd.ArrowDtype):
+            cells = cells.astype(object)
+        dates = pd.to_datetime(cells, utc=True).dt.tz_localize(None)
+        return np.asarray(dates.to_numpy("datetime64[us]"))
+
+    @cached_property
+    def _kind_of_times(self) -> str | None:
+        """What pandas calls the cells, if they are dates, periods or durations."""
+        dtype = self.series.dtype
+        if dtype.kind in "mM":
+            return "datetime" if dtype.kind == "M" else "timedelta"
+        if dtype.kind != "O" or isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
+            return None
+        kind = pd.api.types.infer_dtype(self.series.dropna())
+        return kind if kind in _TIMES else None
 
     def is_codes(self) -> bool:
         if not self._holds_numbers:
@@ -122,7 +157,10 @@ class TypedColumn(Column):
 
     @property
     def _holds_booleans(self) -> bool:
-        return pd.api.types.infer_dtype(self.series) == "boolean"
+        dtype = self.series.dtype
+        return dtype.kind == "b" or (
+            dtype == np.object_ and pd.api.types.infer_dtype(self.series.dropna()) == "boolean"
+        )
 
     @property
     def _holds_numbers(self) -> bool:
@@ -134,13 +172,35 @@ class TypedColumn(Column):
             codes, values = self.series.factorize()
         except (TypeError, NotImplementedError):  # cells that are lists or dicts
             codes, values = self.series.astype(object).map(str, na_action="ignore").factorize()
+        if values.dtype.kind == "f":
+            return codes, as_typed(values.to_numpy(dtype=np.float64)).tolist()
         return codes, values.tolist()
 
     @cached_property
     def _plain(self) -> Floats | None:
         if not self._holds_numbers:
             return super()._plain
-        return self._known(self.series.to_numpy(dtype=np.float64, na_value=np.nan))
+        return self._known(as_typed(self.series.to_numpy(dtype=np.float64, na_value=np.nan)))
+
+
+def as_typed(values: Floats) -> Floats:
+    """Return numbers that were stored in 32 bits as they were typed: 99.9, not 99.90000153.
+
+    >>> as_typed(np.float32([99.9, 5.6]).astype(float)).tolist()
+    [99.9, 5.6]
+    """
+    with np.errstate(all="ignore"):
+        for part in values[:100], values:
+            if not np.array_equal(part.astype(np.float32), part, equal_nan=True):
+                return values
+        if np.array_equal(values, np.round(values), equal_nan=True):
+            return values
+        typed = values
+        for n_digits in 7, 6:  # the shorter spelling wins, where both give the stored number
+            unit = 10 ** np.maximum(n_digits - 1 - np.floor(np.log10(np.abs(values))), 0)
+            rounded = np.round(values * unit) / unit
+            typed = np.where(rounded.astype(np.float32) == values, rounded, typed)
+    return typed
 
 
 def read_frame(frame: Any, name: str) -> Frame:
@@ -168,7 +228,12 @@ def read_frame(frame: Any, name: str) -> Frame:
         raise ValueError(f"{name} has several columns named {repeated[0]!r}. Rename them.")
     rows = range(1, len(frame) + 1)
     pairs = zip(names, fetches, strict=True)
-    return Frame({name: TypedColumn(name, fetch, rows) for name, fetch in pairs}, {}, [])
+    columns: dict[str, Column] = {name: TypedColumn(name, fetch, rows) for name, fetch in pairs}
+    attributes = getattr(frame, "attrs", {})  # as `read_table` leaves them
+    for coded in columns.keys() & attributes.get("coded", ()):
+        columns[coded].is_coded = True
+    labels = attributes.get("labels")
+    return Frame(columns, dict(labels) if isinstance(labels, Mapping) else {}, [])
 
 
 def _in_pandas(frame: Any, name: str) -> pd.Series:

@@ -1,6 +1,5 @@
 """A column of codes with value labels, as the files of SPSS and Stata hold."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -13,6 +12,7 @@ from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.answers import non_answers
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.frames import TypedColumn
+from ordinalkit.data.scales import by_value
 from ordinalkit.data.spelling import key, places, tidy
 
 
@@ -22,6 +22,8 @@ class LabelledColumn(TypedColumn):
     The column holds categories if most of its codes have a label. It holds numbers if only the
     ends of a scale have one, or only the codes for no answer.
     """
+
+    is_coded = True
 
     def __init__(self, column: TypedColumn, cells: pd.Series, labels: dict[Any, str]) -> None:
         cells = cells if cells.dtype.kind in "iuf" else cells.astype(object)
@@ -43,7 +45,7 @@ class LabelledColumn(TypedColumn):
     def declared(self) -> list[str] | None:  # type: ignore[override]
         """The labels and the unlabelled codes, in the order of the codes."""
         present = {*self._distinct[1]}
-        answers = {*present, *self._labels} - {*self.non_answer_codes(), *self._omitted_codes}
+        answers = {*present, *self._labels} - {*self._non_answer_codes, *self._omitted_codes}
         if self._holds_numbers and not (
             2 * len(answers & {*self._labels}) > len(answers)
             and answers & present & {*self._labels}
@@ -69,12 +71,18 @@ class LabelledColumn(TypedColumn):
         """Keep the levels that nobody chose, if they lie between others."""
         if not (self.declared and used):
             return None
-        levels = [level for level in self.levels if level in used or not non_answers([level])]
+        unanswered = self.non_answers()
+        levels = [level for level in self.levels if level in used or level not in unanswered]
         return levels[levels.index(used[0]) : levels.index(used[-1]) + 1]
 
-    def non_answer_codes(self) -> list[Any]:
-        labelled = (code for code, label in self._labels.items() if non_answers([label]))
-        return [int(code) if self._holds_numbers else code for code in labelled]
+    def non_answers(self) -> list[str]:
+        labels = [self._labels[code] for code in _in_order(set(self._labels))]
+        return non_answers(dict.fromkeys(labels), in_order=True)
+
+    @property
+    def _non_answer_codes(self) -> list[Any]:
+        unanswered = self.non_answers()
+        return [code for code, label in self._labels.items() if label in unanswered]
 
     def is_numeric(self) -> bool:
         return not self.declared
@@ -129,10 +137,5 @@ def _in_order(codes: set[Any]) -> list[Any]:
     >>> _in_order({"10", "2", "-1"}), _in_order({"A10", "A2"})
     (['-1', '2', '10'], ['A2', 'A10'])
     """
-
-    def by_value(code: Any) -> tuple[list[Any], str]:
-        parts = re.split(r"(^-?\d+(?:\.\d+)?$|\d+)", code.strip())
-        return [float(part) if i % 2 else part for i, part in enumerate(parts)], code
-
     are_text = all(isinstance(code, str) for code in codes)
     return sorted(codes, key=by_value) if are_text else sorted(codes)

@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from ordinalkit.core.types import Array
-from ordinalkit.data.answers import non_answers, usual_order
+from ordinalkit.data.answers import non_answers
 from ordinalkit.data.reading.cells import is_missing
 from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.scales import usual_order
 from ordinalkit.data.spelling import key
 
 

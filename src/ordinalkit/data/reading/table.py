@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
@@ -12,20 +12,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
+from ordinalkit.data.answers import stray_codes
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.formats import read_file
 from ordinalkit.data.reading.frames import Frame, TypedColumn, read_frame
 from ordinalkit.data.reading.layout import find_table
 from ordinalkit.data.reading.spread import gather
-from ordinalkit.data.spelling import key, number
+from ordinalkit.data.scales import sounds_like_a_scale
+from ordinalkit.data.spelling import key, number, places
 
 _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
+_IF_CATEGORIES = advice("If the column holds categories, use `categorical`.")
 
 
 def read_table(
@@ -66,7 +70,8 @@ def read_table(
     -------
     DataFrame
         Numbers and text, with NaN for missing values. Value labels give ordered Categoricals, and
-        variable labels are in ``attrs["labels"]``. Spellings of a label that differ only in letter
+        variable labels are in ``attrs["labels"]``. ``attrs["coded"]`` lists the Categoricals, such
+        as regions, whose labels suggest no scale. Spellings of a label that differ only in letter
         case or spaces become the commonest one. Dates are text.
 
     Raises
@@ -81,6 +86,12 @@ def read_table(
         {name: _for_pandas(table, name, name in as_text) for name in table.columns}, copy=False
     )
     frame.attrs |= {"labels": table.labels} if table.labels else {}
+    coded = [
+        name
+        for name, column in table.columns.items()
+        if column.is_coded and column.declared and not sounds_like_a_scale(column.answer_labels())
+    ]
+    frame.attrs |= {"coded": coded} if coded else {}
     for notice in table.notices:
         warnings.warn(notice, stacklevel=2)
     return frame
@@ -93,6 +104,8 @@ def _for_pandas(table: "Table", name: str, as_text: bool) -> Any:
         column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
     if (values := column.as_prose()) is not None:
         return values
+    if not as_text and column.is_numeric():  # a frame of numbers could not say what these mean
+        table.omit_non_answers(name, "categorical")
     values = table.values(name, categorical=as_text)
     column.forget()
     if not isinstance(values, pd.Categorical):
@@ -156,12 +169,15 @@ class Table:
             else read_frame(source, name)
         )
         self._typed = isinstance(file, Frame)
-        self.is_typed_file = is_file and self._typed
         self._titles: dict[str, str] = {}
         self.header: list[str] | None
         if isinstance(file, Frame):
             self.columns, self.labels = file.columns, file.labels
             self.header, self._separator = list(file.columns), None
+            for column, codes in file.missing:
+                self.columns[column].missing_codes += codes
+            for column, ranges in file.missing_ranges.items():
+                self.columns[column].missing_ranges = ranges
         else:
             self.columns, self.header, self._titles = find_table(file, self.name, header)
             self.labels, self._separator = {}, file.separator
@@ -174,8 +190,7 @@ class Table:
             )
             self.notices.append(self.name + ignored)
         self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
-        self._missing = list(file.missing) if isinstance(file, Frame) else []
-        self._missing_ranges = dict(file.missing_ranges) if isinstance(file, Frame) else {}
+        self._settled: set[str] = set()  # the columns whose codes the user has named
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
             self._omit(None if column is None else self.find(column, "missing"), codes)
 
@@ -209,66 +224,89 @@ class Table:
         return list(dict.fromkeys(self.find(name, given_as) for name in names))
 
     def convention(self) -> dict[str, Any]:
-        """Return the separator, the decimal mark if given or proven, and what codes mean."""
+        """Return the separator, and the decimal mark if it was given or proven."""
         marks = {self._decimal} if self._decimal else set() if self._typed else self._proven_marks
-        found = {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
-        labels = {name: c.value_labels for name, c in self.columns.items() if c.value_labels}
-        codes = {
-            "missing": list(self._missing),
-            "missing_ranges": dict(self._missing_ranges),
-            "value_labels": labels,
-        }
-        return found | {name: value for name, value in codes.items() if value}
+        return {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
 
     def follow(self, convention: dict[str, Any]) -> None:
-        """Take an earlier table's codes, and its decimal mark if this one proves none."""
-        for column, codes in convention.get("missing", ()):
-            if column is None or (column := self.match(column)):
-                self._omit(column, codes)
-        for column, ranges in convention.get("missing_ranges", {}).items():
-            if column := self.match(column):
-                self.columns[column].omit_ranges(ranges)
-        for column, labels in convention.get("value_labels", {}).items():
-            if column := self.match(column):
-                self.columns[column].adopt_labels(labels)
+        """Take an earlier table's decimal mark, if this one proves none."""
         mark = convention.get("decimal")
         if mark and convention.get("separator") == self._separator and not self._proven_marks:
             self._proven_marks = {mark}
 
     def _omit(self, name: str | None, codes: Any) -> None:
-        """Take some codes for missing values, in one column or in all."""
-        if codes is not None:
-            codes = [
-                spelt(code) for code in (codes if pd.api.types.is_list_like(codes) else [codes])
-            ]
-            self._missing.append([name, codes])
-            for column in self.columns.values() if name is None else [self.columns[name]]:
-                column.omit(codes)
+        """Take the user's codes for missing values, in one column or in all."""
+        if codes is None:
+            return
+        codes = [spelt(code) for code in (codes if pd.api.types.is_list_like(codes) else [codes])]
+        for column in self.columns.values() if name is None else [self.columns[name]]:
+            column.omit(codes)
+        if name is not None:
+            self._settled.add(name)
+
+    def omit_non_answers(self, name: str, keeps: str = "", but: Sequence[Any] = ()) -> None:
+        """Take labels such as "Don't know" for missing values, `but` for some.
+
+        `keeps` is the argument that would keep them.
+        """
+        column = self.columns[name]
+        found = column.non_answers()
+        labels = [label for label, at in zip(found, places(found, but), strict=True) if at < 0]
+        if not labels or column.count_answers(but=labels) < 2:
+            return
+        n_before = column.counts[column.omitted].sum()
+        used = {key(spelling) for spelling in column.spellings}
+        column.omit(labels)
+        if n_rows := column.counts[column.omitted].sum() - n_before:
+            shown = listing(label for label in labels if key(label) in used)
+            remedy = advice(f" To keep that as a level, use `{keeps}`." if keeps else "")
+            self.notices.append(
+                f"Took {shown} in {name!r} for no answer, in {n_rows:,} of the rows." + remedy
+            )
+
+    def refuse_stray_codes(self, name: str, values: Floats) -> None:
+        """Refuse numbers such as 99 that may mean no answer, until the user says if they do."""
+        if name in self._settled:
+            return
+        labelled = self.columns[name].value_labels  # a label says what its code means
+        if codes := [code for code in stray_codes(values) if spelt(code) not in labelled]:
+            others = values[~np.isin(values, codes) & ~np.isnan(values)]
+            raise ValueError(
+                f"The column {name!r} has {listing(codes)} in {np.isin(values, codes).sum():,} of "
+                f"the rows, apart from its other values, {others.min():g} to {others.max():g}. If "
+                "that means no answer, add:\n\n  "
+                + argument("missing", {name: codes})
+                + "\n\nTo keep the numbers as they are, add:\n\n  "
+                + argument("missing", {name: []})
+            )
+
+    def holds_numbers(self, name: str) -> bool:
+        """Tell whether a column is one of numbers, and not of labels, dates or codes."""
+        column = self.columns[name]
+        if column.declared or column.is_dates():
+            return False
+        return column.is_numeric() and not column.is_codes()
 
     def values(self, name: str, *, categorical: bool = False) -> Floats | pd.Categorical:
-        """Read a column as what it seems to hold."""
+        """Read a column as numbers or as categories, whichever it seems to hold."""
         column = self.columns[name]
-        if categorical or column.declared or column.is_dates() or not column.is_numeric():
-            if not (categorical or column.declared) and (words := column.words_among_numbers()):
-                remedy = advice("If those mean no answer, name them in `missing`.")
-                self.notices.append(
-                    f"Read {name!r} as categories, for the words {listing(words, 3)}. " + remedy
-                )
+        if categorical or column.declared:
             return self.categories(name)
-        if column.is_codes():
+        if self.holds_numbers(name):
+            if column.holds_only_text():
+                self.notices.append(f"Read the text in {name!r} as numbers. " + _IF_CATEGORIES)
+            remedy = "Correct or empty that cell. " + _IF_CATEGORIES
+            return self.numbers(name, remedy + advice(" If it means no answer, use `missing`."))
+        if column.is_numeric() and column.is_codes():
             self.notices.append(
                 f"Read {name!r} as codes, not numbers, for its leading zeros or its length."
             )
-            return self.categories(name)
-        remedy = advice(
-            "Correct or empty that cell. If the column holds categories, use `categorical`."
-        )
-        if column.holds_only_text():
+        elif words := column.words_among_numbers():
             self.notices.append(
-                f"Read the text in {name!r} as numbers. "
-                + advice("If it holds categories, use `categorical`.")
+                f"Read {name!r} as categories, for the words {listing(words, 3)}. "
+                + advice("If those mean no answer, name them in `missing`.")
             )
-        return self.numbers(name, remedy + advice(" If the cell means no answer, use `missing`."))
+        return self.categories(name)
 
     def categories(self, name: str) -> pd.Categorical:
         """Read a column as categories."""

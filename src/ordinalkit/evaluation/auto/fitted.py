@@ -46,7 +46,7 @@ class Member(BaseEstimator):
         self.link = link
 
     def cumulative(self, X: Floats, n_classes: int) -> Floats:
-        """Return P(y ≤ k) for rows of `TableFeatures`."""
+        """Return P(y ≤ k) for prepared rows."""
         X = X if self.scaling is None else self.scaling.transform(X)
         mean = np.mean([output(model, X, n_classes) for model in self.models], axis=0)
         return mean if self.link is None else linked(self.link, link_scores(mean))

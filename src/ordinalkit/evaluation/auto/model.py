@@ -1,6 +1,6 @@
 """The model that needs no settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from numbers import Integral
 from time import monotonic
@@ -17,12 +17,16 @@ from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.core.weights import check_weights
-from ordinalkit.evaluation.auto.features import TableFeatures, with_plain_values
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.rows import take_rows
+from ordinalkit.data.schema import Schema
 from ordinalkit.evaluation.auto.fitted import Trial
 from ordinalkit.evaluation.auto.members import fit_members, recipes
 from ordinalkit.evaluation.auto.pooling import pool_weights
 from ordinalkit.evaluation.auto.task import Task
-from ordinalkit.features.columns import check_frame
+from ordinalkit.features.columns import SHARED_BY, PrepareColumns
+from ordinalkit.features.frames import as_frame, as_rows, judged, new_rows
+from ordinalkit.features.inferring import describe_left_out
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.cases import Cases, Split, divided, draw_splits
 from ordinalkit.models.intervals import calibrate, check_coverage, interval_ranks
@@ -55,6 +59,8 @@ class AutoOrdinal(ProbabilisticClassifier):
     cv : int, splitter or list of (train, test) row numbers or masks, default=5
         With a number, a table of more than 100,000 rows gets one hold-out in place of the folds.
     decision : {"median", "mode"} or a matrix of costs, default="median"
+    kinds, missing : optional
+        What some columns hold, and more cells that mean no answer, as in `PrepareColumns`.
     time_limit : float, optional
         Seconds. Members are cut short or left out to end near it, so the result then depends on
         the machine. The first member is always fitted.
@@ -74,8 +80,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         Each member's weight.
     members_ : dict
         Each member alone, as a fitted model of the same table.
-    categories_ : list
-        For each input column, its categories, or None if it holds numbers.
+    schema_ : mapping
+        For each column that is used, by name: its ``kind``, ``levels``, ``range`` and codes.
     order_, classes_ : ndarray
         The levels in rank order, and the labels seen, sorted.
 
@@ -102,6 +108,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         members: Any = None,
         cv: Any = 5,
         decision: Any = "median",
+        kinds: Mapping[str, str] | None = None,
+        missing: Any = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -111,6 +119,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         self.members = members
         self.cv = cv
         self.decision = decision
+        self.kinds = kinds
+        self.missing = missing
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -123,7 +133,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_rows, n_columns)
-            In a DataFrame of pandas, Polars or Arrow, each column's type says what it holds.
+            The columns of a pandas, Polars or Arrow frame are judged as those of a file are.
         y : array of shape (n_rows,)
             Whole numbers, an ordered Categorical, or any labels that `order` lists.
         sample_weight : array of shape (n_rows,), optional
@@ -175,22 +185,30 @@ class AutoOrdinal(ProbabilisticClassifier):
         return views
 
     @property
-    def _timed(self) -> Sequence[int]:
-        """The columns of dates and durations."""
-        return self._table.prepare_._timed
+    def schema_(self) -> Schema:
+        """For each column that is used, by name: its kind, levels, range and codes."""
+        return self._prepare.schema_
 
-    def _features(self, X: Any, *, reset: bool = False) -> pd.DataFrame:
-        if not reset:
-            check_is_fitted(self)
-        X = as_pandas(X)
-        if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
-            X = pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else X
-        if isinstance(X, pd.DataFrame):
-            check_frame(self, X, reset=reset)
-            frame = with_plain_values(X)
-        else:
-            frame = pd.DataFrame(super()._features(X, reset=reset), copy=False)
-        return frame.set_axis(getattr(self, "feature_names_in_", range(frame.shape[1])), axis=1)
+    def read_rows(self, table: Table) -> pd.DataFrame:
+        """Return a table's columns as they were read in the fit, and note what the fit lacked."""
+        return self._prepare.read_rows(table)
+
+    def _features(self, X: Any, *, reset: bool = False) -> Any:
+        """Return an array of numbers, or a frame of the columns that are used."""
+        frame = as_frame(X)
+        if reset and frame is None:
+            return super()._features(X, reset=True)
+        if reset:
+            schema, values = judged(self, frame, self.kinds, self.missing)
+            if not schema.used:
+                raise ValueError(
+                    "X has no column to learn from. Left out: " + describe_left_out(schema)
+                )
+            return values
+        check_is_fitted(self)
+        if frame is None and not hasattr(self._prepare, "feature_names_in_"):
+            return super()._features(X)
+        return new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
 
     def _fit(self, data: TrainingData) -> None:
         self._fit_rows(data, data.weights, None, data.rows[-1] + 1, monotonic())
@@ -211,7 +229,7 @@ class AutoOrdinal(ProbabilisticClassifier):
             self._pool(trials, task, case_weights[task.held_out])
         # The members that are, for the same seed, the catalogue's models fitted alone.
         usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
-        same = usual and groups is None and not self._table.adds_features
+        same = usual and groups is None
         self.same_as_alone_ = [name for name in ("forest", "boosting") if same and name in trials]
 
     def _task(
@@ -221,9 +239,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         seed, frame, ranks = draw_seed(self.random_state), data.X, data.ranks
         factors, drawn = data.weights / row_weights, isinstance(self.cv, Integral)
         if drawn and groups is None and row_weights.max() > 1:
-            patterns = pd.util.hash_pandas_object(frame, index=False).factorize()[0]
+            patterns = pd.util.hash_pandas_object(pd.DataFrame(frame), index=False).factorize()[0]
             rows, row_weights = divided(patterns[:, None].astype(np.float64), ranks, row_weights)
-            frame, ranks, factors = frame.iloc[rows], ranks[rows], factors[rows]
+            frame, ranks, factors = take_rows(frame, rows), ranks[rows], factors[rows]
         else:
             row_weights = row_weights / row_weights.mean()
         weights = row_weights * factors / np.average(factors, weights=row_weights)
@@ -232,9 +250,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         else:
             splits = self._splits(data, groups, n_rows)
         units = np.arange(len(ranks)) if groups is None else groups
-        self._table = TableFeatures()
-        X = self._table.fit_transform(frame, ranks, weights, units, seed)
-        self.categories_ = self._table.categories_
+        self._prepare = PrepareColumns(fill=False, keep_names=False, min_frequency=SHARED_BY)
+        X = _some_feature(self._prepare.fit_transform(frame, ranks, weights, units))
         cases = Cases(X, ranks, weights, data.n_classes, splits, units)
         return Task(cases, seed, self.n_jobs, own_splits=not drawn), row_weights
 
@@ -278,12 +295,13 @@ class AutoOrdinal(ProbabilisticClassifier):
                 "settings": ", ".join(f"{key}={value}" for key, value in trial.settings.items()),
             }
 
-    def _probabilities(self, X: pd.DataFrame) -> Floats:
+    def _probabilities(self, X: Any) -> Floats:
         n_classes = len(self._present)
         cumulative = np.zeros((len(X), n_classes - 1))
         step = max(_PREDICTED_VALUES // X.shape[1], 1000)
         for start in range(0, len(X), step):
-            features = self._table.transform(X.iloc[start : start + step])
+            block = X[start : start + step]
+            features = _some_feature(self._prepare.transform(block))
             for name, weight in self.weights_.items():
                 if weight:
                     member = self._members[name]
@@ -296,6 +314,11 @@ class AutoOrdinal(ProbabilisticClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _some_feature(features: Floats) -> Floats:
+    """Return the features or, if every category was too rare to give any, a column of 0."""
+    return features if features.shape[1] else np.zeros((len(features), 1))
 
 
 def _among(kept: Ints, part: Any, n_rows: int) -> Ints:

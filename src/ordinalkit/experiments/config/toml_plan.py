@@ -8,9 +8,9 @@ from typing import Any
 
 from ordinalkit.core.arguments import arguments_in, message_of, spell
 from ordinalkit.core.messages import listing, suggestion
-from ordinalkit.data.problem import load_problem
 from ordinalkit.datasets import BUILT_IN
 from ordinalkit.evaluation.parameters import ParameterError
+from ordinalkit.evaluation.posing import load_problem
 from ordinalkit.evaluation.runs.datasets import Dataset, partition_folders
 from ordinalkit.evaluation.runs.estimators import imported, member
 from ordinalkit.evaluation.runs.models import Model

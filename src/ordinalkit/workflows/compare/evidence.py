@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.data.problem import Problem
-from ordinalkit.features.columns import PrepareColumns, blank_cells
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
@@ -44,8 +44,12 @@ def evidence_for(
 
 def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
     """Fit an unpenalised POM to the complete rows, and tabulate it in the order of `columns`."""
-    complete = ~blank_cells(problem.X).any(axis="columns").to_numpy()
-    X, y = problem.X[complete], problem.labels[complete]
+    X = problem.X.select_dtypes(["number", "category"], exclude="timedelta")
+    columns = [name for name in columns if name in X]
+    if not columns:
+        return OddsRatios(None, ["No column holds numbers or categories."])
+    complete = X.notna().all(axis="columns").to_numpy()
+    X, y = X[complete], problem.labels[complete]
     weights = None if problem.weights is None else problem.weights[complete]
     if complete.mean() < 0.5 or y.nunique() < 2:
         return OddsRatios(None, [f"Only {complete.sum():,} rows have no blanks."])

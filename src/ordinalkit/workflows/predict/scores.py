@@ -9,10 +9,11 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import final_model, given_order
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array
-from ordinalkit.data.problem import read_weights
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import places, tidy
 from ordinalkit.data.target import MAX_SPAN, graded_by, ranks_among
+from ordinalkit.evaluation.posing import read_weights
 from ordinalkit.metrics import ranked_probability_score, scorer_names
 
 
@@ -29,6 +30,9 @@ def score(
     `outputs` are for the rows that `predicted_rows` marks.
     """
     levels, column = levels_of(model), table.columns[target]
+    if training.get("target_schema"):
+        ColumnSchema(**training["target_schema"]).give_codes_to(column)
+    table.omit_non_answers(target, but=levels)
     if given_order(model) is None and all(isinstance(level, int | float) for level in levels):
         values = (table.numbers(target) if column.is_numeric() else np.array([])).tolist()
         near = {int(v) for v in values if v.is_integer() and abs(v - levels[0]) < MAX_SPAN}

@@ -1,0 +1,200 @@
+"""Give a table's columns their roles: the target, the features, weights and groups."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.core.arguments import Message
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.advice import advice
+from ordinalkit.data.problem import Problem, open_table
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.spelling import tidy
+from ordinalkit.data.target import (
+    ANOTHER_TARGET,
+    check_level_count,
+    cut_points,
+    graded_by,
+    read_target,
+)
+from ordinalkit.features.inferring import describe_left_out, infer_schema
+
+
+def load_problem(source: Any, **arguments: Any) -> Problem:
+    """Read a table and give its columns roles, as `open_table` and `pose_problem` do."""
+    names = ("sheet", "decimal", "encoding", "separator", "header", "missing")
+    reading = {name: arguments.pop(name) for name in names if name in arguments}
+    return pose_problem(open_table(source, **reading), **arguments)
+
+
+def pose_problem(
+    table: Table,
+    *,
+    target: str | None = None,
+    order: Sequence[Any] | None = None,
+    drop: Iterable[str] = (),
+    features: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    weight: str | None = None,
+    group: str | None = None,
+    bins: int | Sequence[float] | None = None,
+    for_effects: bool = False,
+) -> Problem:
+    """Give each column its role. The arguments are those of `compare`, and of `read_target`."""
+    if target is None:
+        target = [name for name in table.columns if name not in table.gathered][-1]
+        if not table.built_in:
+            another = advice("Use `target` for another.")
+            table.notices.append(f"The target is the last column, {target!r}. " + another)
+    dropped, wanted, as_text = map(
+        table.select, (drop, features, categorical), ("drop", "features", "categorical")
+    )
+    target = table.find(target, "target")
+    weight = None if weight is None else table.find(weight, "weight")
+    group = None if group is None else table.find(group, "group")
+    roles = {part: f"part of {name!r}" for name, parts in table.gathered.items() for part in parts}
+    roles |= _roles(target, weight, group, dropped, wanted)
+
+    if bins is None:
+        y, cuts = read_target(table, target, order, for_effects=for_effects), None
+    else:
+        y, cuts = _binned(table, target, order, bins)
+    labelled = y.codes >= 0
+    weights = read_weights(table, weight, labelled) if weight else None
+    _check_labels(table, y, target, weights, say_absent=order is not None or bins is not None)
+    groups = _groups(table, group, labelled) if group else None
+
+    chosen = wanted or [name for name in table.columns if name not in roles]
+    kinds = {name: "category" for name in as_text if name in chosen}
+    schema, X = infer_schema(table, chosen, kinds=kinds, wanted=wanted)
+    if not schema.used:
+        keep = (
+            "Left out: " + describe_left_out(schema) + advice(". Use `features` to keep a column.")
+        )
+        remedy = keep if schema.left_out else "Add some."
+        raise ValueError(f"{table.name} has no column to predict {target!r} from. " + remedy)
+    if schema.left_out:
+        choose = advice(". Use `features` to choose the columns.")
+        table.notices.append("Left out " + describe_left_out(schema) + choose)
+    kept = np.flatnonzero(labelled if weights is None else labelled & (weights > 0))
+    if len(kept) < len(X):
+        X = X.iloc[kept].reset_index(drop=True)
+    table.notices += describe_blanks(X)
+    reason_of = roles | schema.left_out
+    return Problem(
+        table.name,
+        X,
+        pd.Series(y[kept], name=target),
+        notices=table.notices,
+        weights=None if weights is None else weights[kept],
+        groups=None if groups is None else groups[kept],
+        left_out={
+            name: reason_of.get(name, advice("not in `features`"))
+            for name in table.columns
+            if name not in X and name != target
+        },
+        kept=kept,
+        cuts=cuts,
+        convention=table.convention(),
+        labels_of_columns=table.labels,
+        target_schema=ColumnSchema(target, "ordered category").with_codes_of(table.columns[target]),
+        weight=weight,
+        counted=order is None
+        and y.categories.dtype.kind == "i"
+        and all(np.diff(y.categories) == 1),
+    )
+
+
+def describe_blanks(X: pd.DataFrame) -> list[str]:
+    """Return a notice of the cells that `PrepareColumns` will fill, if there are any."""
+    blanks = [f"{count:,} in {name!r}" for name, count in X.isna().sum().items() if count]
+    more = f" and those of {len(blanks) - 8} more columns" if len(blanks) > 8 else ""
+    filled = "A model that can't take them gets the training rows' median or commonest category."
+    return [f"Missing values: {', '.join(blanks[:8])}{more}. {filled}"] if blanks else []
+
+
+def _roles(
+    target: str, weight: str | None, group: str | None, dropped: list[str], wanted: list[str]
+) -> dict[str, str]:
+    """Return the role of each column that is not a feature, and refuse a column with two."""
+    roles = {target: "the target"}
+    claims = [(weight, "the row weights"), (group, "the groups")]
+    claims += [(name, advice("in `drop`")) for name in dropped if name not in (weight, group)]
+    claims += [(name, advice("in `features`")) for name in wanted if name != group]
+    for name, role in claims:
+        if name in roles:
+            raise ValueError(
+                Message(f"The column {name!r} is both ", roles[name], " and ", role)
+                + advice(
+                    ". Give it one role" + "; `target` names the target" * (name == target) + "."
+                )
+            )
+        if name:
+            roles[name] = role
+    return {name: role for name, role in roles.items() if name not in wanted}
+
+
+def _binned(
+    table: Table, name: str, order: Sequence[Any] | None, bins: int | Sequence[float]
+) -> tuple[pd.Categorical, list[float] | None]:
+    if order is not None:
+        raise ValueError(advice("`bins` makes its own levels, so it can't be used with `order`."))
+    table.omit_non_answers(name)
+    values = table.numbers(name, advice("`bins` needs a target of numbers."))
+    table.refuse_stray_codes(name, values)
+    cuts = cut_points(values, bins, name)
+    y = graded_by(values, cuts)
+    tied = " Many values are equal, so there are fewer than asked."
+    fewer = tied if isinstance(bins, int) and len(cuts) + 1 < bins else ""
+    table.notices.append(f"Cut {name!r} into the grades {listing(y.categories)}.{fewer}")
+    return y, cuts
+
+
+def _check_labels(
+    table: Table, y: pd.Categorical, name: str, weights: Floats | None, *, say_absent: bool
+) -> None:
+    labelled = y.codes >= 0
+    used = labelled if weights is None else labelled & (weights > 0)
+    counts = np.bincount(y.codes[used], minlength=len(y.categories))
+    check_level_count(int(np.count_nonzero(counts)), name)
+    if counts.max() == 1 and len(y) >= 10:
+        raise ValueError(f"The target {name!r} is different in every row. " + ANOTHER_TARGET)
+    if not labelled.all():
+        column = table.columns[name]
+        marks = {tidy(column.spellings[i]) for i in np.unique(column.codes[~labelled])} - {""}
+        spelt = f" (blank, or {listing(sorted(marks))})" if marks else ""
+        table.notices.append(f"Dropped {_count(~labelled)} with no label in {name!r}{spelt}.")
+    if (labelled & ~used).any():
+        table.notices.append(f"Dropped {_count(labelled & ~used)} of weight 0.")
+    if say_absent and not counts.all():
+        absent = listing(y.categories[counts == 0])
+        table.notices.append(f"No row has the level {absent}, so it is never predicted.")
+
+
+def _count(rows: Array) -> str:
+    return "1 row" if rows.sum() == 1 else f"{rows.sum():,} rows"
+
+
+def read_weights(table: Table, name: str, labelled: Array) -> Floats:
+    """Read a column of weights, which each labelled row must have."""
+    weights = table.numbers(name, "Weights must be numbers.")
+    if len(bad := np.flatnonzero(labelled & ~(weights >= 0))):
+        raise ValueError(
+            f"Row {table.rows[bad[0]]} has a missing or negative weight in the column {name!r}. "
+            "Give each labelled row a weight of 0 or more."
+        )
+    return weights
+
+
+def _groups(table: Table, name: str, labelled: Array) -> Ints:
+    groups = table.categories(name).codes.astype(np.intp)
+    if (blank := (groups < 0) & labelled).any():
+        table.notices.append(f"{name!r} is blank in {_count(blank)}; each is a group of its own.")
+        groups[blank] = groups.max() + 1 + np.arange(blank.sum())
+    if len(np.unique(groups[labelled])) < 2:
+        raise ValueError(f"The column {name!r} has only one group, so no rows can be held out.")
+    return groups

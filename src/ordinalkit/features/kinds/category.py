@@ -1,0 +1,155 @@
+"""A column of categories with no order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.scales import usual_order
+from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.spelling import places
+from ordinalkit.data.target import ranks_among
+from ordinalkit.features.base import Encoder, Kind, Learnt, Training
+from ordinalkit.features.category_scores import CategoryScores
+from ordinalkit.features.kinds.number import Scaled
+
+MAX_CATEGORIES = 2_000
+
+BLANK_CODE, UNSEEN_CODE = -1, -2
+# A column is scored if it has more categories, if its columns of 0 and 1 would hold more values,
+# or if it has more than ten categories, of under four rows each.
+_MOST_CATEGORIES, _MOST_VALUES = 100, 10_000_000
+
+
+@dataclass(frozen=True)
+class OneHot(Encoder, stored_as="one-hot"):
+    """A column of 0 and 1 for each of the `levels` from the place `first`.
+
+    A blank is taken for the level at the place `fill`, and an unseen category gets the training
+    rows' `shares`. Either is NaN if that is None.
+    """
+
+    levels: list[str]
+    first: int
+    fill: int | None
+    shares: list[float] | None
+
+    def names(self) -> list[str]:
+        return [f"{self.column}={level}" for level in self.levels[self.first :]]
+
+    def known_levels(self) -> list[str]:
+        return self.levels
+
+    def unseen(self, values: Any) -> Array:
+        return codes_among(values, self.levels) == UNSEEN_CODE
+
+    def encode(self, values: Any) -> Floats:
+        codes = codes_among(values, self.levels)
+        if self.fill is not None:
+            codes = np.where(codes == BLANK_CODE, self.fill, codes)
+        features = (codes[:, None] == np.arange(self.first, len(self.levels))).astype(np.float64)
+        features[codes < 0] = np.nan
+        if self.shares is not None:
+            features[codes == UNSEEN_CODE] = self.shares[self.first :]
+        return features
+
+
+@dataclass(frozen=True)
+class Position(Scaled, stored_as="position"):
+    """A category's place among the `levels` of its scale; then as any number.
+
+    An unseen category is at the centre, or is NaN where blanks are.
+    """
+
+    levels: Any = ()
+
+    def names(self) -> list[str]:
+        return [self.column]
+
+    def known_levels(self) -> list[str]:
+        return list(self.levels)
+
+    def encode(self, values: Any) -> Floats:
+        codes = codes_among(values, self.levels)
+        features = super().encode(np.where(codes < 0, np.nan, codes))
+        if self.fill is not None and self.center:
+            features[codes == UNSEEN_CODE] = 0
+        return features
+
+
+class Category(Kind):
+    name = "category"
+
+    def claims(self, table: Table, name: str) -> bool:
+        return True
+
+    def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
+        values = table.values(name, categorical=table.holds_numbers(name))
+        assert isinstance(values, pd.Categorical)
+        return ColumnSchema(name, self.name, values.categories.tolist()), values.as_unordered()
+
+    def read(self, table: Table, name: str, schema: ColumnSchema) -> Any:
+        """Return a Categorical of the schema's levels, followed by any that it lacks."""
+        column, levels = table.columns[name], schema.levels
+        are_truths = places(levels, ["False", "True"]) == [0, 1] and column.is_numeric()
+        codes = ranks_among(column, ["0", "1"] if are_truths else levels, strict=False)
+        if codes.min() > UNSEEN_CODE:
+            return pd.Categorical.from_codes(codes, levels)
+        column.omit(column.non_answers())
+        cells = column.categories()[0]
+        unseen = cells[codes == UNSEEN_CODE].remove_unused_categories()
+        codes[codes == UNSEEN_CODE] = np.where(
+            unseen.isna(), -1, unseen.codes + np.intp(len(levels))
+        )
+        return pd.Categorical.from_codes(codes, [*levels, *unseen.categories])
+
+    def encoders(self, schema: ColumnSchema, values: Any, training: Training) -> list[Learnt]:
+        values = pd.Categorical(values)
+        n_rows = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
+        most = min(_MOST_CATEGORIES, max(min(_MOST_VALUES // len(values), len(values) // 4), 10))
+        can_score = training.ranks is not None and not training.baseline
+        if can_score and np.count_nonzero(n_rows) > most:
+            learnt = [CategoryScores.fit(schema.name, values, training)]
+        else:
+            learnt = [
+                Learnt(_one_hot(schema.name, values, n_rows >= training.min_frequency, training))
+            ]
+        scale = self.scale(values.categories.tolist())
+        if scale is not None and len(scale) > 2 and not training.baseline:
+            codes = codes_among(values, scale)
+            positions = np.where(codes < 0, np.nan, codes)
+            learnt.append(Learnt(Position.fit(schema.name, positions, training, levels=scale)))
+        return learnt
+
+    def scale(self, levels: list[str]) -> list[str] | None:
+        """Return the levels from lowest to highest, if they have an order."""
+        return usual_order(levels)
+
+
+def codes_among(values: Any, levels: list[str]) -> Ints:
+    """Return each value's place among the `levels`; or else `BLANK_CODE` or `UNSEEN_CODE`."""
+    values = pd.Categorical(values)
+    place = {level: at for at, level in enumerate(levels)}
+    found = [place.get(label, UNSEEN_CODE) for label in values.categories.tolist()]
+    return np.array([*found, BLANK_CODE], dtype=np.intp)[values.codes]
+
+
+def _one_hot(column: str, values: pd.Categorical, kept: Array, training: Training) -> OneHot:
+    levels = values.categories[kept].tolist()
+    if len(levels) > MAX_CATEGORIES:
+        raise ValueError(
+            f"The column {column!r} has {len(levels):,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}. Group them, or leave the column out."
+        )
+    if not (training.fill and levels):
+        return OneHot(column, levels, int(training.baseline), None, None)
+    known = values.codes >= 0
+    totals = np.bincount(values.codes[known], training.weights[known], len(kept))[kept]
+    shares = (totals / totals.sum()).tolist()
+    return OneHot(column, levels, int(training.baseline), int(np.argmax(totals)), shares)
+
+
+KIND = Category()

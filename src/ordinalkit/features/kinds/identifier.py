@@ -1,0 +1,75 @@
+"""A column that names rows or people. What a model learnt from it would not hold for others."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.core.types import Floats
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.features.base import Kind, words_in
+from ordinalkit.features.kinds.text import reads_as_prose
+
+_ID_WORDS = {"id", "uuid", "guid", "identifier"}
+_NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "ref", "reference"}
+_NUMBERING_WORDS |= {"row", "unnamed", "serial", "seq"}
+_UNIT_WORDS = {"respondent", "participant", "subject", "patient", "case", "record", "customer"}
+_UNIT_WORDS |= {"ticket", "order", "invoice", "account"}
+_PERSONAL = re.compile(
+    r"(e ?mail|address|phone|telephone|mobile|url|surname|(first|last|full) ?name)$"
+)
+_MEASURE_WORDS = {"year", "month", "week", "day", "hour", "minute", "time", "age", "dose", "rank"}
+_MEASURE_WORDS |= {"score", "size", "count", "wait", "position", "step", "x"}
+
+#: The repeats that chance would give, from which their absence shows that numbers were dealt out.
+_TELLING_REPEATS = 9
+
+
+def is_named_as_an_id(name: str) -> bool:
+    """Tell whether a column's name starts or ends with a word such as "id"."""
+    words = words_in(name)
+    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+
+
+class Identifier(Kind):
+    name = "identifier"
+    is_left_out = True
+
+    def claims(self, table: Table, name: str) -> bool:
+        column, n_rows = table.columns[name], len(table.rows)
+        if is_named_as_an_id(name):
+            return column.count_answers() > min(10, n_rows / 5)
+        if column.is_dates() or column.own_order():
+            return False
+        if table.holds_numbers(name):
+            values = column.plain_values()
+            return values is not None and _are_numbered(values, words_in(name))
+        n_distinct, n_filled = column.count_answers(), column.count_filled()
+        if _PERSONAL.search(" ".join(words_in(name))) and n_distinct > min(10, n_rows / 5):
+            return True
+        mostly_differ = n_distinct == n_filled >= 5 or n_distinct > max(n_filled / 2, 15)
+        return mostly_differ and not reads_as_prose(column)
+
+    def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
+        return ColumnSchema(name, self.name, left_out="an identifier"), None
+
+
+def _are_numbered(values: Floats, words: list[str]) -> bool:
+    """Tell whether each row was given a whole number of its own. The name is only a hint."""
+    if len(values) < 10 or not np.array_equal(values[:100], np.round(values[:100])):
+        return False
+    span = np.ptp(values) + 1
+    if not span >= len(values) or np.any(values % 1) or len(pd.unique(values)) < len(values):
+        return False
+    ends_so = bool(words) and words[-1] in _NUMBERING_WORDS | _UNIT_WORDS
+    if ends_so or _PERSONAL.search(" ".join(words)):
+        return True
+    if _MEASURE_WORDS & {word.removesuffix("s") for word in words}:
+        return False
+    repeats_by_chance = len(values) ** 2 / (2 * span)
+    return bool(repeats_by_chance >= _TELLING_REPEATS)
+
+
+KIND = Identifier()
