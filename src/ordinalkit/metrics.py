@@ -218,7 +218,7 @@ class Scorer:
         return -1 if self.name in (*_ERRORS, "mean_cost") else 1
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
-        return self._score(given_order(estimator), estimator, X, y_true, sample_weight)
+        return self.with_order(given_order(estimator), estimator, X, y_true, sample_weight)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Ask scikit-learn's metadata routing for the weights (True), for none, or by an alias."""
@@ -239,7 +239,10 @@ class Scorer:
     def _accept_sample_weight(self) -> bool:
         return True  # with routing off, GridSearchCV asks this of each scorer in a dict
 
-    def _score(self, order: Any, estimator: Any, X: Any, y_true: Any, sample_weight: Any) -> float:
+    def with_order(
+        self, order: Any, estimator: Any, X: Any, y_true: Any, sample_weight: Any
+    ) -> float:
+        """Return the score on this `order` of the levels, in place of the estimator's own."""
         if self.name == "rps":
             if not hasattr(estimator, "predict_proba"):
                 raise ValueError(

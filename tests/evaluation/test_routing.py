@@ -31,7 +31,8 @@ def scores(search):
 @config_context(enable_metadata_routing=True)
 def test_requests_give_the_search_that_scikit_learn_does(weighs_fit, weighs_score):
     steps = (
-        step.set_fit_request(sample_weight=weighs_fit) for step in (StandardScaler(), ok.POM())
+        step.set_fit_request(sample_weight=weighs_fit)
+        for step in (StandardScaler(), ok.POM(decision="mode"))
     )
     pipeline = make_pipeline(*steps)
     scoring = ok.metrics.scorer("mae").set_score_request(sample_weight=weighs_score)

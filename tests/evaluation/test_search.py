@@ -50,8 +50,9 @@ def scaled(model):
     ],
 )
 def test_scores_as_grid_search_does(estimator, grid):
-    ours = ok.OrdinalSearchCV(estimator, grid, cv=FOLDS, scoring="amae").fit(X, Y)
-    theirs = GridSearchCV(estimator, grid, cv=FOLDS, scoring=scorer("amae")).fit(X, Y)
+    # The mode is best for mze, so that both searches decide by the same rule.
+    ours = ok.OrdinalSearchCV(estimator, grid, cv=FOLDS, scoring="mze").fit(X, Y)
+    theirs = GridSearchCV(estimator, grid, cv=FOLDS, scoring=scorer("mze")).fit(X, Y)
     assert ours.cv_results_.keys() == theirs.cv_results_.keys()
     for key in "split0_test_score", "mean_test_score", "std_test_score":
         assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=1e-12)
@@ -101,10 +102,11 @@ def test_ties_go_to_the_simplest_cell():
 
 def test_several_metrics_in_one_pass():
     names = ["mze", "amae", "rps", "neg_log_loss"]
-    search = ok.OrdinalSearchCV(scaled(ok.POM(order=WORDS)), scoring=names, refit="rps")
+    model = scaled(ok.POM(order=WORDS, decision="mode"))
+    search = ok.OrdinalSearchCV(model, scoring=names, refit="rps")
     results = search.fit(X, TEXT).cv_results_
     for name in names:
-        alone = ok.OrdinalSearchCV(scaled(ok.POM(order=WORDS)), scoring=name).fit(X, TEXT)
+        alone = ok.OrdinalSearchCV(model, scoring=name).fit(X, TEXT)
         assert_allclose(results[f"mean_test_{name}"], alone.cv_results_["mean_test_score"])
     assert search.best_score_ == results["mean_test_rps"].max()
 

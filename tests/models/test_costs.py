@@ -95,4 +95,3 @@ def test_only_mean_cost_takes_costs():
         ok.metrics.scorer("mae", costs=COSTS)
     with pytest.raises(ValueError, match="Give the costs"):
         ok.OrdinalSearchCV(ok.POM(), scoring="mean_cost").fit(X, RANKS)
-    assert vars(ok.metrics.scorer("mae")) == {"name": "mae"}

@@ -65,9 +65,9 @@ def test_scores_change_nothing_for_tools_that_used_the_probabilities(levels):
     assert stack.estimator_.stack_method_ == ["predict_proba"]
 
 
-def test_a_stack_goes_on_taking_a_margin_models_predictions():
+def test_a_stack_takes_a_margin_models_scores():
     stack = StackingClassifier([("svm", ok.SVORIM())], cv=2).fit(X, Y)
-    assert stack.stack_method_ == ["predict"]
+    assert stack.stack_method_ == ["decision_function"]
     assert cross_val_score(ok.SVORIM(), X, Y > 0, scoring="roc_auc", cv=2).min() > 0.6
     assert ok.OrderedPartitions(ok.SVORIM()).fit(X, Y).score(X, Y) > 0.5
 

@@ -172,7 +172,7 @@ def default_grid(estimator: Any) -> Grid:
         name, model = estimator.steps[-1]
         return _within(name, default_grid(model))
     if isinstance(estimator, Translating):
-        return _within("estimator", default_grid(estimator._member()))
+        return _within("estimator", default_grid(estimator.classifier))
     if isinstance(estimator, SVC | SVR):
         return applicable(estimator, _SVM | _TUBE)
     names = [base.__name__ for base in type(estimator).__mro__ if "ordinalkit" in base.__module__]

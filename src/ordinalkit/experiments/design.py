@@ -28,7 +28,8 @@ class Experiment:
     datasets : list of Dataset
     models : list of Model, or of what Model takes
     metric : str or Metric
-        The metric that the searches optimise, and that reports show first.
+        The metric that the searches optimise, and that reports show first. Unless it is your own,
+        a model with ``decision="auto"`` predicts by the rule that is best for it.
     metrics : list of str or Metric, optional
         Further metrics to report.
     inner_folds : int
@@ -146,19 +147,18 @@ class Experiment:
         ]
 
     def _recipe(self, model: Model, dataset: Dataset) -> Recipe:
-        # Only what a search optimises is in the key, so that further metrics need no new fit.
-        tuned_for = self.metric if model.grid else "mae"
-        own = next((metric for metric in self._own if metric.name == tuned_for), None)
+        # Only the tuned metric is in the key, so that further metrics need no new fit.
+        own = next((metric for metric in self._own if metric.name == self.metric), None)
         try:
             recipe = recipe_for(
                 model,
                 dataset.rows,
                 prepare=None if self._by_model else self._prepare,
-                metric="mae" if own else tuned_for,
+                metric="mae" if own else self.metric,
                 inner_folds=self._inner_folds,
                 seed=self._seed,
                 score_training=self._score_training,
-                costs=self._matrices[dataset.name] if tuned_for == "mean_cost" else None,
+                costs=self._matrices[dataset.name] if self.metric == "mean_cost" else None,
             )
         except ValueError as error:
             where = f"{model.name} cannot run on {dataset.name}. "

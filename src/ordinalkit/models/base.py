@@ -6,6 +6,7 @@ These see validated features, and ranks among the levels that have rows.
 
 import warnings
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,6 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, _safe_indexing
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.agreement import Agreement
@@ -24,10 +24,17 @@ from ordinalkit.core.nesting import given_order
 from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
+from ordinalkit.data.rows import check_groups, check_time
+from ordinalkit.data.splits import folds_or_hold_out, with_every_class
+from ordinalkit.models.class_weights import class_factors
 from ordinalkit.models.features import numeric_features
-from ordinalkit.models.rules import NON_NEGATIVE, Rule, check_rules
+from ordinalkit.models.held_out import cross_fit, tested_rows
+from ordinalkit.models.rules import KAPPAS, Rule, check_rules
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.units import check_units
+from ordinalkit.solvers.kappa_cuts import kappa_cuts
+
+_CUT_FOLDS = 5
 
 
 class OrdinalClassifier(ClassifierMixin, BaseEstimator):
@@ -39,13 +46,23 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     #: The values that each parameter may take.
     _rules: ClassVar[Mapping[str, Rule]] = {}
     #: Parameters along which a search lets fits share ``TrainingData.path``, slowest first.
-    _path_parameters: ClassVar[tuple[str, ...]] = ()
+    path_parameters: ClassVar[tuple[str, ...]] = ()
+    #: Whether a fit may follow one with larger values of those parameters.
+    path_is_reversible: ClassVar[bool] = False
+    #: Where a search's walk starts, if not at the model's own settings.
+    walk_start: ClassVar[Mapping[str, Any]] = {}
+    #: What ``decision="auto"`` means where no metric is tuned.
+    usual_decision: ClassVar[str | None] = None
+    #: With metadata routing on, groups and time come without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True, "time": True}
     #: Whether ``fit`` is just ``_training_data`` and ``_fit``, which a search then calls apart.
     _shares_validation: ClassVar[bool] = True
     #: Whether ``_fit`` and the predictions take CSR matrices. If not, they get a dense copy.
     _keeps_sparse: ClassVar[bool] = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -55,9 +72,13 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             Whole numbers, an ordered Categorical, or any labels that `order` lists.
         sample_weight : array of shape (n_rows,), optional
             Multiplies each row's loss. Rows of weight 0 are dropped.
+        groups : array of shape (n_rows,), optional
+            Wherever the fit holds rows out, those of one group, such as a patient's, go together.
+        time : array of shape (n_rows,), optional
+            Numbers or dates. Wherever the fit holds rows out, they are later than those it learns.
         """
-        self._check_parameters()
-        self._fit(self._training_data(X, y, sample_weight))
+        self.check_parameters()
+        self._fit_with_decision(self._training_data(X, y, sample_weight, groups, time))
         return self
 
     def predict(self, X: Any) -> Array:
@@ -79,14 +100,78 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         """Return the rows for fits that a search will only score."""
         return replace(data, for_search=True)
 
-    def _validation_ranks(self, X: Matrix, data: TrainingData) -> Ints:
-        """Predict a search's held-out rows, which are the same for every fit on `data`."""
-        return self._predict_ranks(X)
+    @property
+    def _rule(self) -> str | None:
+        """The name of the decision rule, or None for a matrix of costs or a model with no rule."""
+        decision = getattr(self, "decision", None)
+        if not isinstance(decision, str):
+            return None
+        return self.usual_decision if decision == "auto" else decision
 
-    def _check_parameters(self) -> None:
+    @property
+    def _tunes_cuts(self) -> bool:
+        return self._rule in KAPPAS
+
+    def _fit_with_decision(self, data: TrainingData) -> None:
+        """Fit and, for a kappa, tune the cuts on the held-out scores of five further fits.
+
+        A model that holds rows out anyway does better to tune them on those.
+        """
+        if not self._tunes_cuts:
+            self._fit(data)
+            return
+
+        def fit_copy(part: TrainingData) -> tuple[Self, Floats]:
+            model = copy(self)
+            model._fit(part)
+            return model, _mean_and_spread(model._decision_scores(part.X), part.weights)
+
+        def standardized(fitted: tuple[Self, Floats], X: Matrix) -> Floats:
+            model, (mean, spread) = fitted  # fits differ in the offset and scale of their scores
+            return (model._decision_scores(X) - mean) / spread
+
+        self._fit(data)
+        cases = data.as_cases()
+        splits = with_every_class(folds_or_hold_out(_CUT_FOLDS, cases, 0), cases.ranks)
+        with warnings.catch_warnings(action="ignore"):  # don't repeat the first fit's warnings
+            scores = cross_fit(fit_copy, standardized, cases, splits)[1]
+        mean, spread = _mean_and_spread(self._decision_scores(data.X), data.weights)
+        self._tune_cuts(mean + spread * scores, cases, tested_rows(splits))
+
+    def _decision_scores(self, X: Matrix) -> Floats:
+        """Return the score of each row that ``decision_cuts_`` cut into levels."""
+        raise NotImplementedError
+
+    def _tune_cuts(self, scores: Floats, data: TrainingData, tested: Ints) -> None:
+        """Set the cuts from the held-out `scores` of the `tested` rows."""
+        distances = np.abs(self._positions[:, None] - self._positions)
+        disagreement = distances ** KAPPAS[str(self._rule)]
+        self._set_decision_cuts(
+            kappa_cuts(scores, data.ranks[tested], data.weights[tested], disagreement)
+        )
+
+    def _set_decision_cuts(self, cuts: Floats) -> None:
+        self.decision_cuts_, self._cuts_tuned_for = cuts, self._rule
+
+    def _tuned_cuts(self) -> Floats:
+        if getattr(self, "_cuts_tuned_for", None) != self._rule:
+            raise ValueError(
+                f"decision={self._rule!r} tunes its cuts in the fit. Fit the model again."
+            )
+        return self.decision_cuts_
+
+    @property
+    def _positions(self) -> Floats:
+        """Where each level with rows lies on the scale."""
+        return Scale(self.order_, self._order_declared).positions[self._present]
+
+    def check_parameters(self) -> None:
+        """Refuse a parameter's value that no fit could use."""
         check_rules(self, self._rules)
 
-    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, time: Any = None
+    ) -> TrainingData:
         """Validate the input, and set ``order_``, ``classes_`` and the features' names."""
         order = given_order(self, fitted=False)
         order = categorical_order(y) if order is None else order
@@ -95,14 +180,28 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         weights = check_weights(sample_weight, len(labels))
         scale = Scale.of(labels, order=order)
         ranks = scale.ranks(labels)
-        weights *= _class_weights(self.class_weight, scale, ranks, weights)[ranks]
+        factors = class_factors(self.class_weight, scale, ranks, weights)
+        weights *= factors[ranks]
+        groups, time = check_groups(groups, len(labels)), check_time(time, len(labels))
 
-        rows = np.flatnonzero(weights)
-        present, ranks = np.unique(ranks[rows], return_inverse=True)
+        kept = np.flatnonzero(weights)
+        present, ranks = np.unique(ranks[kept], return_inverse=True)
         self._set_scale(scale, present)
-        X = X if len(rows) == len(labels) else _safe_indexing(X, rows)
+        for stale in ("decision_cuts_", "_cuts_tuned_for"):
+            vars(self).pop(stale, None)
+        X = X if len(kept) == len(labels) else _safe_indexing(X, kept)
         self._check_units(X)
-        return TrainingData(X, ranks, weights[rows], rows, len(present))
+        return TrainingData(
+            X,
+            ranks,
+            Scale(np.arange(len(present)), declared=True),
+            weights=weights[kept],
+            groups=None if groups is None else groups[kept],
+            time=None if time is None else time[kept],
+            origin=kept,
+            n_given=len(labels),
+            class_factors=None if self.class_weight is None else factors[present],
+        )
 
     def _set_scale(self, scale: Scale, present: Ints) -> None:
         """Keep the scale, of which the model knows the levels at the ranks `present`."""
@@ -160,25 +259,20 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _offers_scores(model: Any) -> bool:
-    """Hide a margin model's scores until it is fitted.
-
-    scikit-learn's stacking picks a method from the unfitted model. Programs written before these
-    scores existed must go on stacking its predictions.
-    """
-    if not isinstance(model, ProbabilisticClassifier):
-        check_is_fitted(model)
-    return True
+def _mean_and_spread(scores: Floats, weights: Floats) -> Floats:
+    mean = np.average(scores, weights=weights)
+    return np.array([mean, max(np.sqrt(np.average((scores - mean) ** 2, weights=weights)), 1e-12)])
 
 
 class ThresholdClassifier(OrdinalClassifier):
     """A model with a projection f(x), which predicts the rank #{k : f(x) > θ_k}."""
 
+    usual_decision: ClassVar[str | None] = "threshold"
+
     def project(self, X: Any) -> Floats:
         """Return each row's latent value, which ``thresholds_`` cut into levels."""
         return self._project(self._features(X))
 
-    @available_if(_offers_scores)
     def decision_function(self, X: Any) -> Floats:
         """Return a score for each of ``classes_``; with two classes, that of the second alone.
 
@@ -190,7 +284,7 @@ class ThresholdClassifier(OrdinalClassifier):
             scores = self.predict_proba(X)
             return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
         projection = self.project(X)
-        edges = np.concatenate(([-np.inf], self._cuts, [np.inf])) - projection[:, None]
+        edges = np.concatenate(([-np.inf], self._deciding_cuts(), [np.inf])) - projection[:, None]
         scores = np.minimum(-edges[:, :-1], edges[:, 1:])
         predicted = np.arange(len(scores)), self._threshold_ranks(projection)
         scores[predicted] = np.maximum(scores[predicted], np.finfo(float).tiny)  # on a threshold
@@ -204,7 +298,17 @@ class ThresholdClassifier(OrdinalClassifier):
         return self._threshold_ranks(self._project(X))
 
     def _threshold_ranks(self, projection: Floats) -> Ints:
-        return np.searchsorted(self._cuts, projection, side="left")
+        return np.searchsorted(self._deciding_cuts(), projection, side="left")
+
+    def _deciding_cuts(self) -> Floats:
+        return self._tuned_cuts() if self._tunes_cuts else self._cuts
+
+    def _decision_scores(self, X: Matrix) -> Floats:
+        return self._project(X)
+
+    def _validation_projection(self, X: Matrix, data: TrainingData) -> Floats:
+        """Project a search's held-out rows, which are the same for every fit on `data`."""
+        return self._project(X)
 
     def _set_thresholds(self, cuts: Floats) -> None:
         """Keep the cuts between levels with rows as ``_cuts``, and spread them over the scale."""
@@ -219,6 +323,7 @@ class ProbabilisticClassifier(OrdinalClassifier):
     """
 
     decision: Any
+    usual_decision: ClassVar[str | None] = "mode"
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability. The columns follow ``classes_``, which is sorted."""
@@ -236,19 +341,20 @@ class ProbabilisticClassifier(OrdinalClassifier):
         raise NotImplementedError
 
     def _predict_ranks(self, X: Matrix) -> Ints:
-        if self._decides_by("threshold"):
+        if self._rule == "threshold":
             return super()._predict_ranks(X)
         return self._decide(self._probabilities(X))
 
-    def _decides_by(self, rule: str) -> bool:
-        """Compare `decision` with a rule's name, which ``==`` can't do for a matrix of costs."""
-        return isinstance(self.decision, str) and self.decision == rule
+    def _decision_scores(self, X: Matrix) -> Floats:
+        return self._probabilities(X) @ self._positions
 
     def _decide(self, probabilities: Floats) -> Ints:
         """Return the ranks that `decision` takes from the columns of `_probabilities`."""
         if not isinstance(self.decision, str):
             return np.argmin(probabilities @ self._costs(), axis=1)
-        if self.decision == "median":
+        if self._tunes_cuts:
+            return np.searchsorted(self._tuned_cuts(), probabilities @ self._positions)
+        if self._rule == "median":
             return np.sum(np.cumsum(probabilities[:, :-1], axis=1) < 0.5, axis=1)
         return np.argmax(probabilities, axis=1)
 
@@ -259,33 +365,3 @@ class ProbabilisticClassifier(OrdinalClassifier):
         super()._set_scale(scale, present)
         if not isinstance(self.decision, str):
             self._costs()  # costs for another scale are refused before the fit, not after it
-
-
-def class_weight_factors(class_weight: Mapping[Any, float], scale: Scale) -> Floats:
-    """Return the factor that a dict of class weights gives each level of the scale."""
-    levels = scale.levels.tolist()
-    unknown = [label for label in class_weight if label not in levels]
-    # With no declared order, a fold may lack a class that the whole table has.
-    if unknown and (scale.declared or any(level not in class_weight for level in levels)):
-        raise ValueError(
-            f"class_weight names {listing(unknown)}, but the labels are {listing(levels)}."
-        )
-    if not all(map(NON_NEGATIVE.allows, class_weight.values())):
-        raise ValueError(f"Each class weight must be {NON_NEGATIVE.wording}.")
-    return np.array([class_weight.get(level, 1.0) for level in levels], dtype=float)
-
-
-def _class_weights(class_weight: Any, scale: Scale, ranks: Ints, weights: Floats) -> Floats:
-    """Return a factor for each level of the scale."""
-    if isinstance(class_weight, Mapping):
-        return class_weight_factors(class_weight, scale)
-    factors = np.ones(len(scale))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(ranks, weights, len(scale))
-        factors[totals > 0] = totals[totals > 0].mean() / totals[totals > 0]
-    elif class_weight is not None:
-        raise ValueError(
-            "class_weight must be None, 'balanced' or a dict from labels to weights; "
-            f"got {class_weight!r}."
-        )
-    return factors

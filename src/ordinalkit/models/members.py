@@ -5,13 +5,12 @@ from typing import Any
 from sklearn.base import clone
 
 from ordinalkit.core.types import Floats
-from ordinalkit.models.routing import Params, fit_weighted
+from ordinalkit.data.rows import Rows
+from ordinalkit.models.routing import fit_weighted, split_parameters
 
 
-def fit_member(
-    template: Any, X: Any, targets: Any, weights: Floats, params: Params | None = None
-) -> Any:
-    """Fit a clone of `template` to ranks or numbers, in place of the labels that it may name."""
+def fit_member(template: Any, rows: Rows, targets: Any = None) -> Any:
+    """Fit a clone of `template` to the ranks or other `targets`, in place of any labels."""
     member = clone(template)
     orders = [
         key
@@ -19,7 +18,9 @@ def fit_member(
         if key.rpartition("__")[2] == "order" and _owner_predicts(member, key)
     ]
     member.set_params(**dict.fromkeys(orders))
-    return fit_weighted(member, X, targets, uneven(weights), params, insist=True)
+    targets = rows.ranks if targets is None else targets
+    params = {**rows.params, **split_parameters(member, rows)}
+    return fit_weighted(member, rows.X, targets, uneven(rows.row_weights), params, insist=True)
 
 
 def uneven(weights: Floats) -> Floats | None:

@@ -6,17 +6,15 @@ parameters are named as a Pipeline names them: ``step__parameter``.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from inspect import signature
 from typing import Any, TypeVar
 
-import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -26,6 +24,7 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import has_fit_parameter
 
 from ordinalkit.core.types import Floats
+from ordinalkit.data.rows import Rows
 
 Params = Mapping[str, Any]
 Result = TypeVar("Result")
@@ -111,17 +110,22 @@ def model_parameters(name: str, params: Params) -> Params:
     return {k.removeprefix(f"{name}__"): v for k, v in params.items() if k.startswith(f"{name}__")}
 
 
-def group_parameters(estimator: Any, groups: Any) -> dict[str, Any]:
-    """Return the fit parameter that carries groups to a model that draws folds of its own."""
-    if groups is None:
+def split_parameters(estimator: Any, rows: Rows) -> dict[str, Any]:
+    """Return the fit parameters that carry groups and time to a model that holds rows out."""
+    known = {"groups": rows.groups, "time": rows.time}
+    known = {name: values for name, values in known.items() if values is not None}
+    if not known:
         return {}
     if isinstance(estimator, Pipeline):
-        name, model = estimator.steps[-1]
-        prefix = "" if routing_is_on() else f"{name}__"
-        return {prefix + key: groups for key in group_parameters(model, groups)}
+        step, model = estimator.steps[-1]
+        prefix = "" if routing_is_on() else f"{step}__"
+        return {prefix + name: values for name, values in split_parameters(model, rows).items()}
     splitter = get_routing_for_object(getattr(estimator, "cv", None))
-    takes = has_fit_parameter(estimator, "groups") or splitter.consumes("split", ["groups"])
-    return {"groups": groups} if takes else {}
+    return {
+        name: values
+        for name, values in known.items()
+        if has_fit_parameter(estimator, name) or splitter.consumes("split", [name])
+    }
 
 
 def requested(estimator: Any, params: Params, method: str = "fit") -> dict[str, Any]:
@@ -145,19 +149,6 @@ def router(owner: Any, members: list[Any]) -> MetadataRouter:
                     part.set_fit_request(sample_weight=False)
             described.add(method_mapping=_mapping("fit"), **{f"member_{number}": member})
     return described
-
-
-def parameter_rows(params: Params, rows: Any, n_rows: int) -> dict[str, Any]:
-    """Take `rows` of each parameter that has a value for each row, and leave the others."""
-
-    def by_row(value: Any) -> bool:
-        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
-        return tuple(shape[:1]) == (n_rows,)
-
-    return {
-        key: _safe_indexing(value, np.asarray(rows)) if by_row(value) else value
-        for key, value in params.items()
-    }
 
 
 def with_configuration(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -203,42 +194,38 @@ def _steps(estimator: Any) -> Iterator[Any]:
 
 @contextmanager
 def _requests(pipeline: Pipeline, weights: Floats | None, params: Params) -> Iterator[Params]:
-    """Have the steps request the weights while the block runs, and yield what to pass to ``fit``.
+    """Yield what to pass to ``fit``, so that the weights reach each step that takes them.
 
-    They ask under an alias, so that no estimator nested deeper objects to weights it never gets.
+    Steps inside other steps can be reached by routing alone, so they request the weights while the
+    block runs. They ask under an alias, so that no estimator nested deeper objects to them.
     """
     steps = [] if weights is None else list(_steps(pipeline))
     takers = [s for s in steps if has_fit_parameter(s, "sample_weight") and not declines_weights(s)]
-    wishes = [(step, "sample_weight", weights) for step in takers]
-    if not wishes:
-        yield params
+    direct = [name for name, step in pipeline.steps if any(step is each for each in takers)]
+    if not takers or (len(direct) == len(takers) and not routing_is_on()):
+        yield {**params, **{f"{name}__sample_weight": weights for name in direct}}
         return
+    wishes = [(step, "sample_weight", weights) for step in takers]
     if not routing_is_on():
         for key, value in params.items():
             step, _, name = key.rpartition("__")
             wishes.append((pipeline.get_params().get(step), name, value))
         params = {}
-    before = [dict(getattr(step, "__dict__", {})) for step in steps]
-    with config_context(enable_metadata_routing=True):
+    with config_context(enable_metadata_routing=True), ExitStack() as restore:
         for number, (step, name, _) in enumerate(wishes):
             if not hasattr(step, "set_fit_request"):
                 raise ValueError(
                     f"{name} can't be routed to {step!r}. Name a step's parameter as "
                     "step__parameter, and derive your own steps from scikit-learn's BaseEstimator."
                 )
+            restore.callback(step.set_fit_request, **{name: _own_request(step, name)})
             step.set_fit_request(**{name: f"routed_{number}"})
-        changed = [
-            [
-                key
-                for key, value in getattr(step, "__dict__", {}).items()
-                if old.get(key) is not value
-            ]
-            for step, old in zip(steps, before, strict=True)
-        ]
-        try:
-            yield {**params, **{f"routed_{i}": wish[2] for i, wish in enumerate(wishes)}}
-        finally:
-            for step, old, keys in zip(_steps(pipeline), before, changed, strict=True):
-                for key in keys:
-                    vars(step).pop(key, None)
-                    vars(step).update({key: old[key]} if key in old else {})
+        yield {**params, **{f"routed_{i}": value for i, (_, _, value) in enumerate(wishes)}}
+
+
+def _own_request(step: Any, name: str) -> bool | str | None:
+    """Return what a step's ``set_fit_request`` has been told about a parameter."""
+    routing = get_routing_for_object(step)
+    if isinstance(routing, MetadataRouter):
+        routing = next((pair.router for key, pair in routing if key == "$self_request"), None)
+    return None if routing is None else routing.fit.requests.get(name)

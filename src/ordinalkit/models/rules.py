@@ -58,9 +58,18 @@ def either(first: Rule, second: Rule) -> Rule:
 
 
 COSTS = Rule(costs.is_costs, costs.WORDING)
-#: The `decision` of a model with probabilities, and of one that has thresholds too.
-DECISION = either(one_of("mode", "median"), COSTS)
-THRESHOLD_DECISION = either(one_of("mode", "median", "threshold"), COSTS)
+#: The metrics for which a `decision` of their name tunes cuts, with the power of their distances.
+KAPPAS = {"kappa": 1, "qwk": 2}
+#: The `decision` of a model with probabilities, of one with thresholds too, and with those alone.
+DECISION = either(one_of("auto", "mode", "median", *KAPPAS), COSTS)
+THRESHOLD_DECISION = either(one_of("auto", "mode", "median", "threshold", *KAPPAS), COSTS)
+MARGIN_DECISION = one_of("auto", "threshold", *KAPPAS)
+
+_SPLITS = Rule(
+    lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, list | tuple)),
+    "a splitter, or a list of (train, test) row numbers",
+)
+CV = either(whole(2), _SPLITS)
 
 
 def check_rules(estimator: object, rules: Mapping[str, Rule]) -> None:

@@ -225,4 +225,4 @@ def _check_settings(entry: Entry, settings: dict[str, Any], grid: dict[str, Any]
     Model(entry.name, settings=settings, grid=grid)
     for name, values in grid.items():
         for value in values:
-            entry.build(**settings, **{name: value})._check_parameters()
+            entry.build(**settings, **{name: value}).check_parameters()

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from ordinalkit.core.arguments import argument
@@ -16,19 +15,8 @@ from ordinalkit.evaluation.catalogue import Entry, Grid
 from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.evaluation.runs.recipes import Recipe, metric_name, recipe_for
 from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.workflows.inputs import Notes
-
-# The decision that is best for a metric, as the power of the distance that it minimises, and
-# whether the metric gives each level the same say. The median serves the others.
-_AIMS = {
-    "accuracy": (0, False),
-    "mze": (0, False),
-    "ms": (0, True),
-    "gm": (0, True),
-    "amae": (1, True),
-    "mmae": (1, True),
-    "qwk": (2, False),
-}
 
 
 def chosen_metric(metric: str | None, costs: Any, search: str) -> str:
@@ -78,8 +66,12 @@ class Tuning:
         """Return a catalogue model's recipe, with an affordable search."""
         settings, searched = dict(settings or {}), searched or {}
         built = entry.build(**settings)
-        if "decision" in built.get_params(deep=False) and "decision" not in searched:
-            settings.setdefault("decision", self.decision())
+        if (
+            self.costs is not None
+            and isinstance(built, ProbabilisticClassifier)
+            and "decision" not in searched
+        ):
+            settings.setdefault("decision", self.costs)  # whatever the metric
         if built.get_params(deep=False).get("random_state") is not None:
             settings["random_state"] = self.seed
         planned = plan(entry, len(self.rows.ranks), settings, searched, share)
@@ -104,24 +96,6 @@ class Tuning:
             strategy=self.search,
             refit_settings=refit_settings,
         )
-
-    def decision(self) -> Any:
-        """Return the rule by which probabilities become the best prediction for the metric."""
-        if self.costs is not None:
-            return self.costs
-        scale = self.rows.scale
-        distances = np.abs(scale.positions[:, None] - scale.positions)
-        power, balanced = _AIMS.get(self.metric, (1, False))
-        if self.metric == "off_by_one":  # among equally good levels, the nearest
-            costs = (distances > 1) + 1e-6 * distances
-        elif power < 2 and not balanced:
-            return "median" if power else "mode"
-        else:
-            costs = distances**power * (distances > 0)
-        if balanced:
-            totals = np.bincount(self.rows.ranks, self.rows.weights, len(scale))[:, None]
-            costs *= np.divide(totals.mean(), totals, out=np.ones(totals.shape), where=totals > 0)
-        return read_costs(costs, scale.levels.tolist())
 
 
 def fit_all(recipe: Recipe, rows: Rows, n_jobs: int | None) -> Any:

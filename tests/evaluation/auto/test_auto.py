@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import ordinalkit as ok
 from ordinalkit.evaluation.auto import kernel_members
-from ordinalkit.evaluation.auto.members import RECIPES
+from ordinalkit.evaluation.auto.members import FITTERS
 from tests.problems import graded
 
 ORDER = ["low", "medium", "high"]
@@ -54,7 +54,7 @@ def test_a_raw_table_is_learnt_by_every_member(auto):
 
 def test_the_pool_is_its_members_by_their_weights(auto):
     board = auto.leaderboard_
-    assert set(board.index) == set(RECIPES)
+    assert set(board.index) == set(FITTERS)
     assert board["rps"].is_monotonic_increasing
     assert board["weight"].to_dict() == auto.weights_
     assert board["weight"].min() >= 0
@@ -64,7 +64,7 @@ def test_the_pool_is_its_members_by_their_weights(auto):
 
 
 def test_the_trees_are_the_catalogues_models(auto):
-    assert auto._same_as_alone == ["forest", "boosting"]
+    assert auto.same_as_alone_ == ["forest", "boosting"]
     for name, model in ("forest", ok.OrdinalForest), ("boosting", ok.OrdinalBoosting):
         alone = make_pipeline(ok.PrepareColumns(fill=False), model(order=ORDER, random_state=3))
         expected = alone.fit(TABLE, RATING).predict_proba(NEW)
@@ -185,7 +185,7 @@ def test_bands_and_an_array_of_mixed_values_are_taken_and_saved(tmp_path):
 
 
 def test_a_large_table_gets_one_hold_out_and_landmarks(monkeypatch):
-    monkeypatch.setattr("ordinalkit.models.cases._MOST_FOLDED_ROWS", 500)
+    monkeypatch.setattr("ordinalkit.data.splits._MOST_FOLDED_ROWS", 500)
     monkeypatch.setattr(kernel_members, "_FEW_ROWS", 100)
     monkeypatch.setattr(kernel_members, "_EXACT_ROWS", 100)
     monkeypatch.setattr(kernel_members, "_LANDMARKS", 50)
@@ -198,7 +198,7 @@ def test_a_large_table_gets_one_hold_out_and_landmarks(monkeypatch):
 @pytest.mark.parametrize(("limit", "n_members"), [(0.5, 1), (40, 6)])
 def test_a_time_limit_cuts_members_short_and_then_leaves_them_out(monkeypatch, limit, n_members):
     ticks = itertools.count()  # each look at the clock takes a fifth of a second
-    for module in "model", "members":
+    for module in "model", "members", "cross_validation":
         monkeypatch.setattr(
             f"ordinalkit.evaluation.auto.{module}.monotonic", lambda: next(ticks) / 5
         )

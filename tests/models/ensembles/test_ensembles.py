@@ -160,7 +160,7 @@ def test_members_have_names_and_nested_parameters():
 
 def test_a_search_over_a_member_and_the_penalty_scores_as_fresh_fits_do():
     X, y = graded(noise=1)
-    model, folds = ProjectionStacking([SVORIM(), POM()]), KFold(2)
+    model, folds = ProjectionStacking([SVORIM(), POM()], decision="mode"), KFold(2)
     grid = {"svorim__C": [0.1, 100], "alpha": [0.1, 100]}
     results = OrdinalSearchCV(model, grid, cv=folds).fit(X, y).cv_results_
     for cell, score in zip(results["params"], results["mean_test_score"], strict=True):

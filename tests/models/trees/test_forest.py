@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeRegressor
 
 from ordinalkit import OrdinalForest
-from ordinalkit.models.cases import Cases
+from ordinalkit.data.rows import checked_rows
 from ordinalkit.solvers.trees import forest, packed
 from tests.problems import graded
 
@@ -60,8 +60,8 @@ def test_the_out_of_bag_error_less_its_noise_is_that_of_new_groups(splitter):
     twice = np.arange(1000).repeat(2)
     model = OrdinalForest(n_estimators=30, splitter=splitter, shrinkage=0)
     model._training_data(X[twice], y[twice], None)
-    cases = Cases(X[twice], y[twice], np.ones(2000), 3, [], twice)
-    held_out, noise = model._fit_cases(cases, 0, np.arange(2000))
+    cases = checked_rows(X[twice], y[twice], groups=twice)
+    held_out, noise = model.fit_held_out(cases, np.arange(2000), 0)
     expected = rps(model.predict_cumulative(X[1000:]), y[1000:])
     assert rps(held_out, y[twice]) - noise.mean() == pytest.approx(expected, rel=0.07)
 

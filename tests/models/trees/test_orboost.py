@@ -83,7 +83,8 @@ def test_stages_and_fits_along_a_path_equal_fresh_fits(base_learner, early_stopp
         cell._fit(data)
         fresh = ORBoost(**cell.get_params()).fit(X, y)
         assert_array_equal(cell.estimator_weights_, fresh.estimator_weights_)
-        assert_array_equal(cell._validation_ranks(X_new, data), fresh.predict(X_new))
+        projection = cell._validation_projection(X_new, data)
+        assert_array_equal(cell._threshold_ranks(projection), fresh.predict(X_new))
         assert_array_equal(stages[fresh.n_estimators_ - 1], fresh.predict(X_new))
 
 

@@ -52,7 +52,7 @@ class Member(BaseEstimator):
         return mean if self.link is None else linked(self.link, link_scores(mean))
 
 
-class Trial(NamedTuple):
+class FittedMember(NamedTuple):
     """A fitted member, its P(y ≤ k) for the held-out rows, and the settings that it chose.
 
     `noise` is the part of the held-out RPS that the final model will not have.

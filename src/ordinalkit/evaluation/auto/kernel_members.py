@@ -1,17 +1,17 @@
 """The members with a kernel: a Gaussian process, and SVORIM."""
 
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.features import Scaling
-from ordinalkit.evaluation.auto.fitted import Expansion, Trial
-from ordinalkit.evaluation.auto.task import Task
+from ordinalkit.evaluation.auto.fitted import Expansion, FittedMember
 from ordinalkit.evaluation.searching.walk import walk
 from ordinalkit.models.kernel.svm import SVORIM
+from ordinalkit.models.repeated_fits import RepeatedFits
 from ordinalkit.models.training import Memo
 from ordinalkit.solvers.kernel.process import Regression, tune
 from ordinalkit.solvers.rows import distinct_rows
@@ -25,87 +25,89 @@ SVM_ROWS, _BEST_CELLS, _KEPT_KERNELS = 1500, 3, 3
 _FEW_ROWS, _EXACT_ROWS, _APPROXIMATED_ROWS, _LANDMARKS = 1000, 5000, 100_000, 1000
 
 
-def gaussian_process(task: Task) -> Trial:
+def gaussian_process(validation: CrossValidation) -> FittedMember:
     """Regress the indicators on the features' normal scores.
 
     Few rows can't say which kernel suits them, so there a rougher one is averaged in.
     """
-    fits = [_process(task, "matern", Scaling(normal_scores=True))]
-    if len(task.cases.ranks) <= _FEW_ROWS and not task.cases.stop():
-        fits.append(_process(task, "laplace", Scaling()))
+    fits = [_process(validation, "matern", Scaling(normal_scores=True))]
+    if len(validation.rows.ranks) <= _FEW_ROWS and not validation.stop():
+        fits.append(_process(validation, "laplace", Scaling()))
     models, outputs, noises = zip(*fits, strict=True)
     settings = {"noise": float(f"{noises[0]:.2g}")}
-    return task.linked_trial(list(models), np.mean(outputs, axis=0), settings)
+    return validation.linked_member(list(models), np.mean(outputs, axis=0), settings)
 
 
-def _process(task: Task, kernel: str, scaling: Scaling) -> tuple[Expansion, Floats, float]:
+def _process(
+    validation: CrossValidation, kernel: str, scaling: Scaling
+) -> tuple[Expansion, Floats, float]:
     """Return the model with the lengths that suit the ranks best, its outputs and its noise."""
-    cases, rng = task.cases, np.random.default_rng(task.seed)
+    cases, rng = validation.rows, np.random.default_rng(validation.seed)
     Z = scaling.fit(cases.X).transform(cases.X)
     Z *= (unit := _unit(Z))
     targets = cases.indicators
     targets -= np.average(targets, axis=0, weights=cases.weights)
     relevance, noise = tune(kernel, Z, targets.sum(axis=1), cases.weights, rng)
     Z *= relevance
-    problem = Regression(kernel, Z, targets, cases.weights, noise, cases.splits)
-    if len(Z) ** 3 <= task.affordable(_EXACT_ROWS**3, 2e10, _FEW_ROWS**3):
-        fit = problem.exact(singly=task.independent_rows)
+    problem = Regression(kernel, Z, targets, cases.weights, noise, validation.splits)
+    if len(Z) ** 3 <= validation.affordable(_EXACT_ROWS**3, 2e10, _FEW_ROWS**3):
+        fit = problem.exact(singly=validation.independent_rows)
     else:
-        rows = rng.permutation(len(Z))[: task.affordable(_APPROXIMATED_ROWS, 5000, 5000)]
-        fit = problem.approximate(rows, task.affordable(_LANDMARKS, 300, 200))
+        rows = rng.permutation(len(Z))[: validation.affordable(_APPROXIMATED_ROWS, 5000, 5000)]
+        fit = problem.approximate(rows, validation.affordable(_LANDMARKS, 300, 200))
     return Expansion(scaling, unit * relevance, kernel, fit.points, fit.coef), fit.held_out, noise
 
 
-def svorim(task: Task) -> Trial:
+def svorim(validation: CrossValidation) -> FittedMember:
     """Walk a grid of C and γ, and average the folds' models of the best few cells."""
-    cases = task.cases
+    cases = validation.rows
     scaling = Scaling().fit(cases.X)
-    splits = task.splits(task.affordable(SVM_ROWS, 1000, 300))
+    splits = validation.sampled_splits(validation.affordable(SVM_ROWS, 1000, 300))
     relevance = np.array(_unit(scaling.transform(cases.X[splits[0][0]])))
-    folds = [_SvmFold(task, scaling, relevance, *split) for split in splits]
+    folds = [_SvmFold(validation, scaling, relevance, *split) for split in splits]
     means, trials = np.full(len(_SVM_CELLS), np.nan), {}
     for step in walk(_SVM_CELLS, means, {"C": 10, "gamma": 0.1}, len(cases.ranks)):
         for number in sorted(step):
             fits = [fold.fit(**_SVM_CELLS[number]) for fold in folds]
             outputs = np.concatenate([held_out for _, held_out in fits])[:, None]
-            trial = task.linked_trial([], outputs, _SVM_CELLS[number])
-            means[number] = -task.error(trial.held_out)
+            trial = validation.linked_member([], outputs, _SVM_CELLS[number])
+            means[number] = -validation.error(trial.held_out)
             assert trial.member.link is not None
             trials[number] = trial.member.link["slopes"][0], fits, outputs
-            if cases.stop():
+            if validation.stop():
                 break
-        if cases.stop():
+        if validation.stop():
             break
     best = sorted(trials, key=lambda number: -means[number])[:_BEST_CELLS]
-    models, outputs = [], np.zeros((len(task.held_out), 1))
+    models, outputs = [], np.zeros((len(validation.held_out), 1))
     for slope, fits, held_out in map(trials.__getitem__, best):
         outputs += slope * held_out / len(best)
         models.append(_merged([model for model, _ in fits], slope, scaling, relevance))
-    return task.linked_trial(models, outputs, _SVM_CELLS[best[0]])
+    return validation.linked_member(models, outputs, _SVM_CELLS[best[0]])
 
 
 class _SvmFold:
     """One split's rows, and the kernels and solutions that its fits share."""
 
     def __init__(
-        self, task: Task, scaling: Scaling, relevance: Floats, train: Ints, test: Ints
+        self,
+        validation: CrossValidation,
+        scaling: Scaling,
+        relevance: Floats,
+        train: Ints,
+        test: Ints,
     ) -> None:
-        cases = task.cases
-        X, self._X_test = (scaling.transform(cases.X[rows]) * relevance for rows in (train, test))
-        self._template = SVORIM(tol=0.01)
-        self._data = self._template._training_data(X, cases.ranks[train], cases.weights[train])
-        self._paths: dict[float, Any] = {}
+        rows = validation.rows.take(train)
+        X, X_test = (scaling.transform(X) * relevance for X in (rows.X, validation.rows.X[test]))
+        self._fits = RepeatedFits(SVORIM(tol=0.01), replace(rows, X=X), X_test)
+        self._paths: dict[float, Memo] = {}
 
     def fit(self, C: float, gamma: float) -> tuple[Any, Floats]:
         """Return the model, and how far the held-out rows lie below its middle threshold."""
-        data = self._paths.pop(gamma, None) or replace(self._data, path=Memo())
-        self._paths = dict([*self._paths.items(), (gamma, data)][-_KEPT_KERNELS:])
-        model = copy(self._template)
-        model.C, model.gamma = C, gamma
-        model._fit(data)
-        shared = model._shared_expansion(self._X_test, data)
-        projection = model._project(self._X_test) if shared is None else shared
-        return model, np.median(model._cuts) - projection
+        path = self._paths.pop(gamma, None) or Memo()
+        self._paths = dict([*self._paths.items(), (gamma, path)][-_KEPT_KERNELS:])
+        model = self._fits.fit({"C": C, "gamma": gamma}, path)
+        return model, np.median(model.thresholds_) - self._fits.projection(model, path)
 
 
 def _merged(models: list[Any], slope: float, scaling: Scaling, relevance: Floats) -> Expansion:
@@ -113,7 +115,7 @@ def _merged(models: list[Any], slope: float, scaling: Scaling, relevance: Floats
     points = np.vstack([model.support_vectors_ for model in models])
     first, place = distinct_rows(points) if len(points) else (np.arange(0), np.arange(0))
     sums = np.bincount(place, np.concatenate([model.dual_coef_ for model in models]))
-    root, offset = np.sqrt(models[0].gamma), np.mean([np.median(m._cuts) for m in models])
+    root, offset = np.sqrt(models[0].gamma), np.mean([np.median(m.thresholds_) for m in models])
     coef = np.multiply(-slope / len(models), sums[:, None], dtype=np.float64)
     return Expansion(scaling, root * relevance, "rbf", root * points[first], coef, slope * offset)
 

@@ -13,32 +13,33 @@ from sklearn.base import clone
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.nesting import final_model
+from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.features import Scaling
-from ordinalkit.evaluation.auto.fitted import Member, Trial, output
+from ordinalkit.evaluation.auto.fitted import FittedMember, Member, output
 from ordinalkit.evaluation.auto.kernel_members import SVM_ROWS, gaussian_process, svorim
-from ordinalkit.evaluation.auto.task import Task
 from ordinalkit.evaluation.catalogue import BASELINE, CATALOGUE, Entry, applicable
 from ordinalkit.evaluation.searching.search import OrdinalSearchCV
 from ordinalkit.models.cumulative.pom import POM
+from ordinalkit.models.held_out import cross_fit
 from ordinalkit.models.members import fit_member
 from ordinalkit.models.trees.boosting import OrdinalBoosting
 from ordinalkit.models.trees.forest import OrdinalForest
 
-Recipe = Callable[[Task], Trial]
+Fitter = Callable[[CrossValidation], FittedMember]
 
 _ALPHAS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 _LINEAR_VALUES = 5_000_000
 _SHARP = 0.15  # a member's RPS over a constant's, below which the levels hardly overlap
 
 
-def pom(task: Task) -> Trial:
+def pom(validation: CrossValidation) -> FittedMember:
     """Go along the penalties for as long as the held-out RPS falls."""
-    cases = task.cases
+    cases = validation.rows
     scaling = Scaling().fit(cases.X)
-    most_rows = max(task.affordable(_LINEAR_VALUES, 200_000, 0) // cases.X.shape[1], 5_000)
+    most_rows = max(validation.affordable(_LINEAR_VALUES, 200_000, 0) // cases.X.shape[1], 5_000)
     folds = [
         (scaling.transform(cases.X[train]), train, scaling.transform(cases.X[test]))
-        for train, test in task.splits(most_rows)
+        for train, test in validation.sampled_splits(most_rows)
     ]
 
     def fit(X: Any, rows: Any, alpha: float) -> POM:
@@ -52,39 +53,40 @@ def pom(task: Task) -> Trial:
                 output(fit(X, train, _ALPHAS[place]), X_test, cases.n_classes)
                 for X, train, X_test in folds
             ]
-            tried[place] = task.error(np.vstack(outputs)), np.vstack(outputs)
+            tried[place] = validation.error(np.vstack(outputs)), np.vstack(outputs)
         return tried[place][0]
 
     best = _ALPHAS.index(1.0)
     error(best)
     for way in (1, -1) if len(cases.ranks) < 1000 * cases.X.shape[1] else ():
-        while 0 <= best + way < len(_ALPHAS) and not cases.stop():
+        while 0 <= best + way < len(_ALPHAS) and not validation.stop():
             if error(best + way) > error(best) * (1 - 1e-3):
                 break
             best += way
-    rows = task.sample(np.arange(len(cases.ranks)), most_rows)
+    rows = validation.sample(np.arange(len(cases.ranks)), most_rows)
     model = fit(scaling.transform(cases.X[rows]), rows, _ALPHAS[best])
-    return Trial(Member([model], scaling), tried[best][1], {"alpha": _ALPHAS[best]})
+    return FittedMember(Member([model], scaling), tried[best][1], {"alpha": _ALPHAS[best]})
 
 
-def forest(task: Task, splitter: str) -> Trial:
+def forest(validation: CrossValidation, splitter: str) -> FittedMember:
     """Grow a forest on all rows, and judge it out of bag."""
-    cases = task.cases
-    model = OrdinalForest(splitter=splitter, n_jobs=task.n_jobs, random_state=task.seed)
-    if task.own_splits:
-        return by_folds(task, model.set_params(n_estimators=50), None)
-    model._training_data(cases.X, cases.ranks, None)
-    held_out, noise = model._fit_cases(cases, task.seed, task.held_out)
-    mean_noise = float(np.average(noise, weights=task.truth[1]))
-    return Trial(Member([model]), held_out, {"shrinkage": model.shrinkage_}, mean_noise)
+    model = OrdinalForest(splitter=splitter, n_jobs=validation.n_jobs, random_state=validation.seed)
+    if validation.own_splits:
+        return by_folds(validation, model.set_params(n_estimators=50), None)
+    held_out, noise = model.fit_held_out(
+        validation.rows, validation.held_out, validation.seed, validation.stop
+    )
+    mean_noise = float(np.average(noise, weights=validation.truth[1]))
+    return FittedMember(Member([model]), held_out, {"shrinkage": model.shrinkage_}, mean_noise)
 
 
-def boosting(task: Task) -> Trial:
+def boosting(validation: CrossValidation) -> FittedMember:
     """Boost on each fold, and stop where the held-out RPS is least."""
-    model = OrdinalBoosting(n_jobs=task.n_jobs)
-    model._training_data(task.cases.X, task.cases.ranks, None)
-    held_out = model._fit_cases(task.cases, task.seed)
-    return Trial(
+    model = OrdinalBoosting(n_jobs=validation.n_jobs)
+    held_out = model.fit_held_out(
+        validation.rows, validation.splits, validation.seed, validation.stop
+    )
+    return FittedMember(
         Member([model]),
         held_out,
         {"n_estimators": model.n_estimators_, "splitter": model.splitter_},
@@ -92,53 +94,56 @@ def boosting(task: Task) -> Trial:
 
 
 def by_folds(
-    task: Task, template: Any, scaling: Scaling | None, settings: dict[str, Any] | None = None
-) -> Trial:
+    validation: CrossValidation,
+    template: Any,
+    scaling: Scaling | None,
+    settings: dict[str, Any] | None = None,
+) -> FittedMember:
     """Fit any model on each fold, and average. One with no probabilities gets them from a link."""
-    cases = task.cases
-    X = cases.X if scaling is None else scaling.transform(cases.X)
-    models, outputs = [], []
-    for train, test in task.splits():
-        models.append(fit_member(template, X[train], cases.ranks[train], cases.weights[train]))
-        outputs.append(output(models[-1], X[test], cases.n_classes))
+    rows = validation.rows
+    rows = rows if scaling is None else replace(rows, X=scaling.transform(rows.X))
+    fit, predict = partial(fit_member, template), partial(output, n_classes=rows.n_classes)
+    models, outputs = cross_fit(fit, predict, rows, validation.sampled_splits())
     if hasattr(models[0], "predict_proba"):
-        return Trial(Member(models, scaling), np.vstack(outputs), settings or {})
-    return task.linked_trial(models, np.vstack(outputs), settings or {}, scaling)
+        return FittedMember(Member(models, scaling), outputs, settings or {})
+    return validation.linked_member(models, outputs, settings or {}, scaling)
 
 
-def _given_model(task: Task, model: Any) -> Trial:
+def _given_model(validation: CrossValidation, model: Any) -> FittedMember:
     template = clone(model)
     unseeded = [
         key
         for key, value in template.get_params().items()
         if key.rpartition("__")[2] == "random_state" and value is None
     ]
-    template.set_params(**dict.fromkeys(unseeded, task.seed))
-    return by_folds(task, template, Scaling().fit(task.cases.X))
+    template.set_params(**dict.fromkeys(unseeded, validation.seed))
+    return by_folds(validation, template, Scaling().fit(validation.rows.X))
 
 
-def _catalogue_model(task: Task, entry: Entry) -> Trial:
-    cases, model, best = task.cases, entry.build(random_state=task.seed), {}
+def _catalogue_model(validation: CrossValidation, entry: Entry) -> FittedMember:
+    cases, model, best = validation.rows, entry.build(random_state=validation.seed), {}
     scaling = Scaling().fit(cases.X)
     if grid := applicable(model, entry.grid):
         search = OrdinalSearchCV(
             model,
             grid,
             strategy="walk",
-            cv=cases.splits if len(cases.ranks) <= entry.tuning_rows else 5,
-            n_jobs=task.n_jobs,
+            cv=validation.splits if len(cases) <= entry.tuning_rows else 5,
+            n_jobs=validation.n_jobs,
             refit=False,
-            random_state=task.seed,
+            random_state=validation.seed,
             max_rows=entry.tuning_rows if len(cases.ranks) > entry.tuning_rows else None,
         )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*too few rows")
-            best = search.fit(scaling.transform(cases.X), cases.ranks, cases.weights).best_params_
-    return by_folds(task, model.set_params(**best), scaling, best)
+            best = search.fit(
+                scaling.transform(cases.X), cases.ranks, cases.weights, cases.groups, cases.time
+            ).best_params_
+    return by_folds(validation, model.set_params(**best), scaling, best)
 
 
 #: The default members, in the order in which a short time is best spent.
-RECIPES: dict[str, Recipe] = {
+FITTERS: dict[str, Fitter] = {
     "pom": pom,
     "boosting": boosting,
     "gaussian-process": gaussian_process,
@@ -148,30 +153,32 @@ RECIPES: dict[str, Recipe] = {
 }
 
 
-def _adds_little(name: str, task: Task, trials: dict[str, Trial]) -> bool:
+def _adds_little(name: str, validation: CrossValidation, trials: dict[str, FittedMember]) -> bool:
     """Say whether a default member is not worth its time, after these `trials`.
 
     With more rows than SVORIM can afford, the Gaussian process serves as well, unless the levels
     lie so cleanly apart that a wide margin pays.
     """
-    n_rows = len(task.cases.ranks)
+    n_rows = len(validation.rows.ranks)
     if name != "svorim" or n_rows <= SVM_ROWS:
         return False
-    constant = task.error(np.average(task.truth[0], axis=0, weights=task.truth[1]))
-    least = min(task.error(trial.held_out) for trial in trials.values())
+    constant = validation.error(
+        np.average(validation.truth[0], axis=0, weights=validation.truth[1])
+    )
+    least = min(validation.error(trial.held_out) for trial in trials.values())
     return n_rows > 3 * SVM_ROWS or least > _SHARP * constant
 
 
-def recipes(members: Any) -> dict[str, Recipe]:
+def fitters(members: Any) -> dict[str, Fitter]:
     """Return what fits each of some names, models and (name, model) pairs."""
     if members is None:
-        return RECIPES
+        return FITTERS
     known = {
         name: partial(_catalogue_model, entry=entry)
         for name, entry in CATALOGUE.items()
         if name != BASELINE and entry.takes != "columns"
-    } | RECIPES
-    chosen: dict[str, Recipe] = {}
+    } | FITTERS
+    chosen: dict[str, Fitter] = {}
     for member in members:
         if isinstance(member, str):
             if (name := member.strip().lower()) not in known:
@@ -179,7 +186,7 @@ def recipes(members: Any) -> dict[str, Recipe]:
                     argument("members")
                     + f" names {member!r}, which is no member. {suggestion(member, known)}"
                 )
-            recipe = known[name]
+            fitter = known[name]
         else:
             paired = isinstance(member, tuple | list) and len(member) == 2
             name, model = member if paired else (type(member).__name__.lower(), member)
@@ -193,32 +200,32 @@ def recipes(members: Any) -> dict[str, Recipe]:
                     f"The member {name!r} has monotone_constraints, which a pool would not keep. "
                     "Fit that model alone."
                 )
-            recipe = partial(_given_model, model=model)
+            fitter = partial(_given_model, model=model)
         if name in chosen:
             raise ValueError(
                 argument("members") + f" has {name!r} twice. Give (name, model) pairs."
             )
-        chosen[name] = recipe
+        chosen[name] = fitter
     return chosen
 
 
-def fit_members(chosen: dict[str, Recipe], task: Task, deadline: float) -> dict[str, Trial]:
+def fit_members(
+    chosen: dict[str, Fitter], validation: CrossValidation, deadline: float
+) -> dict[str, FittedMember]:
     """Fit the members in turn. Each may use half of the time that is left, and the last all."""
-    trials: dict[str, Trial] = {}
-    for number, (name, recipe) in enumerate(chosen.items(), 1):
+    trials: dict[str, FittedMember] = {}
+    for number, (name, fitter) in enumerate(chosen.items(), 1):
         now = monotonic()
-        if (trials and now >= deadline) or (chosen is RECIPES and _adds_little(name, task, trials)):
+        if (trials and now >= deadline) or (
+            chosen is FITTERS and _adds_little(name, validation, trials)
+        ):
             continue
-        task.seconds = (deadline - now) / (1 if number == len(chosen) else 2)
-        task.cases = replace(task.cases, stop=partial(_has_passed, now + task.seconds))
+        validation.seconds = (deadline - now) / (1 if number == len(chosen) else 2)
+        validation.deadline = now + validation.seconds
         try:
-            trials[name] = recipe(task)
+            trials[name] = fitter(validation)
         except ImportError as error:
             if name != "boosting" or len(chosen) == 1:
                 raise
             warnings.warn(f"AutoOrdinal goes on without boosting. {error}", stacklevel=4)
     return trials
-
-
-def _has_passed(moment: float) -> bool:
-    return monotonic() >= moment

@@ -2,41 +2,39 @@
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from numbers import Integral
 from time import monotonic
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.threads import single_blas_thread
-from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.core.weights import check_weights
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.rows import take_rows
 from ordinalkit.data.schema import Schema
-from ordinalkit.evaluation.auto.fitted import Trial
-from ordinalkit.evaluation.auto.members import fit_members, recipes
+from ordinalkit.data.splits import folds_or_hold_out
+from ordinalkit.evaluation.auto.cross_validation import CrossValidation
+from ordinalkit.evaluation.auto.fitted import FittedMember
+from ordinalkit.evaluation.auto.members import fit_members, fitters
 from ordinalkit.evaluation.auto.pooling import pool_weights
-from ordinalkit.evaluation.auto.task import Task
 from ordinalkit.features.columns import SHARED_BY, PrepareColumns
 from ordinalkit.features.frames import as_frame, as_rows, judged, new_rows
 from ordinalkit.features.inferring import describe_left_out
 from ordinalkit.models.base import ProbabilisticClassifier
-from ordinalkit.models.cases import Cases, Split, divided, draw_splits
-from ordinalkit.models.intervals import calibrate, check_coverage, interval_ranks
-from ordinalkit.models.rules import DECISION, POSITIVE, Rule, either, one_of, whole
+from ordinalkit.models.class_weights import reweighted
+from ordinalkit.models.held_out import HeldOut
+from ordinalkit.models.intervals import Calibration, check_coverage, interval_ranks
+from ordinalkit.models.rules import CV, DECISION, POSITIVE, Rule, either, one_of
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.trees.base import JOBS, draw_seed
 from ordinalkit.models.trees.forest import differences
 
 _LIST = Rule(lambda v: isinstance(v, list | tuple) and len(v) > 0, "a list that is not empty")
-_SPLITTER = Rule(lambda v: not isinstance(v, str) and hasattr(v, "split"), "a splitter")
 _PREDICTED_VALUES = 2_000_000
 
 
@@ -58,7 +56,11 @@ class AutoOrdinal(ProbabilisticClassifier):
         model, or a (name, model) pair, is fitted as it is, on ranks and standardized features.
     cv : int, splitter or list of (train, test) row numbers or masks, default=5
         With a number, a table of more than 100,000 rows gets one hold-out in place of the folds.
-    decision : {"median", "mode"} or a matrix of costs, default="median"
+    decision : {"auto", "median", "mode", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the median.
+    by_level : bool, default=False
+        Whether intervals hold their coverage among the rows of each true level, and not only on
+        average. They are wider, and a level with too few rows is in every one.
     kinds, missing : optional
         What some columns hold, and more cells that mean no answer, as in `PrepareColumns`.
     time_limit : float, optional
@@ -70,6 +72,7 @@ class AutoOrdinal(ProbabilisticClassifier):
     order : list, optional
         The labels from lowest to highest.
     class_weight : dict or "balanced", optional
+        Multiplies the pool's probabilities. The members are fitted without it.
 
     Attributes
     ----------
@@ -94,10 +97,13 @@ class AutoOrdinal(ProbabilisticClassifier):
     ['high', 'low']
     """
 
+    usual_decision: ClassVar = "median"
+    _shares_validation: ClassVar = False
     _rules: ClassVar[Mapping[str, Rule]] = {
         "members": either(_LIST, one_of(None)),
-        "cv": either(either(whole(2), _SPLITTER), _LIST),
+        "cv": CV,
         "decision": DECISION,
+        "by_level": one_of(True, False),
         "time_limit": either(POSITIVE, one_of(None)),
         "n_jobs": JOBS,
     }
@@ -107,7 +113,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         *,
         members: Any = None,
         cv: Any = 5,
-        decision: Any = "median",
+        decision: Any = "auto",
+        by_level: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
         time_limit: float | None = None,
@@ -119,6 +126,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         self.members = members
         self.cv = cv
         self.decision = decision
+        self.by_level = by_level
         self.kinds = kinds
         self.missing = missing
         self.time_limit = time_limit
@@ -127,7 +135,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         self.order = order
         self.class_weight = class_weight
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Fit the members, and weigh them.
 
         Parameters
@@ -140,28 +150,43 @@ class AutoOrdinal(ProbabilisticClassifier):
             Multiplies each row's loss. A row is held out whole, unless the table is one of counts.
         groups : array of shape (n_rows,), optional
             Rows of one group, such as a respondent's, are held out together.
+        time : array of shape (n_rows,), optional
+            Numbers or dates. The members and the intervals are then judged on later rows.
         """
-        started = monotonic()
-        self._check_parameters()
-        data = self._training_data(X, y, sample_weight)
-        n_rows = len(np.asarray(y))
-        row_weights = check_weights(sample_weight, n_rows)[data.rows]
-        self._fit_rows(
-            data, row_weights, _group_numbers(groups, n_rows, data.rows), n_rows, started
-        )
+        self.check_parameters()
+        deadline = monotonic() + (self.time_limit or np.inf)
+        data = self._training_data(X, y, sample_weight, groups, time)
+        chosen = fitters(self.members)
+        with single_blas_thread():
+            validation = self._cross_validation(data)
+            fitted = fit_members(chosen, validation, deadline)
+            self._class_factors = data.class_factors
+            self._pool(fitted, validation)
+        usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
+        same = usual and time is None and not self._tunes_cuts
+        self.same_as_alone_ = [name for name in ("forest", "boosting") if same and name in fitted]
         return self
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, by_level: bool | None = None
+    ) -> Array:
         """Return each row's lowest and highest level, in shape (n_rows, 2).
 
-        The run of levels holds the prediction, and holds the truth for about the share `coverage`
-        of rows like those of the fit. It is calibrated on the pool's held-out probabilities.
+        The run of levels holds the prediction, and holds the truth for the share `coverage` of new
+        rows, or of the rows of new groups. It is calibrated on the pool's held-out probabilities.
+        `by_level` is by default the model's own.
         """
         check_coverage(coverage)
         probabilities = self._probabilities(self._features(X))
-        ranks = interval_ranks(
-            self._calibration, probabilities, coverage, self._decide(probabilities)
-        )
+        by_level = self.by_level if by_level is None else by_level
+        calibration = self._calibration_by_level if by_level else self._calibration
+        if calibration is None:
+            raise ValueError(
+                "This model has no intervals by level. Fit it again, with "
+                + argument("by_level", True)
+                + "."
+            )
+        ranks = interval_ranks(calibration, probabilities, coverage, self._decide(probabilities))
         return self.order_[self._present[ranks]]
 
     @property
@@ -181,7 +206,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         views = {name: copy(self) for name in self._members}
         for name, view in views.items():
             view.weights_, view._members = {name: 1.0}, {name: self._members[name]}
-            view._calibration = self._member_calibrations[name]
+            vars(view).update(self._member_decisions[name])
         return views
 
     @property
@@ -210,90 +235,56 @@ class AutoOrdinal(ProbabilisticClassifier):
             return super()._features(X)
         return new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
 
-    def _fit(self, data: TrainingData) -> None:
-        self._fit_rows(data, data.weights, None, data.rows[-1] + 1, monotonic())
-
-    def _fit_rows(
-        self,
-        data: TrainingData,
-        row_weights: Floats,
-        groups: Ints | None,
-        n_rows: int,
-        started: float,
-    ) -> None:
-        """Fit. `row_weights` lack the class weights, which say nothing of how common a row is."""
-        chosen = recipes(self.members)
-        with single_blas_thread():
-            task, case_weights = self._task(data, row_weights, groups, n_rows)
-            trials = fit_members(chosen, task, started + (self.time_limit or np.inf))
-            self._pool(trials, task, case_weights[task.held_out])
-        # The members that are, for the same seed, the catalogue's models fitted alone.
-        usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
-        same = usual and groups is None
-        self.same_as_alone_ = [name for name in ("forest", "boosting") if same and name in trials]
-
-    def _task(
-        self, data: TrainingData, row_weights: Floats, groups: Ints | None, n_rows: int
-    ) -> tuple[Task, Floats]:
-        """Return what the members fit, and its cases' weights without the class weights."""
-        seed, frame, ranks = draw_seed(self.random_state), data.X, data.ranks
-        factors, drawn = data.weights / row_weights, isinstance(self.cv, Integral)
-        if drawn and groups is None and row_weights.max() > 1:
-            patterns = pd.util.hash_pandas_object(pd.DataFrame(frame), index=False).factorize()[0]
-            rows, row_weights = divided(patterns[:, None].astype(np.float64), ranks, row_weights)
-            frame, ranks, factors = take_rows(frame, rows), ranks[rows], factors[rows]
-        else:
-            row_weights = row_weights / row_weights.mean()
-        weights = row_weights * factors / np.average(factors, weights=row_weights)
-        if drawn:
-            splits = draw_splits(ranks, self.cv, seed, groups)
-        else:
-            splits = self._splits(data, groups, n_rows)
-        units = np.arange(len(ranks)) if groups is None else groups
+    def _cross_validation(self, data: TrainingData) -> CrossValidation:
+        """Return the features that the members fit, and the splits that judge them."""
+        seed, drawn = draw_seed(self.random_state), isinstance(self.cv, Integral)
+        rows = data.without_class_weights()
+        rows = (rows.as_cases() if drawn else rows).with_unit_weights()
+        splits = folds_or_hold_out(self.cv, rows, seed, rows.n_given)
         self._prepare = PrepareColumns(fill=False, keep_names=False, min_frequency=SHARED_BY)
-        X = _some_feature(self._prepare.fit_transform(frame, ranks, weights, units))
-        cases = Cases(X, ranks, weights, data.n_classes, splits, units)
-        return Task(cases, seed, self.n_jobs, own_splits=not drawn), row_weights
+        X = _some_feature(self._prepare.fit_transform(rows.X, rows.ranks, rows.weights, rows.units))
+        own_splits = not drawn or rows.time is not None
+        return CrossValidation(replace(rows, X=X), splits, seed, self.n_jobs, own_splits)
 
-    def _splits(self, data: TrainingData, groups: Ints | None, n_rows: int) -> list[Split]:
-        """Return the caller's splits, in the numbers of the rows of positive weight."""
-        if hasattr(self.cv, "split") and not isinstance(self.cv, PredefinedSplit):
-            given = self.cv.split(data.X, data.ranks, groups)
-        else:
-            listed = self.cv.split() if hasattr(self.cv, "split") else self.cv
-            given = ([_among(data.rows, part, n_rows) for part in each] for each in listed)
-        splits = [(train, test) for train, test in given if len(train) and len(test)]
-        if not splits:
-            raise ValueError(argument("cv") + " has no split with rows to train on and to test.")
-        return splits
+    def _pool(self, fitted: dict[str, FittedMember], validation: CrossValidation) -> None:
+        held_out = [each.held_out for each in fitted.values()]
+        noises = np.array([each.noise for each in fitted.values()])
+        shares = pool_weights(held_out, noises, *validation.truth)
+        self.weights_ = dict(zip(fitted, shares.tolist(), strict=True))
+        self._members = {name: each.member for name, each in fitted.items()}
 
-    def _pool(self, trials: dict[str, Trial], task: Task, row_weights: Floats) -> None:
-        held_out = [trial.held_out for trial in trials.values()]
-        noises = np.array([trial.noise for trial in trials.values()])
-        shares = pool_weights(held_out, noises, *task.truth)
-        self.weights_ = dict(zip(trials, shares.tolist(), strict=True))
-        self._members = {name: trial.member for name, trial in trials.items()}
-
-        ranks, weights = task.cases.ranks[task.held_out], task.truth[1]
-
-        def calibration(cumulative: Floats) -> Any:
-            probabilities = differences(cumulative)
-            curves = calibrate(
-                probabilities, ranks, row_weights, predicted=self._decide(probabilities)
-            )
-            # A model file is much quicker with arrays than with lists.
-            return [{key: np.array(values) for key, values in each.items()} for each in curves]
-
-        self._calibration = calibration(np.tensordot(shares, held_out, axes=1))
-        self._member_calibrations = {n: calibration(t.held_out) for n, t in trials.items()}
-        self._scores = {}
-        for name, trial in trials.items():
-            distances = np.abs(np.sum(trial.held_out < 0.5, axis=1) - ranks)
+        ranks, weights = validation.rows.ranks[validation.held_out], validation.truth[1]
+        self._scores, self._member_decisions = {}, {}
+        for name, each in fitted.items():
+            distances = np.abs(np.sum(each.held_out < 0.5, axis=1) - ranks)
             self._scores[name] = {
                 "mae": float(np.average(distances, weights=weights)),
-                "rps": task.error(trial.held_out) - trial.noise,
-                "settings": ", ".join(f"{key}={value}" for key, value in trial.settings.items()),
+                "rps": validation.error(each.held_out) - each.noise,
+                "settings": ", ".join(f"{key}={value}" for key, value in each.settings.items()),
             }
+            self._calibrate(each.held_out, validation, by_level=self.by_level)
+            learnt = {"_calibration", "_calibration_by_level", "decision_cuts_"} & vars(self).keys()
+            self._member_decisions[name] = {key: getattr(self, key) for key in sorted(learnt)}
+        self._calibrate(np.tensordot(shares, held_out, axes=1), validation, by_level=True)
+
+    def _calibrate(
+        self, cumulative: Floats, validation: CrossValidation, *, by_level: bool
+    ) -> None:
+        """Learn the intervals, and any cuts of the decision, from held-out P(y ≤ k)."""
+        rows, factors = validation.rows, self._class_factors
+        probabilities = reweighted(differences(cumulative), factors)
+        if self._tunes_cuts:
+            weighted = (
+                rows
+                if factors is None
+                else replace(rows, weights=rows.weights * factors[rows.ranks])
+            )
+            self._tune_cuts(probabilities @ self._positions, weighted, validation.held_out)
+        held_out = HeldOut.of(rows, validation.splits, self._decide(probabilities), probabilities)
+        self._calibration = _in_arrays(held_out.calibration())
+        self._calibration_by_level = (
+            _in_arrays(held_out.calibration(by_level=True)) if by_level else None
+        )
 
     def _probabilities(self, X: Any) -> Floats:
         n_classes = len(self._present)
@@ -308,7 +299,7 @@ class AutoOrdinal(ProbabilisticClassifier):
                     cumulative[start : start + step] += weight * member.cumulative(
                         features, n_classes
                     )
-        return differences(cumulative)
+        return reweighted(differences(cumulative), self._class_factors)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -321,26 +312,6 @@ def _some_feature(features: Floats) -> Floats:
     return features if features.shape[1] else np.zeros((len(features), 1))
 
 
-def _among(kept: Ints, part: Any, n_rows: int) -> Ints:
-    """Return the places among the `kept` rows of some row numbers, or of a mask's."""
-    try:
-        chosen = np.arange(n_rows)[np.asarray(part)] if len(part) else []
-    except IndexError as error:
-        raise ValueError(argument("cv") + f" does not suit the {n_rows} rows: {error}.") from None
-    return np.flatnonzero(np.isin(kept, chosen))
-
-
-def _group_numbers(groups: Any, n_rows: int, kept: Ints) -> Ints | None:
-    """Number the groups of the `kept` rows from 0."""
-    if groups is None:
-        return None
-    groups = np.asarray(as_pandas(groups))
-    if groups.shape != (n_rows,):
-        raise ValueError(
-            argument("groups")
-            + f" has the shape {groups.shape}. Give one group for each of the {n_rows} rows."
-        )
-    numbers = pd.factorize(groups[kept])[0]
-    if numbers.min() < 0:
-        raise ValueError(argument("groups") + " has blanks. Give every row a group.")
-    return numbers
+def _in_arrays(calibration: Calibration) -> Any:
+    """Return a calibration with arrays for its lists, which a model file reads much sooner."""
+    return [{key: np.array(values) for key, values in curve.items()} for curve in calibration]

@@ -171,7 +171,7 @@ def _fault(estimator: Any) -> str:
             if np.isscalar(order := part.get_params(deep=False).get("order")):
                 return f"order must be a list of labels; got {order!r}."
             try:
-                part._check_parameters()
+                part.check_parameters()
             except ValueError as error:
                 return str(error)
         elif type(part).__module__.startswith("sklearn.") and hasattr(part, "fit"):

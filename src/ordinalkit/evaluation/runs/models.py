@@ -28,7 +28,7 @@ class Model:
         Tune on a sample of this many training rows, then fit on all of them.
     """
 
-    #: Whether the first of tied cells wins, in place of the simplest.
+    #: Whether the first of tied cells wins, and the usual decision serves every metric.
     follows_orca = False
 
     def __init__(

@@ -17,6 +17,7 @@ from ordinalkit.core.nesting import common_order, final_model, given_order
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.rows import Rows
 from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.evaluation.decisions import open_decision
 from ordinalkit.evaluation.parameters import TIED, search_grid
 from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.evaluation.runs.records import plain
@@ -67,7 +68,7 @@ class Recipe:
             ties="first" if self.first_wins else "simplest",
         )
         labels = scale.levels[rows.ranks]
-        search.fit(rows.X, labels, sample_weight=rows.weights, groups=rows.groups)
+        search.fit(rows.X, labels, sample_weight=rows.weights, groups=rows.groups, time=rows.time)
         if self.refit_settings:
             refitted = self.fixed_at(search.best_params_).fit(rows)
             search.best_estimator_ = refitted.best_estimator_
@@ -130,6 +131,9 @@ def recipe_for(
     check_takes_weights(estimator, rows.weights)
     if metric == "rps" and model.grid and not hasattr(estimator, "predict_proba"):
         raise ValueError("It has no probabilities, so it cannot be tuned for rps.")
+    if model.follows_orca and (found := open_decision(estimator)):
+        estimator.set_params(**{found[0]: found[1].usual_decision})
+    metric_matters = bool(model.grid or open_decision(estimator))
     if prepare is None:
         prepare = _usual_preparation(model)
     prepare = prepare if prepare == "passthrough" else clone(prepare)
@@ -145,7 +149,7 @@ def recipe_for(
             for axis, values in model.resolved.grid.items()
         ],
         names={_in_model(axis): name for axis, name in model.resolved.names.items()},
-        metric=metric if model.grid else "mae",
+        metric=metric if metric_matters else "mae",
         inner_folds=inner_folds if model.grid else 5,
         seed=seed,
         max_rows=model.max_rows,

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from ordinalkit.core.scale import Scale
 from ordinalkit.evaluation.searching.scores import STEADY_METRICS, Scores
 from ordinalkit.evaluation.searching.scoring import Scorers
-from ordinalkit.evaluation.searching.sweep import Branch, Fold, Outcome
+from ordinalkit.evaluation.searching.sweep import Branch, CellScores, Fold
 from ordinalkit.evaluation.searching.walk import walk
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.routing import with_configuration
@@ -76,8 +76,8 @@ class Evaluation:
 
 
 def _collect(
-    number: int, task: Callable[[], Iterator[Outcome]], stopped: list[bool]
-) -> tuple[int, list[Outcome]]:
+    number: int, task: Callable[[], Iterator[CellScores]], stopped: list[bool]
+) -> tuple[int, list[CellScores]]:
     outcomes = []
     for outcome in task():
         outcomes.append(outcome)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ordinalkit.core.types import Floats
 from ordinalkit.evaluation.searching.grid import TIE, Cell, best_cell
-from ordinalkit.evaluation.searching.sweep import Outcome
+from ordinalkit.evaluation.searching.sweep import CellScores
 
 #: Metrics whose noise is known from the number of rows. A rare level decides the others'.
 STEADY_METRICS = frozenset(
@@ -25,7 +25,7 @@ class Scores:
         self.errors: dict[tuple[int, int], Exception] = {}
         self._beaten_by: dict[int, int] = {}
 
-    def add(self, fold: int, outcome: Outcome) -> None:
+    def add(self, fold: int, outcome: CellScores) -> None:
         self._scores[:, outcome.cell, fold] = outcome.scores
         self._times[:, outcome.cell, fold] = outcome.fit_time, outcome.score_time
         if outcome.error is not None:

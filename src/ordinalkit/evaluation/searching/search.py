@@ -1,14 +1,12 @@
 """Grid search by cross-validation."""
 
 import warnings
-from numbers import Integral
 from time import perf_counter
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, indexable
 
 from ordinalkit.core.arguments import message_of
@@ -19,20 +17,23 @@ from ordinalkit.core.scale import Scale, as_labels
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Ints
 from ordinalkit.core.weights import check_weights
-from ordinalkit.data.splits import stratified_splits
+from ordinalkit.data.rows import Rows, check_groups, check_time
+from ordinalkit.data.splits import Split, cv_splits
 from ordinalkit.evaluation.catalogue import default_grid
+from ordinalkit.evaluation.decisions import decision_for, follow
 from ordinalkit.evaluation.searching.evaluation import Evaluation
 from ordinalkit.evaluation.searching.grid import Cell, list_cells
 from ordinalkit.evaluation.searching.refitted import Refitted
 from ordinalkit.evaluation.searching.scores import Scores
 from ordinalkit.evaluation.searching.scoring import Scorers, is_multimetric, read_scoring
-from ordinalkit.evaluation.searching.sweep import Fold, Rows, plan_branches
+from ordinalkit.evaluation.searching.sweep import Fold, plan_branches
 from ordinalkit.evaluation.searching.walk import is_cheap
+from ordinalkit.metrics import Scorer
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.routing import (
     check_requested,
     fit_weighted,
-    group_parameters,
+    split_parameters,
 )
 from ordinalkit.models.rules import check_rules, either, one_of, whole
 
@@ -65,7 +66,8 @@ class OrdinalSearchCV(Refitted):
     scoring : str, callable, list or dict, default="mae"
         A name from :func:`ordinalkit.metrics.scorer_names` or from scikit-learn, or a function
         ``scorer(model, X, y)``. Several are recorded in one pass, and the first picks the winner.
-        Greater is better, so errors are negative.
+        Greater is better, so errors are negative. If the first is one of ours, a model with
+        ``decision="auto"`` predicts by the rule that is best for it, such as the median for "mae".
     cv : int, splitter or iterable of splits, default=5
         A number gives shuffled, stratified folds that keep each of the `groups` together.
     n_jobs : int, optional
@@ -106,6 +108,9 @@ class OrdinalSearchCV(Refitted):
     array([0, 2])
     """
 
+    #: With metadata routing on, groups and time come without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True, "time": True}
+
     def __init__(
         self,
         estimator: Any,
@@ -138,33 +143,41 @@ class OrdinalSearchCV(Refitted):
         self.class_weight = class_weight
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        **params: Any,
     ) -> Self:
         """Search the grid, and refit the winner.
 
-        Weights count in the fits and in the scores. `groups` also reach a model that draws folds of
-        its own. Other parameters go to the estimator's ``fit``, fold by fold if they have a value
-        for each row.
+        Weights count in the fits and in the scores. `groups` stay within a fold and, with
+        `time`, each fold tests on later rows. Both also reach a model that holds rows out itself.
+        Other parameters go to the estimator's ``fit``, fold by fold if they have a value for each
+        row.
         """
         started = perf_counter()
         check_rules(self, _RULES)
         check_requested(self, params)
-        X, y, groups = in_memory(X), as_pandas(y), as_pandas(groups)
+        X, y = in_memory(X), as_pandas(y)
         scorers = read_scoring(self.scoring)
         metric = self._deciding_metric(scorers)
         scale = Scale.of(y, order=given_order(self, fitted=False))
-        X, y, groups = indexable(X, y if hasattr(y, "iloc") else as_labels(y), groups)
+        X, y = indexable(X, y if hasattr(y, "iloc") else as_labels(y))
         ranks = scale.ranks(y)
         weights = None if sample_weight is None else check_weights(sample_weight, len(ranks))
-        rows = Rows(X, y, ranks, weights, groups, params)
+        groups, time = check_groups(groups, len(ranks)), check_time(time, len(ranks))
+        rows = Rows(X, ranks, scale, weights, groups, time, y=y, params=params)
 
         grid = default_grid(self.estimator) if self.param_grid is None else self.param_grid
         cells = list_cells(self.estimator, grid)
-        estimator = self._configured(clone(self.estimator), scale)
-        splits = [] if cells == [{}] else self._splits(rows, groups)
+        estimator = self._configured(clone(self.estimator), rows)
+        splits = [] if cells == [{}] else self._splits(rows)
         scores = Scores(cells, list(scorers), len(splits))
         if splits:
-            self._score_cells(estimator, rows, splits, scale, scorers, scores, metric)
+            self._score_cells(estimator, rows, splits, scorers, scores, metric)
         best = _winner(scores, metric, self.ties) if splits else 0
         _report_gaps(scores, metric, ranks, splits, scale)
 
@@ -178,8 +191,8 @@ class OrdinalSearchCV(Refitted):
         self.__dict__.pop("best_estimator_", None)
         if self.refit:
             estimator.set_params(**clone(self.best_params_, safe=False))
-            estimator = self._configured(estimator, scale)
-            params |= group_parameters(estimator, groups)
+            estimator = self._configured(estimator, rows)
+            params = params | split_parameters(estimator, rows)
             self.best_estimator_ = fit_weighted(estimator, X, y, weights, params)
             self.refit_time_ = perf_counter() - started - self.search_time_
         return self
@@ -199,55 +212,42 @@ class OrdinalSearchCV(Refitted):
             )
         return str(self.refit)
 
-    def _configured(self, estimator: Any, scale: Scale) -> Any:
-        """Pass the search's own order and class weights on to the model."""
-        model = final_model(estimator)
+    def _configured(self, estimator: Any, rows: Rows) -> Any:
+        """Pass the search's order and class weights on to the model, and the metric's decision."""
+        model, scale = final_model(estimator), rows.scale
+        scorers = read_scoring(self.scoring)
+        if isinstance(scorer := scorers[self._deciding_metric(scorers)], Scorer):
+            follow(estimator, decision_for(scorer, rows))
         if scale.declared and isinstance(model, OrdinalClassifier) and model.order is None:
             model.set_params(order=scale.levels.tolist())
         if self.class_weight is not None:
             model.set_params(class_weight=self.class_weight)
         return estimator
 
-    def _splits(self, rows: Rows, groups: Any) -> list[tuple[Ints, Ints]]:
+    def _splits(self, rows: Rows) -> list[Split]:
         rng = check_random_state(self.random_state)
-        n_rows = len(rows.ranks)
-        used = np.arange(n_rows) if rows.weights is None else np.flatnonzero(rows.weights)
+        used = np.flatnonzero(rows.row_weights)
         if self.max_rows is not None and len(used) > self.max_rows:
             used = rng.permutation(used)
             used = used[np.argsort(rows.ranks[used], kind="stable")]
             used = np.sort(used[np.linspace(0, len(used) - 1, self.max_rows).astype(np.intp)])
         if len(used) < 2:
             raise ValueError("A search cannot split 1 sample. It needs rows from two classes.")
-        if isinstance(self.cv, Integral):
-            members = None if groups is None else np.asarray(groups)[used]
-            folds = stratified_splits(rows.ranks[used], int(self.cv), rng, members)
-            return [(used[train], used[test]) for train, test in folds]
-        splitter = check_cv(self.cv, rows.ranks, classifier=True)
-        kept, numbers = np.isin(np.arange(n_rows), used), np.arange(n_rows)
-        # Text labels go as they are, so that a seeded splitter gives the folds it gives elsewhere.
-        labels = rows.ranks if as_labels(rows.y).dtype.kind == "f" else rows.y
-        splits = [
-            (numbers[train][kept[train]], numbers[test][kept[test]])
-            for train, test in splitter.split(rows.X, labels, groups)
-        ]
-        if not splits:
-            raise ValueError("cv gave no splits. A generator works once only: pass a list.")
-        return splits
+        return cv_splits(5 if self.cv is None else self.cv, rows, rng, among=used)
 
     def _score_cells(
         self,
         estimator: Any,
         rows: Rows,
-        splits: list[tuple[Ints, Ints]],
-        scale: Scale,
+        splits: list[Split],
         scorers: Scorers,
         scores: Scores,
         metric: str,
     ) -> None:
         branches = plan_branches(estimator, scores.cells)
         for branch in branches:
-            self._configured(branch.model, scale)
-        evaluation = Evaluation(branches, scale, scorers, scores, self.n_jobs, self.verbose)
+            self._configured(branch.model, rows)
+        evaluation = Evaluation(branches, rows.scale, scorers, scores, self.n_jobs, self.verbose)
         n_rows = len(np.union1d(*splits[0]))
         walks = self.strategy == "walk" and not is_cheap(len(scores.cells), n_rows)
         folds = (Fold(rows, split, estimator, revisited=walks) for split in splits)
@@ -271,7 +271,7 @@ def _winner(scores: Scores, metric: str, ties: str) -> int:
 
 
 def _report_gaps(
-    scores: Scores, metric: str, ranks: Ints, splits: list[tuple[Ints, Ints]], scale: Scale
+    scores: Scores, metric: str, ranks: Ints, splits: list[Split], scale: Scale
 ) -> None:
     """Warn once of classes that a fold lacks, and once of cells that failed."""
     present = np.bincount(ranks, minlength=len(scale)) > 0

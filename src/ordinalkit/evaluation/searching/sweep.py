@@ -1,7 +1,6 @@
 """Fit and score the cells of a grid on one fold, doing shared work once."""
 
 from collections.abc import Callable, Container, Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
@@ -15,50 +14,26 @@ from sklearn.utils import _safe_indexing, get_tags
 
 from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.scale import Scale
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Ints
+from ordinalkit.data.rows import Rows
+from ordinalkit.data.splits import Split
 from ordinalkit.evaluation.searching.grid import Cell, along_path, group_cells, identity
 from ordinalkit.evaluation.searching.scoring import Scorers
 from ordinalkit.metrics import Scorer
-from ordinalkit.models.base import OrdinalClassifier
+from ordinalkit.models.repeated_fits import RepeatedFits, can_repeat
 from ordinalkit.models.routing import (
-    Params,
     declines_weights,
     fit_preprocessing,
     fit_weighted,
-    group_parameters,
     model_parameters,
-    parameter_rows,
+    split_parameters,
 )
-from ordinalkit.models.training import Memo, TrainingData
+from ordinalkit.models.training import Memo
 
 _MOST_KEPT_ROWS = 1_600  # a kernel matrix of 20 MB, for each fold and each gamma
-_MEMBER_PARAMETERS = {"estimator__C", "estimator__gamma"}
 
 
-class Rows(NamedTuple):
-    """Rows as the caller gave them, with their ranks on the whole scale."""
-
-    X: Any
-    y: Any
-    ranks: Ints
-    weights: Floats | None
-    groups: Any
-    params: Params
-
-    def take(self, rows: Ints, columns: Ints | None) -> "Rows":
-        """Return some rows and, for a precomputed kernel, only the training rows' `columns`."""
-        X = _safe_indexing(self.X, rows)
-        return Rows(
-            X if columns is None else _safe_indexing(X, columns, axis=1),
-            _safe_indexing(self.y, rows),
-            self.ranks[rows],
-            None if self.weights is None else self.weights[rows],
-            None if self.groups is None else _safe_indexing(self.groups, rows),
-            parameter_rows(self.params, rows, len(self.ranks)),
-        )
-
-
-class Outcome(NamedTuple):
+class CellScores(NamedTuple):
     """A cell's score under each scorer, NaN if there was an `error`, and its times."""
 
     cell: int
@@ -109,7 +84,7 @@ def plan_branches(estimator: Any, cells: list[Cell]) -> list[Branch]:
 
 
 def _runs(model: Any, cells: dict[int, Cell]) -> list[dict[int, Cell]]:
-    path = getattr(model, "_path_parameters", ())
+    path = getattr(model, "path_parameters", ())
     return [
         {i: cells[i] for i in sorted(group, key=lambda i: along_path(cells[i], path))}
         for group in group_cells(cells, path)
@@ -124,10 +99,14 @@ class Fold:
     """
 
     def __init__(
-        self, rows: Rows, split: tuple[Ints, Ints], estimator: Any, *, revisited: bool = False
+        self, rows: Rows, split: Split, estimator: Any, *, revisited: bool = False
     ) -> None:
-        columns = split[0] if get_tags(estimator).input_tags.pairwise else None
-        self.train, self.test = (rows.take(part, columns) for part in split)
+        self.train, self.test = (rows.take(part) for part in split)
+        if get_tags(estimator).input_tags.pairwise:  # a kernel keeps the training rows' columns
+            self.train, self.test = (
+                replace(part, X=_safe_indexing(part.X, split[0], axis=1))
+                for part in (self.train, self.test)
+            )
         self._memo = Memo()
         self._paths: dict[tuple[Any, ...], Memo] = {}
         self._keeps_paths = revisited and len(self.train.ranks) <= _MOST_KEPT_ROWS
@@ -136,7 +115,7 @@ class Fold:
         """Return the model's own settings, with a number in place of each ``gamma="scale"``."""
         prepared = self._preprocess(branch)
         X = self.train.X if isinstance(prepared, Exception) else prepared[1]
-        settings = branch.model.get_params() | getattr(branch.model, "_walk_start", {})
+        settings = branch.model.get_params() | getattr(branch.model, "walk_start", {})
         prefix = f"{branch.model_name}__" if branch.model_name else ""
         return {
             prefix + name: 1 / np.shape(X)[-1]
@@ -147,7 +126,7 @@ class Fold:
 
     def tasks(
         self, branches: list[Branch], scale: Scale, scorers: Scorers, *, prepare_now: bool
-    ) -> Iterator[Callable[[], Iterator[Outcome]]]:
+    ) -> Iterator[Callable[[], Iterator[CellScores]]]:
         """Yield a function for each run of cells. With `prepare_now`, it can go to a process."""
         for number, branch in enumerate(branches):
             prepared = self._preprocess(branch) if prepare_now and branch.runs else None
@@ -160,7 +139,7 @@ class Fold:
                 return [], self.train.X, self.test.X
             whole, train = clone(Pipeline([*branch.steps, (branch.model_name, None)])), self.train
             try:
-                X = fit_preprocessing(whole, train.X, train.y, train.weights, train.params)[0]
+                X = fit_preprocessing(whole, train.X, train.labels, train.weights, train.params)[0]
                 head = whole[:-1]
                 return head.steps, X, head.transform(self.test.X)
             except Exception as error:
@@ -176,9 +155,9 @@ class Fold:
         scale: Scale,
         scorers: Scorers,
         prepared: Any,
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[CellScores]:
         prepared = prepared or self._preprocess(branch)
-        along = getattr(branch.model, "_path_parameters", ())
+        along = getattr(branch.model, "path_parameters", ())
         first = next(iter(run.values()))
         key = number, *((name, identity(v)) for name, v in first.items() if name not in along)
         path = self._paths.pop(key, Memo())
@@ -202,8 +181,8 @@ class Fold:
                         scores[i] = self._score(scorer, whole, scale)
             except Exception as error:
                 failure, path = error, Memo()  # a failed fit may have left the path half done
-            yield Outcome(index, scores, fitted - started, perf_counter() - fitted, failure)
-        if self._keeps_paths and getattr(branch.model, "_path_is_reversible", False):
+            yield CellScores(index, scores, fitted - started, perf_counter() - fitted, failure)
+        if self._keeps_paths and getattr(branch.model, "path_is_reversible", False):
             self._paths[key] = path
 
     def _fit(
@@ -212,30 +191,20 @@ class Fold:
         """Return the fitted model, and a function that gives its ranks for the held-out rows."""
         train, name = self.train, branch.model_name
         params = dict(model_parameters(name, train.params) if name else train.params)
-        params |= group_parameters(branch.model, train.groups)
-        if params or not _shares_validation(branch.model, cell):
+        if params or not can_repeat(branch.model, cell):
             model = clone(branch.model).set_params(**clone(cell, safe=False))
-            fit_weighted(model, X, train.y, train.weights, params)
+            fit_weighted(
+                model, X, train.labels, train.weights, params | split_parameters(model, train)
+            )
             return model, lambda: scale.ranks(model.predict(X_test))
 
-        def validate() -> tuple[OrdinalClassifier, TrainingData, Any, Ints]:
-            template = clone(branch.model)
-            weights = None if declines_weights(template) else train.weights
-            data = template._for_search(template._training_data(X, train.y, weights))
-            ranks = scale.ranks(template.order_[template._present])
-            return template, data, template._features(X_test), ranks
+        def validate() -> tuple[RepeatedFits, Ints]:
+            fits = RepeatedFits(branch.model, replace(train, X=X), X_test)
+            return fits, scale.ranks(fits.levels)
 
-        template, data, held_out, ranks = self._memo.get(("model", number), validate)
-        data = path.get("data", lambda: replace(data, path=Memo()))
-        model = copy(template)
-        if cell.keys() <= vars(model).keys():
-            model.__dict__.update(cell)
-        else:  # a member's parameters, which the template's own member must not get
-            model.__dict__.update(clone(template.get_params(deep=False), safe=False))
-            model.set_params(**cell)
-        model._check_parameters()
-        model._fit(data)
-        return model, lambda: ranks[model._validation_ranks(held_out, data)]
+        fits, ranks = self._memo.get(("model", number), validate)
+        model = fits.fit(cell, path)
+        return model, lambda: ranks[fits.ranks(model, path)]
 
     def _tabulate(self, predicted: Ints, scale: Scale) -> Agreement:
         weights = self.test.weights
@@ -244,21 +213,13 @@ class Fold:
         return Agreement.of_ranks(self.test.ranks, predicted, scale.positions, weights)
 
     def _score(self, scorer: Callable[..., float], model: Any, scale: Scale) -> float:
-        test = self.test._replace(weights=None) if declines_weights(scorer, "score") else self.test
+        test = replace(self.test, weights=None) if declines_weights(scorer, "score") else self.test
         if isinstance(scorer, Scorer):
             order = scale.levels if scale.declared else None
-            return scorer._score(order, model, test.X, test.y, test.weights)
+            return scorer.with_order(order, model, test.X, test.labels, test.weights)
         if test.weights is not None and "sample_weight" in signature(scorer).parameters:
-            return float(scorer(model, test.X, test.y, sample_weight=test.weights))
-        return float(scorer(model, test.X, test.y))
-
-
-def _shares_validation(model: Any, cell: Cell) -> bool:
-    """Say whether the cell leaves a model's validated rows, ranks and weights as they are."""
-    if not (isinstance(model, OrdinalClassifier) and model._shares_validation):
-        return False
-    harmless = (vars(model).keys() - {"order", "class_weight"}) | _MEMBER_PARAMETERS
-    return all(name in harmless and not hasattr(value, "fit") for name, value in cell.items())
+            return float(scorer(model, test.X, test.labels, sample_weight=test.weights))
+        return float(scorer(model, test.X, test.labels))
 
 
 def _reads_table(scorer: Scorer) -> bool:

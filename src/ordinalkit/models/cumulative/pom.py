@@ -42,7 +42,8 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
     alpha : float, default 0
         The L2 penalty, on the coefficients in the units of X. With none, the fit does not depend
         on those units, and a column that earlier ones determine gets the coefficient 0.
-    decision : {"mode", "median", "threshold"} or a matrix of costs, default "mode"
+    decision : {"auto", "mode", "median", "threshold", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the mode.
         Predict the most probable level, the median level (best for the mean absolute error), or
         the level whose thresholds enclose the projection; or the level of least expected cost.
     nonproportional : list of column names or numbers, optional
@@ -93,7 +94,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         *,
         link: str = "logit",
         alpha: float = 0.0,
-        decision: Any = "mode",
+        decision: Any = "auto",
         nonproportional: Any = None,
         tol: float = 1e-8,
         max_iter: int = 100,
@@ -289,7 +290,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         return LINKS[self.link].probabilities(cuts)
 
     def _predict_ranks(self, X: Matrix) -> Ints:
-        if self._decides_by("threshold") and len(self._nonproportional):
+        if self._rule == "threshold" and len(self._nonproportional):
             return np.sum(self._row_cuts(X) < 0, axis=1)
         return super()._predict_ranks(X)
 

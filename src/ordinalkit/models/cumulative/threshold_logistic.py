@@ -36,7 +36,8 @@ class ThresholdLogistic(ProbabilisticClassifier, ThresholdClassifier):
         Whether a row counts at every threshold, which bounds the absolute error, or at the two
         beside its level, which bounds the share of errors.
     alpha : float, default=1
-    decision : {"mode", "median", "threshold"} or a matrix of costs, default="mode"
+    decision : {"auto", "mode", "median", "threshold", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the mode.
         The thresholds give the median under the loss "all", and the mode under "immediate".
     tol : float, default=1e-8
     max_iter : int, default=100
@@ -73,7 +74,7 @@ class ThresholdLogistic(ProbabilisticClassifier, ThresholdClassifier):
         *,
         loss: str = "all",
         alpha: float = 1.0,
-        decision: Any = "mode",
+        decision: Any = "auto",
         tol: float = 1e-8,
         max_iter: int = 100,
         order: Any = None,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ordinalkit.models.ensembles.base import Member, Stack, seeded_members
+from ordinalkit.models.ensembles.base import MemberTemplate, Stack, seeded_members
 from ordinalkit.models.kernel.svm import SVORIM
 
 
@@ -37,7 +37,7 @@ class CalibratedOrdinal(Stack):
         cv: Any = 5,
         link: str = "logit",
         alpha: float = 0.01,
-        decision: Any = "mode",
+        decision: Any = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,
@@ -56,5 +56,5 @@ class CalibratedOrdinal(Stack):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVORIM()}
 
-    def _members(self, seed: int | None) -> list[Member]:
+    def _members(self, seed: int | None) -> list[MemberTemplate]:
         return seeded_members([self._member()], seed)

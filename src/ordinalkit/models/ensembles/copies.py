@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ordinalkit.core.messages import listing, suggestion
-from ordinalkit.models.ensembles.base import Ensemble, Member, Stack, seeded_members
+from ordinalkit.models.ensembles.base import Ensemble, MemberTemplate, Stack, seeded_members
 from ordinalkit.models.kernel.svm import SVORIM
 from ordinalkit.models.meta.base import keys_named, seeded
 from ordinalkit.models.rules import FRACTION, SEQUENCE, Rule, either, whole
@@ -56,7 +56,7 @@ class SubspaceEnsemble(Ensemble):
         cv: Any = 5,
         link: str = "logit",
         alpha: float = 5.0,
-        decision: Any = "mode",
+        decision: Any = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,
@@ -77,7 +77,7 @@ class SubspaceEnsemble(Ensemble):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVORIM()}
 
-    def _members(self, seed: int | None) -> list[Member]:
+    def _members(self, seed: int | None) -> list[MemberTemplate]:
         total = self.n_features_in_
         size = self.max_features
         size = size if isinstance(size, Integral) else max(1, round(size * total))
@@ -88,9 +88,9 @@ class SubspaceEnsemble(Ensemble):
             )
         rng, template = np.random.default_rng(seed), seeded(self._member(), seed)
         subsets = (rng.permutation(total)[: int(size)] for _ in range(self.n_estimators))
-        return [Member(template, tuple(sorted(subset.tolist()))) for subset in subsets]
+        return [MemberTemplate(template, tuple(sorted(subset.tolist()))) for subset in subsets]
 
-    def _keep_columns(self, members: list[Member]) -> None:
+    def _keep_columns(self, members: list[MemberTemplate]) -> None:
         self.estimators_features_ = np.array([member.columns for member in members])
 
     def _columns(self) -> list[Any]:
@@ -126,7 +126,7 @@ class ParameterEnsemble(Ensemble):
         cv: Any = 5,
         link: str = "logit",
         alpha: float = 0.1,
-        decision: Any = "mode",
+        decision: Any = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,
@@ -150,7 +150,7 @@ class ParameterEnsemble(Ensemble):
     def _member_names(self) -> list[str]:
         return [f"{self.parameter}={value}" for value in self.values]
 
-    def _members(self, seed: int | None) -> list[Member]:
+    def _members(self, seed: int | None) -> list[MemberTemplate]:
         template = self._member()
         known = template.get_params()
         keys = [self.parameter] if self.parameter in known else keys_named(template, self.parameter)

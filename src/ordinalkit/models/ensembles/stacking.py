@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import final_model
-from ordinalkit.models.ensembles.base import Ensemble, Member, Stack, seeded_members
+from ordinalkit.models.ensembles.base import Ensemble, MemberTemplate, Stack, seeded_members
 from ordinalkit.models.rules import SEQUENCE, Rule
 
 
@@ -29,7 +29,8 @@ class ProjectionStacking(Ensemble):
         The distribution F.
     alpha : float
         The L2 penalty on w. Members' projections are nearly collinear, so keep it above 0.
-    decision : {"mode", "median", "threshold"} or matrix of costs
+    decision : {"auto", "mode", "median", "threshold", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the mode.
         Predict the most probable level, the median level (best for MAE), the level whose
         thresholds enclose the projection, or the level of least expected cost.
     n_jobs : int, optional
@@ -70,7 +71,7 @@ class ProjectionStacking(Ensemble):
         cv: Any = 5,
         link: str = "logit",
         alpha: float = 0.1,
-        decision: Any = "mode",
+        decision: Any = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,
@@ -118,8 +119,8 @@ class ProjectionStacking(Ensemble):
     def _member_names(self) -> list[str]:
         return [name for name, _ in self._named()]
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         names, taken = self._member_names(), self.get_params(deep=False)
         if not names:
             raise ValueError("ProjectionStacking's estimators must be a list of threshold models.")
@@ -129,7 +130,7 @@ class ProjectionStacking(Ensemble):
                 "with no double underscore, that is not one of ProjectionStacking's parameters."
             )
 
-    def _members(self, seed: int | None) -> list[Member]:
+    def _members(self, seed: int | None) -> list[MemberTemplate]:
         return seeded_members(self._templates(), seed)
 
 

@@ -11,7 +11,7 @@ from ordinalkit.core.kernels import KERNELS, Kernel, dense, scale_gamma
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.models.base import ThresholdClassifier
-from ordinalkit.models.rules import NUMBER, POSITIVE, Rule, either, one_of, whole
+from ordinalkit.models.rules import MARGIN_DECISION, NUMBER, POSITIVE, Rule, either, one_of, whole
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.kernel.low_rank import nystroem
 from ordinalkit.solvers.rows import distinct_rows
@@ -29,6 +29,9 @@ KERNEL_PARAMETERS = """kernel : {"rbf", "linear", "poly", "sigmoid", "precompute
     n_components : int, optional
         Approximate the kernel from this many random rows (Nyström), in time and memory linear in
         the rows. By default the fit is exact.
+    decision : {"auto", "threshold", "kappa", "qwk"}
+        Cut the projection at the thresholds, or at ``decision_cuts_``, which are tuned for that
+        kappa on held-out rows. "auto" follows the metric of a search, and is otherwise "threshold".
     random_state : int, RandomState or None
         Draws the rows for `n_components`. An exact fit draws nothing.
     order : list, optional
@@ -64,19 +67,20 @@ class KernelModel(ThresholdClassifier):
     random_state: Any
 
     _keeps_sparse = True
-    _path_is_reversible = True  # a fit may follow one with larger values of the path's parameters
+    path_is_reversible = True
     _rules: ClassVar[Mapping[str, Rule]] = {
         "C": POSITIVE,
         "kernel": one_of(*KERNELS),
         "gamma": either(POSITIVE, one_of("scale", "auto")),
         "degree": whole(1),
         "coef0": NUMBER,
+        "decision": MARGIN_DECISION,
         "n_components": either(whole(1), one_of(None)),
     }
 
     def _fit(self, data: TrainingData) -> None:
         self.__dict__.pop("coef_", None)
-        with single_blas_thread() if len(data.rows) < _FEW_ROWS else nullcontext():
+        with single_blas_thread() if len(data) < _FEW_ROWS else nullcontext():
             points = data.fold.get(("points", self._merges_rows), lambda: self._points(data))
             self.gamma_ = self._gamma(data, points)
             features = data.path.get("features", lambda: self._explicit_features(points))
@@ -98,12 +102,14 @@ class KernelModel(ThresholdClassifier):
     def _training_kernel(self) -> Kernel:
         return self._kernel
 
-    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
-        data = super()._training_data(X, y, sample_weight)
-        if self.kernel == "precomputed" and data.X.shape[1] != len(np.asarray(y)):
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, time: Any = None
+    ) -> TrainingData:
+        data = super()._training_data(X, y, sample_weight, groups, time)
+        if self.kernel == "precomputed" and data.X.shape[1] != data.n_given:
             raise ValueError(
                 "A precomputed kernel must be a square matrix, with a column for each training "
-                f"row; got {data.X.shape[1]} columns for {len(np.asarray(y))} rows."
+                f"row; got {data.X.shape[1]} columns for {data.n_given} rows."
             )
         return data
 
@@ -120,10 +126,10 @@ class KernelModel(ThresholdClassifier):
 
     def _points(self, data: TrainingData) -> Points:
         if not self._merges_rows:
-            each = np.arange(len(data.rows))
-            return Points(data.X, data.rows, each, each)
+            each = np.arange(len(data))
+            return Points(data.X, data.origin, each, each)
         first, group = distinct_rows(data.X)
-        return Points(data.X[first], data.rows[first], group, np.argsort(first))
+        return Points(data.X[first], data.origin[first], group, np.argsort(first))
 
     def _explicit_features(self, points: Points) -> Features | None:
         """Return features whose products are the kernel, or stand in for it, if there are few."""
@@ -179,9 +185,9 @@ class KernelModel(ThresholdClassifier):
             return X[:, self.support_] @ self.dual_coef_
         return self._kernel.times(X, self.support_vectors_, self.dual_coef_)
 
-    def _validation_ranks(self, X: Matrix, data: TrainingData) -> Ints:
+    def _validation_projection(self, X: Matrix, data: TrainingData) -> Floats:
         shared = self._shared_expansion(X, data)
-        return self._threshold_ranks(self._project(X) if shared is None else shared)
+        return self._project(X) if shared is None else shared
 
     def _shared_expansion(self, X: Matrix, data: TrainingData) -> Floats | None:
         """Return Σ β_i K(x_i, x) for held-out rows, if it pays to keep their kernel matrix."""
@@ -190,7 +196,7 @@ class KernelModel(ThresholdClassifier):
         if not small or self.kernel == "linear" or self.n_components is not None:
             return None
         matrix = data.path.get("held out", lambda: self._kernel_matrix(X, points, data, "held out"))
-        beta = np.zeros(data.rows[-1] + 1)
+        beta = np.zeros(data.origin[-1] + 1)
         beta[self.support_] = self.dual_coef_
         return np.dot(matrix, beta[points.number])  # @ would hold the GIL for so few rows
 

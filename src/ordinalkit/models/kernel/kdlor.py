@@ -44,7 +44,7 @@ class KDLOR(KernelModel):
         The levels in rank order, and the labels seen, sorted.
     """
 
-    _path_parameters = ("u", "C")
+    path_parameters = ("u", "C")
     _rules: ClassVar[Mapping[str, Rule]] = {**KernelModel._rules, "u": POSITIVE}
 
     def __init__(
@@ -57,6 +57,7 @@ class KDLOR(KernelModel):
         degree: int = 3,
         coef0: float = 0.0,
         n_components: int | None = None,
+        decision: str = "auto",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,
@@ -68,6 +69,7 @@ class KDLOR(KernelModel):
         self.degree = degree
         self.coef0 = coef0
         self.n_components = n_components
+        self.decision = decision
         self.random_state = random_state
         self.order = order
         self.class_weight = class_weight

@@ -1,6 +1,7 @@
 """The classifier that regresses the pairwise class distances projection."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -50,8 +51,8 @@ class PCDOC(MarginModel):
         The levels in rank order, and the labels seen, sorted.
     """
 
-    _walk_start: ClassVar = {"epsilon": 0.1}  # a wide tube leaves few support vectors, and is quick
-    _path_parameters = ("epsilon", "C")
+    walk_start: ClassVar = {"epsilon": 0.1}  # a wide tube leaves few support vectors, and is quick
+    path_parameters = ("epsilon", "C")
     _rules: ClassVar[Mapping[str, Rule]] = {
         **MarginModel._rules,
         "kernel": one_of(*(name for name in KERNELS if name != "precomputed")),
@@ -73,6 +74,7 @@ class PCDOC(MarginModel):
         tol: float = 1e-3,
         max_iter: int = 50_000_000,
         cache_size: float = 200,
+        decision: str = "auto",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,
@@ -88,6 +90,7 @@ class PCDOC(MarginModel):
         self.tol = tol
         self.max_iter = max_iter
         self.cache_size = cache_size
+        self.decision = decision
         self.random_state = random_state
         self.order = order
         self.class_weight = class_weight
@@ -97,7 +100,7 @@ class PCDOC(MarginModel):
             super()._fit(data)
         else:
             X = self._for_regressor(data.X)
-            self.regressor_ = fit_member(self.regressor, X, _targets(data), data.weights)
+            self.regressor_ = fit_member(self.regressor, replace(data, X=X), _targets(data))
             self.n_iter_ = 1
         self._set_thresholds(np.arange(1, data.n_classes) / data.n_classes)
 

@@ -39,7 +39,7 @@ _SECTIONS = f"""
 
 class _OrdinalSVM(MarginModel):
     _coupling: ClassVar[int]
-    _path_parameters = ("C",)
+    path_parameters = ("C",)
     _rules: ClassVar[Mapping[str, Rule]] = {**MarginModel._rules, "jitter": NON_NEGATIVE}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -59,6 +59,7 @@ class _OrdinalSVM(MarginModel):
         tol: float = 1e-3,
         max_iter: int = 50_000_000,
         cache_size: float = 200,
+        decision: str = "auto",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,
@@ -73,6 +74,7 @@ class _OrdinalSVM(MarginModel):
         self.tol = tol
         self.max_iter = max_iter
         self.cache_size = cache_size
+        self.decision = decision
         self.random_state = random_state
         self.order = order
         self.class_weight = class_weight

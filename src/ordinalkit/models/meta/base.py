@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.nesting import final_model, model_and_features
-from ordinalkit.core.scale import as_labels
 from ordinalkit.core.types import Floats, Matrix
+from ordinalkit.data.rows import parameter_rows
 from ordinalkit.models.base import OrdinalClassifier
 from ordinalkit.models.features import advising_preparation, numeric_features
-from ordinalkit.models.routing import Params, check_requested, parameter_rows, router
+from ordinalkit.models.routing import check_requested, router
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.units import check_units
 
@@ -36,7 +36,15 @@ class Wrapper(OrdinalClassifier):
     #: Whether a member's parameters may name the caller's labels.
     _translates_labels: ClassVar[bool] = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        **params: Any,
+    ) -> Self:
         """Fit the members.
 
         Parameters
@@ -46,14 +54,18 @@ class Wrapper(OrdinalClassifier):
             Whole numbers, an ordered Categorical, or any labels that `order` lists.
         sample_weight : array of shape (n_rows,), optional
             Multiplies each row's loss. Rows of weight 0 are dropped.
+        groups, time : arrays of shape (n_rows,), optional
+            Wherever this fit or a member's holds rows out, those of one group go together, and
+            they are later than those it learns.
         **params
             Passed to each member's ``fit``. One that has a value for each row follows its rows.
         """
-        self._check_parameters()
+        self.check_parameters()
         check_requested(self, params)
-        data = self._training_data(X, y, sample_weight, params)
+        data = self._training_data(X, y, sample_weight, groups, time)
+        data = replace(data, params=parameter_rows(params, data.origin, data.n_given))
         with advising_preparation(self, data.X):
-            self._fit(data)
+            self._fit_with_decision(data)
         return self
 
     def _defaults(self) -> dict[str, Any]:
@@ -84,8 +96,8 @@ class Wrapper(OrdinalClassifier):
         super().set_params(**params)
         return self
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         name = type(self).__name__
         for template in self._templates():
             if isinstance(template, type) or not hasattr(template, "get_params"):
@@ -108,8 +120,6 @@ class Wrapper(OrdinalClassifier):
     def _require(self, template: Any, kind: str, *methods: str) -> None:
         """Refuse a member that has none of `methods`, saying which `kind` of model is needed."""
         model = final_model(template)
-        if "decision_function" in methods and hasattr(model, "project"):
-            return  # a threshold model has it once it is fitted
         if not any(hasattr(part, method) for part in _tuned(model) for method in methods):
             raise ValueError(
                 f"{type(self).__name__} needs {kind}, but {type(model).__name__} has no "
@@ -118,12 +128,6 @@ class Wrapper(OrdinalClassifier):
 
     def _require_thresholds(self, template: Any) -> None:
         self._require(template, "a threshold model, such as SVORIM or POM", "project")
-
-    def _training_data(
-        self, X: Any, y: Any, sample_weight: Any, params: Params | None = None
-    ) -> TrainingData:
-        data = super()._training_data(X, y, sample_weight)
-        return replace(data, params=parameter_rows(params or {}, data.rows, len(as_labels(y))))
 
     def _features(self, X: Any, *, reset: bool = False) -> Matrix:
         """Check the columns' names and number, and their values if members take only numbers."""

@@ -1,31 +1,25 @@
 """Intervals of levels, for any model with probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.nesting import common_order, final_model, given_order
-from ordinalkit.core.scale import Scale, as_labels
+from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
+from ordinalkit.data.rows import Rows, check_groups
 from ordinalkit.models.cumulative.pom import POM
-from ordinalkit.models.features import advising_preparation
-from ordinalkit.models.folds import FOLDS, folds_of
-from ordinalkit.models.intervals import calibrate, check_coverage, interval_ranks
+from ordinalkit.models.held_out import HeldOut, cross_fit
+from ordinalkit.models.intervals import check_coverage, interval_ranks
 from ordinalkit.models.meta.base import draw_seed, seeded
 from ordinalkit.models.meta.ranked import Translating
-from ordinalkit.models.routing import Params, check_requested, group_parameters
-from ordinalkit.models.rules import Rule, one_of
+from ordinalkit.models.rules import CV, Rule, one_of
 from ordinalkit.models.training import TrainingData
-
-#: For the calibration rows: probabilities and predicted ranks, then true ranks and weights.
-_HeldOut = tuple[Floats, Ints, Ints, Floats]
 
 
 class ConformalOrdinal(Translating):
@@ -73,7 +67,7 @@ class ConformalOrdinal(Translating):
     """
 
     _shares_validation: ClassVar = False
-    _rules: ClassVar[Mapping[str, Rule]] = {"cv": FOLDS, "by_level": one_of(True, False)}
+    _rules: ClassVar[Mapping[str, Rule]] = {"cv": CV, "by_level": one_of(True, False)}
 
     def __init__(
         self,
@@ -93,7 +87,13 @@ class ConformalOrdinal(Translating):
         self.class_weight = class_weight
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **params: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        **params: Any,
     ) -> Self:
         """Calibrate the intervals, and fit the model unless it is frozen.
 
@@ -105,20 +105,16 @@ class ConformalOrdinal(Translating):
             Counts in the fit and in the coverage.
         groups : array of shape (n_rows,), optional
             Rows that belong together, such as a patient's. A model that takes them gets them too.
+        time : array of shape (n_rows,), optional
+            Numbers or dates. The intervals are then calibrated on later rows than each fit saw.
         **params
             Passed to the model's ``fit``.
         """
-        self._check_parameters()
-        check_requested(self, params)
-        if isinstance(self.estimator, FrozenEstimator):
-            held_out = self._take_frozen(X, y, sample_weight)
-        else:
-            with advising_preparation(self, X):
-                held_out = self._cross_fit(X, y, sample_weight, groups, params)
-        probabilities, predicted, ranks, weights = held_out
-        self._calibration = calibrate(
-            probabilities, ranks, weights, predicted=predicted, by_level=self.by_level
-        )
+        if not isinstance(self.estimator, FrozenEstimator):
+            return super().fit(X, y, sample_weight, groups, time, **params)
+        self.check_parameters()
+        held_out = self._take_frozen(X, y, sample_weight, groups)
+        self._calibration = held_out.calibration(by_level=self.by_level)
         return self
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
@@ -135,8 +131,8 @@ class ConformalOrdinal(Translating):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": POM()}
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         if not hasattr(self._member(), "predict_proba"):
             name = type(final_model(self._member())).__name__
             raise ValueError(
@@ -144,33 +140,21 @@ class ConformalOrdinal(Translating):
                 "Wrap a threshold model in CalibratedOrdinal first."
             )
 
-    def _cross_fit(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, params: Params
-    ) -> _HeldOut:
-        data = self._training_data(X, y, sample_weight, params)
-        n_rows, seed = len(as_labels(y)), draw_seed(self.random_state)
-        template = seeded(self._translated(), seed)
-        if groups is not None:
-            if (groups := np.asarray(as_pandas(groups))).shape != (n_rows,):
-                raise ValueError(f"groups must have one value for each of the {n_rows} rows.")
-            groups = groups[data.rows]
-            data = replace(data, params={**data.params, **group_parameters(template, groups)})
-        folds = folds_of(self.cv, data, seed, groups)
-        outputs = [self._held_out(template, data, train, test) for train, test in folds]
-        self.estimator_ = self._fit_ranks(template, data)
-        self._member_labels = np.arange(data.n_classes)
-        rows = np.concatenate([test for _, test in folds])
-        probabilities, predicted = map(np.concatenate, zip(*outputs, strict=True))
-        weights = check_weights(sample_weight, n_rows)[data.rows]
-        return probabilities, predicted, data.ranks[rows], weights[rows]
+    def _fit(self, data: TrainingData) -> None:
+        seed = draw_seed(self.random_state)
+        fit = partial(self._fit_ranks, seeded(self._translated(), seed))
+        splits = data.splits_with_every_class(self.cv, seed)
 
-    def _held_out(
-        self, template: Any, data: TrainingData, train: Ints, test: Ints
-    ) -> tuple[Floats, Ints]:
-        member, X = self._fit_ranks(template, data.take(train)), _safe_indexing(data.X, test)
-        return member.predict_proba(X), np.ravel(member.predict(X)).astype(np.intp)
+        def output(member: Any, X: Any) -> Floats:
+            return np.column_stack([member.predict(X), member.predict_proba(X)])
 
-    def _take_frozen(self, X: Any, y: Any, sample_weight: Any) -> _HeldOut:
+        outputs = cross_fit(fit, output, data, splits)[1]
+        predicted, probabilities = outputs[:, 0].astype(np.intp), outputs[:, 1:]
+        held_out = HeldOut.of(data.without_class_weights(), splits, predicted, probabilities)
+        self._calibration = held_out.calibration(by_level=self.by_level)
+        self.estimator_, self._member_labels = fit(data), np.arange(data.n_classes)
+
+    def _take_frozen(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> HeldOut:
         """Span the model's classes and those of these rows, of which there may be just one."""
         model = self.estimator.estimator
         check_is_fitted(model)
@@ -183,7 +167,10 @@ class ConformalOrdinal(Translating):
         self._set_scale(scale, np.union1d(ranks, scale.ranks(model.classes_)))
         self.estimator_, self._member_labels = model, self.order_[self._present]
         weights = check_weights(sample_weight, len(ranks))
-        return self._probabilities(X), self._predict_ranks(X), self._ranks_of(y), weights
+        known = Scale(self._member_labels, declared=True)
+        rows = Rows(X, known.ranks(y), known, weights, check_groups(groups, len(ranks)))
+        everything = np.arange(0), np.arange(len(rows))
+        return HeldOut.of(rows, [everything], self._predict_ranks(X), self._probabilities(X))
 
     def _ranks_of(self, member_labels: Any) -> Ints:
         return Scale(self._member_labels, declared=True).ranks(member_labels)

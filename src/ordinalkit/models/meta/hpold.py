@@ -70,8 +70,8 @@ class HPOLD(Wrapper):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVORIM(), "binary": SVC()}
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         for name in self._defaults():
             if not is_classifier(self._member(name)):
                 raise ValueError(

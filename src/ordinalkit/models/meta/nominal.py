@@ -57,8 +57,8 @@ class Nominal(Wrapper):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVC()}
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         if not is_classifier(self._member()):
             raise ValueError(
                 f"{type(self._member()).__name__} is not a classifier. Wrap a regressor in "
@@ -82,7 +82,8 @@ class MedianBaseline(ProbabilisticClassifier):
 
     Parameters
     ----------
-    decision : {"median", "mode"} or matrix of costs
+    decision : {"auto", "median", "mode", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the median.
         Predict the most frequent class instead, or the one of least mean cost.
     order : list, optional
         The labels from lowest to highest.
@@ -96,9 +97,10 @@ class MedianBaseline(ProbabilisticClassifier):
 
     _rules: ClassVar = {"decision": DECISION}
     _keeps_sparse: ClassVar = True
+    usual_decision: ClassVar = "median"
 
     def __init__(
-        self, *, decision: Any = "median", order: Any = None, class_weight: Any = None
+        self, *, decision: Any = "auto", order: Any = None, class_weight: Any = None
     ) -> None:
         self.decision = decision
         self.order = order

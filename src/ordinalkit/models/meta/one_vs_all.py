@@ -43,7 +43,7 @@ class CostSensitiveOneVsAll(Wrapper):
     Ordinal regression methods: survey and experimental study.
     """
 
-    _path_parameters = ("estimator__C",)
+    path_parameters = ("estimator__C",)
     _rules: ClassVar = {"weighted": one_of(True, False)}
 
     def __init__(
@@ -62,8 +62,8 @@ class CostSensitiveOneVsAll(Wrapper):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVC()}
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         self._require(self._member(), "a classifier", "decision_function", "predict_proba")
         check_takes_costs(self, self._member())
 

@@ -28,7 +28,8 @@ class OPBE(Wrapper, ProbabilisticClassifier):
     Parameters
     ----------
     estimator : threshold model or Pipeline, default ``SVORIM()``
-    decision : {"mode", "median"} or matrix of costs
+    decision : {"auto", "mode", "median", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the mode.
         Predict the most probable class, the median one (best for MAE), or the one of least
         expected cost, with the true level down and the predicted level across.
     order : list, optional
@@ -52,7 +53,7 @@ class OPBE(Wrapper, ProbabilisticClassifier):
         self,
         estimator: Any = None,
         *,
-        decision: Any = "mode",
+        decision: Any = "auto",
         order: Any = None,
         class_weight: Any = None,
     ) -> None:
@@ -64,13 +65,13 @@ class OPBE(Wrapper, ProbabilisticClassifier):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVORIM()}
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         self._require_thresholds(self._member())
 
     def _fit(self, data: TrainingData) -> None:
         self.estimators_ = [
-            fit_member(self._member(), data.X, groups[data.ranks], data.weights, data.params)
+            fit_member(self._member(), data, groups[data.ranks])
             for groups in _groupings(data.n_classes)
         ]
 

@@ -1,5 +1,6 @@
 """One binary model for each cut of the scale."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,8 +9,9 @@ from sklearn.svm import SVC
 from sklearn.utils import _safe_indexing
 
 from ordinalkit.core.types import Floats, Ints, Matrix
+from ordinalkit.data.splits import cv_splits, with_every_class
 from ordinalkit.models.base import ProbabilisticClassifier
-from ordinalkit.models.folds import stratified_folds
+from ordinalkit.models.held_out import tested_rows
 from ordinalkit.models.meta.base import Wrapper, draw_seed, seeded
 from ordinalkit.models.meta.shared_svms import shared_svms
 from ordinalkit.models.meta.weighted_fits import balanced_costs, check_takes_costs, fit_base
@@ -34,7 +36,8 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
         values on five held-out folds, at the cost of five more fits for each cut.
     weighted : bool
         Whether to weigh rows by their distance from the cut.
-    decision : {"mode", "median"} or matrix of costs
+    decision : {"auto", "mode", "median", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the mode.
         Predict the most probable class, the median one (best for MAE), or the one of least
         expected cost, with the true level down and the predicted level across.
     random_state : int, RandomState or None
@@ -56,7 +59,7 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
     regression.
     """
 
-    _path_parameters = ("estimator__C",)
+    path_parameters = ("estimator__C",)
     _rules: ClassVar = {"weighted": one_of(True, False), "decision": DECISION}
 
     def __init__(
@@ -64,7 +67,7 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
         estimator: Any = None,
         *,
         weighted: bool = True,
-        decision: Any = "mode",
+        decision: Any = "auto",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,
@@ -79,8 +82,8 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVC()}
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         self._require(self._member(), "a classifier", "predict_proba", "decision_function")
         check_takes_costs(self, self._member())
 
@@ -99,17 +102,21 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
                 else fit_base(template, data, above, costs)
             )
             if not hasattr(members[-1], "predict_proba"):
-                values = self._held_out_values(template, data, cut, costs, seed)
-                sigmoids.append(_platt(values, above, data.weights))
+                tested, values = self._held_out_values(template, data, cut, costs, seed)
+                sigmoids.append(_platt(values, above[tested], data.weights[tested]))
         self.estimators_ = members
         self._sigmoids = np.array(sigmoids) if sigmoids else None
 
     def _held_out_values(
         self, template: Any, data: TrainingData, cut: int, costs: Floats, seed: int | None
-    ) -> Floats:
+    ) -> tuple[Ints, Floats]:
+        """Return the rows that were held out, and their decision values."""
         above, svms = (data.ranks > cut).astype(np.intp), shared_svms(template, data)
         folds = data.fold.get(
-            ("folds", cut, seed), lambda: stratified_folds(above, _PLATT_FOLDS, seed)
+            ("folds", cut, seed),
+            lambda: with_every_class(
+                cv_splits(_PLATT_FOLDS, replace(data, ranks=above), seed or 0), above
+            ),
         )
         values = np.empty(len(above))
         for number, (train, test) in enumerate(folds):
@@ -120,7 +127,8 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
                 trained = costs * np.bincount(train, minlength=len(costs))
                 svm = svms.fit((cut, self.weighted, number, seed), template, above, trained)
                 values[test] = svm.training_values(test)
-        return values
+        tested = np.sort(tested_rows(folds))
+        return tested, values[tested]
 
     def _probabilities(self, X: Matrix) -> Floats:
         if self._sigmoids is None:
@@ -140,7 +148,7 @@ def _platt(values: Floats, above: Ints, weights: Floats) -> tuple[float, float]:
     Its targets stop short of 0 and 1 by Laplace's rule, so it is finite on separable values.
     """
     # Weights that sum to 1 don't mean that there is a single row.
-    counts = np.bincount(above, weights / min(1, weights.mean()))
+    counts = np.bincount(above, weights / min(1, weights.mean()), minlength=2)
     targets = np.where(above, 1 - 1 / (counts[1] + 2), 1 / (counts[0] + 2))
     shares = weights / weights.sum()
     centre = shares @ values

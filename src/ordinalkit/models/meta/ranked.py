@@ -12,7 +12,7 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.metrics import Scorer
-from ordinalkit.models.base import class_weight_factors
+from ordinalkit.models.class_weights import class_weight_factors
 from ordinalkit.models.members import fit_member
 from ordinalkit.models.meta.nominal import Nominal, member_has
 from ordinalkit.models.rules import COSTS
@@ -24,11 +24,16 @@ class Translating(Nominal):
 
     _translates_labels: ClassVar = True
 
+    @property
+    def classifier(self) -> Any:
+        """The unfitted classifier inside: `estimator`, or its default."""
+        return self._member()
+
     def _fit(self, data: TrainingData) -> None:
         self.estimator_ = self._fit_ranks(self._translated(), data)
 
     def _fit_ranks(self, template: Any, data: TrainingData) -> Any:
-        member = fit_member(template, data.X, data.ranks, data.weights, data.params)
+        member = fit_member(template, data)
         classes = getattr(member, "classes_", range(data.n_classes))
         if list(classes) != list(range(data.n_classes)):
             raise ValueError(

@@ -1,6 +1,6 @@
 """Regression on the ranks, rounded to the nearest class."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -10,6 +10,7 @@ from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.models.base import ThresholdClassifier
 from ordinalkit.models.meta.base import Wrapper
 from ordinalkit.models.meta.weighted_fits import fit_base
+from ordinalkit.models.rules import MARGIN_DECISION
 from ordinalkit.models.training import TrainingData
 
 
@@ -22,6 +23,9 @@ class RoundedRegressor(Wrapper, ThresholdClassifier):
     Parameters
     ----------
     estimator : regressor or Pipeline, default ``SVR()``
+    decision : {"auto", "threshold", "kappa", "qwk"}
+        Cut the projection at the thresholds, or at ``decision_cuts_``, which are tuned for that
+        kappa on held-out rows. "auto" follows the metric of a search, and is otherwise "threshold".
     order : list, optional
         The labels from lowest to highest.
     class_weight : dict or "balanced", optional
@@ -44,18 +48,26 @@ class RoundedRegressor(Wrapper, ThresholdClassifier):
     (array([1, 2]), array([0.25, 0.75]))
     """
 
+    _rules: ClassVar = {"decision": MARGIN_DECISION}
+
     def __init__(
-        self, estimator: Any = None, *, order: Any = None, class_weight: Any = None
+        self,
+        estimator: Any = None,
+        *,
+        decision: str = "auto",
+        order: Any = None,
+        class_weight: Any = None,
     ) -> None:
         self.estimator = estimator
+        self.decision = decision
         self.order = order
         self.class_weight = class_weight
 
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": SVR()}
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         if is_classifier(self._member()):
             raise ValueError("RoundedRegressor needs a regressor, such as SVR(), not a classifier.")
         self._require(self._member(), "a regressor", "predict")

@@ -1,6 +1,7 @@
 """Fit scikit-learn's models as members, so that a weight is worth exactly that many rows."""
 
 from concurrent.futures import Future
+from dataclasses import replace
 from threading import Thread, current_thread, main_thread
 from typing import Any
 
@@ -37,14 +38,14 @@ def fit_base(template: Any, data: TrainingData, targets: Array, costs: Floats | 
         pipeline = clone(template)
         X, params = fit_preprocessing(pipeline, X, targets, uneven(weights), data.params)
         name, model = pipeline.steps[-1]
-        prepared = TrainingData(X, data.ranks, weights, data.rows, data.n_classes, params=params)
+        prepared = replace(data, X=X, params=params)
         pipeline.steps[-1] = name, fit_base(model, prepared, targets, costs)
         return pipeline
 
     mergeable = type(template) in _SUMMING and getattr(template, "class_weight", None) is None
     numbers = _numbers(X) if mergeable and not requested(template, data.params) else None
     if numbers is None:
-        return fit_member(template, X, targets, weights * costs, data.params)
+        return fit_member(template, replace(data, weights=weights * costs), targets)
     first, weights = merged_rows(numbers, targets, costs, weights)
     member = clone(template)
     if getattr(member, "gamma", None) == "scale":  # scikit-learn's ignores the weights

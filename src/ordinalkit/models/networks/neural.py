@@ -19,7 +19,7 @@ from ordinalkit.solvers.labelled_rows import LabelledRows
 class _Network(HiddenLayerClassifier):
     """The training that both networks share."""
 
-    _path_parameters = ("max_iter",)
+    path_parameters = ("max_iter",)
     _rules: ClassVar[Mapping[str, Rule]] = {
         "n_hidden": whole(1),
         "alpha": NON_NEGATIVE,
@@ -108,7 +108,8 @@ class NNPOM(_Network, ProbabilisticClassifier, ThresholdClassifier):
         The parameters start uniform between minus and plus this.
     tol : float, default 1e-5
         Stop when no derivative of the loss is larger.
-    decision : {"mode", "median", "threshold"} or matrix of costs, default "mode"
+    decision : {"auto", "mode", "median", "threshold", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the mode.
         Predict the most probable level, the median level (best for the mean absolute error), the
         level whose thresholds enclose the projection, or the level of least expected cost.
     random_state : int, optional
@@ -144,7 +145,7 @@ class NNPOM(_Network, ProbabilisticClassifier, ThresholdClassifier):
         solver: str = "irprop",
         init_range: float = 0.5,
         tol: float = 1e-5,
-        decision: Any = "mode",
+        decision: Any = "auto",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.data.rows import Rows
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.rules import JOBS, Rule, either, one_of, whole
 
@@ -28,6 +29,7 @@ class TreeModel(ProbabilisticClassifier):
     random_state: Any
     trees_: dict[str, Array]
 
+    usual_decision: ClassVar = "median"
     _rules: ClassVar[Mapping[str, Rule]] = {"n_jobs": JOBS, "min_samples_leaf": SIZE}
 
     @property
@@ -37,6 +39,10 @@ class TreeModel(ProbabilisticClassifier):
 
     def _seed(self) -> int:
         return draw_seed(self.random_state)
+
+    def _start_fit(self, rows: Rows) -> None:
+        """Learn the scale and the features' number, as ``fit`` does, from rows of ranks."""
+        self._training_data(rows.X, rows.ranks, None)
 
     def _learn_units(self, X: Floats) -> Array:
         """Take each column's median and its usual distance from it, and return `X` in those."""
@@ -74,6 +80,11 @@ class TreeModel(ProbabilisticClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def never() -> bool:
+    """Say that time has not run out."""
+    return False
 
 
 def draw_seed(random_state: Any) -> int:

@@ -1,6 +1,6 @@
 """Gradient boosting for ordered classes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,8 +9,10 @@ from joblib import effective_n_jobs
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Array, Floats, Matrix
+from ordinalkit.data.rows import Rows
+from ordinalkit.data.splits import Split, folds_or_hold_out
 from ordinalkit.models.base import ThresholdClassifier
-from ordinalkit.models.cases import Cases
+from ordinalkit.models.held_out import tested_rows
 from ordinalkit.models.rules import (
     FRACTION,
     NON_NEGATIVE,
@@ -21,7 +23,8 @@ from ordinalkit.models.rules import (
     whole,
 )
 from ordinalkit.models.training import TrainingData
-from ordinalkit.models.trees.base import TreeModel, or_default
+from ordinalkit.models.trees.base import TreeModel, never, or_default
+from ordinalkit.models.trees.forest import differences
 
 _FOLDS = 5
 _RACING_ROWS, _MOST_RACING_ROWS = 2_500, 50_000
@@ -64,7 +67,8 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
     early_stopping : bool, default=True
         Boost on each of five folds, stop where their held-out ranked probability score is least,
         and average the five models. Beyond 100,000 rows there is one hold-out, of a tenth or less.
-    decision : {"median", "mode", "threshold"} or a matrix of costs, default="median"
+    decision : {"auto", "median", "mode", "threshold", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the median.
     n_jobs : int, optional
         The number of threads. It does not change the result.
     random_state : int, RandomState or None
@@ -115,7 +119,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         l2_regularization: float = 1.0,
         monotone_constraints: Any = None,
         early_stopping: bool = True,
-        decision: Any = "median",
+        decision: Any = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,
@@ -136,44 +140,62 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         self.order = order
         self.class_weight = class_weight
 
-    def _fit(self, data: TrainingData) -> None:
-        seed = self._seed()
-        self._fit_cases(Cases.of(data, _FOLDS if self.early_stopping else 0, seed), seed)
+    def fit_held_out(
+        self, rows: Rows, splits: list[Split], seed: int, stop: Callable[[], bool] = never
+    ) -> Floats:
+        """Fit to rows of ranks, and return P(y ≤ k) for those that the `splits` hold out.
 
-    def _fit_cases(self, cases: Cases, seed: int) -> Floats:
-        """Fit, and return P(y ≤ k) for the rows that the splits hold out."""
+        The weights must have the mean 1. The rounds end when ``stop()`` is true.
+        """
+        self._start_fit(rows)
+        return self._boost(rows, splits, seed, stop)
+
+    def _fit(self, data: TrainingData) -> None:
+        cases, seed = data.as_cases().with_unit_weights(), self._seed()
+        splits = folds_or_hold_out(_FOLDS, cases, seed) if self.early_stopping else []
+        held_out = self._boost(cases, splits, seed, never)
+        if splits and self._tunes_cuts:
+            self._tune_cuts(differences(held_out) @ self._positions, cases, tested_rows(splits))
+
+    def _fit_with_decision(self, data: TrainingData) -> None:
+        if self.early_stopping:  # its own folds tune any cuts
+            self._fit(data)
+        else:
+            super()._fit_with_decision(data)
+
+    def _boost(
+        self, rows: Rows, splits: list[Split], seed: int, stop: Callable[[], bool]
+    ) -> Floats:
         from ordinalkit.solvers.trees.boosting import boost
 
-        X, splitter = self._learn_units(cases.X), self.splitter
+        X, splitter = self._learn_units(rows.X), self.splitter
         if splitter == "auto" and len(X) < _RACING_ROWS:
             splitter = "random"
         elif splitter == "auto":
-            splitter = self._race(X, cases, seed) if cases.splits else "best"
+            splitter = self._race(X, rows, splits[0], seed, stop) if splits else "best"
         settings = self._settings(splitter, X, seed)
-        fit = boost(
-            X, cases.ranks, cases.weights, cases.splits, self.n_estimators, settings, cases.stop
-        )
+        fit = boost(X, rows.ranks, rows.row_weights, splits, self.n_estimators, settings, stop)
         self.splitter_ = splitter
         self.trees_, self.n_estimators_ = fit.trees, fit.n_rounds
         self._set_thresholds(fit.cuts)
         return fit.held_out
 
-    def _race(self, X: Array, cases: Cases, seed: int) -> str:
-        """Return the splitter that does better on the first split, at a quicker rate."""
+    def _race(self, X: Array, rows: Rows, first: Split, seed: int, stop: Callable[[], bool]) -> str:
+        """Return the splitter that does better on one split, at a quicker rate."""
         from ordinalkit.solvers.trees.boosting import boost, quicker
 
         rng = np.random.default_rng(seed)
-        train, test = (rng.permutation(part)[:_MOST_RACING_ROWS] for part in cases.splits[0])
-        rows = np.concatenate((train, test))
-        split = np.arange(len(train)), np.arange(len(train), len(rows))
-        if cases.stop() or len(np.unique(cases.ranks[rows])) < 2:
+        train, test = (rng.permutation(part)[:_MOST_RACING_ROWS] for part in first)
+        used = np.concatenate((train, test))
+        split = np.arange(len(train)), np.arange(len(train), len(used))
+        if stop() or len(np.unique(rows.ranks[used])) < 2:
             return "best"
         rate = {"learning_rate": quicker(self.learning_rate)}
-        sample = X[rows], cases.ranks[rows], cases.weights[rows], [split]
+        sample = X[used], rows.ranks[used], rows.row_weights[used], [split]
 
         def error(splitter: str) -> float:
             settings = self._settings(splitter, X, seed) | rate
-            return boost(*sample, -(-self.n_estimators // 3), settings, cases.stop).error
+            return boost(*sample, -(-self.n_estimators // 3), settings, stop).error
 
         return min(("best", "random"), key=error)
 

@@ -1,15 +1,16 @@
 """A random forest for ordered classes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ordinalkit.core.types import Floats, Ints, Matrix
-from ordinalkit.models.cases import Cases
+from ordinalkit.data.rows import Rows
+from ordinalkit.models.class_weights import reweighted
 from ordinalkit.models.rules import DECISION, FRACTION, NON_NEGATIVE, Rule, either, one_of, whole
 from ordinalkit.models.training import TrainingData
-from ordinalkit.models.trees.base import SIZE, TreeModel, or_default
+from ordinalkit.models.trees.base import SIZE, TreeModel, never, or_default
 
 _MOST_SCORED = 20_000  # rows that choose the shrinkage
 _LEAF_VALUES = 40_000  # about the most that a tree holds by default
@@ -42,13 +43,15 @@ class OrdinalForest(TreeModel):
         The most rows that a tree draws.
     shrinkage : float or "auto", default="auto"
         λ. By default it is chosen by the out-of-bag error. 0 gives the plain forest.
-    decision : {"median", "mode"} or a matrix of costs, default="median"
+    decision : {"auto", "median", "mode", "kappa", "qwk"} or matrix of costs
+        "auto" follows the metric of a search, and is otherwise the median.
     n_jobs : int, optional
         The number of threads. It does not change the result.
     random_state : int, RandomState or None
     order : list, optional
         The labels from lowest to highest.
     class_weight : dict or "balanced", optional
+        Multiplies the probabilities, since a leaf of one row would ignore that row's weight.
 
     Attributes
     ----------
@@ -84,7 +87,7 @@ class OrdinalForest(TreeModel):
         min_samples_leaf: int | str = "auto",
         max_samples: int = 50_000,
         shrinkage: float | str = "auto",
-        decision: Any = "median",
+        decision: Any = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         order: Any = None,
@@ -102,19 +105,45 @@ class OrdinalForest(TreeModel):
         self.order = order
         self.class_weight = class_weight
 
-    def _fit(self, data: TrainingData) -> None:
-        seed = self._seed()
-        self._fit_cases(Cases.of(data, 0, seed), seed, np.arange(0))
+    def fit_held_out(
+        self, rows: Rows, wanted: Ints, seed: int, stop: Callable[[], bool] = never
+    ) -> tuple[Floats, Floats]:
+        """Fit to rows of ranks, and return the `wanted` rows' out-of-bag P(y ≤ k) and their noise.
 
-    def _fit_cases(self, cases: Cases, seed: int, wanted: Ints) -> tuple[Floats, Floats]:
-        """Fit, and return the `wanted` rows' out-of-bag P(y ≤ k), with their noise."""
+        The weights must have the mean 1. The forest stops growing when ``stop()`` is true.
+        """
+        self._start_fit(rows)
+        self._class_factors: Floats | None = None
+        return self._grow(rows, wanted, seed, stop)
+
+    def _fit(self, data: TrainingData) -> None:
+        self._fit_cases(data.as_cases(), np.arange(0))
+
+    def _fit_with_decision(self, data: TrainingData) -> None:
+        cases = data.as_cases()
+        n_tested = _MOST_SCORED if self._tunes_cuts else 0
+        tested = np.sort(np.random.default_rng(0).permutation(len(cases))[:n_tested])
+        out_of_bag = self._fit_cases(cases, tested)
+        if self._tunes_cuts:
+            self._tune_cuts(out_of_bag @ self._positions, cases, tested)
+
+    def _fit_cases(self, cases: TrainingData, wanted: Ints) -> Floats:
+        """Fit, and return the `wanted` rows' out-of-bag probabilities."""
+        self._class_factors = cases.class_factors
+        rows = cases.without_class_weights().with_unit_weights()
+        cumulative = self._grow(rows, wanted, self._seed(), never)[0]
+        return reweighted(differences(cumulative), self._class_factors)
+
+    def _grow(
+        self, rows: Rows, wanted: Ints, seed: int, stop: Callable[[], bool]
+    ) -> tuple[Floats, Floats]:
         from ordinalkit.solvers.trees.forest import SHRINKAGES, Grower
 
-        n_rows, n_features = cases.X.shape
+        n_rows, n_features = rows.X.shape
         rng = np.random.default_rng(seed)
         judges = np.sort(rng.permutation(n_rows)[:_MOST_SCORED])
         scored = np.union1d(judges, wanted)
-        leaf_values = min(n_rows, self.max_samples) * max(cases.n_classes - 1, 4)
+        leaf_values = min(n_rows, self.max_samples) * max(rows.n_classes - 1, 4)
         share = 1 / 3 if self.splitter == "best" else 0.7
         settings = {
             "splitter": self.splitter,
@@ -122,14 +151,14 @@ class OrdinalForest(TreeModel):
             "min_samples_leaf": or_default(self.min_samples_leaf, -(-leaf_values // _LEAF_VALUES)),
         }
         grower = Grower(
-            *(self._learn_units(cases.X), cases.indicators, cases.weights, cases.units),
+            *(self._learn_units(rows.X), rows.indicators, rows.row_weights, rows.units),
             *(scored, np.isin(scored, judges), self.max_samples, settings),
         )
         seeds = rng.integers(
             2**31, size=or_default(self.n_estimators, 200 if n_rows <= 1500 else 100)
         )
         shrinkages = np.array(or_default(self.shrinkage, SHRINKAGES), dtype=np.float64, ndmin=1)
-        forest = grower.grow(seeds, shrinkages, self.n_jobs, cases.stop)
+        forest = grower.grow(seeds, shrinkages, self.n_jobs, stop)
         self.trees_, self.shrinkage_ = forest.trees, forest.shrinkage
         places = np.searchsorted(scored, wanted)
         return forest.held_out[places], forest.noise[places]
@@ -139,7 +168,7 @@ class OrdinalForest(TreeModel):
         return len(self._present) - 1
 
     def _probabilities(self, X: Matrix) -> Floats:
-        return differences(self._summed(X))
+        return reweighted(differences(self._summed(X)), self._class_factors)
 
 
 def differences(cumulative: Floats) -> Floats:

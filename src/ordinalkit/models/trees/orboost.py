@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from sklearn.utils import check_random_state
 
-from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Floats
+from ordinalkit.data.splits import cv_splits, with_every_class
 from ordinalkit.models.base import ThresholdClassifier
-from ordinalkit.models.rules import FRACTION, Rule, one_of, whole
+from ordinalkit.models.rules import FRACTION, MARGIN_DECISION, Rule, one_of, whole
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.labelled_rows import LabelledRows
 from ordinalkit.solvers.trees.learner_outputs import learner_outputs
@@ -42,6 +43,9 @@ class ORBoost(ThresholdClassifier):
         The share of each class's distinct rows to set aside.
     n_iter_no_change : int, default 200
         How many rounds to wait for that error to fall.
+    decision : {"auto", "threshold", "kappa", "qwk"}
+        Cut the projection at the thresholds, or at ``decision_cuts_``, which are tuned for that
+        kappa on held-out rows. "auto" follows the metric of a search, and is otherwise "threshold".
     random_state : int, optional
     order : list, optional
         The levels, from lowest to highest.
@@ -64,7 +68,7 @@ class ORBoost(ThresholdClassifier):
     practice.
     """
 
-    _path_parameters = ("n_estimators",)
+    path_parameters = ("n_estimators",)
     _rules: ClassVar[Mapping[str, Rule]] = {
         "n_estimators": whole(1),
         "margins": one_of("all", "left-right"),
@@ -74,6 +78,7 @@ class ORBoost(ThresholdClassifier):
             lambda v: FRACTION.allows(v) and v < 1, "a number above 0 and below 1"
         ),
         "n_iter_no_change": whole(1),
+        "decision": MARGIN_DECISION,
     }
 
     def __init__(
@@ -85,6 +90,7 @@ class ORBoost(ThresholdClassifier):
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         n_iter_no_change: int = 200,
+        decision: str = "auto",
         random_state: Any = None,
         order: Any = None,
         class_weight: Any = None,
@@ -95,6 +101,7 @@ class ORBoost(ThresholdClassifier):
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
+        self.decision = decision
         self.random_state = random_state
         self.order = order
         self.class_weight = class_weight
@@ -129,7 +136,9 @@ class ORBoost(ThresholdClassifier):
             LabelledRows, lambda: LabelledRows.merged(data.X, data.ranks, data.weights)
         )
         held_out = None
-        if self.early_stopping:
+        if self.early_stopping and (data.groups is not None or data.time is not None):
+            rows, held_out = self._set_aside(data, int(generator.integers(2**31)))
+        elif self.early_stopping:
             mask = held_out_mask(rows.ranks, self.validation_fraction, generator)
             if not mask.any():
                 raise ValueError(
@@ -145,6 +154,17 @@ class ORBoost(ThresholdClassifier):
             held_out=held_out,
             patience=self.n_iter_no_change,
         )
+
+    def _set_aside(self, data: TrainingData, seed: int) -> tuple[LabelledRows, LabelledRows]:
+        """Return the rows to train on and to stop by: whole groups, or the latest rows."""
+        folded_share = 1 if data.time is None else 0.5
+        n_folds = max(round(folded_share / self.validation_fraction), 2)
+        (split,) = with_every_class(cv_splits(n_folds, data, seed)[-1:], data.ranks)
+        train, test = (
+            LabelledRows.merged(data.X[part], data.ranks[part], data.weights[part])
+            for part in split
+        )
+        return train, test
 
     def _stages(self, X: Floats, done: int, projection: Floats) -> Iterator[Floats]:
         """Yield the projections after each round that follows `done`, some rounds at a time."""
@@ -170,8 +190,8 @@ class ORBoost(ThresholdClassifier):
     def _project(self, X: Floats) -> Floats:
         return self._advance(X, 0, np.zeros(len(X)))
 
-    def _validation_ranks(self, X: Floats, data: TrainingData) -> Ints:
+    def _validation_projection(self, X: Floats, data: TrainingData) -> Floats:
         known = data.path.get("held-out projections", lambda: {0: np.zeros(len(X))})
         done = max(rounds for rounds in known if rounds <= self.n_estimators_)
         known[self.n_estimators_] = self._advance(X, done, known[done].copy())
-        return self._threshold_ranks(known[self.n_estimators_])
+        return known[self.n_estimators_]

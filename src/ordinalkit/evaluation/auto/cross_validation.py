@@ -2,45 +2,54 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.splits import Split
 from ordinalkit.evaluation.auto.features import Scaling
-from ordinalkit.evaluation.auto.fitted import Member, Trial, link_scores
+from ordinalkit.evaluation.auto.fitted import FittedMember, Member, link_scores
 from ordinalkit.evaluation.auto.pooling import fit_link, linked, rps
-from ordinalkit.models.cases import Cases, Split
+from ordinalkit.models.held_out import tested_rows
+from ordinalkit.models.training import TrainingData
 
 
 @dataclass
-class Task:
-    """The rows to fit, and how they are judged.
+class CrossValidation:
+    """The rows to fit, whose weights have the mean 1, and the splits that judge each member.
 
-    `own_splits` says that the caller drew the splits, for reasons that the cases' units don't tell.
-    `seconds` is the time that the next member may take.
+    `own_splits` says that the splits follow time or the caller's wishes, which groups don't tell.
+    The next member may take `seconds`, which end at the `deadline`.
     """
 
-    cases: Cases
+    rows: TrainingData
+    splits: list[Split]
     seed: int
     n_jobs: int | None
     own_splits: bool
     seconds: float = np.inf
+    deadline: float = np.inf
+
+    def stop(self) -> bool:
+        """Say whether time has run out, so that a fit should end with what it has."""
+        return monotonic() >= self.deadline
 
     @cached_property
     def held_out(self) -> Ints:
         """The rows that are judged, split after split."""
-        return self.cases.held_out
+        return tested_rows(self.splits)
 
     @cached_property
     def truth(self) -> tuple[Floats, Floats]:
         """Their cumulative indicators and their weights."""
-        return self.cases.indicators[self.held_out], self.cases.weights[self.held_out]
+        return self.rows.indicators[self.held_out], self.rows.weights[self.held_out]
 
     @property
     def independent_rows(self) -> bool:
         """Whether any row may be judged by a fit on all of the others."""
-        return not self.own_splits and self.cases.units.max() + 1 == len(self.cases.units)
+        return not self.own_splits and self.rows.units.max() + 1 == len(self.rows)
 
     def affordable(self, amount: int, per_second: float, least: int) -> int:
         """Return an amount of work that can't be cut short, or less if time is short."""
@@ -50,22 +59,22 @@ class Task:
         """Return the RPS of predictions for the held-out rows."""
         return rps(cumulative, *self.truth)
 
-    def linked_trial(
+    def linked_member(
         self,
         models: list[Any],
         outputs: Floats,
         settings: dict[str, Any],
         scaling: Scaling | None = None,
-    ) -> Trial:
+    ) -> FittedMember:
         """Give models probabilities, from their `outputs` for the held-out rows."""
         scores = link_scores(outputs)
         link = fit_link(scores, *self.truth)
-        return Trial(Member(models, scaling, link), linked(link, scores), settings)
+        return FittedMember(Member(models, scaling, link), linked(link, scores), settings)
 
-    def splits(self, most_rows: int | None = None) -> list[Split]:
+    def sampled_splits(self, most_rows: int | None = None) -> list[Split]:
         """Return the splits, with at most about `most_rows` to train on, of two classes or more."""
-        ranks, splits = self.cases.ranks, []
-        for train, test in self.cases.splits:
+        ranks, splits = self.rows.ranks, []
+        for train, test in self.splits:
             train = self.sample(train, most_rows)
             if np.ptp(ranks[train]) == 0:
                 train = np.append(train, np.argmax(ranks != ranks[train[0]]))
@@ -77,5 +86,5 @@ class Task:
         if most_rows is None or len(rows) <= most_rows:
             return rows
         rows = np.random.default_rng(self.seed).permutation(rows)
-        firsts = np.unique(self.cases.ranks[rows], return_index=True)[1]
+        firsts = np.unique(self.rows.ranks[rows], return_index=True)[1]
         return np.union1d(rows[:most_rows], rows[firsts])
