@@ -1,62 +1,65 @@
-"""The public names, parameters and flags, which every later release must still offer.
+"""What the released user docs show, which every later release must still offer.
 
-``python -m tests.test_public`` adds what is new to public.txt. It removes no line, and nor may you.
+public.txt has a line for each name. A call lists the arguments that may be given by position, then
+``*``, then those that the docs give by name. ``ok.regress().summary`` is a member of a result.
+At a release, add what its docs newly show.
 """
 
 import inspect
+import re
 from pathlib import Path
 
-from typer.main import get_command
+import pytest
 
 import ordinalkit as ok
-from ordinalkit.cli import app
+from docs.make_reference import commands, result_class
+from ordinalkit.evaluation.catalogue import CATALOGUE
 
-PINNED = Path(__file__).with_name("public.txt")
-
-
-def described(name, value):
-    yield name
-    if inspect.ismodule(value):
-        for member in value.__all__:
-            yield from described(f"{name}.{member}", getattr(value, member))
-    elif inspect.isclass(value) or inspect.isfunction(value):
-        parameters = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
-        for place, p in enumerate(parameters):
-            position = f"{place}: " if p.kind < p.VAR_POSITIONAL else ""
-            default = "" if p.default is p.empty else f"={p.default!r}"
-            if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
-                yield f"{name}({position}{p.name}{default})"
-    if inspect.isclass(value):
-        yield from members(name, value)
+LINES = Path(__file__).with_name("public.txt").read_text(encoding="utf-8").splitlines()
 
 
-def members(name, kind):
-    for member in dir(kind):
-        owner = next((base for base in kind.__mro__ if member in vars(base)), object)
-        ours = owner.__module__.startswith("ordinalkit") and not member.startswith("_")
-        if ours and not member.endswith(("_request", "_routing")):
-            found = getattr(kind, member)
-            found = getattr(found, "__func__", found)
-            yield from described(f"{name}.{member}", found if inspect.isfunction(found) else None)
+def lines_of(kind):
+    return [line.removeprefix(kind).split() for line in LINES if line.startswith(kind)]
 
 
-def surface():
-    lines = set(described("ok", ok))
-    for name, command in get_command(app).commands.items():
-        for parameter in command.params:
-            lines |= {f"ordinalkit {name} {flag}" for flag in parameter.opts if flag[0] == "-"}
-    from ordinalkit.evaluation.catalogue import CATALOGUE
-
-    lines |= {f"model {name}" for name in CATALOGUE}
-    return lines | {f"metric {name}" for name in ok.metrics.scorer_names()}
+def resolved(path):
+    value = ok
+    for name in path.split(".")[1:]:
+        value = getattr(value, name.removesuffix("()"))
+        value = result_class(value) if name.endswith("()") else value
+    return value
 
 
-def test_the_public_surface_is_the_pinned_one():
-    pinned, offered = set(PINNED.read_text(encoding="utf-8").splitlines()), surface()
-    assert sorted(pinned - offered) == [], "These were released, and programs may use them."
-    assert sorted(offered - pinned) == [], "If these are meant to be public, pin them."
+def is_offered(line):
+    path, arguments = re.fullmatch(r"(.*?)(?:\(([^()]+)\))?", line).groups()
+    try:
+        value = resolved(path)
+    except AttributeError:
+        return False
+    if arguments is None:
+        return True
+    by_position, _, by_name = (re.findall(r"\w+", part) for part in arguments.partition("*"))
+    parameters = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
+    positional = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    takes_any_name = any(p.kind == p.VAR_KEYWORD for p in parameters)
+    has_names = takes_any_name or set(by_name) <= {p.name for p in parameters}
+    return positional[: len(by_position)] == by_position and has_names
 
 
-if __name__ == "__main__":
-    lines = surface() | set(PINNED.read_text(encoding="utf-8").splitlines())
-    PINNED.write_text("\n".join(sorted(lines)) + "\n", encoding="utf-8")
+def test_the_names_and_their_arguments_are_still_offered():
+    assert [line for line in LINES if line.startswith("ok.") and not is_offered(line)] == []
+
+
+@pytest.mark.parametrize("line", ["ok.gone", "ok.POM(*, gone)", "ok.regress(data, formula)"])
+def test_a_lost_name_is_noticed(line):
+    assert not is_offered(line)
+
+
+def test_the_flags_are_still_offered():
+    for name, *flags in lines_of("ordinalkit "):
+        assert set(flags) <= {flag for p in commands()[name].params for flag in p.opts}, name
+
+
+def test_the_models_and_metrics_keep_their_names():
+    assert set(*lines_of("models ")) <= set(CATALOGUE)
+    assert set(*lines_of("metrics ")) <= set(ok.metrics.scorer_names())

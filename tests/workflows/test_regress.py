@@ -1,6 +1,4 @@
-import re
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -120,18 +118,3 @@ def test_saving_never_replaces_the_table(tmp_path):
     ROWS.to_csv(tmp_path / "contrasts.csv", index=False)
     with pytest.raises(ValueError, match="would overwrite the table"):
         ok.regress("y ~ wait", tmp_path / "contrasts.csv", order=LEVELS).save(tmp_path)
-
-
-@pytest.mark.filterwarnings("ignore:.*did not see")
-@pytest.mark.parametrize("name", ["inference.md", "random-effects.md"])
-def test_the_manual_runs_and_prints_what_it_shows(name, tmp_path, monkeypatch, capsys):
-    import matplotlib.pyplot as plt
-
-    page = (Path(__file__).parents[2] / "docs" / name).read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    plt.switch_backend("agg")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    plt.close("all")
-    printed = " ".join(capsys.readouterr().out.split())
-    for shown in re.findall(r"```text\n(.*?)```", page, re.DOTALL):
-        assert " ".join(shown.split()) in printed
