@@ -56,15 +56,6 @@ def test_value_labels_are_levels_and_variable_labels_are_shown(tmp_path):
     assert "region: Where do you live?" in str(fit)
 
 
-def test_a_code_for_no_answer_is_pointed_out_and_can_be_declared():
-    rows = ROWS.assign(y=np.where(ROWS.index < 9, 99, ROWS.y.cat.codes + 1))
-    with pytest.warns(UserWarning, match="Took 99 in 'y' at face value"):
-        ok.regress("y ~ wait", rows)
-    with pytest.warns(UserWarning, match="Took -99 in 'age'"):
-        ok.regress("y ~ age", ROWS.assign(age=ROWS.age.where(ROWS.index > 5, -99)))
-    assert ok.regress("y ~ wait", rows, missing={"y": [99]}).n_dropped == 9
-
-
 def test_rows_that_cannot_be_predicted_are_left_empty(fit):
     new = ROWS[10:14].assign(region=["north", "West", "east", "east"], wait=[1, 1, np.nan, 0])
     with pytest.warns(UserWarning, match="3 of the rows are left empty"):

@@ -70,6 +70,7 @@ class Refitted(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     @property
     def thresholds_(self) -> Floats:
+        """The thresholds of the refitted winner, if it is a threshold model."""
         return final_model(self._winner()).thresholds_
 
     @property
