@@ -202,12 +202,12 @@ def test_scikit_learns_searches():
 
 def test_failed_cells_and_mixed_values():
     params = [{"gamma": g, "kind": k} for g in ("scale", 10, 0.5) for k in ("$a$", None)]
-    ax = draw_search(style.new_axes(), params, [-1, -2, np.nan, -4, 0, -6], "mae")
+    ax = draw_search(style.new_axes(), params, [-1, -2, np.nan, -4, 0, -6], "mae", -1)
     assert [label.get_text() for label in ax.get_xticklabels()] == ["0.5", "10", "scale"]
     assert [text.get_text() for text in ax.texts] == ["0.00", "6.00", "–", "4.00", "1.00", "2.00"]
     assert ax.get_title() == r"Best MAE: 0.000 at gamma = 0.5, kind = \$a\$"
     with pytest.raises(ValueError, match="varied no parameter"):
-        draw_search(style.new_axes(), [{}], [np.nan], "mae")
+        draw_search(style.new_axes(), [{}], [np.nan], "mae", -1)
 
 
 def test_mistakes_are_explained_before_a_figure_opens(two_metrics):

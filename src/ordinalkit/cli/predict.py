@@ -21,6 +21,9 @@ def predict(
         float | None,
         options.text("--coverage", "SHARE", "Add intervals that hold the truth this often: 0.9."),
     ] = None,
+    by_level: Annotated[
+        bool, typer.Option("--by-level", help="Have --coverage hold for the rows of each level.")
+    ] = False,
     groups: Annotated[
         str | None,
         options.text("--groups", "own|typical|average", "With random effects: for which group."),

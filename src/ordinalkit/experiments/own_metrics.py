@@ -137,9 +137,19 @@ class OwnScorer:
     scale: Scale
     seen: Scale
 
+    @property
+    def name(self) -> str:
+        """The metric's name."""
+        return self.metric.name
+
+    @property
+    def sign(self) -> int:
+        """The factor between a score and the metric's value."""
+        return self.metric._sign
+
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         true, predicted = self.seen.ranks(y), self.seen.ranks(as_labels(estimator.predict(X)))
-        return self.metric._sign * self.metric._value(self.scale, true, predicted, sample_weight)
+        return self.sign * self.metric._value(self.scale, true, predicted, sample_weight)
 
 
 def costs_of(dataset: Dataset, usual: Any) -> Any:

@@ -1,7 +1,7 @@
 """Turn a table's columns into a model's features."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,9 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     categories_ : list
         For each input column, its categories, or None if it has none.
     """
+
+    #: With metadata routing on, groups come without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,

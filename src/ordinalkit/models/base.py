@@ -6,7 +6,6 @@ These see validated features, and ranks among the levels that have rows.
 
 import warnings
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -25,19 +24,15 @@ from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.rows import check_groups, check_time
-from ordinalkit.data.splits import folds_or_hold_out, with_every_class
 from ordinalkit.models.class_weights import class_factors
+from ordinalkit.models.decision import DecisionMixin
 from ordinalkit.models.features import numeric_features
-from ordinalkit.models.held_out import cross_fit, tested_rows
-from ordinalkit.models.rules import KAPPAS, Rule, check_rules
+from ordinalkit.models.rules import Rule, check_rules
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.units import check_units
-from ordinalkit.solvers.kappa_cuts import kappa_cuts
-
-_CUT_FOLDS = 5
 
 
-class OrdinalClassifier(ClassifierMixin, BaseEstimator):
+class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
     """The base of every model."""
 
     order: Any
@@ -51,8 +46,6 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     path_is_reversible: ClassVar[bool] = False
     #: Where a search's walk starts, if not at the model's own settings.
     walk_start: ClassVar[Mapping[str, Any]] = {}
-    #: What ``decision="auto"`` means where no metric is tuned.
-    usual_decision: ClassVar[str | None] = None
     #: With metadata routing on, groups and time come without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True, "time": True}
     #: Whether ``fit`` is just ``_training_data`` and ``_fit``, which a search then calls apart.
@@ -99,71 +92,6 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def _for_search(self, data: TrainingData) -> TrainingData:
         """Return the rows for fits that a search will only score."""
         return replace(data, for_search=True)
-
-    @property
-    def _rule(self) -> str | None:
-        """The name of the decision rule, or None for a matrix of costs or a model with no rule."""
-        decision = getattr(self, "decision", None)
-        if not isinstance(decision, str):
-            return None
-        return self.usual_decision if decision == "auto" else decision
-
-    @property
-    def _tunes_cuts(self) -> bool:
-        return self._rule in KAPPAS
-
-    def _fit_with_decision(self, data: TrainingData) -> None:
-        """Fit and, for a kappa, tune the cuts on the held-out scores of five further fits.
-
-        A model that holds rows out anyway does better to tune them on those.
-        """
-        if not self._tunes_cuts:
-            self._fit(data)
-            return
-
-        def fit_copy(part: TrainingData) -> tuple[Self, Floats]:
-            model = copy(self)
-            model._fit(part)
-            return model, _mean_and_spread(model._decision_scores(part.X), part.weights)
-
-        def standardized(fitted: tuple[Self, Floats], X: Matrix) -> Floats:
-            model, (mean, spread) = fitted  # fits differ in the offset and scale of their scores
-            return (model._decision_scores(X) - mean) / spread
-
-        self._fit(data)
-        cases = data.as_cases()
-        splits = with_every_class(folds_or_hold_out(_CUT_FOLDS, cases, 0), cases.ranks)
-        with warnings.catch_warnings(action="ignore"):  # don't repeat the first fit's warnings
-            scores = cross_fit(fit_copy, standardized, cases, splits)[1]
-        mean, spread = _mean_and_spread(self._decision_scores(data.X), data.weights)
-        self._tune_cuts(mean + spread * scores, cases, tested_rows(splits))
-
-    def _decision_scores(self, X: Matrix) -> Floats:
-        """Return the score of each row that ``decision_cuts_`` cut into levels."""
-        raise NotImplementedError
-
-    def _tune_cuts(self, scores: Floats, data: TrainingData, tested: Ints) -> None:
-        """Set the cuts from the held-out `scores` of the `tested` rows."""
-        distances = np.abs(self._positions[:, None] - self._positions)
-        disagreement = distances ** KAPPAS[str(self._rule)]
-        self._set_decision_cuts(
-            kappa_cuts(scores, data.ranks[tested], data.weights[tested], disagreement)
-        )
-
-    def _set_decision_cuts(self, cuts: Floats) -> None:
-        self.decision_cuts_, self._cuts_tuned_for = cuts, self._rule
-
-    def _tuned_cuts(self) -> Floats:
-        if getattr(self, "_cuts_tuned_for", None) != self._rule:
-            raise ValueError(
-                f"decision={self._rule!r} tunes its cuts in the fit. Fit the model again."
-            )
-        return self.decision_cuts_
-
-    @property
-    def _positions(self) -> Floats:
-        """Where each level with rows lies on the scale."""
-        return Scale(self.order_, self._order_declared).positions[self._present]
 
     def check_parameters(self) -> None:
         """Refuse a parameter's value that no fit could use."""
@@ -257,11 +185,6 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _mean_and_spread(scores: Floats, weights: Floats) -> Floats:
-    mean = np.average(scores, weights=weights)
-    return np.array([mean, max(np.sqrt(np.average((scores - mean) ** 2, weights=weights)), 1e-12)])
 
 
 class ThresholdClassifier(OrdinalClassifier):

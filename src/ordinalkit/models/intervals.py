@@ -88,6 +88,19 @@ def interval_ranks(
     return np.column_stack([np.argmax(inside, axis=1), highest])
 
 
+def chosen_calibration(
+    overall: Calibration | None, of_levels: Calibration | None, *, by_level: bool
+) -> Calibration:
+    """Return the one of a model's calibrations that is asked for, if the model has it."""
+    if (calibration := of_levels if by_level else overall) is None:
+        raise ValueError(
+            "This model lacks such intervals. Fit it again, with "
+            + argument("by_level", by_level)
+            + "."
+        )
+    return calibration
+
+
 def check_coverage(coverage: object) -> None:
     """Refuse a coverage that is not a probability."""
     if not (isinstance(coverage, Real) and 0 < float(coverage) < 1):

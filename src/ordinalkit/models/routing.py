@@ -111,15 +111,18 @@ def model_parameters(name: str, params: Params) -> Params:
 
 
 def split_parameters(estimator: Any, rows: Rows) -> dict[str, Any]:
-    """Return the fit parameters that carry groups and time to a model that holds rows out."""
+    """Return the fit parameters that carry groups and time to each step that holds rows out."""
     known = {"groups": rows.groups, "time": rows.time}
     known = {name: values for name, values in known.items() if values is not None}
     if not known:
         return {}
     if isinstance(estimator, Pipeline):
-        step, model = estimator.steps[-1]
-        prefix = "" if routing_is_on() else f"{step}__"
-        return {prefix + name: values for name, values in split_parameters(model, rows).items()}
+        return {
+            name if routing_is_on() else f"{step}__{name}": values
+            for step, part in estimator.steps
+            if hasattr(part, "fit")
+            for name, values in split_parameters(part, rows).items()
+        }
     splitter = get_routing_for_object(getattr(estimator, "cv", None))
     return {
         name: values

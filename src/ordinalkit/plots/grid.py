@@ -13,7 +13,6 @@ from sklearn.pipeline import Pipeline
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.evaluation.searching.grid import best_cell
-from ordinalkit.metrics import scorer, scorer_names
 from ordinalkit.plots import style
 
 _PREFIX = "mean_test_"
@@ -75,6 +74,7 @@ def search(
             results["params"],
             results[_PREFIX + key],
             _metric_name(search, key),
+            _sign(search, key),
             best=best,
             parameters=parameters,
             kind=kind,
@@ -83,7 +83,7 @@ def search(
 
 
 def _metric_name(search: Any, key: str) -> str:
-    """Return the scoring name behind a column of ``cv_results_``, which tells its sign."""
+    """Return the scoring name behind a column of ``cv_results_``."""
     scoring = search.scoring
     if isinstance(scoring, Mapping):
         key = next(iter(scoring)) if key not in scoring else key
@@ -93,23 +93,36 @@ def _metric_name(search: Any, key: str) -> str:
     return scoring if isinstance(scoring, str) else getattr(scoring, "name", key)
 
 
+def _sign(search: Any, key: str) -> int:
+    """Return -1 if the scorer behind a column of ``cv_results_`` negates an error, and else 1."""
+    scorer = search.scorer_
+    if isinstance(scorer, Mapping):
+        scorer = scorer.get(key, next(iter(scorer.values())))
+    # scikit-learn's scorers show their direction only in their text.
+    return int(getattr(scorer, "sign", -1 if "greater_is_better=False" in repr(scorer) else 1))
+
+
 def draw_search(
     ax: Axes,
     params: Sequence[Mapping[str, Any]],
     scores: Any,
     metric: str,
+    sign: int,
     *,
     best: int | None = None,
     parameters: Any = None,
     kind: str = "heatmap",
 ) -> Axes:
-    """Draw one panel of `search` from each cell's parameters and its greater-is-better score."""
+    """Draw one panel of `search` from each cell's parameters and its greater-is-better score.
+
+    `sign` is the factor from a score to the metric's value.
+    """
     axes = [_Axis.of(name, params) for name in _choose(params, parameters)]
     scores = np.where(np.isfinite(scores := np.asarray(scores, dtype=float)), scores, np.nan)
     if np.isnan(scores).all():
         raise ValueError(f"No cell of the search has a finite {metric}: there is nothing to draw.")
     best = best_cell(params, scores) if best is None else best
-    name, sign = _shown(metric)
+    name = metric.upper() if metric.lower() in _ABBREVIATIONS else metric.removeprefix("neg_")
     table = np.full([len(axis.positions) for axis in axes], np.nan)
     np.fmax.at(table, tuple(axis.places for axis in axes), scores)
     table = sign * table + 0.0  # adding 0 turns -0 into 0
@@ -143,14 +156,6 @@ def draw_search(
     title = f"Best {name}: {_figure(sign * scores[best] + 0.0, 3)} at {where}"
     ax.set_title(style.plain(title, 52, 2), fontsize="medium")
     return style.tidy(ax)
-
-
-def _shown(metric: str) -> tuple[str, int]:
-    """Return a metric's name for a label, and the factor from its score to its value."""
-    name = metric.lower()
-    if name in scorer_names():
-        return name.upper() if name in _ABBREVIATIONS else name, scorer(name).sign
-    return metric.removeprefix("neg_"), -1 if metric.startswith(("neg_", "mean_cost")) else 1
 
 
 def _figure(value: float, decimals: int) -> str:

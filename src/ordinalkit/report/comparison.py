@@ -142,6 +142,7 @@ def _winner(problem: Problem, metric: str, evidence: Evidence) -> dict[str, Any]
         "importances": None if evidence.importances is None else _importances(evidence.importances),
         "search": _search(evidence.search, metric),
         "intervals": evidence.intervals,
+        "intervals_by_level": evidence.intervals_by_level,
         "probabilities": _probabilities(problem, evidence),
         "odds": _odds(evidence.odds_ratios),
     }
@@ -227,7 +228,8 @@ def _search(search: Any, metric: str) -> str | None:
     if len(cells) < 2:
         return None
     ax = style.new_axes((7.0, 4.2))
-    draw_search(ax, cells, search.cv_results_["mean_test_score"], metric, best=search.best_index_)
+    scores, sign = search.cv_results_["mean_test_score"], search.scorer_.sign
+    draw_search(ax, cells, scores, metric, sign, best=search.best_index_)
     return _picture(ax)
 
 

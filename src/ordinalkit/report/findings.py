@@ -183,6 +183,15 @@ class OddsRatios(NamedTuple):
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class IntervalQuality:
+    """How often intervals cover held-out rows, overall and by true level, and their mean width."""
+
+    coverage: float
+    width: float
+    by_level: dict[Any, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     """What is known of the winner.
@@ -198,7 +207,9 @@ class Evidence:
     main_columns : list of str
         The table's columns, the most important first.
     intervals : dict
-        For each coverage asked, the one reached and the mean number of levels.
+        The quality of the intervals, for each coverage asked.
+    intervals_by_level : IntervalQuality or None
+        That of the 90% intervals that are calibrated for each level.
     probabilities : Probabilities or None
         Of the best model that has any.
     """
@@ -210,7 +221,8 @@ class Evidence:
     weights: Floats | None
     importances: pd.DataFrame | None
     main_columns: list[str]
-    intervals: dict[float, tuple[float, float]]
+    intervals: dict[float, IntervalQuality]
+    intervals_by_level: IntervalQuality | None
     probabilities: Probabilities | None
     odds_ratios: OddsRatios
 

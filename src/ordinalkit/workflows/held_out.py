@@ -8,6 +8,7 @@ import numpy as np
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.models.held_out import HeldOut
 from ordinalkit.models.intervals import interval_ranks
+from ordinalkit.report.findings import IntervalQuality
 
 
 def interval_rule(held_out: HeldOut) -> dict[str, Any]:
@@ -17,7 +18,9 @@ def interval_rule(held_out: HeldOut) -> dict[str, Any]:
         shares = _true_shares(held_out)
         rule["shares"] = shares.tolist()
         held_out = replace(held_out, probabilities=shares[held_out.predicted])
-    return rule | {"calibration": held_out.calibration()}
+    rule["calibration"] = held_out.calibration()
+    rule["calibration_by_level"] = held_out.calibration(by_level=True)
+    return rule
 
 
 def _true_shares(held_out: HeldOut) -> Floats:
@@ -30,28 +33,46 @@ def _true_shares(held_out: HeldOut) -> Floats:
     return shares / shares.sum(axis=1, keepdims=True)
 
 
-def interval_quality(held_out: HeldOut, coverage: float) -> tuple[float, float] | None:
-    """Return the share of rows that intervals cover, and their mean number of levels.
+def interval_quality(
+    held_out: HeldOut, coverage: float, *, by_level: bool = False
+) -> IntervalQuality | None:
+    """Measure intervals on held-out rows.
 
     Each split's intervals are calibrated on the other splits, so one alone gives None.
     """
     if len(numbers := np.unique(held_out.splits)) < 2:
         return None
-    ends = np.empty((len(held_out.true), 2))
+    true, weights = held_out.true, held_out.weights
+    ends = np.empty((len(true), 2))
     for number in numbers:
         own = held_out.splits == number
         rule, part = interval_rule(held_out.take(~own)), held_out.take(own)
-        ends[own] = intervals_by(rule, part.predicted, part.probabilities, coverage)
-    covered = (ends[:, 0] <= held_out.true) & (held_out.true <= ends[:, 1])
-    widths = ends[:, 1] - ends[:, 0] + 1
-    share, width = np.average([covered, widths], axis=1, weights=held_out.weights)
-    return float(share), float(width)
+        ends[own] = intervals_by(
+            rule, part.predicted, part.probabilities, coverage, by_level=by_level
+        )
+    covered = (ends[:, 0] <= true) & (true <= ends[:, 1])
+    levels = held_out.scale.levels.tolist()
+    return IntervalQuality(
+        coverage=float(np.average(covered, weights=weights)),
+        width=float(np.average(ends[:, 1] - ends[:, 0] + 1, weights=weights)),
+        by_level={
+            levels[rank]: float(np.average(covered[true == rank], weights=weights[true == rank]))
+            for rank in np.unique(true)
+        },
+    )
 
 
 def intervals_by(
-    rule: dict[str, Any], predicted: Ints, probabilities: Floats | None, coverage: float
+    rule: dict[str, Any],
+    predicted: Ints,
+    probabilities: Floats | None,
+    coverage: float,
+    *,
+    by_level: bool = False,
 ) -> Ints:
     """Return each row's lowest and highest rank among the rule's levels."""
+    if (calibration := rule.get("calibration_by_level" if by_level else "calibration")) is None:
+        raise ValueError("This model has no intervals by level. Fit it again.")
     if "shares" in rule or probabilities is None:
         probabilities = np.array(rule["shares"])[predicted]
-    return interval_ranks(rule["calibration"], probabilities, coverage, predicted)
+    return interval_ranks(calibration, probabilities, coverage, predicted)

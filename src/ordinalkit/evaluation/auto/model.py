@@ -12,7 +12,6 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit.core.arguments import argument
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.reading.table import Table
@@ -28,7 +27,12 @@ from ordinalkit.features.inferring import describe_left_out
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.class_weights import reweighted
 from ordinalkit.models.held_out import HeldOut
-from ordinalkit.models.intervals import Calibration, check_coverage, interval_ranks
+from ordinalkit.models.intervals import (
+    Calibration,
+    check_coverage,
+    chosen_calibration,
+    interval_ranks,
+)
 from ordinalkit.models.rules import CV, DECISION, POSITIVE, Rule, either, one_of
 from ordinalkit.models.training import TrainingData
 from ordinalkit.models.trees.base import JOBS, draw_seed
@@ -179,13 +183,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         check_coverage(coverage)
         probabilities = self._probabilities(self._features(X))
         by_level = self.by_level if by_level is None else by_level
-        calibration = self._calibration_by_level if by_level else self._calibration
-        if calibration is None:
-            raise ValueError(
-                "This model has no intervals by level. Fit it again, with "
-                + argument("by_level", True)
-                + "."
-            )
+        calibration = chosen_calibration(
+            self._calibration, self._calibration_by_level, by_level=by_level
+        )
         ranks = interval_ranks(calibration, probabilities, coverage, self._decide(probabilities))
         return self.order_[self._present[ranks]]
 

@@ -52,10 +52,12 @@ class Refitted(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return model.predict_cumulative(X)
 
     @available_if(_model_has("predict_interval"))
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, by_level: bool | None = None
+    ) -> Array:
         """Return the winner's lowest and highest level for each row."""
         model, X = model_and_features(self._winner(), X)
-        return model.predict_interval(X, coverage)
+        return model.predict_interval(X, coverage, by_level=by_level)
 
     @available_if(_model_has("project"))
     def project(self, X: Any) -> Floats:

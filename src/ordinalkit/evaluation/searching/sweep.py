@@ -138,8 +138,9 @@ class Fold:
             if not branch.steps:
                 return [], self.train.X, self.test.X
             whole, train = clone(Pipeline([*branch.steps, (branch.model_name, None)])), self.train
+            params = {**train.params, **split_parameters(whole, train)}
             try:
-                X = fit_preprocessing(whole, train.X, train.labels, train.weights, train.params)[0]
+                X = fit_preprocessing(whole, train.X, train.labels, train.weights, params)[0]
                 head = whole[:-1]
                 return head.steps, X, head.transform(self.test.X)
             except Exception as error:

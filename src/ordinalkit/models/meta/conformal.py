@@ -15,7 +15,7 @@ from ordinalkit.core.weights import check_weights
 from ordinalkit.data.rows import Rows, check_groups
 from ordinalkit.models.cumulative.pom import POM
 from ordinalkit.models.held_out import HeldOut, cross_fit
-from ordinalkit.models.intervals import check_coverage, interval_ranks
+from ordinalkit.models.intervals import check_coverage, chosen_calibration, interval_ranks
 from ordinalkit.models.meta.base import draw_seed, seeded
 from ordinalkit.models.meta.ranked import Translating
 from ordinalkit.models.rules import CV, Rule, one_of
@@ -113,19 +113,25 @@ class ConformalOrdinal(Translating):
         if not isinstance(self.estimator, FrozenEstimator):
             return super().fit(X, y, sample_weight, groups, time, **params)
         self.check_parameters()
-        held_out = self._take_frozen(X, y, sample_weight, groups)
-        self._calibration = held_out.calibration(by_level=self.by_level)
+        self._calibrate(self._take_frozen(X, y, sample_weight, groups))
         return self
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, by_level: bool | None = None
+    ) -> Array:
         """Return each row's lowest and highest level, in shape (n_rows, 2).
 
         The run between them holds the prediction and, with probability `coverage`, the true level.
+        `by_level` is by default the model's own.
         """
         check_coverage(coverage)
         X = self._features(X)
         probabilities, predicted = self._probabilities(X), self._predict_ranks(X)
-        ranks = interval_ranks(self._calibration, probabilities, coverage, predicted)
+        by_level = self.by_level if by_level is None else by_level
+        calibration = chosen_calibration(
+            self._calibration, self._calibration_by_level, by_level=by_level
+        )
+        ranks = interval_ranks(calibration, probabilities, coverage, predicted)
         return self.order_[self._present[ranks]]
 
     def _defaults(self) -> dict[str, Any]:
@@ -150,9 +156,12 @@ class ConformalOrdinal(Translating):
 
         outputs = cross_fit(fit, output, data, splits)[1]
         predicted, probabilities = outputs[:, 0].astype(np.intp), outputs[:, 1:]
-        held_out = HeldOut.of(data.without_class_weights(), splits, predicted, probabilities)
-        self._calibration = held_out.calibration(by_level=self.by_level)
+        self._calibrate(HeldOut.of(data.without_class_weights(), splits, predicted, probabilities))
         self.estimator_, self._member_labels = fit(data), np.arange(data.n_classes)
+
+    def _calibrate(self, held_out: HeldOut) -> None:
+        self._calibration = held_out.calibration()
+        self._calibration_by_level = held_out.calibration(by_level=True)
 
     def _take_frozen(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> HeldOut:
         """Span the model's classes and those of these rows, of which there may be just one."""

@@ -18,7 +18,7 @@ from ordinalkit.core.nesting import final_model
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.models.members import fit_member, uneven
 from ordinalkit.models.meta.binary_logistic import BinaryLogistic
-from ordinalkit.models.routing import fit_preprocessing, requested, takes_weights
+from ordinalkit.models.routing import fit_preprocessing, requested, split_parameters, takes_weights
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.rows import distinct_rows
 
@@ -36,7 +36,8 @@ def fit_base(template: Any, data: TrainingData, targets: Array, costs: Floats | 
     X, weights = data.X, data.weights
     if type(template) is Pipeline and template.transform_input is None:
         pipeline = clone(template)
-        X, params = fit_preprocessing(pipeline, X, targets, uneven(weights), data.params)
+        params = {**data.params, **split_parameters(pipeline, data)}
+        X, params = fit_preprocessing(pipeline, X, targets, uneven(weights), params)
         name, model = pipeline.steps[-1]
         prepared = replace(data, X=X, params=params)
         pipeline.steps[-1] = name, fit_base(model, prepared, targets, costs)

@@ -37,6 +37,7 @@ def evidence_for(
         importances=by_split,
         main_columns=main,
         intervals={coverage: found for coverage, found in qualities.items() if found},
+        intervals_by_level=interval_quality(rows, 0.9, by_level=True),
         probabilities=probabilities,
         odds_ratios=odds_ratios(problem, main),
     )

@@ -50,6 +50,7 @@ def predict_table(
     *,
     target: str | None = None,
     coverage: float | None = None,
+    by_level: bool = False,
     groups: str | None = None,
     trusted: Iterable[Any] = (),
     notify: Notify | None = None,
@@ -67,6 +68,8 @@ def predict_table(
         The column of true labels, if it is not under its training name.
     coverage : float, optional
         Add intervals of levels that hold the truth for this share of rows, such as 0.9.
+    by_level : bool
+        Have that `coverage` hold among the rows of each true level. The intervals are wider.
     groups : {"own", "typical", "average"}, optional
         For a regression with random effects: predict for each row's own group, for a typical one,
         or on average over the population of groups.
@@ -88,6 +91,10 @@ def predict_table(
         model = copy(model).set_params(groups=groups)
     if coverage is not None:
         _check_intervals(model, training, coverage)
+    elif by_level:
+        raise ValueError(
+            argument("by_level") + " is for intervals. Give " + argument("coverage", 0.9) + " too."
+        )
     table = open_table(data, **reading)
     try:
         target = table.find(target) if target else table.match(training.get("target", ""))
@@ -95,7 +102,7 @@ def predict_table(
         if target is None and not hasattr(X, "columns") and len(table.columns) > X.shape[1]:
             target = list(table.columns)[-1]
         rows = _predictable(model, X, table)
-        outputs = _outputs(model, X if rows.all() else X[rows], training, coverage)
+        outputs = _outputs(model, X if rows.all() else X[rows], training, coverage, by_level)
         frame = extended(data, table, {name: _spread(v, rows) for name, v in outputs.items()})
         try:
             scores, count = (
@@ -134,28 +141,32 @@ def _predictable(model: Any, X: Any, table: Table) -> Array:
 
 
 def _outputs(
-    model: Any, X: Any, training: dict[str, Any], coverage: float | None
+    model: Any, X: Any, training: dict[str, Any], coverage: float | None, by_level: bool
 ) -> dict[str, Array]:
     """Return the columns to add, with the probabilities in rank order."""
     last, features = model_and_features(model, X)
-    outputs, by_level = {"prediction": np.asarray(last.predict(features))}, {}
+    outputs, of_level = {"prediction": np.asarray(last.predict(features))}, {}
     if hasattr(last, "predict_proba"):
         given = dict(
             zip(last.classes_.tolist(), np.asarray(last.predict_proba(features)).T, strict=True)
         )
-        by_level = {level: given.get(level, np.zeros(len(X))) for level in levels_of(model)}
+        of_level = {level: given.get(level, np.zeros(len(X))) for level in levels_of(model)}
     if coverage is not None and hasattr(last, "predict_interval"):
-        ends = last.predict_interval(features, coverage=coverage)
+        ends = last.predict_interval(
+            features, coverage=coverage, **({"by_level": True} if by_level else {})
+        )
         outputs["interval_lower"], outputs["interval_upper"] = np.asarray(ends).T
     elif coverage is not None:
         rule = training["intervals"]
         scale, shape = Scale.of(order=rule["levels"]), len(X)
-        probabilities = np.column_stack([by_level.get(k, np.zeros(shape)) for k in rule["levels"]])
-        ends = intervals_by(rule, scale.ranks(outputs["prediction"]), probabilities, coverage)
+        probabilities = np.column_stack([of_level.get(k, np.zeros(shape)) for k in rule["levels"]])
+        ends = intervals_by(
+            rule, scale.ranks(outputs["prediction"]), probabilities, coverage, by_level=by_level
+        )
         outputs["interval_lower"], outputs["interval_upper"] = scale.levels[ends].T
     if hasattr(last, "project"):
         outputs["projection"] = last.project(features)
-    return outputs | {f"probability_{level}": values for level, values in by_level.items()}
+    return outputs | {f"probability_{level}": values for level, values in of_level.items()}
 
 
 def _spread(values: Array, rows: Array) -> Array:

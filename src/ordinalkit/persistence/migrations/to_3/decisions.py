@@ -18,6 +18,12 @@ def keep_class_weights_in_the_fit(file: StoredFile) -> None:
 
 
 def add_intervals_by_level(file: StoredFile) -> None:
+    for conformal in file.objects("ConformalOrdinal"):
+        state = conformal.attributes
+        if "_calibration" in state:  # it has only the kind that it was asked for
+            state["_calibration_by_level"] = None
+            if state["by_level"]:
+                state["_calibration_by_level"], state["_calibration"] = state["_calibration"], None
     for auto in file.objects("AutoOrdinal"):
         auto.add_missing(by_level=False)
         state = auto.attributes
