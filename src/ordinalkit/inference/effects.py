@@ -9,23 +9,23 @@ from scipy import sparse
 
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.inference.estimates import critical_value, wald_table
-from ordinalkit.inference.record import TOO_LARGE, Fit
-from ordinalkit.solvers.link.layout import Rows
+from ordinalkit.inference.record import TOO_LARGE, FitRecord
+from ordinalkit.solvers.link.layout import Covariates
 
 _BLOCK_VALUES = 500_000
 _STEP = 1e-4  # of a column's spread, for central differences
 
 
-def probability_std_errors(fit: Fit, X: Matrix) -> Floats:
+def probability_std_errors(fit: FitRecord, X: Matrix) -> Floats:
     """Return the standard errors of the class probabilities, in rank order."""
     errors = np.empty((X.shape[0], len(fit.levels)))
     for rows, block in _dense_blocks(X, len(fit.levels) * fit.layout.size):
-        errors[rows] = fit.std_errors(fit.layout.linearise(fit.estimates, Rows(block))[1])
+        errors[rows] = fit.std_errors(fit.layout.linearise(fit.estimates, Covariates(block))[1])
     return errors
 
 
 def marginal_effects(
-    fit: Fit, X: Matrix, weights: Floats, terms: dict[Any, Ints], confidence: float
+    fit: FitRecord, X: Matrix, weights: Floats, terms: dict[Any, Ints], confidence: float
 ) -> pd.DataFrame:
     """Return the average effect of each column on each level's probability."""
     critical_value(confidence)
@@ -39,7 +39,7 @@ def marginal_effects(
     siblings = {j: columns[binary[columns]] for columns in terms.values() for j in columns}
 
     def summed(block: Floats, rows: slice) -> Floats:
-        return np.column_stack(fit.layout.linearise(fit.estimates, Rows(block), shares[rows]))
+        return np.column_stack(fit.layout.linearise(fit.estimates, Covariates(block), shares[rows]))
 
     # For each column and level: the effect, then its gradient in the parameters.
     totals = np.zeros((len(used), n_levels, 1 + fit.layout.size))

@@ -9,7 +9,7 @@ from scipy import special
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 
 
 def check_intervals(intervals: Any) -> None:
@@ -31,7 +31,7 @@ def critical_value(confidence: Any, df: float = np.inf) -> float:
 
 
 def wald_table(
-    fit: Fit,
+    fit: FitRecord,
     index: Any,
     estimate: Floats,
     std_error: Floats,
@@ -55,7 +55,7 @@ def wald_table(
 
 
 def parameter_table(
-    fit: Fit, places: Ints, confidence: float, statistic: str = "statistic"
+    fit: FitRecord, places: Ints, confidence: float, statistic: str = "statistic"
 ) -> pd.DataFrame:
     """Tabulate some parameters. An aliased one is 0, with no standard error."""
     errors = np.full(len(places), np.nan)
@@ -65,7 +65,9 @@ def parameter_table(
     return wald_table(fit, index, fit.estimates[places], errors, confidence, statistic)
 
 
-def threshold_table(fit: Fit, confidence: float, statistic: str = "statistic") -> pd.DataFrame:
+def threshold_table(
+    fit: FitRecord, confidence: float, statistic: str = "statistic"
+) -> pd.DataFrame:
     """Tabulate the cut points, for a row whose columns are all 0."""
     basis, width = fit.layout.basis, fit.layout.width
     errors = np.full(len(basis), np.nan)
@@ -83,7 +85,7 @@ def with_odds_ratios(table: pd.DataFrame, known: Array) -> pd.DataFrame:
     return table.assign(odds_ratio=odds[:, 0], odds_lower=odds[:, 1], odds_upper=odds[:, 2])
 
 
-def joint_test(fit: Fit, weights: Floats, values: Any = 0.0) -> tuple[float, int, float]:
+def joint_test(fit: FitRecord, weights: Floats, values: Any = 0.0) -> tuple[float, int, float]:
     """Test that `weights` times the parameters equal `values`, all at once.
 
     Return the statistic, its degrees of freedom and its p-value. The statistic is chi-squared, or
@@ -109,7 +111,7 @@ def joint_test(fit: Fit, weights: Floats, values: Any = 0.0) -> tuple[float, int
     return statistic, df, float(special.fdtrc(df, denominator_df(fit, df), statistic))
 
 
-def denominator_df(fit: Fit, df: Any) -> Any:
+def denominator_df(fit: FitRecord, df: Any) -> Any:
     """Return the second degrees of freedom of an F test that has `df` as its first."""
     return np.maximum(fit.df - np.maximum(df, 1) + 1, 0)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.link.fit import LinkFit
-from ordinalkit.solvers.link.layout import Layout
+from ordinalkit.solvers.link.layout import ParameterLayout
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
 from ordinalkit.solvers.link.newton import Status
 
@@ -17,12 +17,12 @@ TOO_LARGE = f"Standard errors are computed for models of up to {MAX_HESSIAN_SIZE
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Fit:
+class FitRecord:
     """Estimates in the columns' own units, with their covariance, names and likelihood.
 
     Attributes
     ----------
-    layout : Layout
+    layout : ParameterLayout
         Says where each parameter lies. Any further ones follow those, and `extra_names` has them.
     levels : list
         The labels that have rows, in rank order.
@@ -44,7 +44,7 @@ class Fit:
         The columns whose slopes have no finite best value.
     """
 
-    layout: Layout
+    layout: ParameterLayout
     levels: list[Any]
     columns: list[str]
     scale_columns: list[str] = field(default_factory=list)
@@ -151,25 +151,25 @@ class Fit:
         return {each.name: getattr(self, each.name) for each in fields(self)} | {"layout": layout}
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "Fit":
+    def from_plain(cls, plain: dict[str, Any]) -> "FitRecord":
         """Undo `to_plain`."""
-        return replace(cls(**plain), layout=Layout(**plain["layout"]))
+        return replace(cls(**plain), layout=ParameterLayout(**plain["layout"]))
 
 
 def record(
-    layout: Layout,
+    layout: ParameterLayout,
     solved: LinkFit,
     estimates: Floats,
     *,
     centre: Floats,
     spread: Floats,
     **names: Any,
-) -> Fit:
+) -> FitRecord:
     """Record a fit whose information is for columns scaled by `centre` and `spread`.
 
-    `estimates` are in the columns' own units, and `names` are the other fields of `Fit`.
+    `estimates` are in the columns' own units, and `names` are the other fields of `FitRecord`.
     """
-    fit = Fit(
+    fit = FitRecord(
         layout=layout,
         estimates=estimates,
         free=solved.free,
@@ -206,7 +206,7 @@ def inverse_root(information: Floats | None, free: Array) -> Floats:
     return root
 
 
-def _separated(fit: Fit, scaled_root: Floats | None) -> list[str]:
+def _separated(fit: FitRecord, scaled_root: Floats | None) -> list[str]:
     """Name the columns whose slopes have lost their curvature, and have run far."""
     places = np.append(fit.slopes, fit.scales)
     columns = np.append(fit.slope_columns, len(fit.columns) + np.arange(len(fit.scales)))

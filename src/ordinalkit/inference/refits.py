@@ -9,7 +9,7 @@ from scipy import special
 from scipy.optimize import brentq
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.record import Fit, inverse_root
+from ordinalkit.inference.record import FitRecord, inverse_root
 from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
 
 
@@ -73,7 +73,9 @@ def proportional_odds_test(
     )
 
 
-def likelihood_ratio(narrow: Fit | LinkFit, wide: Fit | LinkFit) -> tuple[float, int, float, str]:
+def likelihood_ratio(
+    narrow: FitRecord | LinkFit, wide: FitRecord | LinkFit
+) -> tuple[float, int, float, str]:
     """Return the statistic, its degrees of freedom, its p-value, and any caveat."""
     df = int(wide.free.sum() - narrow.free.sum())
     statistic = max(2 * (wide.log_likelihood - narrow.log_likelihood), 0.0)
@@ -84,7 +86,7 @@ def likelihood_ratio(narrow: Fit | LinkFit, wide: Fit | LinkFit) -> tuple[float,
     return statistic, df, float(special.chdtrc(df, statistic)), caveat(wide)
 
 
-def caveat(fit: Fit | LinkFit) -> str:
+def caveat(fit: FitRecord | LinkFit) -> str:
     """Say in a word or two why a test within this fit is only approximate."""
     if fit.status != "converged":
         return "separation" if fit.status == "unbounded" else "did not converge"

@@ -12,7 +12,7 @@ from ordinalkit.core.output.document import figure, p_value, printable
 from ordinalkit.core.output.terminal import fill
 from ordinalkit.core.types import Floats
 from ordinalkit.inference import estimates
-from ordinalkit.inference.record import TOO_LARGE, Fit
+from ordinalkit.inference.record import TOO_LARGE, FitRecord
 
 _ILL_CONDITIONED = 1e8
 
@@ -97,7 +97,7 @@ class Summary:
 
 
 def summarise(
-    fit: Fit, confidence: float, limits: Floats | None = None, notes: Sequence[str] = ()
+    fit: FitRecord, confidence: float, limits: Floats | None = None, notes: Sequence[str] = ()
 ) -> Summary:
     """Build the summary. `limits` are the slopes' profile intervals, if they are wanted."""
     coefficients = estimates.parameter_table(fit, fit.slopes, confidence, "z")
@@ -139,7 +139,7 @@ def summarise(
     )
 
 
-def cautions(fit: Fit, *, separation: str, stopped: str) -> list[str]:
+def cautions(fit: FitRecord, *, separation: str, stopped: str) -> list[str]:
     """Return what a reader must know of how the fit ended. The arguments are remedies."""
     notes = [
         fit.penalty > 0

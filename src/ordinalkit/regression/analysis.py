@@ -9,22 +9,22 @@ import pandas as pd
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.spelling import key
-from ordinalkit.inference.record import Fit
-from ordinalkit.regression.formulas.design import Design
-from ordinalkit.regression.mixed.structure import Block, RandomDesign
+from ordinalkit.inference.record import FitRecord
+from ordinalkit.regression.formulas.design import DesignSpec
+from ordinalkit.regression.mixed.structure import RandomBlock, RandomDesign
 from ordinalkit.regression.sample import Sample
-from ordinalkit.solvers.link.layout import Rows
+from ordinalkit.solvers.link.layout import Covariates
 
 
-class Designs(NamedTuple):
+class DesignSpecs(NamedTuple):
     """The designs of the latent value's location, of its scale, and of any random terms."""
 
-    location: Design
-    scale: Design
+    location: DesignSpec
+    scale: DesignSpec
     random: tuple[RandomDesign, ...] = ()
 
     @property
-    def every(self) -> list[Design]:
+    def every(self) -> list[DesignSpec]:
         """The designs of the location, the scale and the random slopes."""
         return [self.location, self.scale, *(term.design for term in self.random)]
 
@@ -39,10 +39,10 @@ class Designs(NamedTuple):
         """The table's columns that they read."""
         return list(dict.fromkeys(name for design in self.every for name in design.inputs))
 
-    def rows(self, data: pd.DataFrame) -> Rows:
+    def rows(self, data: pd.DataFrame) -> Covariates:
         """Return the matrices of complete rows."""
         X, offset = self.location.matrix(data)
-        return Rows(X, self.scale.matrix(data)[0] if self.scale.names else None, offset)
+        return Covariates(X, self.scale.matrix(data)[0] if self.scale.names else None, offset)
 
     def complete(self, data: pd.DataFrame) -> Array:
         """Mark the rows that have all that the terms need."""
@@ -53,11 +53,11 @@ class Designs(NamedTuple):
 class Predictors:
     """The sample's matrices with their columns' names: a model, or one that a test tries."""
 
-    rows: Rows
+    rows: Covariates
     columns: list[str]
     scale_columns: list[str]
     nonproportional: Ints
-    random: list[Block]
+    random: list[RandomBlock]
 
     def without(self, columns: Ints) -> "Predictors":
         """Leave out some columns of the location."""
@@ -103,26 +103,26 @@ class Fitter(Protocol):
     def has_likelihood(self) -> bool:
         """Whether likelihood ratios, profile intervals, AIC and BIC hold."""
 
-    def fit(self, predictors: Predictors) -> Fit:
+    def fit(self, predictors: Predictors) -> FitRecord:
         """Fit a model."""
 
     def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
         """Return the profile limits of the parameters at some `places`, a row for each."""
 
     def linearise(
-        self, fit: Fit, data: pd.DataFrame, rows: Rows, weights: Floats | None = None
+        self, fit: FitRecord, data: pd.DataFrame, rows: Covariates, weights: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        """Return the probabilities of `data` and their gradients, as `Layout.linearise` does."""
+        """Return the probabilities of `data` and their gradients, as the layout does."""
 
 
 class Analysis(NamedTuple):
     """A fit, with all that went into it."""
 
     sample: Sample
-    designs: Designs
+    designs: DesignSpecs
     predictors: Predictors
     fitter: Fitter
-    fit: Fit
+    fit: FitRecord
 
     def find(self, name: object) -> str:
         """Return the model's column that a name means."""

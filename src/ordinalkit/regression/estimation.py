@@ -8,11 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.summary import describe_separation
-from ordinalkit.regression.analysis import Analysis, Designs, Predictors
+from ordinalkit.regression.analysis import Analysis, DesignSpecs, Predictors
 from ordinalkit.regression.fixed import FixedEffects
-from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import short_name
 from ordinalkit.regression.mixed.components import Components, Progress
@@ -32,9 +32,9 @@ def analyse(
     if terms.random:
         _check_supported(fixed)
     rows = sample.data, sample.counts, baseline
-    designs = Designs(
-        Design.learn(terms.location, *rows),
-        Design.learn(terms.scale, *rows),
+    designs = DesignSpecs(
+        DesignSpec.learn(terms.location, *rows),
+        DesignSpec.learn(terms.scale, *rows),
         tuple(RandomDesign.learn(term, *rows) for term in terms.random),
     )
     factors = [short_name(d.variables[text]) for d in designs.every for text in d.levels]
@@ -72,7 +72,7 @@ def analyse(
     return Analysis(sample, designs, predictors, mixed, solution.fit), mixed.components(solution)
 
 
-def _check_scale(predictors: Predictors, fit: Fit) -> None:
+def _check_scale(predictors: Predictors, fit: FitRecord) -> None:
     """Refuse a fit that failed on a column such as a year, where exp(s·ζ) is out of all range."""
     if fit.status == "converged" or (scale := predictors.rows.scale) is None:
         return
@@ -100,7 +100,7 @@ def _check_supported(fixed: FixedEffects) -> None:
         )
 
 
-def warn_of(fit: Fit, random: Components | None) -> None:
+def warn_of(fit: FitRecord, random: Components | None) -> None:
     """Warn of separation, of a stop short of the optimum, and of a singular fit."""
     if fit.status == "unbounded":
         warnings.warn(

@@ -10,7 +10,7 @@ import numpy as np
 from ordinalkit.core.messages import listing
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers.tests import overall_test
-from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import short_name
 from ordinalkit.regression.sample import Sample, describe_blanks
@@ -121,7 +121,7 @@ def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
     return [note for note in notes if isinstance(note, str)]
 
 
-def _empty_cells(design: Design, sample: Sample) -> tuple[list[str], list[str]]:
+def _empty_cells(design: DesignSpec, sample: Sample) -> tuple[list[str], list[str]]:
     """Name the interactions' cells with no row, and the categories that lack a level."""
     values = design.evaluate(sample.data) if design.levels else {}
     axes = {

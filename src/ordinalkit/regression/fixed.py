@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.record import Fit, inverse_root, record
+from ordinalkit.inference.record import FitRecord, inverse_root, record
 from ordinalkit.inference.refits import profile_limits
 from ordinalkit.inference.sandwich import sandwich_root, score_variance
 from ordinalkit.regression.analysis import Predictors
 from ordinalkit.regression.sample import Sample
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkSolver
-from ordinalkit.solvers.link.layout import Layout, Rows
+from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
 
 TOLERANCE, MAX_ITERATIONS = 1e-8, 200
@@ -33,7 +33,7 @@ class FixedEffects:
     def has_likelihood(self) -> bool:
         return self.sample.survey is None and not self.robust
 
-    def fit(self, predictors: Predictors) -> Fit:
+    def fit(self, predictors: Predictors) -> FitRecord:
         sample, likelihood = self.sample, self._likelihood(predictors)
         solver, layout = LinkSolver(likelihood, TOLERANCE, MAX_ITERATIONS), likelihood.layout
         solved, centre = solver.fit(), likelihood.design.centre
@@ -74,12 +74,12 @@ class FixedEffects:
         return limits * to_units.diagonal()[places, None]
 
     def linearise(
-        self, fit: Fit, data: pd.DataFrame, rows: Rows, weights: Floats | None = None
+        self, fit: FitRecord, data: pd.DataFrame, rows: Covariates, weights: Floats | None = None
     ) -> tuple[Floats, Floats]:
         return fit.layout.linearise(fit.estimates, rows, weights)
 
     def _likelihood(self, predictors: Predictors) -> ExtendedLikelihood:
-        layout = Layout(
+        layout = ParameterLayout(
             len(self.sample.levels),
             len(predictors.columns),
             predictors.nonproportional,

@@ -22,13 +22,13 @@ from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.frames import as_frame, new_rows
 from ordinalkit.features.inferring import read_by_schema
 from ordinalkit.inference.estimates import check_intervals
-from ordinalkit.inference.record import Fit
-from ordinalkit.regression.analysis import Analysis, Designs
+from ordinalkit.inference.record import FitRecord
+from ordinalkit.regression.analysis import Analysis, DesignSpecs
 from ordinalkit.regression.columns import read_inputs
 from ordinalkit.regression.estimation import analyse, warn_of
 from ordinalkit.regression.facts import facts_of
 from ordinalkit.regression.fixed import FixedEffects
-from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.formulas.functions import recoded
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import parse
@@ -163,7 +163,9 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
                 "Profile intervals need the rows, which a saved model doesn't keep. Ask the result "
                 "of regress for them."
             )
-        return summarise(Fit.from_plain(self._record), self._facts, self._components(), confidence)
+        return summarise(
+            FitRecord.from_plain(self._record), self._facts, self._components(), confidence
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -238,9 +240,11 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         warn_of(fit, random)
         return analysis
 
-    def _designs(self) -> Designs:
-        location, scale = (Design(**state) for state in self._design_states)
-        return Designs(location, scale, tuple(map(RandomDesign.from_plain, self._random_states)))
+    def _designs(self) -> DesignSpecs:
+        location, scale = (DesignSpec(**state) for state in self._design_states)
+        return DesignSpecs(
+            location, scale, tuple(map(RandomDesign.from_plain, self._random_states))
+        )
 
     def _components(self) -> Components | None:
         return None if self._random is None else Components(**self._random)
@@ -269,7 +273,11 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
     def _probabilities(self, data: pd.DataFrame, groups: str) -> Floats:
         """Return a column for each level that had rows, in rank order, for complete rows."""
         check_choice("groups", groups, GROUPS)
-        fit, designs, random = Fit.from_plain(self._record), self._designs(), self._components()
+        fit, designs, random = (
+            FitRecord.from_plain(self._record),
+            self._designs(),
+            self._components(),
+        )
         rows = designs.rows(data)
         if fit.null is not None and len(data):
             # The cuts are linear in the slopes, so this is how far each unseen move shifts them.

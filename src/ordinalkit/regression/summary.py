@@ -15,7 +15,7 @@ from ordinalkit.inference.estimates import (
     threshold_table,
     with_odds_ratios,
 )
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.summary import cautions
 from ordinalkit.regression.facts import Facts
 from ordinalkit.regression.mixed import wording
@@ -101,7 +101,7 @@ class RegressionSummary:
         return blocks
 
 
-def profiled(fit: Fit, random: Components | None) -> Ints:
+def profiled(fit: FitRecord, random: Components | None) -> Ints:
     """Return where the slopes, the scale's coefficients and the standard deviations lie."""
     spreads = () if random is None else random.spreads(fit)
     deviations = (each.parameters.start + np.arange(len(each.names)) for each in spreads)
@@ -109,7 +109,7 @@ def profiled(fit: Fit, random: Components | None) -> Ints:
 
 
 def summarise(
-    fit: Fit,
+    fit: FitRecord,
     plain_facts: dict[str, Any],
     random: Components | None,
     confidence: float,
@@ -203,7 +203,7 @@ def tabulate(caption: str, frame: pd.DataFrame) -> Table:
 
 
 def _headline(
-    fit: Fit, facts: Facts, random: Components | None, figures: dict[str, float]
+    fit: FitRecord, facts: Facts, random: Components | None, figures: dict[str, float]
 ) -> list[str]:
     levels = [str(level) for level in fit.levels]
     levels = levels if len(levels) <= 12 else [*levels[:3], "...", levels[-1]]
@@ -240,7 +240,7 @@ def _odds(coefficients: pd.DataFrame) -> pd.DataFrame:
     return odds.set_axis(["odds_ratio", "lower", "upper"], axis=1)
 
 
-def _covariance(fit: Fit) -> pd.DataFrame:
+def _covariance(fit: FitRecord) -> pd.DataFrame:
     assert fit.root is not None
     places = np.append(fit.listed, np.arange(fit.layout.size, len(fit.estimates)))
     root = np.where(fit.free[places, None], fit.root[places], np.nan)

@@ -12,8 +12,8 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from ordinalkit.core.types import Floats, Ints, Matrix
-from ordinalkit.solvers.link.design import Design
 from ordinalkit.solvers.link.newton import Operator, Point, Status, minimise
+from ordinalkit.solvers.link.scaled_columns import ScaledColumns
 
 _MOST_HESSIAN_COLUMNS = 1000
 _LEAST_CURVATURE = 1e-14
@@ -44,7 +44,7 @@ class ThresholdLoss:
         self, X: Matrix, ranks: Ints, weights: Floats, alpha: float, *, immediate: bool
     ) -> None:
         n_cuts = int(ranks.max())
-        self._design = Design(X, weights, n_cuts)
+        self._design = ScaledColumns(X, weights, n_cuts)
         steps = np.arange(n_cuts) - ranks[:, None]
         counted = (steps == 0) | (steps == -1) if immediate else np.ones(steps.shape, dtype=bool)
         self._signs = np.where(steps >= 0, 1.0, -1.0)

@@ -22,7 +22,7 @@ from ordinalkit.evaluation.runs.tasks import level_probabilities
 from ordinalkit.metrics import Scorer
 from ordinalkit.models.held_out import HeldOut, cross_fit
 from ordinalkit.report.findings import describe_parameters
-from ordinalkit.workflows import explain
+from ordinalkit.workflows import fit_pom
 from ordinalkit.workflows.held_out import interval_rule
 from ordinalkit.workflows.inputs import (
     Names,
@@ -97,15 +97,15 @@ def fit_table(
         data, notes, target=target, for_effects=entry.name == "pom", **table_options
     )
     if entry.name == "pom":
-        explain.choose_baselines(table, problem, baseline)
+        fit_pom.choose_baselines(table, problem, baseline)
 
     whole = checked_rows(problem.X, problem.labels, None, problem.weights, problem.groups)
     rows = whole if entry.name == "pom" and not grid else whole.as_cases()
     notes.add(*counts_notices(rows, problem.name))
     tuning = Tuning.of(rows, metric, costs, search, random_state, folds)
     if entry.name == "pom":
-        recipe = explain.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
-        notes.add(*explain.cautions(problem, whole))
+        recipe = fit_pom.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
+        notes.add(*fit_pom.cautions(problem, whole))
     else:
         recipe = tuning.planned(entry, notes, settings, grid)
     return TableFit(
@@ -179,10 +179,10 @@ class TableFit:
         return printable("\n".join(lines))
 
     @cached_property
-    def _explained(self) -> explain.Explained:
+    def _explained(self) -> fit_pom.Explained:
         if self._entry.name != "pom":
             raise ValueError("Only " + argument("model", "pom") + " has coefficients to explain.")
-        return explain.Explained(self.model, self._problem)
+        return fit_pom.Explained(self.model, self._problem)
 
     def _held_out(self) -> HeldOut | None:
         """Fit again without each fold, until enough rows have been held out to set intervals."""

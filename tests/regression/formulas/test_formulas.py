@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ordinalkit as ok
-from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.formulas.syntax import parse
 from ordinalkit.regression.formulas.terms import expand, term_name
 from tests.ratings import survey
@@ -14,7 +14,7 @@ ROWS = survey()
 
 def matrix(right, new=None):
     data = ROWS[["wait", "age"]].astype(float)
-    design = Design.learn(expand(parse(right)), data, np.ones(len(data)), {})
+    design = DesignSpec.learn(expand(parse(right)), data, np.ones(len(data)), {})
     return design.matrix(data if new is None else pd.DataFrame(new, dtype=float))[0]
 
 

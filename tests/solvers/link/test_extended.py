@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ordinalkit.core.links import LINKS
-from ordinalkit.solvers.link import design
+from ordinalkit.solvers.link import scaled_columns
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
-from ordinalkit.solvers.link.layout import Layout, Rows
+from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
 
 FORMS = [
     *((family, link, "flexible") for family in ("cumulative", "sequential") for link in LINKS),
@@ -19,8 +19,8 @@ FORMS = [
 def problem(form, full):
     random = np.random.default_rng(0)
     X, scale, offset = random.normal(size=(600, 3)), random.random((600, 2)), random.random(600)
-    rows = Rows(X, scale, offset) if full else Rows(X)
-    layout = Layout(5, 3, np.array([1] * full, dtype=int), 2 * full, *form)
+    rows = Covariates(X, scale, offset) if full else Covariates(X)
+    layout = ParameterLayout(5, 3, np.array([1] * full, dtype=int), 2 * full, *form)
     ranks, weights = random.integers(0, 5, 600), random.uniform(0.5, 2, 600)
     likelihood = ExtendedLikelihood(layout, rows, ranks, weights)
     position = likelihood.start(likelihood.link) + 0.02 * random.normal(size=layout.size)
@@ -31,7 +31,7 @@ def problem(form, full):
 @pytest.mark.parametrize("form", FORMS, ids="-".join)
 @pytest.mark.parametrize("full", [False, True])
 def test_the_likelihood_and_its_derivatives(form, full, monkeypatch):
-    monkeypatch.setattr(design, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(scaled_columns, "_BLOCK_VALUES", 1)
     layout, rows, weights, likelihood, position = problem(form, full)
     point = likelihood(position)
     for j, step in enumerate(1e-6 * np.eye(layout.size)):

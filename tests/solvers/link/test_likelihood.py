@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from ordinalkit.core.links import LINKS
-from ordinalkit.solvers.link import design
 from ordinalkit.solvers.link import likelihood as link_likelihood
+from ordinalkit.solvers.link import scaled_columns
 from tests.problems import graded
 
 
@@ -24,8 +24,8 @@ def likelihood(link, nonproportional=(), convert=np.asarray):
 def test_derivatives_match_finite_differences_over_several_blocks(
     link, nonproportional, convert, monkeypatch
 ):
-    monkeypatch.setattr(design, "_BLOCK_VALUES", 1)
-    monkeypatch.setattr(design, "_SPARSE_BLOCK_VALUES", 1)
+    monkeypatch.setattr(scaled_columns, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(scaled_columns, "_SPARSE_BLOCK_VALUES", 1)
     objective = likelihood(link, nonproportional, convert)
     noise = 0.02 * np.random.default_rng(0).normal(size=objective.size)
     point = objective(objective.start(LINKS[link]) + noise)

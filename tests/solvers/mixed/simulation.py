@@ -3,9 +3,9 @@
 import numpy as np
 
 from ordinalkit.core.links import LINKS
+from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
-from ordinalkit.solvers.mixed.rows import FixedPart
-from ordinalkit.solvers.mixed.terms import RandomPart, Term
+from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
 
 CUTS = np.array([-1.0, 0.0, 1.2])
 
@@ -18,11 +18,19 @@ def terms_of(kind, rng, n, n_groups):
     a, b = numbered(rng.integers(0, n_groups, n)), numbered(rng.integers(0, 6, n))
     one, x = np.ones((n, 1)), rng.normal(size=(n, 2))
     return {
-        "intercept": [Term(a, one)],
-        "slopes": [Term(a, np.c_[one, x + 1])],
-        "independent": [Term(a, one), Term(a, x[:, :1])],
-        "nested": [Term(a, one), Term(numbered(a * 6 + b), one), Term(a // 3, one)],
-        "crossed": [Term(b, np.c_[one, x[:, 0]]), Term(a, one), Term(numbered(a * 6 + b), one)],
+        "intercept": [GroupEffects(a, one)],
+        "slopes": [GroupEffects(a, np.c_[one, x + 1])],
+        "independent": [GroupEffects(a, one), GroupEffects(a, x[:, :1])],
+        "nested": [
+            GroupEffects(a, one),
+            GroupEffects(numbered(a * 6 + b), one),
+            GroupEffects(a // 3, one),
+        ],
+        "crossed": [
+            GroupEffects(b, np.c_[one, x[:, 0]]),
+            GroupEffects(a, one),
+            GroupEffects(numbered(a * 6 + b), one),
+        ],
     }[kind]
 
 

@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ordinalkit.solvers.mixed import factor
-from ordinalkit.solvers.mixed.terms import RandomPart, Term
+from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
 from tests.solvers.mixed.simulation import numbered, terms_of
 
 
 def intercepts(*groupings):
-    return RandomPart([Term(numbered(g), np.ones((len(g), 1))) for g in groupings])
+    return RandomPart([GroupEffects(numbered(g), np.ones((len(g), 1))) for g in groupings])
 
 
 @pytest.mark.parametrize(

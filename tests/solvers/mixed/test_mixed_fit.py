@@ -5,10 +5,10 @@ from scipy import optimize
 
 from ordinalkit.solvers.mixed import pieces
 from ordinalkit.solvers.mixed.fit import fit_mixed, starting_position
+from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
 from ordinalkit.solvers.mixed.profile import deviation_limits, fixed_limits
-from ordinalkit.solvers.mixed.rows import FixedPart
-from ordinalkit.solvers.mixed.terms import RandomPart, Term
+from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
 from tests.solvers.mixed.simulation import CUTS, simulate
 
 
@@ -73,7 +73,7 @@ def test_cuts_that_would_cross_meet_instead():
     ranks[(z > 0) & (ranks == 1)] = 2
     options = {"link": "logit", "structure": np.eye(2), "nonproportional": z[:, None]}
     fixed = FixedPart(np.empty((200, 0)), ranks, np.ones(200), **options)
-    fit = fitted(MixedLikelihood(fixed, RandomPart([Term(groups, np.ones((200, 1)))])))
+    fit = fitted(MixedLikelihood(fixed, RandomPart([GroupEffects(groups, np.ones((200, 1)))])))
     assert fit.constrained
     assert np.diff(fit.position[:2] - fit.position[2:4]) == pytest.approx(0, abs=1e-7)
     assert covariance(fit).diagonal().max() < 1

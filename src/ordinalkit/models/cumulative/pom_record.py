@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ordinalkit.core.types import Ints
-from ordinalkit.inference.record import Fit, record
+from ordinalkit.inference.record import FitRecord, record
 from ordinalkit.models.training import TrainingData
 from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
-from ordinalkit.solvers.link.layout import Layout
+from ordinalkit.solvers.link.layout import ParameterLayout
 
 if TYPE_CHECKING:
     from ordinalkit.models.cumulative.pom import POM
 
 
-def record_of(model: "POM") -> Fit:
+def record_of(model: "POM") -> FitRecord:
     """Return the plain record of a model's fit."""
     own = model._nonproportional
     shared = model.coef_.copy()
@@ -31,7 +31,7 @@ def record_of(model: "POM") -> Fit:
         model._constrained,
     )
     return record(
-        Layout(len(model._cuts) + 1, model.n_features_in_, own, link=model.link),
+        ParameterLayout(len(model._cuts) + 1, model.n_features_in_, own, link=model.link),
         solved,
         solved.position,
         centre=model._centre,

@@ -12,7 +12,7 @@ import pandas as pd
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.estimates import critical_value, holm, wald_table, with_odds_ratios
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers import grid
 from ordinalkit.regression.answers.tests import by_wald
@@ -79,7 +79,9 @@ def _mean_row(analysis: Analysis, values: pd.DataFrame, row: int) -> Floats:
     return np.append(shares @ X, 0 if offset is None else shares @ offset)
 
 
-def _pairs(fit: Fit, means: list[Floats], labels: list[str], confidence: float) -> pd.DataFrame:
+def _pairs(
+    fit: FitRecord, means: list[Floats], labels: list[str], confidence: float
+) -> pd.DataFrame:
     layout, names, weights, shifts = fit.layout, [], [], []
     by_cut = np.ptp(means, axis=0)[layout.nonproportional].any()
     for i, j in combinations(range(len(means)), 2):
@@ -98,7 +100,7 @@ def _pairs(fit: Fit, means: list[Floats], labels: list[str], confidence: float) 
     return with_odds_ratios(table, known) if layout.link == "logit" else table
 
 
-def hypothesis(fit: Fit, text: Any, confidence: float) -> pd.DataFrame:
+def hypothesis(fit: FitRecord, text: Any, confidence: float) -> pd.DataFrame:
     """Test linear equations in the parameters: each alone and, if there are several, jointly."""
     lines = list(text) if isinstance(text, list | tuple) else [text]
     if not lines or not all(isinstance(line, str) and line.strip() for line in lines):

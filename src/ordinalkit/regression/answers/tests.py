@@ -9,11 +9,11 @@ from scipy import special
 
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.estimates import denominator_df, joint_test
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.refits import caveat, likelihood_ratio
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.mixed.boundary import boundary_p_value
-from ordinalkit.regression.mixed.structure import Block
+from ordinalkit.regression.mixed.structure import RandomBlock
 
 
 class Outcome(NamedTuple):
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     note: str
 
 
-def by_likelihood(narrow: Fit, wide: Fit, variances: int = 0) -> Outcome:
+def by_likelihood(narrow: FitRecord, wide: FitRecord, variances: int = 0) -> Outcome:
     """Compare two nested fits, the narrow one of which holds some `variances` at 0."""
     outcome = Outcome("likelihood ratio", *likelihood_ratio(narrow, wide))
     if not variances or np.isnan(outcome.p_value):
@@ -39,7 +39,7 @@ def by_likelihood(narrow: Fit, wide: Fit, variances: int = 0) -> Outcome:
     )
 
 
-def by_wald(fit: Fit, weights: Floats, values: Floats | float = 0.0) -> Outcome:
+def by_wald(fit: FitRecord, weights: Floats, values: Floats | float = 0.0) -> Outcome:
     """Test that `weights` times a fit's parameters equal `values`."""
     statistic, df, p_value = joint_test(fit, weights, values)
     note = "aliased" if df == 0 else "too few clusters" if np.isnan(statistic) else caveat(fit)
@@ -88,7 +88,7 @@ def variance_tests(analysis: Analysis) -> pd.DataFrame:
     """Test each random term, and each of its slopes, by leaving it out."""
     fit, blocks, rows = analysis.fit, analysis.predictors.random, {}
     for i, block in enumerate(blocks):
-        trials: dict[str, list[Block]] = {str(block): []}
+        trials: dict[str, list[RandomBlock]] = {str(block): []}
         trials |= {
             f"{name} in {block}": [block.only(kept)] for name, kept in block.reductions.items()
         }
@@ -134,7 +134,7 @@ def scale_test(analysis: Analysis) -> pd.DataFrame:
     return _table(rows, fit)
 
 
-def outcome_table(outcomes: list[Outcome], index: pd.Index, fit: Fit) -> pd.DataFrame:
+def outcome_table(outcomes: list[Outcome], index: pd.Index, fit: FitRecord) -> pd.DataFrame:
     """Tabulate tests. An F test also has its ``denominator_df``."""
     table = pd.DataFrame(outcomes, index=index, columns=Outcome._fields)
     table = table[["statistic", "df", "p_value", "test", "note"]]
@@ -143,9 +143,9 @@ def outcome_table(outcomes: list[Outcome], index: pd.Index, fit: Fit) -> pd.Data
     return table
 
 
-def _table(rows: dict[str, Outcome], fit: Fit) -> pd.DataFrame:
+def _table(rows: dict[str, Outcome], fit: FitRecord) -> pd.DataFrame:
     return outcome_table(list(rows.values()), pd.Index(list(rows), name="term"), fit)
 
 
-def _picking(fit: Fit, places: Ints) -> Floats:
+def _picking(fit: FitRecord, places: Ints) -> Floats:
     return np.eye(fit.layout.size)[places]

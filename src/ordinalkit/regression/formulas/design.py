@@ -21,7 +21,7 @@ MAX_CELLS = 1_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class DesignSpec:
     """What some terms learnt from the training rows, in plain values. Variables are their text.
 
     Attributes
@@ -55,7 +55,7 @@ class Design:
         baseline: dict[str, Any],
         *,
         intercept: bool = True,
-    ) -> "Design":
+    ) -> "DesignSpec":
         """Learn from rows with no blanks. `baseline` goes by the variables' short names.
 
         The matrix never has a constant column. Without an `intercept` beside it, the first

@@ -13,9 +13,9 @@ import pandas as pd
 
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.mixed.components import Components, Spread
-from ordinalkit.solvers.link.layout import Factored, Rows, assemble
+from ordinalkit.solvers.link.layout import Covariates, Factored, assemble
 
 _STEP, _REACH, _MOST_NODES = 0.6, 6.0, 1000
 _BLOCK_VALUES = 200_000
@@ -42,7 +42,11 @@ def _find(keys: dict[str, Array], data: pd.DataFrame) -> Array:
 
 
 def probabilities(
-    fit: Fit, components: Components, rows: Rows, columns: Floats, groups: dict[str, Array]
+    fit: FitRecord,
+    components: Components,
+    rows: Covariates,
+    columns: Floats,
+    groups: dict[str, Array],
 ) -> Floats:
     """Put in the modes of the rows' `groups`, and average over the effects of the rest."""
     shift, variance = np.zeros((2, len(columns)))
@@ -59,16 +63,18 @@ def probabilities(
 
 
 def linearise(
-    fit: Fit, spreads: list[Spread], rows: Rows, columns: Floats, weights: Floats | None
+    fit: FitRecord, spreads: list[Spread], rows: Covariates, columns: Floats, weights: Floats | None
 ) -> tuple[Floats, Floats]:
-    """Do as `Layout.linearise`, for the average over groups, and by all of a fit's parameters."""
+    """Do as `ParameterLayout.linearise`, for the average over groups and by every parameter."""
     step = max(1, _BLOCK_VALUES // len(fit.levels) ** 2)
     spans = [slice(start, start + step) for start in range(0, len(columns), step)]
     parts = (_linearise_block(fit, spreads, rows.take(span), columns[span]) for span in spans)
     return assemble(zip(spans, parts, strict=True), weights)
 
 
-def _linearise_block(fit: Fit, spreads: list[Spread], rows: Rows, columns: Floats) -> Factored:
+def _linearise_block(
+    fit: FitRecord, spreads: list[Spread], rows: Covariates, columns: Floats
+) -> Factored:
     layout, link = fit.layout, LINKS[fit.layout.link]
     variance, by_parameter = np.zeros(len(columns)), []
     for each in spreads:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from ordinalkit.regression.mixed.structure import Block
+from ordinalkit.regression.mixed.structure import RandomBlock
 
 
 def boundary_p_value(statistic: float, df: int) -> float:
@@ -20,14 +20,14 @@ def boundary_p_value(statistic: float, df: int) -> float:
     )
 
 
-def added_variances(narrow: list[Block], wide: list[Block]) -> int | None:
+def added_variances(narrow: list[RandomBlock], wide: list[RandomBlock]) -> int | None:
     """Return how many more variances `wide` blocks have, or None if they lack a `narrow` one."""
     if not all(any(_contains(outer, inner) for outer in wide) for inner in narrow):
         return None
     return max(sum(len(b.names) for b in wide) - sum(len(b.names) for b in narrow), 0)
 
 
-def _contains(outer: Block, inner: Block) -> bool:
+def _contains(outer: RandomBlock, inner: RandomBlock) -> bool:
     if outer.grouping.size != inner.grouping.size or not outer.grouping.settles(
         inner.grouping.codes
     ):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.formulas.functions import spelt
 from ordinalkit.regression.mixed.structure import INTERCEPT
 
@@ -66,11 +66,11 @@ class Components:
     def n_groups(self) -> dict[str, int]:
         return {block["group"]: len(block["modes"]) for block in self.blocks}
 
-    def spreads(self, fit: Fit) -> Iterator[Spread]:
+    def spreads(self, fit: FitRecord) -> Iterator[Spread]:
         """Yield each block's estimates."""
         return spreads(fit, [(block["group"], block["names"]) for block in self.blocks])
 
-    def table(self, fit: Fit, limits: Floats | None = None) -> pd.DataFrame:
+    def table(self, fit: FitRecord, limits: Floats | None = None) -> pd.DataFrame:
         """Return the variance components. `limits` are those of the standard deviations."""
         found, rows = list(self.spreads(fit)), {}
         errors = fit.std_errors(np.eye(len(fit.estimates)))
@@ -122,7 +122,7 @@ def no_components() -> pd.DataFrame:
     )
 
 
-def spreads(fit: Fit, blocks: list[tuple[str, list[str]]]) -> Iterator[Spread]:
+def spreads(fit: FitRecord, blocks: list[tuple[str, list[str]]]) -> Iterator[Spread]:
     """Yield the estimates of blocks, each given as its group and its effects' names."""
     column, start = 0, fit.layout.size
     for group, names in blocks:

@@ -11,7 +11,7 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Predictors
 from ordinalkit.regression.fixed import FixedEffects
 from ordinalkit.regression.mixed import averaging
@@ -23,25 +23,25 @@ from ordinalkit.regression.mixed.components import (
     parameter_names,
     spreads,
 )
-from ordinalkit.regression.mixed.structure import Block, RandomDesign, random_columns
-from ordinalkit.solvers.link.layout import Rows
+from ordinalkit.regression.mixed.structure import RandomBlock, RandomDesign, random_columns
+from ordinalkit.solvers.link.layout import Covariates
 from ordinalkit.solvers.link.newton import Status
 from ordinalkit.solvers.mixed.factor import MAX_DENSE, TooDenseError
 from ordinalkit.solvers.mixed.fit import MixedFit, conditional_effects, fit_mixed, starting_position
+from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
 from ordinalkit.solvers.mixed.profile import deviation_limits, fixed_limits
-from ordinalkit.solvers.mixed.rows import FixedPart
-from ordinalkit.solvers.mixed.terms import RandomPart, Term
+from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
 
 
-class Solution(NamedTuple):
+class MixedSolution(NamedTuple):
     """A fit, beside that without random effects, and in the solver's own parameters.
 
     `to_units` takes the solver's fixed parameters to the record's, and `unit` its random effects.
     """
 
-    fit: Fit
-    without: Fit
+    fit: FitRecord
+    without: FitRecord
     objective: MixedLikelihood
     solved: MixedFit
     to_units: Floats
@@ -54,7 +54,7 @@ class MixedEffects:
 
     Attributes
     ----------
-    blocks : list of Block
+    blocks : list of RandomBlock
         The model's own, which `linearise` averages over.
     progress : callable or None
         Is called after each evaluation of the likelihood.
@@ -62,19 +62,19 @@ class MixedEffects:
 
     fixed: FixedEffects
     designs: tuple[RandomDesign, ...]
-    blocks: list[Block]
+    blocks: list[RandomBlock]
     quadrature_points: int
     progress: Progress | None = None
     has_likelihood = True
 
-    def fit(self, predictors: Predictors) -> Fit:
+    def fit(self, predictors: Predictors) -> FitRecord:
         """Fit a model for a test by the likelihood ratio, and so with no standard errors."""
         if not predictors.random:
             return self.fixed.fit(predictors)
         return self.solve(predictors, errors=False).fit
 
     @single_blas_thread()  # NumPy's and SciPy's threads would wait for each other at every step
-    def solve(self, predictors: Predictors, *, errors: bool = True) -> Solution:
+    def solve(self, predictors: Predictors, *, errors: bool = True) -> MixedSolution:
         """Fit a model."""
         random, sample = _random_part(predictors.random), self.fixed.sample
         without = self.fixed.fit(predictors)
@@ -113,7 +113,7 @@ class MixedEffects:
                 "The random effects can't be fitted, since the model gives some rows no "
                 "probability even without them. Fit it without them, and see its notes."
             ) from None
-        solution = Solution(without, without, objective, solved, to_units, unit)
+        solution = MixedSolution(without, without, objective, solved, to_units, unit)
         return solution._replace(fit=_record(solution, predictors.random))
 
     @single_blas_thread()
@@ -138,13 +138,13 @@ class MixedEffects:
         return limits
 
     def linearise(
-        self, fit: Fit, data: pd.DataFrame, rows: Rows, weights: Floats | None = None
+        self, fit: FitRecord, data: pd.DataFrame, rows: Covariates, weights: Floats | None = None
     ) -> tuple[Floats, Floats]:
         found = list(spreads(fit, _outline(self.blocks)))
         return averaging.linearise(fit, found, rows, random_columns(self.designs, data), weights)
 
     @single_blas_thread()
-    def components(self, solution: Solution) -> Components:
+    def components(self, solution: MixedSolution) -> Components:
         """Return what is kept of the model's own random effects."""
         effects = conditional_effects(solution.objective, solution.solved.point)
         blocks: list[dict[str, Any]] = [
@@ -176,13 +176,13 @@ class MixedEffects:
         )
 
 
-def _outline(blocks: list[Block]) -> list[tuple[str, list[str]]]:
+def _outline(blocks: list[RandomBlock]) -> list[tuple[str, list[str]]]:
     return [(block.grouping.name, block.names) for block in blocks]
 
 
-def _random_part(blocks: list[Block]) -> RandomPart:
+def _random_part(blocks: list[RandomBlock]) -> RandomPart:
     try:
-        return RandomPart([Term(block.grouping.codes, block.columns) for block in blocks])
+        return RandomPart([GroupEffects(block.grouping.codes, block.columns) for block in blocks])
     except TooDenseError:
         sizes = {block.grouping.name: block.grouping.size for block in blocks}
         raise ValueError(
@@ -194,7 +194,7 @@ def _random_part(blocks: list[Block]) -> RandomPart:
         ) from None
 
 
-def _record(solution: Solution, blocks: list[Block]) -> Fit:
+def _record(solution: MixedSolution, blocks: list[RandomBlock]) -> FitRecord:
     """Extend the record of the fit without random effects."""
     without, solved, random = solution.without, solution.solved, solution.objective.random
     split = without.layout.size

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.regression.formulas.design import Design
+from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.formulas.random_terms import RandomTerm
 from ordinalkit.regression.sample import Sample
-from ordinalkit.solvers.link.design import independent_columns
+from ordinalkit.solvers.link.scaled_columns import independent_columns
 
 INTERCEPT = "(Intercept)"
 #: The most random effects that act on one row.
@@ -52,7 +52,7 @@ class Grouping(NamedTuple):
         return bool(np.array_equal(shared[self.codes], codes))
 
 
-class Block(NamedTuple):
+class RandomBlock(NamedTuple):
     """Effects that are correlated with each other, and with no others.
 
     `reductions` has the effects that remain without each term that a test may leave out.
@@ -69,9 +69,11 @@ class Block(NamedTuple):
             f"({'0 + ' * (INTERCEPT not in self.names)}{' + '.join(names)} | {self.grouping.name})"
         )
 
-    def only(self, places: Sequence[int]) -> "Block":
+    def only(self, places: Sequence[int]) -> "RandomBlock":
         """Keep some of the effects."""
-        return Block(self.grouping, [self.names[j] for j in places], self.columns[:, places], {})
+        return RandomBlock(
+            self.grouping, [self.names[j] for j in places], self.columns[:, places], {}
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,7 @@ class RandomDesign:
     group: list[str]
     intercept: bool
     correlated: bool
-    design: Design
+    design: DesignSpec
 
     @classmethod
     def learn(
@@ -89,13 +91,13 @@ class RandomDesign:
     ) -> "RandomDesign":
         """Learn from rows with no blanks."""
         intercept = term.effects.intercept
-        design = Design.learn(term.effects, data, counts, baseline, intercept=intercept)
+        design = DesignSpec.learn(term.effects, data, counts, baseline, intercept=intercept)
         return cls(term.group, intercept, term.correlated, design)
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "RandomDesign":
         """Undo `to_plain`."""
-        design = Design(**plain["design"])
+        design = DesignSpec(**plain["design"])
         return cls(plain["group"], plain["intercept"], plain["correlated"], design)
 
     def to_plain(self) -> dict[str, Any]:
@@ -117,7 +119,7 @@ def random_columns(designs: Sequence[RandomDesign], data: pd.DataFrame) -> Float
     return np.hstack([design.matrix(data) for design in designs])
 
 
-def blocks_of(designs: Sequence[RandomDesign], sample: Sample) -> list[Block]:
+def blocks_of(designs: Sequence[RandomDesign], sample: Sample) -> list[RandomBlock]:
     """Return the blocks, unless the rows can't estimate one."""
     data, counts = sample.data, sample.counts
     if (width := sum(len(design.names) for design in designs)) > MAX_WIDTH:
@@ -135,7 +137,9 @@ def blocks_of(designs: Sequence[RandomDesign], sample: Sample) -> list[Block]:
             for name, columns in design.design.outermost.items()
             if len(columns) < len(places)
         }
-        whole = Block(groupings[tuple(design.group)], design.names, design.matrix(data), reductions)
+        whole = RandomBlock(
+            groupings[tuple(design.group)], design.names, design.matrix(data), reductions
+        )
         _check_block(whole, sample)
         blocks += [whole] if design.correlated else [whole.only([j]) for j in places.tolist()]
     if width > 1:
@@ -147,7 +151,7 @@ def _plain(values: pd.Series) -> Array:
     return np.asarray(values, dtype=str if values.dtype == "category" else float)
 
 
-def _check_block(block: Block, sample: Sample) -> None:
+def _check_block(block: RandomBlock, sample: Sample) -> None:
     grouping, counts = block.grouping, sample.counts
     if grouping.size == 1:
         raise ValueError(
@@ -174,7 +178,7 @@ def _check_block(block: Block, sample: Sample) -> None:
         )
 
 
-def _check_distinct(blocks: list[Block], *, repeats: bool) -> None:
+def _check_distinct(blocks: list[RandomBlock], *, repeats: bool) -> None:
     """Refuse variances that give the rows' latent values the same covariances as others do.
 
     Each parameter adds one pattern to the covariance matrix of the rows, and their own noise adds

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.output.document import p_value
-from ordinalkit.inference.record import Fit
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.mixed.components import CORRELATION, Components
 from ordinalkit.regression.mixed.structure import INTERCEPT
 
@@ -50,7 +50,7 @@ def tables(table: pd.DataFrame, kind: str, *, has_scale: bool) -> dict[str, pd.D
     }
 
 
-def cautions(random: Components, fit: Fit) -> list[str]:
+def cautions(random: Components, fit: FitRecord) -> list[str]:
     """Return what a reader must know of the random effects."""
     notes = singularities(random, fit)
     notes += [
@@ -83,7 +83,7 @@ def cautions(random: Components, fit: Fit) -> list[str]:
     return notes
 
 
-def singularities(random: Components, fit: Fit) -> list[str]:
+def singularities(random: Components, fit: FitRecord) -> list[str]:
     """Say what lies on the boundary, with the remedy."""
     notes = []
     for block, each in zip(random.blocks, random.spreads(fit), strict=True):

@@ -7,13 +7,13 @@ import numpy as np
 from ordinalkit.core.links import LINKS, Link
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.link.families import FAMILIES
-from ordinalkit.solvers.link.layout import Layout, Rows
+from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
 from ordinalkit.solvers.link.likelihood import LinkLikelihood
 from ordinalkit.solvers.link.newton import Operator, Point
 
 
 class ExtendedLikelihood(LinkLikelihood):
-    """The objective −log-likelihood / Σ weights of any `Layout`, for dense rows.
+    """The objective −log-likelihood / Σ weights of any `ParameterLayout`, for dense rows.
 
     The plain cumulative model, where a row touches two cuts, takes the base class's shorter way.
 
@@ -23,7 +23,9 @@ class ExtendedLikelihood(LinkLikelihood):
         What each column of x, and then of s, is divided by.
     """
 
-    def __init__(self, layout: Layout, rows: Rows, ranks: Ints, weights: Floats) -> None:
+    def __init__(
+        self, layout: ParameterLayout, rows: Covariates, ranks: Ints, weights: Floats
+    ) -> None:
         super().__init__(
             rows.X,
             ranks,
@@ -100,10 +102,10 @@ class ExtendedLikelihood(LinkLikelihood):
         position[: self.layout.width] = np.linalg.lstsq(self.basis, cuts, rcond=None)[0]
         return position
 
-    def _blocks(self, offset: Floats | None) -> Iterator[tuple[slice, Rows]]:
+    def _blocks(self, offset: Floats | None) -> Iterator[tuple[slice, Covariates]]:
         for span, block in self.design.blocks():
             scale = None if self._scale is None else self._scale[span]
-            yield span, Rows(block, scale, None if offset is None else offset[span])
+            yield span, Covariates(block, scale, None if offset is None else offset[span])
 
     def _evaluate(self, position: Floats, link: Link, offset: Floats | None) -> Point:
         layout = self.layout
@@ -127,7 +129,7 @@ class ExtendedLikelihood(LinkLikelihood):
     def _add_bends(
         self,
         hessian: Floats,
-        rows: Rows,
+        rows: Covariates,
         cuts: Floats,
         shrink: Floats,
         first: Floats,

@@ -9,10 +9,10 @@ import numpy as np
 
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.link import newton
-from ordinalkit.solvers.link.design import independent_columns
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.likelihood import LinkLikelihood
 from ordinalkit.solvers.link.newton import Operator, Point, Status
+from ordinalkit.solvers.link.scaled_columns import independent_columns
 
 _BARRIER_WEIGHTS = 10.0 ** -np.arange(2, 9)
 

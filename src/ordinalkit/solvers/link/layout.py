@@ -21,25 +21,25 @@ THRESHOLDS = ("flexible", "equidistant", "symmetric")
 
 _BLOCK_VALUES = 500_000
 
-#: Some rows' probabilities, and their gradients as the factors that `Layout.chain` gives.
+#: Some rows' probabilities, and their gradients as the factors that `ParameterLayout.chain` gives.
 Factored = tuple[Floats, list[tuple[Floats, Floats]]]
 
 
-class Rows(NamedTuple):
+class Covariates(NamedTuple):
     """The rows' x and, if the model has them, their s and their offsets."""
 
     X: Floats
     scale: Floats | None = None
     offset: Floats | None = None
 
-    def take(self, rows: slice | Array) -> "Rows":
+    def take(self, rows: slice | Array) -> "Covariates":
         """Return some of the rows."""
         scale, offset = (None if part is None else part[rows] for part in self[1:])
-        return Rows(self.X[rows], scale, offset)
+        return Covariates(self.X[rows], scale, offset)
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ParameterLayout:
     """The form of a link model. Its methods ignore any parameters past the first `size`."""
 
     n_classes: int
@@ -97,7 +97,7 @@ class Layout:
         result[:, self.shared.start + self.nonproportional] = 0
         return result
 
-    def cuts(self, parameters: Floats, rows: Rows) -> tuple[Floats, Floats]:
+    def cuts(self, parameters: Floats, rows: Covariates) -> tuple[Floats, Floats]:
         """Return the rows' cuts (n, K), and their exp(−s·ζ) as a column."""
         by_cut = parameters[: self.shared.start].reshape(-1, self.width) @ self.basis.T
         shift = rows.X @ parameters[self.shared]
@@ -109,17 +109,17 @@ class Layout:
         shrink = np.exp(-rows.scale @ parameters[self.scale])[:, None]
         return cuts * shrink, shrink
 
-    def cut_features(self, rows: Rows) -> Floats:
+    def cut_features(self, rows: Covariates) -> Floats:
         """Return what multiplies α and each column's γ: 1 and −z."""
         return np.column_stack((np.ones(len(rows.X)), -rows.X[:, self.nonproportional]))
 
-    def probabilities(self, parameters: Floats, rows: Rows) -> Floats:
+    def probabilities(self, parameters: Floats, rows: Covariates) -> Floats:
         """Return a column for each class, in rank order."""
         cuts, _ = self.cuts(parameters, rows)
         return FAMILIES[self.family].probabilities(LINKS[self.link], cuts)
 
     def linearise(
-        self, parameters: Floats, rows: Rows, weights: Floats | None = None
+        self, parameters: Floats, rows: Covariates, weights: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """Return the probabilities (n, Q) and their gradients (n, Q, size).
 
@@ -138,7 +138,7 @@ class Layout:
         return assemble(parts(), weights)
 
     def chain(
-        self, by_cut: Floats, rows: Rows, cuts: Floats, shrink: Floats
+        self, by_cut: Floats, rows: Covariates, cuts: Floats, shrink: Floats
     ) -> list[tuple[Floats, Floats]]:
         """Carry derivatives by the cuts, of shape (n, m, K), over to the parameters.
 

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from ordinalkit.core.links import LINKS, Derivatives, Link
 from ordinalkit.core.types import Floats, Ints, Matrix
-from ordinalkit.solvers.link.design import Design
 from ordinalkit.solvers.link.families import Cumulative
 from ordinalkit.solvers.link.newton import Operator, Point
+from ordinalkit.solvers.link.scaled_columns import ScaledColumns
 
 #: Above this many parameters the Hessian is never formed.
 MAX_HESSIAN_SIZE = 2000
@@ -54,7 +54,7 @@ class LinkLikelihood:
                 f"With these nonproportional columns the model has {self.size} parameters, and "
                 f"the limit is {MAX_HESSIAN_SIZE}. Name fewer columns, or merge levels."
             )
-        self.design = Design(X, weights, n_classes + 1)
+        self.design = ScaledColumns(X, weights, n_classes + 1)
         #: What each row's cuts are linear in, if that is more than a constant.
         self.cut_features: Floats | None = None
         if len(nonproportional):

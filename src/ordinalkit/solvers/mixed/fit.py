@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, Point
+from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
 from ordinalkit.solvers.mixed.search import TOLERANCE, Search, inverse_root
 
 _START_SHARE = 0.2  # the random effects' variance at the start, as a share of the link's
@@ -29,7 +29,7 @@ class MixedFit(NamedTuple):
         Whether non-proportional cuts had to be kept from crossing at a row.
     """
 
-    point: Point
+    point: MixedPoint
     free: Array
     hessian: Floats
     root: Floats | None
@@ -89,7 +89,9 @@ def fit_mixed(
     )
 
 
-def conditional_effects(objective: MixedLikelihood, point: Point) -> list[tuple[Floats, Floats]]:
+def conditional_effects(
+    objective: MixedLikelihood, point: MixedPoint
+) -> list[tuple[Floats, Floats]]:
     """Return each term's modes, of shape (groups, k), and their covariances, (groups, k, k).
 
     The covariances are those given the data, with the parameters taken as known.

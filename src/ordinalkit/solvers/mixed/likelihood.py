@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinalkit.core.types import Floats
+from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.integrals import information, integrate
 from ordinalkit.solvers.mixed.modes import Conditional, Mode
-from ordinalkit.solvers.mixed.rows import FixedPart
 from ordinalkit.solvers.mixed.terms import RandomPart
 
 
-class Point(NamedTuple):
+class MixedPoint(NamedTuple):
     """Minus the log-likelihood, its gradient, and each piece's mode.
 
     Where there is no likelihood, the value is infinite and there are no modes.
@@ -47,7 +47,9 @@ class MixedLikelihood:
         pieces = random.pieces
         self._parts = [(fixed.subset(p.rows) if len(pieces) > 1 else fixed, p) for p in pieces]
 
-    def __call__(self, position: Floats, near: Point | None = None, tol: float = 1e-9) -> Point:
+    def __call__(
+        self, position: Floats, near: MixedPoint | None = None, tol: float = 1e-9
+    ) -> MixedPoint:
         """Evaluate, starting from the modes of a point `near`, and finding its own to `tol`."""
         with np.errstate(all="ignore"):  # a trial step may cross two thresholds
             point = self._evaluate(position, near, tol / np.sqrt(len(self._parts)))
@@ -55,7 +57,7 @@ class MixedLikelihood:
             self.listener(-point.value)
         return point
 
-    def metric(self, point: Point) -> Floats:
+    def metric(self, point: MixedPoint) -> Floats:
         """Return a cheap and positive approximation of the Hessian."""
         split, random = self.fixed.size, self.random
         root, metric = random.root(point.position[split:]), np.zeros((self.size, self.size))
@@ -86,9 +88,9 @@ class MixedLikelihood:
         twin._parts, twin.listener = self._parts[4::16], None
         return twin, len(twin._parts) / len(self._parts)
 
-    def _evaluate(self, position: Floats, near: Point | None, tol: float) -> Point:
+    def _evaluate(self, position: Floats, near: MixedPoint | None, tol: float) -> MixedPoint:
         root = self.random.root(position[self.fixed.size :])
-        nowhere = Point(position, np.inf, np.zeros(self.size), [])
+        nowhere = MixedPoint(position, np.inf, np.zeros(self.size), [])
         modes, shares = [], []
         for p, part in enumerate(self._parts):
             given = Conditional(*part, position, root)
@@ -100,4 +102,4 @@ class MixedLikelihood:
         value, by_fixed, by_root = (np.sum(values, axis=0) for values in zip(*shares, strict=True))
         gradient = np.concatenate((by_fixed, self.random.gradient(by_root)))
         finite = np.isfinite(value) and np.isfinite(gradient).all()
-        return Point(position, float(value), gradient, modes) if finite else nowhere
+        return MixedPoint(position, float(value), gradient, modes) if finite else nowhere

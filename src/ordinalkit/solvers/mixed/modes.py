@@ -6,8 +6,8 @@ import numpy as np
 
 from ordinalkit.core.types import Floats
 from ordinalkit.solvers.mixed.factor import Factor
+from ordinalkit.solvers.mixed.fixed_part import FixedPart, RowLosses
 from ordinalkit.solvers.mixed.pieces import Piece
-from ordinalkit.solvers.mixed.rows import FixedPart, Terms
 
 _MAX_STEPS = 60
 _MAX_GRADIENTS = 8
@@ -26,7 +26,7 @@ class Mode(NamedTuple):
 
     u: Floats
     value: float
-    terms: Terms
+    terms: RowLosses
     pulls: Floats
     curvatures: Floats
     residual: Floats
@@ -90,7 +90,7 @@ class Conditional:
                 factor = None
         return None
 
-    def _evaluate(self, u: Floats) -> tuple[float, Terms]:
+    def _evaluate(self, u: Floats) -> tuple[float, RowLosses]:
         terms = self.fixed.terms(self.placed, self.loadings.spread(u))
         return float(terms.loss.sum() + u @ u / 2), terms
 

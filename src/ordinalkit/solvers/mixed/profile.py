@@ -4,7 +4,7 @@ import numpy as np
 
 from ordinalkit.core.types import Array
 from ordinalkit.solvers.mixed.fit import MixedFit
-from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, Point
+from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
 from ordinalkit.solvers.mixed.search import Search, inverse_root
 
 _TOLERANCE = 1e-4  # in the root of the likelihood-ratio statistic
@@ -38,7 +38,12 @@ def deviation_limits(
 
 
 def _limit(
-    objective: MixedLikelihood, best: Point, free: Array, index: int, side: int, critical: float
+    objective: MixedLikelihood,
+    best: MixedPoint,
+    free: Array,
+    index: int,
+    side: int,
+    critical: float,
 ) -> float:
     """Go to one `side` by Newton's method on the statistic's root, which is nearly a line."""
     centre, split = best.position[index], objective.fixed.size

@@ -5,7 +5,7 @@ from scipy.linalg import null_space
 from scipy.optimize import nnls
 
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, Point
+from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
 
 #: The search ends when the next step, measured in standard errors, is shorter than this.
 TOLERANCE = 2e-4
@@ -27,7 +27,7 @@ class Search:
     """Minimise an objective over the `free` parameters, from a point and a guess of its Hessian."""
 
     def __init__(
-        self, objective: MixedLikelihood, point: Point, hessian: Floats, free: Array
+        self, objective: MixedLikelihood, point: MixedPoint, hessian: Floats, free: Array
     ) -> None:
         self.objective, self.point, self.hessian, self.free = objective, point, hessian, free
         self.n_iter = 0
@@ -110,7 +110,7 @@ class Search:
             share *= np.clip(-slope * share / (2 * (rise - slope * share)), 0.1, 0.5)
         return False
 
-    def refined(self) -> Point:
+    def refined(self) -> MixedPoint:
         """Return the current point with its mode found to the last digits."""
         point = self.objective(self.point.position, self.point, 1e-10)
         return point if point.modes else self.point
@@ -139,7 +139,7 @@ class Search:
     def _root(self, basis: Floats) -> Floats:
         return basis @ inverse_root(basis.T @ self.hessian @ basis)
 
-    def _update(self, previous: Point) -> None:
+    def _update(self, previous: MixedPoint) -> None:
         """Make the Hessian agree with the last step, damped as Powell does to keep it positive."""
         step = self.point.position - previous.position
         change = self.point.gradient - previous.gradient

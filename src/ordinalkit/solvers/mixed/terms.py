@@ -11,7 +11,7 @@ from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.mixed.pieces import split
 
 
-class Term(NamedTuple):
+class GroupEffects(NamedTuple):
     """Correlated effects for each group. Independent effects are separate terms.
 
     Attributes
@@ -36,7 +36,7 @@ class RandomPart:
     Raises `TooDenseError` if the groups are crossed past the limit.
     """
 
-    def __init__(self, terms: Sequence[Term]) -> None:
+    def __init__(self, terms: Sequence[GroupEffects]) -> None:
         self.widths = [term.columns.shape[1] for term in terms]
         self.n_groups = [int(term.groups.max()) + 1 for term in terms]
         sizes = np.multiply(self.widths, self.n_groups)

@@ -13,7 +13,7 @@ _LEAST_BLOCK_ROWS = 512
 _SPARSE_BLOCK_VALUES = 2_000_000
 
 
-class Design:
+class ScaledColumns:
     """The rows (x − centre) / scale. A constant column becomes 0, and has the scale 1.
 
     A large dense matrix is never copied whole. A sparse one stays sparse: only the columns that

@@ -21,7 +21,7 @@ class Ends(NamedTuple):
     precision: Floats | float
 
 
-class Terms(NamedTuple):
+class RowLosses(NamedTuple):
     """The rows' weighted losses ρ = −log(F(upper) − F(lower)) at `ends`, and their derivatives.
 
     Attributes
@@ -114,10 +114,10 @@ class FixedPart:
         precision = np.exp(self.log_unit - self.scale @ position[self._scales])
         return Ends(ends * precision, precision)
 
-    def terms(self, placed: Ends, shift: Floats) -> Terms:
+    def terms(self, placed: Ends, shift: Floats) -> RowLosses:
         """Evaluate the rows, with the random effects' sum `shift` added to each latent value."""
         ends = placed.ends - shift * placed.precision
-        terms = Terms(ends, *(np.empty(a.shape) for a in (shift, ends, ends, shift)))
+        terms = RowLosses(ends, *(np.empty(a.shape) for a in (shift, ends, ends, shift)))
         for rows in self._blocks:
             row = self.link.derivatives(*np.where(self._closed[:, rows], ends[:, rows], _OPEN))
             if self._weighted:
@@ -128,7 +128,7 @@ class FixedPart:
             np.add(row.upper_upper, row.lower_upper, out=terms.bends[1, rows])
         return terms
 
-    def twists(self, terms: Terms) -> Floats:
+    def twists(self, terms: RowLosses) -> Floats:
         """Return how the `bends` change as both ends move together: the third derivatives."""
         twists = np.empty_like(terms.slopes)
         for rows in self._blocks:
