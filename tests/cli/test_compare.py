@@ -71,8 +71,8 @@ def test_the_report_ranks_the_users_own_columns_and_says_what_was_left_out(compa
     page = html.unescape(compared[2])
     importances = page.partition("Permutation importance")[2].partition("</table>")[0]
     names = re.findall("<tr><td>(.*?)</td>", importances)
-    assert (names[:2], set(names[2:])) == (["income", "<b>region"], {"age", "pain"})
-    assert "<td>visit</td><td>dates or times</td>" in page
+    assert (names[:2], set(names[2:])) == (["income", "<b>region"], {"age", "pain", "visit"})
+    assert "<td>id</td><td>an identifier</td>" in page
 
 
 def test_the_reports_command_reproduces_it(compared):

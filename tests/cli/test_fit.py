@@ -14,7 +14,7 @@ R_MODELS = {
     "wine": ["wine-bitterness.csv", "--target", "rating", "--features", "temp,contact"],
     "housing": [
         *("housing-satisfaction.csv", "--target", "Sat"),
-        *("--weight", "Freq", "--order", "Low,Medium,High"),
+        *("--weight", "Freq", "--order", "Low,Medium,High", "--baseline", "Type=Tower"),
     ],
 }
 
@@ -37,8 +37,9 @@ def test_pom_gives_rs_model(name, link, tmp_path):
     text = fit_as_in_r(name, "--set", f"link={link}", "--out", tmp_path / "m.skops")
     summary = ok.load(tmp_path / "m.skops")[-1].summary()
     table = pd.concat([summary.thresholds, summary.coefficients])
-    assert [label.replace("=", "") for label in table.index] == list(expected["coefficients"])
-    figures = np.array([list(expected[k].values()) for k in ("coefficients", "std_errors")]).T
+    names = [label.replace("=", "") for label in table.index]
+    assert sorted(names) == sorted(expected["coefficients"])
+    figures = np.array([[expected[k][n] for k in ("coefficients", "std_errors")] for n in names])
     np.testing.assert_allclose(table[["estimate", "std_error"]], figures, atol=1e-5)
     np.testing.assert_allclose([printed(text, row)[:2] for row in table.index], figures, atol=6e-5)
     assert summary.log_likelihood == pytest.approx(expected["log_likelihood"], abs=1e-5)
@@ -98,14 +99,14 @@ def test_a_check_box_is_fitted_and_predicted_as_zero_or_one(tick, tmp_path):
     for column, words in (
         (ticked.astype(int), []),
         (np.where(ticked, tick, ""), ["--categorical", "box"]),
+        (np.where(ticked, tick, ""), []),
     ):
         path = write(tmp_path, table[["income"]].assign(box=column, y=table.satisfaction))
         succeed("fit", path, *ORDERED, *words, "--out", tmp_path / "m.skops")
         said = succeed("predict", tmp_path / "m.skops", path, "--out", tmp_path / "p.csv").stderr
         assert "Missing values" not in said
         probabilities.append(pd.read_csv(tmp_path / "p.csv").probability_high)
-    np.testing.assert_allclose(*probabilities)
-    assert "if it is a check box, use --categorical" in succeed("fit", path, *ORDERED).stderr
+    np.testing.assert_allclose(probabilities[1:], [probabilities[0]] * 2)
 
 
 def test_a_penalised_pom_says_that_p_values_do_not_apply(tmp_path):

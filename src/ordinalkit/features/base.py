@@ -10,6 +10,9 @@ from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 
+#: No value that fewer rows share goes into the file of an automatic model.
+SHARED_BY = 3
+
 
 @dataclass(frozen=True)
 class Training:
@@ -25,7 +28,7 @@ class Training:
         Whether the `ranks` follow the scale. If not, they only tell the classes apart.
     units : int array
         No row's features are learnt from the labels of the rows with its number.
-    standardize, baseline, fill, min_frequency
+    standardize, baseline, fill, selective
         As in `PrepareColumns`.
     """
 
@@ -36,7 +39,12 @@ class Training:
     standardize: bool
     baseline: bool
     fill: bool
-    min_frequency: int
+    selective: bool
+
+    @property
+    def min_frequency(self) -> int:
+        """The fewest rows that a category must have, to be learnt and stored."""
+        return SHARED_BY if self.selective else 1
 
     def parts(self, n_parts: int) -> Ints:
         """Deal the rows into parts at random, with each unit whole."""

@@ -1,6 +1,6 @@
 """Turn a table's columns into a model's features."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,9 +22,7 @@ from ordinalkit.features.inferring import read_by_schema
 from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.empty import Zero
 from ordinalkit.features.packing import pack, unpack
-
-#: The `min_frequency` of the automatic models, whose files then hold no value of one or two rows.
-SHARED_BY = 3
+from ordinalkit.features.unseen import averaged_over_unseen
 
 
 class PrepareColumns(TransformerMixin, BaseEstimator):
@@ -51,8 +49,10 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     keep_names : bool
         Whether named columns give a pandas DataFrame, so that the next step of a Pipeline knows
         the names. If false the result is an array, unless ``set_output`` asks for a frame.
-    min_frequency : int
-        A category with fewer rows counts as unseen, and is not stored.
+    selective : bool
+        Whether to leave out what the rows can't support, as `AutoOrdinal` does. A category of one
+        or two rows then counts as unseen, and is not stored. An ordered column gives only its
+        position, unless `y` shows that its effect bends.
     kinds : dict, optional
         The kind of some columns, in place of the one that their values suggest: "number",
         "category", "ordered category", "check box", "date", "duration", "text", or "identifier",
@@ -80,7 +80,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         baseline: bool = False,
         fill: bool = True,
         keep_names: bool = True,
-        min_frequency: int = 1,
+        selective: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
         order: Any = None,
@@ -89,7 +89,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         self.baseline = baseline
         self.fill = fill
         self.keep_names = keep_names
-        self.min_frequency = min_frequency
+        self.selective = selective
         self.kinds = kinds
         self.missing = missing
         self.order = order
@@ -127,17 +127,25 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
                 cells = values[encoder.column]
                 if (unseen := encoder.unseen(cells.array)).any():
                     table.notices.append(
-                        f"The column {encoder.column!r} has categories that are unseen in "
-                        f"training, or too rare there: {listing(cells[unseen].unique())}. They "
+                        f"The column {encoder.column!r} has categories that are rare or "
+                        f"unseen in training: {listing(cells[unseen].unique())}. They "
                         f"count as an average of the others, in {unseen.sum():,} of the rows."
                     )
         return values
 
+    def through(self, predict: Callable[[Floats], Floats], rows: Any) -> Floats:
+        """Return a function of the rows' features, averaged over any unseen category's stand-ins.
+
+        `rows` are an array, or what `read_rows` gives.
+        """
+        if not isinstance(rows, pd.DataFrame):
+            return predict(self.transform(rows))
+        return averaged_over_unseen(lambda X: predict(self.transform(X)), rows, self._encoders)
+
     @property
     def categories_(self) -> list[list[Any] | None]:
         """For each input column, its categories, or None if it has none."""
-        levels = {name: column.levels for name, column in self.schema_.items()}
-        return [levels.get(name) or None for name in input_names(self)]
+        return self.schema_.levels_of(input_names(self))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the features' names: a numeric column's own, and "column=category"."""
@@ -197,7 +205,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             self.standardize,
             self.baseline,
             self.fill,
-            self.min_frequency,
+            self.selective,
         )
 
     def _array_columns(self, X: Any, *, reset: bool) -> tuple[dict[str, Any], int]:

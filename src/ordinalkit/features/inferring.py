@@ -39,7 +39,9 @@ def infer_schema(
     for name in names:
         column = table.columns[name]
         if name in kinds:
-            schema, found = _declared_kind(kinds[name], name).learn(table, name)
+            kind = _declared_kind(kinds[name], name)
+            is_box = kind.name == "category" and KINDS["check box"].claims(table, name)
+            schema, found = (KINDS["check box"] if is_box else kind).learn(table, name)
         elif name in platforms and name not in wanted:
             reason = f"{platforms[name]}'s bookkeeping"
             schema, found = ColumnSchema(name, "identifier", left_out=reason), None

@@ -14,7 +14,7 @@ from ordinalkit.evaluation.budget import plan
 from ordinalkit.evaluation.catalogue import Entry, Grid
 from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.evaluation.runs.recipes import Recipe, metric_name, recipe_for
-from ordinalkit.features.columns import SHARED_BY, PrepareColumns
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.workflows.inputs import Notes
 
@@ -78,7 +78,7 @@ class Tuning:
         notes.add(*planned.notices, warn=False)
         model = Model(entry.name, settings=settings, grid=planned.grid, max_rows=planned.max_rows)
         # A summary needs the columns' names.
-        prepare = PrepareColumns(min_frequency=SHARED_BY) if hasattr(built, "summary") else None
+        prepare = PrepareColumns(selective=True) if hasattr(built, "summary") else None
         return self.recipe(model, prepare, planned.refit_settings)
 
     def recipe(

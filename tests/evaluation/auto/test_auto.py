@@ -47,7 +47,7 @@ def auto():
 
 
 def test_a_raw_table_is_learnt_by_every_member(auto):
-    assert auto.categories_ == [["east", "north", "south"], None, None, None]
+    assert auto.categories_ == [["east", "north", "south"], None, None, ["False", "True"]]
     assert auto.score(NEW, NEW_RATING) > 0.72
     assert all(member.score(NEW, NEW_RATING) > 0.65 for member in auto.members_.values())
 
@@ -100,7 +100,10 @@ def test_threads_and_a_model_file_change_nothing(auto, tmp_path):
 def test_polars_and_new_categories_are_taken(auto):
     polars = pytest.importorskip("polars")
     assert_allclose(auto.predict_proba(polars.from_pandas(NEW)), auto.predict_proba(NEW))
-    assert_array_equal(auto.predict(NEW.assign(site="west")), auto.predict(NEW.assign(site=None)))
+    shares = TABLE.site.value_counts(normalize=True)
+    average = sum(share * auto.predict_proba(NEW.assign(site=s)) for s, share in shares.items())
+    with pytest.warns(UserWarning, match="unseen in training: 'west'"):
+        assert_allclose(auto.predict_proba(NEW.assign(site="west")), average, atol=1e-12)
 
 
 def test_the_svm_wins_where_levels_lie_cleanly_apart():
@@ -117,7 +120,10 @@ def test_the_svm_wins_where_levels_lie_cleanly_apart():
         (np.arange(18.0)[:, None], [0] * 17 + [1]),
         ([[0], [1], [2]], [0, 1, 2]),
         (np.ones((18, 2)), np.arange(18) % 3),
-        (pd.DataFrame({"empty": [None] * 18}), np.arange(18) % 3),
+        (
+            pd.DataFrame({"empty": [None] * 18, "rare": list("aabbccddeeffgghhii")}),
+            np.arange(18) % 3,
+        ),
         (np.random.default_rng(0).normal(size=(18, 120)), np.arange(18) % 3),
         graded(60, n_classes=20),
     ],
@@ -161,7 +167,7 @@ def test_hundreds_of_categories_are_scored_and_leak_nothing(strength):
     y = np.digitize(strength * rng.normal(size=150)[shop] + rng.normal(size=3000), [-0.5, 0.5])
     table = pd.DataFrame({"shop": np.char.add("s", shop.astype(str)), "code": shop})
     auto = ok.AutoOrdinal(members=["forest"]).fit(table[:1600], y[:1600])
-    assert len(auto.categories_[0]) > 140
+    assert (auto.schema_["shop"].kind, auto.categories_[0]) == ("category", None)  # no name is kept
     error = np.abs(auto.predict(table[1600:]) - y[1600:]).mean()
     assert auto.leaderboard_["mae"].min() > error - 0.05
     assert error < (0.4 if strength else 0.66)

@@ -7,6 +7,7 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from ordinalkit.core.types import Floats
+from ordinalkit.features.base import SHARED_BY
 
 _SAMPLE, _KNOTS = 20_000, 101
 
@@ -54,13 +55,28 @@ class Scaling(BaseEstimator):
         distinct, counts = np.unique(values, return_counts=True)
         if len(distinct) == 2:
             return np.array([distinct, 2 * (np.array([0, 1]) - counts[1] / len(values))])
-        mean, spread = values.mean(), values.std()
-        if not self.normal_scores:
-            return np.array([mean + spread * np.array([-6, 6]), [-6, 6]])
-        scores = ndtri((np.cumsum(counts) - counts / 2) / len(values))
-        knots = np.searchsorted(scores, np.linspace(scores[0], scores[-1], _KNOTS))
-        knots = np.unique(np.minimum(knots, len(scores) - 1))
-        return np.array([distinct[knots], scores[knots] - scores @ counts / len(values)])
+        if self.normal_scores:
+            scores = ndtri((np.cumsum(counts) - counts / 2) / len(values))
+            scores -= scores @ counts / len(values)
+            knots = _knots(np.repeat(distinct, counts), np.repeat(scores, counts))
+            if knots.shape[1] > 2:
+                return knots
+        return np.array([values.mean() + values.std() * np.array([-6, 6]), [-6, 6]])
+
+
+def _knots(values: Floats, scores: Floats) -> Floats:
+    """Return the means of runs of sorted rows, which are evenly spaced in their scores.
+
+    A run has several rows, and all or none of those of one value, so a knot is no one row's own.
+    """
+    marks = np.linspace(scores[0], scores[-1], _KNOTS)[1:]
+    starts = [0]
+    for start in np.unique(np.searchsorted(scores, marks)):
+        if min(start - starts[-1], len(values) - start) >= SHARED_BY:
+            starts.append(start)
+    sizes = np.diff([*starts, len(values)])
+    knots: Floats = np.add.reduceat(np.array([values, scores]), starts, axis=1) / sizes
+    return knots
 
 
 def _varies(values: Floats) -> bool:

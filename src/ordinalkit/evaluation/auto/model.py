@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.splits import folds_or_hold_out
@@ -21,8 +22,8 @@ from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.fitted import FittedMember
 from ordinalkit.evaluation.auto.members import fit_members, fitters
 from ordinalkit.evaluation.auto.pooling import pool_weights
-from ordinalkit.features.columns import SHARED_BY, PrepareColumns
-from ordinalkit.features.frames import as_frame, as_rows, judged, new_rows
+from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
 from ordinalkit.features.inferring import describe_left_out
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.class_weights import reweighted
@@ -214,6 +215,11 @@ class AutoOrdinal(ProbabilisticClassifier):
         """For each column that is used, by name: its kind, levels, range and codes."""
         return self._prepare.schema_
 
+    @property
+    def categories_(self) -> list[list[Any] | None]:
+        """For each input column, its categories, or None if it has none."""
+        return self.schema_.levels_of(input_names(self))
+
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit, and note what the fit lacked."""
         return self._prepare.read_rows(table)
@@ -227,7 +233,9 @@ class AutoOrdinal(ProbabilisticClassifier):
             schema, values = judged(self, frame, self.kinds, self.missing)
             if not schema.used:
                 raise ValueError(
-                    "X has no column to learn from. Left out: " + describe_left_out(schema)
+                    "X has no column to learn from. Left out: "
+                    + describe_left_out(schema)
+                    + advice(". To use a column, name its kind in `kinds`.")
                 )
             return values
         check_is_fitted(self)
@@ -241,7 +249,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         rows = data.without_class_weights()
         rows = (rows.as_cases() if drawn else rows).with_unit_weights()
         splits = folds_or_hold_out(self.cv, rows, seed, rows.n_given)
-        self._prepare = PrepareColumns(fill=False, keep_names=False, min_frequency=SHARED_BY)
+        self._prepare = PrepareColumns(fill=False, keep_names=False, selective=True)
         X = _some_feature(self._prepare.fit_transform(rows.X, rows.ranks, rows.weights, rows.units))
         own_splits = not drawn or rows.time is not None
         return CrossValidation(replace(rows, X=X), splits, seed, self.n_jobs, own_splits)
@@ -287,19 +295,19 @@ class AutoOrdinal(ProbabilisticClassifier):
         )
 
     def _probabilities(self, X: Any) -> Floats:
-        n_classes = len(self._present)
-        cumulative = np.zeros((len(X), n_classes - 1))
         step = max(_PREDICTED_VALUES // X.shape[1], 1000)
-        for start in range(0, len(X), step):
-            block = X[start : start + step]
-            features = _some_feature(self._prepare.transform(block))
-            for name, weight in self.weights_.items():
-                if weight:
-                    member = self._members[name]
-                    cumulative[start : start + step] += weight * member.cumulative(
-                        features, n_classes
-                    )
+        blocks = (X[start : start + step] for start in range(0, len(X), step))
+        cumulative = np.vstack([self._prepare.through(self._pooled, block) for block in blocks])
         return reweighted(differences(cumulative), self._class_factors)
+
+    def _pooled(self, features: Floats) -> Floats:
+        """Return the pool's P(y ≤ k) for prepared rows."""
+        features, n_classes = _some_feature(features), len(self._present)
+        cumulative = np.zeros((len(features), n_classes - 1))
+        for name, weight in self.weights_.items():
+            if weight:
+                cumulative += weight * self._members[name].cumulative(features, n_classes)
+        return cumulative
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

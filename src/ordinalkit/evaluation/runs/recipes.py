@@ -22,7 +22,7 @@ from ordinalkit.evaluation.parameters import TIED, search_grid
 from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.evaluation.runs.records import plain
 from ordinalkit.evaluation.searching.search import OrdinalSearchCV
-from ordinalkit.features.columns import SHARED_BY, PrepareColumns
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.standardize import Standardize
 from ordinalkit.metrics import Scorer, scorer
 from ordinalkit.models.base import OrdinalClassifier
@@ -207,7 +207,7 @@ def preparation(prepare: Any) -> Any:
     if prepare not in PREPARATIONS:
         raise ValueError(f"prepare cannot be {prepare!r}. {suggestion(prepare, PREPARATIONS)}")
     if prepare == "auto":
-        return PrepareColumns(keep_names=False, min_frequency=SHARED_BY)
+        return PrepareColumns(keep_names=False, selective=True)
     return Standardize() if prepare == "standardize" else "passthrough"
 
 
@@ -216,6 +216,6 @@ def _usual_preparation(model: Model) -> Any:
     kind = type(model.resolved.estimator).__name__
     takes = next((entry.takes for entry in CATALOGUE.values() if entry.model == kind), "numbers")
     if takes == "blanks":
-        return PrepareColumns(fill=False, keep_names=False, min_frequency=SHARED_BY)
+        return PrepareColumns(fill=False, keep_names=False, selective=True)
     # The identity records the columns' names, which a saved Pipeline shows.
     return FunctionTransformer() if takes == "columns" else preparation("auto")

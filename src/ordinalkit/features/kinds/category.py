@@ -1,10 +1,11 @@
 """A column of categories with no order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtri
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.table import Table
@@ -22,6 +23,7 @@ BLANK_CODE, UNSEEN_CODE = -1, -2
 # A column is scored if it has more categories, if its columns of 0 and 1 would hold more values,
 # or if it has more than ten categories, of under four rows each.
 _MOST_CATEGORIES, _MOST_VALUES = 100, 10_000_000
+_BEND_P_VALUE = 0.005
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class OneHot(Encoder, stored_as="one-hot"):
     """A column of 0 and 1 for each of the `levels` from the place `first`.
 
     A blank is taken for the level at the place `fill`, and an unseen category gets the training
-    rows' `shares`. Either is NaN if that is None.
+    rows' `shares`. Both are NaN if `fill` is None.
     """
 
     levels: list[str]
@@ -52,7 +54,7 @@ class OneHot(Encoder, stored_as="one-hot"):
             codes = np.where(codes == BLANK_CODE, self.fill, codes)
         features = (codes[:, None] == np.arange(self.first, len(self.levels))).astype(np.float64)
         features[codes < 0] = np.nan
-        if self.shares is not None:
+        if self.fill is not None and self.shares is not None:
             features[codes == UNSEEN_CODE] = self.shares[self.first :]
         return features
 
@@ -64,13 +66,16 @@ class Position(Scaled, stored_as="position"):
     An unseen category is at the centre, or is NaN where blanks are.
     """
 
-    levels: Any = ()
+    levels: list[str] = field(default_factory=list)
 
     def names(self) -> list[str]:
         return [self.column]
 
     def known_levels(self) -> list[str]:
-        return list(self.levels)
+        return self.levels
+
+    def unseen(self, values: Any) -> Array:
+        return codes_among(values, self.levels) == UNSEEN_CODE
 
     def encode(self, values: Any) -> Floats:
         codes = codes_among(values, self.levels)
@@ -114,15 +119,17 @@ class Category(Kind):
         if can_score and np.count_nonzero(n_rows) > most:
             learnt = [CategoryScores.fit(schema.name, values, training)]
         else:
-            learnt = [
-                Learnt(_one_hot(schema.name, values, n_rows >= training.min_frequency, training))
-            ]
+            kept = n_rows >= training.min_frequency
+            learnt = [Learnt(_one_hot(schema.name, values, kept, training))]
         scale = self.scale(values.categories.tolist())
-        if scale is not None and len(scale) > 2 and not training.baseline:
-            codes = codes_among(values, scale)
-            positions = np.where(codes < 0, np.nan, codes)
-            learnt.append(Learnt(Position.fit(schema.name, positions, training, levels=scale)))
-        return learnt
+        if scale is None or len(scale) < 3 or training.baseline:
+            return learnt
+        codes = codes_among(values, scale)
+        positions = np.where(codes < 0, np.nan, codes)
+        position = Learnt(Position.fit(schema.name, positions, training, levels=scale))
+        if training.selective and can_score and not _bends(codes, training):
+            return [position]
+        return [*learnt, position]
 
     def scale(self, levels: list[str]) -> list[str] | None:
         """Return the levels from lowest to highest, if they have an order."""
@@ -137,6 +144,20 @@ def codes_among(values: Any, levels: list[str]) -> Ints:
     return np.array([*found, BLANK_CODE], dtype=np.intp)[values.codes]
 
 
+def _bends(positions: Ints, training: Training) -> bool:
+    """Tell whether the levels' mean ranks depart from a line, by the F test for lack of fit."""
+    known = positions >= 0
+    x, y = positions[known], training.targets()[known].sum(axis=1)
+    counts = np.bincount(x)
+    df_between, df_within = np.count_nonzero(counts) - 2, len(x) - np.count_nonzero(counts)
+    if min(df_between, df_within) < 1:
+        return False
+    means = (np.bincount(x, y) / np.maximum(counts, 1))[x]
+    between = np.sum((means - np.polyval(np.polyfit(x, y, 1), x)) ** 2) / df_between
+    within = np.sum((y - means) ** 2) / df_within
+    return bool(between > within * fdtri(df_between, df_within, 1 - _BEND_P_VALUE) + 1e-9)
+
+
 def _one_hot(column: str, values: pd.Categorical, kept: Array, training: Training) -> OneHot:
     levels = values.categories[kept].tolist()
     if len(levels) > MAX_CATEGORIES:
@@ -144,12 +165,13 @@ def _one_hot(column: str, values: pd.Categorical, kept: Array, training: Trainin
             f"The column {column!r} has {len(levels):,} categories, and the limit is "
             f"{MAX_CATEGORIES:,}. Group them, or leave the column out."
         )
-    if not (training.fill and levels):
+    if not levels:
         return OneHot(column, levels, int(training.baseline), None, None)
     known = values.codes >= 0
     totals = np.bincount(values.codes[known], training.weights[known], len(kept))[kept]
     shares = (totals / totals.sum()).tolist()
-    return OneHot(column, levels, int(training.baseline), int(np.argmax(totals)), shares)
+    fill = int(np.argmax(totals)) if training.fill else None
+    return OneHot(column, levels, int(training.baseline), fill, shares)
 
 
 KIND = Category()

@@ -22,8 +22,9 @@ _FEWEST_FOR_TAILS = 50
 class Scaled(Encoder, stored_as="scaled"):
     """(x − center) / scale, where a blank x is `fill`, unless that is None.
 
-    If the column has a `bulk`, its median and its width, x is first asinh((x − median) / width).
-    That is nearly straight within the bulk, and a logarithm in the tails.
+    If the column has a `bulk`, its median and its width, x is first replaced by
+    atan((x − median) / width). That is nearly straight within the bulk, and draws the tails
+    in about as normal scores do, with no row's value stored.
     """
 
     fill: float | None
@@ -47,7 +48,7 @@ class Scaled(Encoder, stored_as="scaled"):
         center, scale = _moments(values, weights)
         width = (high - low) / _DECILE_RANGE
         if scale > _HEAVY * width > 0 and known.sum() >= _FEWEST_FOR_TAILS:
-            bulk = [median, width / 2]
+            bulk = [median, width]
             center, scale = _moments(_tamed(values, bulk), weights)
         return cls(column, fill, center, scale or 1.0, bulk, **others)
 
@@ -121,7 +122,7 @@ def note_far_values(table: Table, name: str, values: Floats, schema: ColumnSchem
 
 def _tamed(values: Floats, bulk: list[float]) -> Floats:
     median, width = bulk
-    return np.arcsinh((values - median) / width)
+    return np.arctan((values - median) / width)
 
 
 def _moments(values: Floats, weights: Floats) -> tuple[float, float]:

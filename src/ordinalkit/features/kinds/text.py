@@ -14,6 +14,7 @@ from ordinalkit.features.base import Kind
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _ROUGH_WORD = re.compile(rf"[{_UNSPACED}]{{2}}|[^\s{_UNSPACED}]+")
 _MOST_WORDS_IN_A_NAME = 7
+_FEWEST_WORDS_THAT_RECUR = 4
 _MOST_PHRASES = 100  # that recur, and are still categories
 
 
@@ -42,7 +43,10 @@ class Text(Kind):
             return False
         n_distinct, n_filled = column.count_answers(), column.count_filled()
         mostly_differ = n_distinct == n_filled >= 5 or n_distinct > max(n_filled / 2, 8)
-        return (mostly_differ or n_distinct > _MOST_PHRASES) and reads_as_prose(column)
+        if not mostly_differ and n_distinct > _MOST_PHRASES:  # "shop 12", or reviews with copies?
+            lengths = [len(_ROUGH_WORD.findall(cell)) for cell in column.some_values(500)]
+            mostly_differ = bool(np.mean(lengths) >= _FEWEST_WORDS_THAT_RECUR)
+        return mostly_differ and reads_as_prose(column)
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
         return ColumnSchema(name, self.name, left_out="free text"), None
