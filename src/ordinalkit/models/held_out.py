@@ -104,11 +104,17 @@ class HeldOut:
         errors = np.cumsum(self.probabilities, axis=1)[:, :-1] - below
         return errors**2 @ np.diff(self.scale.positions)
 
-    def calibration(self, *, by_level: bool = False) -> Calibration:
-        """Return the limits of conformal intervals around these predictions."""
+    def calibration(self, *, by_level: bool = False, tuned: bool = False) -> Calibration:
+        """Return the limits of conformal intervals around these predictions. See `calibrate`."""
         assert self.probabilities is not None
         return calibrate(
-            self.probabilities, self.true, self.weights, predicted=self.predicted, by_level=by_level
+            self.probabilities,
+            self.true,
+            self.weights,
+            predicted=self.predicted,
+            by_level=by_level,
+            groups=self.groups,
+            tuned=tuned,
         )
 
     def _arrays(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 
 #: One curve for all levels, or one for each: rising "scores", and the "coverage" that each gives.
 Calibration: TypeAlias = list[dict[str, list[float]]]
@@ -46,8 +46,13 @@ def calibrate(
     *,
     predicted: Ints | None = None,
     by_level: bool = False,
+    groups: Ints | None = None,
+    tuned: bool = False,
 ) -> Calibration:
     """Learn the limits on the score from rows that the model did not see.
+
+    The limit is the ⌈(m + 1) · coverage⌉-th smallest of m scores: the 1 stands for the new row,
+    whose score may be the highest of all.
 
     Parameters
     ----------
@@ -60,13 +65,45 @@ def calibrate(
         intervals come out narrower.
     by_level
         Whether the coverage is to hold among the rows of each true level.
+    groups
+        The rows of a group err together, so they tell less than as many independent rows. The new
+        row then counts as Kish's design effect, from 1 row up to a whole group.
+    tuned
+        Whether these rows also chose the model's settings, which makes their scores too low. One
+        further independent row is then taken to have missed. docs/honesty.md measures that.
     """
     scores = level_scores(probabilities, predicted)[np.arange(len(ranks)), ranks]
     weights = np.ones(len(ranks)) if weights is None else np.asarray(weights, dtype=float)
     counted = weights > 0
-    groups = [counted & (ranks == k) for k in range(probabilities.shape[1])] if by_level else []
-    counts = bool(np.all(weights == np.round(weights)))
-    return [_curve(scores[rows], weights[rows], counts) for rows in groups or [counted]]
+    are_counts = bool(np.all(weights == np.round(weights)))
+    residuals = ranks - probabilities @ np.arange(probabilities.shape[1])
+    correlation = (
+        0.0 if groups is None else _intraclass_correlation(residuals[counted], groups[counted])
+    )
+
+    def curve(rows: Array) -> dict[str, list[float]]:
+        if not rows.any():
+            return {"scores": [], "coverage": []}
+        new_row = 1.0 if are_counts else weights[rows].mean()
+        if groups is not None:
+            sizes = np.bincount(groups[rows], weights[rows])
+            new_row += correlation * max(sizes @ sizes / sizes.sum() - new_row, 0)
+        optimism = weights[rows].sum() / weights.sum() if tuned else 0  # shared among the levels
+        return _curve(scores[rows], weights[rows], new_row * (1 + optimism))
+
+    if by_level:
+        return [curve(counted & (ranks == rank)) for rank in range(probabilities.shape[1])]
+    return [curve(counted)]
+
+
+def _intraclass_correlation(values: Floats, groups: Ints) -> float:
+    """Return the mean correlation of two values of one group, and at least 0."""
+    centred = values - values.mean()
+    sizes, sums = np.bincount(groups), np.bincount(groups, centred)
+    n_pairs, squares = sizes @ (sizes - 1), centred @ centred
+    if n_pairs == 0 or squares == 0:
+        return 0.0
+    return float(np.clip((sums @ sums - squares) / n_pairs / (squares / len(values)), 0, 1))
 
 
 def interval_ranks(
@@ -110,12 +147,10 @@ def check_coverage(coverage: object) -> None:
         )
 
 
-def _curve(scores: Floats, weights: Floats, counts: bool) -> dict[str, list[float]]:
-    if not len(scores):
-        return {"scores": [], "coverage": []}
+def _curve(scores: Floats, weights: Floats, unseen: float) -> dict[str, list[float]]:
+    """Return the coverage of each limit, with the weight `unseen` lying above every score."""
     distinct, place = np.unique(scores, return_inverse=True)
-    new_row = 1 if counts else weights.mean()
-    coverage = np.cumsum(np.bincount(place, weights)) / (weights.sum() + new_row)
+    coverage = np.cumsum(np.bincount(place, weights)) / (weights.sum() + unseen)
     kept = np.searchsorted(coverage, np.append(_KEPT - _ROUNDING, 1))
     kept = np.unique(np.minimum(kept, len(distinct) - 1))
     return {"scores": distinct[kept].tolist(), "coverage": coverage[kept].tolist()}

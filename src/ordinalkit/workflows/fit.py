@@ -151,7 +151,7 @@ class TableFit:
 
         training = describe_training(self._problem, self._costs)
         if not hasattr(self.model[-1], "predict_interval") and (held_out := self._held_out()):
-            training["intervals"] = interval_rule(held_out)
+            training["intervals"] = interval_rule(held_out, tuned=bool(self._recipe.grid))
         write_model_file(self.model, path, table=training)
 
     def summary(self, intervals: str = "wald") -> Any:

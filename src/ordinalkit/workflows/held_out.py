@@ -11,15 +11,18 @@ from ordinalkit.models.intervals import interval_ranks
 from ordinalkit.report.findings import IntervalQuality
 
 
-def interval_rule(held_out: HeldOut) -> dict[str, Any]:
-    """Return what `intervals_by` needs, in plain values for a model file."""
+def interval_rule(held_out: HeldOut, *, tuned: bool = False) -> dict[str, Any]:
+    """Return what `intervals_by` needs, in plain values for a model file.
+
+    `tuned` says that the held-out rows also chose the model's settings.
+    """
     rule: dict[str, Any] = {"levels": held_out.scale.levels.tolist()}
     if held_out.probabilities is None:
         shares = _true_shares(held_out)
         rule["shares"] = shares.tolist()
         held_out = replace(held_out, probabilities=shares[held_out.predicted])
-    rule["calibration"] = held_out.calibration()
-    rule["calibration_by_level"] = held_out.calibration(by_level=True)
+    rule["calibration"] = held_out.calibration(tuned=tuned)
+    rule["calibration_by_level"] = held_out.calibration(by_level=True, tuned=tuned)
     return rule
 
 

@@ -21,7 +21,7 @@ from ordinalkit.data.splits import folds_or_hold_out
 from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.fitted import FittedMember
 from ordinalkit.evaluation.auto.members import fit_members, fitters
-from ordinalkit.evaluation.auto.pooling import pool_weights
+from ordinalkit.evaluation.auto.pooling import pool_weights, pooled_out_of_fold
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
 from ordinalkit.features.inferring import describe_left_out
@@ -273,7 +273,8 @@ class AutoOrdinal(ProbabilisticClassifier):
             self._calibrate(each.held_out, validation, by_level=self.by_level)
             learnt = {"_calibration", "_calibration_by_level", "decision_cuts_"} & vars(self).keys()
             self._member_decisions[name] = {key: getattr(self, key) for key in sorted(learnt)}
-        self._calibrate(np.tensordot(shares, held_out, axes=1), validation, by_level=True)
+        pooled = pooled_out_of_fold(held_out, noises, *validation.truth, validation.splits)
+        self._calibrate(pooled, validation, by_level=True)
 
     def _calibrate(
         self, cumulative: Floats, validation: CrossValidation, *, by_level: bool
@@ -289,9 +290,9 @@ class AutoOrdinal(ProbabilisticClassifier):
             )
             self._tune_cuts(probabilities @ self._positions, weighted, validation.held_out)
         held_out = HeldOut.of(rows, validation.splits, self._decide(probabilities), probabilities)
-        self._calibration = _in_arrays(held_out.calibration())
+        self._calibration = _in_arrays(held_out.calibration(tuned=True))
         self._calibration_by_level = (
-            _in_arrays(held_out.calibration(by_level=True)) if by_level else None
+            _in_arrays(held_out.calibration(by_level=True, tuned=True)) if by_level else None
         )
 
     def _probabilities(self, X: Any) -> Floats:

@@ -5,6 +5,7 @@ from scipy.optimize import nnls
 from scipy.special import expit, logit
 
 from ordinalkit.core.types import Floats
+from ordinalkit.data.splits import Split
 
 #: P(y ≤ k) = σ(intercepts[k] + slopes · scores[k]), as plain arrays.
 Link = dict[str, Floats]
@@ -95,3 +96,25 @@ def pool_weights(
     # Any solution of this problem is a multiple of the one on the simplex.
     found = nnls(np.vstack((root, np.ones(len(root)))), np.append(np.zeros(len(root)), 1))[0]
     return found / found.sum()
+
+
+def pooled_out_of_fold(
+    cumulatives: list[Floats],
+    noises: Floats,
+    indicators: Floats,
+    weights: Floats,
+    splits: list[Split],
+) -> Floats:
+    """Return the pool's P(y ≤ k) for each split's rows, with weights learnt from the other splits.
+
+    A single split is so large that it may weigh its own rows.
+    """
+    members = np.array(cumulatives)
+    split_of = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
+    pooled = np.empty(indicators.shape)
+    for number in range(len(splits)):
+        own = split_of == number
+        others = ~own if len(splits) > 1 else own
+        shares = pool_weights(list(members[:, others]), noises, indicators[others], weights[others])
+        pooled[own] = np.tensordot(shares, members[:, own], axes=1)
+    return pooled
