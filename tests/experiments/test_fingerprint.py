@@ -1,6 +1,5 @@
-import sys
 from functools import partial
-from importlib import import_module
+from importlib import import_module, reload
 
 import numpy as np
 import pandas as pd
@@ -70,35 +69,42 @@ unused = 70
 """
 
 
-def scripted(text):
-    namespace = {"__name__": "__main__", "SVC": SVC}
-    exec(text, namespace)
-    return fingerprint(namespace["Mine"]())
+@pytest.fixture(params=["in a file", "at a prompt"])
+def scripted(request, tmp_path):
+    def digest(text):
+        file = tmp_path / f"script{len(list(tmp_path.iterdir()))}.py"
+        if request.param == "in a file":
+            file.write_text(text)
+        exec(compile(text, file, "exec"), namespace := {"__name__": "__main__", "SVC": SVC})
+        return fingerprint(namespace["Mine"]())
+
+    return digest
 
 
 @pytest.mark.parametrize("number", ["10", "20", "30", "40", "50", "60"])
-def test_an_edit_to_what_a_scripts_class_uses_is_noticed(number):
+def test_an_edit_to_what_a_scripts_class_uses_is_noticed(number, scripted):
     assert scripted(SCRIPT.replace(number, "1")) != scripted(SCRIPT)
 
 
-def test_other_edits_to_a_script_are_not():
+def test_other_edits_to_a_script_are_not(scripted):
     assert scripted("\n\n" + SCRIPT.replace("70", "1")) == scripted(SCRIPT)
 
 
-RELEASED = """import numpy as np
-from ordinalkit import POM
-SCALE = {"a": 10}
-def helper(X): return [row * SCALE["a"] + SCALE["a"] for row in X]
-class Mine(POM):
-    shift = 30
-    def project(self, X): return np.array([helper(row) for row in X]) + helper(X) + self.shift
-"""
+def test_lambdas_on_one_line_differ(scripted):
+    line = "both = lambda a, b: a + b, lambda a, b: a - b\ndef Mine(): return both[{}]\n"
+    assert scripted(line.format(0)) != scripted(line.format(1))
 
 
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the digests cover 3.11's bytecode")
-def test_a_users_class_has_the_digest_that_the_first_release_gave_it(tmp_path):
-    exec(RELEASED, script := {"__name__": "__main__"})
-    assert fingerprint(script["Mine"]()) == "c1f348cc1ead0b282f91eb48d43d78e4"
-    (tmp_path / "own.py").write_text(RELEASED)
+def test_a_script_has_one_digest_on_every_python(tmp_path):
+    (file := tmp_path / "script.py").write_text(SCRIPT)
+    exec(compile(SCRIPT, file, "exec"), namespace := {"__name__": "__main__", "SVC": object})
+    assert fingerprint(namespace["Mine"]) == "ea62fc19994b9c83fc15a701af3a7d5d"
+
+
+def test_a_module_that_was_edited_but_not_imported_again_is_not_taken_for_the_new_one(tmp_path):
+    (tmp_path / "own.py").write_text("def score(x): return 1\n")
     with modules_in(tmp_path):
-        assert fingerprint(import_module("own").Mine()) == "078b54485287f39404569c0f989a5fe5"
+        stale = (module := import_module("own")).score
+        (tmp_path / "own.py").write_text("def score(x): return 1000\n")
+        before_reload = fingerprint(stale)
+        assert fingerprint(reload(module).score) != before_reload

@@ -75,7 +75,7 @@ def test_adding_one_needs_no_fit_and_its_values_are_stored_and_reported(tmp_path
         assert (each.metrics["mean_cost"], each.metrics["too_low"]) == pytest.approx((cost, low))
         assert (row.train_mean_cost, row.too_low) == pytest.approx((train_cost, low))
     assert report(tmp_path).ranks["metric"].unique().tolist() == ["mae", "too_low", "mean_cost"]
-    assert {json.loads(path.read_text())["format"] for path in tmp_path.rglob("*.json")} == {1}
+    assert {json.loads(path.read_text())["format"] for path in tmp_path.rglob("*.json")} == {2}
 
     (tmp_path / OWN_METRICS).write_text("{")
     with pytest.raises(ValueError, match=f"{OWN_METRICS} is damaged"):

@@ -153,11 +153,11 @@ def test_a_damaged_outline_is_rewritten_and_a_newer_one_is_left_alone(tmp_path):
     with pytest.raises(ValueError, match="damaged"):
         load_results(tmp_path)
     assert resume(small(["baseline"]), tmp_path)[1] == []
-    (tmp_path / OUTLINE).write_text('{"format": 2}')
+    (tmp_path / OUTLINE).write_text('{"format": 3}')
     for attempt in (load_results, lambda out: run(small(), out=out)):
         with pytest.raises(ValueError, match="newer ordinalkit"):
             attempt(tmp_path)
-    assert (tmp_path / OUTLINE).read_text() == '{"format": 2}'
+    assert (tmp_path / OUTLINE).read_text() == '{"format": 3}'
 
 
 @pytest.mark.parametrize("name", ["results.csv", "Results/mean-results_test.csv"])

@@ -72,6 +72,10 @@ def run(
     ended = _stored_runs(plan, store)
     if on_start:
         on_start(_preview(plan, store, len(ended)))
+    if store and _outdated(plan, store):
+        if warn:
+            warnings.warn(_outdated_notice(plan, store), stacklevel=2)
+        store.keep_copy()
     _do_the_rest(plan, store, ended, jobs, scheduler, progress)
     results = _results(plan, ended)
     for notice in results.notices if warn else ():
@@ -97,7 +101,10 @@ def _plan(experiment: Experiment | str | os.PathLike[str]) -> Plan:
 
 def _preview(plan: Plan, store: Store | None, n_stored: int) -> Preview:
     keys, notices = {task.key for task in plan.tasks}, list(plan.outline.notices)
-    if store and (others := len(store.stored() - keys)):
+    outdated = _outdated(plan, store) if store else set()
+    if store and outdated:
+        notices.append(_outdated_notice(plan, store))
+    if store and (others := len(store.stored() - keys - outdated)):
         notices.append(
             f"{store.folder} also holds {others} runs of other settings: kept, but not reported."
         )
@@ -107,6 +114,19 @@ def _preview(plan: Plan, store: Store | None, n_stored: int) -> Preview:
         n_runs=len(keys),
         n_stored=n_stored,
         notices=notices,
+    )
+
+
+def _outdated(plan: Plan, store: Store) -> set[str]:
+    """Return the keys of the runs that an earlier release reported, and that this plan lacks."""
+    return store.keys_of_earlier_format() - {task.key for task in plan.tasks}
+
+
+def _outdated_notice(plan: Plan, store: Store) -> str:
+    return (
+        f"{store.folder} is from an earlier release of ordinalkit. Of its runs, "
+        f"{len(_outdated(plan, store))} can't be reused and are done again. The earlier results "
+        f"are kept, whole, in {store.copy_folder}."
     )
 
 

@@ -1,11 +1,13 @@
 """Digests of data and settings, equal in every process and on every machine."""
 
-import dis
 import hashlib
 import inspect
+import linecache
+import re
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -61,7 +63,7 @@ def _pieces(value: Any) -> Iterator[str | bytes]:
     elif isinstance(value, type | FunctionType):
         yield from _code_pieces(value)
     elif isinstance(value, CodeType):
-        yield from _pieces([value.co_code, value.co_consts, value.co_names])
+        yield from _pieces(_source_or_bytecode(value))
     elif isinstance(value, partial):
         yield from _pieces([value.func, value.args, value.keywords])
     elif hasattr(value, "get_params") and type(value).__name__ != "FrozenEstimator":
@@ -82,7 +84,7 @@ def _code_pieces(root: Any) -> Iterator[str | bytes]:
             continue
         yield item.__module__
         if package != "__main__":
-            yield _source(item.__module__)
+            yield _module_source(item.__module__)
         for part in _class_parts(item) if isinstance(item, type) else _function_parts(item):
             if not isinstance(part, type | FunctionType):
                 yield from _pieces(part)
@@ -92,7 +94,7 @@ def _code_pieces(root: Any) -> Iterator[str | bytes]:
             yield f"item {items.index(part)}"
 
 
-def _source(module: str) -> str:
+def _module_source(module: str) -> str:
     try:
         return inspect.getsource(sys.modules[module])
     except (OSError, TypeError, KeyError):
@@ -114,20 +116,52 @@ def _function_parts(item: FunctionType) -> Iterator[Any]:
     yield from (item.__code__, item.__defaults__, item.__kwdefaults__)
     yield from (cell.cell_contents for cell in item.__closure__ or ())
     if item.__module__ == "__main__":  # a script or a notebook has no module text to go by
-        used = (item.__globals__.get(name) for name in _global_names(item.__code__))
+        names = [name for name in _global_names(item.__code__) if name in item.__globals__]
+        used = (item.__globals__[name] for name in names)
         yield from (v for v in used if isinstance(v, type | FunctionType) or _is_data(v))
 
 
-def _global_names(code: CodeType) -> Iterator[str]:
-    """Yield each use of a global, in order and with repeats, as the stored keys have them.
+def _global_names(code: CodeType) -> list[str]:
+    """Return the names that a function may look up in its script."""
+    names = {name for each in _nested(code) for name in each.co_names}
+    if (source := _function_source(code)) is not None:
+        names &= set(re.findall(r"(?<![.\w])\w+", source))  # those that are no attributes
+    return sorted(names)
 
-    `inspect.getclosurevars` gives each name once, and misses those in a comprehension.
+
+def _source_or_bytecode(code: CodeType) -> Any:
+    """Return a function's text, which is alike on every Python, or failing that its bytecode."""
+    return _function_source(code) or [code.co_code, code.co_consts, code.co_names]
+
+
+def _function_source(code: CodeType) -> str | None:
+    """Return the text that compiles to this code, or None.
+
+    A function from a prompt has none, and a file may have been edited since it was imported. A
+    lambda has none of its own: it may share its line with another.
     """
-    for instruction in dis.get_instructions(code):
-        if instruction.opname == "LOAD_GLOBAL":
-            yield instruction.argval
-        elif isinstance(instruction.argval, CodeType):
-            yield from _global_names(instruction.argval)
+    if code.co_name.startswith("<"):
+        return None
+    linecache.checkcache(code.co_filename)
+    text = "".join(linecache.getlines(code.co_filename))
+    return inspect.getsource(code) if code in _compiled(text) else None
+
+
+@lru_cache(maxsize=64)
+def _compiled(text: str) -> list[CodeType]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the import has given them
+            return list(_nested(compile(text, "", "exec", dont_inherit=True)))
+    except (SyntaxError, ValueError):
+        return []
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    """Yield some code, and that of the functions and classes within it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
 
 
 def _is_data(value: Any) -> bool:

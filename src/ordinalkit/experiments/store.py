@@ -7,11 +7,13 @@ outline says which of them are reported, so nothing stale is.
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
@@ -24,7 +26,8 @@ from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.results import Outline, Results
 from ordinalkit.metrics import scorer_names
 
-FORMAT = 1
+#: Format 2 has the layout of format 1, and other keys for its runs.
+FORMAT = 2
 OUTLINE = "ordinalkit-results.json"
 #: The values of the user's own metrics, which may change while the runs stay.
 OWN_METRICS = "ordinalkit-metrics.json"
@@ -94,6 +97,38 @@ class Store:
     def stored(self) -> set[str]:
         """Return the key of every run in the folder."""
         return {path.stem for path in self.folder.glob(f"runs/{'[0-9a-f]' * 32}.json")}
+
+    def keys_of_earlier_format(self) -> set[str]:
+        """Return the stored runs that the outline reports, if it has an earlier format."""
+        outline = _read(self.folder / OUTLINE)
+        if outline is None or json.loads((self.folder / OUTLINE).read_bytes())["format"] == FORMAT:
+            return set()
+        return {key for *_, key in outline["runs"]} & self.stored()
+
+    @property
+    def copy_folder(self) -> Path:
+        """Where `keep_copy` puts the present results."""
+        digest = hashlib.sha256((self.folder / OUTLINE).read_bytes()).hexdigest()
+        return self.folder / f"earlier-{digest[:8]}"
+
+    def keep_copy(self) -> None:
+        """Copy the results of an earlier format to a result folder of their own, atomically.
+
+        No experiment can name their keys again, so new tables would put them out of reach.
+        """
+        with self._lock():
+            keys = self.keys_of_earlier_format()
+            if not keys or self.copy_folder.exists():  # another process has been here
+                return
+            files = [self.folder / name for name in (OUTLINE, OWN_METRICS, "results.csv")]
+            files += [*self.folder.glob("report/**/*"), *self.folder.glob("Results/**/*")]
+            with TemporaryDirectory(dir=self.folder, prefix=".") as hidden:
+                draft = Path(hidden, "copy")
+                for file in filter(Path.is_file, [*files, *map(self._path, keys)]):
+                    target = draft / file.relative_to(self.folder)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(file, target)
+                draft.rename(self.copy_folder)
 
     def read(self, key: str) -> Run | None:
         """Return a run, or None if it is absent or damaged."""
