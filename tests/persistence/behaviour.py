@@ -18,6 +18,8 @@ import ordinalkit as ok
 METHODS = ("predict", "project", "predict_proba", "predict_cumulative", "predict_interval")
 FIGURES = ("n_rows", "n_parameters", "log_likelihood", "aic", "null_p_value")
 COLUMNS = ["estimate", "std_error", "p_value", "lower", "upper"]
+#: Models whose way of fitting has changed on purpose. A refit works, but is another model.
+FITTED_DIFFERENTLY = ("auto",)
 
 
 def plain(value):
@@ -83,7 +85,11 @@ def check(folder, name):
     # A later parameter is not in the record. The refit shows whether it has the right value.
     kept = {key: value for key, value in found["parameters"].items() if key in stored["parameters"]}
     assert kept == stored["parameters"], "parameters"
-    for stage, tolerance in ("loaded", 1e-6), ("refitted", 2e-3):  # the solvers' own tolerance
+    tolerances = {"loaded": 1e-6, "refitted": 2e-3}  # the solvers' own tolerance
+    if name in FITTED_DIFFERENTLY:
+        assert found["refitted"].keys() >= stored["refitted"].keys()
+        del tolerances["refitted"]
+    for stage, tolerance in tolerances.items():
         for what, expected in stored[stage].items():
             assert what in found[stage], f"{stage} {what}"
             if np.asarray(expected).dtype.kind == "U":

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from ordinalkit import __version__
 from ordinalkit.core.homes import LASTING_MODULE
 from ordinalkit.core.messages import listing
 from ordinalkit.core.output.files import atomic_path
+from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.persistence.migrations import migrate
 from ordinalkit.persistence.migrations.stored import StoredFile
 from ordinalkit.persistence.plain import plain_copy, restored
@@ -49,6 +51,11 @@ def save(model: Any, path: str | os.PathLike[str], *, trusted: Iterable[Any] = (
     ------
     ValueError
         If the model holds something that `load` would not trust or could not rebuild.
+
+    Warns
+    -----
+    UserWarning
+        If the file holds training rows, as that of a kernel model does.
     """
     write_model_file(model, path, trusted=trusted)
 
@@ -109,6 +116,13 @@ def write_model_file(
         archive.writestr(_HEADER, json.dumps(header, indent=2))
     with atomic_path(path) as draft:
         draft.write_bytes(content.getbuffer())
+    if keeps_rows(model):
+        warnings.warn(
+            "This model's file holds training rows, as the support vectors of a kernel or as "
+            "nearest neighbours. Share it as you would share the data. A new fit of auto, with its "
+            "default members, holds none.",
+            stacklevel=3,
+        )
 
 
 def read_model_file(

@@ -143,7 +143,9 @@ def test_groups_stop_members_from_scoring_by_recognising_a_respondent(cv):
     X, y = rng.normal(size=(60, 4))[person], rng.integers(0, 3, 60)[person]
     auto = ok.AutoOrdinal(members=["extra-trees", "gaussian-process"], cv=cv)
     assert auto.fit(X, y, groups=person.astype(str)).leaderboard_["rps"].min() > 0.38
-    assert auto.set_params(cv=3).fit(X, y).leaderboard_["rps"].max() < 0.1
+    ungrouped = auto.set_params(cv=3).fit(X, y).leaderboard_["rps"]
+    assert ungrouped["extra-trees"] < 0.1
+    assert ungrouped["gaussian-process"] < 0.38 / 1.5  # made-up points recall a row only in part
 
 
 def test_whole_survey_weights_are_no_copies_to_be_tested_on():
@@ -190,11 +192,11 @@ def test_bands_and_an_array_of_mixed_values_are_taken_and_saved(tmp_path):
         assert ok.load(tmp_path / "a.skops").score(X, RATING) > 0.7
 
 
-def test_a_large_table_gets_one_hold_out_and_landmarks(monkeypatch):
+def test_a_large_table_gets_one_hold_out_and_a_sample(monkeypatch):
     monkeypatch.setattr("ordinalkit.data.splits._MOST_FOLDED_ROWS", 500)
     monkeypatch.setattr(kernel_members, "_FEW_ROWS", 100)
-    monkeypatch.setattr(kernel_members, "_EXACT_ROWS", 100)
-    monkeypatch.setattr(kernel_members, "_LANDMARKS", 50)
+    monkeypatch.setattr(kernel_members, "_MOST_PROCESS_ROWS", 1000)
+    monkeypatch.setattr(kernel_members, "_MOST_POINTS", 200)
     X, y = graded(2600)
     auto = ok.AutoOrdinal().fit(X[:1600], y[:1600])
     assert "svorim" not in auto.weights_

@@ -6,6 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
 from ordinalkit.solvers.kernel import process
+from ordinalkit.solvers.kernel.made_up import made_up_points
 
 rng = np.random.default_rng(0)
 Z, targets, weights = rng.normal(size=(40, 3)), rng.normal(size=(40, 2)), rng.uniform(0.5, 2, 40)
@@ -15,6 +16,10 @@ PEERS = {"matern": Matern(np.sqrt(3), nu=1.5), "laplace": Matern(1, nu=0.5)}
 each_kernel = pytest.mark.parametrize("kernel", PEERS)
 
 
+def regression(kernel, points):
+    return process.Regression(kernel, Z, targets, weights, 0.3, process.basis_on(kernel, points))
+
+
 def by_scikit_learn(kernel, train, test):
     model = GaussianProcessRegressor(PEERS[kernel], alpha=0.3 / weights[train], optimizer=None)
     return model.fit(Z[train], targets[train]).predict(Z[test]).reshape(-1, 2)
@@ -22,8 +27,8 @@ def by_scikit_learn(kernel, train, test):
 
 @each_kernel
 @pytest.mark.parametrize("singly", [True, False])
-def test_fits_and_held_out_rows_match_scikit_learn(kernel, singly):
-    fit = process.Regression(kernel, Z, targets, weights, 0.3, FOLDS).exact(singly=singly)
+def test_with_the_rows_as_points_it_matches_scikit_learn(kernel, singly):
+    fit = regression(kernel, Z).fit(ROWS, FOLDS, singly=singly)
     fitted = process.KERNELS[kernel](process.squared_distances(Z, fit.points)) @ fit.coef
     assert_allclose(fitted, by_scikit_learn(kernel, ROWS, ROWS), atol=1e-6)
     alone = [(np.delete(ROWS, row), [row]) for _, test in FOLDS for row in test]
@@ -31,11 +36,41 @@ def test_fits_and_held_out_rows_match_scikit_learn(kernel, singly):
     assert_allclose(fit.held_out, np.vstack(expected), atol=1e-6)
 
 
-def test_every_row_as_a_landmark_gives_the_exact_fit():
-    problem = process.Regression("matern", Z, targets, weights, 0.3, FOLDS)
-    exact, approximate = problem.exact(singly=False), problem.approximate(ROWS, 40)
-    assert_allclose(approximate.coef, exact.coef, atol=1e-4)
-    assert_allclose(approximate.held_out, exact.held_out, atol=1e-5)
+@pytest.mark.parametrize("singly", [True, False])
+def test_on_other_points_it_matches_the_formula_with_whole_matrices(singly):
+    points, fitted = made_up_points(Z, 15, 0), ROWS[:35]
+    K = PEERS["matern"]
+    low_rank = K(Z, points) @ np.linalg.solve(K(points), K(points, Z))
+    covariance = low_rank + np.diag(1 - low_rank.diagonal() + 0.3 / weights)
+
+    def predicted(train, test):
+        train = np.intersect1d(train, fitted)
+        solved = np.linalg.solve(covariance[np.ix_(train, train)], targets[train])
+        return low_rank[np.ix_(test, train)] @ solved
+
+    fit = regression("matern", points).fit(fitted, FOLDS, singly=singly)
+    assert_allclose(K(Z, fit.points) @ fit.coef, predicted(ROWS, ROWS), atol=1e-6)
+    alone = [(np.delete(ROWS, row), [row]) for _, test in FOLDS for row in test]
+    expected = [predicted(*split) for split in (alone if singly else FOLDS)]
+    assert_allclose(fit.held_out, np.vstack(expected), atol=1e-6)
+
+
+def test_the_points_of_a_wide_table_do_not_tell_its_rows_by_their_span():
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(10, 40))
+    assert np.linalg.matrix_rank(made_up_points(wide, 200, 0)) == 40
+
+
+def test_the_seed_alone_does_not_give_the_draws_but_units_do_not_change_them():
+    other = Z.copy()
+    other[[0, 1], 0] = other[[1, 0], 0]  # the other columns are as they were
+    points = made_up_points(Z, 200, 0)
+    assert abs(np.corrcoef(points[:, 1], made_up_points(other, 200, 0)[:, 1])[0, 1]) < 0.25
+    assert_allclose(made_up_points(3 * Z + 1, 200, 0), 3 * points + 1, atol=1e-12)
+
+
+def test_redundant_points_are_left_out():
+    assert len(process.basis_on("rbf", np.tile(Z, (2, 1))).points) == len(Z)
 
 
 @each_kernel

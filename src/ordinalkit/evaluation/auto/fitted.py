@@ -8,11 +8,14 @@ from sklearn.base import BaseEstimator
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.evaluation.auto.features import Scaling
 from ordinalkit.evaluation.auto.pooling import Link, linked
-from ordinalkit.solvers.kernel.process import kernel_blocks
+from ordinalkit.solvers.kernel.process import expanded
 
 
 class Expansion(BaseEstimator):
-    """offset + Σ_i coef_i K(points_i, relevance × scaled x), for each column of `coef`."""
+    """offset + Σ_i coef_i K(points_i, relevance × scaled x), for each column of `coef`.
+
+    `points_are_rows` says that they are training rows rather than made up, so that saving warns.
+    """
 
     def __init__(
         self,
@@ -22,6 +25,7 @@ class Expansion(BaseEstimator):
         points: Floats,
         coef: Floats,
         offset: float = 0.0,
+        points_are_rows: bool = False,
     ) -> None:
         self.scaling = scaling
         self.relevance = relevance
@@ -29,10 +33,11 @@ class Expansion(BaseEstimator):
         self.points = points
         self.coef = coef
         self.offset = offset
+        self.points_are_rows = points_are_rows
 
     def __call__(self, X: Floats) -> Floats:
-        blocks = kernel_blocks(self.kernel, self.scaling.transform(X) * self.relevance, self.points)
-        return np.vstack([block @ self.coef for _, block in blocks]) + self.offset
+        Z = self.scaling.transform(X) * self.relevance
+        return expanded(self.kernel, Z, self.points, self.coef) + self.offset
 
 
 class Member(BaseEstimator):

@@ -1,4 +1,7 @@
-"""The members with a kernel: a Gaussian process, and SVORIM."""
+"""The members with a kernel: a Gaussian process, and SVORIM.
+
+Both are expansions on made-up points, and are judged as such on the held-out rows.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -13,8 +16,8 @@ from ordinalkit.evaluation.searching.walk import walk
 from ordinalkit.models.kernel.svm import SVORIM
 from ordinalkit.models.repeated_fits import RepeatedFits
 from ordinalkit.models.training import Memo
-from ordinalkit.solvers.kernel.process import Regression, tune
-from ordinalkit.solvers.rows import distinct_rows
+from ordinalkit.solvers.kernel.made_up import made_up_points
+from ordinalkit.solvers.kernel.process import Regression, basis_on, expanded, tune
 
 _SVM_CELLS = [
     {"C": C, "gamma": gamma}
@@ -22,7 +25,11 @@ _SVM_CELLS = [
     for C in (0.1, 1.0, 10.0, 100.0, 1000.0)
 ]
 SVM_ROWS, _BEST_CELLS, _KEPT_KERNELS = 1500, 3, 3
-_FEW_ROWS, _EXACT_ROWS, _APPROXIMATED_ROWS, _LANDMARKS = 1000, 5000, 100_000, 1000
+_FEW_ROWS, _MOST_PROCESS_ROWS = 1000, 100_000
+_POINTS_PER_ROW, _FEWEST_POINTS, _MOST_POINTS = 1.5, 200, 800
+
+#: The slope of its link, and its model for each fold.
+_Cell = tuple[float, list[Any]]
 
 
 def gaussian_process(validation: CrossValidation) -> FittedMember:
@@ -49,12 +56,10 @@ def _process(
     targets -= np.average(targets, axis=0, weights=cases.weights)
     relevance, noise = tune(kernel, Z, targets.sum(axis=1), cases.weights, rng)
     Z *= relevance
-    problem = Regression(kernel, Z, targets, cases.weights, noise, validation.splits)
-    if len(Z) ** 3 <= validation.affordable(_EXACT_ROWS**3, 2e10, _FEW_ROWS**3):
-        fit = problem.exact(singly=validation.independent_rows)
-    else:
-        rows = rng.permutation(len(Z))[: validation.affordable(_APPROXIMATED_ROWS, 5000, 5000)]
-        fit = problem.approximate(rows, validation.affordable(_LANDMARKS, 300, 200))
+    basis = basis_on(kernel, _points(validation, Z))
+    rows = rng.permutation(len(Z))[: validation.affordable(_MOST_PROCESS_ROWS, 5000, 5000)]
+    problem = Regression(kernel, Z, targets, cases.weights, noise, basis)
+    fit = problem.fit(rows, validation.splits, singly=validation.independent_rows)
     return Expansion(scaling, unit * relevance, kernel, fit.points, fit.coef), fit.held_out, noise
 
 
@@ -73,17 +78,30 @@ def svorim(validation: CrossValidation) -> FittedMember:
             trial = validation.linked_member([], outputs, _SVM_CELLS[number])
             means[number] = -validation.error(trial.held_out)
             assert trial.member.link is not None
-            trials[number] = trial.member.link["slopes"][0], fits, outputs
+            trials[number] = trial.member.link["slopes"][0], [model for model, _ in fits]
             if validation.stop():
                 break
         if validation.stop():
             break
     best = sorted(trials, key=lambda number: -means[number])[:_BEST_CELLS]
-    models, outputs = [], np.zeros((len(validation.held_out), 1))
-    for slope, fits, held_out in map(trials.__getitem__, best):
-        outputs += slope * held_out / len(best)
-        models.append(_merged([model for model, _ in fits], slope, scaling, relevance))
-    return validation.linked_member(models, outputs, _SVM_CELLS[best[0]])
+    points = _points(validation, scaling.transform(cases.X) * relevance)
+    by_gamma: dict[float, list[_Cell]] = {}
+    for number in best:
+        by_gamma.setdefault(_SVM_CELLS[number]["gamma"], []).append(trials[number])
+    expansions, outputs = [], []
+    for gamma, cells in by_gamma.items():
+        root = np.sqrt(gamma)
+        kept, coef, offsets = _on_points(cells, points, root)
+        held_out = [
+            offsets[place] + expanded("rbf", root * fold.X_test, kept, coef[:, [place]])
+            for place, fold in enumerate(folds)
+        ]
+        outputs.append(np.vstack(held_out))
+        mean_coef = coef.mean(axis=1, keepdims=True)
+        expansions.append(
+            Expansion(scaling, root * relevance, "rbf", kept, mean_coef, float(offsets.mean()))
+        )
+    return validation.linked_member(expansions, np.mean(outputs, axis=0), _SVM_CELLS[best[0]])
 
 
 class _SvmFold:
@@ -99,6 +117,7 @@ class _SvmFold:
     ) -> None:
         rows = validation.rows.take(train)
         X, X_test = (scaling.transform(X) * relevance for X in (rows.X, validation.rows.X[test]))
+        self.X_test = X_test
         self._fits = RepeatedFits(SVORIM(tol=0.01), replace(rows, X=X), X_test)
         self._paths: dict[float, Memo] = {}
 
@@ -110,14 +129,26 @@ class _SvmFold:
         return model, np.median(model.thresholds_) - self._fits.projection(model, path)
 
 
-def _merged(models: list[Any], slope: float, scaling: Scaling, relevance: Floats) -> Expansion:
-    """Return `slope` times the mean output of one cell's models, as one expansion."""
-    points = np.vstack([model.support_vectors_ for model in models])
-    first, place = distinct_rows(points) if len(points) else (np.arange(0), np.arange(0))
-    sums = np.bincount(place, np.concatenate([model.dual_coef_ for model in models]))
-    root, offset = np.sqrt(models[0].gamma), np.mean([np.median(m.thresholds_) for m in models])
-    coef = np.multiply(-slope / len(models), sums[:, None], dtype=np.float64)
-    return Expansion(scaling, root * relevance, "rbf", root * points[first], coef, slope * offset)
+def _on_points(cells: list[_Cell], points: Floats, root: float) -> tuple[Floats, Floats, Floats]:
+    """Write the summed outputs of some cells, whose γ is `root`², as an expansion for each fold.
+
+    Returns the points that it needs, times `root`, and each fold's coefficients and offset.
+    """
+    basis = basis_on("rbf", root * points)
+    projections = [
+        [slope * model.project(basis.points / root) for model in models] for slope, models in cells
+    ]
+    offsets = [
+        [slope * np.median(model.thresholds_) for model in models] for slope, models in cells
+    ]
+    coef = basis.interpolating(-np.sum(projections, axis=0).T)
+    return basis.points, coef, np.sum(offsets, axis=0)
+
+
+def _points(validation: CrossValidation, Z: Floats) -> Floats:
+    most = validation.affordable(_MOST_POINTS, 300, _FEWEST_POINTS)
+    n_points = int(np.clip(_POINTS_PER_ROW * len(Z), _FEWEST_POINTS, most))
+    return made_up_points(Z, n_points, validation.seed)
 
 
 def _unit(X: Floats) -> float:

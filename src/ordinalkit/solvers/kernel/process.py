@@ -4,19 +4,27 @@ The kernel is Matérn's of order 3/2, (1 + r) exp(−r), or Laplace's, exp(−r)
 between two rows whose features are multiplied by their relevance. A row of weight w has the noise
 variance `noise` / w.
 
-Rasmussen and Williams (2006), "Gaussian processes for machine learning", chapters 5 and 8.
+Rasmussen and Williams (2006), "Gaussian processes for machine learning", chapters 5 and 8;
+Snelson and Ghahramani (2006), "Sparse Gaussian processes using pseudo-inputs".
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, get_lapack_funcs
+from scipy.linalg import (
+    LinAlgError,
+    cho_factor,
+    cho_solve,
+    cholesky,
+    get_lapack_funcs,
+    solve_triangular,
+)
 from scipy.optimize import minimize
 
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.solvers.kernel.made_up import Basis, lower_times
 
 _TUNING_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 5000, 250, 12
 _BLOCK_VALUES = 250_000
@@ -24,8 +32,6 @@ _STEPS = 15
 # Normal priors on the logarithms of the common squared relevance and of the noise. Each feature's
 # departure from the common value has the standard normal prior.
 _PRIOR_MEAN, _PRIOR_SPREAD = np.array([-1.0, -2.5]), 2.5
-# Single precision halves the time, and needs some noise. Ctrl-C waits for a factorisation to end.
-_SINGLE_PRECISION_ROWS, _MOST_DOUBLE_ROWS, _SINGLE_PRECISION_NOISE = 1000, 3000, 0.01
 
 
 class Process(NamedTuple):
@@ -77,6 +83,16 @@ def kernel_blocks(
     for start in range(0, len(A), step):
         rows = slice(start, start + step)
         yield rows, KERNELS[kernel](squared_distances(A[rows], B))
+
+
+def expanded(kernel: str, Z: Floats, points: Floats, coef: Floats) -> Floats:
+    """Return K(Z, points) @ coef, without holding the kernel matrix."""
+    return np.vstack([block @ coef for _, block in kernel_blocks(kernel, Z, points)])
+
+
+def basis_on(kernel: str, points: Floats) -> Basis:
+    """Return the basis of one of the `KERNELS` on some points."""
+    return Basis.on(points, lambda A, B: KERNELS[kernel](squared_distances(A, B)))
 
 
 def tune(
@@ -149,69 +165,74 @@ def _negative_log_posterior(
 
 @dataclass(frozen=True)
 class Regression:
-    """Rows with centred `targets`, and the splits whose held-out rows are to be predicted."""
+    """Rows with centred `targets`, to be fitted by an expansion on a basis of made-up points.
+
+    The part of a row's prior variance that the basis can't express counts as noise of that row:
+    the fully independent training conditional. With the rows as the points, it is the exact fit.
+    """
 
     kernel: str
     Z: Floats
     targets: Floats
     weights: Floats
     noise: float
-    splits: Sequence[tuple[Ints, Ints]]
+    basis: Basis
 
-    def exact(self, *, singly: bool) -> Process:
-        """Fit every row. With `singly`, each held-out row is predicted from all of the others."""
-        variances = _variances(self.noise, self.weights)
-        if len(self.Z) > _MOST_DOUBLE_ROWS:
-            variances = np.maximum(variances, _SINGLE_PRECISION_NOISE)
-        if len(self.Z) > _SINGLE_PRECISION_ROWS and variances.min() >= _SINGLE_PRECISION_NOISE:
-            with suppress(LinAlgError):
-                return self._exact(variances, singly, np.float32)
-        return self._exact(variances, singly, np.float64)
+    def fit(self, rows: Ints, splits: Sequence[tuple[Ints, Ints]], *, singly: bool) -> Process:
+        """Fit some `rows`, and predict each split's test rows from its training rows among them.
 
-    def _exact(self, variances: Floats, singly: bool, dtype: type) -> Process:
-        Z: Array = self.Z.astype(dtype)
-        targets: Array = self.targets.astype(dtype)
-        held_out = []
-        matrix: Array = np.empty((len(Z), len(Z)), dtype=dtype)
-        for rows, block in kernel_blocks(self.kernel, Z, Z):
-            matrix[rows] = block
-        for train, test in [] if singly else self.splits:
-            factor = _factor(matrix[np.ix_(train, train)], variances[train])
-            coef = cho_solve((factor, True), targets[train], check_finite=False)
-            held_out.append(matrix[np.ix_(test, train)] @ coef)
-        factor = _factor(matrix, variances)
-        coef = cho_solve((factor, True), targets, check_finite=False)
+        With `singly`, each test row is predicted from all of the other `rows`.
+        """
+        variances = np.full(len(self.Z), np.inf)  # a row that is not fitted tells nothing
+        gram, right = self._sums(rows, variances)
+        precision = gram + np.eye(len(gram))
+        factor = cholesky(precision, lower=True, check_finite=False)
+        solution = cho_solve((factor, True), right, check_finite=False)
+        coef = self.basis.coefficients(solution)
         if singly:
-            inverse = get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
-            left_out = targets - coef / np.einsum("ij,ij->j", inverse, inverse)[:, None]
-            held_out = [left_out[test] for _, test in self.splits]
-        return Process(self.Z, coef.astype(np.float64), np.vstack(held_out, dtype=np.float64))
-
-    def approximate(self, rows: Ints, n_landmarks: int) -> Process:
-        """Fit some `rows`, with an expansion on the first few of them."""
-        points = self.Z[rows[:n_landmarks]]
-        gram, right = self._sums(rows, points)
-        penalty = self.noise * KERNELS[self.kernel](squared_distances(points, points))
-        gram += penalty + (1e-13 * gram.trace() + 1e-9) * np.eye(len(points))
-        held_out = []
-        for train, test in self.splits:
+            tested = np.concatenate([test for _, test in splits])
+            held_out = self._left_out(tested, coef, factor, variances)
+            return Process(self.basis.points, coef, held_out)
+        predictions = []
+        for train, test in splits:
             # A split's normal equations are the whole's, less those of the rows that it lacks.
-            gram_left, right_left = self._sums(np.setdiff1d(rows, train), points)
-            coef = cho_solve(cho_factor(gram - gram_left), right - right_left)
-            blocks = kernel_blocks(self.kernel, self.Z[test], points)
-            held_out += [block @ coef for _, block in blocks]
-        return Process(points, cho_solve(cho_factor(gram), right), np.vstack(held_out))
+            gram_left, right_left = self._sums(np.setdiff1d(rows, train), variances)
+            solution = cho_solve(cho_factor(precision - gram_left), right - right_left)
+            split_coef = self.basis.coefficients(solution)
+            predictions.append(expanded(self.kernel, self.Z[test], self.basis.points, split_coef))
+        return Process(self.basis.points, coef, np.vstack(predictions))
 
-    def _sums(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
-        gram = np.zeros((len(points), len(points)))
-        right = np.zeros((len(points), self.targets.shape[1]))
-        roots = np.sqrt(self.weights[rows])[:, None]
-        scaled = self.targets[rows] * roots
+    def _blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Yield some of the `rows` at a time, with K(those, points)."""
+        points = self.basis.points
         for part, block in kernel_blocks(self.kernel, self.Z[rows], points, 2 * len(points)):
-            block *= roots[part]
-            gram += block.T @ block
-            right += block.T @ scaled[part]
+            yield rows[part], block
+
+    def _sums(self, rows: Ints, variances: Floats) -> tuple[Floats, Floats]:
+        """Return the rows' share of the normal equations, and fill in their `variances`."""
+        size = len(self.basis.points)
+        gram, right = np.zeros((size, size)), np.zeros((size, self.targets.shape[1]))
+        for some, block in self._blocks(rows):
+            features = self.basis.features(block)
+            unexplained = np.maximum(1 - np.einsum("ij,ij->i", features, features), 0)
+            variances[some] = _variances(self.noise, self.weights[some]) + unexplained
+            deviations = np.sqrt(variances[some])[:, None]
+            features /= deviations
+            gram += features.T @ features
+            right += features.T @ (self.targets[some] / deviations)
         return gram, right
+
+    def _left_out(self, rows: Ints, coef: Floats, factor: Floats, variances: Floats) -> Floats:
+        """Return leave-one-out predictions: a row's residual grows by 1 / (1 − its leverage)."""
+        whitening = solve_triangular(factor, self.basis.whitening, lower=True, check_finite=False)
+        predictions = []
+        for some, block in self._blocks(rows):
+            whitened = lower_times(whitening, block.T)
+            leverages = np.einsum("ij,ij->j", whitened, whitened) / variances[some]
+            residuals = self.targets[some] - block @ coef
+            remaining = np.maximum(1 - leverages, np.finfo(float).eps)
+            predictions.append(self.targets[some] - residuals / remaining[:, None])
+        return np.vstack(predictions)
 
 
 def _variances(noise: float, weights: Floats) -> Floats:

@@ -154,6 +154,7 @@ def compare(
         notes=notes,
         call=call,
         n_jobs=n_jobs,
+        default_models=not models,
     )
 
 

@@ -18,6 +18,7 @@ from ordinalkit.metrics import scorer
 from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, Probabilities, describe_parameters
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
+from ordinalkit.workflows.compare.shareable import substitute, without_rows
 from ordinalkit.workflows.compare.standings import leaderboard
 from ordinalkit.workflows.held_out import interval_rule
 from ordinalkit.workflows.inputs import Notes, describe_training
@@ -58,6 +59,7 @@ class Comparison:
         notes: Notes,
         call: list[Argument],
         n_jobs: int | None,
+        default_models: bool,
     ) -> None:
         dataset = contest.dataset
         self._contest, self._dataset, self._problem = contest, dataset, problem
@@ -65,6 +67,7 @@ class Comparison:
         self._splits = f"{dataset.n_splits} {unit}{'s' * (dataset.n_splits != 1)}"
         self._call, self._n_jobs = call, n_jobs
         self._runs, self._tuning = runs, tuning
+        self._searches: dict[str, Any] = {}
         self.n_runs = sum(map(len, runs.values()))
         self.n_failed = sum(run.error is not None for own in runs.values() for run in own)
         self._held_out = {
@@ -80,17 +83,39 @@ class Comparison:
         self.leaderboard, self.notes = self._board.frame(), notes
         self.best_name = self._board.winner.model if self._board.winner else None
         self.tied = [standing.model for standing in self._board.tied()]
+        self._substitute = None
+        if default_models and self.best_name is not None:
+            finished = (name for name in self.leaderboard.model if name in self._held_out)
+            ranked = {name: runs[name] for name in finished if name != self._board.baseline}
+            self._substitute = substitute(contest, ranked, self._scorer, tuning.seed)
+        if self._substitute is not None:
+            notes.add(self._substitute.note, warn=False)
 
-    @property
+    @cached_property
     def best_model(self) -> Any:
         """The best model, tuned and fitted on all rows when it is first asked for.
 
         It is a Pipeline of the steps "prepare" and "model", which takes the table's columns that
-        its ``feature_names_in_`` lists.
+        its ``feature_names_in_`` lists. Unless `models` was given, it holds no training row: a
+        kernel model gets made-up points in place of its support vectors, or gives way to the best
+        other model if that then predicts better. A note says which.
         """
         if self.best_name is None:
             raise ValueError("No model finished every run, so there is no best. See the notes.")
-        return self._search.best_estimator_
+        fitted = self._search(self._saved_name).best_estimator_
+        if self._substitute is not None and self._substitute.name == self.best_name:
+            return without_rows(fitted, self._dataset.rows, self._tuning.seed)
+        return fitted
+
+    @property
+    def _saved_name(self) -> str:
+        return str(self.best_name) if self._substitute is None else self._substitute.name
+
+    def _saved_held_out(self) -> HeldOut:
+        """Return the held-out predictions of the kind of model that `best_model` is."""
+        if self._substitute is None:
+            return self._held_out[self._saved_name]
+        return HeldOut.joined(map(_held_out, self._dataset.splits, self._substitute.runs))
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -139,18 +164,17 @@ class Comparison:
         table = aligned(header, rows, "<" + ">" * (len(header) - 2))
         return "\n".join([self._headline, means, "", *table, "", *board.verdict()])
 
-    @cached_property
-    def _search(self) -> Any:
-        return self._refit(str(self.best_name))
-
     def describe_best(self) -> str:
         """Return the name and the settings of `best_model`."""
-        chosen = describe_parameters(self._search.best_params_)
-        return f"{self.best_name}{f' with {chosen}' * bool(chosen)}, refitted on all rows"
+        chosen = describe_parameters(self._search(self._saved_name).best_params_)
+        return f"{self._saved_name}{f' with {chosen}' * bool(chosen)}, refitted on all rows"
 
-    def _refit(self, name: str) -> Any:
-        recipe = self._contest.recipes[name]
-        return fit_all(recipe, self._dataset.rows, self._n_jobs)
+    def _search(self, name: str) -> Any:
+        """Return a model's search on all rows, which is fitted when it is first asked for."""
+        if name not in self._searches:
+            recipe = self._contest.recipes[name]
+            self._searches[name] = fit_all(recipe, self._dataset.rows, self._n_jobs)
+        return self._searches[name]
 
     def save(self, folder: str | os.PathLike[str], *, on_command_line: bool = False) -> list[Path]:
         """Write leaderboard.csv, model.skops and report.html: all of them, or none.
@@ -186,7 +210,7 @@ class Comparison:
                     else {}
                 )
                 if not hasattr(self.best_model[-1], "predict_interval"):
-                    training["intervals"] = interval_rule(self._held_out[self.best_name])
+                    training["intervals"] = interval_rule(self._saved_held_out())
                 write_model_file(self.best_model, drafts[1], table=training)
             write_text(drafts[-1], page)
         return [folder / name for name in names]
@@ -200,7 +224,7 @@ class Comparison:
         columns, seed = self._problem.X.columns, self._tuning.seed
         by_split = importances(fold_models, self._dataset.splits, self._scorer, columns, seed)
         return evidence_for(
-            self._problem, self._search, self._held_out[name], by_split, self._probabilities()
+            self._problem, self._search(name), self._held_out[name], by_split, self._probabilities()
         )
 
     def _probabilities(self) -> Probabilities | None:
@@ -208,7 +232,7 @@ class Comparison:
         for name in self.leaderboard.model:
             rows = self._held_out.get(name)
             if rows and rows.probabilities is not None and name != self._board.baseline:
-                search = self._search if name == self.best_name else self._refit(name)
+                search = self._search(name)
                 levels = rows.scale.levels.tolist()
                 return Probabilities(
                     name, search.best_estimator_, levels, rows.true, rows.probabilities
