@@ -1,0 +1,1 @@
+"""How a survey drew its rows, and the one variance that serves every estimate under it."""

@@ -1,0 +1,172 @@
+"""The columns that say how the rows were drawn, as the user names them."""
+
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.data.reading.table import Table
+from ordinalkit.inference.designs.replicates import ReplicateColumns
+
+
+class Roles(NamedTuple):
+    """The design's columns, each as a named Series.
+
+    Attributes
+    ----------
+    weights : Series, optional
+        Counts of rows.
+    cluster : Series, optional
+        The units of the first stage. `inner_clusters` has those of the later ones.
+    population_size : tuple of Series
+        For each stage from the first, how many units there were to draw from.
+    """
+
+    weights: pd.Series | None = None
+    sampling_weights: pd.Series | None = None
+    strata: pd.Series | None = None
+    cluster: pd.Series | None = None
+    inner_clusters: tuple[pd.Series, ...] = ()
+    population_size: tuple[pd.Series, ...] = ()
+    replicates: ReplicateColumns | None = None
+
+    @property
+    def clusters(self) -> tuple[pd.Series, ...]:
+        """The units of each stage."""
+        return () if self.cluster is None else (self.cluster, *self.inner_clusters)
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The first column of each argument that was given."""
+        return {role: str(given[0].name) for role, given in self._by_argument().items() if given}
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that has a role."""
+        return [str(each.name) for given in self._by_argument().values() for each in given]
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether there is more to the design than counts and one column of clusters."""
+        return bool(self.inner_clusters or self.names.keys() - {"weights", "cluster"})
+
+    def _by_argument(self) -> dict[str, tuple[pd.Series, ...]]:
+        single = zip(self._fields[:3], self[:3], strict=True)
+        return {role: () if each is None else (each,) for role, each in single} | {  # type: ignore[return-value]
+            "cluster": self.clusters,
+            "population_size": self.population_size,
+            "replicate_weights": self.replicates.columns if self.replicates else (),
+        }
+
+
+def read_roles(
+    table: Table,
+    is_file: bool,
+    *,
+    weights: Any = None,
+    sampling_weights: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    population_size: Any = None,
+    replicate_weights: Any = None,
+    replicate_type: Any = None,
+    replicate_scale: Any = None,
+) -> Roles:
+    """Read the columns that the design's arguments name."""
+
+    def numbers(name: str, what: str = "Weights") -> pd.Series:
+        return pd.Series(table.numbers(name, f"{what} must be numbers."), name=name, copy=False)
+
+    def categories(name: str) -> pd.Series:
+        return pd.Series(table.categories(name), name=name, copy=False)
+
+    def units(name: str) -> pd.Series:
+        # Numbers are far quicker, for many clusters, than spelling each.
+        return numbers(name) if not is_file and _holds_numbers(table, name) else categories(name)
+
+    clusters = [units(name) for name in _find_all(table, "cluster", cluster)]
+    populations = _find_all(table, "population_size", population_size)
+    roles = Roles(
+        None if weights is None else numbers(_find(table, "weights", weights)),
+        None
+        if sampling_weights is None
+        else numbers(_find(table, "sampling_weights", sampling_weights)),
+        None if strata is None else categories(_find(table, "strata", strata)),
+        clusters[0] if clusters else None,
+        tuple(clusters[1:]),
+        tuple(numbers(name, "Population sizes") for name in populations),
+    )
+    if len(populations) > len(clusters) + 1:
+        raise ValueError(
+            argument("population_size") + f" names {len(populations)} columns, but there are only "
+            f"{len(clusters) + 1} stages, with that of the rows. Name each stage's units in "
+            + argument("cluster")
+            + "."
+        )
+    if replicate_weights is None:
+        for role, given in ("replicate_type", replicate_type), ("replicate_scale", replicate_scale):
+            if given is not None:
+                raise ValueError(argument(role) + " needs " + argument("replicate_weights") + ".")
+        return roles
+    names = _find_replicates(table, replicate_weights, but=roles.columns)
+    _check_beside_replicates(roles)
+    replicates = ReplicateColumns.of(tuple(map(numbers, names)), replicate_type, replicate_scale)
+    return roles._replace(replicates=replicates)
+
+
+def _find(table: Table, role: str, given: Any) -> str:
+    if not isinstance(given, str):
+        raise ValueError(
+            argument(role) + f" takes a column's name; got {type(given).__name__}. Add the "
+            "values to the table as a column."
+        )
+    return table.find(given, role)
+
+
+def _find_all(table: Table, role: str, given: Any) -> list[str]:
+    names = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    return [_find(table, role, name) for name in names]
+
+
+def _find_replicates(table: Table, given: Any, but: list[str]) -> list[str]:
+    """Return the columns of a list of names and patterns. A pattern skips those in `but`."""
+    found = []
+    for name in given if isinstance(given, list | tuple | pd.Index) else [given]:
+        if not isinstance(name, str) or name in table.columns or not set(name) & set("*?["):
+            found.append(_find(table, "replicate_weights", name))
+            continue
+        others = [own for own in table.columns if own not in but]
+        matches = [own for own in others if fnmatchcase(own, name)]
+        matches = matches or [own for own in others if fnmatchcase(own.lower(), name.lower())]
+        if not matches:
+            raise ValueError(
+                f"No column of {table.name} matches {name!r} in "
+                + argument("replicate_weights")
+                + f", where * stands for any text. {suggestion(name, others or but)}"
+            )
+        found += matches
+    if twice := [name for name in found if name in but]:
+        raise ValueError(
+            argument("replicate_weights") + f" names {listing(twice)}, which has another role."
+        )
+    return list(dict.fromkeys(found))
+
+
+def _check_beside_replicates(roles: Roles) -> None:
+    for role in roles.names.keys() & {"strata", "cluster", "population_size"}:
+        raise ValueError(
+            "Replicate weights already stand for the strata, clusters and population sizes. Leave "
+            "out " + argument(role) + " or " + argument("replicate_weights") + "."
+        )
+    if roles.sampling_weights is None:
+        raise ValueError(
+            "Replicate weights give the errors, and the estimates need the full sample's weights. "
+            "Name those in " + argument("sampling_weights") + "."
+        )
+
+
+def _holds_numbers(table: Table, name: str) -> bool:
+    series = getattr(table.columns[name], "series", None)
+    return series is not None and series.dtype.kind in "iuf" and not table.columns[name].is_codes()
