@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from ordinalkit.core.types import Floats, Ints, Matrix
-from ordinalkit.inference.estimates import critical_value, wald_table
-from ordinalkit.inference.record import TOO_LARGE, FitRecord
+from ordinalkit.inference.estimates import critical_value, fit_table
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.solvers.link.layout import Covariates
 
 _BLOCK_VALUES = 500_000
@@ -20,7 +20,8 @@ def probability_std_errors(fit: FitRecord, X: Matrix) -> Floats:
     """Return the standard errors of the class probabilities, in rank order."""
     errors = np.empty((X.shape[0], len(fit.levels)))
     for rows, block in _dense_blocks(X, len(fit.levels) * fit.layout.size):
-        errors[rows] = fit.std_errors(fit.layout.linearise(fit.estimates, Covariates(block))[1])
+        linearised = fit.layout.linearise(fit.estimates, Covariates(block))
+        errors[rows] = fit.estimates_of(*linearised).std_error
     return errors
 
 
@@ -29,8 +30,7 @@ def marginal_effects(
 ) -> pd.DataFrame:
     """Return the average effect of each column on each level's probability."""
     critical_value(confidence)
-    if fit.root is None:
-        raise ValueError(f"{TOO_LARGE} Fit on fewer columns.")
+    fit.checked_covariance()
     shares, n_levels = weights / weights.sum(), len(fit.levels)
     used = np.unique(fit.slope_columns[fit.free[fit.slopes]])
     binary = np.ones(X.shape[1], dtype=bool)
@@ -59,8 +59,9 @@ def marginal_effects(
     index = pd.MultiIndex.from_product(
         [[fit.columns[j] for j in used], fit.levels], names=["feature", "level"]
     )
-    errors = fit.std_errors(totals[:, :, 1:]).ravel()
-    table = wald_table(fit, index, totals[:, :, 0].ravel(), errors, confidence, "z")
+    flat = totals.reshape(-1, 1 + fit.layout.size)
+    found = fit.estimates_of(flat[:, 0], flat[:, 1:])
+    table = fit_table(fit, found, index, confidence).rename(columns={"statistic": "z"})
     table["change"] = np.repeat(np.where(binary[used], "0 to 1", "per unit"), n_levels)
     return table
 

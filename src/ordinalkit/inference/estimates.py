@@ -1,7 +1,7 @@
 """Wald's tests and intervals, for parameters and for combinations of them."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,11 @@ from scipy import special
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.record import FitRecord
+
+#: The scale on which an answer is nearest to normal, if that is not its own.
+AnswerScale = Literal["logit"] | None
 
 
 def check_intervals(intervals: Any) -> None:
@@ -20,61 +24,88 @@ def check_intervals(intervals: Any) -> None:
         )
 
 
-def critical_value(confidence: Any, df: float = np.inf) -> float:
-    """Return how many standard errors an interval spans on each side."""
+def critical_value(confidence: Any) -> float:
+    """Return how many standard errors a normal interval spans on each side."""
     if not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
         raise ValueError(
             argument("confidence") + f" must lie between 0 and 1, as 0.95 does; got {confidence!r}."
         )
-    share = (1 + float(confidence)) / 2
-    return float(special.ndtri(share) if df == np.inf else special.stdtrit(df, share))
+    return float(special.ndtri((1 + float(confidence)) / 2))
+
+
+def critical_values(confidence: Any, df: Floats) -> Floats:
+    """Do as `critical_value`, for t on each of some degrees of freedom."""
+    critical, is_t = np.full(len(df), critical_value(confidence)), df < np.inf
+    critical[is_t] = special.stdtrit(df[is_t], (1 + float(confidence)) / 2)
+    return critical
 
 
 def wald_table(
-    fit: FitRecord,
-    index: Any,
-    estimate: Floats,
-    std_error: Floats,
-    confidence: float,
-    statistic: str = "statistic",
+    estimates: Estimates, index: Any, confidence: float, scale: AnswerScale = None
 ) -> pd.DataFrame:
-    """Tabulate estimates with their tests and intervals. A penalised fit has no tests."""
-    critical, ratio = critical_value(confidence, fit.df), np.full(len(estimate), np.nan)
-    if fit.penalty == 0:
-        np.divide(estimate, std_error, out=ratio, where=std_error > 0)
-    tail = special.ndtr(-abs(ratio)) if fit.df == np.inf else special.stdtr(fit.df, -abs(ratio))
+    """Tabulate estimates with their tests against 0 and their intervals.
+
+    On the logit `scale`, the intervals are found there and mapped back, and the test is against ½.
+    """
+    value, error, df = estimates
+    centre, spread = value, error
+    if scale == "logit":
+        slope = value * (1 - value)
+        centre = special.logit(value)
+        spread = np.divide(error, slope, out=0 * error, where=slope > 0)
+    ratio = np.divide(centre, spread, out=np.full(len(value), np.nan), where=spread > 0)
+    reach = critical_values(confidence, df) * spread
+    lower, upper = centre - reach, centre + reach
+    if scale == "logit":
+        lower, upper = special.expit(lower), special.expit(upper)
+    tail, is_t = special.ndtr(-abs(ratio)), df < np.inf
+    tail[is_t] = special.stdtr(df[is_t], -abs(ratio[is_t]))
     columns = {
-        "estimate": estimate,
-        "std_error": std_error,
-        statistic: ratio,
+        "estimate": value,
+        "std_error": error,
+        "statistic": ratio,
         "p_value": 2 * tail,
-        "lower": estimate - critical * std_error,
-        "upper": estimate + critical * std_error,
+        "lower": lower,
+        "upper": upper,
     }
     return pd.DataFrame(columns, index=index)
 
 
-def parameter_table(
-    fit: FitRecord, places: Ints, confidence: float, statistic: str = "statistic"
-) -> pd.DataFrame:
+def fit_table(fit: FitRecord, estimates: Estimates, index: Any, confidence: float) -> pd.DataFrame:
+    """Do as `wald_table`, with no tests if the fit is penalised.
+
+    A last column, ``df``, has the degrees of freedom where they are not just the fit's.
+    """
+    table = wald_table(estimates, index, confidence)
+    if fit.penalty > 0:
+        table[["statistic", "p_value"]] = np.nan
+    known = ~np.isnan(estimates.std_error)
+    if np.any(estimates.df[known] != fit.df):
+        table["df"] = np.where(known, estimates.df, np.nan)
+    return table
+
+
+def parameter_table(fit: FitRecord, places: Ints, confidence: float) -> pd.DataFrame:
     """Tabulate some parameters. An aliased one is 0, with no standard error."""
-    errors = np.full(len(places), np.nan)
-    if fit.root is not None:
-        errors = np.where(fit.free[places], np.linalg.norm(fit.root[places], axis=1), np.nan)
-    index = pd.Index([fit.names[i] for i in places], name="name")
-    return wald_table(fit, index, fit.estimates[places], errors, confidence, statistic)
+    blank = np.full(len(places), np.nan)
+    found = Estimates(fit.estimates[places], blank, blank)
+    if fit.covariance is not None:
+        found = fit.combinations(picking(fit, places))
+        found.std_error[~fit.free[places]] = np.nan
+    return fit_table(fit, found, pd.Index([fit.names[i] for i in places], name="name"), confidence)
 
 
-def threshold_table(
-    fit: FitRecord, confidence: float, statistic: str = "statistic"
-) -> pd.DataFrame:
+def threshold_table(fit: FitRecord, confidence: float) -> pd.DataFrame:
     """Tabulate the cut points, for a row whose columns are all 0."""
-    basis, width = fit.layout.basis, fit.layout.width
-    errors = np.full(len(basis), np.nan)
-    if fit.root is not None:
-        errors = np.linalg.norm(basis @ fit.root[:width], axis=1)
     index = pd.Index(fit.cut_names, name="threshold")
-    return wald_table(fit, index, basis @ fit.estimates[:width], errors, confidence, statistic)
+    return fit_table(fit, fit.combinations(fit.layout.basis), index, confidence)
+
+
+def picking(fit: FitRecord, places: Ints) -> Floats:
+    """Return the gradients of some parameters themselves."""
+    gradients = np.zeros((len(places), len(fit.estimates)))
+    gradients[np.arange(len(places)), places] = 1
+    return gradients
 
 
 def with_odds_ratios(table: pd.DataFrame, known: Array) -> pd.DataFrame:
@@ -83,37 +114,6 @@ def with_odds_ratios(table: pd.DataFrame, known: Array) -> pd.DataFrame:
         odds = np.exp(table[["estimate", "lower", "upper"]].to_numpy())
     odds[~known] = np.nan
     return table.assign(odds_ratio=odds[:, 0], odds_lower=odds[:, 1], odds_upper=odds[:, 2])
-
-
-def joint_test(fit: FitRecord, weights: Floats, values: Any = 0.0) -> tuple[float, int, float]:
-    """Test that `weights` times the parameters equal `values`, all at once.
-
-    Return the statistic, its degrees of freedom and its p-value. The statistic is chi-squared, or
-    for a fit with finite `df` the adjusted F of Korn and Graubard (1990), which allows for the
-    noise in the covariance. It is NaN where there are too few clusters to give it.
-    """
-    assert fit.root is not None
-    size = weights.shape[1]
-    distances, moves = weights @ fit.estimates[:size] - values, weights @ fit.root[:size]
-    norms = np.linalg.norm(moves, axis=1)
-    if not (kept := norms > 0).any():
-        return np.nan, 0, np.nan
-    # Equations that repeat others count once. The parameters' own errors are their units here.
-    scaled = weights[kept] * np.linalg.norm(fit.root[:size], axis=1)
-    df = int(np.linalg.matrix_rank(scaled / np.linalg.norm(scaled, axis=1)[:, None], tol=1e-9))
-    left, sizes, _ = np.linalg.svd(moves[kept] / norms[kept, None], full_matrices=False)
-    if df > min(fit.df, len(sizes)) or (fit.df < np.inf and sizes[df - 1] < 1e-7):
-        return np.nan, df, np.nan
-    statistic = float(np.sum((distances[kept] / norms[kept] @ left[:, :df] / sizes[:df]) ** 2))
-    if fit.df == np.inf:
-        return statistic, df, float(special.chdtrc(df, statistic))
-    statistic *= denominator_df(fit, df) / (fit.df * df)
-    return statistic, df, float(special.fdtrc(df, denominator_df(fit, df), statistic))
-
-
-def denominator_df(fit: FitRecord, df: Any) -> Any:
-    """Return the second degrees of freedom of an F test that has `df` as its first."""
-    return np.maximum(fit.df - np.maximum(df, 1) + 1, 0)
 
 
 def holm(p_values: Floats) -> Floats:

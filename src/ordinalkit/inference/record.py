@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.inference.covariance import Averaged, Covariance, Estimates, StoredCovariance
 from ordinalkit.solvers.link.fit import LinkFit
 from ordinalkit.solvers.link.layout import ParameterLayout
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
@@ -30,16 +31,14 @@ class FitRecord:
     estimates : float array
     free : bool array
         The parameters that were estimated. The others are 0.
-    root : array or None
-        R, where R Rᵀ is the covariance; None if the model is too large for one.
+    covariance : Covariance or None
+        None if the model is too large for one.
     null : array or None
-        A column for each move of the parameters that the rows can't see.
+        A basis of the Hessian's null space.
     spread : float array
         The typical size of each column, and then of each scale column.
     class_totals : float array
         The weight of each level.
-    df : float
-        The degrees of freedom of t and F; infinite for z and chi-squared.
     separated : list of str
         The columns whose slopes have no finite best value.
     """
@@ -51,17 +50,21 @@ class FitRecord:
     extra_names: list[str] = field(default_factory=list)
     estimates: Floats
     free: Array
-    root: Floats | None
+    covariance: Covariance | None
     null: Floats | None = None
     spread: Floats
     log_likelihood: float
     class_totals: Floats
-    df: float = np.inf
     penalty: float = 0.0
     status: Status
     constrained: bool = False
     condition_number: float = np.nan
     separated: list[str] = field(default_factory=list)
+
+    @property
+    def df(self) -> float:
+        """The covariance's degrees of freedom. A single answer may have fewer."""
+        return np.inf if self.covariance is None else self.covariance.df
 
     @property
     def n_rows(self) -> float:
@@ -131,29 +134,61 @@ class FitRecord:
         """Return where the slopes of some columns lie."""
         return np.array([i for j in columns for i in self.layout.places(j)], dtype=np.intp)
 
-    def std_errors(self, gradients: Floats) -> Floats:
-        """Apply the delta method along the last axis. What the rows can't determine gets NaN.
-
-        Parameters past the gradients' length are taken to have no effect.
-        """
-        if self.root is None:
+    def checked_covariance(self) -> Covariance:
+        """Return the covariance, unless the model is too large for one."""
+        if self.covariance is None:
             raise ValueError(f"{TOO_LARGE} Fit on fewer columns.")
-        size = gradients.shape[-1]
-        errors = np.linalg.norm(gradients @ self.root[:size], axis=-1)
+        return self.covariance
+
+    def estimable(self, gradients: Floats) -> Array:
+        """Mark the functions, given by gradients along the last axis, that need nothing aliased."""
         if self.null is None:
-            return errors
-        drift = np.abs(gradients @ self.null[:size]).max(axis=-1, initial=0)
-        return np.where(drift > 1e-3 * errors, np.nan, errors)
+            return np.ones(gradients.shape[:-1], dtype=bool)
+        errors = np.linalg.norm(self.checked_covariance().root_of(gradients), axis=-1)
+        drift = np.abs(gradients @ self.null[: gradients.shape[-1]]).max(axis=-1, initial=0)
+        return np.asarray(drift <= 1e-3 * errors)
+
+    def estimates_of(
+        self, values: Floats, gradients: Floats, averaged: Averaged | None = None
+    ) -> Estimates:
+        """Give functions of the parameters their errors, by the delta method.
+
+        The gradients lie along the last axis. A function that the rows can't determine is NaN.
+        """
+        covariance, known = self.checked_covariance(), self.estimable(gradients)
+        errors = covariance.std_errors(gradients, averaged)
+        return Estimates(
+            np.where(known, values, np.nan),
+            np.where(known, errors, np.nan),
+            covariance.degrees(gradients),
+        )
+
+    def combinations(self, weights: Floats, constants: Floats | float = 0.0) -> Estimates:
+        """Return linear functions of the parameters, with those that are aliased taken to be 0."""
+        values = weights @ self.estimates[: weights.shape[1]] + constants
+        if self.covariance is None:
+            return Estimates(values, np.full(len(values), np.nan), np.full(len(values), np.inf))
+        return replace(self, null=None).estimates_of(values, weights)
 
     def to_plain(self) -> dict[str, Any]:
         """Return plain values and arrays, for a model file."""
-        layout = {each.name: getattr(self.layout, each.name) for each in fields(self.layout)}
-        return {each.name: getattr(self, each.name) for each in fields(self)} | {"layout": layout}
+        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        plain["layout"] = {
+            each.name: getattr(self.layout, each.name) for each in fields(self.layout)
+        }
+        if self.covariance is not None:
+            plain["covariance"] = dict(vars(self.covariance.stored()))
+        return plain
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "FitRecord":
         """Undo `to_plain`."""
-        return replace(cls(**plain), layout=ParameterLayout(**plain["layout"]))
+        stored = plain["covariance"]
+        return replace(
+            cls(**plain),
+            layout=ParameterLayout(**plain["layout"]),
+            covariance=None if stored is None else StoredCovariance(**stored),
+        )
 
 
 def record(
@@ -173,7 +208,7 @@ def record(
         layout=layout,
         estimates=estimates,
         free=solved.free,
-        root=None,
+        covariance=None,
         spread=spread,
         log_likelihood=solved.log_likelihood,
         status=solved.status,
@@ -188,7 +223,7 @@ def record(
     values = np.linalg.eigvalsh(solved.information[np.ix_(solved.free, solved.free)])
     return replace(
         fit,
-        root=layout.to_units(centre, spread) @ root,
+        covariance=Covariance(layout.to_units(centre, spread) @ root),
         condition_number=float(values[-1]) / float(values[0]) if values[0] > 0 else np.inf,
     )
 

@@ -1,11 +1,14 @@
 """The covariance H⁻¹ M H⁻¹, which holds for a wrong model, for clusters and for a survey."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.inference.covariance import Averaged, Covariance
+from ordinalkit.solvers.link.extended import ExtendedLikelihood
 
 
 class Survey(NamedTuple):
@@ -29,6 +32,56 @@ class Survey(NamedTuple):
     def df(self) -> float:
         """The degrees of freedom: clusters less strata."""
         return float(self.sizes.sum() - len(self.sizes))
+
+
+class Scores(NamedTuple):
+    """The rows' unweighted scores u at a fit's `position`.
+
+    Attributes
+    ----------
+    bread, root : arrays of shape (size, r)
+        One root of H⁻¹, for the likelihood's own parameters and for those in the columns' units.
+    """
+
+    likelihood: ExtendedLikelihood
+    position: Floats
+    bread: Floats
+    root: Floats
+
+    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Yield each block of rows with its scores."""
+        return self.likelihood.scores(self.position)
+
+    def influence(self, gradients: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield each block with uᵀ H⁻¹ g, for each of some gradients g in the columns' units."""
+        solved = self.bread @ (gradients @ self.root[: gradients.shape[1]]).T
+        return ((rows, u @ solved) for rows, u in self.blocks())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sandwich(Covariance):
+    """H⁻¹ M H⁻¹, where M is the variance of the scores' total under the design, if there is one."""
+
+    scores: Scores
+    counts: Floats
+    weights: Floats
+    survey: Survey | None
+
+    @classmethod
+    def of(cls, scores: Scores, counts: Floats, weights: Floats, survey: Survey | None) -> Self:
+        """Work it out. `weights` include the `counts`."""
+        variance = score_variance(scores.blocks(), len(scores.bread), counts, weights, survey)
+        root = scores.root @ root_of_variance(scores.bread.T @ variance @ scores.bread)
+        df = np.inf if survey is None else survey.df
+        return cls(root, df, scores=scores, counts=counts, weights=weights, survey=survey)
+
+    def std_errors(self, gradients: Floats, averaged: Averaged | None = None) -> Floats:
+        if averaged is None:
+            return super().std_errors(gradients)
+        parts = self.scores.influence(gradients)
+        influence = ((rows, part + averaged.deviations[rows]) for rows, part in parts)
+        variance = score_variance(influence, len(gradients), self.counts, self.weights, self.survey)
+        return np.sqrt(np.maximum(variance.diagonal(), 0))
 
 
 def score_variance(
@@ -61,10 +114,10 @@ def score_variance(
     return variance - _gram(totals, factors / survey.sizes)
 
 
-def sandwich_root(root: Floats, variance: Floats) -> Floats:
-    """Return a root of H⁻¹ M H⁻¹, given a root of H⁻¹."""
-    values, vectors = np.linalg.eigh(root.T @ variance @ root)
-    return root @ (vectors * np.sqrt(np.where(values > 1e-13 * values[-1], values, 0)))
+def root_of_variance(variance: Floats) -> Floats:
+    """Return a root of a variance matrix whose entries are alike in size. It may be singular."""
+    values, vectors = np.linalg.eigh(variance)
+    return vectors * np.sqrt(np.where(values > 1e-13 * values[-1], values, 0))
 
 
 def _gram(values: Floats, weights: Floats) -> Floats:

@@ -15,6 +15,7 @@ from ordinalkit.inference import estimates
 from ordinalkit.inference.record import TOO_LARGE, FitRecord
 
 _ILL_CONDITIONED = 1e8
+_Z = {"statistic": "z"}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -100,7 +101,7 @@ def summarise(
     fit: FitRecord, confidence: float, limits: Floats | None = None, notes: Sequence[str] = ()
 ) -> Summary:
     """Build the summary. `limits` are the slopes' profile intervals, if they are wanted."""
-    coefficients = estimates.parameter_table(fit, fit.slopes, confidence, "z")
+    coefficients = estimates.parameter_table(fit, fit.slopes, confidence).rename(columns=_Z)
     coefficients.index.name = "feature"
     if limits is not None:
         coefficients[["lower", "upper"]] = limits
@@ -112,7 +113,7 @@ def summarise(
     statistic = float(np.maximum(-2 * null - deviance, 0))
     return Summary(
         coefficients=coefficients,
-        thresholds=estimates.threshold_table(fit, confidence, "z"),
+        thresholds=estimates.threshold_table(fit, confidence).rename(columns=_Z),
         link=fit.layout.link,
         intervals="wald" if limits is None else "profile",
         confidence=confidence,
@@ -163,7 +164,7 @@ def cautions(fit: FitRecord, *, separation: str, stopped: str) -> list[str]:
         fit.constrained
         and "The non-proportional slopes had to be constrained to keep the thresholds in order at "
         "every training row. Errors and tests for those slopes are only approximate.",
-        fit.root is None and f"{TOO_LARGE} Aliased columns were not sought.",
+        fit.covariance is None and f"{TOO_LARGE} Aliased columns were not sought.",
     ]
     return [note for note in notes if isinstance(note, str)]
 

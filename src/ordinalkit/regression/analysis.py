@@ -1,5 +1,6 @@
 """What the answers need of a fitted regression, whichever way its likelihood is maximised."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -9,6 +10,8 @@ import pandas as pd
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.spelling import key
+from ordinalkit.inference.covariance import Estimates
+from ordinalkit.inference.estimates import AnswerScale
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.mixed.structure import RandomBlock, RandomDesign
@@ -123,6 +126,16 @@ class Analysis(NamedTuple):
     predictors: Predictors
     fitter: Fitter
     fit: FitRecord
+
+    def answer(
+        self, of_one: Callable[["Analysis"], Estimates], scale: AnswerScale = None
+    ) -> Estimates:
+        """Return an answer that is not linear in the parameters, given how one fit finds it."""
+        return of_one(self)
+
+    def refit(self, change: Callable[[Predictors], Predictors]) -> FitRecord:
+        """Fit another model on the same rows, for a test."""
+        return self.fitter.fit(change(self.predictors))
 
     def find(self, name: object) -> str:
         """Return the model's column that a name means."""

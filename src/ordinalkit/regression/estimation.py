@@ -18,19 +18,11 @@ from ordinalkit.regression.formulas.terms import short_name
 from ordinalkit.regression.mixed.components import Components, Progress
 from ordinalkit.regression.mixed.structure import INTERCEPT, RandomDesign, blocks_of
 from ordinalkit.regression.mixed.wording import singularities
+from ordinalkit.regression.sample import Sample
 
 
-def analyse(
-    terms: ModelTerms,
-    fixed: FixedEffects,
-    baseline: dict[str, Any],
-    quadrature_points: int,
-    progress: Progress | None,
-) -> tuple[Analysis, Components | None]:
-    """Fit the model. `fixed` has the sample and the settings."""
-    sample = fixed.sample
-    if terms.random:
-        _check_supported(fixed)
+def learn_designs(terms: ModelTerms, sample: Sample, baseline: dict[str, Any]) -> DesignSpecs:
+    """Learn the terms' categories and bases from the rows."""
     rows = sample.data, sample.counts, baseline
     designs = DesignSpecs(
         DesignSpec.learn(terms.location, *rows),
@@ -45,6 +37,20 @@ def analyse(
             + f"The categories are {listing(dict.fromkeys(factors))}. " * bool(factors)
             + "A column of numbers becomes one with factor() in the formula."
         )
+    return designs
+
+
+def fit_designs(
+    designs: DesignSpecs,
+    terms: ModelTerms,
+    fixed: FixedEffects,
+    quadrature_points: int,
+    progress: Progress | None,
+) -> tuple[Analysis, Components | None]:
+    """Fit the model. `fixed` has the sample and the settings."""
+    sample = fixed.sample
+    if terms.random:
+        _check_supported(fixed)
     if quadrature_points > 1 and [design.names for design in designs.random] != [[INTERCEPT]]:
         raise ValueError(
             argument("quadrature_points") + " is for a formula with one random intercept, such as "

@@ -28,7 +28,7 @@ class Facts:
     errors : str
         A sentence on the standard errors, or nothing if they are the likelihood's own.
     overall : list
-        The test against thresholds alone: its name, statistic, degrees of freedom and p-value.
+        The test against thresholds alone: the fields of `JointTest`.
     baselines, labels : dict
         Each category's baseline, and each column's variable label.
     """
@@ -62,7 +62,7 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
         has_likelihood=analysis.fitter.has_likelihood,
         is_weighted="sampling_weights" in sample.roles,
         errors="" if analysis.fitter.has_likelihood else _errors(sample),
-        overall=list(overall_test(analysis)[:4]),
+        overall=list(overall_test(analysis)[:5]),
         baselines={
             short_name(design.variables[text]): levels[0]
             for design in designs.every

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.record import FitRecord, inverse_root, record
+from ordinalkit.inference.record import FitRecord, record
 from ordinalkit.inference.refits import profile_limits
-from ordinalkit.inference.sandwich import sandwich_root, score_variance
 from ordinalkit.regression.analysis import Predictors
+from ordinalkit.regression.errors import covariance_of
 from ordinalkit.regression.sample import Sample
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkSolver
@@ -61,10 +61,7 @@ class FixedEffects:
             fit = replace(fit, null=to_units @ solver.null_space(aliased))
         if self.has_likelihood:
             return fit
-        scores, survey = likelihood.scores(solved.position), sample.survey
-        variance = score_variance(scores, layout.size, sample.counts, sample.weights, survey)
-        root = sandwich_root(inverse_root(solved.information, solved.free), variance)
-        return replace(fit, root=to_units @ root, df=np.inf if survey is None else survey.df)
+        return replace(fit, covariance=covariance_of(sample, likelihood, solved, to_units))
 
     def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
         likelihood = self._likelihood(predictors)

@@ -25,7 +25,7 @@ from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Analysis, DesignSpecs
 from ordinalkit.regression.columns import read_inputs
-from ordinalkit.regression.estimation import analyse, warn_of
+from ordinalkit.regression.estimation import fit_designs, learn_designs, warn_of
 from ordinalkit.regression.facts import facts_of
 from ordinalkit.regression.fixed import FixedEffects
 from ordinalkit.regression.formulas.design import DesignSpec
@@ -217,8 +217,9 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
     ) -> Analysis:
         """Fit, keep the plain part, and return the whole. `labels` describe the columns."""
         fixed = FixedEffects(sample, self.family, self.link, self.thresholds, bool(self.robust))
-        analysis, random = analyse(terms, fixed, baseline, int(self.quadrature_points), progress)
-        designs, fit = analysis.designs, analysis.fit
+        designs = learn_designs(terms, sample, baseline)
+        analysis, random = fit_designs(designs, terms, fixed, int(self.quadrature_points), progress)
+        fit = analysis.fit
 
         self.feature_names_in_ = np.array(list(sample.data), dtype=object)
         self.n_features_in_ = len(self.feature_names_in_)

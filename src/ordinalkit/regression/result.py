@@ -13,7 +13,7 @@ from ordinalkit.inference.estimates import check_intervals, critical_value
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers import comparison, contrasts, effects, tests
 from ordinalkit.regression.model import FormulaModel, check_choice
-from ordinalkit.regression.summary import RegressionSummary, profiled, summarise
+from ordinalkit.regression.summary import ODDS, RegressionSummary, profiled, summarise
 
 
 def _from_summary(name: str, doc: str) -> Any:
@@ -21,7 +21,7 @@ def _from_summary(name: str, doc: str) -> Any:
         value = getattr(self._summary, name)
         if not isinstance(value, pd.DataFrame):
             return value
-        return (value.iloc[:, :6] if name == "coefficients" else value).copy()
+        return value.drop(columns=ODDS if name == "coefficients" else [], errors="ignore")
 
     return property(get, doc=doc)
 
@@ -148,8 +148,8 @@ class FittedRegression:
         pair = sorted((self, other), key=lambda each: each._analysis.fit.n_parameters)
         outcome = comparison.compare(pair[0]._analysis, pair[1]._analysis)
         index = pd.Index([each._description(pair) for each in pair], name="model")
-        none = tests.Outcome("", np.nan, 0, np.nan, "")
-        table = tests.outcome_table([none, outcome], index, self._analysis.fit)
+        none = tests.untested("")
+        table = tests.outcome_table([none, outcome], index)
         table["df"] = table["df"].where(table["df"] > 0)
         for place, name in enumerate(("n_parameters", "log_likelihood", "aic", "bic")):
             table.insert(place, name, [getattr(each._summary, name) for each in pair])

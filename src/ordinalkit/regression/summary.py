@@ -10,8 +10,8 @@ from ordinalkit.core.output import document
 from ordinalkit.core.output.document import Block, Cell, Paragraph, Table, figure, p_value
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.estimates import (
-    denominator_df,
     parameter_table,
+    picking,
     threshold_table,
     with_odds_ratios,
 )
@@ -20,6 +20,8 @@ from ordinalkit.inference.summary import cautions
 from ordinalkit.regression.facts import Facts
 from ordinalkit.regression.mixed import wording
 from ordinalkit.regression.mixed.components import Components, no_components
+
+ODDS = ["odds_ratio", "odds_lower", "odds_upper"]
 
 _FAMILIES = {
     "cumulative": ("Cumulative", "a higher level"),
@@ -149,7 +151,9 @@ def summarise(
     kind = f"with {percent} {'Wald' if limits is None else 'profile'} intervals"
     where = " within a group" * bool(random) + ", where the scale is 1" * bool(facts.scale)
     tables = {
-        f"Coefficients, {kind} (positive: higher levels)": coefficients.iloc[:, :6],
+        f"Coefficients, {kind} (positive: higher levels)": coefficients.drop(
+            columns=ODDS, errors="ignore"
+        ),
         f"Odds ratios of {event}{where}": _odds(coefficients),
         f"Logarithm of the scale, {kind} (positive: more spread)": scales,
         **wording.tables(variances, kind, has_scale=bool(facts.scale)),
@@ -158,9 +162,8 @@ def summarise(
     if layout.width < len(thresholds):
         own = parameter_table(fit, np.arange(layout.width), confidence)
         tables[f"Parameters of the {layout.thresholds} thresholds"] = own
-    letter = {"statistic": "z" if fit.df == np.inf else "t"}
     blocks: list[Block] = [Paragraph("\n".join(_headline(fit, facts, random, figures)))]
-    blocks += [tabulate(c, t.rename(columns=letter)) for c, t in tables.items() if len(t)]
+    blocks += [tabulate(c, _lettered(t, fit)) for c, t in tables.items() if len(t)]
     if facts.baselines:
         named = (f"{name}={level}" for name, level in facts.baselines.items())
         blocks.append(Paragraph(_line(f"Baselines: {', '.join(named)}.")))
@@ -208,7 +211,7 @@ def _headline(
     levels = [str(level) for level in fit.levels]
     levels = levels if len(levels) <= 12 else [*levels[:3], "...", levels[-1]]
     dropped = f" ({facts.n_dropped:,} left out for blanks)" if facts.n_dropped else ""
-    test, statistic, df, p = facts.overall
+    test, statistic, df, denominator_df, p = facts.overall
     rival = "no fixed effects" if random else "thresholds only"
     state = "Converged" if fit.status == "converged" else "Not converged"
     lines = [
@@ -221,12 +224,17 @@ def _headline(
         ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value == value),
         p == p
         and f"Against {rival}: {test} {statistic:.3f} on {df}"
-        + (f" and {denominator_df(fit, df):,.10g}" if fit.df < np.inf else "")
+        + (f" and {round(denominator_df, 1):,.10g}" if denominator_df < np.inf else "")
         + f" df, p {p_value(p, '= ')}",
         *(wording.headline(random) if random else ()),
         f"{state}; condition number {fit.condition_number:.3g}",
     ]
     return [_line(line) for line in lines if line and isinstance(line, str)]
+
+
+def _lettered(table: pd.DataFrame, fit: FitRecord) -> pd.DataFrame:
+    """Name the statistic by its distribution."""
+    return table.rename(columns={"statistic": "t" if fit.df < np.inf or "df" in table else "z"})
 
 
 def _line(text: str) -> str:
@@ -236,13 +244,14 @@ def _line(text: str) -> str:
 def _odds(coefficients: pd.DataFrame) -> pd.DataFrame:
     if "odds_ratio" not in coefficients:
         return pd.DataFrame()
-    odds = coefficients.iloc[:, 6:].dropna(subset="odds_ratio")
+    odds = coefficients[ODDS].dropna(subset="odds_ratio")
     return odds.set_axis(["odds_ratio", "lower", "upper"], axis=1)
 
 
 def _covariance(fit: FitRecord) -> pd.DataFrame:
-    assert fit.root is not None
     places = np.append(fit.listed, np.arange(fit.layout.size, len(fit.estimates)))
-    root = np.where(fit.free[places, None], fit.root[places], np.nan)
+    covariance, gradients = fit.checked_covariance(), picking(fit, places)
+    known = fit.free[places] & ~np.isnan(covariance.std_errors(gradients))
+    root = np.where(known[:, None], covariance.root_of(gradients), np.nan)
     names = [fit.names[i] for i in places]
     return pd.DataFrame(root @ root.T, index=pd.Index(names, name="name"), columns=names)

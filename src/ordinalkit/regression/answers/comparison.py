@@ -7,7 +7,7 @@ from scipy.linalg import null_space
 
 from ordinalkit.core.types import Floats
 from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.answers.tests import Outcome, by_likelihood, by_wald
+from ordinalkit.regression.answers.tests import Outcome, by_likelihood, by_wald, untested
 from ordinalkit.regression.mixed.boundary import added_variances
 
 
@@ -25,15 +25,14 @@ def compare(narrow: Analysis, wide: Analysis) -> Outcome:
     variances = added_variances(narrow.predictors.random, wide.predictors.random)
     if embedding is None or variances is None:
         remedy = ": compare AIC or BIC" * wide.fitter.has_likelihood
-        return Outcome("", np.nan, 0, np.nan, f"not nested{remedy}")
+        return untested(f"not nested{remedy}")
     if narrow.fit.n_parameters == wide.fit.n_parameters:
-        return Outcome("", np.nan, 0, np.nan, "the same model")
+        return untested("the same model")
     if wide.fitter.has_likelihood:
         return by_likelihood(narrow.fit, wide.fit, variances)
     # Find what the narrower model holds fixed, with each parameter in units of its own error.
-    assert wide.fit.root is not None
     free = np.flatnonzero(wide.fit.free[: wide.fit.layout.size])
-    units = np.linalg.norm(wide.fit.root[free], axis=1)
+    units = np.linalg.norm(wide.fit.checked_covariance().root[free], axis=1)
     moves = embedding.moves[free] / units[:, None]
     held = null_space((moves / np.maximum(np.linalg.norm(moves, axis=0), 1e-300)).T, 1e-9)
     weights = np.zeros((held.shape[1], wide.fit.layout.size))

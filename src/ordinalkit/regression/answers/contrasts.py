@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -11,7 +10,13 @@ import pandas as pd
 
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.estimates import critical_value, holm, wald_table, with_odds_ratios
+from ordinalkit.inference.estimates import (
+    critical_value,
+    fit_table,
+    holm,
+    wald_table,
+    with_odds_ratios,
+)
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers import grid
@@ -64,7 +69,7 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
             table.insert(place, f"{name}_at" if name in table else name, groups[name][group])
         tables.append(table)
     table = pd.concat(tables)
-    grid.warn_unknown(int(table["std_error"].isna().sum()))
+    grid.warn_unknown(int(table["estimate"].isna().sum()))
     return table
 
 
@@ -90,11 +95,11 @@ def _pairs(
         names += [f"{labels[i]} - {labels[j]}{cut}" for cut in cuts]
         weights += list(layout.slopes_at_cuts(difference[:-1])[: len(cuts)])
         shifts += [difference[-1]] * len(cuts)
-    errors = fit.std_errors(np.array(weights))
-    known = ~np.isnan(errors)
-    estimate = np.where(known, np.array(weights) @ fit.estimates[: layout.size] + shifts, np.nan)
+    gradients = np.array(weights)
+    found = fit.estimates_of(gradients @ fit.estimates[: layout.size] + shifts, gradients)
+    known = ~np.isnan(found.value)
     jointly = 1 - (1 - confidence) / max(known.sum(), 1)
-    table = wald_table(fit, pd.Index(names, name="contrast"), estimate, errors, jointly)
+    table = fit_table(fit, found, pd.Index(names, name="contrast"), jointly)
     table["p_unadjusted"] = table["p_value"]
     table["p_value"] = holm(table["p_value"].to_numpy())
     return with_odds_ratios(table, known) if layout.link == "logit" else table
@@ -143,11 +148,11 @@ def hypothesis(fit: FitRecord, text: Any, confidence: float) -> pd.DataFrame:
     weights, constants = stacked[:, :-1], stacked[:, -1]
     if weights[:, ~fit.free[: fit.layout.size]].any():
         raise ValueError(f"The hypothesis needs what is aliased: {listing(fit.aliased)}.")
-    errors = replace(fit, null=None).std_errors(weights)  # as in the summary, aliased ones are 0
-    estimate = weights @ fit.estimates[: fit.layout.size] + constants
-    index = pd.Index(list(equations), name="hypothesis")
-    table = wald_table(fit, index, estimate, errors, confidence)
-    table = table.assign(df=1, test="Wald z" if fit.df == np.inf else "Wald t")
+    found = fit.combinations(weights, constants)
+    table = wald_table(found, pd.Index(list(equations), name="hypothesis"), confidence)
+    table = table.assign(df=1, test=np.where(found.df < np.inf, "Wald t", "Wald z"))
+    if np.any(found.df < np.inf):
+        table["denominator_df"] = found.df
     if len(table) > 1:
         joint = by_wald(fit, weights, -constants)
         table.loc["jointly"] = pd.Series(joint._asdict())

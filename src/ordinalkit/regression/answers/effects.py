@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ordinalkit.core.types import Floats
+from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import critical_value, wald_table
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers import grid
@@ -23,12 +23,23 @@ def probabilities(
 
     The columns that `at` leaves out are averaged over the rows, or over `most_rows` of them.
     """
+    critical_value(confidence)
+    shown, values = grid.read_at(analysis, at)
+    found = analysis.answer(lambda one: _probabilities(one, values, cumulative, most_rows), "logit")
+    grid.warn_unknown(int(np.isnan(found.value).sum()))
+    table = wald_table(found, None, confidence, "logit")
+    answers = {k: table[k].to_numpy() for k in ("estimate", "std_error", "lower", "upper")}
+    return _beside(shown, analysis.fit.levels, answers)
+
+
+def _probabilities(
+    analysis: Analysis, values: pd.DataFrame, cumulative: bool, most_rows: int | None
+) -> Estimates:
     fit, designs = analysis.fit, analysis.designs
     rows, shares = analysis.sample.data, analysis.sample.shares
     if most_rows is not None and len(rows) > most_rows:
         rows = rows.iloc[analysis.sample.drawn(most_rows, np.random.default_rng(0))]
         shares = np.full(most_rows, 1 / most_rows)
-    critical, (shown, values) = critical_value(confidence, fit.df), grid.read_at(analysis, at)
     is_whole = len(values.columns) == len(designs.inputs)
     size = max(1, _BLOCK_VALUES // (len(fit.levels) * len(fit.estimates))) if is_whole else 1
     parts = []
@@ -42,41 +53,37 @@ def probabilities(
         if cumulative:
             value, gradient = np.minimum(value.cumsum(axis=1), 1), gradient.cumsum(axis=1)
             value[:, -1], gradient[:, -1] = 1, 0
-        parts.append((value.ravel(), fit.std_errors(gradient).ravel()))
-    estimate, error = map(np.concatenate, zip(*parts, strict=True))
-    estimate[np.isnan(error)] = np.nan
-    grid.warn_unknown(int(np.isnan(error).sum()))
-
-    variance = estimate * (1 - estimate)
-    reach = critical * np.divide(error, variance, out=np.zeros_like(error), where=variance > 0)
-    lower, upper = (special.expit(special.logit(estimate) + side * reach) for side in (-1, 1))
-    answers = {"estimate": estimate, "std_error": error, "lower": lower, "upper": upper}
-    return _beside(shown, fit.levels, answers)
+        parts.append(fit.estimates_of(value, gradient))
+    return Estimates.joined(parts)
 
 
 def average_effects(
     analysis: Analysis, column: Any, between: Any, confidence: float
 ) -> pd.DataFrame:
     """Return the mean change in each level's probability as one column changes."""
-    fit, name, data = analysis.fit, analysis.find(column), analysis.sample.data
+    fit, name, typed = analysis.fit, analysis.find(column), None
     critical_value(confidence)
     values = grid.usual_values(analysis, name) if between is None else between
     if values is None:
-        shown, changes, effects = ["per unit"], ["per unit"], [_mean_slope(analysis, name)]
+        shown, changes = ["per unit"], ["per unit"]
     elif not pd.api.types.is_list_like(values) or len(values := list(values)) < 2:
         raise ValueError(f"`between` takes two values, such as (30, 60); got {between!r}.")
     else:
-        typed = grid.read_at(analysis, {name: values})[1]
-        first, *others = (_mean(analysis, grid.with_values(data, typed, i)) for i in typed.index)
-        shown, effects = values[1:], [other - first for other in others]
+        shown, typed = values[1:], grid.read_at(analysis, {name: values})[1]
         changes = [f"{values[0]} to {value}" for value in shown]
 
-    stacked = np.concatenate(effects)
-    error = fit.std_errors(stacked[:, 1:])
-    grid.warn_unknown(int(np.isnan(error).sum()))
-    table = wald_table(
-        fit, None, np.where(np.isnan(error), np.nan, stacked[:, 0]), error, confidence
-    )
+    def of_one(one: Analysis) -> Estimates:
+        if typed is None:
+            effects = _mean_slope(one, name)
+        else:
+            data = one.sample.data
+            first, *others = (_mean(one, grid.with_values(data, typed, i)) for i in typed.index)
+            effects = np.concatenate([other - first for other in others])
+        return one.fit.estimates_of(effects[:, 0], effects[:, 1:])
+
+    found = analysis.answer(of_one)
+    grid.warn_unknown(int(np.isnan(found.value).sum()))
+    table = wald_table(found, None, confidence)
     answers = {
         k: table[k].to_numpy() for k in ("estimate", "std_error", "lower", "upper", "p_value")
     }

@@ -73,7 +73,7 @@ class Components:
     def table(self, fit: FitRecord, limits: Floats | None = None) -> pd.DataFrame:
         """Return the variance components. `limits` are those of the standard deviations."""
         found, rows = list(self.spreads(fit)), {}
-        errors = fit.std_errors(np.eye(len(fit.estimates)))
+        errors = fit.combinations(np.eye(len(fit.estimates))).std_error
         variances = dict.fromkeys(self.keys, 0.0)
         for each in found:
             if INTERCEPT in each.names:

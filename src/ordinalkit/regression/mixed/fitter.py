@@ -11,6 +11,7 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.inference.covariance import Covariance
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Predictors
 from ordinalkit.regression.fixed import FixedEffects
@@ -212,7 +213,7 @@ def _record(solution: MixedSolution, blocks: list[RandomBlock]) -> FitRecord:
             (solution.to_units @ solved.position[:split], *(p[0] for p in parts))
         ),
         free=solved.free,
-        root=None if solved.root is None else jacobian @ solved.root,
+        covariance=None if solved.root is None else Covariance(jacobian @ solved.root),
         null=None if without.null is None else np.pad(without.null, ((0, random.size), (0, 0))),
         log_likelihood=solved.log_likelihood,
         status="unbounded" if without.status == "unbounded" else converged,
