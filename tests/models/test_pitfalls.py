@@ -178,9 +178,12 @@ class TestFeatures:
         assert ok.metrics.mae(y, make("liblinear").fit(X, y).predict(X)) < 0.07
 
     @every_model
-    def test_reordered_columns_are_refused(self, name):
+    def test_reordered_columns_are_matched_by_name_or_refused(self, name):
         frame = pd.DataFrame(X, columns=["a", "b", "c"])
         model = make(name).fit(frame, Y)
+        if hasattr(model, "schema_"):
+            assert np.array_equal(model.predict(frame[["b", "a", "c"]]), model.predict(frame))
+            return
         with pytest.raises(ValueError, match="same order"):
             model.predict(frame[["b", "a", "c"]])
 

@@ -159,6 +159,7 @@ def test_a_saved_model_takes_truth_values_dates_and_durations_from_a_table(model
         ok.predict_table(tmp_path / "model.skops", X.assign(visit="03/04/2020"))
 
 
+@pytest.mark.parametrize("command", ["fit", "compare"])
 def test_predict_scores_the_costs_of_the_fit(command, tmp_path):
     rows, costs = survey(90), [[0, 1, 2], [10, 0, 1], [50, 10, 0]]
     if command == "fit":

@@ -178,16 +178,15 @@ def check_time(time: Any, n_rows: int) -> Floats | None:
         return None
     import pandas as pd
 
-    values = pd.Series(_one_for_each_row("time", time, n_rows)).infer_objects()
-    if not pd.api.types.is_numeric_dtype(values):
-        try:
-            dates = pd.to_datetime(values, utc=True, format="ISO8601")
-        except (ValueError, TypeError):
-            raise ValueError(
-                argument("time") + " must hold numbers, dates, or text such as 2024-01-31."
-            ) from None
-        values = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    numbers: Floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
+    values = _one_for_each_row("time", time, n_rows)
+    if values.dtype.kind in "iuf" and not isinstance(
+        getattr(time, "dtype", None), pd.CategoricalDtype
+    ):
+        numbers: Floats = values.astype(np.float64)
+    else:
+        from ordinalkit.data.timeline import timeline_of
+
+        numbers = timeline_of(as_pandas(time)).values
     if not np.isfinite(numbers).all():
         raise ValueError(argument("time") + " has blanks. Give every row a time.")
     return numbers
@@ -212,6 +211,8 @@ def parameter_rows(params: Mapping[str, Any], numbers: Any, n_rows: int) -> dict
 
 
 def _one_for_each_row(name: str, values: Any, n_rows: int) -> Array:
+    if isinstance(values, str):
+        raise ValueError(argument(name) + f" takes each row's value, such as X[{values!r}].")
     array = np.asarray(as_pandas(values))
     if array.shape != (n_rows,):
         raise ValueError(

@@ -30,6 +30,8 @@ class Training:
         No row's features are learnt from the labels of the rows with its number.
     standardize, baseline, fill, selective
         As in `PrepareColumns`.
+    time : float array, optional
+        With no groups, the `units` are then periods.
     """
 
     weights: Floats
@@ -40,6 +42,7 @@ class Training:
     baseline: bool
     fill: bool
     selective: bool
+    time: Floats | None = None
 
     @property
     def min_frequency(self) -> int:

@@ -14,8 +14,9 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.rows import check_groups
+from ordinalkit.data.rows import check_groups, check_time
 from ordinalkit.data.schema import ColumnSchema, Schema
+from ordinalkit.data.timeline import period_numbers
 from ordinalkit.features.base import Encoder, Learnt, Training
 from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
 from ordinalkit.features.inferring import read_by_schema
@@ -70,8 +71,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         For each input column, its categories, or None if it has none.
     """
 
-    #: With metadata routing on, groups come without being asked for.
-    __metadata_request__fit: ClassVar = {"groups": True}
+    #: With metadata routing on, groups and time come without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True, "time": True}
 
     def __init__(
         self,
@@ -94,16 +95,21 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         self.missing = missing
         self.order = order
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
         """Learn each column's features, as if each row came `sample_weight` times."""
-        self._fit(X, y, sample_weight, groups)
+        self._fit(X, y, sample_weight, groups, time)
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Any:
-        """Fit, and return the features. No row's scores come from its own label, or its group's."""
-        columns, n_rows, held_out = self._fit(X, y, sample_weight, groups)
+        """Fit, and return the features.
+
+        No row's scores come from its own label, from its group's or, with no groups, its period's.
+        """
+        columns, n_rows, held_out = self._fit(X, y, sample_weight, groups, time)
         return self._as_given(self._features(columns, n_rows, held_out), X)
 
     def transform(self, X: Any) -> Any:
@@ -160,7 +166,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return features
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
     ) -> tuple[dict[str, Any], int, dict[int, tuple[Ints, Floats]]]:
         """Return the columns' values, the number of rows, and the encoders' held-out scores."""
         if (frame := as_frame(X)) is None:
@@ -172,7 +178,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         weights = check_weights(sample_weight, n_rows)
         kept = np.flatnonzero(weights)
         needs_labels = any(column.kind != "number" for column in schema.used.values())
-        training = self._training(y if needs_labels else None, weights, groups, kept)
+        training = self._training(y if needs_labels else None, weights, groups, time, kept)
 
         learnt: list[Learnt] = []
         for place, (name, column) in enumerate(schema.items()):
@@ -194,18 +200,19 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         }
         return columns, n_rows, held_out
 
-    def _training(self, y: Any, weights: Floats, groups: Any, kept: Ints) -> Training:
+    def _training(self, y: Any, weights: Floats, groups: Any, time: Any, kept: Ints) -> Training:
         ranks, ranked = (None, False) if y is None else _ranks(y, self.order)
-        groups = check_groups(groups, len(weights))
+        groups, time = check_groups(groups, len(weights)), check_time(time, len(weights))
         return Training(
             weights[kept],
             None if ranks is None else ranks[kept],
             ranked,
-            np.arange(len(kept)) if groups is None else groups[kept],
+            _units(groups, time, len(weights))[kept],
             self.standardize,
             self.baseline,
             self.fill,
             self.selective,
+            None if time is None else time[kept],
         )
 
     def _array_columns(self, X: Any, *, reset: bool) -> tuple[dict[str, Any], int]:
@@ -260,6 +267,14 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _units(groups: Ints | None, time: Floats | None, n_rows: int) -> Ints:
+    """Return what scores hold out together: groups, else ten periods, else single rows."""
+    if groups is not None:
+        return groups
+    periods = np.zeros(1, np.intp) if time is None else period_numbers(time, 10)
+    return periods if periods.any() else np.arange(n_rows)
 
 
 def _arrays(values: pd.DataFrame) -> dict[str, Any]:

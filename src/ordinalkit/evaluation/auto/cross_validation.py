@@ -51,6 +51,11 @@ class CrossValidation:
         """Whether any row may be judged by a fit on all of the others."""
         return not self.own_splits and self.rows.units.max() + 1 == len(self.rows)
 
+    @property
+    def goes_forward(self) -> bool:
+        """Whether no split trains on the latest rows, so a member must be fitted again on all."""
+        return self.rows.time is not None
+
     def affordable(self, amount: int, per_second: float, least: int) -> int:
         """Return an amount of work that can't be cut short, or less if time is short."""
         return int(min(amount, max(self.seconds * per_second, least)))

@@ -67,7 +67,8 @@ def svorim(validation: CrossValidation) -> FittedMember:
     """Walk a grid of C and γ, and average the folds' models of the best few cells."""
     cases = validation.rows
     scaling = Scaling().fit(cases.X)
-    splits = validation.sampled_splits(validation.affordable(SVM_ROWS, 1000, 300))
+    most_rows = validation.affordable(SVM_ROWS, 1000, 300)
+    splits = validation.sampled_splits(most_rows)
     relevance = np.array(_unit(scaling.transform(cases.X[splits[0][0]])))
     folds = [_SvmFold(validation, scaling, relevance, *split) for split in splits]
     means, trials = np.full(len(_SVM_CELLS), np.nan), {}
@@ -85,6 +86,15 @@ def svorim(validation: CrossValidation) -> FittedMember:
             break
     best = sorted(trials, key=lambda number: -means[number])[:_BEST_CELLS]
     points = _points(validation, scaling.transform(cases.X) * relevance)
+    kept_fits = slice(None)
+    if validation.goes_forward:
+        train = validation.sample(np.arange(len(cases)), most_rows)
+        whole, kept_fits = (
+            _SvmFold(validation, scaling, relevance, train, train[:1]),
+            slice(-1, None),
+        )
+        for number in best:
+            trials[number][1].append(whole.fit(**_SVM_CELLS[number])[0])
     by_gamma: dict[float, list[_Cell]] = {}
     for number in best:
         by_gamma.setdefault(_SVM_CELLS[number]["gamma"], []).append(trials[number])
@@ -97,9 +107,12 @@ def svorim(validation: CrossValidation) -> FittedMember:
             for place, fold in enumerate(folds)
         ]
         outputs.append(np.vstack(held_out))
-        mean_coef = coef.mean(axis=1, keepdims=True)
+        mean_coef, offset = (
+            coef[:, kept_fits].mean(axis=1, keepdims=True),
+            offsets[kept_fits].mean(),
+        )
         expansions.append(
-            Expansion(scaling, root * relevance, "rbf", kept, mean_coef, float(offsets.mean()))
+            Expansion(scaling, root * relevance, "rbf", kept, mean_coef, float(offset))
         )
     return validation.linked_member(expansions, np.mean(outputs, axis=0), _SVM_CELLS[best[0]])
 

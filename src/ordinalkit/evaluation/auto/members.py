@@ -104,6 +104,8 @@ def by_folds(
     rows = rows if scaling is None else replace(rows, X=scaling.transform(rows.X))
     fit, predict = partial(fit_member, template), partial(output, n_classes=rows.n_classes)
     models, outputs = cross_fit(fit, predict, rows, validation.sampled_splits())
+    if validation.goes_forward:
+        models = [fit(rows)]
     if hasattr(models[0], "predict_proba"):
         return FittedMember(Member(models, scaling), outputs, settings or {})
     return validation.linked_member(models, outputs, settings or {}, scaling)

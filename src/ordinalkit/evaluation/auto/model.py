@@ -250,7 +250,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         rows = (rows.as_cases() if drawn else rows).with_unit_weights()
         splits = folds_or_hold_out(self.cv, rows, seed, rows.n_given)
         self._prepare = PrepareColumns(fill=False, keep_names=False, selective=True)
-        X = _some_feature(self._prepare.fit_transform(rows.X, rows.ranks, rows.weights, rows.units))
+        X = _some_feature(
+            self._prepare.fit_transform(rows.X, rows.ranks, rows.weights, rows.groups, rows.time)
+        )
         own_splits = not drawn or rows.time is not None
         return CrossValidation(replace(rows, X=X), splits, seed, self.n_jobs, own_splits)
 

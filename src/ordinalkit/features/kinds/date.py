@@ -10,7 +10,8 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.reading.times import as_days
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.features.base import Encoder, Learnt, Training
-from ordinalkit.features.kinds.duration import Duration
+from ordinalkit.features.kinds.duration import Days, Duration
+from ordinalkit.features.kinds.number import Scaled, round_range
 
 
 class Cycle(NamedTuple):
@@ -24,10 +25,26 @@ class Cycle(NamedTuple):
 _CYCLES = {
     "time of year": Cycle(365.2425, 28, 1.5),
     "day of week": Cycle(7, 1, 3),
-    "time of day": Cycle(1, 1 / 24, 1),
+    "time of day": Cycle(1, 1 / 24, 1.5),
 }
 _ROWS_FOR_A_CYCLE = 40
 _FIRST_MONDAY = 4  # in days since 1970
+#: The share of the training rows' span for which their trend is taken to go on.
+_TREND_REACH = 0.25
+
+
+@dataclass(frozen=True)
+class Trend(Days, stored_as="trend"):
+    """A date as a number, which stays at the nearer of the `limits` once it is past them.
+
+    Far from its rows, a line runs off the scale, and a kernel forgets every other column.
+    """
+
+    limits: list[float] | None = None
+
+    def encode(self, values: Any) -> Floats:
+        days = as_days(values)
+        return Scaled.encode(self, days if self.limits is None else np.clip(days, *self.limits))
 
 
 @dataclass(frozen=True)
@@ -63,8 +80,9 @@ class Date(Duration):
         return table.columns[name].is_dates()
 
     def encoders(self, schema: ColumnSchema, values: Any, training: Training) -> list[Learnt]:
-        learnt = super().encoders(schema, values, training)
         days = as_days(values)
+        limits = None if training.baseline else _trend_limits(days)
+        learnt = [Learnt(Trend.fit(schema.name, days, training, limits=limits))]
         known = ~np.isnan(days)
         for cycle in () if training.baseline else _CYCLES:
             if known.sum() >= _ROWS_FOR_A_CYCLE * len(learnt) and _shows(days[known], cycle):
@@ -72,6 +90,13 @@ class Date(Duration):
                 means = np.average(features, axis=0, weights=training.weights[known]).tolist()
                 learnt.append(Learnt(Phase(schema.name, cycle, means if training.fill else None)))
         return learnt
+
+
+def _trend_limits(days: Floats) -> list[float] | None:
+    if (span := round_range(days)) is None:
+        return None if np.isnan(days).all() else [float(np.nanmin(days))] * 2
+    reach = _TREND_REACH * (span[1] - span[0])
+    return [span[0] - reach, span[1] + reach]
 
 
 def _phase(days: Floats, cycle: str) -> Floats:

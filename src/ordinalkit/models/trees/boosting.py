@@ -174,7 +174,10 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         elif splitter == "auto":
             splitter = self._race(X, rows, splits[0], seed, stop) if splits else "best"
         settings = self._settings(splitter, X, seed)
-        fit = boost(X, rows.ranks, rows.row_weights, splits, self.n_estimators, settings, stop)
+        fit = boost(
+            *(X, rows.ranks, rows.row_weights, splits, self.n_estimators, settings, stop),
+            on_all_rows=rows.time is not None,  # no forward split trains on the latest rows
+        )
         self.splitter_ = splitter
         self.trees_, self.n_estimators_ = fit.trees, fit.n_rounds
         self._set_thresholds(fit.cuts)

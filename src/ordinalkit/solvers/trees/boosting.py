@@ -71,10 +71,13 @@ def boost(
     max_rounds: int,
     settings: dict[str, Any],
     stop: Callable[[], bool],
+    *,
+    on_all_rows: bool = False,
 ) -> Boosted:
     """Boost on each split's training rows, stop all together by their held-out RPS, and average.
 
     With no splits, it boosts once on every row, for `max_rounds` and at a steady rate.
+    `on_all_rows` keeps, in place of the average, one further run on every row.
     """
     lightgbm, settings = import_lightgbm(), _FIXED | settings
     constant = _constant(ranks, weights, sum(len(test) for _, test in splits))
@@ -95,7 +98,7 @@ def boost(
             weights,
             *split,
         )
-        for number, split in enumerate(splits or everything)
+        for number, split in enumerate([*splits, *everything * (on_all_rows or not splits)])
     ]
     errors: list[float] = []
     best, most_rise = 0, quicker(settings["learning_rate"]) / settings["learning_rate"]
@@ -109,9 +112,10 @@ def boost(
                 run.keep()
         if rounds - best > max(_PATIENCE, best // 5) or stop():
             break
-    trees = joined([run.trees() for run in runs])
-    trees["values"] /= len(runs)
-    cuts = np.mean([run.kept.cuts for run in runs], axis=0)
+    averaged = runs[-1:] if on_all_rows else runs
+    trees = joined([run.trees() for run in averaged])
+    trees["values"] /= len(averaged)
+    cuts = np.mean([run.kept.cuts for run in averaged], axis=0)
     held_out = np.vstack([expit(run.kept.cuts - run.kept.held_out[:, None]) for run in runs])
     return Boosted(trees, cuts, best, held_out, errors[best])
 
