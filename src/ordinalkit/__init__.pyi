@@ -9,6 +9,8 @@ from .data.reading.table import read_table as read_table
 from .evaluation.auto.model import AutoOrdinal as AutoOrdinal
 from .evaluation.searching.search import OrdinalSearchCV as OrdinalSearchCV
 from .features.columns import PrepareColumns as PrepareColumns
+from .inference.power import power as power
+from .inference.power import sample_size as sample_size
 from .models.cumulative.pom import POM as POM
 from .models.cumulative.threshold_logistic import (
     ThresholdLogistic as ThresholdLogistic,

@@ -14,6 +14,7 @@ _COMMANDS = (
     "fit",
     "predict",
     "regress",
+    "power",
     "project",
     "models",
     "run",
