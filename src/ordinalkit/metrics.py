@@ -7,24 +7,27 @@ order, whole numbers lie their difference apart. Per-class figures cover the cla
 `y_true`.
 """
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from ordinalkit.core import concordance as pairs
 from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.costs import WORDING, cost_matrix, plain_costs
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.nesting import final_model, given_order
-from ordinalkit.core.scale import Scale, as_labels, sorting
+from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.core.weights import check_weights
 
 __all__ = [
     "accuracy",
     "amae",
+    "concordance",
     "confusion_matrix",
     "geometric_mean",
     "kendall",
@@ -174,6 +177,41 @@ def ranked_probability_score(
     )
     by_row = errors**2 @ np.diff(scale.positions)
     return float(np.average(by_row, weights=check_weights(sample_weight, len(truth))))
+
+
+def concordance(
+    y_true: Any, y_score: Any, *, order: Any = None, sample_weight: Any = None
+) -> float:
+    """Return Harrell's c: the share of pairs of different levels that the scores order rightly.
+
+    A pair of equal scores counts a half, so chance gives 0.5, and Somers' D is 2c − 1. With two
+    levels it is the area under the ROC curve. It is 0.5 if `y_true` is constant.
+
+    `y_true` may also be a measurement. `y_score` has a number for each row, which rises with the
+    level, such as a projection or an expected rank; or it has predicted labels.
+
+    >>> concordance([1, 1, 2, 3], [0.1, 0.5, 0.4, 0.9])
+    0.8
+    """
+    if np.ndim(y_score) != 1 or len(y_score) != len(as_labels(y_true)) or not len(y_score):
+        raise ValueError(
+            f"y_score has the shape {np.shape(y_score)}. Give one number for each of the "
+            f"{len(y_true)} rows, and at least one. From probabilities, take the expected rank."
+        )
+    truth, scores = as_labels(y_true), as_labels(y_score)
+    order = categorical_order(y_true) if order is None else order
+    if order is None and truth.dtype.kind == "f" and np.isfinite(truth).all():
+        ranks = np.unique(truth, return_inverse=True)[1]
+    else:
+        ranks = Scale.of(truth, order=order).ranks(truth)
+    if not all(isinstance(score, Real) for score in scores[:1].tolist()):
+        scores = Scale.of(truth, y_score, order=order).ranks(scores)
+    elif (own := categorical_order(y_score)) is not None:
+        scores = Scale.of(order=own).ranks(scores)
+    if np.isnan(scores := scores.astype(float)).any():
+        raise ValueError("y_score has missing values. Drop the rows that have no prediction.")
+    value = pairs.concordance(ranks, scores[None], check_weights(sample_weight, len(ranks)))[0]
+    return 0.5 if np.isnan(value) else float(value)
 
 
 def _spread(y_proba: Any, columns: Array, shape: tuple[int, int]) -> Floats:
