@@ -12,7 +12,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from ordinalkit.core.types import Floats, Ints, Matrix
-from ordinalkit.solvers.link.newton import Operator, Point, Status, minimise
+from ordinalkit.solvers.link.newton import Operator, Point, Products, Status, minimise
 from ordinalkit.solvers.link.scaled_columns import ScaledColumns
 
 _MOST_HESSIAN_COLUMNS = 1000
@@ -86,7 +86,7 @@ class ThresholdLoss:
         # Aliased columns would leave it singular. This shortens steps, and moves no optimum.
         ridge = self._penalty + 1e-10 * by_row.sum() + _LEAST_CURVATURE
         if len(ridge) > _MOST_HESSIAN_COLUMNS:
-            return Operator(
+            return Products(
                 lambda v: (
                     self._transposed_times(by_row * self._times(v))
                     - cross @ (v @ cross)

@@ -13,7 +13,7 @@ from scipy import sparse
 from ordinalkit.core.links import LINKS, Derivatives, Link
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.solvers.link.families import Cumulative
-from ordinalkit.solvers.link.newton import Operator, Point
+from ordinalkit.solvers.link.newton import Operator, Point, Products
 from ordinalkit.solvers.link.scaled_columns import ScaledColumns
 
 #: Above this many parameters the Hessian is never formed.
@@ -142,7 +142,7 @@ class LinkLikelihood:
     ) -> None:
         n_cuts, split, ranks = self.n_cuts, self.n_cut_parameters, self.ranks[rows]
         by_lower, by_upper = row.lower_lower + row.lower_upper, row.upper_upper + row.lower_upper
-        hessian[split:, split:] += _weighted_gram(block, by_lower + by_upper, convex)
+        hessian[split:, split:] += weighted_gram(block, by_lower + by_upper, convex)
 
         mixed = np.zeros((self.n_classes + 1, len(ranks)))
         each = np.arange(len(ranks))
@@ -177,10 +177,11 @@ class LinkLikelihood:
             np.bincount(self.ranks, np.abs(upper_upper))[:-1]
             + np.bincount(self.ranks, np.abs(lower_lower))[1:]
         )
-        return Operator(product, np.maximum(diagonal + self.ridge, 1e-100))
+        return Products(product, np.maximum(diagonal + self.ridge, 1e-100))
 
 
-def _weighted_gram(block: Matrix, weights: Floats, non_negative: bool) -> Floats:
+def weighted_gram(block: Matrix, weights: Floats, non_negative: bool) -> Floats:
+    """Return Xᵀ diag(weights) X."""
     if sparse.issparse(block):
         return (block.T @ block.multiply(weights[:, None]).tocsr()).toarray()
     if not non_negative:

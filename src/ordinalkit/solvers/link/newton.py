@@ -1,5 +1,6 @@
 """Newton's method with step halving, on a Hessian that is a matrix or only an operator."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -12,8 +13,19 @@ from ordinalkit.core.types import Array, Floats
 Status = Literal["converged", "unbounded", "stopped"]
 
 
+class Operator(ABC):
+    """A Hessian that is never formed whole."""
+
+    @abstractmethod
+    def __matmul__(self, vector: Floats) -> Floats: ...
+
+    @abstractmethod
+    def step(self, gradient: Floats, free: Array, metric: "Floats | Operator") -> Floats:
+        """Return a Newton step in the `free` entries. Adding `metric` would make this definite."""
+
+
 @dataclass(frozen=True)
-class Operator:
+class Products(Operator):
     """A Hessian known by its products, with a positive estimate of its diagonal."""
 
     product: Callable[[Floats], Floats]
@@ -21,6 +33,9 @@ class Operator:
 
     def __matmul__(self, vector: Floats) -> Floats:
         return self.product(vector)
+
+    def step(self, gradient: Floats, free: Array, metric: Floats | Operator) -> Floats:
+        return _conjugate_gradients(self, gradient, free)
 
 
 class Point(NamedTuple):
@@ -80,7 +95,7 @@ def minimise(
 
 def _direction(point: Point, free: Array, metric: Floats | Operator) -> Floats:
     if isinstance(point.hessian, Operator):
-        return _conjugate_gradients(point.hessian, point.gradient, free)
+        return point.hessian.step(point.gradient, free, metric)
     assert not isinstance(metric, Operator)
     kept = slice(None) if free.all() else np.ix_(free, free)
     hessian, descent = point.hessian[kept], -point.gradient[free]
@@ -96,7 +111,7 @@ def _direction(point: Point, free: Array, metric: Floats | Operator) -> Floats:
     return step
 
 
-def _conjugate_gradients(hessian: Operator, gradient: Floats, free: Array) -> Floats:
+def _conjugate_gradients(hessian: Products, gradient: Floats, free: Array) -> Floats:
     """Solve for the step roughly when far from the minimum, and more finely near it."""
     inverse = free / hessian.diagonal
     step, residual = np.zeros_like(gradient), -gradient

@@ -1,0 +1,112 @@
+"""A banded fit seen through a few of its thresholds, with the others eliminated exactly.
+
+At the optimum, the eliminated thresholds follow the kept ones and the slopes linearly. So the kept
+parameters have a small, dense information and scores of their own, which give them the covariance
+that the whole model would. All is in the parameters of the `BandedLikelihood`.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.solvers.link.banded import BandedLikelihood, BorderedBand, Tridiagonal, blocks
+from ordinalkit.solvers.link.newton import Point
+
+
+class Thinned:
+    """The thresholds at the places `kept`, and the slopes, at a likelihood's best `point`.
+
+    Attributes
+    ----------
+    position : float array
+    information : float array
+        Minus the Hessian of the profile log-likelihood.
+    """
+
+    def __init__(self, likelihood: BandedLikelihood, point: Point, kept: Ints) -> None:
+        hessian, n_cuts = point.hessian, likelihood.n_cuts
+        assert isinstance(hessian, BorderedBand)
+        self.likelihood, self.kept, self.whole = likelihood, kept, point.position
+        self.position = np.append(point.position[kept], point.position[n_cuts:])
+        self.size = len(self.position)
+
+        # With the kept thresholds held, the others form separate runs of one tridiagonal system.
+        self._inner = np.ones(n_cuts)
+        self._inner[kept] = 0
+        self._diagonal = np.where(self._inner, hessian.diagonal, 1.0)
+        self._beside = hessian.beside * self._inner[1:] * self._inner[:-1]
+        self._band = self._factor()
+        self._coupling = hessian.coupling.tocsr()
+        self._coupling.data *= np.repeat(self._inner, np.diff(self._coupling.indptr))
+        self._follow = self._following(hessian.beside)
+
+        band = sparse.diags_array(
+            [hessian.beside, hessian.diagonal, hessian.beside], offsets=[-1, 0, 1], format="csr"
+        )
+        cuts = (band[kept] @ self._follow).toarray()
+        border = (self._follow.T @ hessian.coupling) @ likelihood.X
+        corner = hessian.corner - self._band.quadratic(self._coupling, likelihood.X)
+        information = np.block([[cuts, border], [border.T, corner]])
+        self.information = (information + information.T) * (likelihood.total_weight / 2)
+
+    def scores(self, position: Floats | None = None) -> Iterator[tuple[slice, Floats]]:
+        """Yield each block of rows with their efficient scores at the optimum, unweighted."""
+        (by_cut, by_projection), X = self._row_scores, self.likelihood.X
+        by_slope = -self._band.solve(self._coupling @ X)
+        for rows in blocks(len(X), self.size):
+            own = X[self.likelihood.places[rows]] * by_projection[rows, None]
+            cuts = by_cut[rows]
+            yield rows, np.hstack(((cuts @ self._follow).toarray(), own + cuts @ by_slope))
+
+    def carry(self, by_cut: Floats) -> tuple[Floats, Floats]:
+        """Carry gradients by all the thresholds, of shape (m, K), over to the kept parameters.
+
+        Also return T⁻¹ g among the eliminated thresholds. Its product with g is the variance that
+        remains once the kept parameters are known, and with a row's score that row's part in it.
+        """
+        rest = self._band.solve((by_cut * self._inner).T).T
+        by_slope = -(rest @ self._coupling) @ self.likelihood.X
+        return np.hstack((by_cut @ self._follow, by_slope)), rest / self.likelihood.total_weight
+
+    def influence(self, rest: Floats) -> Floats:
+        """Return each row's part (n, m) in what `carry` leaves, unweighted."""
+        return self._row_scores[0] @ rest.T
+
+    def each_threshold(self) -> Iterator[tuple[Floats, Floats]]:
+        """Yield blocks of all the thresholds' gradients, and the variances that remain."""
+        by_slope = -self._band.solve(self._coupling @ self.likelihood.X)
+        backwards = Tridiagonal(self._diagonal[::-1], self._beside[::-1]).pivots[::-1]
+        remaining = self._inner / (self._band.pivots + backwards - self._diagonal)
+        for rows in blocks(len(remaining), self.size):
+            gradients = np.hstack((self._follow[rows].toarray(), by_slope[rows]))
+            yield gradients, remaining[rows] / self.likelihood.total_weight
+
+    @cached_property
+    def _row_scores(self) -> tuple[sparse.csr_array, Floats]:
+        return self.likelihood.row_scores(self.whole)
+
+    def _factor(self) -> Tridiagonal:
+        """Factor the band. One that lost its curvature, as under separation, is given a little."""
+        extra = 1e-14 * (np.abs(self._diagonal) + 1e-100)
+        while True:
+            try:
+                return Tridiagonal(self._diagonal, self._beside)
+            except np.linalg.LinAlgError:
+                self._diagonal = self._diagonal + (extra := 10 * extra)
+
+    def _following(self, beside: Floats) -> sparse.csr_array:
+        """Return how each threshold moves with the kept ones below and above it, as (K, kept)."""
+        n_cuts, is_kept = len(self._inner), 1 - self._inner
+        pulls = np.zeros((n_cuts, 2), order="F")
+        pulls[1:, 0], pulls[:-1, 1] = -beside * is_kept[:-1], -beside * is_kept[1:]
+        moves = self._band.solve(pulls * self._inner[:, None])
+        moves[self.kept, 0] = 1
+        below = np.cumsum(is_kept).astype(np.intp) - 1
+        neighbours = np.column_stack((below, below + 1)).clip(0, len(self.kept) - 1)
+        starts = np.arange(0, 2 * n_cuts + 1, 2)
+        return sparse.csr_array(
+            (moves.ravel(), neighbours.ravel(), starts), (n_cuts, len(self.kept))
+        )
