@@ -35,6 +35,7 @@ def compare(
     weight: options.Weight = None,
     group: options.Group = None,
     missing: options.Missing = None,
+    recode: options.Recode = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,

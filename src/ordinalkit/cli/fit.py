@@ -34,6 +34,7 @@ def fit(
     weight: options.Weight = None,
     group: options.Group = None,
     missing: options.Missing = None,
+    recode: options.Recode = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,

@@ -61,6 +61,10 @@ Missing = Annotated[
     list[str] | None,
     text("--missing", "[COLUMN=]CODES", 'Cells that mean no answer, such as "Refused,-99".'),
 ]
+Recode = Annotated[
+    list[str] | None,
+    text("--recode", "[COLUMN=]OLD:NEW", 'Cells to read as others, such as "age=89 or older:89".'),
+]
 Metric = Annotated[
     str | None,
     text("--metric", "NAME", "What to optimise: mae (the default), amae, accuracy, qwk, rps, ..."),
@@ -89,10 +93,26 @@ def missing_codes(lines: list[str] | None) -> dict[str | None, list[str]] | None
     return codes or None
 
 
+def recodes(lines: list[str] | None) -> dict[str | None, dict[str, str]]:
+    """Return the pairs of ``--recode`` by their column, which is None for all columns."""
+    found: dict[str | None, dict[str, str]] = {}
+    for column, pairs in (missing_codes(lines) or {}).items():
+        for pair in pairs or [""]:
+            old, colon, new = (part.strip() for part in pair.rpartition(":"))
+            if not (colon and new):
+                raise ValueError(
+                    "--recode takes [COLUMN=]OLD:NEW, with commas between pairs, such as "
+                    f"'age=89 or older:89'; got {pair!r}."
+                )
+            found.setdefault(column, {})[old] = new
+    return found
+
+
 def as_arguments(given: dict[str, Any]) -> dict[str, Any]:
     """Turn a command's parameters into its workflow's arguments, less ``--out`` and those unset."""
     names = {flag: name for name, flag in FLAGS.items()}
     parsers: dict[str, Any] = {"order": split, "bins": _bins, "missing": missing_codes}
+    parsers["recode"] = recodes
     return {
         names.get(flag, flag): parsers[flag](value) if flag in parsers else value
         for flag, value in given.items()

@@ -33,6 +33,7 @@ def predict(
         options.text("--target", "COLUMN", "The true labels, if not under their training name."),
     ] = None,
     missing: options.Missing = None,
+    recode: options.Recode = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,

@@ -14,6 +14,7 @@ def project(
     drop: options.Drop = None,
     categorical: options.Categorical = None,
     missing: options.Missing = None,
+    recode: options.Recode = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,

@@ -69,6 +69,7 @@ def regress(
     separator: options.Separator = None,
     header: options.Header = None,
     missing: options.Missing = None,
+    recode: options.Recode = None,
 ) -> None:
     """Explain an ordered response by a formula: estimates, tests and effects for a paper.
 

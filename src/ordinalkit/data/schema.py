@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.table import Table
 
 _ATTRIBUTE = "ordinalkit.schema"
 
@@ -25,6 +26,7 @@ class ColumnSchema:
         The cells, beyond the usual blanks, that are missing values.
     no_answer_ranges : list of [lowest, highest]
     value_labels : dict from a code to its label
+    recodes : dict from a cell to what it is read as
     range : [lowest, highest], optional
         Round numbers between which the values lie; for dates and durations, in days.
     day_first : bool, optional
@@ -42,6 +44,7 @@ class ColumnSchema:
     range: list[float] | None = None
     day_first: bool | None = None
     left_out: str | None = None
+    recodes: dict[str, str] = field(default_factory=dict)
 
     def with_codes_of(self, column: Column) -> Self:
         """Record what a column's codes have been taken to mean."""
@@ -50,10 +53,13 @@ class ColumnSchema:
             no_answer=list(dict.fromkeys(column.missing_codes)),
             no_answer_ranges=[list(each) for each in column.missing_ranges],
             value_labels=dict(column.value_labels),
+            recodes=dict(column.recodes),
         )
 
-    def give_codes_to(self, column: Column) -> None:
+    def give_codes_to(self, table: Table, name: str) -> None:
         """Have another table's column read its codes as this one did."""
+        table.recode(name, self.recodes)
+        column = table.columns[name]
         if self.no_answer:
             labelled = [c for c, label in self.value_labels.items() if label in self.no_answer]
             column.omit([*self.no_answer, *labelled])

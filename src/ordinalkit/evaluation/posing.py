@@ -26,7 +26,7 @@ from ordinalkit.features.inferring import describe_left_out, infer_schema
 
 def load_problem(source: Any, **arguments: Any) -> Problem:
     """Read a table and give its columns roles, as `open_table` and `pose_problem` do."""
-    names = ("sheet", "decimal", "encoding", "separator", "header", "missing")
+    names = ("sheet", "decimal", "encoding", "separator", "header", "missing", "recode")
     reading = {name: arguments.pop(name) for name in names if name in arguments}
     return pose_problem(open_table(source, **reading), **arguments)
 

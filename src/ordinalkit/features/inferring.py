@@ -68,7 +68,7 @@ def read_by_schema(table: Table, schema: Schema, *, optional: Collection[str] = 
     values, empty = {}, []
     for name, match in found.items():
         if match is not None:
-            schema[name].give_codes_to(table.columns[match])
+            schema[name].give_codes_to(table, match)
             values[name] = KINDS[schema[name].kind].read(table, match, schema[name])
             if pd.isna(values[name]).all():
                 empty.append(match)

@@ -1,5 +1,6 @@
 """Read the columns that a formula's terms use, by the schema."""
 
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -16,17 +17,24 @@ from ordinalkit.regression.formulas.syntax import Node
 
 def read_inputs(table: Table, terms: ModelTerms) -> tuple[Schema, dict[str, Any]]:
     """Return the inputs' schema, and each one's floats or categories, with the baseline first."""
+    return read_columns(table, terms.inputs, terms.factors)
+
+
+def read_columns(
+    table: Table, names: list[str], factors: Collection[str] = ()
+) -> tuple[Schema, dict[str, Any]]:
+    """Read any columns as inputs are read. The `factors` hold categories, whatever they look like."""
     kinds = {}
-    for name in terms.inputs:
+    for name in names:
         column = table.columns[name]
-        if name in terms.factors or (not column.is_empty() and KINDS["text"].claims(table, name)):
+        if name in factors or (not column.is_empty() and KINDS["text"].claims(table, name)):
             kinds[name] = "category"
         elif column.is_dates():
             raise ValueError(
                 f"{name!r} holds dates. Turn them into numbers, such as years. If the column holds "
                 f"categories, write factor({Node('column', name)}) in the formula."
             )
-    schema, frame = infer_schema(table, terms.inputs, kinds=kinds, wanted=terms.inputs)
+    schema, frame = infer_schema(table, names, kinds=kinds, wanted=names)
     for name in schema.left_out:
         raise ValueError(f"{name!r} is blank in every row. Take it out of the formula.")
     return schema, {name: _values(table.columns[name], cells) for name, cells in frame.items()}

@@ -16,7 +16,7 @@ from ordinalkit.models.rules import whole
 Notify = Callable[[str], Any]
 Names = str | Iterable[str] | None
 
-_READING = ("sheet", "decimal", "encoding", "separator", "header", "missing")
+_READING = ("sheet", "decimal", "encoding", "separator", "header", "missing", "recode")
 
 
 class Notes(list[str]):

@@ -12,6 +12,7 @@ import pandas as pd
 from ordinalkit.core.arguments import argument
 from ordinalkit.data.problem import open_table
 from ordinalkit.regression.columns import read_inputs
+from ordinalkit.regression.expressions import derive_response
 from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import split
@@ -48,6 +49,7 @@ def regress(
     separator: str | None = None,
     header: int | None = None,
     missing: Any = None,
+    recode: Any = None,
 ) -> Regression:
     """Fit an ordinal regression by maximum likelihood, to explain rather than to predict.
 
@@ -84,7 +86,7 @@ def regress(
     progress : bool or callable, default True
         Whether a long fit with random effects writes a line to standard error every ten seconds. A
         callable is called instead, as ``progress(step, log_likelihood)``, at each step of each fit.
-    sheet, decimal, encoding, separator, header, missing : optional
+    sheet, decimal, encoding, separator, header, missing, recode : optional
         How to read the table, as in `read_table`.
 
     Returns
@@ -116,13 +118,14 @@ def regress(
     )
     model._check_parameters()
     reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "separator": separator}
-    table = open_table(data, **reading, header=header, missing=missing)
+    table = open_table(data, **reading, header=header, missing=missing, recode=recode)
     is_file = isinstance(data, str | os.PathLike)
     try:
         roles = read_roles(
             table, is_file, Roles._make([weights, sampling_weights, strata, cluster])
         )
         reserved = [str(each.name) for each in roles if each is not None]
+        derive_response(table, formula)
         parts = table.gathered.get(table.find(split(formula)[0]), [])
         terms = ModelTerms.read(
             formula, scale, nonproportional, table.columns, table.find, reserved + parts

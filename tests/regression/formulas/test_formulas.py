@@ -65,11 +65,9 @@ def test_polynomials_are_orthonormal_and_remember_the_training_rows():
 @pytest.mark.parametrize(
     ("ours", "theirs"), [("bs(age, df=6)",) * 2, ("ns(age, 4)", "cr(age, knots=k)")]
 )
-def test_splines_span_those_of_formulaic(ours, theirs):
-    from formulaic import model_matrix
-
-    knots = np.quantile(ROWS.age, [0.25, 0.5, 0.75])
-    other = np.asarray(model_matrix(theirs, ROWS, context={"k": knots}))
+def test_splines_span_those_of_patsy(ours, theirs):
+    names = {"age": ROWS.age, "k": np.quantile(ROWS.age, [0.25, 0.5, 0.75])}
+    other = np.asarray(pytest.importorskip("patsy").dmatrix(theirs, names))
     X = np.column_stack((np.ones(len(ROWS)), matrix(ours)))
     assert np.linalg.matrix_rank(other, 1e-8) == X.shape[1]
     assert_allclose(X @ np.linalg.lstsq(X, other, rcond=None)[0], other, atol=1e-9)
@@ -85,10 +83,11 @@ def test_a_natural_spline_is_straight_beyond_its_ends_and_a_b_spline_warns_there
     "right", ["region * sex", "region:sex", "region / sex", "sex + sex:wait", "sex * region * wait"]
 )
 def test_no_coding_of_categories_has_a_redundant_column(right):
-    from formulaic import model_matrix
-
+    dmatrix = pytest.importorskip("patsy").dmatrix
     fit = ok.regress(f"y ~ {right}", ROWS)
-    other = ok.POM().fit(np.asarray(model_matrix(right, ROWS))[:, 1:], ROWS.y)
+    other = ok.POM().fit(
+        np.asarray(dmatrix(right, ROWS.astype({"region": object, "sex": object})))[:, 1:], ROWS.y
+    )
     assert not fit.summary().aliased
     assert fit.log_likelihood == pytest.approx(other.log_likelihood_)
 

@@ -46,6 +46,9 @@ class Column:
     #: Whether the labels' order is only that of their codes.
     is_coded = False
     missing_ranges: Sequence[Sequence[float]] = ()
+    #: The cells that are read as others, and the column as it was before that.
+    recodes: Mapping[str, str] = {}
+    original: "Column | None" = None
 
     def __init__(
         self,
@@ -159,6 +162,8 @@ class Column:
     @property
     def cells(self) -> Array:
         """The cells, as the file spells them."""
+        if self.original is not None:
+            return self.original.cells
         return np.array(self.spellings, dtype=object)[self.codes]
 
     @cached_property

@@ -22,6 +22,7 @@ from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.formats import read_file
 from ordinalkit.data.reading.frames import Frame, TypedColumn, read_frame
 from ordinalkit.data.reading.layout import find_table
+from ordinalkit.data.reading.recoding import Recodes, recoded, recodes_by_column, unmatched
 from ordinalkit.data.reading.spread import gather
 from ordinalkit.data.scales import sounds_like_a_scale
 from ordinalkit.data.spelling import key, number, places
@@ -30,6 +31,7 @@ _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
 _IF_CATEGORIES = advice("If the column holds categories, use `categorical`.")
+_IF_IT_MEANS = advice(" If it means no answer, use `missing`; if a number, `recode`.")
 
 
 def read_table(
@@ -42,6 +44,7 @@ def read_table(
     separator: str | None = None,
     header: int | None = None,
     missing: Any = None,
+    recode: Any = None,
 ) -> pd.DataFrame:
     """Read delimited text, a workbook, or an ARFF, SPSS, Stata, SAS, Parquet or Feather file.
 
@@ -65,6 +68,8 @@ def read_table(
         The row that names the columns, counted from 1; 0 if there is none.
     missing : list, or dict from a column to a list
         More cells that mean no answer, such as "Refused" and -99. The key None is all columns.
+    recode : dict from a cell to its new value, or from a column to such a dict
+        Such as ``{"age": {"89 or older": 89}}``. It comes before `missing`.
 
     Returns
     -------
@@ -80,7 +85,7 @@ def read_table(
         If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
     """
     reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "missing": missing}
-    table = Table(path, separator=separator, header=header, **reading)
+    table = Table(path, separator=separator, header=header, recode=recode, **reading)
     as_text = table.select(categorical)
     frame = pd.DataFrame(
         {name: _for_pandas(table, name, name in as_text) for name in table.columns}, copy=False
@@ -149,6 +154,7 @@ class Table:
         separator: str | None = None,
         header: int | None = None,
         missing: Any = None,
+        recode: Any = None,
         name: str = "the table",
     ) -> None:
         if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
@@ -191,6 +197,7 @@ class Table:
             self.notices.append(self.name + ignored)
         self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
         self._settled: set[str] = set()  # the columns whose codes the user has named
+        self._recode_as_asked(recodes_by_column(recode))
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
             self._omit(None if column is None else self.find(column, "missing"), codes)
 
@@ -233,6 +240,31 @@ class Table:
         mark = convention.get("decimal")
         if mark and convention.get("separator") == self._separator and not self._proven_marks:
             self._proven_marks = {mark}
+
+    def derive(self, name: str, values: pd.Series, parts: list[str]) -> None:
+        """Add a column that was worked out from some others."""
+        self.columns[name] = TypedColumn(name, lambda: values, self.rows)
+        self.gathered[name] = parts
+        self._settled.add(name)
+
+    def recode(self, name: str, recodes: Recodes) -> None:
+        """Read some cells of a column as other values. Doing it again changes nothing."""
+        if recodes:
+            self.columns[name] = recoded(self.columns[name], recodes)
+
+    def _recode_as_asked(self, by_column: dict[str | None, Recodes]) -> None:
+        for given in sorted(by_column, key=lambda name: name is None):  # a column's own come first
+            names = list(self.columns) if given is None else [self.find(given, "recode")]
+            absent = by_column[given]
+            for name in names:
+                if absent:
+                    absent = {old: absent[old] for old in unmatched(self.columns[name], absent)}
+                self.recode(name, by_column[given])
+            if absent:
+                where = self.name if given is None else repr(names[0])
+                self.notices.append(
+                    f"No cell of {where} is {listing(absent)}. " + advice("Check `recode`.")
+                )
 
     def _omit(self, name: str | None, codes: Any) -> None:
         """Take the user's codes for missing values, in one column or in all."""
@@ -296,7 +328,7 @@ class Table:
             if column.holds_only_text():
                 self.notices.append(f"Read the text in {name!r} as numbers. " + _IF_CATEGORIES)
             remedy = "Correct or empty that cell. " + _IF_CATEGORIES
-            return self.numbers(name, remedy + advice(" If it means no answer, use `missing`."))
+            return self.numbers(name, remedy + _IF_IT_MEANS)
         if column.is_numeric() and column.is_codes():
             self.notices.append(
                 f"Read {name!r} as codes, not numbers, for its leading zeros or its length."

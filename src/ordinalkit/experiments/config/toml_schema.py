@@ -32,6 +32,7 @@ _TAKES = {
     "order": 'a list of labels, such as ["low", "medium", "high"]',
     "bins": "a number of grades, such as 5, or a list of cut points, such as [18.5, 25, 30]",
     "missing": 'a list, such as ["Refused", -99], or a table of them, such as { age = [999] }',
+    "recode": 'a table, such as { age = { "89 or older" = 89 } }',
     "sheet": "a sheet's name or its number",
     "costs": "a file's name, or a list of rows, such as [[0, 1], [5, 0]]",
     "grid": "a table, such as { C = [1, 10] }",
@@ -93,6 +94,7 @@ class DatasetTable(SplitsTable):
     separator: str | None = None
     header: int | None = Field(default=None, ge=0)
     missing: _Codes | dict[str, _Codes] | None = None
+    recode: dict[str, str | float | dict[str, str | float]] | None = None
 
 
 class ModelTable(_Table):

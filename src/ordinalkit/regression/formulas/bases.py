@@ -45,7 +45,7 @@ def center(memory: Memory, x: Any) -> Floats:
 
 def scale(memory: Memory, x: Any, center: Any = True, scale: Any = True) -> Floats:
     """Subtract the mean, and divide by the standard deviation with n − 1. Either can be given."""
-    x = _column(memory, x)
+    x = one_column(memory, x)
     if center is True:
         center = memory.keep("center", lambda w: float(w @ x / w.sum()))
     x = x - numbers(center)
@@ -56,19 +56,19 @@ def scale(memory: Memory, x: Any, center: Any = True, scale: Any = True) -> Floa
 
 def mean(memory: Memory, x: Any, na_rm: Any = False) -> float:
     """Return the mean of the training rows, which have no blanks."""
-    x = _column(memory, x)
+    x = one_column(memory, x)
     return float(memory.keep("mean", lambda w: float(w @ x / w.sum())))
 
 
 def sd(memory: Memory, x: Any, na_rm: Any = False) -> float:
     """Return their standard deviation, with n − 1."""
-    x = _column(memory, x) - mean(memory, x)
+    x = one_column(memory, x) - mean(memory, x)
     return float(memory.keep("sd", lambda w: float(np.sqrt(w @ x**2 / (w.sum() - 1)))))
 
 
 def poly(memory: Memory, x: Any, degree: Any = 1, raw: Any = False) -> Floats:
     """Return polynomials of each degree from 1, orthonormal over the training rows."""
-    x, degree = _column(memory, x), _whole(degree, "degree", 1, MAX_DEGREE)
+    x, degree = one_column(memory, x), whole_number(degree, "degree", 1, MAX_DEGREE)
     if raw:
         return x[:, None] ** np.arange(1, degree + 1)
     if memory.counts is not None and len(np.unique(x)) <= degree:
@@ -96,7 +96,7 @@ def bs(
     boundary_knots: Any = None,
 ) -> Floats:
     """Return B-splines, less the first. `df` puts df − degree knots at quantiles."""
-    x, degree = _column(memory, x), _whole(degree, "degree", 1, MAX_DEGREE)
+    x, degree = one_column(memory, x), whole_number(degree, "degree", 1, MAX_DEGREE)
     spline = _splines(memory, x, df, knots, degree, boundary_knots, degree)
     if memory.counts is None and np.any(
         np.abs(x - np.clip(x, *spline.t[[0, -1]])) > 1e-4 * np.ptp(spline.t)
@@ -113,7 +113,7 @@ def ns(
     memory: Memory, x: Any, df: Any = None, knots: Any = None, boundary_knots: Any = None
 ) -> Floats:
     """Return cubic splines that are straight beyond the ends. `df` puts df − 1 knots."""
-    x = _column(memory, x)
+    x = one_column(memory, x)
     spline = _splines(memory, x, df, knots, 3, boundary_knots, 1)
     ends = spline.t[[0, -1]]
     inside = np.clip(x, *ends)
@@ -133,15 +133,15 @@ def _splines(
     from scipy.interpolate import BSpline
 
     def place(counts: Floats) -> list[float]:
-        ends = np.array([x.min(), x.max()]) if boundary is None else _listed(boundary)
+        ends = np.array([x.min(), x.max()]) if boundary is None else listed_numbers(boundary)
         if len(ends) != 2 or not -np.inf < ends[0] < ends[1] < np.inf:
             raise ValueError("a spline needs a column that varies, and two rising boundary knots")
         if knots is not None:
-            inner = np.sort(_listed(knots))
+            inner = np.sort(listed_numbers(knots))
         else:
-            count = _whole(least if df is None else df, "df", least, MAX_COLUMNS) - least
+            count = whole_number(least if df is None else df, "df", least, MAX_COLUMNS) - least
             within = (x >= ends[0]) & (x <= ends[1])
-            inner = _quantiles(x[within], counts[within], np.arange(1, count + 1) / (count + 1))
+            inner = quantiles(x[within], counts[within], np.arange(1, count + 1) / (count + 1))
         if len(inner) > MAX_COLUMNS or not np.all((inner > ends[0]) & (inner < ends[1])):
             raise ValueError(
                 f"its knots must lie between {ends[0]:g} and {ends[1]:g}, and not at either. Give "
@@ -153,7 +153,7 @@ def _splines(
     return BSpline(padded, np.eye(len(padded) - degree - 1), degree)
 
 
-def _quantiles(x: Floats, counts: Floats, shares: Floats) -> Floats:
+def quantiles(x: Floats, counts: Floats, shares: Floats) -> Floats:
     """Interpolate between the order statistics, as R and NumPy do."""
     if not len(x):
         raise ValueError("no row lies between the boundary knots")
@@ -167,7 +167,8 @@ def _quantiles(x: Floats, counts: Floats, shares: Floats) -> Floats:
     return low + (where % 1) * (high - low)
 
 
-def _column(memory: Memory, x: Any) -> Floats:
+def one_column(memory: Memory, x: Any) -> Floats:
+    """Return a function's first argument, which while it learns must be finite."""
     if (x := numbers(x)).ndim != 1:
         raise ValueError("its first argument must be one column")
     if memory.counts is not None and not np.isfinite(x).all():
@@ -175,11 +176,13 @@ def _column(memory: Memory, x: Any) -> Floats:
     return x
 
 
-def _listed(values: Any) -> Floats:
+def listed_numbers(values: Any) -> Floats:
+    """Return an argument that is one number, or a list of them."""
     return np.array([numbers(v).item() for v in (values if isinstance(values, list) else [values])])
 
 
-def _whole(value: Any, name: str, low: int, high: int) -> int:
+def whole_number(value: Any, name: str, low: int, high: int) -> int:
+    """Return an argument that must be a whole number in a range."""
     if not isinstance(value, float | int) or not low <= value <= high or value % 1:
         raise ValueError(f"{name} must be a whole number from {low} to {high}")
     return int(value)

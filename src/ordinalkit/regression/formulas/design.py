@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.regression.formulas.bases import Memory, numbers
-from ordinalkit.regression.formulas.functions import FUNCTIONS, operate, place_of, recoded
+from ordinalkit.regression.formulas.coding import coding
+from ordinalkit.regression.formulas.functions import CURVES, FUNCTIONS, operate, place_of, recoded
 from ordinalkit.regression.formulas.syntax import Node, parse
-from ordinalkit.regression.formulas.terms import Terms, short_name, term_name
+from ordinalkit.regression.formulas.terms import Terms, is_monotone, short_name, term_name
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
 
 MAX_CELLS = 1_000_000_000
@@ -63,7 +65,7 @@ class DesignSpec:
         """
         design = cls(offsets=[str(offset) for offset in terms.offsets])
         for variable in terms.variables():
-            values, text = design._variable(variable, data, counts), str(variable)
+            values, text = design.values_of(variable, data, counts), str(variable)
             if isinstance(values, pd.Categorical):
                 design.levels[text] = _levels(variable, values, baseline)
             else:
@@ -78,7 +80,7 @@ class DesignSpec:
         if any(design.widths[offset] > 1 for offset in design.offsets):
             raise ValueError("An offset must be one column.")
         design.terms.update({term_name(term): list(map(str, term)) for term in terms.fixed})
-        design.blocks.update(_coding(design.terms, set(design.levels), intercept))
+        design.blocks.update(coding(design.terms, set(design.levels), intercept))
         design._check_size(len(data))
         return design
 
@@ -103,6 +105,18 @@ class DesignSpec:
             if not any(terms[name] < other for other in terms.values())
         }
 
+    @property
+    def curves(self) -> list[str]:
+        """The variables that are the basis of a spline or a polynomial."""
+        nodes = {text: self.variables[text] for text, width in self.widths.items() if width > 1}
+        return [text for text, node in nodes.items() if node.value in CURVES]
+
+    @property
+    def monotone(self) -> list[str]:
+        """The terms whose effect only rises, or only falls, from category to category."""
+        firsts = {name: self.variables[term[0]] for name, term in self.terms.items()}
+        return [name for name, node in firsts.items() if is_monotone(node)]
+
     @cached_property
     def names(self) -> list[str]:
         """The names of the matrix's columns."""
@@ -124,7 +138,7 @@ class DesignSpec:
 
     def evaluate(self, data: pd.DataFrame) -> dict[str, Any]:
         """Return each variable's values: a Categorical of its `levels`, or a matrix."""
-        found = {text: self._variable(node, data, None) for text, node in self.variables.items()}
+        found = {text: self.values_of(node, data, None) for text, node in self.variables.items()}
         return found | {text: recoded(found[text], own) for text, own in self.levels.items()}
 
     def complete(self, data: pd.DataFrame) -> Array:
@@ -143,7 +157,8 @@ class DesignSpec:
         offsets = [values[text][:, 0] for text in self.offsets]
         return X, np.sum(offsets, axis=0) if offsets else None
 
-    def _variable(self, node: Node, data: pd.DataFrame, counts: Floats | None) -> Any:
+    def values_of(self, node: Node, data: pd.DataFrame, counts: Floats | None) -> Any:
+        """Return a Categorical or a matrix. With the rows' `counts`, the functions learn."""
         try:
             with np.errstate(all="ignore"):
                 values = self._value(node, data, counts)
@@ -235,38 +250,12 @@ def _levels(variable: Node, values: pd.Categorical, baseline: dict[str, Any]) ->
             "Take it out of the formula. If its blanks mean no, write that in them."
         )
     if name in baseline:
+        if is_monotone(variable):
+            raise ValueError(
+                f"The baseline of {variable} is its lowest category. Leave {name!r} out of "
+                + argument("baseline")
+                + "."
+            )
         what = f"Among the complete rows, {name!r}"
         levels.insert(0, levels.pop(place_of(baseline[name], levels, what)))
     return list(levels)
-
-
-def _coding(
-    terms: dict[str, list[str]], factors: set[str], intercept: bool
-) -> dict[str, list[dict[str, bool]]]:
-    """Ask formulaic which categories go without their baseline, so that no column is redundant.
-
-    It gets stand-ins for the variables, and never a user's text.
-    """
-    if not factors or (intercept and all(len(term) == 1 for term in terms.values())):
-        return {name: [{v: v in factors for v in term}] for name, term in terms.items()}
-    from formulaic import Formula
-
-    texts = dict.fromkeys(text for term in terms.values() for text in term)
-    alias = {text: f"v{i}" for i, text in enumerate(texts)}
-    two = pd.Categorical(["a", "b"])
-    rows = pd.DataFrame({alias[text]: two if text in factors else [1.0, 2.0] for text in texts})
-    formula = Formula(
-        " + ".join(
-            [
-                str(int(intercept)),
-                *(":".join(alias[text] for text in term) for term in terms.values()),
-            ]
-        ),
-        _ordering="none",
-    )
-    structure = formula.get_model_matrix(rows, context={}, output="numpy").model_spec.structure
-    coding = {}
-    for (name, term), coded in zip(terms.items(), structure[intercept:], strict=True):
-        blocks = [{f.factor.expr: f.reduced for f in part.factors} for part in coded.scoped_terms]
-        coding[name] = [{v: block[alias[v]] for v in term if alias[v] in block} for block in blocks]
-    return coding

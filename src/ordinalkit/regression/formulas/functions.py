@@ -17,10 +17,14 @@ from ordinalkit.core.types import Floats
 from ordinalkit.data.spelling import places
 from ordinalkit.regression.formulas import bases
 from ordinalkit.regression.formulas.bases import Memory, numbers
+from ordinalkit.regression.formulas.restricted_splines import rcs
 
 #: The functions that keep their first argument's name for its categories.
 FACTORS = ("factor", "as.factor", "ordered", "as.ordered", "C", "relevel")
+#: The functions whose columns mean something only together.
+CURVES = ("bs", "ns", "poly", "rcs")
 
+MAX_MONOTONE_LEVELS = 30
 _MAX_RUN = 2_000
 
 
@@ -68,6 +72,21 @@ def _factor(
         return x
     old = memory.keep("levels", lambda _: x.categories.tolist())
     return recoded(x, old).rename_categories([spelt(label) for label in _c(memory, labels)])
+
+
+def _monotone(memory: Memory, x: Any, levels: Any = None) -> pd.Categorical:
+    values = _factor(memory, x, levels)
+    if memory.counts is None:
+        return values
+    count = len(values.remove_unused_categories().categories)
+    if isinstance(x, pd.Categorical) and not values.ordered and count > 2:
+        raise ValueError("its categories have no declared order. List them: mo(x, c(...))")
+    if count > MAX_MONOTONE_LEVELS:
+        raise ValueError(
+            f"it has {count:,} different values, and the limit is {MAX_MONOTONE_LEVELS}. For a "
+            "measurement, use rcs(), or mo(cut(x, c(...)))"
+        )
+    return values
 
 
 def _relevel(memory: Memory, x: Any, ref: Any) -> pd.Categorical:
@@ -164,11 +183,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ifelse": _ifelse,
     "log": _log,
     "mean": bases.mean,
+    "mo": _monotone,
     "ns": bases.ns,
     "offset": _each(np.asarray),
     "pmax": _among(np.maximum),
     "pmin": _among(np.minimum),
     "poly": bases.poly,
+    "rcs": rcs,
     "relevel": _relevel,
     "round": _round,
     "scale": bases.scale,
@@ -194,18 +215,19 @@ _LOGIC: dict[str, Any] = {
     "&": np.logical_and,
     "|": np.logical_or,
 }
+#: The operators whose results are truth values.
+TRUTHS = {*_LOGIC, "!", "%in%"}
 #: The operators and functions whose results move in steps, and so have no useful derivative.
 STEPS = {
-    *_LOGIC,
+    *TRUTHS,
     *FACTORS,
-    "!",
-    "%in%",
     "%%",
     "%/%",
     "as.integer",
     "ceiling",
     "cut",
     "floor",
+    "mo",
     "round",
 }
 
@@ -247,6 +269,10 @@ def operate(sign: str, left: Any, right: Any, *, training: bool) -> Any:
         result = _ARITHMETIC[sign](left, numbers(right))
     elif sign in _LOGIC:
         unknown = np.isnan(left) | np.isnan(right := numbers(right))
+        if sign == "&":  # one side may settle it alone
+            unknown &= (left != 0) & (right != 0)
+        elif sign == "|":
+            unknown &= ~((abs(left) > 0) | (abs(right) > 0))
         result = np.where(unknown, np.nan, _LOGIC[sign](left, right))
     else:
         raise ValueError(f"{sign} has no meaning within a function")

@@ -7,7 +7,14 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.regression.formulas.functions import FACTORS
 from ordinalkit.regression.formulas.random_terms import RandomTerm, read_random
 from ordinalkit.regression.formulas.syntax import Node
-from ordinalkit.regression.formulas.terms import Terms, expand, one_sided, split, term_name
+from ordinalkit.regression.formulas.terms import (
+    Terms,
+    expand,
+    is_monotone,
+    one_sided,
+    split,
+    term_name,
+)
 
 
 class ModelTerms(NamedTuple):
@@ -56,6 +63,7 @@ class ModelTerms(NamedTuple):
         terms = cls(response, location, spread, [term_name(term) for term in own.fixed], random)
         if response in terms.inputs:
             raise ValueError(f"{response!r} is the response, so it can't be in a term as well.")
+        terms._check_monotone()
         return terms
 
     @property
@@ -78,6 +86,27 @@ class ModelTerms(NamedTuple):
         for variable in self._variables():
             visit(variable, False)
         return found.union(self._groups()) - numeric
+
+    def _check_monotone(self) -> None:
+        """Refuse ``mo`` wherever its steps would not have one sign for every row."""
+        plain = [t for t in self.location.fixed if term_name(t) not in self.nonproportional]
+        elsewhere = [
+            *(
+                v
+                for term in self.location.fixed
+                if len(term) > 1 or term not in plain
+                for v in term
+            ),
+            *(part for v in self._variables() for part in v.parts),
+            *self.scale.variables(),
+            *(v for term in self.random for v in term.effects.variables()),
+        ]
+        for node in (node for v in elsewhere for node in v.walk() if is_monotone(node)):
+            raise ValueError(
+                f"{node} can only be a main effect with one slope for all thresholds. In an "
+                "interaction, a function, the scale, a non-proportional term or a random slope, use "
+                "factor() for the column throughout."
+            )
 
     def _variables(self) -> list[Node]:
         parts = [self.location, self.scale, *(term.effects for term in self.random)]

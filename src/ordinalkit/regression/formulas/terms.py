@@ -50,7 +50,7 @@ class Terms:
 def short_name(variable: Node) -> str:
     """Return a variable's name in the tables: a column's own, also for its ``factor``."""
     inner = variable
-    while inner.kind == "call" and inner.value in FACTORS and inner.parts:
+    while inner.kind == "call" and inner.value in (*FACTORS, "mo") and inner.parts:
         inner = inner.parts[0]
     return inner.value if inner.kind == "column" else str(variable)
 
@@ -60,29 +60,39 @@ def term_name(term: Term) -> str:
     return ":".join(v.value if v.kind == "column" else str(v) for v in term)
 
 
+def is_monotone(variable: Node) -> bool:
+    """Tell whether a variable is a call of ``mo``."""
+    return variable.kind == "call" and variable.value == "mo"
+
+
 def split(formula: str) -> tuple[str, Node]:
-    """Return the name of a formula's response, and its right side."""
+    """Return the name of a formula's response, which for an expression is its text, and the rest."""
+    return term_name((response_of(formula),)), parse(formula).parts[1]
+
+
+def response_of(formula: str) -> Node:
+    """Return the left side of a formula: a column, or an expression in some."""
     tree = parse(formula)
     if tree.kind != "chain" or tree.value != ("~",):
         raise ValueError(
             'A formula needs the response, one ~, and the terms, as in "rating ~ age + region"; '
             f"got {formula[:100]!r}."
         )
-    response, right = tree.parts
+    response = tree.parts[0]
     if response.kind == "call" and response.value in FACTORS and response.parts:
         if any(part.kind != "keyword" or part.value != "ordered" for part in response.parts[1:]):
             raise ValueError(
-                f"The left of the ~ must be one column; got {response}. List its levels in "
+                f"The response takes no levels in the formula; got {response}. List them in "
                 + argument("order")
                 + "."
             )
         response = response.parts[0]
-    if response.kind != "column":
+    if not response.columns():
         raise ValueError(
-            f"The left of the ~ must be one column; got {response}. A name with spaces or signs "
-            "goes in backticks."
+            f"The left of the ~ must be one column, or an expression in columns; got {response}. A "
+            "name with spaces or signs goes in backticks."
         )
-    return response.value, right
+    return response
 
 
 def one_sided(terms: str | Iterable[str], match: Callable[[str], object]) -> Node:

@@ -38,6 +38,7 @@ def compare(
     group: str | None = None,
     bins: Any = None,
     missing: Any = None,
+    recode: Any = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -80,7 +81,7 @@ def compare(
         The column of weights or counts, and the one whose equal values stay in one fold.
     bins : int or list of numbers, optional
         Grade a continuous target, into this many equal groups or at these cut points.
-    missing, sheet, decimal, encoding, separator, header : optional
+    missing, recode, sheet, decimal, encoding, separator, header : optional
         As in `read_table`.
     n_jobs : int, optional
         Processes. The default is one for each core, unless the work is small. The results don't
@@ -110,7 +111,7 @@ def compare(
         **{"target": target, "order": order, "bins": bins, "weight": weight, "group": group},
         **{"features": features, "drop": drop, "categorical": categorical, "missing": missing},
         **{"sheet": sheet, "decimal": decimal, "encoding": encoding},
-        **{"separator": separator, "header": header},
+        **{"separator": separator, "header": header, "recode": recode},
     }
     if _is_partition_folder(data):
         dataset = _partitions(data, partitions, of_table | {"folds": folds})

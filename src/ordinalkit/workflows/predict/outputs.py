@@ -78,7 +78,8 @@ def predict_table(
     notify : callable, optional
         Gets each note as it is made. By default they are warnings.
     **reading
-        `missing`, `sheet`, `decimal`, `encoding`, `separator` and `header`, as in `read_table`.
+        `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`, as in
+        `read_table`.
     """
     notes, training = Notes(notify), dict[str, Any]()
     if isinstance(model, str | os.PathLike):

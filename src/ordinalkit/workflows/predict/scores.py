@@ -29,9 +29,9 @@ def score(
 
     `outputs` are for the rows that `predicted_rows` marks.
     """
-    levels, column = levels_of(model), table.columns[target]
     if training.get("target_schema"):
-        ColumnSchema(**training["target_schema"]).give_codes_to(column)
+        ColumnSchema(**training["target_schema"]).give_codes_to(table, target)
+    levels, column = levels_of(model), table.columns[target]
     table.omit_non_answers(target, but=levels)
     if given_order(model) is None and all(isinstance(level, int | float) for level in levels):
         values = (table.numbers(target) if column.is_numeric() else np.array([])).tolist()
