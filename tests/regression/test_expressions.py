@@ -38,6 +38,14 @@ def test_an_expression_as_the_response_is_its_column(response, values, labelled)
         assert fit.n_dropped == expected.n_dropped
 
 
+def test_new_rows_are_scored_by_the_expression(tmp_path):
+    rows = ROWS.fillna(-7)
+    ok.save(ok.regress("I(q1 + q2 > 6) ~ x", rows, missing=[-7]), tmp_path / "model.skops")
+    predicted = ok.predict_table(tmp_path / "model.skops", rows)
+    right = predicted.table.prediction.eq(ROWS.q1 + ROWS.q2 > 6)[3:]
+    assert predicted.scores["accuracy"] == pytest.approx(right.mean())
+
+
 def test_a_dot_leaves_out_the_items_of_the_response():
     assert ok.regress("I(q1 + q2) ~ .", ROWS).coefficients.index.tolist() == ["x"]
 

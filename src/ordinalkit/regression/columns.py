@@ -23,7 +23,7 @@ def read_inputs(table: Table, terms: ModelTerms) -> tuple[Schema, dict[str, Any]
 def read_columns(
     table: Table, names: list[str], factors: Collection[str] = ()
 ) -> tuple[Schema, dict[str, Any]]:
-    """Read any columns as inputs are read. The `factors` hold categories, whatever they look like."""
+    """Read any columns as inputs are read. The `factors` are taken for categories."""
     kinds = {}
     for name in names:
         column = table.columns[name]

@@ -15,6 +15,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.write import write_csv
 from ordinalkit.regression.analysis import Analysis
+from ordinalkit.regression.formulas.terms import response_of
 from ordinalkit.regression.model import FormulaModel
 from ordinalkit.regression.result import FittedRegression
 
@@ -68,6 +69,11 @@ class Regression(FittedRegression):
         self._response_schema = ColumnSchema(response.name, "ordered category").with_codes_of(
             response
         )
+        self._response_parts = [
+            ColumnSchema(name, "number").with_codes_of(table.columns[name]).to_plain()
+            for name in table.gathered.get(response.name, [])
+            if response_of(model.formula).kind != "column"
+        ]
         self._source = Path(source).resolve() if isinstance(source, str | os.PathLike) else None
 
     def predict(self, data: Any = None, *, groups: str = "own") -> pd.Series:
@@ -185,6 +191,7 @@ class Regression(FittedRegression):
             "weight": sample.roles.get("sampling_weights") or sample.roles.get("weights"),
             "convention": self._convention,
             "target_schema": self._response_schema.to_plain(),
+            "target_parts": self._response_parts,
         }
 
     def _predict(self, data: Any, groups: str) -> tuple[Floats, Array, Any]:

@@ -41,7 +41,7 @@ def test_a_saved_model_recodes_new_rows_once_and_writes_them_as_they_were(tmp_pa
     expected = ok.regress("y ~ age", ROWS.replace({"age": {70: 71, 71: 70}})).predict_proba()
     ok.save(fit, tmp_path / "model.skops")
     for again in None, recode:
-        rows = ok.predict_table(tmp_path / "model.skops", path, recode=again).frame
+        rows = ok.predict_table(tmp_path / "model.skops", path, recode=again).table
         assert_allclose(rows.filter(like="probability"), expected, atol=1e-4)
         assert rows.age.tolist() == WORDED.age.tolist()
 

@@ -152,7 +152,7 @@ def test_code_is_refused_and_nothing_runs(right, tmp_path, monkeypatch):
         ("y ~ wait +", "ends too soon"),
         ("y wait", "can't be read"),
         ("~ wait", "can't be read|needs the response"),
-        ("y + sex ~ wait", "must be one column"),
+        ("wait + sex ~ age", "have no numbers"),
         ("y ~ y + wait", "is the response"),
         ("y ~ wait + wait^2", r"I\(wait\^2\)"),
         ("y ~ wait / 10", r"inside I\(\)"),

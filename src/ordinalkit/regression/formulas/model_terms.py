@@ -104,8 +104,8 @@ class ModelTerms(NamedTuple):
         for node in (node for v in elsewhere for node in v.walk() if is_monotone(node)):
             raise ValueError(
                 f"{node} can only be a main effect with one slope for all thresholds. In an "
-                "interaction, a function, the scale, a non-proportional term or a random slope, use "
-                "factor() for the column throughout."
+                "interaction, a function, the scale, a non-proportional term or a random slope, "
+                "use factor() for the column throughout."
             )
 
     def _variables(self) -> list[Node]:

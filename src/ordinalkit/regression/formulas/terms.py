@@ -66,7 +66,7 @@ def is_monotone(variable: Node) -> bool:
 
 
 def split(formula: str) -> tuple[str, Node]:
-    """Return the name of a formula's response, which for an expression is its text, and the rest."""
+    """Return the name of a formula's response, or an expression's text, and its right side."""
     return term_name((response_of(formula),)), parse(formula).parts[1]
 
 

@@ -15,6 +15,7 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.models.intervals import check_coverage
 from ordinalkit.persistence.model_files import read_model_file
 from ordinalkit.workflows.held_out import intervals_by
@@ -106,6 +107,7 @@ def predict_table(
         outputs = _outputs(model, X if rows.all() else X[rows], training, coverage, by_level)
         frame = extended(data, table, {name: _spread(v, rows) for name, v in outputs.items()})
         try:
+            target = target or _derived_target(model, table, training)
             scores, count = (
                 score(model, table, target, rows, outputs, training) if target else ({}, 0)
             )
@@ -115,6 +117,19 @@ def predict_table(
     finally:
         notes.add(*table.notices)
     return Predicted(frame, target, scores, count, notes)
+
+
+def _derived_target(model: Any, table: Table, training: dict[str, Any]) -> str | None:
+    """Work out a regression's response, if it is an expression in columns that the table has."""
+    parts = [ColumnSchema(**plain) for plain in training.get("target_parts", ())]
+    if not parts or not all(table.match(part.name) for part in parts):
+        return None
+    from ordinalkit.regression.expressions import derive_response
+
+    for part in parts:
+        part.give_codes_to(table, table.find(part.name))
+    derive_response(table, model.formula)
+    return str(training["target"])
 
 
 def _check_intervals(model: Any, training: dict[str, Any], coverage: float) -> None:
