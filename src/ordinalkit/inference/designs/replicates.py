@@ -140,13 +140,13 @@ class Replicates:
 
 def _rank(ratios: Floats) -> int:
     values = np.linalg.eigvalsh(ratios @ ratios.T)
-    return int(np.sum(values > _RANK_TOLERANCE**2 * ratios.shape[0] ** -1 * values[-1]))
+    return int(np.sum(values > _RANK_TOLERANCE**2 * values.mean()))
 
 
 def _are_multipliers(means: Floats, sampling_weights: Floats) -> bool:
-    """Tell whether the rows' mean replicate weights are all alike, rather than like their own."""
+    """Tell whether the rows' mean replicate weights are all near 1, rather than like their own."""
     seen = means > 0
-    if not seen.any():
+    if not (seen.any() and 0.5 < means.mean() < 2):
         return False
     as_weights = np.log(means[seen] / sampling_weights[seen])
     return bool(np.log(means[seen]).std() < as_weights.std() - 1e-6)

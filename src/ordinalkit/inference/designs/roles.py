@@ -53,8 +53,8 @@ class Roles(NamedTuple):
         return bool(self.inner_clusters or self.names.keys() - {"weights", "cluster"})
 
     def _by_argument(self) -> dict[str, tuple[pd.Series, ...]]:
-        single = zip(self._fields[:3], self[:3], strict=True)
-        return {role: () if each is None else (each,) for role, each in single} | {  # type: ignore[return-value]
+        single = {role: getattr(self, role) for role in ("weights", "sampling_weights", "strata")}
+        return {role: () if each is None else (each,) for role, each in single.items()} | {
             "cluster": self.clusters,
             "population_size": self.population_size,
             "replicate_weights": self.replicates.columns if self.replicates else (),
