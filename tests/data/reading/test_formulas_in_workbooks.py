@@ -39,7 +39,10 @@ def test_a_column_of_them_is_refused_where_it_is_used(tmp_path):
         ok.read_table(path)
     with pytest.raises(ValueError, match=REFUSAL):
         ok.regress("y ~ twice", path)
-    assert ok.regress("y ~ x", path).coefficients.index.tolist() == ["x"]
+    ok.regress("y ~ x", path).save(tmp_path)
+    predicted = ok.predict_table(tmp_path / "model.skops", path).table
+    assert predicted.prediction.notna().all()
+    assert set(predicted.twice) == {"#N/A"}
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 import ordinalkit as ok
 from ordinalkit.data.reading.table import Table
+from ordinalkit.evaluation.posing import load_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -128,3 +129,14 @@ def test_a_users_sas_format_makes_codes_categories_but_not_a_measurement(path):
     assert read.index.tolist() == ["SITE=2", "SITE=10", "DOSE", "AGE"]
     expected = ok.regress("Y ~ factor(SITE) + DOSE + AGE", frame).coefficients
     np.testing.assert_allclose(read, expected)
+    np.testing.assert_allclose(
+        ok.regress("Y ~ SITE + DOSE + AGE", ok.read_table(path)).coefficients, expected
+    )
+
+
+def test_a_formatted_sas_target_is_whole_numbers_and_its_stray_code_is_refused(path):
+    frame = TABLE.assign(Y=TABLE.Y.where(TABLE.index > 3, 99))
+    pyreadstat.write_xport(frame, path, variable_format={"Y": "GRADE."})
+    with pytest.raises(ValueError, match="'Y' has 99"):
+        ok.regress("Y ~ X", path)
+    assert load_problem(path, missing=[99]).order == [1, 2, 3]

@@ -11,6 +11,7 @@ from ordinalkit.core.types import Ints
 from ordinalkit.data.reading.strings import is_filled
 
 FORMATS = "Give a CSV, TSV, ARFF, SPSS, Stata, SAS, Parquet or Feather file, or a workbook."
+UNCOMPUTED = "#N/A"  # the missing value that stands for a formula with no stored value
 
 
 class Block(NamedTuple):
@@ -88,7 +89,7 @@ class Grid:
 
 
 def _filled_widths(block: Block) -> Ints:
-    found = np.zeros(len(block.widths), dtype=np.int32)
+    found: Any = np.zeros(len(block.widths), dtype=np.int32)
     for width in range(len(block.columns), 0, -1):
         found[(found == 0) & is_filled(block.columns[width - 1])] = width
         if found.all():

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Ints
+from ordinalkit.core.types import Array, Ints
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading import header as top_rows
 from ordinalkit.data.reading.columns import Column
-from ordinalkit.data.reading.grid import Grid
+from ordinalkit.data.reading.grid import UNCOMPUTED, Grid
 from ordinalkit.data.reading.header import SAMPLE, Row
 from ordinalkit.data.reading.strings import among, is_filled, matches, run_together
 from ordinalkit.data.spelling import key, tidy
@@ -35,16 +35,22 @@ class FoundTable(NamedTuple):
 class UncomputedColumn(Column):
     """A workbook's column with formulas that have no value. It is refused only if it is read."""
 
-    def __init__(self, name: str, rows: Ints, error: ValueError) -> None:
-        self.name, self.rows, self._error = name, rows, error
-        self.declared, self.stored, self.missing_codes = None, frozenset(), []
+    def __init__(self, shown: Column, error: ValueError) -> None:
+        self._shown, self._error = shown, error
+        self.name, self.rows = shown.name, shown.rows
+        self.declared, self.stored, self.missing_codes = None, shown.stored, []
 
     @property
     def text(self) -> Any:
         raise self._error
 
     @property
-    def decimal_marks(self) -> set[str]:  # type: ignore[override]
+    def cells(self) -> Array:
+        """The cells, for copying beside predictions."""
+        return self._shown.cells
+
+    @property
+    def decimal_marks(self) -> set[str]:
         return set()
 
 
@@ -113,14 +119,13 @@ def _columns(
     row_numbers = places + 1
     columns: dict[str, Column] = {}
     for i, name in names.items():
+        columns[name] = Column(name, cells[i], row_numbers, grid.levels.get(i), grid.stored)
         uncomputed = np.array(grid.uncomputed.get(i, ()), dtype=np.intp)
-        if len(uncomputed) and (header is None or written[i] == "#N/A"):
+        if len(uncomputed) and (header is None or written[i] == UNCOMPUTED):
             _refuse_uncomputed_top(uncomputed, places, header, file_name)
         if len(uncomputed) and len(in_data := np.intersect1d(uncomputed, places)):
             error = _uncomputed_error(file_name, f"{_rows(in_data)} of the column {name!r}")
-            columns[name] = UncomputedColumn(name, row_numbers, error)
-        else:
-            columns[name] = Column(name, cells[i], row_numbers, grid.levels.get(i), grid.stored)
+            columns[name] = UncomputedColumn(columns[name], error)
     titles = top_rows.under_questions(above, header) if above and header else []
     return FoundTable(
         columns,

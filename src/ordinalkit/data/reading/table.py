@@ -123,6 +123,8 @@ def _for_pandas(table: "Table", name: str, as_text: bool) -> Any:
         )
     if typed and (scale := column.scale(list(values.categories))):
         return values.set_categories(scale, ordered=True)
+    if typed and column.declared and all(map(number, column.declared)):
+        return values  # as text, these categories would be read again as numbers
     return pd.Index(values.categories.tolist()).array.take(values.codes, allow_fill=True)
 
 

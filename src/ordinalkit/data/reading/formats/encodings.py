@@ -30,7 +30,8 @@ def in_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, lis
     """Return text as UTF-8, and a notice if it was taken for Windows-1252."""
     marked = detect_encoding(content)
     codec = (encoding or "utf-8") if marked == "utf-8" else marked.removesuffix("-sig")
-    content, notices = content.removeprefix(codecs.BOM_UTF8), []
+    content = content.removeprefix(codecs.BOM_UTF8)
+    notices: list[str] = []
     utf8 = _transcoded(content, codec)
     if utf8 is None and codec == "utf-8" and not encoding:
         utf8 = _transcoded(content, "cp1252")

@@ -46,10 +46,12 @@ def read_statistics_file(content: bytes, kind: str, name: str, encoding: str | N
     data = data.infer_objects()  # whole numbers with blanks come as objects
     if impossible := _convert_times(data, meta, program):
         notices.append(f"Left out the impossible dates or times in {listing(impossible)}.")
+    if program == "SAS":
+        _categorise_formatted(data, meta)
     columns = read_frame(data, name).columns
     for column, plain in columns.items():
         assert isinstance(plain, TypedColumn)
-        if (labels := _value_labels(data[column], meta, program)) and not plain.is_dates():
+        if (labels := _value_labels(data[column], meta)) and not plain.is_dates():
             columns[column] = LabelledColumn(plain, data[column], labels)
     titles = {column: tidy(title or "") for column, title in meta.column_names_to_labels.items()}
     return Frame(
@@ -131,16 +133,18 @@ def _convert_times(data: pd.DataFrame, meta: Any, program: str) -> list[str]:
     return impossible
 
 
-def _value_labels(cells: pd.Series, meta: Any, program: str) -> dict[Any, str]:
+def _categorise_formatted(data: pd.DataFrame, meta: Any) -> None:
+    """Make categories of codes with a user's SAS format. Their labels lie in another file."""
+    for column, display in meta.original_variable_types.items():
+        if data[column].dtype.kind in "iuf" and is_users_format(display or ""):
+            codes = data[column].dropna().unique()
+            if 0 < len(codes) <= _MOST_CODES and np.all(codes == np.round(codes)):
+                data[column] = data[column].astype("category")
+
+
+def _value_labels(cells: pd.Series, meta: Any) -> dict[Any, str]:
     """Return the label of each code that is an answer, or nothing if the cells are not codes."""
     holds_numbers = cells.dtype.kind in "iuf"
-    if program == "SAS":
-        # The labels lie in a separate catalogue, so each code stands for its own.
-        if not (holds_numbers and is_users_format(meta.original_variable_types[cells.name] or "")):
-            return {}
-        used = cells.dropna().unique()
-        are_codes = len(used) <= _MOST_CODES and np.all(used == np.round(used))
-        return {code: spelt(code) for code in used.tolist()} if are_codes else {}
     if not (labels := meta.variable_value_labels.get(cells.name)):
         return {}
     # Stata's .a to .z have labels too, but their cells are already missing.

@@ -12,7 +12,7 @@ from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.formats.limits import MAX_UNPACKED_BYTES
 from ordinalkit.data.reading.formats.sheet_xml import Place, merged_in_ods, uncomputed_formulas
-from ordinalkit.data.reading.grid import FORMATS, Grid
+from ordinalkit.data.reading.grid import FORMATS, UNCOMPUTED, Grid
 from ordinalkit.data.spelling import key
 
 
@@ -59,23 +59,21 @@ def _read_sheet(sheets: list[Any], parts: ZipFile | None) -> Grid:
     sheets = [sheet for sheet in sheets if sheet.height or uncomputed[sheet.name]]
     if not sheets:
         return Grid()
-    sheet, notices = sheets[0], []
+    grid, sheet = Grid(), sheets[0]
     if len(sheets) > 1:
         sizes = [max(_size(each), len(uncomputed[each.name])) for each in sheets]
         sheet = sheets[next((i for i, size in enumerate(sizes) if 3 * size > max(sizes)), 0)]
         others = listing(other.name for other in sheets if other is not sheet)
         another = advice("Use `sheet` for another: ")
-        notices.append(f"Read the sheet {sheet.name!r}. " + another + others + ".")
+        grid.notices.append(f"Read the sheet {sheet.name!r}. " + another + others + ".")
     values = sheet.to_python(skip_empty_area=False)
     merged = sheet.merged_cell_ranges or (merged_in_ods(parts, sheet.name) if parts else ())
     _mark(values, uncomputed[sheet.name])
     for (top, left), (bottom, _) in merged:
         for row in values[top + 1 : bottom + 1]:
             row[left : left + 1] = values[top][left : left + 1]
-    grid = Grid()
     grid.add(list(map(_text, row)) for row in values)
     grid.stored = set(map(_text, {v for row in values for v in row if type(v) in (int, float)}))
-    grid.notices = notices
     for row_place, column in uncomputed[sheet.name]:
         grid.uncomputed.setdefault(column, []).append(row_place)
     return grid
@@ -92,7 +90,7 @@ def _mark(values: list[list[Any]], uncomputed: list[Place]) -> None:
     for cells in values:
         cells += [""] * (width - len(cells))
     for row, column in uncomputed:
-        values[row][column] = "#N/A"
+        values[row][column] = UNCOMPUTED
 
 
 def _size(sheet: Any) -> int:
