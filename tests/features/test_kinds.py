@@ -133,7 +133,7 @@ def test_items_of_a_scale_do_as_well_as_their_numbers(declared):
 def test_a_scale_whose_effect_bends_keeps_its_levels():
     answers = RNG.integers(0, 5, N)
     X = pd.DataFrame({"q": np.array(AGREE)[answers]})
-    for y, n_features in (answers // 2 + Y, 1), (abs(answers - 2) + Y, 6):
+    for y, n_features in (answers + Y, 1), (abs(answers - 2) + Y, 6):
         assert ok.PrepareColumns(selective=True).fit_transform(X, y).shape[1] == n_features
 
 

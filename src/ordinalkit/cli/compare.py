@@ -34,6 +34,7 @@ def compare(
     categorical: options.Categorical = None,
     weight: options.Weight = None,
     group: options.Group = None,
+    overrule: options.Overrule = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
     sheet: options.Sheet = None,
@@ -72,7 +73,7 @@ def compare(
             with progress(f"Refitting {comparison.best_name or 'nothing'}, and writing the report"):
                 written = comparison.save(out, on_command_line=True)
     finally:
-        say(comparison.leaderboard_text())
+        say(comparison.leaderboard_text(on_command_line=True))
     for number, path in enumerate(written):
         what = f": {comparison.describe_best()}" if path.suffix == ".skops" else ""
         say("\n" * (number == 0) + f"Wrote {path}{what}")

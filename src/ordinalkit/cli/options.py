@@ -42,7 +42,12 @@ Weight = Annotated[
     str | None, text("--weight", "COLUMN", "The column with each row's weight or count.")
 ]
 Group = Annotated[
-    str | None, text("--group", "COLUMN", "Rows that share a value here stay in one fold.")
+    str | None,
+    text("--group", "COLUMN|none", "Rows that share a value here stay in one fold."),
+]
+Overrule = Annotated[
+    list[str] | None,
+    text("--overrule", "FINDINGS", "Undo findings of the audit: copies, groups, or a column."),
 ]
 Sheet = Annotated[str | None, text("--sheet", "NAME", "A workbook's sheet, by name or number.")]
 Decimal = Annotated[

@@ -11,6 +11,7 @@ import pandas as pd
 from ordinalkit import datasets
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.findings import Audit
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import key
@@ -44,6 +45,8 @@ class Problem:
         What the target's codes mean.
     labels_of_columns : dict
         The variable label of each column that has one.
+    audit : Audit
+        What was found in the rows and columns. `X` and `groups` follow it already.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Problem:
     convention: dict[str, Any] = field(default_factory=dict)
     labels_of_columns: dict[str, str] = field(default_factory=dict)
     target_schema: ColumnSchema | None = None
+    audit: Audit = field(default_factory=Audit)
 
     @property
     def target(self) -> str:

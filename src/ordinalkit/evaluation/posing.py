@@ -13,7 +13,7 @@ from ordinalkit.data.advice import advice
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
-from ordinalkit.data.spelling import tidy
+from ordinalkit.data.spelling import key, tidy
 from ordinalkit.data.target import (
     ANOTHER_TARGET,
     check_level_count,
@@ -21,6 +21,8 @@ from ordinalkit.data.target import (
     graded_by,
     read_target,
 )
+from ordinalkit.evaluation.audit.auditing import audit_rows, overruled_findings
+from ordinalkit.evaluation.audit.groups import is_named_as_a_unit, unused_column
 from ordinalkit.features.inferring import describe_left_out, infer_schema
 
 
@@ -42,9 +44,14 @@ def pose_problem(
     weight: str | None = None,
     group: str | None = None,
     bins: int | Sequence[float] | None = None,
+    overrule: Iterable[str] = (),
     for_effects: bool = False,
+    draws_folds: bool = True,
 ) -> Problem:
-    """Give each column its role. The arguments are those of `compare`, and of `read_target`."""
+    """Give each column its role, and audit the rows.
+
+    The arguments are those of `compare`, of `read_target` and of `audit_rows`.
+    """
     if target is None:
         target = [name for name in table.columns if name not in table.gathered][-1]
         if not table.built_in:
@@ -55,6 +62,9 @@ def pose_problem(
     )
     target = table.find(target, "target")
     weight = None if weight is None else table.find(weight, "weight")
+    overruled = overruled_findings(overrule, table)
+    if group is not None and key(group) == "none" and not table.match(group):
+        group, overruled = None, [*overruled, "groups"]
     group = None if group is None else table.find(group, "group")
     roles = {part: f"part of {name!r}" for name, parts in table.gathered.items() for part in parts}
     roles |= _roles(target, weight, group, dropped, wanted)
@@ -70,7 +80,7 @@ def pose_problem(
 
     chosen = wanted or [name for name in table.columns if name not in roles]
     kinds = {name: "category" for name in as_text if name in chosen}
-    schema, X = infer_schema(table, chosen, kinds=kinds, wanted=wanted)
+    schema, X = infer_schema(table, chosen, kinds=kinds, wanted=[*wanted, *overruled])
     if not schema.used:
         keep = (
             "Left out: " + describe_left_out(schema) + advice(". Use `features` to keep a column.")
@@ -83,15 +93,31 @@ def pose_problem(
     kept = np.flatnonzero(labelled if weights is None else labelled & (weights > 0))
     if len(kept) < len(X):
         X = X.iloc[kept].reset_index(drop=True)
+    identifiers = [name for name in schema.left_out if schema[name].kind == "identifier"]
+    unused = (name for name in table.columns if name not in (*X, target, weight))
+    candidates = [n for n in unused if n in (*identifiers, *dropped) or is_named_as_a_unit(n)]
+    audit = audit_rows(
+        X,
+        y.codes[kept].astype(np.intp),
+        y.categories.tolist(),
+        target=target,
+        groups=None if groups is None else groups[kept],
+        others={name: unused_column(table, name).iloc[kept] for name in candidates},
+        overrule=overruled,
+        wanted=wanted,
+        draws_folds=draws_folds and not for_effects,
+    )
+    X = X.drop(columns=audit.left_out)
     table.notices += describe_blanks(X)
-    reason_of = roles | schema.left_out
+    reason_of = roles | schema.left_out | dict.fromkeys(audit.left_out, "an identifier")
     return Problem(
         table.name,
         X,
         pd.Series(y[kept], name=target),
         notices=table.notices,
         weights=None if weights is None else weights[kept],
-        groups=None if groups is None else groups[kept],
+        groups=audit.groups,
+        audit=audit,
         left_out={
             name: reason_of.get(name, advice("not in `features`"))
             for name in table.columns

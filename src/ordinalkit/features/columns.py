@@ -139,6 +139,15 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
                     )
         return values
 
+    def knows(self, rows: pd.DataFrame, columns: list[str]) -> Array:
+        """Mark the rows of `read_rows` whose category in any of some columns was learnt."""
+        known = np.zeros(len(rows), dtype=bool)
+        for encoder in self._encoders:
+            if encoder.column in columns:
+                cells = rows[encoder.column]
+                known |= cells.notna().to_numpy() & ~encoder.unseen(cells.array)
+        return known
+
     def through(self, predict: Callable[[Floats], Floats], rows: Any) -> Floats:
         """Return a function of the rows' features, averaged over any unseen category's stand-ins.
 

@@ -1,7 +1,7 @@
 """What an estimator that takes a table does with its ``X``: name, judge and read the columns."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,11 @@ def training_table(estimator: Any, X: pd.DataFrame, missing: Any) -> Table:
 
 
 def judged(
-    estimator: Any, X: pd.DataFrame, kinds: Mapping[str, str] | None, missing: Any
+    estimator: Any,
+    X: pd.DataFrame,
+    kinds: Mapping[str, str] | None,
+    missing: Any,
+    wanted: Collection[str] = (),
 ) -> tuple[Schema, pd.DataFrame]:
     """Return a training frame's schema and the values of its used columns. Notes are warnings."""
     if (schema := Schema.carried_by(X)) is not None:
@@ -54,7 +58,7 @@ def judged(
         return schema, X
     table = training_table(estimator, X, missing)
     declared = {table.find(name, "kinds"): kind for name, kind in (kinds or {}).items()}
-    schema, values = infer_schema(table, list(table.columns), kinds=declared)
+    schema, values = infer_schema(table, list(table.columns), kinds=declared, wanted=wanted)
     telling = Schema(c for c in schema.values() if c.kind != "empty" and c.name not in declared)
     if telling.left_out:
         remedy = advice(". To use a column, name its kind in `kinds`.")

@@ -52,13 +52,18 @@ class Leaderboard:
     """The standings from best to worst, the baseline among them.
 
     `margins` has, for each model, the gap from the winner's mean that chance could explain: the
-    half-width of a 95% interval for their paired difference.
+    half-width of a 95% interval for their paired difference. The verdict starts with the `alarms`,
+    which put the figures in doubt, and ends with the `remarks`.
     """
 
     metric: str
     standings: list[Standing]
     baseline: str
     margins: dict[str, float] = field(default_factory=dict)
+    alarms: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    #: The winner's mean on further rows of known groups, if the audit found groups.
+    on_known_groups: float | None = None
 
     @property
     def winner(self) -> Standing | None:
@@ -106,6 +111,9 @@ class Leaderboard:
 
     def verdict(self) -> list[str]:
         """Return the conclusion, with its cautions."""
+        return [*self.alarms, *self._conclusion(), *self.remarks]
+
+    def _conclusion(self) -> list[str]:
         cautions = [
             "Some runs failed, so the means cover different numbers of runs. Those models are "
             "listed last, and can't be compared with the rest."

@@ -96,6 +96,7 @@ def fit_table(
     table, problem = read_problem(
         data, notes, target=target, for_effects=entry.name == "pom", **table_options
     )
+    notes.add(*problem.audit.lines())
     if entry.name == "pom":
         fit_pom.choose_baselines(table, problem, baseline)
 

@@ -39,7 +39,7 @@ def read_problem(data: Any, notes: Notes, **options: Any) -> tuple[Table, Proble
     """Read a table and give its columns their roles. What was assumed is noted, even on failure."""
     table = open_table(data, **{name: options.pop(name, None) for name in _READING})
     try:
-        for role in "features", "drop", "categorical":
+        for role in "features", "drop", "categorical", "overrule":
             options[role] = column_names(table, options.get(role))
         return table, pose_problem(table, **options)
     finally:

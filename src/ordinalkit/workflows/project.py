@@ -21,7 +21,7 @@ def project_table(
     True
     """
     notes = Notes(notify)
-    table, problem = read_problem(data, notes, target=target, **table_options)
+    table, problem = read_problem(data, notes, target=target, draws_folds=False, **table_options)
     pcd = pcd_projection(PrepareColumns().fit_transform(problem.X), problem.labels)
 
     numbers = np.array(table.rows)

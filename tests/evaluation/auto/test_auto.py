@@ -143,7 +143,7 @@ def test_groups_stop_members_from_scoring_by_recognising_a_respondent(cv):
     X, y = rng.normal(size=(60, 4))[person], rng.integers(0, 3, 60)[person]
     auto = ok.AutoOrdinal(members=["extra-trees", "gaussian-process"], cv=cv)
     assert auto.fit(X, y, groups=person.astype(str)).leaderboard_["rps"].min() > 0.38
-    ungrouped = auto.set_params(cv=3).fit(X, y).leaderboard_["rps"]
+    ungrouped = auto.set_params(cv=3, overrule=["copies"]).fit(X, y).leaderboard_["rps"]
     assert ungrouped["extra-trees"] < 0.1
     assert ungrouped["gaussian-process"] < 0.38 / 1.5  # made-up points recall a row only in part
 

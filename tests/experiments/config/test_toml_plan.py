@@ -93,7 +93,7 @@ def test_a_setting_may_be_another_model(file):
 
 def test_a_table_takes_every_option_that_says_how_to_read_one():
     options = set(signature(Table).parameters) | set(signature(pose_problem).parameters)
-    assert options - {"table", "for_effects"} <= set(DatasetTable.model_fields)
+    assert options - {"table", "for_effects", "draws_folds"} <= set(DatasetTable.model_fields)
 
 
 def test_a_table_is_read_with_its_encoding_decimal_mark_and_sheet(file, tmp_path):

@@ -1,6 +1,6 @@
 """The model that needs no settings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
@@ -18,6 +18,9 @@ from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.splits import folds_or_hold_out
+from ordinalkit.evaluation.audit.auditing import columns_naming
+from ordinalkit.evaluation.audit.copies import find_copies
+from ordinalkit.evaluation.auto.audited import audited
 from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.fitted import FittedMember
 from ordinalkit.evaluation.auto.members import fit_members, fitters
@@ -40,6 +43,7 @@ from ordinalkit.models.trees.base import JOBS, draw_seed
 from ordinalkit.models.trees.forest import differences
 
 _LIST = Rule(lambda v: isinstance(v, list | tuple) and len(v) > 0, "a list that is not empty")
+_NAMES = Rule(lambda v: isinstance(v, list | tuple), "a list of findings and columns")
 _PREDICTED_VALUES = 2_000_000
 
 
@@ -50,6 +54,9 @@ class AutoOrdinal(ProbabilisticClassifier):
     boosted trees, a Gaussian process, extra trees, a random forest and SVORIM. With G_m for member
     m's P(y ≤ k), the pool is Σ w_m G_m, and the weights w ≥ 0, which sum to 1, minimise the ranked
     probability score of the held-out rows.
+
+    The rows are audited first, as in `compare`. If a category names their groups, a second pool is
+    fitted without it, and predicts for the groups that the first did not learn.
 
     Breiman (1996), "Stacked regressions", Machine Learning 24.
 
@@ -68,6 +75,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         average. They are wider, and a level with too few rows is in every one.
     kinds, missing : optional
         What some columns hold, and more cells that mean no answer, as in `PrepareColumns`.
+    overrule : list of str, optional
+        The audit's findings to undo, as in `compare`: "copies", "groups", or a column.
     time_limit : float, optional
         Seconds. Members are cut short or left out to end near it, so the result then depends on
         the machine. The first member is always fitted.
@@ -109,9 +118,12 @@ class AutoOrdinal(ProbabilisticClassifier):
         "cv": CV,
         "decision": DECISION,
         "by_level": one_of(True, False),
+        "overrule": either(_NAMES, one_of(None)),
         "time_limit": either(POSITIVE, one_of(None)),
         "n_jobs": JOBS,
     }
+    #: The columns that name the groups, and the pool for the rows whose group is new.
+    _for_new_groups: "tuple[list[str], AutoOrdinal] | None"
 
     def __init__(
         self,
@@ -122,6 +134,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         by_level: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
+        overrule: list[str] | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -134,6 +147,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         self.by_level = by_level
         self.kinds = kinds
         self.missing = missing
+        self.overrule = overrule
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -161,15 +175,19 @@ class AutoOrdinal(ProbabilisticClassifier):
         self.check_parameters()
         deadline = monotonic() + (self.time_limit or np.inf)
         data = self._training_data(X, y, sample_weight, groups, time)
-        chosen = fitters(self.members)
-        with single_blas_thread():
-            validation = self._cross_validation(data)
-            fitted = fit_members(chosen, validation, deadline)
-            self._class_factors = data.class_factors
-            self._pool(fitted, validation)
+        draws_folds = isinstance(self.cv, Integral) and time is None
+        data = audited(self, X, data, self.order_[self._present].tolist(), draws_folds=draws_folds)
+        self._for_new_groups = None
+        naming = columns_naming(data.groups, data.X) if draws_folds else []
+        if 0 < len(naming) < data.X.shape[1]:
+            second, halfway = copy(self), (monotonic() + deadline) / 2
+            second._fit_pool(replace(data, X=data.X.drop(columns=naming)), halfway)
+            self._for_new_groups = naming, second
+            data = replace(data, groups=find_copies(data.X, data.ranks))
+        self._fit_pool(data, deadline)
         usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
-        same = usual and time is None and not self._tunes_cuts
-        self.same_as_alone_ = [name for name in ("forest", "boosting") if same and name in fitted]
+        same = usual and time is None and not (self._tunes_cuts or self._for_new_groups)
+        self.same_as_alone_ = [n for n in ("forest", "boosting") if same and n in self._members]
         return self
 
     def predict_interval(
@@ -182,13 +200,16 @@ class AutoOrdinal(ProbabilisticClassifier):
         `by_level` is by default the model's own.
         """
         check_coverage(coverage)
-        probabilities = self._probabilities(self._features(X))
         by_level = self.by_level if by_level is None else by_level
-        calibration = chosen_calibration(
-            self._calibration, self._calibration_by_level, by_level=by_level
-        )
-        ranks = interval_ranks(calibration, probabilities, coverage, self._decide(probabilities))
-        return self.order_[self._present[ranks]]
+
+        def ends(pool: AutoOrdinal, rows: Any) -> Array:
+            probabilities = pool._pool_probabilities(rows)
+            calibration = chosen_calibration(
+                pool._calibration, pool._calibration_by_level, by_level=by_level
+            )
+            return interval_ranks(calibration, probabilities, coverage, self._decide(probabilities))
+
+        return self.order_[self._present[self._from_own_pool(self._features(X), ends)]]
 
     @property
     def leaderboard_(self) -> pd.DataFrame:
@@ -208,6 +229,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         for name, view in views.items():
             view.weights_, view._members = {name: 1.0}, {name: self._members[name]}
             vars(view).update(self._member_decisions[name])
+            if self._for_new_groups is not None:
+                naming, second = self._for_new_groups
+                view._for_new_groups = naming, second.members_.get(name, second)
         return views
 
     @property
@@ -230,7 +254,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         if reset and frame is None:
             return super()._features(X, reset=True)
         if reset:
-            schema, values = judged(self, frame, self.kinds, self.missing)
+            schema, values = judged(self, frame, self.kinds, self.missing, self.overrule or ())
             if not schema.used:
                 raise ValueError(
                     "X has no column to learn from. Left out: "
@@ -242,6 +266,25 @@ class AutoOrdinal(ProbabilisticClassifier):
         if frame is None and not hasattr(self._prepare, "feature_names_in_"):
             return super()._features(X)
         return new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
+
+    def _fit_pool(self, data: TrainingData, deadline: float) -> None:
+        chosen = fitters(self.members)
+        with single_blas_thread():
+            validation = self._cross_validation(data)
+            fitted = fit_members(chosen, validation, deadline)
+            self._class_factors = data.class_factors
+            self._pool(fitted, validation)
+
+    def _from_own_pool(self, X: Any, answer: Callable[["AutoOrdinal", Any], Array]) -> Array:
+        """Return ``answer(pool, rows)``, from the pool for each row's kind of group."""
+        if self._for_new_groups is None:
+            return answer(self, X)
+        naming, second = self._for_new_groups
+        known = self._prepare.knows(X, naming)
+        parts = [
+            answer(pool, X[own]) for pool, own in ((self, known), (second, ~known)) if own.any()
+        ]
+        return np.concatenate(parts)[np.argsort(np.argsort(~known, kind="stable"))]
 
     def _cross_validation(self, data: TrainingData) -> CrossValidation:
         """Return the features that the members fit, and the splits that judge them."""
@@ -298,6 +341,9 @@ class AutoOrdinal(ProbabilisticClassifier):
         )
 
     def _probabilities(self, X: Any) -> Floats:
+        return self._from_own_pool(X, AutoOrdinal._pool_probabilities)
+
+    def _pool_probabilities(self, X: Any) -> Floats:
         step = max(_PREDICTED_VALUES // X.shape[1], 1000)
         blocks = (X[start : start + step] for start in range(0, len(X), step))
         cumulative = np.vstack([self._prepare.through(self._pooled, block) for block in blocks])

@@ -1,6 +1,8 @@
 """Datasets, and their splits into training and test rows."""
 
 import os
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +12,10 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Ints
 from ordinalkit.data.rows import MAX_LEVELS, Rows, checked_rows
+from ordinalkit.data.schema import Schema
 from ordinalkit.data.splits import Split, cv_splits
 from ordinalkit.datasets import load_partitions
+from ordinalkit.evaluation.audit.auditing import audit_rows, without_columns
 from ordinalkit.models.rules import Rule, whole
 
 MAX_SPLITS = 100_000
@@ -63,6 +67,8 @@ class Dataset:
         Decides the folds.
     costs : array, DataFrame or path, optional
         This dataset's costs, in place of the experiment's.
+    overrule : list of str, optional
+        The audit's findings to undo, as in `compare`.
     """
 
     def __init__(
@@ -80,9 +86,13 @@ class Dataset:
         splits: Any = None,
         seed: int = 0,
         costs: Any = None,
+        overrule: Collection[str] = (),
     ) -> None:
-        self.costs = costs
+        self.costs, self.draws_folds = costs, splits is None
         rows = checked_rows(X, y, order, sample_weight, groups, time)
+        self._findings: list[str] = []
+        if Schema.carried_by(rows.X) is None:  # else it was audited as its table was read
+            rows, self._findings = _audited(rows, overrule, self.draws_folds and time is None)
         rows = rows.as_cases() if splits is None else rows
         pairs = _folds(rows, folds, repeats, seed) if splits is None else splits
         self.name = self.stem = name  # a partition folder's files may have a name of their own
@@ -119,7 +129,7 @@ class Dataset:
         dataset = cls.__new__(cls)
         dataset.name = partitions[0].name if name is None else name
         dataset.stem = partitions[0].name
-        dataset.costs = costs
+        dataset.costs, dataset.draws_folds, dataset._findings = costs, False, []
         dataset.splits = []
         for part in partitions[:first]:
             ranks = scale.ranks(np.concatenate([part.y_train, part.y_test]))
@@ -152,6 +162,7 @@ class Dataset:
     def notices(self) -> list[str]:
         """Return what a reader of the results should know about the splits."""
         notices = counts_notices(self.rows, self.name)
+        notices += [f"{self.name}: " + line for line in self._findings]
         unseen = [np.setdiff1d(s.rows.ranks[s.test], s.rows.ranks[s.train]) for s in self.splits]
         if not (count := sum(len(ranks) > 0 for ranks in unseen)):
             return notices
@@ -188,6 +199,22 @@ def partition_folders(root: Path) -> list[Path]:
     if not folders:
         raise FileNotFoundError(f"{root} has no datasets, such as NAME/matlab/train_NAME.0.")
     return folders
+
+
+def _audited(rows: Rows, overrule: Collection[str], draws_folds: bool) -> tuple[Rows, list[str]]:
+    """Return the rows as the audit leaves them, and its lines."""
+    if isinstance(rows.X, np.ndarray) and rows.X.dtype.kind not in "biuf":
+        return rows, []
+    audit = audit_rows(
+        rows.X,
+        rows.ranks,
+        rows.scale.levels.tolist(),
+        groups=rows.groups,
+        overrule=[overrule] if isinstance(overrule, str) else overrule,
+        draws_folds=draws_folds,
+    )
+    rows = replace(rows, X=without_columns(rows.X, audit.left_out), groups=audit.groups)
+    return rows, audit.lines()
 
 
 def _folds(rows: Rows, folds: int, repeats: int, seed: int) -> list[Split]:

@@ -201,7 +201,8 @@ def _datasets(
         given_here = (named.name for named in arguments_in(error) if named.name in columns)
         raise ParameterError(message_of(error), next(given_here, "")) from None
     name = problem.name if table.name is None else table.name
-    notices += [f"{name}: {spell(notice, as_key)}" for notice in problem.notices]
+    said = [*problem.notices, *problem.audit.lines()]
+    notices += [f"{name}: {spell(notice, as_key)}" for notice in said]
     dataset = Dataset(
         problem.X,
         problem.y,

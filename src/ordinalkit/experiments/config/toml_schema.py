@@ -88,6 +88,7 @@ class DatasetTable(SplitsTable):
     categorical: _Names = []
     weight: str | None = None
     group: str | None = None
+    overrule: _Names = []
     bins: int | list[float] | None = None
     encoding: str | None = None
     decimal: Literal["point", "comma"] | None = None

@@ -13,8 +13,8 @@ from ordinalkit.features.base import Kind, words_in
 from ordinalkit.features.kinds.text import reads_as_prose
 
 _ID_WORDS = {"id", "uuid", "guid", "identifier"}
-_NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "ref", "reference"}
-_NUMBERING_WORDS |= {"row", "unnamed", "serial", "seq"}
+NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "ref", "reference"}
+NUMBERING_WORDS |= {"row", "unnamed", "serial", "seq"}
 _UNIT_WORDS = {"respondent", "participant", "subject", "patient", "case", "record", "customer"}
 _UNIT_WORDS |= {"ticket", "order", "invoice", "account"}
 _PERSONAL = re.compile(
@@ -45,7 +45,7 @@ class Identifier(Kind):
             return False
         if table.holds_numbers(name):
             values = column.plain_values()
-            return values is not None and _are_numbered(values, words_in(name))
+            return values is not None and could_number_rows(values, name)
         n_distinct, n_filled = column.count_answers(), column.count_filled()
         if _PERSONAL.search(" ".join(words_in(name))) and n_distinct > min(10, n_rows / 5):
             return True
@@ -56,18 +56,25 @@ class Identifier(Kind):
         return ColumnSchema(name, self.name, left_out="an identifier"), None
 
 
-def _are_numbered(values: Floats, words: list[str]) -> bool:
-    """Tell whether each row was given a whole number of its own. The name is only a hint."""
+def could_number_rows(values: Floats, name: str, *, tells: bool = False) -> bool:
+    """Tell whether each row was given a whole number of its own. The name is only a hint.
+
+    `tells` says that the column gives the target away. Numbers that also run in the rows' order
+    were then dealt out after the table was sorted by its target.
+    """
     if len(values) < 10 or not np.array_equal(values[:100], np.round(values[:100])):
         return False
     span = np.ptp(values) + 1
     if not span >= len(values) or np.any(values % 1) or len(pd.unique(values)) < len(values):
         return False
-    ends_so = bool(words) and words[-1] in _NUMBERING_WORDS | _UNIT_WORDS
+    words = words_in(name)
+    ends_so = bool(words) and words[-1] in NUMBERING_WORDS | _UNIT_WORDS
     if ends_so or _PERSONAL.search(" ".join(words)):
         return True
     if _MEASURE_WORDS & {word.removesuffix("s") for word in words}:
         return False
+    if tells and len(np.unique(np.sign(np.diff(values)))) == 1:
+        return True
     repeats_by_chance = len(values) ** 2 / (2 * span)
     return bool(repeats_by_chance >= _TELLING_REPEATS)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from joblib import cpu_count
 from sklearn.pipeline import Pipeline
 
 from ordinalkit.evaluation.catalogue import find
-from ordinalkit.evaluation.runs.datasets import Dataset
+from ordinalkit.evaluation.runs.datasets import Dataset, OuterSplit
 from ordinalkit.evaluation.runs.recipes import Recipe
 from ordinalkit.evaluation.runs.records import Run
 from ordinalkit.evaluation.runs.tasks import Task, describe
@@ -87,6 +88,12 @@ class Contest:
                 report(len(tasks) - len(waiting), len(tasks), waiting[0] if waiting else "")
         splits = self.dataset.splits
         return {name: [ended[name, split.number] for split in splits] for name in self.recipes}
+
+    def of_one(self, name: str, splits: list[OuterSplit]) -> "Contest":
+        """Return the contest of one model alone, on other splits."""
+        dataset = copy(self.dataset)
+        dataset.splits = splits
+        return Contest(dataset, {name: self.recipes[name]})
 
     def _tasks(self) -> list[Task]:
         """Return the longest tasks first, so that no worker is left with one at the end."""

@@ -36,6 +36,7 @@ def compare(
     categorical: Names = None,
     weight: str | None = None,
     group: str | None = None,
+    overrule: Names = None,
     bins: Any = None,
     missing: Any = None,
     recode: Any = None,
@@ -78,7 +79,10 @@ def compare(
     features, drop, categorical : list of str, optional
         The only columns to use, those to leave out, and those to read as categories.
     weight, group : str, optional
-        The column of weights or counts, and the one whose equal values stay in one fold.
+        The column of weights or counts, and the one whose equal values stay in one fold. With no
+        `group`, the audit looks for such a column; "none" stops that.
+    overrule : list of str, optional
+        The audit's findings to undo: "copies", "groups", or a column that is an ordinary predictor.
     bins : int or list of numbers, optional
         Grade a continuous target, into this many equal groups or at these cut points.
     missing, recode, sheet, decimal, encoding, separator, header : optional
@@ -110,7 +114,7 @@ def compare(
     of_table = {
         **{"target": target, "order": order, "bins": bins, "weight": weight, "group": group},
         **{"features": features, "drop": drop, "categorical": categorical, "missing": missing},
-        **{"sheet": sheet, "decimal": decimal, "encoding": encoding},
+        **{"sheet": sheet, "decimal": decimal, "encoding": encoding, "overrule": overrule},
         **{"separator": separator, "header": header, "recode": recode},
     }
     if _is_partition_folder(data):

@@ -17,6 +17,7 @@ from ordinalkit.evaluation.runs.datasets import OuterSplit
 from ordinalkit.metrics import scorer
 from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, Probabilities, describe_parameters
+from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
 from ordinalkit.workflows.compare.shareable import substitute, without_rows
 from ordinalkit.workflows.compare.standings import leaderboard
@@ -40,6 +41,10 @@ class Comparison:
         The best model, other than the baseline, that finished every run.
     tied : list of str
         The models whose paired errors can't be told from the best one's.
+    verdict : list of str
+        The conclusion, and a line for each of the audit's findings.
+    known_groups_score : float or None
+        If the audit found groups, the best model's metric for further rows of known ones.
     n_runs, n_failed : int
         The runs, one for each model and split, and those of them that failed.
     notes : list of str
@@ -78,10 +83,12 @@ class Comparison:
         metric = tuning.metric
         self._scorer = scorer(metric, costs=tuning.costs if metric == "mean_cost" else None)
         repeats = sum(len(split.test) for split in dataset.splits) / len(dataset.rows.ranks)
-        self._board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
+        board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
+        self._board = with_findings(board, contest, problem, n_jobs)
 
         self.leaderboard, self.notes = self._board.frame(), notes
         self.best_name = self._board.winner.model if self._board.winner else None
+        self.verdict, self.known_groups_score = self._board.verdict(), self._board.on_known_groups
         self.tied = [standing.model for standing in self._board.tied()]
         self._substitute = None
         if default_models and self.best_name is not None:
@@ -156,13 +163,15 @@ class Comparison:
 
         return render_leaderboard(self._headline, self._board, self._splits, self.notes)
 
-    def leaderboard_text(self) -> str:
+    def leaderboard_text(self, *, on_command_line: bool = False) -> str:
         """Return the leaderboard and the verdict as they print, without the notes."""
         board = self._board
         header, rows = board.display()
         means = f"Means over {self._splits}, on held-out rows. {board.metric}: {board.meaning}."
         table = aligned(header, rows, "<" + ">" * (len(header) - 2))
-        return "\n".join([self._headline, means, "", *table, "", *board.verdict()])
+        style = as_flag if on_command_line else as_python
+        verdict = [spell(line, style) for line in board.verdict()]
+        return "\n".join([self._headline, means, "", *table, "", *verdict])
 
     def describe_best(self) -> str:
         """Return the name and the settings of `best_model`."""
@@ -243,7 +252,7 @@ class Comparison:
         data, *options = self._call
         words = ["ordinalkit compare", shlex.quote(data.value)]
         for name, value in [*options, ("out", os.fspath(folder))]:
-            repeated = name in ("models", "features", "drop", "categorical")
+            repeated = name in ("models", "features", "drop", "categorical", "overrule")
             words += [as_flag(Argument(name, item)) for item in (value if repeated else [value])]
         return " ".join(words)
 

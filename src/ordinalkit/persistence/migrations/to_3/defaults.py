@@ -44,4 +44,9 @@ def _has_pipeline(value: Any) -> bool:
     return isinstance(value, Pipeline) or isinstance(tuned, Pipeline)
 
 
-STEPS = [add_intercept, add_scorer_settings, say_what_wrappers_pass]
+def add_overrule(file: StoredFile) -> None:
+    for auto in file.objects("AutoOrdinal"):
+        auto.add_missing(overrule=None, _for_new_groups=None)
+
+
+STEPS = [add_intercept, add_scorer_settings, say_what_wrappers_pass, add_overrule]

@@ -1,0 +1,111 @@
+"""What an audit can find, and the line in which each finding says what was done."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ordinalkit.core.arguments import Message, argument
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Ints
+
+
+@dataclass(frozen=True)
+class Copies:
+    """So many rows are copies of an earlier one."""
+
+    n_rows: int
+
+    def line(self) -> Message:
+        return (
+            Message(f"{self.n_rows:,} rows are copies of others, more than chance explains, so ")
+            + "copies are held out together. If new rows will repeat these too, use "
+            + argument("overrule", "copies")
+            + "."
+        )
+
+
+@dataclass(frozen=True)
+class Identifiers:
+    """Columns that name or number the rows."""
+
+    columns: list[str]
+
+    def line(self) -> Message:
+        return (
+            Message(f"Left out {listing(self.columns)}, as naming or numbering the rows. ")
+            + "To use such a column, name it in "
+            + argument("overrule")
+            + "."
+        )
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A column by which rows belong together, and the intraclass correlation of their levels."""
+
+    column: str
+    n_groups: int
+    correlation: float
+
+    def statement(self) -> str:
+        return f"The rows belong together by {self.column!r}, in {self.n_groups:,} groups"
+
+    def line(self) -> Message:
+        return (
+            Message(self.statement() + ", so errors and intervals are judged on new groups. ")
+            + argument("overrule", "groups")
+            + " turns this off."
+        )
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    """A column that alone tells the target, or `tells` a part of it."""
+
+    column: str
+    tells: str
+
+    def statement(self) -> str:
+        return f"The column {self.column!r} alone tells {self.tells}"
+
+    def remedy(self) -> Message:
+        return (
+            Message("If it was made from the target, or is known only afterwards, leave it out; ")
+            + "if not, use "
+            + argument("overrule", self.column)
+            + "."
+        )
+
+    def line(self) -> Message:
+        return Message(self.statement() + ". ") + self.remedy()
+
+
+Finding = Copies | Identifiers | Groups | Giveaway
+Some = TypeVar("Some")
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """What was found, and what follows for the fit.
+
+    Attributes
+    ----------
+    groups : int array, optional
+        Rows with one number are held out together: a given or found group's, and copies.
+    copies : int array, optional
+        The same for copies alone.
+    left_out : list of str
+        The features that turned out to number the rows or their groups.
+    """
+
+    findings: list[Finding] = field(default_factory=list)
+    groups: Ints | None = None
+    copies: Ints | None = None
+    left_out: list[str] = field(default_factory=list)
+
+    def of_kind(self, kind: type[Some]) -> list[Some]:
+        """Return the findings of one class."""
+        return [finding for finding in self.findings if isinstance(finding, kind)]
+
+    def lines(self) -> list[str]:
+        """Return a line for each finding."""
+        return [finding.line() for finding in self.findings]
