@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ordinalkit as ok
 from ordinalkit.data.reading.table import Table
-from ordinalkit.regression.expressions import rows_where
+from ordinalkit.regression.expressions import read_subset
 
 RANDOM = np.random.default_rng(0)
 ROWS = pd.DataFrame(RANDOM.integers(1, 6, (120, 2)), columns=["q1", "q2"], dtype=float)
@@ -68,7 +68,7 @@ def test_ordered_categories_count_from_1_with_a_note():
     ],
 )
 def test_a_condition_goes_by_codes_or_labels(condition, expected, labelled):
-    assert_array_equal(rows_where(Table(labelled), condition), expected)
+    assert_array_equal(read_subset(Table(labelled), condition).rows, expected)
 
 
 @pytest.mark.parametrize(
@@ -85,4 +85,4 @@ def test_a_condition_goes_by_codes_or_labels(condition, expected, labelled):
 )
 def test_a_wrong_condition_is_explained(condition, message, labelled):
     with pytest.raises(ValueError, match=message):
-        rows_where(Table(labelled), condition)
+        read_subset(Table(labelled), condition)

@@ -63,7 +63,7 @@ def test_a_design_matches_the_jackknife_with_reused_codes_and_an_empty_cluster()
     rows = survey(1500).assign(stratum=lambda d: d.clinic // 20, psu=lambda d: d.clinic % 20)
     rows.loc[rows.clinic == 3, "wait"] = np.nan
     fit = ok.regress("y ~ wait", rows, sampling_weights="w", strata="stratum", cluster="psu")
-    assert fit.df == 40 - 2
+    assert fit.df == 39 - 2  # the empty cluster counts in the variance alone
 
     # An infinitesimal jackknife: the estimate's derivative by each cluster's weight.
     used = rows.dropna()
@@ -212,11 +212,7 @@ def test_columns_far_from_zero_lose_no_accuracy():
         ({"baseline": {"wait": 1}}, "not a category"),
         ({"baseline": "North"}, "as in baseline="),
         ({"weights": ROWS.n}, "a column's name"),
-        ({"weights": "debt"}, "0 or more"),
-        (
-            {"strata": "lone", "cluster": "clinic"},
-            "The stratum 'True' of 'lone' has only one cluster",
-        ),
+        ({"weights": "debt"}, "not negative"),
         ({"cluster": "same"}, "only one cluster"),
         ({"scale": "offset(wait)"}, "no offset"),
         ({"scale": "same"}, "'same' is 'a' in every complete row"),

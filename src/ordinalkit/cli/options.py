@@ -49,6 +49,36 @@ Overrule = Annotated[
     list[str] | None,
     text("--overrule", "FINDINGS", "Undo findings of the audit: copies, groups, or a column."),
 ]
+Weights = Annotated[
+    str | None, text("--weights", "COLUMN", "Counts: a row of weight 3 is three rows.")
+]
+SamplingWeights = Annotated[str | None, text("--sampling-weights", "COLUMN", "A survey's weights.")]
+Strata = Annotated[str | None, text("--strata", "COLUMN", "A survey's strata.")]
+Cluster = Annotated[
+    list[str] | None,
+    text(
+        "--cluster", "COLUMNS", "Rows that share a value are not independent. One for each stage."
+    ),
+]
+PopulationSize = Annotated[
+    list[str] | None,
+    text("--population-size", "COLUMNS", "How many units each stage could have drawn."),
+]
+ReplicateWeights = Annotated[
+    list[str] | None, text("--replicate-weights", "COLUMNS", "A list, or a pattern such as 'rep*'.")
+]
+ReplicateType = Annotated[
+    str | None, text("--replicate-type", "KIND", "jk1, jkn, brr, fay, sdr or bootstrap.")
+]
+ReplicateScale = Annotated[
+    str | None, text("--replicate-scale", "NUMBERS", "Fay's rho, or JKn's factors.")
+]
+Subset = Annotated[
+    str | None,
+    text(
+        "--subset", "CONDITION", "The rows to analyse, such as 'age >= 18'. All stay in the design."
+    ),
+]
 Sheet = Annotated[str | None, text("--sheet", "NAME", "A workbook's sheet, by name or number.")]
 Decimal = Annotated[
     str | None, text("--decimal", "point|comma", "The decimal mark, where a file leaves it open.")
@@ -117,7 +147,7 @@ def as_arguments(given: dict[str, Any]) -> dict[str, Any]:
     """Turn a command's parameters into its workflow's arguments, less ``--out`` and those unset."""
     names = {flag: name for name, flag in FLAGS.items()}
     parsers: dict[str, Any] = {"order": split, "bins": _bins, "missing": missing_codes}
-    parsers["recode"] = recodes
+    parsers |= {"recode": recodes, "replicate_scale": _factors}
     return {
         names.get(flag, flag): parsers[flag](value) if flag in parsers else value
         for flag, value in given.items()
@@ -145,6 +175,16 @@ def check_rows_output(path: Path | None, *inputs: str | Path) -> None:
     check_output(path, *inputs)
     if path and path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".arff", ".skops"):
         raise ValueError(f"The output is CSV. Use --out {path.with_suffix('.csv')}")
+
+
+def _factors(line: str) -> float | list[float]:
+    try:
+        factors = [float(item) for item in split(line)]
+    except ValueError:
+        raise ValueError(
+            f"--replicate-scale takes a number such as 0.5, or several with commas; got {line!r}."
+        ) from None
+    return factors[0] if len(factors) == 1 else factors
 
 
 def _bins(line: str) -> int | list[float]:

@@ -40,16 +40,15 @@ def regress(
         list[str] | None,
         text("--nonproportional", "TERMS", "Terms that get a slope for each threshold."),
     ] = None,
-    weights: Annotated[
-        str | None, text("--weights", "COLUMN", "Counts: a row of weight 3 is three rows.")
-    ] = None,
-    sampling_weights: Annotated[
-        str | None, text("--sampling-weights", "COLUMN", "A survey's weights.")
-    ] = None,
-    strata: Annotated[str | None, text("--strata", "COLUMN", "A survey's strata.")] = None,
-    cluster: Annotated[
-        str | None, text("--cluster", "COLUMN", "Rows that share a value here are not independent.")
-    ] = None,
+    weights: options.Weights = None,
+    sampling_weights: options.SamplingWeights = None,
+    strata: options.Strata = None,
+    cluster: options.Cluster = None,
+    population_size: options.PopulationSize = None,
+    replicate_weights: options.ReplicateWeights = None,
+    replicate_type: options.ReplicateType = None,
+    replicate_scale: options.ReplicateScale = None,
+    subset: options.Subset = None,
     robust: Annotated[
         bool, typer.Option("--robust", help="Give the sandwich's standard errors.")
     ] = False,

@@ -6,32 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Floats
 from ordinalkit.inference.covariance import Averaged, Covariance
+from ordinalkit.inference.designs.design import SurveyDesign
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
-
-
-class Survey(NamedTuple):
-    """How the rows were drawn.
-
-    Attributes
-    ----------
-    strata : int array
-        The stratum of each cluster or, if there are no `clusters`, of each row.
-    clusters : int array or None
-        Each row's cluster. With none, each row is as many clusters as its count.
-    sizes : float array
-        The number of clusters in each stratum, with those that have no complete row.
-    """
-
-    strata: Ints
-    clusters: Ints | None
-    sizes: Floats
-
-    @property
-    def df(self) -> float:
-        """The degrees of freedom: clusters less strata."""
-        return float(self.sizes.sum() - len(self.sizes))
 
 
 class Scores(NamedTuple):
@@ -65,12 +43,20 @@ class Sandwich(Covariance):
     scores: Scores
     counts: Floats
     weights: Floats
-    survey: Survey | None
+    survey: SurveyDesign | None
 
     @classmethod
-    def of(cls, scores: Scores, counts: Floats, weights: Floats, survey: Survey | None) -> Self:
-        """Work it out. `weights` include the `counts`."""
-        variance = score_variance(scores.blocks(), len(scores.bread), counts, weights, survey)
+    def of(
+        cls, scores: Scores, counts: Floats, weights: Floats, survey: SurveyDesign | None
+    ) -> Self:
+        """Work it out. `weights` include the `counts`.
+
+        With no `survey`, M = Σ u uᵀ, where a row of count w is w rows.
+        """
+        if survey is None:
+            variance = sum(_gram(u, counts[rows]) for rows, u in scores.blocks())
+        else:
+            variance = survey.variance(_weighted(scores.blocks(), weights))
         root = scores.root @ root_of_variance(scores.bread.T @ variance @ scores.bread)
         df = np.inf if survey is None else survey.df
         return cls(root, df, scores=scores, counts=counts, weights=weights, survey=survey)
@@ -80,38 +66,9 @@ class Sandwich(Covariance):
             return super().std_errors(gradients)
         parts = self.scores.influence(gradients)
         influence = ((rows, part + averaged.deviations[rows]) for rows, part in parts)
-        variance = score_variance(influence, len(gradients), self.counts, self.weights, self.survey)
-        return np.sqrt(np.maximum(variance.diagonal(), 0))
-
-
-def score_variance(
-    scores: Iterable[tuple[slice, Floats]],
-    size: int,
-    counts: Floats,
-    weights: Floats,
-    survey: Survey | None,
-) -> Floats:
-    """Return M, from blocks of rows' unweighted scores. `weights` include the `counts`.
-
-    With no `survey`, M = Σ u uᵀ, where a row of count w is w rows. With one, the clusters' sums of
-    u are centred in their stratum, and a stratum of G clusters counts G / (G − 1) times.
-    """
-    if survey is None:
-        return sum((_gram(u, counts[rows]) for rows, u in scores), np.zeros((size, size)))
-    factors = survey.sizes / (survey.sizes - 1)
-    variance, totals = np.zeros((size, size)), np.zeros((len(factors), size))
-    if survey.clusters is None:
-        for rows, u in scores:
-            strata = survey.strata[rows]
-            variance += _gram(u, factors[strata] * weights[rows] ** 2 / counts[rows])
-            _add_by_group(totals, strata, weights[rows], u)
-    else:
-        sums = np.zeros((len(survey.strata), size))
-        for rows, u in scores:
-            _add_by_group(sums, survey.clusters[rows], weights[rows], u)
-        variance = _gram(sums, factors[survey.strata])
-        _add_by_group(totals, survey.strata, np.ones(len(sums)), sums)
-    return variance - _gram(totals, factors / survey.sizes)
+        if self.survey is None:
+            return np.sqrt(sum(self.counts[rows] @ z**2 for rows, z in influence))
+        return self.survey.std_errors(_weighted(influence, self.weights))
 
 
 def root_of_variance(variance: Floats) -> Floats:
@@ -125,6 +82,7 @@ def _gram(values: Floats, weights: Floats) -> Floats:
     return rooted.T @ rooted
 
 
-def _add_by_group(totals: Floats, groups: Ints, weights: Floats, values: Floats) -> None:
-    cells = groups[:, None] * totals.shape[1] + np.arange(totals.shape[1])
-    np.add.at(totals.ravel(), cells.ravel(), (values * weights[:, None]).ravel())  # quick when flat
+def _weighted(
+    blocks: Iterable[tuple[slice, Floats]], weights: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    return ((rows, values * weights[rows, None]) for rows, values in blocks)

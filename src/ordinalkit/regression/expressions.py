@@ -7,9 +7,10 @@ import pandas as pd
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.spelling import number
+from ordinalkit.inference.designs.selection import Subset
 from ordinalkit.regression.columns import read_columns
 from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.formulas.functions import FACTORS, TRUTHS
@@ -19,13 +20,15 @@ from ordinalkit.regression.formulas.terms import response_of, split
 _TAKE_CATEGORIES = (*FACTORS, "as.numeric", "as.integer")
 
 
-def rows_where(table: Table, condition: Any, given_as: str = "subset") -> Array:
-    """Mark the rows that meet a condition, such as ``race == 3 & age >= 18``.
+def read_subset(table: Table, condition: Any) -> Subset | None:
+    """Return the rows that meet a condition, such as ``race == 3 & age >= 18``, if there is one.
 
     A row for which a blank leaves it open does not. The name of a column of truth values, or of 0
-    and 1, is a condition too. Errors name the argument that it was `given_as`.
+    and 1, is a condition too.
     """
-    example = argument(given_as, "region == 'North' & age >= 18")
+    if condition is None:
+        return None
+    example = argument("subset", "region == 'North' & age >= 18")
     if not isinstance(condition, str) or not condition.strip():
         raise ValueError("Give a condition as text, such as " + example + f"; got {condition!r}.")
     try:
@@ -36,7 +39,8 @@ def rows_where(table: Table, condition: Any, given_as: str = "subset") -> Array:
             "c(...), and join with & and |, as in " + example + ". A name with spaces or signs "
             "goes in backticks."
         ) from None
-    values = _evaluate(table, node.renamed(lambda name: table.find(name, given_as)))
+    node = node.renamed(lambda name: table.find(name, "subset"))
+    values = _evaluate(table, node)
     if isinstance(values, pd.Categorical) or not np.isin(values[~np.isnan(values)], (0, 1)).all():
         raise ValueError(
             f"{condition!r} is not true or false of each row. Compare it with a value, as in "
@@ -44,8 +48,10 @@ def rows_where(table: Table, condition: Any, given_as: str = "subset") -> Array:
             + "."
         )
     if not np.any(values == 1):
-        raise ValueError(f"No row has {condition}. Check " + argument(given_as) + ".")
-    return np.asarray(values == 1)
+        raise ValueError(f"No row has {condition}. Check " + argument("subset") + ".")
+    rows, columns = np.asarray(values == 1), read_columns(table, node.columns())[1]
+    constant = [name for name, cells in columns.items() if len(pd.unique(cells[rows])) == 1]
+    return Subset(" ".join(condition.split()), rows, constant)
 
 
 def derive_response(table: Table, formula: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.messages import listing
+from ordinalkit.inference.designs.replicated import Replicated
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.answers.tests import overall_test
 from ordinalkit.regression.formulas.design import DesignSpec
@@ -46,6 +47,7 @@ class Facts:
     baselines: dict[str, str]
     labels: dict[str, str]
     notes: list[str]
+    subset: str = ""
 
 
 def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[str, str]) -> Facts:
@@ -60,7 +62,7 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
         n_dropped=sample.n_dropped,
         blanks=sample.blanks,
         has_likelihood=analysis.fitter.has_likelihood,
-        is_weighted="sampling_weights" in sample.roles,
+        is_weighted=_is_weighted(sample),
         errors="" if analysis.fitter.has_likelihood else _errors(sample),
         overall=list(overall_test(analysis)[:5]),
         baselines={
@@ -69,7 +71,8 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
             for text, levels in design.levels.items()
         },
         labels={name: labels[name] for name in used if labels.get(name, name) != name},
-        notes=_notes(analysis, terms),
+        notes=_notes(analysis, terms) + _design_notes(analysis),
+        subset=sample.subset,
     )
 
 
@@ -78,24 +81,32 @@ def has_fractional_counts(sample: Sample) -> bool:
     return bool(np.any(sample.counts % 1))
 
 
+def _is_weighted(sample: Sample) -> bool:
+    return bool(sample.roles.keys() & {"sampling_weights", "population_size"})
+
+
+def _design_notes(analysis: Analysis) -> list[str]:
+    design, covariance = analysis.sample.survey, analysis.fit.covariance
+    notes = [] if design is None else list(design.notes)
+    if isinstance(covariance, Replicated) and covariance.linearised:
+        notes.append(
+            f"Under the replicate weights {listing(covariance.linearised)} the model has no best "
+            "fit, as when a level or a category loses its rows. One Newton step stands for it."
+        )
+    return notes
+
+
 def _errors(sample: Sample) -> str:
     if (survey := sample.survey) is None:
         return "Robust standard errors (the sandwich, HC0)"
-    roles, parts = sample.roles, []
-    if "sampling_weights" in roles:
-        parts.append(f"sampling weights {roles['sampling_weights']!r}")
-    if "strata" in roles:
-        parts.append(f"{len(survey.sizes):,} strata of {roles['strata']!r}")
-    if "cluster" in roles:
-        parts.append(f"{len(survey.strata):,} clusters of {roles['cluster']!r}")
-    return f"Design-based standard errors: {', '.join(parts)}; {survey.df:,.10g} df"
+    return f"Design-based standard errors: {survey.description}; {survey.df:,.10g} df"
 
 
 def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
     sample, design = analysis.sample, analysis.designs.location
     absent = [level for level in sample.order if level not in sample.levels]
     combinations, cells = _empty_cells(design, sample)
-    weighted = "sampling_weights" in sample.roles
+    weighted = _is_weighted(sample)
     notes = [
         sample.n_dropped > 0
         and f"Left out {_rows(sample.n_dropped)} with blanks: {describe_blanks(sample.blanks)}. "

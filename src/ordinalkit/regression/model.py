@@ -21,6 +21,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.frames import as_frame, new_rows
 from ordinalkit.features.inferring import read_by_schema
+from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Analysis, DesignSpecs
@@ -41,7 +42,7 @@ from ordinalkit.regression.mixed.components import (
     Progress,
 )
 from ordinalkit.regression.mixed.structure import RandomDesign, random_columns
-from ordinalkit.regression.sample import Roles, Sample
+from ordinalkit.regression.sample import Sample
 from ordinalkit.regression.summary import RegressionSummary, summarise
 from ordinalkit.solvers.link.families import FAMILIES
 from ordinalkit.solvers.link.layout import THRESHOLDS

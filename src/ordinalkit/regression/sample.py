@@ -2,24 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.inference.sandwich import Survey
-
-
-class Roles(NamedTuple):
-    """The columns that say how the rows were drawn, each as a named Series, or None."""
-
-    weights: pd.Series | None = None
-    sampling_weights: pd.Series | None = None
-    strata: pd.Series | None = None
-    cluster: pd.Series | None = None
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.inference.designs.design import SurveyDesign
+from ordinalkit.inference.designs.roles import Roles
+from ordinalkit.inference.designs.selection import Subset, role_blanks, select_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +26,8 @@ class Sample:
         The whole scale, and the levels of it that have rows, among which `ranks` count.
     counts, weights : float array
         How many rows each stands for; and that times its sampling weight, with the same sum.
+    survey : SurveyDesign or None
+        None if the rows are independent and equally likely to be drawn.
     kept : int array
         Each row's position in the table.
     blanks : dict
@@ -41,7 +35,11 @@ class Sample:
     n_dropped, n_weightless : int
         The number of the table's rows left out for a blank, and for a weight of 0.
     roles : dict
-        The column of each role that has one.
+        The first column of each role that has any.
+    is_survey : bool
+        Whether there is more to the design than counts and one column of clusters.
+    subset : str
+        A sentence on the rows that were asked for, unless that is all of them.
     """
 
     response: str
@@ -51,25 +49,29 @@ class Sample:
     levels: list[Any]
     counts: Floats
     weights: Floats
-    survey: Survey | None
+    survey: SurveyDesign | None
     kept: Ints
     blanks: dict[str, int]
     n_dropped: int
     n_weightless: int
     roles: dict[str, str]
+    is_survey: bool = False
+    subset: str = ""
 
     @classmethod
-    def of(cls, y: pd.Series, columns: dict[str, Any], roles: Roles) -> "Sample":
+    def of(
+        cls, y: pd.Series, columns: dict[str, Any], roles: Roles, subset: Subset | None = None
+    ) -> "Sample":
         """Leave out the rows with blanks. `y` is an ordered Categorical, with a name."""
-        given = {role: each for role, each in roles._asdict().items() if each is not None}
-        used = {y.name: y} | columns | {each.name: each for each in given.values()}
-        blanks, complete = {}, np.ones(len(y), dtype=bool)
-        for name, values in used.items():
-            if (blank := np.asarray(pd.isna(values))).any():
-                blanks[str(name)] = int(blank.sum())
+        wanted = np.ones(len(y), dtype=bool) if subset is None else subset.rows
+        used = {str(y.name): y} | columns
+        marks = {name: np.asarray(pd.isna(values)) for name, values in used.items()}
+        blanks, complete = {}, wanted.copy()
+        for name, blank in (marks | role_blanks(roles)).items():
+            if count := np.count_nonzero(blank & wanted):
+                blanks[name] = int(count)
                 complete &= ~blank
-        counts, sampling = (_weights(each, len(y)) for each in roles[:2])
-        kept = np.flatnonzero(complete & (counts > 0) & (sampling > 0))
+        kept, counts, weights, design, n_weightless = select_rows(roles, complete)
         if not len(kept):
             causes = f"The blanks are {describe_blanks(blanks)}" if blanks else "All weights are 0"
             raise ValueError(f"No row is complete and has a weight above 0. {causes}.")
@@ -82,8 +84,14 @@ class Sample:
                 f"{y.name!r} is {levels[0]!r} in every complete row, and a model needs two levels "
                 "or more. Check the column on the left of the ~."
             )
-        is_survey = any(each is not None for each in roles[1:])
-        weights = counts[kept] * (sampling[kept] / sampling[kept].max())
+        if design is not None and design.df < 1:
+            raise ValueError(
+                "The design leaves no degrees of freedom for standard errors: the rows to analyse "
+                + ("lie in one cluster" if design.replicates else "lie in one unit of each stratum")
+                + ". Check "
+                + argument("subset" if subset else "cluster")
+                + ", and the blanks."
+            )
         if len(kept) < len(y):
             columns = {name: values[kept] for name, values in columns.items()}
         return cls(
@@ -92,14 +100,16 @@ class Sample:
             (np.cumsum(present) - 1)[codes],
             order,
             levels,
-            counts[kept],
-            weights * (counts[kept].sum() / weights.sum()),
-            _survey(roles, counts, kept) if is_survey else None,
+            counts,
+            weights,
+            design,
             kept,
             blanks,
-            int(np.sum(~complete)),
-            int(complete.sum()) - len(kept),
-            {role: str(each.name) for role, each in given.items()},
+            int(np.sum(wanted & ~complete)),
+            n_weightless,
+            roles.names,
+            roles.is_survey,
+            "" if subset is None else subset.describe(design),
         )
 
     @cached_property
@@ -120,49 +130,3 @@ class Sample:
 def describe_blanks(blanks: dict[str, int]) -> str:
     """Say how many blanks each column has."""
     return ", ".join(f"{count:,} in {name!r}" for name, count in blanks.items())
-
-
-def _weights(column: pd.Series | None, n_rows: int) -> Floats:
-    if column is None:
-        return np.ones(n_rows)
-    weights = column.to_numpy(dtype=float)
-    if np.any(bad := (weights < 0) | np.isinf(weights)):
-        raise ValueError(
-            f"The weights in {column.name!r} must be finite, and 0 or more; one is "
-            f"{weights[bad][0]:g}. Correct or empty those cells."
-        )
-    return weights
-
-
-def _survey(roles: Roles, counts: Floats, kept: Ints) -> Survey:
-    """Count the clusters of each stratum among all rows: those left out were drawn too."""
-    strata, names = _codes(roles.strata, len(counts))
-    clusters, _ = _codes(roles.cluster, len(counts))
-    drawn = (strata >= 0) & (clusters >= 0) & (counts > 0)
-    seen, strata[drawn] = np.unique(strata[drawn], return_inverse=True)
-    if roles.cluster is None:
-        survey = Survey(strata[kept], None, np.bincount(strata[drawn], counts[drawn]).astype(float))
-    else:
-        span = clusters.max() + 1  # a cluster's code may be used again in another stratum
-        clusters[drawn], pairs = pd.factorize(strata[drawn] * span + clusters[drawn])
-        survey = Survey(pairs // span, clusters[kept], np.bincount(pairs // span).astype(float))
-    if (lonely := survey.sizes < 2).any():
-        unit = "row" if roles.cluster is None else "cluster"
-        if roles.strata is None:
-            raise ValueError(
-                f"There is only one {unit}, and standard errors need two or more. Check "
-                + argument("weights" if roles.cluster is None else "cluster")
-                + "."
-            )
-        raise ValueError(
-            f"The stratum {listing(names[seen[lonely]])} of {roles.strata.name!r} has only one "
-            f"{unit}, so its variance is unknown. Merge it with a similar stratum."
-        )
-    return survey
-
-
-def _codes(column: pd.Series | None, n_rows: int) -> tuple[Ints, Array]:
-    if column is None:
-        return np.zeros(n_rows, dtype=np.intp), np.array([""])
-    codes, names = pd.factorize(column)
-    return codes.astype(np.intp), np.asarray(names, dtype=object)

@@ -219,6 +219,7 @@ def _headline(
         facts.scale and f"Scale: {' + '.join(facts.scale)}",
         facts.nonproportional and f"Non-proportional: {' + '.join(facts.nonproportional)}",
         f"Levels: {' < '.join(levels)}",
+        facts.subset,
         f"{fit.n_rows:,.10g} rows{dropped}, {fit.n_parameters} parameters",
         facts.errors,
         ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value == value),

@@ -11,15 +11,16 @@ import pandas as pd
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.data.problem import open_table
+from ordinalkit.inference.designs.roles import read_roles
 from ordinalkit.regression.columns import read_inputs
-from ordinalkit.regression.expressions import derive_response
+from ordinalkit.regression.expressions import derive_response, read_subset
 from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import split
 from ordinalkit.regression.mixed.components import Progress
 from ordinalkit.regression.model import FormulaModel
-from ordinalkit.regression.sample import Roles, Sample
-from ordinalkit.workflows.regress_columns import read_baseline, read_response, read_roles
+from ordinalkit.regression.sample import Sample
+from ordinalkit.workflows.regress_columns import read_baseline, read_response
 from ordinalkit.workflows.regression import Regression
 
 _QUIET_SECONDS = 10
@@ -39,7 +40,12 @@ def regress(
     weights: str | None = None,
     sampling_weights: str | None = None,
     strata: str | None = None,
-    cluster: str | None = None,
+    cluster: str | list[str] | None = None,
+    population_size: str | list[str] | None = None,
+    replicate_weights: str | list[str] | None = None,
+    replicate_type: str | None = None,
+    replicate_scale: float | list[float] | None = None,
+    subset: str | None = None,
     robust: bool = False,
     quadrature_points: int = 1,
     progress: Progress | bool = True,
@@ -78,6 +84,17 @@ def regress(
         Counts: a row of weight 3 is three rows.
     sampling_weights, strata, cluster : column, optional
         A survey's design. Any of them gives design-based standard errors, and t and F tests.
+        `cluster` may list a column for each stage, such as ``["district", "school"]``.
+    population_size : column, or one for each stage, optional
+        How many units the stage could have drawn in the row's stratum, or the fraction drawn.
+    replicate_weights : list of columns, or a pattern such as ``"rep*"``, optional
+        They go with `sampling_weights`, and stand for the strata and clusters.
+    replicate_type : {"jk1", "jkn", "brr", "fay", "sdr", "bootstrap"}, optional
+    replicate_scale : float, or one for each replicate, optional
+        Fay's ρ, or JKn's factors.
+    subset : str, optional
+        A condition on the rows to analyse, in the formula's notation, such as
+        ``"race == 3 & age >= 18"``. The other rows stay in the design.
     robust : bool, default False
         Whether to give the sandwich's standard errors, for independent rows.
     quadrature_points : int, default 1
@@ -122,11 +139,21 @@ def regress(
     is_file = isinstance(data, str | os.PathLike)
     try:
         roles = read_roles(
-            table, is_file, Roles._make([weights, sampling_weights, strata, cluster])
+            table,
+            is_file,
+            weights=weights,
+            sampling_weights=sampling_weights,
+            strata=strata,
+            cluster=cluster,
+            population_size=population_size,
+            replicate_weights=replicate_weights,
+            replicate_type=replicate_type,
+            replicate_scale=replicate_scale,
         )
-        reserved = [str(each.name) for each in roles if each is not None]
+        reserved, wanted = roles.columns, read_subset(table, subset)
         derive_response(table, formula)
         parts = table.gathered.get(table.find(split(formula)[0]), [])
+        parts = parts + (wanted.constant if wanted else [])
         terms = ModelTerms.read(
             formula, scale, nonproportional, table.columns, table.find, reserved + parts
         )
@@ -134,7 +161,7 @@ def regress(
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
         y, declared = read_response(table, terms.response, model.order)
         schema, columns = read_inputs(table, terms)
-        sample = Sample.of(y, columns, roles)
+        sample = Sample.of(y, columns, roles, wanted)
     finally:
         for notice in table.notices:
             warnings.warn(notice, stacklevel=2)

@@ -1,14 +1,12 @@
-"""The columns of a table that a regression uses beside its inputs: the response and the roles."""
+"""The columns of a table that a regression uses beside its inputs: the response and baselines."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import argument
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.target import MAX_LEVELS, read_target, target_numbers
-from ordinalkit.regression.sample import Roles
 
 
 def read_baseline(table: Table, name: Any, level: Any) -> tuple[Any, Any]:
@@ -16,32 +14,6 @@ def read_baseline(table: Table, name: Any, level: Any) -> tuple[Any, Any]:
     if (found := table.match(str(name))) is None:
         return name, level
     return found, table.columns[found].labelled([level])[0]
-
-
-def read_roles(table: Table, is_file: bool, names: Roles) -> Roles:
-    found: dict[str, pd.Series] = {}
-    for role, given in names._asdict().items():
-        if given is None:
-            continue
-        if not isinstance(given, str):
-            raise ValueError(
-                argument(role) + f" takes a column's name; got {type(given).__name__}. Add the "
-                "values to the table as a column."
-            )
-        name = table.find(given)
-        if role.endswith("weights"):
-            values: Any = table.numbers(name, "Weights must be numbers.")
-        elif role == "cluster" and not is_file and _holds_numbers(table, name):
-            values = table.numbers(name)  # far quicker, for many clusters, than spelling each
-        else:
-            values = table.categories(name)
-        found[role] = pd.Series(values, name=name, copy=False)
-    return Roles(**found)
-
-
-def _holds_numbers(table: Table, name: str) -> bool:
-    series = getattr(table.columns[name], "series", None)
-    return series is not None and series.dtype.kind in "iuf" and not table.columns[name].is_codes()
 
 
 def read_response(table: Table, name: str, order: Any) -> tuple[pd.Series, bool]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ordinalkit.core.arguments import argument
+from ordinalkit.core.arguments import argument, split_list
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.data.reading.table import Table
 from ordinalkit.inference.designs.replicates import ReplicateColumns
@@ -126,14 +126,22 @@ def _find(table: Table, role: str, given: Any) -> str:
 
 
 def _find_all(table: Table, role: str, given: Any) -> list[str]:
-    names = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    return [_find(table, role, name) for name in names]
+    return [] if given is None else [_find(table, role, name) for name in _listed(table, given)]
+
+
+def _listed(table: Table, given: Any) -> list[Any]:
+    """Return the items of a list. Text that is no column's name may hold several, with commas."""
+    items = []
+    for item in given if isinstance(given, list | tuple | pd.Index) else [given]:
+        is_several = isinstance(item, str) and "," in item and table.match(item) is None
+        items += split_list(item) if is_several else [item]
+    return items
 
 
 def _find_replicates(table: Table, given: Any, but: list[str]) -> list[str]:
     """Return the columns of a list of names and patterns. A pattern skips those in `but`."""
     found = []
-    for name in given if isinstance(given, list | tuple | pd.Index) else [given]:
+    for name in _listed(table, given):
         if not isinstance(name, str) or name in table.columns or not set(name) & set("*?["):
             found.append(_find(table, "replicate_weights", name))
             continue

@@ -14,6 +14,22 @@ from ordinalkit.inference.designs.stages import Stage, read_stages
 from ordinalkit.inference.designs.weights import checked_weights
 
 
+class Subset(NamedTuple):
+    """The user's condition, and whether each of the table's rows meets it.
+
+    `constant` lists the condition's columns that have one value in those rows.
+    """
+
+    condition: str
+    rows: Array
+    constant: list[str]
+
+    def describe(self, design: SurveyDesign | None) -> str:
+        """Say how many rows meet it."""
+        counted = f"Subset: {self.condition} ({self.rows.sum():,} of {len(self.rows):,} rows"
+        return counted + "; the others stay in the design" * (design is not None) + ")"
+
+
 class Selection(NamedTuple):
     """The wanted rows that have a place in the design, and a weight above 0.
 

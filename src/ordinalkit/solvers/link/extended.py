@@ -44,7 +44,7 @@ class ExtendedLikelihood(LinkLikelihood):
             sizes = np.sqrt(self.shares @ rows.scale**2)
             sizes[sizes == 0] = 1
             self.spread, self._scale = np.append(self.spread, sizes), rows.scale / sizes
-        self._plain = (
+        self.is_plain = (
             self.needs_order
             and layout.thresholds == "flexible"
             and rows.scale is None
@@ -56,7 +56,7 @@ class ExtendedLikelihood(LinkLikelihood):
         return self._start(link, mean_offset)
 
     def metric(self, start: Point) -> Floats | Operator:
-        if self._plain:
+        if self.is_plain:
             return super().metric(start)
         logit = LINKS["logit"]
         metric = self._evaluate(self._start(logit, 0.0), logit, None).hessian
@@ -68,13 +68,13 @@ class ExtendedLikelihood(LinkLikelihood):
         return metric
 
     def __call__(self, position: Floats, link: Link | None = None) -> Point:
-        if self._plain:
+        if self.is_plain:
             return super().__call__(position, link)
         return self._evaluate(position, link or self.link, self._offset)
 
     def scores(self, position: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield each block with the gradient of each of its rows' log-likelihood, unweighted."""
-        if self._plain and self.cut_features is None:
+        if self.is_plain and self.cut_features is None:
             yield from self._plain_scores(position)
             return
         for span, rows in self._blocks(self._offset):
