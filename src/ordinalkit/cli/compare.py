@@ -34,6 +34,10 @@ def compare(
     categorical: options.Categorical = None,
     weight: options.Weight = None,
     group: options.Group = None,
+    time: options.Time = None,
+    test: Annotated[
+        str | None, options.text("--test", "FILE", "Score on this table, in place of folds.")
+    ] = None,
     overrule: options.Overrule = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
@@ -60,7 +64,7 @@ def compare(
     from ordinalkit.workflows import compare as workflow
 
     for name in workflow.FILES if out else ():
-        options.check_output(Path(out or "", name), data, *filter(None, [costs]))
+        options.check_output(Path(out or "", name), data, *filter(None, [costs, test]))
     with progress("Reading") as advance:
 
         def step(done: int, total: int, model: str) -> None:

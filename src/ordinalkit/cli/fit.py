@@ -33,6 +33,7 @@ def fit(
     categorical: options.Categorical = None,
     weight: options.Weight = None,
     group: options.Group = None,
+    time: options.Time = None,
     overrule: options.Overrule = None,
     missing: options.Missing = None,
     recode: options.Recode = None,

@@ -45,6 +45,9 @@ Group = Annotated[
     str | None,
     text("--group", "COLUMN|none", "Rows that share a value here stay in one fold."),
 ]
+Time = Annotated[
+    str | None, text("--time", "COLUMN", "Test and tune on later rows by this column.")
+]
 Overrule = Annotated[
     list[str] | None,
     text("--overrule", "FINDINGS", "Undo findings of the audit: copies, groups, or a column."),

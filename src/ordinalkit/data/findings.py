@@ -51,7 +51,7 @@ class Groups:
 
     def line(self) -> Message:
         return (
-            Message(self.statement() + ", so errors and intervals are judged on new groups. ")
+            Message(self.statement() + ", so each group is held out whole. ")
             + argument("overrule", "groups")
             + " turns this off."
         )

@@ -15,6 +15,7 @@ from ordinalkit.data.findings import Audit
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import key
+from ordinalkit.data.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,10 @@ class Problem:
         The variable label of each column that has one.
     audit : Audit
         What was found in the rows and columns. `X` and `groups` follow it already.
+    timeline : Timeline, optional
+        If given, every split tests on later rows than it trains on.
+    test : Problem, optional
+        Another table's rows, to test on in place of folds.
     """
 
     name: str
@@ -64,6 +69,13 @@ class Problem:
     labels_of_columns: dict[str, str] = field(default_factory=dict)
     target_schema: ColumnSchema | None = None
     audit: Audit = field(default_factory=Audit)
+    timeline: Timeline | None = None
+    test: "Problem | None" = None
+
+    @property
+    def time(self) -> Floats | None:
+        """Each row's time, as a number."""
+        return None if self.timeline is None else self.timeline.values
 
     @property
     def target(self) -> str:

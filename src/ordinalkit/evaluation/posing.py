@@ -1,6 +1,8 @@
-"""Give a table's columns their roles: the target, the features, weights and groups."""
+"""Give a table's columns their roles: the target, the features, weights, groups and time."""
 
+import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,11 @@ import pandas as pd
 
 from ordinalkit.core.arguments import Message
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.row_roles import count_of, read_groups, read_weights, timed_rows
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import key, tidy
 from ordinalkit.data.target import (
@@ -21,16 +24,30 @@ from ordinalkit.data.target import (
     graded_by,
     read_target,
 )
+from ordinalkit.data.timeline import read_timeline
 from ordinalkit.evaluation.audit.auditing import audit_rows, overruled_findings
 from ordinalkit.evaluation.audit.groups import is_named_as_a_unit, unused_column
+from ordinalkit.evaluation.given_test import pose_test
 from ordinalkit.features.inferring import describe_left_out, infer_schema
+
+#: The arguments that say how to read a file.
+READING = ("sheet", "decimal", "encoding", "separator", "header", "missing", "recode")
 
 
 def load_problem(source: Any, **arguments: Any) -> Problem:
     """Read a table and give its columns roles, as `open_table` and `pose_problem` do."""
-    names = ("sheet", "decimal", "encoding", "separator", "header", "missing", "recode")
-    reading = {name: arguments.pop(name) for name in names if name in arguments}
-    return pose_problem(open_table(source, **reading), **arguments)
+    reading = {name: arguments.pop(name) for name in READING if name in arguments}
+    table, test = open_table(source, **reading), arguments.pop("test", None)
+    return pose_problem(table, test=open_test(test, **reading), **arguments)
+
+
+def open_test(source: Any, **reading: Any) -> Table | None:
+    """Open the table of test rows, if there is one."""
+    if source is None:
+        return None
+    table = open_table(source, **reading)
+    table.name = table.name if isinstance(source, str | os.PathLike) else "the test table"
+    return table
 
 
 def pose_problem(
@@ -43,6 +60,8 @@ def pose_problem(
     categorical: Iterable[str] = (),
     weight: str | None = None,
     group: str | None = None,
+    time: str | None = None,
+    test: Table | None = None,
     bins: int | Sequence[float] | None = None,
     overrule: Iterable[str] = (),
     for_effects: bool = False,
@@ -66,6 +85,9 @@ def pose_problem(
     if group is not None and key(group) == "none" and not table.match(group):
         group, overruled = None, [*overruled, "groups"]
     group = None if group is None else table.find(group, "group")
+    time = None if time is None else table.find(time, "time")
+    if time == target:
+        raise ValueError(f"The column {time!r} is both the target and " + advice("the `time`."))
     roles = {part: f"part of {name!r}" for name, parts in table.gathered.items() for part in parts}
     roles |= _roles(target, weight, group, dropped, wanted)
 
@@ -76,7 +98,9 @@ def pose_problem(
     labelled = y.codes >= 0
     weights = read_weights(table, weight, labelled) if weight else None
     _check_labels(table, y, target, weights, say_absent=order is not None or bins is not None)
-    groups = _groups(table, group, labelled) if group else None
+    timeline = read_timeline(table, time) if time else None
+    labelled &= timed_rows(table, timeline, labelled)
+    groups = read_groups(table, group, labelled) if group else None
 
     chosen = wanted or [name for name in table.columns if name not in roles]
     kinds = {name: "category" for name in as_text if name in chosen}
@@ -105,12 +129,12 @@ def pose_problem(
         others={name: unused_column(table, name).iloc[kept] for name in candidates},
         overrule=overruled,
         wanted=wanted,
-        draws_folds=draws_folds and not for_effects,
+        draws_folds=draws_folds and not for_effects and timeline is None,
     )
     X = X.drop(columns=audit.left_out)
     table.notices += describe_blanks(X)
     reason_of = roles | schema.left_out | dict.fromkeys(audit.left_out, "an identifier")
-    return Problem(
+    problem = Problem(
         table.name,
         X,
         pd.Series(y[kept], name=target),
@@ -132,7 +156,18 @@ def pose_problem(
         counted=order is None
         and y.categories.dtype.kind == "i"
         and all(np.diff(y.categories) == 1),
+        timeline=timeline and timeline.take(kept),
     )
+    if problem.time is not None and np.ptp(problem.time) == 0:
+        raise ValueError(
+            f"Every row has the same {time!r}, " + advice("so `time` can't split them.")
+        )
+    if test is None:
+        return problem
+    try:
+        return replace(problem, test=pose_test(test, problem, table, group))
+    finally:
+        table.notices += [f"In {test.name}: " + notice for notice in test.notices]
 
 
 def describe_blanks(X: pd.DataFrame) -> list[str]:
@@ -193,34 +228,9 @@ def _check_labels(
         column = table.columns[name]
         marks = {tidy(column.spellings[i]) for i in np.unique(column.codes[~labelled])} - {""}
         spelt = f" (blank, or {listing(sorted(marks))})" if marks else ""
-        table.notices.append(f"Dropped {_count(~labelled)} with no label in {name!r}{spelt}.")
+        table.notices.append(f"Dropped {count_of(~labelled)} with no label in {name!r}{spelt}.")
     if (labelled & ~used).any():
-        table.notices.append(f"Dropped {_count(labelled & ~used)} of weight 0.")
+        table.notices.append(f"Dropped {count_of(labelled & ~used)} of weight 0.")
     if say_absent and not counts.all():
         absent = listing(y.categories[counts == 0])
         table.notices.append(f"No row has the level {absent}, so it is never predicted.")
-
-
-def _count(rows: Array) -> str:
-    return "1 row" if rows.sum() == 1 else f"{rows.sum():,} rows"
-
-
-def read_weights(table: Table, name: str, labelled: Array) -> Floats:
-    """Read a column of weights, which each labelled row must have."""
-    weights = table.numbers(name, "Weights must be numbers.")
-    if len(bad := np.flatnonzero(labelled & ~(weights >= 0))):
-        raise ValueError(
-            f"Row {table.rows[bad[0]]} has a missing or negative weight in the column {name!r}. "
-            "Give each labelled row a weight of 0 or more."
-        )
-    return weights
-
-
-def _groups(table: Table, name: str, labelled: Array) -> Ints:
-    groups = table.categories(name).codes.astype(np.intp)
-    if (blank := (groups < 0) & labelled).any():
-        table.notices.append(f"{name!r} is blank in {_count(blank)}; each is a group of its own.")
-        groups[blank] = groups.max() + 1 + np.arange(blank.sum())
-    if len(np.unique(groups[labelled])) < 2:
-        raise ValueError(f"The column {name!r} has only one group, so no rows can be held out.")
-    return groups

@@ -65,6 +65,7 @@ class HeldOut:
     groups: Ints | None
     predicted: Ints
     probabilities: Floats | None
+    time: Floats | None = None
 
     @classmethod
     def of(
@@ -75,7 +76,8 @@ class HeldOut:
         numbers = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
         groups = None if rows.groups is None else rows.groups[tested]
         true, weights = rows.ranks[tested], rows.row_weights[tested]
-        return cls(rows.scale, numbers, true, weights, groups, predicted, probabilities)
+        time = None if rows.time is None else rows.time[tested]
+        return cls(rows.scale, numbers, true, weights, groups, predicted, probabilities, time)
 
     @classmethod
     def joined(cls, parts: Iterable["HeldOut"]) -> "HeldOut":

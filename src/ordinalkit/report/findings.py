@@ -64,6 +64,8 @@ class Leaderboard:
     remarks: list[str] = field(default_factory=list)
     #: The winner's mean on further rows of known groups, if the audit found groups.
     on_known_groups: float | None = None
+    #: With time, each tested period's ``rows`` and each model's metric.
+    by_period: pd.DataFrame | None = None
 
     @property
     def winner(self) -> Standing | None:

@@ -91,6 +91,8 @@ def fit_table(
     settings, grid = dict(settings or {}), dict(grid or {})
     if entry.name != "pom" and (baseline or nonproportional):
         raise only_for_pom("baseline" if baseline else "nonproportional")
+    if "test" in table_options:
+        raise ValueError("To score on other rows, give the fitted model to `predict_table`.")
     check_numbers(folds=folds, random_state=random_state, n_jobs=n_jobs)
     _check_settings(entry, settings, grid)
     table, problem = read_problem(
@@ -100,7 +102,9 @@ def fit_table(
     if entry.name == "pom":
         fit_pom.choose_baselines(table, problem, baseline)
 
-    whole = checked_rows(problem.X, problem.labels, None, problem.weights, problem.groups)
+    whole = checked_rows(
+        problem.X, problem.labels, None, problem.weights, problem.groups, problem.time
+    )
     rows = whole if entry.name == "pom" and not grid else whole.as_cases()
     notes.add(*counts_notices(rows, problem.name))
     tuning = Tuning.of(rows, metric, costs, search, random_state, folds)

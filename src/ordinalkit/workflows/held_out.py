@@ -41,18 +41,22 @@ def interval_quality(
 ) -> IntervalQuality | None:
     """Measure intervals on held-out rows.
 
-    Each split's intervals are calibrated on the other splits, so one alone gives None.
+    Each split's intervals are calibrated on the other splits or, with time, on the earlier ones.
+    One split alone gives None.
     """
     if len(numbers := np.unique(held_out.splits)) < 2:
         return None
-    true, weights = held_out.true, held_out.weights
-    ends = np.empty((len(true), 2))
-    for number in numbers:
+    goes_forward = held_out.time is not None
+    ends = np.full((len(held_out.true), 2), np.nan)
+    for number in numbers[int(goes_forward) :]:
         own = held_out.splits == number
-        rule, part = interval_rule(held_out.take(~own)), held_out.take(own)
+        others = held_out.splits < number if goes_forward else ~own
+        rule, part = interval_rule(held_out.take(others)), held_out.take(own)
         ends[own] = intervals_by(
             rule, part.predicted, part.probabilities, coverage, by_level=by_level
         )
+    measured = ~np.isnan(ends[:, 0])
+    ends, true, weights = ends[measured], held_out.true[measured], held_out.weights[measured]
     covered = (ends[:, 0] <= true) & (true <= ends[:, 1])
     levels = held_out.scale.levels.tolist()
     return IntervalQuality(

@@ -10,13 +10,11 @@ from ordinalkit.core.arguments import argument, split_list
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.write import with_columns
-from ordinalkit.evaluation.posing import pose_problem
+from ordinalkit.evaluation.posing import READING, open_test, pose_problem
 from ordinalkit.models.rules import whole
 
 Notify = Callable[[str], Any]
 Names = str | Iterable[str] | None
-
-_READING = ("sheet", "decimal", "encoding", "separator", "header", "missing", "recode")
 
 
 class Notes(list[str]):
@@ -37,7 +35,8 @@ class Notes(list[str]):
 
 def read_problem(data: Any, notes: Notes, **options: Any) -> tuple[Table, Problem]:
     """Read a table and give its columns their roles. What was assumed is noted, even on failure."""
-    table = open_table(data, **{name: options.pop(name, None) for name in _READING})
+    reading = {name: options.pop(name, None) for name in READING}
+    table, options["test"] = open_table(data, **reading), open_test(options.get("test"), **reading)
     try:
         for role in "features", "drop", "categorical", "overrule":
             options[role] = column_names(table, options.get(role))

@@ -60,7 +60,8 @@ def audit_rows(
     columns = _examined(X, ranks)
     suspects = columns.drop(columns=list(overrule), errors="ignore")
     giveaways = find_giveaways(suspects, ranks, levels, target)
-    left_out = [name for name in _numberings(suspects, giveaways) if name not in wanted]
+    numberings = _numberings(suspects, giveaways, have_names=isinstance(X, pd.DataFrame))
+    left_out = [name for name in numberings if name not in wanted]
     findings: list[Finding] = [each for each in giveaways if each.column not in left_out]
     if left_out:
         findings.append(Identifiers(list(left_out)))
@@ -135,7 +136,7 @@ def _examined(X: Any, ranks: Ints) -> pd.DataFrame:
     return frame.drop(columns=numbers.columns[np.argsort(-following)[_MOST_COLUMNS:]])
 
 
-def _numberings(columns: pd.DataFrame, giveaways: list[Giveaway]) -> list[str]:
+def _numberings(columns: pd.DataFrame, giveaways: list[Giveaway], *, have_names: bool) -> list[str]:
     """Return the columns that number the rows of a table that was sorted by its target.
 
     A frame with a schema has lost its plain identifiers already. An array's are found here.
@@ -146,7 +147,9 @@ def _numberings(columns: pd.DataFrame, giveaways: list[Giveaway]) -> list[str]:
         for name, column in columns.select_dtypes("number", exclude="timedelta").items()
         if name in telling or not judged
         if could_number_rows(
-            column.to_numpy(dtype=np.float64, na_value=np.nan), str(name), tells=name in telling
+            column.to_numpy(dtype=np.float64, na_value=np.nan),
+            str(name) * have_names,
+            tells=name in telling,
         )
     ]
     return found if len(found) < columns.shape[1] else []

@@ -11,11 +11,14 @@ import numpy as np
 from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Ints
+from ordinalkit.data.advice import advice
+from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import MAX_LEVELS, Rows, checked_rows
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.splits import Split, cv_splits
 from ordinalkit.datasets import load_partitions
 from ordinalkit.evaluation.audit.auditing import audit_rows, without_columns
+from ordinalkit.evaluation.given_test import joined
 from ordinalkit.models.rules import Rule, whole
 
 MAX_SPLITS = 100_000
@@ -88,11 +91,12 @@ class Dataset:
         costs: Any = None,
         overrule: Collection[str] = (),
     ) -> None:
-        self.costs, self.draws_folds = costs, splits is None
+        self.costs, self.has_test_table = costs, False
+        self.draws_folds = splits is None and time is None
         rows = checked_rows(X, y, order, sample_weight, groups, time)
         self._findings: list[str] = []
         if Schema.carried_by(rows.X) is None:  # else it was audited as its table was read
-            rows, self._findings = _audited(rows, overrule, self.draws_folds and time is None)
+            rows, self._findings = _audited(rows, overrule, self.draws_folds)
         rows = rows.as_cases() if splits is None else rows
         pairs = _folds(rows, folds, repeats, seed) if splits is None else splits
         self.name = self.stem = name  # a partition folder's files may have a name of their own
@@ -102,6 +106,27 @@ class Dataset:
         ]
         if not self.splits:
             raise ValueError("`splits` is empty. Give at least one (train, test) pair.")
+
+    @classmethod
+    def of_problem(cls, problem: Problem, *, declared: bool = False, **options: Any) -> "Dataset":
+        """Split a table that has been read: by its test table if it has one, or else into folds.
+
+        With `declared`, counted levels are an order too. `options` are those of the class.
+        """
+        whole = problem if problem.test is None else joined(problem, problem.test)
+        if problem.test is not None:
+            options["splits"] = [np.split(np.arange(len(whole.y)), [len(problem.y)])]
+        dataset = cls(
+            whole.X,
+            whole.y if declared else whole.labels,
+            sample_weight=whole.weights,
+            groups=whole.groups,
+            time=whole.time,
+            **{"name": problem.name} | options,
+        )
+        if problem.test is not None:
+            dataset.splits, dataset.has_test_table = [_given_split(dataset.splits[0])], True
+        return dataset
 
     @classmethod
     def from_partitions(
@@ -129,7 +154,8 @@ class Dataset:
         dataset = cls.__new__(cls)
         dataset.name = partitions[0].name if name is None else name
         dataset.stem = partitions[0].name
-        dataset.costs, dataset.draws_folds, dataset._findings = costs, False, []
+        dataset.costs, dataset._findings = costs, []
+        dataset.draws_folds = dataset.has_test_table = False
         dataset.splits = []
         for part in partitions[:first]:
             ranks = scale.ranks(np.concatenate([part.y_train, part.y_test]))
@@ -154,14 +180,19 @@ class Dataset:
         return self.splits[0].rows
 
     @property
+    def fitting_rows(self) -> Rows:
+        """The rows of a final model: all but those of a test table."""
+        return self.rows.take(self.splits[0].train) if self.has_test_table else self.rows
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The rows, before any counts were divided, and the features."""
-        rows = self.rows
+        rows = self.fitting_rows
         return len(rows.ranks if rows.origin is None else np.unique(rows.origin)), rows.X.shape[1]
 
     def notices(self) -> list[str]:
         """Return what a reader of the results should know about the splits."""
-        notices = counts_notices(self.rows, self.name)
+        notices = counts_notices(self.fitting_rows, self.name)
         notices += [f"{self.name}: " + line for line in self._findings]
         unseen = [np.setdiff1d(s.rows.ranks[s.test], s.rows.ranks[s.train]) for s in self.splits]
         if not (count := sum(len(ranks) > 0 for ranks in unseen)):
@@ -172,6 +203,14 @@ class Dataset:
             f"In {count} of the {self.n_splits} splits of {self.name}, the test rows have a class "
             f"that the training rows lack ({listing(levels)}). No model can predict it there.",
         ]
+
+    def fewer_folds_notices(self, folds: int, repeats: int = 1) -> list[str]:
+        """Say so if the rows gave fewer `folds` than were asked for."""
+        if self.has_test_table or self.n_splits == folds * repeats:
+            return []
+        units = "rows or groups" if self.rows.time is None else "distinct times"
+        count = self.n_splits // repeats
+        return [f"There are only enough {units} for {count} fold{'s' * (count != 1)}."]
 
     def __repr__(self) -> str:
         n_rows, n_features = self.shape
@@ -217,10 +256,26 @@ def _audited(rows: Rows, overrule: Collection[str], draws_folds: bool) -> tuple[
     return rows, audit.lines()
 
 
+def _given_split(split: OuterSplit) -> OuterSplit:
+    """Number a test table's rows from 0, and divide any table of counts before it into cases."""
+    rows, cases, n_test = split.rows, split.rows.take(split.train).as_cases(), len(split.test)
+    if cases.origin is not None:
+        rows = replace(
+            rows.take(np.append(cases.origin, split.test)),
+            weights=np.append(cases.row_weights, rows.row_weights[split.test]),
+            origin=np.append(cases.origin, np.arange(n_test)),
+        )
+    return OuterSplit(0, rows, np.arange(len(cases)), len(cases) + np.arange(n_test), len(cases))
+
+
 def _folds(rows: Rows, folds: int, repeats: int, seed: int) -> list[Split]:
     require("folds", folds, whole(2))
     require("repeats", repeats, whole(1))
     require("seed", seed, SEED)
+    if repeats > 1 and rows.time is not None:
+        raise ValueError(
+            advice("With `time`, the periods are always the same. Leave `repeats` out.")
+        )
     if folds * repeats > MAX_SPLITS:
         raise ValueError(f"folds times repeats is {folds * repeats}; the limit is {MAX_SPLITS}.")
     seeds = ((seed + repeat) % 2**32 for repeat in range(repeats))

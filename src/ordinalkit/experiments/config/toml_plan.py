@@ -195,6 +195,11 @@ def _datasets(
             "source",
         )
     columns = table.model_dump(include=given & _COLUMN_KEYS)
+    if table.test is not None:
+        _refuse(given & {"folds", "repeats"}, "a table with a `test`")
+        columns["test"] = home / expanduser(table.test)
+        if not columns["test"].is_file():
+            raise ParameterError(f"There is no file {columns['test']}.", "test")
     try:
         problem = load_problem(place if place.exists() else source.lower(), **columns)
     except ValueError as error:
@@ -203,19 +208,12 @@ def _datasets(
     name = problem.name if table.name is None else table.name
     said = [*problem.notices, *problem.audit.lines()]
     notices += [f"{name}: {spell(notice, as_key)}" for notice in said]
-    dataset = Dataset(
-        problem.X,
-        problem.y,
-        name=name,
-        sample_weight=problem.weights,
-        groups=problem.groups,
-        folds=splits.folds,
-        repeats=splits.repeats,
-        seed=seed,
+    # Periods can't be dealt again, so only a dataset's own `repeats` is refused.
+    repeats = splits.repeats if table.time is None else table.repeats
+    dataset = Dataset.of_problem(
+        problem, declared=True, name=name, folds=splits.folds, repeats=repeats, seed=seed
     )
-    if dataset.n_splits < splits.folds * splits.repeats:
-        folds = dataset.n_splits // splits.repeats
-        notices.append(f"{name}: There are only enough rows or groups for {folds} folds.")
+    notices += [f"{name}: {each}" for each in dataset.fewer_folds_notices(splits.folds, repeats)]
     return [dataset]
 
 

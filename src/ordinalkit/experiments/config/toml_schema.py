@@ -89,6 +89,8 @@ class DatasetTable(SplitsTable):
     weight: str | None = None
     group: str | None = None
     overrule: _Names = []
+    time: str | None = None
+    test: _Path | None = None
     bins: int | list[float] | None = None
     encoding: str | None = None
     decimal: Literal["point", "comma"] | None = None

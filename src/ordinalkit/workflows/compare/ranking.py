@@ -36,6 +36,8 @@ def compare(
     categorical: Names = None,
     weight: str | None = None,
     group: str | None = None,
+    time: str | None = None,
+    test: Any = None,
     overrule: Names = None,
     bins: Any = None,
     missing: Any = None,
@@ -81,6 +83,11 @@ def compare(
     weight, group : str, optional
         The column of weights or counts, and the one whose equal values stay in one fold. With no
         `group`, the audit looks for such a column; "none" stops that.
+    time : str, optional
+        The column of dates, numbers or ordered periods. Every split, outer and inner, then tests on
+        later rows than it trains on. Without it, the winner is still checked on a date's last rows.
+    test : DataFrame or path, optional
+        Labelled rows to score on, in place of the outer folds. `best_model` is not fitted on them.
     overrule : list of str, optional
         The audit's findings to undo: "copies", "groups", or a column that is an ordinary predictor.
     bins : int or list of numbers, optional
@@ -116,6 +123,7 @@ def compare(
         **{"features": features, "drop": drop, "categorical": categorical, "missing": missing},
         **{"sheet": sheet, "decimal": decimal, "encoding": encoding, "overrule": overrule},
         **{"separator": separator, "header": header, "recode": recode},
+        **{"time": time, "test": test},
     }
     if _is_partition_folder(data):
         dataset = _partitions(data, partitions, of_table | {"folds": folds})
@@ -123,19 +131,15 @@ def compare(
     elif partitions is not None:
         advice = " is for a partition folder. For a table, use " + argument("folds") + "."
         raise ValueError(argument("partitions") + advice)
-    else:
-        problem, unit = read_problem(data, notes, **of_table)[1], "fold"
-        dataset = Dataset(
-            problem.X,
-            problem.labels,
-            name=problem.name,
-            sample_weight=problem.weights,
-            groups=problem.groups,
-            folds=folds or 5,
-            seed=random_state,
+    elif test is not None and folds is not None:
+        raise ValueError(
+            argument("test") + " is the one outer split. Leave out " + argument("folds") + "."
         )
-        if dataset.n_splits < (folds or 5):
-            notes.add(f"There are only enough rows or groups for {dataset.n_splits} folds.")
+    else:
+        problem = read_problem(data, notes, **of_table)[1]
+        unit = "fold" if time is None else "period"
+        dataset = Dataset.of_problem(problem, folds=folds or 5, seed=random_state)
+        notes.add(*dataset.fewer_folds_notices(folds or 5))
 
     largest = max(dataset.splits, key=lambda split: len(split.train))
     tuning = Tuning.of(largest.rows.take(largest.train), metric, costs, search, random_state)
@@ -148,6 +152,7 @@ def compare(
     if models is None:
         runs = _without_uninstalled(runs, notes)
     notes.add(*run_notices([run for own in runs.values() for run in own]))
+    scored = data if test is None else test
     return Comparison(
         contest,
         tuning,
@@ -155,7 +160,7 @@ def compare(
         problem,
         headline=headline(problem),
         unit=unit,
-        index=data.index if isinstance(data, pd.DataFrame) else None,
+        index=scored.index if isinstance(scored, pd.DataFrame) else None,
         notes=notes,
         call=call,
         n_jobs=n_jobs,

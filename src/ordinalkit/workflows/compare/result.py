@@ -19,6 +19,7 @@ from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, Probabilities, describe_parameters
 from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
+from ordinalkit.workflows.compare.periods import with_periods
 from ordinalkit.workflows.compare.shareable import substitute, without_rows
 from ordinalkit.workflows.compare.standings import leaderboard
 from ordinalkit.workflows.held_out import interval_rule
@@ -45,6 +46,8 @@ class Comparison:
         The conclusion, and a line for each of the audit's findings.
     known_groups_score : float or None
         If the audit found groups, the best model's metric for further rows of known ones.
+    by_period : DataFrame or None
+        With `time`, a row for each period that was tested: its ``rows``, and each model's metric.
     n_runs, n_failed : int
         The runs, one for each model and split, and those of them that failed.
     notes : list of str
@@ -70,6 +73,8 @@ class Comparison:
         self._contest, self._dataset, self._problem = contest, dataset, problem
         self._headline, self._unit, self._index = headline, unit, index
         self._splits = f"{dataset.n_splits} {unit}{'s' * (dataset.n_splits != 1)}"
+        if problem.test is not None:
+            self._splits = f"the {len(problem.test.y):,} rows of {problem.test.name}"
         self._call, self._n_jobs = call, n_jobs
         self._runs, self._tuning = runs, tuning
         self._searches: dict[str, Any] = {}
@@ -84,7 +89,9 @@ class Comparison:
         self._scorer = scorer(metric, costs=tuning.costs if metric == "mean_cost" else None)
         repeats = sum(len(split.test) for split in dataset.splits) / len(dataset.rows.ranks)
         board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
+        board = with_periods(board, contest, problem, self._held_out, self._scorer)
         self._board = with_findings(board, contest, problem, n_jobs)
+        self.by_period = self._board.by_period
 
         self.leaderboard, self.notes = self._board.frame(), notes
         self.best_name = self._board.winner.model if self._board.winner else None
@@ -111,7 +118,7 @@ class Comparison:
             raise ValueError("No model finished every run, so there is no best. See the notes.")
         fitted = self._search(self._saved_name).best_estimator_
         if self._substitute is not None and self._substitute.name == self.best_name:
-            return without_rows(fitted, self._dataset.rows, self._tuning.seed)
+            return without_rows(fitted, self._dataset.fitting_rows, self._tuning.seed)
         return fitted
 
     @property
@@ -149,9 +156,9 @@ class Comparison:
             columns[name] = labels if rows.scale.declared else np.asarray(labels)
         if self._problem.weights is not None:
             columns["weight"] = rows.weights
-        if self._problem.kept is None:
+        if (kept := (self._problem.test or self._problem).kept) is None:
             return pd.DataFrame(columns, index=numbers)
-        frame = pd.DataFrame(columns, index=self._problem.kept[numbers]).sort_index(kind="stable")
+        frame = pd.DataFrame(columns, index=kept[numbers]).sort_index(kind="stable")
         return frame if self._index is None else frame.set_axis(self._index[frame.index])
 
     def __repr__(self) -> str:
@@ -182,7 +189,7 @@ class Comparison:
         """Return a model's search on all rows, which is fitted when it is first asked for."""
         if name not in self._searches:
             recipe = self._contest.recipes[name]
-            self._searches[name] = fit_all(recipe, self._dataset.rows, self._n_jobs)
+            self._searches[name] = fit_all(recipe, self._dataset.fitting_rows, self._n_jobs)
         return self._searches[name]
 
     def save(self, folder: str | os.PathLike[str], *, on_command_line: bool = False) -> list[Path]:
@@ -215,7 +222,7 @@ class Comparison:
             if self.best_name is not None:
                 training = (
                     describe_training(self._problem, self._tuning.costs)
-                    if self._unit == "fold"
+                    if self._unit != "partition"
                     else {}
                 )
                 if not hasattr(self.best_model[-1], "predict_interval"):

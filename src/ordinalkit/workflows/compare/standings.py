@@ -34,11 +34,11 @@ def leaderboard(
     board = Leaderboard(scorer.name, sorted(standings, key=place), BASELINE)
     if (winner := board.winner) is None:
         return board
-    blocks = _blocks(held_out[winner.model].units)
-    own = _without_each_block(held_out[winner.model], blocks, scorer)
+    blocks = deal_blocks(held_out[winner.model].units)
+    own = without_each_block(held_out[winner.model], blocks, scorer)
     margins = {}
     for name, rows in held_out.items():
-        gaps = _without_each_block(rows, blocks, scorer) - own
+        gaps = without_each_block(rows, blocks, scorer) - own
         error = np.sqrt((len(gaps) - 1) * gaps.var() * repeats)
         margins[name] = float(special.stdtrit(max(len(gaps) - 1, 1), 0.975) * error)
     return replace(board, margins=margins)
@@ -66,20 +66,30 @@ def _standing(model: str, runs: list[ComparedRun]) -> Standing:
     )
 
 
-def _blocks(units: Ints) -> Ints:
+def deal_blocks(units: Ints) -> Ints:
     """Deal the independent units, which are rows or groups, into blocks for the jackknife."""
     distinct, unit = np.unique(units, return_inverse=True)
     return np.random.default_rng(0).permutation(len(distinct))[unit] % _BLOCKS
 
 
-def _without_each_block(rows: HeldOut, blocks: Ints, scorer: Scorer) -> Floats:
-    """Return the metric over all the held-out rows but one block's, for each block."""
-    size, n_blocks = len(rows.scale), blocks.max() + 1
+def metric_of(rows: HeldOut, scorer: Scorer) -> float:
+    """Return the metric over some held-out rows."""
+    if scorer.name == "rps":
+        return float(np.average(rows.rps(), weights=rows.weights))
+    size = len(rows.scale)
+    counts = np.bincount(rows.true * size + rows.predicted, rows.weights, size**2)
+    table = Agreement(counts.reshape(size, size), rows.scale.positions)
+    return scorer.sign * scorer.of_table(table, rows.scale)
+
+
+def without_each_block(rows: HeldOut, blocks: Ints, scorer: Scorer, n_blocks: int = 0) -> Floats:
+    """Return the score over all the held-out rows but one block's, for each block."""
+    size, n_blocks = len(rows.scale), n_blocks or blocks.max() + 1
     if n_blocks < 2:
         return np.zeros(1)
     if scorer.name == "rps":
-        sums, totals = (np.bincount(blocks, rows.weights * v) for v in (rows.rps(), 1))
-        return (sums.sum() - sums) / (totals.sum() - totals)
+        sums, totals = (np.bincount(blocks, rows.weights * v, n_blocks) for v in (rows.rps(), 1))
+        return (sums - sums.sum()) / (totals.sum() - totals)
     cells = (blocks * size + rows.true) * size + rows.predicted
     counts = np.bincount(cells, rows.weights, n_blocks * size**2).reshape(-1, size, size)
     others = (np.delete(counts, block, axis=0).sum(axis=0) for block in range(n_blocks))

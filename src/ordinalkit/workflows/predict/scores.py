@@ -10,10 +10,10 @@ from ordinalkit.core.nesting import final_model, given_order
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.row_roles import read_weights
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import places, tidy
 from ordinalkit.data.target import MAX_SPAN, graded_by, ranks_among
-from ordinalkit.evaluation.posing import read_weights
 from ordinalkit.metrics import ranked_probability_score, scorer_names
 
 

@@ -1,0 +1,46 @@
+"""Read the columns that describe a table's rows: their weights, groups and times."""
+
+import numpy as np
+
+from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.timeline import Timeline
+
+
+def count_of(rows: Array) -> str:
+    """Spell how many rows are marked."""
+    return "1 row" if rows.sum() == 1 else f"{rows.sum():,} rows"
+
+
+def read_weights(table: Table, name: str, labelled: Array) -> Floats:
+    """Read a column of weights, which each labelled row must have."""
+    weights = table.numbers(name, "Weights must be numbers.")
+    if len(bad := np.flatnonzero(labelled & ~(weights >= 0))):
+        raise ValueError(
+            f"Row {table.rows[bad[0]]} has a missing or negative weight in the column {name!r}. "
+            "Give each labelled row a weight of 0 or more."
+        )
+    return weights
+
+
+def read_groups(table: Table, name: str, labelled: Array) -> Ints:
+    """Number the groups of a column. Each blank is a group of its own."""
+    groups = table.categories(name).codes.astype(np.intp)
+    if (blank := (groups < 0) & labelled).any():
+        table.notices.append(f"{name!r} is blank in {count_of(blank)}; each is a group of its own.")
+        groups[blank] = groups.max() + 1 + np.arange(blank.sum())
+    if len(np.unique(groups[labelled])) < 2:
+        raise ValueError(f"The column {name!r} has only one group, so no rows can be held out.")
+    return groups
+
+
+def timed_rows(table: Table, timeline: Timeline | None, labelled: Array) -> Array:
+    """Mark the rows that have a time, if they need one."""
+    if timeline is None:
+        return labelled
+    blank = np.isnan(timeline.values) & labelled
+    if blank.sum() == labelled.sum():
+        raise ValueError(f"No labelled row of {table.name} has a time in {timeline.column!r}.")
+    if blank.any():
+        table.notices.append(f"Dropped {count_of(blank)} with no time in {timeline.column!r}.")
+    return ~blank
