@@ -45,5 +45,6 @@ from .workflows.fit import fit_table as fit_table
 from .workflows.predict import predict_table as predict_table
 from .workflows.project import project_table as project_table
 from .workflows.regress import regress as regress
+from .workflows.tabulate import tabulate as tabulate
 
 __version__: str

@@ -41,8 +41,9 @@ def test_from_a_file_to_a_folder_and_on_to_predictions():
 
 
 def test_weights_with_fractions_point_to_the_other_flag():
-    result = succeed("regress", "survey.csv", "y ~ sex", *ORDER, "--weights", "w")
-    assert "--sampling-weights w" in result.stderr
+    assert "--sampling-weights w" in refusal(
+        "regress", "survey.csv", "y ~ sex", *ORDER, "--weights", "w"
+    )
 
 
 @pytest.mark.parametrize(

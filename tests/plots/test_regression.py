@@ -29,7 +29,8 @@ def test_effects_draw_the_probabilities_with_their_bands(fit):
 def test_coefficients_are_drawn_beside_their_names(fit):
     ax = fit.plot_coefficients()
     assert ax.get_yticklabels()[-1].get_text() == "scale: sex=male"
-    assert_allclose(ax.lines[1].get_xdata()[:-1], fit.coefficients.estimate)
+    assert_allclose(ax.lines[1].get_xdata()[:-1], np.exp(fit.coefficients.estimate))
+    assert ax.get_xscale() == "log"
 
 
 @pytest.mark.parametrize("column", [None, "wait", "region"])

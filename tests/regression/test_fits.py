@@ -102,10 +102,6 @@ def test_sampling_weights_do_not_count_as_rows():
     assert fit.n_rows == len(ROWS)
     assert np.isnan([fit.log_likelihood, fit.aic, fit.bic]).all()
     assert "AIC and BIC are left out" in " ".join(fit.summary().notes)
-    with pytest.warns(UserWarning, match="use sampling_weights='w'"):
-        mistaken = ok.regress("y ~ sex", rows, weights="w")
-    assert abs(mistaken.coefficients.statistic.item()) > 20
-    assert "taken as counts" in " ".join(mistaken.summary().notes)
 
 
 def test_rows_with_blanks_are_left_out_and_counted_by_column():

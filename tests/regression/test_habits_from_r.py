@@ -21,7 +21,7 @@ def test_the_mean_and_sd_are_those_of_the_training_rows():
 def test_a_factor_may_be_called_ordered():
     fit = ok.regress("factor(y, ordered=TRUE) ~ factor(day, ordered=T)", ROWS)
     assert fit.aic == ok.regress("y ~ factor(day)", ROWS).aic
-    with pytest.raises(ValueError, match="List its levels in `order`"):
+    with pytest.raises(ValueError, match="List them in `order`"):
         ok.regress("factor(y, levels=c('a', 'b')) ~ age", ROWS)
 
 

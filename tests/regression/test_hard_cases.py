@@ -44,11 +44,11 @@ def test_the_test_of_scale_does_not_depend_on_a_columns_origin():
     assert by_year.statistic["year"] == pytest.approx(by_day.statistic["day"], abs=1e-5)
 
 
-def test_a_year_in_the_scale_is_refused_with_its_remedy():
+def test_a_year_in_the_scale_is_centred():
     rows = ROWS.assign(year=ROWS.day + 2020)
-    with pytest.raises(ValueError, match=r"'year' in `scale` lies far from 0\. Put center"):
-        ok.regress("y ~ age", rows, scale="year")
-    assert ok.regress("y ~ age", rows, scale="center(year)").converged
+    fit, centred = (ok.regress("y ~ age", rows, scale=term) for term in ("year", "center(year)"))
+    assert fit.log_likelihood == pytest.approx(centred.log_likelihood)
+    assert "The scale is 1 with year at 202" in " ".join(fit.summary().notes)
 
 
 def test_a_column_named_like_a_category_keeps_its_own_coefficient():

@@ -20,7 +20,9 @@ def fitted(name):
     if "SOUPTYPE" in case["formula"]:
         settings["baseline"] = {"SOUPTYPE": "Self-made", "GENDER": "Male"}
     table = shared(f"data/tables/{case['table']}")
-    return case, ok.regress(case["formula"], table, robust=name == "robust", **settings)
+    return case, ok.regress(
+        case["formula"], table, robust=name == "robust", small_sample=False, **settings
+    )
 
 
 def in_the_order_of_r(name, fit):
@@ -84,7 +86,8 @@ def test_tests_contrasts_probabilities_and_effects():
     assert_allclose(table["std_error"], np.ravel(case["probabilities"]["std_error"]), rtol=1e-3)
 
     pairs, expected = fit.contrasts("SOUPTYPE"), pd.DataFrame(case["pairs_of_SOUPTYPE_holm"])
-    assert list(pairs.index) == ["Self-made - Canned", "Self-made - Dry-mix", "Canned - Dry-mix"]
+    assert list(pairs.index) == ["Canned - Self-made", "Dry-mix - Self-made", "Dry-mix - Canned"]
+    pairs["estimate"] *= -1  # emmeans takes the later from the earlier
     assert_allclose(pairs[["estimate", "std_error", "p_value"]], expected.iloc[:, 1:], atol=1e-5)
     effects = fit.average_effects("PROD")["estimate"]
     assert_allclose(effects, case["average_effect_of_PROD"], atol=1e-4, rtol=0)

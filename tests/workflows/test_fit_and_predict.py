@@ -108,18 +108,18 @@ def test_a_model_file_remembers_the_missing_codes(tmp_path):
 @pytest.mark.parametrize(
     ("words", "advice"),
     [
-        ("--weight w --features income", "`regress` with --sampling-weights w"),
-        ("--weight big --features income", "`regress` with --sampling-weights big"),
-        ("--features income,age", "`regress` leaves those rows out"),
-        ("--group pain --features income", "`regress` with --cluster"),
+        ("--weight w --features income", "take 'w' for sampling weights"),
+        ("--weight big --features income", "take 'big' for sampling weights"),
+        ("--features income,age", "leave out the rows with blanks: 1"),
+        ("--group pain --features income", "groups for clusters"),
         ("--features income --out coef.csv", "a ZIP archive, whatever its name"),
     ],
 )
-def test_pom_points_to_regress_where_it_would_mislead(words, advice, tmp_path, monkeypatch):
+def test_pom_says_how_its_errors_were_found(words, advice, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = survey().assign(w=np.linspace(0.5, 2, 60), big=np.arange(60) % 7 + 40)
     target = ["--target", "satisfaction", *ORDERED]
-    assert advice in succeed("fit", write(tmp_path, table), *target, *words.split()).stderr
+    assert advice in succeed("fit", write(tmp_path, table), *target, *words.split()).output
 
 
 def test_counts_of_complete_rows_need_no_such_note(tmp_path):

@@ -10,6 +10,7 @@ from ordinalkit.cli.output import guarded, say
 from ordinalkit.core.output.files import unwinding_on_signals
 
 _COMMANDS = (
+    "tabulate",
     "compare",
     "fit",
     "predict",

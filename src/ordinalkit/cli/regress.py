@@ -52,9 +52,31 @@ def regress(
     robust: Annotated[
         bool, typer.Option("--robust", help="Give the sandwich's standard errors.")
     ] = False,
+    small_sample: Annotated[
+        bool,
+        typer.Option(
+            "--small-sample/--no-small-sample",
+            help="Correct for few clusters or groups. Without it, the errors are R's.",
+        ),
+    ] = True,
     quadrature_points: Annotated[
-        int, text("--quadrature-points", "N", "For one random intercept; 1 is Laplace's method.")
-    ] = 1,
+        int | None,
+        text("--quadrature-points", "N", "For one random intercept; by default as many as needed."),
+    ] = None,
+    impute: Annotated[
+        int | None, text("--impute", "N", "Make N imputations of the blanks, such as 20, and pool.")
+    ] = None,
+    auxiliary: Annotated[
+        list[str] | None, text("--auxiliary", "COLUMNS", "Further columns for the imputer to use.")
+    ] = None,
+    imputation: Annotated[
+        str | None, text("--imputation", "COLUMN", "Pool the imputations that this column numbers.")
+    ] = None,
+    seed: Annotated[int, text("--seed", "N", "Decides the imputations and the resamples.")] = 0,
+    jobs: options.Jobs = None,
+    validate: Annotated[
+        bool, typer.Option("--validate", help="Measure the predictions, corrected for optimism.")
+    ] = False,
     intervals: Annotated[
         str, text("--intervals", "wald|profile", "The kind of the coefficients' intervals.")
     ] = "wald",
@@ -77,20 +99,20 @@ def regress(
     """
     arguments = options.as_arguments(locals())
     from ordinalkit.core.output import document
+    from ordinalkit.core.output.files import check_folder
     from ordinalkit.inference.estimates import check_intervals, critical_value
-    from ordinalkit.regression.summary import tabulate
     from ordinalkit.workflows.regress import describe_step
     from ordinalkit.workflows.regress import regress as fit_formula
-    from ordinalkit.workflows.regression import check_folder
+    from ordinalkit.workflows.regression import FILES
 
     if "~" in data and "~" not in formula:
         raise ValueError("The table comes first: ordinalkit regress DATA FORMULA.")
     check_intervals(intervals)
     critical_value(confidence)
     if out is not None:
-        check_folder(out, data)
+        check_folder(out, FILES, data)
         options.check_output(out / "report.html", data)
-    del arguments["intervals"], arguments["confidence"]
+    del arguments["intervals"], arguments["confidence"], arguments["validate"]
     if baseline:
         arguments["baseline"] = dict(map(_baseline, baseline))
     with progress("Fitting") as advance:
@@ -108,12 +130,17 @@ def regress(
         say(summary)
     for caption, test in (
         ("Tests of the terms that no interaction contains", fit.term_tests),
+        ("Tests of the terms within an interaction, without it", fit.main_effect_tests),
         ("Tests of the random terms", fit.variance_tests),
+        (
+            "Validation by 200 resamples",
+            lambda: fit.validate(random_state=seed) if validate else (),
+        ),
     ):
         with progress("Testing the terms"):
             table = test()
         if len(table):
-            say("\n" + document.text([tabulate(caption, table)]))
+            say("\n" + document.text([document.as_table(caption, table)]))
     if out is not None:
         say(f"\nWrote the tables, report.html and model.skops to {out}")
 

@@ -15,8 +15,11 @@ Build such a message with ``+``. An f-string or ``str.join`` gives plain text, i
 import csv
 import io
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from numbers import Integral
 from typing import Any, NamedTuple
+
+from ordinalkit.core.messages import listing
 
 #: The flags that are not their argument's name.
 FLAGS = {"random_state": "seed", "n_jobs": "jobs", "trusted": "trust", "settings": "set"}
@@ -110,3 +113,29 @@ def _joined(parts: tuple[str | Argument, ...], style: Callable[[Argument], str])
         style(part) if isinstance(part, Argument) else between if part == NEXT else part
         for part in parts
     )
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse a value of an argument that is not among its choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(argument(name) + f" must be one of {listing(choices)}; got {value!r}.")
+
+
+def check_numbers(*, folds: Any = 2, random_state: Any = 0, n_jobs: Any = None) -> None:
+    """Refuse impossible values of the arguments of these names."""
+    check_range("folds", folds, 2, 1000)
+    check_range("random_state", random_state, 0, 2**32 - 1)
+    if not (n_jobs in (None, -1) or (_is_whole(n_jobs) and n_jobs >= 1)):
+        raise ValueError(
+            argument("n_jobs") + f" must be 1 or more, or -1 for every core; got {n_jobs!r}."
+        )
+
+
+def check_range(name: str, value: Any, low: int, high: int) -> None:
+    """Refuse anything but a whole number from `low` to `high`."""
+    if not (_is_whole(value) and low <= value <= high):
+        raise ValueError(argument(name) + f" must be from {low} to {high}; got {value!r}.")
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)

@@ -24,7 +24,13 @@ def pair_sums(ranks: Ints, scores: Floats, weights: Floats) -> tuple[Floats, Flo
     keys = ((np.arange(count)[:, None] << n_bits) + ranks).ravel()
     flat_scores, flat_weights = scores.ravel(), np.broadcast_to(weights, scores.shape).ravel()
     order = (np.argsort(scores, axis=1) + n_rows * np.arange(count)[:, None]).ravel()
-    columns = [order, keys[order], flat_scores[order], flat_weights[order], np.zeros(len(order))]
+    columns: list[Array] = [
+        order,
+        keys[order],
+        flat_scores[order],
+        flat_weights[order],
+        np.zeros(len(order)),
+    ]
     for bit in reversed(range(n_bits)):
         _, key, score, weight, balance = columns
         is_high = (key >> bit) & 1 == 1

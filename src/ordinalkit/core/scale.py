@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
 
 from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.messages import listing
@@ -94,6 +93,8 @@ def as_labels(y: Any) -> Array:
     if labels.dtype.kind == "U" and isinstance(y, list | tuple):
         labels = np.asarray(y, dtype=object)  # NumPy would spell a number or a NaN as text
     if labels.ndim != 1 or labels.dtype.kind == "c":
+        from sklearn.utils.validation import column_or_1d  # which is slow to import
+
         labels = column_or_1d(labels, warn=True)
     return labels
 

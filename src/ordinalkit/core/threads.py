@@ -1,12 +1,16 @@
-"""Keep BLAS threads from multiplying with ours."""
+"""Run work on threads, and keep those of BLAS from multiplying with ours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
+from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  SciPy's BLAS must be loaded before the controller looks for it
 from threadpoolctl import ThreadpoolController
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 _controller = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 _lock = Lock()
@@ -29,3 +33,16 @@ def single_blas_thread() -> Iterator[None]:
             _holders -= 1
             if _holders == 0:
                 _limit.close()
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], n_jobs: int | None
+) -> list[Result]:
+    """Return each job's result, in order. With no `n_jobs`, there is a thread for each core."""
+    jobs = list(jobs)
+    with single_blas_thread():
+        if n_jobs == 1 or len(jobs) < 2:
+            return list(map(work, jobs))
+        from joblib import Parallel, delayed
+
+        return list(Parallel(n_jobs or -1, backend="threading")(map(delayed(work), jobs)))

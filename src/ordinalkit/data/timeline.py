@@ -68,7 +68,7 @@ def read_timeline(table: Table, name: str, like: Timeline | None = None) -> Time
     """Read a table's column of times, in the way that another table's was read if `like` it."""
     column = table.columns[name]
     if column.is_dates():
-        times, day_first = read_times(column, like and like.day_first)
+        times, day_first = read_times(column, None if like is None else like.day_first)
         return Timeline(name, as_days(times), times.dtype.kind == "M", day_first=day_first)
     if column.is_numeric() and not column.declared:
         return Timeline(name, table.numbers(name, "A time must be a number or a date."))

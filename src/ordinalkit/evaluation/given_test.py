@@ -37,8 +37,8 @@ def pose_test(table: Table, training: Problem, source: Table, group: str | None)
         name = table.find(training.timeline.column, "time")
         timeline = read_timeline(table, name, training.timeline)
         used &= timed_rows(table, timeline, used)
-    if group and (name := table.match(group)):
-        cells, known = table.categories(name), source.categories(group).categories
+    if group and (own := table.match(group)):
+        cells, known = table.categories(own), source.categories(group).categories
         groups = np.where(cells.isna(), len(cells) + np.arange(len(cells)), cells.codes)
         if (shared := cells.isin(known) & used).any():
             table.notices.append(

@@ -12,6 +12,8 @@ from scipy import special
 
 from ordinalkit.core.types import Floats
 
+_MOST_UNKNOWN = 0.02  # the share of an answer's variance that may go unestimated
+
 
 class Averaged(NamedTuple):
     """The rows' own part in some averages μ = Σ w m / Σ w, beside that of the parameters.
@@ -33,7 +35,7 @@ class JointTest(NamedTuple):
 
     test: str
     statistic: float
-    df: int
+    df: float
     denominator_df: float
     p_value: float
 
@@ -87,6 +89,14 @@ class Covariance:
         p_value = float(special.fdtrc(count, below, statistic))
         return JointTest("Wald F", statistic, count, below, p_value)
 
+    def ratio_test(self, gradients: Floats, statistic: float, count: int) -> JointTest | None:
+        """Correct the likelihood-ratio test that `count` functions are 0, if it needs that."""
+        return None
+
+    def profile_critical(self, gradient: Floats, critical: float) -> float:
+        """Return the root of the likelihood ratio at a profile limit, for a normal `critical`."""
+        return critical
+
     def chi_squared(self, gradients: Floats, distances: Floats) -> tuple[float, int]:
         """Return Wald's statistic and the number of equations. Repeated ones count once.
 
@@ -134,6 +144,15 @@ class StoredCovariance(Covariance):
     def degrees(self, gradients: Floats) -> Floats:
         own = self.parameter_df[: gradients.shape[-1]]
         return np.where(gradients != 0, own, np.inf).min(axis=-1)
+
+
+def without_error(errors: Floats, unknown: Floats, whole: Floats) -> Floats:
+    """Blank the errors of functions that rest on directions whose variance can't be estimated.
+
+    `unknown` and `whole` are roots, along the last axis, of that part of a variance and of all.
+    """
+    is_unknown = np.sum(unknown**2, axis=-1) > _MOST_UNKNOWN * np.sum(whole**2, axis=-1)
+    return np.where(is_unknown, np.nan, errors)
 
 
 class Estimates(NamedTuple):

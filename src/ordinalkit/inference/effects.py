@@ -8,6 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from ordinalkit.core.types import Floats, Ints, Matrix
+from ordinalkit.inference.averages import Average
+from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import critical_value, fit_table
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.solvers.link.layout import Covariates
@@ -26,9 +28,17 @@ def probability_std_errors(fit: FitRecord, X: Matrix) -> Floats:
 
 
 def marginal_effects(
-    fit: FitRecord, X: Matrix, weights: Floats, terms: dict[Any, Ints], confidence: float
+    fit: FitRecord,
+    X: Matrix,
+    weights: Floats,
+    terms: dict[Any, Ints],
+    confidence: float,
+    counts: Floats | None = None,
 ) -> pd.DataFrame:
-    """Return the average effect of each column on each level's probability."""
+    """Return the average effect of each column on each level's probability.
+
+    Given the `counts` of the fit's own rows, their sampling adds to the errors.
+    """
     critical_value(confidence)
     fit.checked_covariance()
     shares, n_levels = weights / weights.sum(), len(fit.levels)
@@ -38,29 +48,32 @@ def marginal_effects(
         binary &= np.all((block == 0) | (block == 1), axis=0)
     siblings = {j: columns[binary[columns]] for columns in terms.values() for j in columns}
 
-    def summed(block: Floats, rows: slice) -> Floats:
-        return np.column_stack(fit.layout.linearise(fit.estimates, Covariates(block), shares[rows]))
-
-    # For each column and level: the effect, then its gradient in the parameters.
-    totals = np.zeros((len(used), n_levels, 1 + fit.layout.size))
-    for rows, block in _dense_blocks(X, X.shape[1] + n_levels):
-        for total, j in zip(totals, used, strict=True):
-            changed = block.copy()
+    def effect(j: int) -> Estimates:
+        width, own = 1.0 if binary[j] else _STEP * fit.spread[j], []
+        total = np.zeros((n_levels, 1 + fit.layout.size))  # the effect, then its gradient
+        for rows, block in _dense_blocks(X, X.shape[1] + n_levels):
+            before = block.copy()
             if binary[j]:
-                changed[:, siblings[j]] = 0
-                width = 1.0
+                before[:, siblings.get(j, j)] = 0
             else:
-                width = _STEP * fit.spread[j]
-                changed[:, j] -= width / 2
-            before = summed(changed, rows)
-            changed[:, j] += width
-            total += (summed(changed, rows) - before) / width
+                before[:, j] -= width / 2
+            after = before.copy()
+            after[:, j] += width
+            ends = Covariates(before), Covariates(after)
+            sums = [fit.layout.linearise(fit.estimates, end, shares[rows]) for end in ends]
+            total += (np.column_stack(sums[1]) - np.column_stack(sums[0])) / width
+            if counts is not None:
+                low, high = (fit.layout.probabilities(fit.estimates, end) for end in ends)
+                own.append((high - low) / width)
+        if counts is None:
+            return fit.estimates_of(total[:, 0], total[:, 1:])
+        deviations = (np.vstack(own) - total[:, 0]) / weights.sum()
+        return Average(total[:, 0], total[:, 1:], deviations).estimates(fit, counts)
 
     index = pd.MultiIndex.from_product(
         [[fit.columns[j] for j in used], fit.levels], names=["feature", "level"]
     )
-    flat = totals.reshape(-1, 1 + fit.layout.size)
-    found = fit.estimates_of(flat[:, 0], flat[:, 1:])
+    found = Estimates.joined([Estimates(*np.empty((3, 0))), *map(effect, used)])
     table = fit_table(fit, found, index, confidence).rename(columns={"statistic": "z"})
     table["change"] = np.repeat(np.where(binary[used], "0 to 1", "per unit"), n_levels)
     return table

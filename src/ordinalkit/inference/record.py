@@ -15,6 +15,7 @@ from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
 from ordinalkit.solvers.link.newton import Status
 
 TOO_LARGE = f"Standard errors are computed for models of up to {MAX_HESSIAN_SIZE} parameters."
+_NO_CURVATURE = 1e-6  # of the mean log-likelihood, by standardised parameters
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,12 +36,19 @@ class FitRecord:
         None if the model is too large for one.
     null : array or None
         A basis of the Hessian's null space.
+    runaway : array or None
+        Under separation, a basis of the directions in which the estimates are infinite. It is
+        orthonormal for standardised columns.
     spread : float array
         The typical size of each column, and then of each scale column.
     class_totals : float array
         The weight of each level.
     separated : list of str
         The columns whose slopes have no finite best value.
+    n_eliminated : int
+        For a measurement whose `levels` are groups of values, the thresholds within the groups.
+    null_within : float
+        What the values within those groups add to `null_log_likelihood`.
     """
 
     layout: ParameterLayout
@@ -52,6 +60,7 @@ class FitRecord:
     free: Array
     covariance: Covariance | None
     null: Floats | None = None
+    runaway: Floats | None = None
     spread: Floats
     log_likelihood: float
     class_totals: Floats
@@ -60,6 +69,8 @@ class FitRecord:
     constrained: bool = False
     condition_number: float = np.nan
     separated: list[str] = field(default_factory=list)
+    n_eliminated: int = 0
+    null_within: float = 0.0
 
     @property
     def df(self) -> float:
@@ -72,12 +83,12 @@ class FitRecord:
 
     @property
     def n_parameters(self) -> int:
-        return int(self.free.sum())
+        return int(self.free.sum()) + self.n_eliminated
 
     @property
     def null_log_likelihood(self) -> float:
         """That of flexible thresholds alone."""
-        return float(self.class_totals @ np.log(self.class_totals / self.n_rows))
+        return float(self.class_totals @ np.log(self.class_totals / self.n_rows)) + self.null_within
 
     @cached_property
     def slopes(self) -> Ints:
@@ -123,13 +134,6 @@ class FitRecord:
         """The coefficients that the rows can't determine."""
         return [self.names[i] for i in self.listed if not self.free[i]]
 
-    @property
-    def separated_places(self) -> Ints:
-        """Where the coefficients of the `separated` columns lie."""
-        columns = [j for j, name in enumerate(self.columns) if name in self.separated]
-        scales = [i for i in self.scales if self.names[i] in self.separated]
-        return np.array([*self.places(columns), *scales], dtype=np.intp)
-
     def places(self, columns: Any) -> Ints:
         """Return where the slopes of some columns lie."""
         return np.array([i for j in columns for i in self.layout.places(j)], dtype=np.intp)
@@ -148,18 +152,29 @@ class FitRecord:
         drift = np.abs(gradients @ self.null[: gradients.shape[-1]]).max(axis=-1, initial=0)
         return np.asarray(drift <= 1e-3 * errors)
 
+    def is_infinite(self, gradients: Floats) -> Array:
+        """Mark the functions, given as in `estimable`, that move with an infinite estimate."""
+        if self.runaway is None:
+            return np.zeros(gradients.shape[:-1], dtype=bool)
+        size, units = gradients.shape[-1], np.ones(len(self.estimates))
+        units[self.slopes] = self.spread[self.slope_columns]
+        units[self.scales] = self.spread[len(self.columns) :]
+        drift = np.linalg.norm(gradients @ self.runaway[:size], axis=-1)
+        return np.asarray(drift > 1e-3 * np.linalg.norm(gradients / units[:size], axis=-1))
+
     def estimates_of(
         self, values: Floats, gradients: Floats, averaged: Averaged | None = None
     ) -> Estimates:
         """Give functions of the parameters their errors, by the delta method.
 
         The gradients lie along the last axis. A function that the rows can't determine is NaN.
+        One that rests on an infinite estimate keeps the value that the solver left, with no error.
         """
         covariance, known = self.checked_covariance(), self.estimable(gradients)
         errors = covariance.std_errors(gradients, averaged)
         return Estimates(
             np.where(known, values, np.nan),
-            np.where(known, errors, np.nan),
+            np.where(known & ~self.is_infinite(gradients), errors, np.nan),
             covariance.degrees(gradients),
         )
 
@@ -170,9 +185,13 @@ class FitRecord:
             return Estimates(values, np.full(len(values), np.nan), np.full(len(values), np.inf))
         return replace(self, null=None).estimates_of(values, weights)
 
+    def parts(self) -> dict[str, Any]:
+        """Return the arguments that make a `FitRecord` again."""
+        return {each.name: getattr(self, each.name) for each in fields(FitRecord)}
+
     def to_plain(self) -> dict[str, Any]:
         """Return plain values and arrays, for a model file."""
-        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        plain = self.parts()
         plain["layout"] = {
             each.name: getattr(self.layout, each.name) for each in fields(self.layout)
         }
@@ -220,10 +239,16 @@ def record(
         fit = replace(fit, separated=_separated(fit, root))
     if solved.information is None or root is None:
         return fit
-    values = np.linalg.eigvalsh(solved.information[np.ix_(solved.free, solved.free)])
+    information = solved.information[np.ix_(solved.free, solved.free)]
+    values, to_units = np.linalg.eigvalsh(information), layout.to_units(centre, spread)
+    if solved.status == "unbounded":
+        is_flat = values < _NO_CURVATURE * fit.n_rows
+        fit = replace(
+            fit, runaway=to_units[:, solved.free] @ np.linalg.eigh(information)[1][:, is_flat]
+        )
     return replace(
         fit,
-        covariance=Covariance(layout.to_units(centre, spread) @ root),
+        covariance=Covariance(to_units @ root),
         condition_number=float(values[-1]) / float(values[0]) if values[0] > 0 else np.inf,
     )
 

@@ -1,19 +1,24 @@
 """Inference that fits again on the training rows: profile intervals and likelihood ratios."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from scipy import special
-from scipy.optimize import brentq
 
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import FitRecord, inverse_root
-from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
+from ordinalkit.solvers.link.fit import LinkFit
 
 
-def profile_limits(solver: LinkSolver, best: LinkFit, parameters: Ints, critical: float) -> Floats:
+class Profiler(Protocol):
+    """A solver that can maximise with one parameter held."""
+
+    def profile(self, index: int, position: Floats) -> LinkFit: ...
+
+
+def profile_limits(solver: Profiler, best: LinkFit, parameters: Ints, critical: float) -> Floats:
     """Return the profile interval of each of the solver's `parameters`, in the solver's units.
 
     It holds the values that a likelihood-ratio test does not reject. Under separation one end is
@@ -33,8 +38,10 @@ def profile_limits(solver: LinkSolver, best: LinkFit, parameters: Ints, critical
     return limits
 
 
-def _limit(solver: LinkSolver, best: LinkFit, index: int, step: Floats, critical: float) -> float:
+def _limit(solver: Profiler, best: LinkFit, index: int, step: Floats, critical: float) -> float:
     """Go along `step` until the root of the likelihood-ratio statistic reaches `critical`."""
+    from scipy.optimize import brentq
+
     known = {0.0: -critical}
 
     def excess(distance: float) -> float:

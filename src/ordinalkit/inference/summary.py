@@ -87,7 +87,7 @@ class Summary:
         lines += ["", f"Coefficients, with {percent} {kind} intervals (positive: higher levels)"]
         lines += _table(self.coefficients.iloc[:, :6])
         if "odds_ratio" in self.coefficients:
-            odds = self.coefficients.iloc[:, 6:].dropna(subset="odds_ratio")
+            odds = self.coefficients.filter(like="odds_").dropna(subset="odds_ratio")
             if len(odds):
                 lines += ["", "Odds ratios of a higher level, for one unit more"]
                 lines += _table(odds.set_axis(["odds_ratio", "lower", "upper"], axis=1))
@@ -98,7 +98,12 @@ class Summary:
 
 
 def summarise(
-    fit: FitRecord, confidence: float, limits: Floats | None = None, notes: Sequence[str] = ()
+    fit: FitRecord,
+    confidence: float,
+    limits: Floats | None = None,
+    notes: Sequence[str] = (),
+    *,
+    has_likelihood: bool = True,
 ) -> Summary:
     """Build the summary. `limits` are the slopes' profile intervals, if they are wanted."""
     coefficients = estimates.parameter_table(fit, fit.slopes, confidence).rename(columns=_Z)
@@ -109,7 +114,7 @@ def summarise(
         coefficients = estimates.with_odds_ratios(coefficients, fit.free[fit.slopes])
 
     null, df = fit.null_log_likelihood, fit.n_parameters - fit.layout.width
-    deviance = -2 * fit.log_likelihood if fit.penalty == 0 else np.nan
+    deviance = -2 * fit.log_likelihood if fit.penalty == 0 and has_likelihood else np.nan
     statistic = float(np.maximum(-2 * null - deviance, 0))
     return Summary(
         coefficients=coefficients,
@@ -149,7 +154,7 @@ def cautions(fit: FitRecord, *, separation: str, stopped: str) -> list[str]:
         "take the penalty as prior knowledge. Fit with alpha=0 for tests.",
         fit.status == "unbounded"
         and f"Separation: {describe_separation(fit.separated)}. Those estimates have no finite "
-        f"best value, and their Wald tests and intervals mean nothing. {separation}",
+        f"best value, and so no standard error or Wald test. {separation}",
         fit.status == "stopped"
         and f"The fit stopped before it converged, so these figures are not reliable. {stopped}",
         bool(fit.aliased)

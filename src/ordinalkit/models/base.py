@@ -116,7 +116,7 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
         present, ranks = np.unique(ranks[kept], return_inverse=True)
         self._set_scale(scale, present)
         for stale in ("decision_cuts_", "_cuts_tuned_for"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         X = X if len(kept) == len(labels) else _safe_indexing(X, kept)
         self._check_units(X)
         return TrainingData(

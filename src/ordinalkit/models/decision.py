@@ -2,7 +2,7 @@
 
 import warnings
 from copy import copy
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class DecisionMixin:
             self._fit(data)
             return
 
-        def fit_copy(part: TrainingData) -> tuple[Self, Floats]:
+        def fit_copy(part: TrainingData) -> tuple[Any, Floats]:
             model = copy(self)
             model._fit(part)
             return model, _mean_and_spread(model._decision_scores(part.X), part.weights)

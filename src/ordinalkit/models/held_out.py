@@ -83,7 +83,7 @@ class HeldOut:
     def joined(cls, parts: Iterable["HeldOut"]) -> "HeldOut":
         """Join the predictions of single splits, which may each have rows of their own."""
         parts = list(parts)
-        arrays = {
+        arrays: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in parts[0]._arrays()
         }

@@ -11,6 +11,7 @@ from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.nesting import given_order
 from ordinalkit.core.scale import Scale
 from ordinalkit.plots import style
+from ordinalkit.plots.subjects import with_rows
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f7f9fb", style.BLUE])
 
@@ -35,7 +36,9 @@ def confusion(
     sample_weight : array, optional
     ax : Axes, optional
     """
+    model, X, y, sample_weight = with_rows(model, X, y, sample_weight)
     predicted, order = model.predict(X), given_order(model)
+    predicted = with_rows(model, X, predicted)[2]  # a measurement is drawn in its groups
     levels = Scale.of(y, predicted, order=order).levels
     margin = min(max(len(str(level)) for level in levels), 26) * 0.06
     side = float(np.clip(2.4 + 0.3 * len(levels), 3.2, 5.6)) + margin

@@ -9,6 +9,7 @@ from ordinalkit.core.links import LINKS
 from ordinalkit.core.nesting import model_and_features
 from ordinalkit.plots import style
 from ordinalkit.plots.latent import draw_thresholds, threshold_model
+from ordinalkit.plots.subjects import estimator_of, with_rows
 
 _DASHES = ["-", (0, (5, 2)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (9, 2))]
 _MOST_RUG_MARKS = 2000
@@ -28,6 +29,7 @@ def probabilities(model: Any, X: Any = None, *, kind: str = "both", ax: Any = No
         "both" makes two panels, unless it is given a single Axes to share.
     """
     style.check_kind(kind, "both", "cumulative", "class")
+    model, X, _, _ = with_rows(model, X)
     inner = threshold_model(model)
     link, levels = LINKS[_link_name(inner)], inner.order_.tolist()
     if np.size(getattr(inner, "nonproportional_coef_", ())):
@@ -88,7 +90,7 @@ def links(model: Any = None, *, ax: Any = None) -> Any:
     ax : five Axes, or one, optional
         One gets the five distributions together.
     """
-    own = None if model is None else _link_name(threshold_model(model))
+    own = None if model is None else _link_name(threshold_model(estimator_of(model)))
     titles = {name: f"{name} (this model)" if name == own else name for name in LINKS}
     t = np.linspace(-5, 5, 301)
     colours = style.palette(len(LINKS))

@@ -14,6 +14,7 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.core.weights import check_weights
 from ordinalkit.plots import style
+from ordinalkit.plots.subjects import with_rows
 
 
 def threshold_model(model: Any) -> Any:
@@ -50,6 +51,7 @@ def projection(
     ax : Axes, optional
     """
     style.check_kind(kind, "histogram", "strip")
+    model, X, y, sample_weight = with_rows(model, X, y, sample_weight)
     inner = threshold_model(model)
     values = inner.project(model_and_features(model, X)[1])
     scale = Scale.of(y, inner.order_, order=given_order(model))

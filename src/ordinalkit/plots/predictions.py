@@ -16,8 +16,10 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.core.weights import check_weights
 from ordinalkit.plots import style
+from ordinalkit.plots.subjects import with_rows
 
 _ROWS_IN_A_BIN = 40
+_MOST_CUTS = 30
 _AVERAGED_ROWS = 200
 _POINTS = 12
 _MOST_CATEGORIES = 12
@@ -36,6 +38,7 @@ def calibration(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: An
     X, y, sample_weight
     ax : Axes, optional
     """
+    model, X, y, sample_weight = with_rows(model, X, y, sample_weight)
     scale = _scale(model, y)
     ranks, probabilities = scale.ranks(y), _probabilities(model, X, scale)
     if len(ranks) != len(probabilities):
@@ -51,11 +54,14 @@ def draw_calibration(
     """Draw `calibration` from probabilities whose columns are in rank order."""
     weights = check_weights(weights, len(ranks))
     n_bins = int(np.clip(np.count_nonzero(weights) // _ROWS_IN_A_BIN, 3, 10))
-    cumulative = np.cumsum(probabilities, axis=1)[:, :-1]
+    cumulative, cuts = np.cumsum(probabilities, axis=1), np.arange(len(levels))
+    if len(levels) > _MOST_CUTS:  # as a measurement has
+        reached = np.cumsum(np.bincount(ranks, weights, len(levels))) / weights.sum()
+        cuts = np.union1d(np.searchsorted(reached, [0.1, 0.25, 0.5, 0.75, 0.9]), cuts[-1])
+        levels = [levels[cut] for cut in cuts.tolist()]
     ax.plot([0, 1], [0, 1], **style.THRESHOLD)
-    for cut, (said, colour) in enumerate(
-        zip(cumulative.T, style.palette(len(levels)), strict=False)
-    ):
+    for cut, colour in zip(cuts[:-1], style.palette(len(levels)), strict=False):
+        said = cumulative[:, cut]
         edges = np.quantile(
             said, np.arange(1, n_bins) / n_bins, weights=weights, method="inverted_cdf"
         )
@@ -85,6 +91,7 @@ def partial_dependence(
     sample_weight : optional
     ax : an Axes for each column, optional
     """
+    model, X, _, sample_weight = with_rows(model, X, None, sample_weight)
     X = X.toarray() if sparse.issparse(X) else as_pandas(X)
     table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X))
     places = [_place(table, name) for name in np.atleast_1d(np.array(columns, dtype=object))]

@@ -9,20 +9,23 @@ from matplotlib.axes import Axes
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats
 from ordinalkit.plots import style
-from ordinalkit.regression.answers import grid
-from ordinalkit.regression.answers.effects import probabilities
+from ordinalkit.regression.analysis import Analysis
+from ordinalkit.regression.answers import grid, predicted
 from ordinalkit.regression.result import FittedRegression
 
 MOST_PANELS = 12
 MOST_CATEGORIES = 40
 
 _POINTS = 41
-_AVERAGED_ROWS = 2_000
+#: A design's bands count the rows' own sampling, which only an average over all of them can.
+_AVERAGED_ROWS, _AVERAGED_IN_A_DESIGN = 2_000, 20_000
+_SUMMARIES = ("lower quartile", "median", "upper quartile", "mean")
+_INTERVAL = ["estimate", "lower", "upper"]
 _DRAWN_ROWS = 10_000
 
 
 def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool, ax: Any) -> Any:
-    """Draw the levels' probabilities against a column, in a panel for each value of `by`."""
+    """Draw the probabilities, or a measurement's quartiles, in a panel for each value of `by`."""
     analysis = fit._analysis
     name, data, levels = analysis.find(column), analysis.sample.data, analysis.fit.levels
     categories = grid.usual_values(analysis, name)
@@ -33,7 +36,7 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
         )
     values: Any = categories or np.unique(data[name])
     if categories is None and not (len(values) <= _POINTS and _in_factor(fit, name)):
-        values = np.linspace(values[0], values[-1], _POINTS)
+        values = np.linspace(values[0], values[-1], _POINTS // 2 if analysis.imputed else _POINTS)
     at, titles = {name: values}, [""]
     if by is not None:
         if (other := analysis.find(by)) == name:
@@ -51,11 +54,18 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
         titles = [
             f"{other} = {v:g}" if isinstance(v, float) else f"{other} = {v}" for v in quartiles
         ]
-    table = probabilities(analysis, at, cumulative, 0.95, _AVERAGED_ROWS)
-    if table["estimate"].isna().all():
+    is_measured = analysis.sample.measurement is not None
+    averaged = _with_fewer_rows(analysis)
+    if is_measured:
+        levels = list(_SUMMARIES)
+        quartiles = predicted.quantiles(averaged, at, [0.25, 0.5, 0.75], 0.95)[_INTERVAL]
+        means = predicted.means(averaged, at, 0.95)[_INTERVAL].to_numpy()
+        figures = np.hstack((quartiles.to_numpy(dtype=float).reshape(len(means), -1), means))
+    else:
+        figures = predicted.probabilities(averaged, at, cumulative, 0.95)[_INTERVAL].to_numpy()
+    curves = figures.reshape(len(titles), len(values), len(levels), 3)
+    if np.isnan(curves[..., 0]).all():
         raise ValueError(f"The effect of {name!r} rests on aliased coefficients, so it is unknown.")
-    shape = len(titles), len(values), len(levels), 3
-    curves = table[["estimate", "lower", "upper"]].to_numpy().reshape(shape)
 
     across = min(len(titles), 3 if len(titles) != 4 else 2)
     down = -(-len(titles) // across)
@@ -65,55 +75,27 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
         _draw_levels(style.tidy(each), values, own, categories is not None)
         each.set_title(style.plain(title, 34, 2), fontsize="medium")
         each.set_xlabel(style.plain(_label(fit, name), 50 if across == 1 else 34))
-        each.set_ylim(0, min(1.02, 1.05 * np.nanmax(curves)))
+        if not is_measured:
+            each.set_ylim(0, min(1.02, 1.05 * np.nanmax(curves)))
         if i % across == 0:
-            each.set_ylabel(
-                "probability of the level or a lower one" if cumulative else "probability"
-            )
+            shown = "probability" + " of the level or a lower one" * cumulative
+            response = style.plain(_label(fit, analysis.sample.response), 40, 2)
+            each.set_ylabel(response if is_measured else shown)
     style.class_key(axes[across - 1], levels, style.plain(analysis.sample.response, 22))
     return style.drawn(axes)
-
-
-def coefficients(fit: FittedRegression, ax: Any, most: int | None = None) -> Any:
-    """Draw the coefficients, or the first `most`, with their intervals."""
-    scale = fit.scale_coefficients.rename(index="scale: {}".format)
-    table = pd.concat([fit.coefficients, scale]).dropna(subset="std_error").iloc[:most]
-    if not len(table):
-        raise ValueError("The model has thresholds alone, and so no coefficient to draw.")
-    names = [style.plain(name, 44, 2) for name in table.index]
-    (ax,) = style.panels(ax, size=coefficient_size(len(table)))
-    places, separated = np.arange(len(table)), fit._analysis.fit.separated
-    unbounded = np.array(
-        [any(f"{n} [".startswith(f"{s} [") for s in separated) for n in table.index]
-    )
-    shown = table[~unbounded]
-    style.tidy(ax).axvline(0, **style.THRESHOLD)
-    ax.hlines(places[~unbounded], shown["lower"], shown["upper"], color=style.BLUE, linewidth=1.6)
-    ax.plot(shown["estimate"], places[~unbounded], "o", color=style.BLUE, markersize=5)
-    for place in places[unbounded]:
-        ax.text(0, place, "  no finite estimate", color=style.ACCENT, va="center", fontsize="small")
-    ax.set_yticks(places, labels=names)
-    ax.set_ylim(len(table) - 0.4, -0.6)
-    ax.set_xlabel("coefficient, with its 95% interval")
-    return style.drawn([ax])
-
-
-def coefficient_size(count: int) -> tuple[float, float]:
-    """Return the size of a figure that has room for this many coefficients."""
-    return 7.0, min(1.1 + 0.34 * count, 100)
 
 
 def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: Any) -> Any:
     """Draw surrogate residuals against a column or the fit, and against the link's quantiles."""
     analysis, random = fit._analysis, np.random.default_rng(random_state)
     name = None if column is None else analysis.find(column)
-    rows, link = analysis.sample.drawn(_DRAWN_ROWS, random), LINKS[fit.model.link]
+    rows, link = analysis.sample.drawn(_DRAWN_ROWS, random), LINKS[fit._plain.link]
     values, data = fit._surrogates(rows, random), analysis.sample.data.iloc[rows]
     left, right = map(style.tidy, style.panels(ax, 2, (9.0, 3.8)))
 
     categories = None if name is None else grid.usual_values(analysis, name)
     if name is None:
-        x = fit.model._probabilities(data, "average") @ np.arange(1.0, len(analysis.fit.levels) + 1)
+        x = fit._of_own_rows(rows).means(np.arange(1.0, len(analysis.fit.levels) + 1))
     elif categories is None:
         x = data[name].to_numpy()
     else:
@@ -121,7 +103,7 @@ def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: 
         _name_ticks(left, categories)
     jitter = 0 if categories is None else random.uniform(-0.2, 0.2, len(x))
     left.scatter(x + jitter, values, color=style.MUTED, **style.dots(len(x)))
-    bins = x
+    bins: Any = x
     if categories is None and len(np.unique(x)) > 12:
         bins = np.searchsorted(
             np.quantile(x, np.linspace(0, 1, np.clip(len(x) // 40, 3, 13))[1:-1]), x
@@ -138,13 +120,22 @@ def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: 
     expected = link.quantile((np.arange(len(values)) + 0.5) / len(values))
     right.axline((0, 0), slope=1, **style.THRESHOLD)
     right.scatter(expected, np.sort(values), color=style.BLUE, **style.dots(len(values)))
-    right.set_xlabel(f"quantile of the {fit.model.link} link")
+    right.set_xlabel(f"quantile of the {fit._plain.link} link")
     right.set_ylabel("sorted residual")
     right.set_title("Distribution", fontsize="medium")
     if not link.convex:  # the tails of the Cauchy distribution would flatten all else
         left.set_ylim(-10, 10)
         right.set(xlim=(-10, 10), ylim=(-10, 10))
     return style.drawn([left, right])
+
+
+def _with_fewer_rows(analysis: Analysis) -> Analysis:
+    sample = analysis.sample
+    most = _AVERAGED_ROWS if sample.survey is None else _AVERAGED_IN_A_DESIGN
+    if len(sample.data) <= most:
+        return analysis
+    rows = sample.drawn(most, np.random.default_rng(0))
+    return analysis.mapped(lambda one: one._replace(averaged_rows=rows))
 
 
 def _draw_levels(ax: Axes, values: Any, curves: Floats, as_points: bool) -> None:
@@ -183,4 +174,4 @@ def _in_factor(fit: FittedRegression, name: str) -> bool:
 
 
 def _label(fit: FittedRegression, name: str) -> str:
-    return str(fit.model._facts["labels"].get(name, name))
+    return str(fit._plain.facts.labels.get(name, name))

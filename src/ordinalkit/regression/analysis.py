@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.spelling import key
 from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import AnswerScale
+from ordinalkit.inference.pooling import pooled_estimates, pooled_record
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.mixed.structure import RandomBlock, RandomDesign
@@ -61,6 +62,8 @@ class Predictors:
     scale_columns: list[str]
     nonproportional: Ints
     random: list[RandomBlock]
+    #: The names of the columns of each ``mo()`` term.
+    monotone: tuple[list[str], ...] = ()
 
     def without(self, columns: Ints) -> "Predictors":
         """Leave out some columns of the location."""
@@ -106,8 +109,12 @@ class Fitter(Protocol):
     def has_likelihood(self) -> bool:
         """Whether likelihood ratios, profile intervals, AIC and BIC hold."""
 
-    def fit(self, predictors: Predictors) -> FitRecord:
-        """Fit a model."""
+    @property
+    def small_sample(self) -> bool:
+        """Whether the errors are corrected, as they are not in R."""
+
+    def fit(self, predictors: Predictors, *, errors: bool = True) -> FitRecord:
+        """Fit a model. With no `errors`, only its estimates and its likelihood can be relied on."""
 
     def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
         """Return the profile limits of the parameters at some `places`, a row for each."""
@@ -117,25 +124,67 @@ class Fitter(Protocol):
     ) -> tuple[Floats, Floats]:
         """Return the probabilities of `data` and their gradients, as the layout does."""
 
+    def probabilities(self, fit: FitRecord, data: pd.DataFrame, rows: Covariates) -> Floats:
+        """Return those probabilities alone."""
+
 
 class Analysis(NamedTuple):
-    """A fit, with all that went into it."""
+    """A fit, with all that went into it.
+
+    With imputations, `fit` is pooled, `imputed` has each one's analysis, and the other fields are
+    the first one's.
+    """
 
     sample: Sample
     designs: DesignSpecs
     predictors: Predictors
     fitter: Fitter
     fit: FitRecord
+    imputed: tuple[Any, ...] = ()
+    #: Rows that stand for all in an average, where a picture needs no more.
+    averaged_rows: Ints | None = None
+
+    @classmethod
+    def pooled(cls, parts: list["Analysis"]) -> "Analysis":
+        """Pool the analyses of some imputations. One alone stays as it is."""
+        if len(parts) == 1:
+            return parts[0]
+        return parts[0]._replace(fit=pooled_record([p.fit for p in parts]), imputed=tuple(parts))
+
+    @property
+    def each(self) -> list["Analysis"]:
+        """The analysis of each imputation, or else just this one."""
+        return list(self.imputed or [self])
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether likelihood ratios, profile intervals, AIC and BIC hold."""
+        return self.fitter.has_likelihood and not self.imputed
+
+    def mapped(self, change: Callable[["Analysis"], "Analysis"]) -> "Analysis":
+        """Change the analysis of each imputation, and pool them again."""
+        return Analysis.pooled([change(one) for one in self.each])
 
     def answer(
         self, of_one: Callable[["Analysis"], Estimates], scale: AnswerScale = None
     ) -> Estimates:
         """Return an answer that is not linear in the parameters, given how one fit finds it."""
-        return of_one(self)
+        if not self.imputed:
+            return of_one(self)
+        return pooled_estimates([of_one(one) for one in self.imputed], self.fit.df, scale)
 
-    def refit(self, change: Callable[[Predictors], Predictors]) -> FitRecord:
-        """Fit another model on the same rows, for a test."""
-        return self.fitter.fit(change(self.predictors))
+    def refit(
+        self, change: Callable[[Predictors], Predictors], *, errors: bool = True
+    ) -> "Analysis":
+        """Fit another model on the same rows. A likelihood ratio needs no `errors`."""
+
+        def refitted(one: Analysis) -> Analysis:
+            predictors = change(one.predictors)
+            return one._replace(
+                predictors=predictors, fit=one.fitter.fit(predictors, errors=errors)
+            )
+
+        return self.mapped(refitted)
 
     def find(self, name: object) -> str:
         """Return the model's column that a name means."""

@@ -1,6 +1,6 @@
 """What a summary says beside the estimates. It is worked out once, while the rows are at hand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from typing import Any
@@ -9,14 +9,20 @@ import numpy as np
 
 from ordinalkit.core.messages import listing
 from ordinalkit.inference.designs.replicated import Replicated
+from ordinalkit.inference.estimates import picking
+from ordinalkit.inference.few_groups import FewGroups
+from ordinalkit.inference.jackknife import Jackknife
+from ordinalkit.inference.pooling import Pooled, imputations_needed
+from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Analysis
+from ordinalkit.regression.answers.curves import curve_columns, quartile_effects
 from ordinalkit.regression.answers.tests import overall_test
 from ordinalkit.regression.formulas.design import DesignSpec
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import short_name
 from ordinalkit.regression.sample import Sample, describe_blanks
 
-_FEW_DEGREES = 20
+_MUCH_LOST = 0.1
 _SHOWN = 8
 
 
@@ -32,6 +38,16 @@ class Facts:
         The test against thresholds alone: the fields of `JointTest`.
     baselines, labels : dict
         Each category's baseline, and each column's variable label.
+    n_values : int
+        The number of a measurement's distinct values; 0 for grades.
+    imputed : dict
+        The number of imputed cells in each column that has any.
+    missing_information : list
+        With imputations, that of each slope and then of each coefficient of the scale.
+    curves : list of str
+        The coefficients of splines and polynomials, which mean nothing one by one.
+    quartile_effects : list
+        For each curve's column: a name, and the fields of `Estimates` for a rise between quartiles.
     """
 
     formula: str
@@ -48,6 +64,12 @@ class Facts:
     labels: dict[str, str]
     notes: list[str]
     subset: str = ""
+    n_values: int = 0
+    n_imputations: int = 0
+    imputed: dict[str, int] = field(default_factory=dict)
+    missing_information: list[float] = field(default_factory=list)
+    curves: list[str] = field(default_factory=list)
+    quartile_effects: list[list[Any]] = field(default_factory=list)
 
 
 def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[str, str]) -> Facts:
@@ -61,9 +83,9 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
         nonproportional=terms.nonproportional,
         n_dropped=sample.n_dropped,
         blanks=sample.blanks,
-        has_likelihood=analysis.fitter.has_likelihood,
+        has_likelihood=analysis.has_likelihood,
         is_weighted=_is_weighted(sample),
-        errors="" if analysis.fitter.has_likelihood else _errors(sample),
+        errors=_errors(analysis),
         overall=list(overall_test(analysis)[:5]),
         baselines={
             short_name(design.variables[text]): levels[0]
@@ -71,14 +93,15 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
             for text, levels in design.levels.items()
         },
         labels={name: labels[name] for name in used if labels.get(name, name) != name},
-        notes=_notes(analysis, terms) + _design_notes(analysis),
+        notes=_notes(analysis, terms) + _design_notes(analysis) + _imputation_notes(analysis),
         subset=sample.subset,
+        n_values=0 if sample.measurement is None else len(sample.values),
+        n_imputations=len(analysis.imputed),
+        imputed={name: int(cells.sum()) for name, cells in sample.filled.items()},
+        missing_information=_missing_information(analysis.fit),
+        curves=curve_columns(analysis),
+        quartile_effects=quartile_effects(analysis),
     )
-
-
-def has_fractional_counts(sample: Sample) -> bool:
-    """Tell whether the weights that were given as counts can't be counts."""
-    return bool(np.any(sample.counts % 1))
 
 
 def _is_weighted(sample: Sample) -> bool:
@@ -86,7 +109,7 @@ def _is_weighted(sample: Sample) -> bool:
 
 
 def _design_notes(analysis: Analysis) -> list[str]:
-    design, covariance = analysis.sample.survey, analysis.fit.covariance
+    design, covariance = analysis.sample.survey, analysis.each[0].fit.covariance
     notes = [] if design is None else list(design.notes)
     if isinstance(covariance, Replicated) and covariance.linearised:
         notes.append(
@@ -96,40 +119,83 @@ def _design_notes(analysis: Analysis) -> list[str]:
     return notes
 
 
-def _errors(sample: Sample) -> str:
-    if (survey := sample.survey) is None:
-        return "Robust standard errors (the sandwich, HC0)"
-    return f"Design-based standard errors: {survey.description}; {survey.df:,.10g} df"
+def _errors(analysis: Analysis) -> str:
+    covariance, survey = analysis.each[0].fit.covariance, analysis.sample.survey
+    if isinstance(covariance, Jackknife) and survey is not None:
+        return f"Standard errors by the jackknife over {survey.description}"
+    if isinstance(covariance, FewGroups):
+        return "Standard errors and tests corrected for the number of groups"
+    if survey is not None:
+        return f"Design-based standard errors: {survey.description}; {survey.df:,.10g} df"
+    return "" if analysis.fitter.has_likelihood else "Robust standard errors (the sandwich, HC0)"
+
+
+def _missing_information(fit: FitRecord) -> list[float]:
+    if not isinstance(fit.covariance, Pooled):
+        return []
+    gradients = picking(fit, np.append(fit.slopes, fit.scales))
+    return list(fit.covariance.missing_information(gradients).tolist())
+
+
+def _imputation_notes(analysis: Analysis) -> list[str]:
+    count, fractions = len(analysis.imputed), np.array(_missing_information(analysis.fit))
+    needed = imputations_needed(float(np.nanmax(fractions, initial=0)))
+    if not count or needed <= count:
+        return []
+    return [
+        f"More imputations are needed: with up to {np.nanmax(fractions):.0%} of the information "
+        f"missing, it takes about {needed} to make the standard errors repeatable to 5%."
+    ]
+
+
+def _blanks_note(sample: Sample) -> str:
+    counted = f"Left out {_rows(sample.n_dropped)} with blanks: {describe_blanks(sample.blanks)}."
+    if sample.filled:
+        return counted
+    share = sample.n_dropped / (sample.n_dropped + len(sample.kept))
+    if share <= _MUCH_LOST:
+        return f"{counted} Nothing is filled in."
+    if not sample.blanks.keys() & set(sample.data):
+        return (
+            f"{counted} That is {share:.0%} of the table. `impute` fills only predictors' blanks."
+        )
+    return (
+        f"{counted} That is {share:.0%} of the table, and the rest may differ from them. `impute` "
+        "keeps the rows whose predictors are blank, by multiple imputation: try 20."
+    )
 
 
 def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
-    sample, design = analysis.sample, analysis.designs.location
+    sample, design, fit = analysis.sample, analysis.designs.location, analysis.fit
     absent = [level for level in sample.order if level not in sample.levels]
     combinations, cells = _empty_cells(design, sample)
-    weighted = _is_weighted(sample)
+    centres = [f"{name} at {at:.15g}" for name, at in analysis.designs.scale.centres.items()]
+    unknown = _without_errors(fit)
     notes = [
-        sample.n_dropped > 0
-        and f"Left out {_rows(sample.n_dropped)} with blanks: {describe_blanks(sample.blanks)}. "
-        "Nothing is filled in.",
+        sample.n_dropped > 0 and _blanks_note(sample),
         sample.n_weightless > 0 and f"Left out {_rows(sample.n_weightless)} of weight 0.",
-        has_fractional_counts(sample)
-        and f"The weights {sample.roles['weights']!r} were taken as counts of rows, but are not "
-        "whole numbers. If they are sampling weights, these standard errors and tests are wrong.",
-        not analysis.fitter.has_likelihood
-        and f"With these standard errors the likelihood supports no test, so "
-        f"{'the log-likelihood, ' * weighted}AIC and BIC are left out, and all tests and "
-        "intervals are Wald's.",
-        sample.survey is not None
-        and sample.survey.df < _FEW_DEGREES
-        and f"The design has only {sample.survey.df:g} degrees of freedom, so its standard errors "
-        "are rough, and tend to be too small.",
+        not analysis.has_likelihood
+        and "With these standard errors the likelihood supports no test, so "
+        + "the log-likelihood, " * (_is_weighted(sample) or bool(analysis.imputed))
+        + "AIC and BIC are left out, and all tests and intervals are Wald's.",
+        bool(unknown)
+        and f"No standard error can be had for {listing(unknown)}: there are too few clusters or "
+        "groups to tell such an effect from their own differences.",
+        bool(centres) and f"The scale is 1 with {' and '.join(centres)}.",
         bool(absent) and f"Levels with no rows, and so no threshold: {listing(absent)}.",
         bool(combinations) and f"Empty cells: no row has {_some(combinations)}.",
-        bool(cells) and f"Empty cells: no row has {_some(cells)}.",
+        bool(cells) and not sample.measurement and f"Empty cells: no row has {_some(cells)}.",
         not terms.location.intercept
         and "The thresholds are the intercepts, so 0 and -1 in the formula change nothing.",
     ]
     return [note for note in notes if isinstance(note, str)]
+
+
+def _without_errors(fit: FitRecord) -> list[str]:
+    """Name the coefficients that one cluster alone determines, or that have no df."""
+    places = np.append(fit.slopes, fit.scales)
+    errors = fit.checked_covariance().std_errors(picking(fit, places))
+    return [fit.names[place] for place in places[np.isnan(errors) & fit.free[places]]]
 
 
 def _empty_cells(design: DesignSpec, sample: Sample) -> tuple[list[str], list[str]]:

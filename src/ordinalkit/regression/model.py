@@ -1,10 +1,6 @@
-"""The part of a regression that a model file holds: enough to summarise and to predict."""
+"""A regression as a scikit-learn estimator, which is what a model file holds."""
 
-import warnings
-from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,43 +8,30 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.links import LINKS
-from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.messages import suggestion
 from ordinalkit.core.scale import Scale, sorting
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.frames import as_frame, new_rows
-from ordinalkit.features.inferring import read_by_schema
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.estimates import check_intervals
-from ordinalkit.inference.record import FitRecord
-from ordinalkit.regression.analysis import Analysis, DesignSpecs
+from ordinalkit.models.intervals import check_coverage
 from ordinalkit.regression.columns import read_inputs
-from ordinalkit.regression.estimation import fit_designs, learn_designs, warn_of
-from ordinalkit.regression.facts import facts_of
-from ordinalkit.regression.fixed import FixedEffects
-from ordinalkit.regression.formulas.design import DesignSpec
-from ordinalkit.regression.formulas.functions import recoded
+from ordinalkit.regression.decisions import decided_ranks, rule_for
+from ordinalkit.regression.distributions import Distributions
+from ordinalkit.regression.estimation import Estimation
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.syntax import parse
 from ordinalkit.regression.formulas.terms import one_sided, split
-from ordinalkit.regression.mixed import averaging
-from ordinalkit.regression.mixed.components import (
-    GROUPS,
-    MAX_QUADRATURE_POINTS,
-    Components,
-    Progress,
-)
-from ordinalkit.regression.mixed.structure import RandomDesign, random_columns
-from ordinalkit.regression.sample import Sample
+from ordinalkit.regression.measurement.stored import groups_of_values, within_groups
+from ordinalkit.regression.plain_model import PlainModel
+from ordinalkit.regression.sample import Sample, level_scores
 from ordinalkit.regression.summary import RegressionSummary, summarise
-from ordinalkit.solvers.link.families import FAMILIES
-from ordinalkit.solvers.link.layout import THRESHOLDS
+from ordinalkit.regression.validation.new_rows import NewRows, validate_new
 
 
-class FormulaModel(ClassifierMixin, BaseEstimator):
+class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
     """An ordinal regression by formula, with none of its rows. `regress` has the parameters.
 
     `groups` says whom the predictions of a model with random effects are for: each row's "own"
@@ -61,47 +44,13 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
     categories_ : list
         For each of those, its categories, or None if it holds numbers.
     order_, classes_ : array
-        The levels in rank order, and those that had rows, sorted.
+        The levels in rank order, and those that had rows, sorted. A measurement's are the means of
+        groups of neighbouring values.
     """
-
-    _needs_complete_rows = True
-    _choices: ClassVar[Mapping[str, Any]] = {
-        "family": FAMILIES,
-        "link": LINKS,
-        "thresholds": THRESHOLDS,
-        "groups": GROUPS,
-    }
-
-    def __init__(
-        self,
-        formula: str = "y ~ .",
-        *,
-        order: Any = None,
-        baseline: Any = None,
-        family: str = "cumulative",
-        link: str = "logit",
-        thresholds: str = "flexible",
-        scale: Any = None,
-        nonproportional: Any = None,
-        robust: bool = False,
-        quadrature_points: int = 1,
-        groups: str = "own",
-    ) -> None:
-        self.formula = formula
-        self.order = order
-        self.baseline = baseline
-        self.family = family
-        self.link = link
-        self.thresholds = thresholds
-        self.scale = scale
-        self.nonproportional = nonproportional
-        self.robust = robust
-        self.quadrature_points = quadrature_points
-        self.groups = groups
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on a frame's complete rows. `y` is the response, and the weights are counts."""
-        self._check_parameters()
+        self.check_parameters()
         X, response = _frame(X), split(self.formula)[0]
         names = [response, *X.columns]
 
@@ -111,49 +60,73 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             return name
 
         terms = ModelTerms.read(self.formula, self.scale, self.nonproportional, names, find)
-        scale = Scale.of(y, order=self.order)
-        if len(ranks := scale.ranks(y)) != len(X):
-            raise ValueError(f"X has {len(X)} rows and y has {len(ranks)}.")
-        graded = pd.Categorical.from_codes(ranks, scale.levels.tolist(), ordered=True)
+        graded, declared = _graded(y, self.order)
+        if len(graded) != len(X):
+            raise ValueError(f"X has {len(X)} rows and y has {len(graded)}.")
         schema, columns = read_inputs(Table(X, name="X"), terms)
         roles = Roles(pd.Series(check_weights(sample_weight, len(X)), name="sample_weight"))
         sample = Sample.of(pd.Series(graded, name=response), columns, roles)
-        self._estimate(terms, sample, self.baseline or {}, {}, declared=scale.declared)
-        self.keep_schema(schema)
+        self.estimate(
+            terms, [sample], schema, Estimation(self.baseline or {}), {}, declared=declared
+        )
         return self
 
-    def keep_schema(self, schema: Schema) -> None:
-        """Store how the fit's columns were read. Their levels are already in ``categories_``."""
-        self._schema = [
-            replace(schema[name].narrowed(levels or []), levels=[]).to_plain()
-            for name, levels in zip(self.feature_names_in_, self.categories_, strict=True)
-        ]
-
     @property
-    def schema_(self) -> Schema:
-        """For each column that the terms use, by name: its kind, levels, range and codes."""
-        pairs = zip(self._schema, self.categories_, strict=True)
-        return Schema(ColumnSchema(**plain, levels=levels or []) for plain, levels in pairs)
+    def is_measurement(self) -> bool:
+        """Whether the response is a measurement, and not grades."""
+        return self._ends is not None
 
-    def read_rows(self, table: Table) -> pd.DataFrame:
-        """Return a table's columns as they were read in the fit."""
-        return read_by_schema(table, self.schema_, optional=self._optional_columns)
-
-    def predict(self, X: Any) -> Array:
-        """Return each row's most probable level."""
-        return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
+    def predict(self, X: Any, decision: str | None = None) -> Array:
+        """Return each row's "mode", "median" or "mean": by default, a measurement's median."""
+        found, levels = self._predicted(X), self._levels
+        rule = rule_for(decision, is_measurement=self.is_measurement)
+        if self._ends is None or rule == "mode":
+            scores = level_scores(levels.tolist(), self.order_.tolist())
+            return levels[decided_ranks(found, rule, scores)]
+        return found.means(levels) if rule == "mean" else within_groups(found, 0.5, self._ends)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each level's probability. The columns follow ``classes_``, which is sorted."""
-        data = self._data(X)
-        if not (complete := self._designs().complete(data)).all():
+        return self._predicted(X).probabilities()[:, sorting(self._levels)]
+
+    def predict_cumulative(self, X: Any) -> Floats:
+        """Return P(y ≤ level) for each level of ``order_`` but the highest."""
+        below = np.pad(self._predicted(X).probabilities().cumsum(axis=1), ((0, 0), (1, 0)))
+        return np.minimum(below[:, self._levels_up_to_each_cut], 1)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, by_level: bool = False) -> Array:
+        """Return the ends of each row's central interval, which holds as far as the model does."""
+        check_coverage(coverage)
+        if by_level:
             raise ValueError(
-                f"{np.sum(~complete):,} of the rows, first at position {np.argmin(complete)}, have "
-                "a blank, a category that the model has not seen, or a value that a term can't "
-                "take. Nothing is filled in: complete those rows, or leave them out."
+                argument("by_level") + " needs held-out rows, and a regression's intervals are "
+                "its own quantiles. Leave it out, or save a model from `compare` or `fit`."
             )
-        levels = np.array(self._record["levels"], dtype=object)
-        return self._probabilities(data, self.groups)[:, sorting(levels)]
+        found, shares = self._predicted(X), ((1 - coverage) / 2, (1 + coverage) / 2)
+        if self._ends is not None:
+            return np.column_stack([within_groups(found, share, self._ends) for share in shares])
+        ends = np.column_stack([found.modes(), *map(found.quantiles, shares)])
+        return self._levels[np.column_stack((ends.min(axis=1), ends.max(axis=1)))]
+
+    def project(self, X: Any) -> Floats:
+        """Return each row's linear predictor, from the fixed effects alone."""
+        return self._predicted(X, "typical").projection
+
+    @property
+    def thresholds_(self) -> Floats:
+        """The cuts of `project`, for a model whose rows all have the same ones."""
+        if not (fit := self.record).layout.has_one_axis:
+            raise AttributeError("With these effects or this family, the rows share no thresholds.")
+        cuts = fit.layout.basis @ fit.estimates[: fit.layout.width]
+        return np.concatenate(([-np.inf], cuts, [np.inf]))[self._levels_up_to_each_cut]
+
+    def complete_rows(self, X: Any) -> Array:
+        """Mark the rows that can be predicted."""
+        return self.designs.complete(self._data(X))
+
+    def levels_of(self, y: Any) -> Any:
+        """Return responses as levels of ``order_``: a measurement's groups, or else as they are."""
+        return y if self._ends is None else self.order_[groups_of_values(y, self._ends)]
 
     def summary(self, intervals: str = "wald", confidence: float = 0.95) -> RegressionSummary:
         """Return the estimates with their standard errors, tests and Wald intervals."""
@@ -164,9 +137,32 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
                 "Profile intervals need the rows, which a saved model doesn't keep. Ask the result "
                 "of regress for them."
             )
-        return summarise(
-            FitRecord.from_plain(self._record), self._facts, self._components(), confidence
-        )
+        return summarise(self.record, self.facts, self.components, confidence)
+
+    def validate(
+        self,
+        data: Any = None,
+        resamples: int = 200,
+        *,
+        confidence: float = 0.95,
+        random_state: int = 0,
+    ) -> pd.DataFrame:
+        """Measure the model on a new table, as `validate` of the result of `regress` does."""
+        check_is_fitted(self)
+        if data is None:
+            raise ValueError(
+                "The correction for optimism needs the rows of the fit, which a saved model "
+                "doesn't keep. Give a table of new rows, or ask the result of regress."
+            )
+        return validate_new(self.new_rows(data), resamples, confidence, random_state)
+
+    def new_rows(self, data: Any) -> NewRows:
+        """Read a new table's responses, and predict its complete rows."""
+        return NewRows.read(self, data, self._training, self._ends)
+
+    def _model_file(self) -> tuple[Self, dict[str, Any]]:
+        """Return what a model file holds: the estimator, and how its table was read."""
+        return self, getattr(self, "_training", {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -175,133 +171,45 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         if hasattr(self, "_record"):
             for terms in (self.scale, self.nonproportional):
                 one_sided([] if terms is None else terms, known.__contains__)
-            for design in self._designs().every:
+            for design in self.designs.every:
                 for text in [*design.levels, *design.widths, *design.offsets, *design.states]:
                     parse(text)
 
-    def _check_parameters(self) -> None:
-        split(self.formula)
-        for name, choices in self._choices.items():
-            check_choice(name, getattr(self, name), choices)
-        if self.family == "adjacent" and self.link != "logit":
-            raise ValueError(
-                "The adjacent-category family has only the logit link. Leave out "
-                + argument("link")
-                + "."
-            )
-        if not isinstance(self.robust, bool | np.bool_):
-            raise ValueError(argument("robust") + f" must be True or False; got {self.robust!r}.")
-        points = self.quadrature_points
-        if isinstance(points, bool) or not (
-            isinstance(points, Integral) and 1 <= int(points) <= MAX_QUADRATURE_POINTS
-        ):
-            raise ValueError(
-                argument("quadrature_points") + " must be a whole number from 1 to "
-                f"{MAX_QUADRATURE_POINTS}; got {points!r}."
-            )
-        if self.baseline is not None and not isinstance(self.baseline, Mapping):
-            raise ValueError(
-                "Give each column's baseline, as in "
-                + argument("baseline", {"region": "North"})
-                + f"; got {self.baseline!r}."
-            )
-
-    def _estimate(
-        self,
-        terms: ModelTerms,
-        sample: Sample,
-        baseline: dict[str, Any],
-        labels: dict[str, str],
-        *,
-        declared: bool,
-        progress: Progress | None = None,
-    ) -> Analysis:
-        """Fit, keep the plain part, and return the whole. `labels` describe the columns."""
-        fixed = FixedEffects(sample, self.family, self.link, self.thresholds, bool(self.robust))
-        designs = learn_designs(terms, sample, baseline)
-        analysis, random = fit_designs(designs, terms, fixed, int(self.quadrature_points), progress)
-        fit = analysis.fit
-
-        self.feature_names_in_ = np.array(list(sample.data), dtype=object)
-        self.n_features_in_ = len(self.feature_names_in_)
-        self.categories_ = [
-            column.cat.remove_unused_categories().cat.categories.tolist()
-            if column.dtype == "category"
-            else None
-            for _, column in sample.data.items()
-        ]
-        self._order_declared = declared
-        self.order_ = Scale.of(order=sample.order if declared else sample.levels).levels
-        seen = Scale.of(order=sample.levels).levels
-        self.classes_ = seen[sorting(seen)]
-        self._design_states = [asdict(designs.location), asdict(designs.scale)]
-        self._random_states = [term.to_plain() for term in designs.random]
-        self._random = None if random is None else dict(vars(random))
-        self._record = fit.to_plain()
-        self._facts = asdict(facts_of(analysis, self.formula, terms, labels))
-        warn_of(fit, random)
-        return analysis
-
-    def _designs(self) -> DesignSpecs:
-        location, scale = (DesignSpec(**state) for state in self._design_states)
-        return DesignSpecs(
-            location, scale, tuple(map(RandomDesign.from_plain, self._random_states))
-        )
-
-    def _components(self) -> Components | None:
-        return None if self._random is None else Components(**self._random)
+    @property
+    def _levels(self) -> Array:
+        """The levels that had rows, in rank order."""
+        return Scale.of(order=self._record["levels"]).levels
 
     @property
-    def _optional_columns(self) -> list[str]:
-        """The columns that rows to predict may lack."""
-        return self._designs().groups
+    def _levels_up_to_each_cut(self) -> Array:
+        seen = set(self._record["levels"])
+        return np.cumsum([level in seen for level in self.order_.tolist()])[:-1]
 
     def _data(self, X: Any) -> pd.DataFrame:
         """Return a frame's columns, by name, as the training rows had them."""
         check_is_fitted(self)
-        X = new_rows(self, _frame(X), self.read_rows) if len(self.feature_names_in_) else _frame(X)
-        columns = {}
-        for name, categories in zip(self.feature_names_in_, self.categories_, strict=True):
-            values = X[name] if name in X else np.full(len(X), np.nan)
-            columns[name] = (
-                np.asarray(values) if categories is None else recoded(values, categories)
+        X = _frame(X)
+        return self.coded(new_rows(self, X, self.read_rows) if len(self.feature_names_in_) else X)
+
+    def _predicted(self, X: Any, groups: str | None = None) -> Distributions:
+        data = self._data(X)
+        if not (complete := self.designs.complete(data)).all():
+            raise ValueError(
+                f"{np.sum(~complete):,} of the rows, first at position {np.argmin(complete)}, have "
+                "a blank, a category that the model has not seen, or a value that a term can't "
+                "take. Nothing is filled in: complete those rows, or leave them out."
             )
-        return self.schema_.frame(columns, len(X))
-
-    def _complete(self, X: Any) -> Array:
-        """Mark the rows that can be predicted."""
-        return self._designs().complete(self._data(X))
-
-    def _probabilities(self, data: pd.DataFrame, groups: str) -> Floats:
-        """Return a column for each level that had rows, in rank order, for complete rows."""
-        check_choice("groups", groups, GROUPS)
-        fit, designs, random = (
-            FitRecord.from_plain(self._record),
-            self._designs(),
-            self._components(),
-        )
-        rows = designs.rows(data)
-        if fit.null is not None and len(data):
-            # The cuts are linear in the slopes, so this is how far each unseen move shifts them.
-            bare = rows._replace(scale=None, offset=None)
-            drift = np.max([abs(fit.layout.cuts(move, bare)[0]) for move in fit.null.T], axis=0)
-            if count := int(np.sum(drift.max(axis=1) > 1e-4)):
-                warnings.warn(
-                    f"{count:,} of the rows have a combination of values that no training row had, "
-                    f"so their predictions take {listing(fit.aliased)} to be 0.",
-                    stacklevel=3,
-                )
-        if random is None or groups == "typical":
-            return fit.layout.probabilities(fit.estimates, rows)
-        found = averaging.groups_of(random, data, own=groups == "own")
-        columns = random_columns(designs.random, data)
-        return averaging.probabilities(fit, random, rows, columns, found)
+        return self.distributions(data, groups or self.groups)
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    """Refuse a value of an argument that is not among its choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(argument(name) + f" must be one of {listing(choices)}; got {value!r}.")
+def _graded(y: Any, order: Any) -> tuple[pd.Categorical, bool]:
+    """Return the response, and whether its order was declared."""
+    is_measured = order is None and getattr(getattr(y, "dtype", None), "kind", "") == "f"
+    if is_measured and np.ndim(y) == 1 and np.all(np.isfinite(y)) and np.any(y % 1):
+        return pd.Categorical(y, ordered=True), False
+    scale = Scale.of(y, order=order)
+    graded = pd.Categorical.from_codes(scale.ranks(y), scale.levels.tolist(), ordered=True)
+    return graded, scale.declared or scale.levels.dtype == object
 
 
 def _frame(X: Any) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The rows that a regression is fitted on: complete, weighted, and in their strata and clusters."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.inference.designs.design import SurveyDesign
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.designs.selection import Subset, role_blanks, select_rows
+from ordinalkit.regression.measurement.values import Measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,11 @@ class Sample:
         Whether there is more to the design than counts and one column of clusters.
     subset : str
         A sentence on the rows that were asked for, unless that is all of them.
+    measurement : Measurement or None
+        The response's distinct values, unless it holds grades. If they are very many, the `levels`
+        are groups of them, each named by its highest.
+    filled : dict
+        The cells that were imputed, in each column that has any.
     """
 
     response: str
@@ -57,15 +64,30 @@ class Sample:
     roles: dict[str, str]
     is_survey: bool = False
     subset: str = ""
+    measurement: Measurement | None = None
+    filled: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, y: pd.Series, columns: dict[str, Any], roles: Roles, subset: Subset | None = None
+        cls,
+        y: pd.Series,
+        columns: dict[str, Any],
+        roles: Roles,
+        subset: Subset | None = None,
+        *,
+        to_impute: Collection[str] = (),
     ) -> "Sample":
-        """Leave out the rows with blanks. `y` is an ordered Categorical, with a name."""
+        """Leave out the rows with blanks, except those in the columns `to_impute`.
+
+        `y` is an ordered Categorical, with a name.
+        """
         wanted = np.ones(len(y), dtype=bool) if subset is None else subset.rows
         used = {str(y.name): y} | columns
-        marks = {name: np.asarray(pd.isna(values)) for name, values in used.items()}
+        marks = {
+            name: np.asarray(pd.isna(values))
+            for name, values in used.items()
+            if name not in to_impute
+        }
         blanks, complete = {}, wanted.copy()
         for name, blank in (marks | role_blanks(roles)).items():
             if count := np.count_nonzero(blank & wanted):
@@ -78,7 +100,7 @@ class Sample:
 
         codes, order = np.asarray(y.array.codes)[kept], y.cat.categories.tolist()
         present = np.bincount(codes, minlength=len(order)) > 0
-        levels = [level for level, seen in zip(order, present, strict=True) if seen]
+        levels = y.cat.categories[present].tolist()
         if len(levels) < 2:
             raise ValueError(
                 f"{y.name!r} is {levels[0]!r} in every complete row, and a model needs two levels "
@@ -117,6 +139,23 @@ class Sample:
         """Each row's part in an average over the rows."""
         return self.weights / self.weights.sum()
 
+    @property
+    def values(self) -> Any:
+        """The response's distinct values, from the lowest."""
+        return self.levels if self.measurement is None else self.measurement.values
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether the response's values are rising numbers."""
+        return self.measurement is not None or are_rising_numbers(self.levels)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """A number for each of the `values`, of which a mean is taken."""
+        if self.measurement is not None:
+            return self.measurement.values.astype(float)
+        return level_scores(self.levels, self.order)
+
     def drawn(self, most: int, random: np.random.Generator) -> Ints:
         """Return at most `most` rows' positions, which stand for all with equal weights."""
         count = int(np.clip(self.weights.sum(), min(len(self.ranks), most), most))
@@ -125,6 +164,18 @@ class Sample:
         order = random.permutation(len(self.ranks))
         marks = (np.arange(count) + 0.5) / count
         return order[np.searchsorted(np.cumsum(self.shares[order]), marks)]
+
+
+def are_rising_numbers(levels: list[Any]) -> bool:
+    are_numbers = all(isinstance(v, int | float) and not isinstance(v, bool) for v in levels)
+    return are_numbers and levels == sorted(levels)
+
+
+def level_scores(levels: list[Any], order: list[Any]) -> Floats:
+    """Return the levels' own numbers, or else their places in the `order`, from 1."""
+    if are_rising_numbers(levels):
+        return np.array(levels, dtype=float)
+    return np.array([order.index(level) + 1.0 for level in levels])
 
 
 def describe_blanks(blanks: dict[str, int]) -> str:

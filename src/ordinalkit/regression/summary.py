@@ -1,18 +1,19 @@
 """A regression's summary: tables to compute with, and a document to read."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.core.output import document
-from ordinalkit.core.output.document import Block, Cell, Paragraph, Table, figure, p_value
+from ordinalkit.core.output.document import Block, Paragraph, as_table, p_value
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import (
     parameter_table,
     picking,
     threshold_table,
+    wald_table,
     with_odds_ratios,
 )
 from ordinalkit.inference.record import FitRecord
@@ -20,6 +21,7 @@ from ordinalkit.inference.summary import cautions
 from ordinalkit.regression.facts import Facts
 from ordinalkit.regression.mixed import wording
 from ordinalkit.regression.mixed.components import Components, no_components
+from ordinalkit.regression.sample import describe_blanks
 
 ODDS = ["odds_ratio", "odds_lower", "odds_upper"]
 
@@ -38,9 +40,15 @@ class RegressionSummary:
     ----------
     coefficients : DataFrame
         ``estimate``, ``std_error``, ``statistic``, ``p_value``, ``lower`` and ``upper``; for the
-        logit link also ``odds_ratio``, ``odds_lower`` and ``odds_upper``.
+        logit link also ``odds_ratio``, ``odds_lower`` and ``odds_upper``. ``df`` is there if the
+        coefficients have degrees of freedom of their own, and ``missing_information`` if pooled.
     scale_coefficients, thresholds : DataFrame
-        The first six of those columns.
+        The first six of those columns. A measurement has only the thresholds between groups of
+        its values.
+    quartile_effects : DataFrame
+        For each column in a spline or a polynomial, the effect of a rise between its quartiles.
+    pseudo_r2 : dict
+        ``mcfadden`` and ``nagelkerke``, against the model of thresholds alone.
     variance_components : DataFrame
         A row for each random effect. With profile intervals it has ``lower`` and ``upper``.
     covariance : DataFrame
@@ -60,6 +68,8 @@ class RegressionSummary:
     coefficients: pd.DataFrame
     scale_coefficients: pd.DataFrame
     thresholds: pd.DataFrame
+    quartile_effects: pd.DataFrame
+    pseudo_r2: dict[str, float]
     variance_components: pd.DataFrame
     covariance: pd.DataFrame
     log_likelihood: float
@@ -112,28 +122,36 @@ def profiled(fit: FitRecord, random: Components | None) -> Ints:
 
 def summarise(
     fit: FitRecord,
-    plain_facts: dict[str, Any],
+    facts: Facts,
     random: Components | None,
     confidence: float,
     limits: Floats | None = None,
 ) -> RegressionSummary:
     """Build the summary. `limits` are the profile intervals of the parameters in `profiled`."""
-    facts, layout = Facts(**plain_facts), fit.layout
+    layout = fit.layout
     table = parameter_table(fit, np.append(fit.slopes, fit.scales), confidence)
     if limits is not None:
         table[["lower", "upper"]] = limits[: len(table)]
+    if facts.n_imputations:
+        table["missing_information"] = np.where(
+            table["std_error"].isna(), np.nan, facts.missing_information
+        )
     variances = no_components()
     if random is not None:
         variances = random.table(fit, None if limits is None else limits[len(table) :])
     coefficients, scales = table.iloc[: len(fit.slopes)], table.iloc[len(fit.slopes) :]
     scales = scales.set_axis(pd.Index(fit.scale_columns, name="name"))
     if layout.link == "logit":
-        coefficients = with_odds_ratios(coefficients, fit.free[fit.slopes])
+        has_odds = fit.free[fit.slopes] & ~coefficients.index.isin(facts.curves)
+        coefficients = with_odds_ratios(coefficients, has_odds)
+    quartile_effects = _quartile_effects(facts, layout.link, confidence)
     thresholds = threshold_table(fit, confidence)
 
     deviance = -2 * fit.log_likelihood if facts.has_likelihood else np.nan
     figures = {
-        "Log-likelihood": np.nan if facts.is_weighted else fit.log_likelihood,
+        "Log-likelihood": np.nan
+        if facts.is_weighted or facts.n_imputations
+        else fit.log_likelihood,
         "AIC": deviance + 2 * fit.n_parameters,
         "BIC": deviance + float(np.log(fit.n_rows)) * fit.n_parameters,
     }
@@ -154,16 +172,21 @@ def summarise(
         f"Coefficients, {kind} (positive: higher levels)": coefficients.drop(
             columns=ODDS, errors="ignore"
         ),
-        f"Odds ratios of {event}{where}": _odds(coefficients),
+        f"Odds ratios of {event}{where}": pd.concat([_odds(coefficients), _odds(quartile_effects)]),
+        "Effects of a rise from the lower quartile to the upper": quartile_effects.iloc[
+            : 0 if layout.link == "logit" else None
+        ],
         f"Logarithm of the scale, {kind} (positive: more spread)": scales,
         **wording.tables(variances, kind, has_scale=bool(facts.scale)),
-        f"Thresholds, with {percent} Wald intervals": thresholds,
+        f"Thresholds, with {percent} Wald intervals": thresholds.iloc[
+            : 0 if facts.n_values else None
+        ],
     }
     if layout.width < len(thresholds):
         own = parameter_table(fit, np.arange(layout.width), confidence)
         tables[f"Parameters of the {layout.thresholds} thresholds"] = own
     blocks: list[Block] = [Paragraph("\n".join(_headline(fit, facts, random, figures)))]
-    blocks += [tabulate(c, _lettered(t, fit)) for c, t in tables.items() if len(t)]
+    blocks += [as_table(c, _lettered(t, fit)) for c, t in tables.items() if len(t)]
     if facts.baselines:
         named = (f"{name}={level}" for name, level in facts.baselines.items())
         blocks.append(Paragraph(_line(f"Baselines: {', '.join(named)}.")))
@@ -177,6 +200,8 @@ def summarise(
         coefficients=coefficients,
         scale_coefficients=scales,
         thresholds=thresholds,
+        quartile_effects=quartile_effects,
+        pseudo_r2=pseudo_r2(fit),
         variance_components=variances,
         covariance=_covariance(fit),
         log_likelihood=figures["Log-likelihood"],
@@ -193,16 +218,18 @@ def summarise(
     )
 
 
-def tabulate(caption: str, frame: pd.DataFrame) -> Table:
-    """Return a table for a document, less the columns that hold nothing. The index names rows."""
-    columns = {
-        str(name): [figure(v, str(name)) if isinstance(v, float | int) else str(v) for v in values]
-        for name, values in frame.to_dict("list").items()
-    }
-    columns = {name: cells for name, cells in columns.items() if set(cells) - {"", "-"}}
-    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.index]
-    rows = [[Cell(text) for text in row] for row in zip(names, *columns.values(), strict=True)]
-    return Table(caption, ["", *columns], rows)
+def pseudo_r2(fit: FitRecord) -> dict[str, float]:
+    """Return McFadden's and Nagelkerke's. Sampling weights count in both likelihoods."""
+    null, gain = fit.null_log_likelihood, fit.log_likelihood - fit.null_log_likelihood
+    nagelkerke = np.expm1(-2 * gain / fit.n_rows) / np.expm1(2 * null / fit.n_rows)
+    return {"mcfadden": round(-gain / null, 12) + 0, "nagelkerke": round(float(nagelkerke), 12) + 0}
+
+
+def _quartile_effects(facts: Facts, link: str, confidence: float) -> pd.DataFrame:
+    names = pd.Index([row[0] for row in facts.quartile_effects], name="name")
+    figures = np.array([row[1:] for row in facts.quartile_effects], dtype=float).reshape(-1, 3)
+    table = wald_table(Estimates(*figures.T), names, confidence)
+    return with_odds_ratios(table, np.ones(len(table), dtype=bool)) if link == "logit" else table
 
 
 def _headline(
@@ -218,11 +245,17 @@ def _headline(
         facts.formula,
         facts.scale and f"Scale: {' + '.join(facts.scale)}",
         facts.nonproportional and f"Non-proportional: {' + '.join(facts.nonproportional)}",
-        f"Levels: {' < '.join(levels)}",
+        f"A measurement of {facts.n_values:,} distinct values"
+        if facts.n_values
+        else f"Levels: {' < '.join(levels)}",
         facts.subset,
-        f"{fit.n_rows:,.10g} rows{dropped}, {fit.n_parameters} parameters",
+        f"{fit.n_rows:,.10g} rows{dropped}, {fit.n_parameters:,} parameters",
+        facts.n_imputations
+        and f"Pooled over {facts.n_imputations} imputations"
+        + f", which fill blanks: {describe_blanks(facts.imputed)}" * bool(facts.imputed),
         facts.errors,
         ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value == value),
+        "Pseudo-R2: McFadden {mcfadden:.3f}, Nagelkerke {nagelkerke:.3f}".format(**pseudo_r2(fit)),
         p == p
         and f"Against {rival}: {test} {statistic:.3f} on {df}"
         + (f" and {round(denominator_df, 1):,.10g}" if denominator_df < np.inf else "")
@@ -235,7 +268,8 @@ def _headline(
 
 def _lettered(table: pd.DataFrame, fit: FitRecord) -> pd.DataFrame:
     """Name the statistic by its distribution."""
-    return table.rename(columns={"statistic": "t" if fit.df < np.inf or "df" in table else "z"})
+    letter = "t" if fit.df < np.inf or "df" in table else "z"
+    return table.rename(columns={"statistic": letter, "missing_information": "missing"})
 
 
 def _line(text: str) -> str:

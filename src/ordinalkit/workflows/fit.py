@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit.core.arguments import argument
+from ordinalkit.core.arguments import argument, check_numbers
 from ordinalkit.core.nesting import model_and_features
 from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.problem import Problem
@@ -28,7 +28,6 @@ from ordinalkit.workflows.inputs import (
     Names,
     Notes,
     Notify,
-    check_numbers,
     describe_training,
     headline,
     read_problem,
@@ -110,7 +109,6 @@ def fit_table(
     tuning = Tuning.of(rows, metric, costs, search, random_state, folds)
     if entry.name == "pom":
         recipe = fit_pom.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
-        notes.add(*fit_pom.cautions(problem, whole))
     else:
         recipe = tuning.planned(entry, notes, settings, grid)
     return TableFit(

@@ -1,20 +1,29 @@
-"""POM as a statistical model of a table: its baselines, its summary, and when not to trust it."""
+"""POM as a statistical model of a table: its baselines and its summary."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-import numpy as np
+import pandas as pd
+from sklearn.base import clone
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.types import Ints
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.rows import Rows
 from ordinalkit.data.spelling import places
 from ordinalkit.evaluation.catalogue import Grid
 from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.evaluation.runs.recipes import Recipe
 from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.inference.effects import marginal_effects
+from ordinalkit.inference.estimates import check_intervals
+from ordinalkit.inference.summary import summarise
+from ordinalkit.regression.analysis import Analysis
+from ordinalkit.regression.answers.tests import by_threshold, outcome_table
+from ordinalkit.workflows.complete_features import CompleteFeatures
 from ordinalkit.workflows.inputs import Names, column_names
 from ordinalkit.workflows.tuning import Tuning
 
@@ -58,59 +67,74 @@ def statistical_pom(
     return tuning.recipe(Model("pom", settings=settings, grid=grid), prepare)
 
 
-def cautions(problem: Problem, rows: Rows) -> list[str]:
-    """Say where POM's standard errors would mislead, and how `regress` gets them right."""
-    found: list[str] = []
-    if _look_sampled(rows):
-        found.append(
-            "These weights look like sampling weights, but the standard errors count each as that "
-            "many rows, and may be far too small. Use `regress` with "
-            + argument("sampling_weights", problem.weight)
-            + "."
-        )
-    if problem.X.isna().any(axis=None):
-        found.append(
-            "The standard errors don't allow for the blanks that were filled in. `regress` leaves "
-            "those rows out instead."
-        )
-    if problem.groups is not None:
-        found.append(
-            "The standard errors take the rows as independent, whatever their "
-            + argument("group")
-            + ". Use `regress` with "
-            + argument("cluster")
-            + ", or with a random effect such as (1 | patient)."
-        )
-    return found
-
-
 class Explained:
-    """The inference of a Pipeline of `PrepareColumns` and `POM`, on the rows that fitted it."""
+    """The inference of a Pipeline of `PrepareColumns` and `POM`.
+
+    It is that of `regress`: on the complete rows, with any groups as clusters, and weights that
+    are not plainly counts as sampling weights.
+    """
 
     def __init__(self, pipeline: Any, problem: Problem) -> None:
         prepare, self._model = pipeline[0], pipeline[-1]
-        self._rows = prepare.transform(problem.X), problem.labels, problem.weights
-        levels = zip(problem.X, prepare.categories_, strict=True)
-        self.baselines = {name: categories[0] for name, categories in levels if categories}
-        features = prepare.features_by_column()
-        self._terms = {name: features[name] for name in self.baselines if features[name]}
+        self._features = features = CompleteFeatures(problem, prepare)
+        self.baselines, self._terms = features.baselines, features.terms
 
     def summary(self, intervals: str) -> Any:
-        return self._model.summary(*self._rows, intervals=intervals)
+        if not self._features.has_design:
+            found = self._refitted.summary(*self._rows, intervals=intervals)
+            return replace(found, notes=[*found.notes, *self._features.notes])
+        check_intervals(intervals)
+        if intervals == "profile":
+            raise ValueError(
+                "Profile intervals rest on the likelihood, which does not hold for groups or for "
+                "sampling weights. Use Wald's."
+            )
+        notes = self._features.notes + ["They are for alpha=0."] * bool(self._model.alpha)
+        return summarise(self._analysis.fit, 0.95, notes=notes, has_likelihood=False)
 
     def marginal_effects(self) -> Any:
-        return self._model.marginal_effects(self._rows[0], self._rows[2], terms=self._terms)
+        if self._model.alpha and not self._features.has_design:
+            return self._refitted.marginal_effects(self._rows[0], self._rows[2], terms=self._terms)
+        fit, X, sample = self._analysis.fit, self._analysis.predictors.rows.X, self._analysis.sample
+        return marginal_effects(
+            fit, X, sample.weights, self._places(self._terms), 0.95, sample.counts
+        )
 
     def proportional_odds_test(self) -> Any:
-        return self._model.proportional_odds_test(*self._rows, terms=self._terms)
+        if not self._features.has_design:
+            return self._refitted.proportional_odds_test(*self._rows, terms=self._terms)
+        terms = self._places(self._features.prepare.features_by_column())
+        found = {
+            name: by_threshold(self._analysis, own)[0] for name, own in terms.items() if len(own)
+        }
+        return outcome_table(list(found.values()), pd.Index(list(found), name="term"))
 
+    @property
+    def _rows(self) -> tuple[Any, Any, Any]:
+        return self._features.X, self._features.y, self._features.weights
 
-def _look_sampled(rows: Rows) -> bool:
-    """Tell weights that are fractions, or that are large though the rows are not a tally."""
-    if (weights := rows.weights) is None:
-        return False
-    fractions = np.any(weights != np.round(weights))
-    return bool(fractions or (weights.mean() > 2 and rows.as_cases().origin is None))
+    @cached_property
+    def _refitted(self) -> Any:
+        """The model, fitted on the complete rows if those are not all."""
+        if self._features.is_whole:
+            return self._model
+        return (
+            clone(self._model)
+            .set_params(nonproportional=self._nonproportional or None)
+            .fit(*self._rows)
+        )
+
+    @property
+    def _nonproportional(self) -> list[str]:
+        return [name for name in self._model.nonproportional or () if name in self._features.X]
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        own = self._places({"": self._nonproportional})[""]
+        return self._features.analyse(self._model.link, own)
+
+    def _places(self, terms: dict[str, list[str]]) -> dict[str, Ints]:
+        return {name: self._features.X.columns.get_indexer(own) for name, own in terms.items()}
 
 
 def _pair(table: Table, text: str) -> tuple[str, str]:

@@ -6,12 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from ordinalkit.core.arguments import argument, split_list
+from ordinalkit.core.arguments import split_list
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.write import with_columns
 from ordinalkit.evaluation.posing import READING, open_test, pose_problem
-from ordinalkit.models.rules import whole
 
 Notify = Callable[[str], Any]
 Names = str | Iterable[str] | None
@@ -72,20 +71,6 @@ def describe_training(problem: Problem, costs: Any) -> dict[str, Any]:
         "convention": problem.convention,
         "target_schema": problem.target_schema and problem.target_schema.to_plain(),
     }
-
-
-def check_numbers(*, folds: Any, random_state: Any, n_jobs: Any) -> None:
-    """Refuse impossible values of the arguments of these names."""
-    for name, value, low, high in (
-        ("folds", folds, 2, 1000),
-        ("random_state", random_state, 0, 2**32 - 1),
-    ):
-        if not (whole(low).allows(value) and value <= high):
-            raise ValueError(argument(name) + f" must be from {low} to {high}; got {value!r}.")
-    if not (n_jobs in (None, -1) or whole(1).allows(n_jobs)):
-        raise ValueError(
-            argument("n_jobs") + f" must be 1 or more, or -1 for every core; got {n_jobs!r}."
-        )
 
 
 def headline(problem: Problem) -> str:

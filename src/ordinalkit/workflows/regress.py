@@ -4,23 +4,32 @@ import os
 import sys
 import time
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import argument
+from ordinalkit.core.arguments import check_numbers
 from ordinalkit.data.problem import open_table
+from ordinalkit.data.stacks import read_stack
 from ordinalkit.inference.designs.roles import read_roles
-from ordinalkit.regression.columns import read_inputs
+from ordinalkit.regression.columns import read_columns, read_inputs
+from ordinalkit.regression.estimation import Estimation
 from ordinalkit.regression.expressions import derive_response, read_subset
-from ordinalkit.regression.facts import has_fractional_counts
 from ordinalkit.regression.formulas.model_terms import ModelTerms
 from ordinalkit.regression.formulas.terms import split
+from ordinalkit.regression.likely_groups import describe_ignored_groups
 from ordinalkit.regression.mixed.components import Progress
-from ordinalkit.regression.model import FormulaModel
+from ordinalkit.regression.plain_model import PlainModel
 from ordinalkit.regression.sample import Sample
-from ordinalkit.workflows.regress_columns import read_baseline, read_response
+from ordinalkit.workflows.regress_columns import (
+    describe_reading,
+    read_baseline,
+    read_imputer,
+    read_response,
+    samples_of,
+)
 from ordinalkit.workflows.regression import Regression
 
 _QUIET_SECONDS = 10
@@ -47,7 +56,13 @@ def regress(
     replicate_scale: float | list[float] | None = None,
     subset: str | None = None,
     robust: bool = False,
-    quadrature_points: int = 1,
+    small_sample: bool = True,
+    quadrature_points: int | None = None,
+    impute: int | None = None,
+    auxiliary: str | list[str] | None = None,
+    imputation: str | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
     progress: Progress | bool = True,
     sheet: str | int | None = None,
     decimal: str | None = None,
@@ -61,6 +76,7 @@ def regress(
 
     P(y ≤ k) = F((θ_k − x·β − z·γ_k) / exp(s·ζ)), so a positive coefficient moves rows towards the
     higher levels. Rows with a blank in a column that is used are left out, and counted.
+    A response of over 20 distinct numbers is a measurement, each of whose values is a level.
 
     Parameters
     ----------
@@ -81,7 +97,7 @@ def regress(
     nonproportional : terms, optional
         z, the terms that get a slope for each threshold, whether or not the formula has them.
     weights : column, optional
-        Counts: a row of weight 3 is three rows.
+        Counts: a row of weight 3 is three rows. Those that look like a survey's are refused.
     sampling_weights, strata, cluster : column, optional
         A survey's design. Any of them gives design-based standard errors, and t and F tests.
         `cluster` may list a column for each stage, such as ``["district", "school"]``.
@@ -97,9 +113,23 @@ def regress(
         ``"race == 3 & age >= 18"``. The other rows stay in the design.
     robust : bool, default False
         Whether to give the sandwich's standard errors, for independent rows.
-    quadrature_points : int, default 1
-        For a single random intercept, the nodes of adaptive Gauss-Hermite quadrature. One node is
-        the Laplace approximation, which all other random effects get.
+    small_sample : bool, default True
+        Whether to correct the errors for few clusters or groups, and to count the rows' own
+        sampling in averages over them. False gives R's figures. A survey keeps its usual errors.
+    quadrature_points : int, optional
+        For a single random intercept, the nodes of adaptive Gauss-Hermite quadrature: by default,
+        as many as it needs. One node is the Laplace approximation, which other random effects get.
+    impute : int, optional
+        Make this many imputations of the predictors' blanks, such as 20, fit each, and pool.
+    auxiliary : column or list of columns, optional
+        Further columns for the imputer to use.
+    imputation : column, optional
+        The table is a stack of given imputations, which this column numbers. The stacks of SPSS,
+        Stata, SAS and mice are recognised without it. The unimputed copy, number 0, is left out.
+    random_state : int, default 0
+        Decides the imputations.
+    n_jobs : int, optional
+        Threads for the imputations. The default is one for each core. The results don't change.
     progress : bool or callable, default True
         Whether a long fit with random effects writes a line to standard error every ten seconds. A
         callable is called instead, as ``progress(step, log_likelihood)``, at each step of each fit.
@@ -121,7 +151,7 @@ def regress(
     >>> fit.coefficients.index.tolist()
     ['bmi', 'sex=2']
     """
-    model = FormulaModel(
+    model = PlainModel(
         formula,
         order=np.asarray(order, object).tolist() if pd.api.types.is_list_like(order) else order,
         baseline=baseline,
@@ -131,16 +161,17 @@ def regress(
         scale=scale,
         nonproportional=nonproportional,
         robust=robust,
+        small_sample=small_sample,
         quadrature_points=quadrature_points,
     )
-    model._check_parameters()
+    model.check_parameters()
+    check_numbers(random_state=random_state, n_jobs=n_jobs)
     reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "separator": separator}
     table = open_table(data, **reading, header=header, missing=missing, recode=recode)
-    is_file = isinstance(data, str | os.PathLike)
     try:
         roles = read_roles(
             table,
-            is_file,
+            isinstance(data, str | os.PathLike),
             weights=weights,
             sampling_weights=sampling_weights,
             strata=strata,
@@ -150,7 +181,10 @@ def regress(
             replicate_type=replicate_type,
             replicate_scale=replicate_scale,
         )
-        reserved, wanted = roles.columns, read_subset(table, subset)
+        stack, wanted = read_stack(table, imputation), read_subset(table, subset)
+        imputer = read_imputer(table, stack, impute, auxiliary, random_state)
+        reserved = roles.columns + (stack.bookkeeping if stack else [])
+        reserved += imputer.auxiliary if imputer else []
         derive_response(table, formula)
         parts = table.gathered.get(table.find(split(formula)[0]), [])
         parts = parts + (wanted.constant if wanted else [])
@@ -161,24 +195,26 @@ def regress(
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
         y, declared = read_response(table, terms.response, model.order)
         schema, columns = read_inputs(table, terms)
-        sample = Sample.of(y, columns, roles, wanted)
+        if imputer is None:
+            samples = samples_of(y, columns, roles, wanted, stack)
+        else:
+            imputer = replace(imputer, auxiliary=[n for n in imputer.auxiliary if n not in columns])
+            columns |= read_columns(table, imputer.auxiliary)[1]
+            groups = {name for term in terms.random for name in term.group}
+            sample = Sample.of(y, columns, roles, wanted, to_impute=columns.keys() - groups)
+            samples = [imputer.started(sample)]
     finally:
         for notice in table.notices:
             warnings.warn(notice, stacklevel=2)
-    if has_fractional_counts(sample):
-        warnings.warn(
-            argument("weights") + f" takes counts of rows, and {sample.roles['weights']!r} has "
-            "fractions. If they are a survey's weights, these standard errors are wrong: use "
-            + argument("sampling_weights", sample.roles["weights"])
-            + ".",
-            stacklevel=2,
-        )
-    baselines = dict(read_baseline(table, *each) for each in (baseline or {}).items())
-    listener = progress if callable(progress) else _Ticker() if progress else None
-    analysis = model._estimate(
-        terms, sample, baselines, table.labels, declared=declared, progress=listener
+    estimation = Estimation(
+        dict(read_baseline(table, *each) for each in (baseline or {}).items()),
+        imputer=imputer,
+        progress=progress if callable(progress) else _Ticker() if progress else None,
+        n_jobs=n_jobs,
     )
-    model.keep_schema(schema)
+    analysis = model.estimate(terms, samples, schema, estimation, table.labels, declared=declared)
+    notes = describe_ignored_groups(analysis, table, [terms.response, *columns, *reserved, *parts])
+    model.describe_table(describe_reading(table, analysis.sample, formula), notes)
     return Regression(model, analysis, table, data)
 
 

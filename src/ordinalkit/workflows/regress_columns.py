@@ -1,12 +1,22 @@
-"""The columns of a table that a regression uses beside its inputs: the response and baselines."""
+"""What a regression reads from a table beside its inputs: the response, baselines, imputations."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.arguments import argument
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.target import MAX_LEVELS, read_target, target_numbers
+from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.stacks import Stack
+from ordinalkit.data.target import read_target, target_numbers
+from ordinalkit.inference.designs.roles import Roles, find_all
+from ordinalkit.inference.designs.selection import Subset
+from ordinalkit.regression.formulas.terms import response_of
+from ordinalkit.regression.imputation.chains import Imputer
+from ordinalkit.regression.imputation.pooled import aligned
+from ordinalkit.regression.sample import Sample
 
 
 def read_baseline(table: Table, name: Any, level: Any) -> tuple[Any, Any]:
@@ -24,10 +34,62 @@ def read_response(table: Table, name: str, order: Any) -> tuple[pd.Series, bool]
     if order is not None or column.declared or not column.is_numeric():
         return pd.Series(read_target(table, name, order, for_effects=True), name=name), True
     codes, seen = pd.factorize(target_numbers(table, name), sort=True)
-    if len(seen) > MAX_LEVELS:
-        raise ValueError(
-            f"The response {name!r} has {len(seen):,} different values, and the limit is "
-            f"{MAX_LEVELS} levels. If it is a measurement, cut it into grades first."
-        )
     levels = seen if np.any(seen % 1) or np.any(abs(seen) > 1e15) else seen.astype(np.int64)
     return pd.Series(pd.Categorical.from_codes(codes, levels, ordered=True), name=name), False
+
+
+def read_imputer(
+    table: Table, stack: Stack | None, impute: Any, auxiliary: Any, random_state: Any
+) -> Imputer | None:
+    """Return the imputer that the arguments ask for, if any."""
+    if impute is None:
+        if auxiliary is not None:
+            raise ValueError(argument("auxiliary") + " needs " + argument("impute", 20) + ".")
+        return None
+    if stack is not None:
+        raise ValueError(
+            f"The table holds imputations already, which {stack.column!r} numbers. Leave out "
+            + argument("impute")
+            + " to pool them."
+        )
+    return Imputer(
+        impute, list(dict.fromkeys(find_all(table, "auxiliary", auxiliary))), random_state
+    )
+
+
+def samples_of(
+    y: pd.Series, columns: dict[str, Any], roles: Roles, wanted: Subset | None, stack: Stack | None
+) -> list[Sample]:
+    """Return the complete rows of each imputation in a stack, or else just those of the table."""
+    if stack is None:
+        return [Sample.of(y, columns, roles, wanted)]
+    samples = []
+    for rows in stack.wanted(wanted and wanted.rows):
+        sample = Sample.of(
+            y.iloc[rows],
+            {name: values[rows] for name, values in columns.items()},
+            roles.take(rows),
+            wanted and wanted._replace(rows=wanted.rows[rows]),
+        )
+        samples.append(replace(sample, kept=rows[sample.kept]))
+    return aligned(samples)
+
+
+def describe_reading(table: Table, sample: Sample, formula: str) -> dict[str, Any]:
+    """Return what it takes to read another table's response and roles as this one's were."""
+    response, roles = table.columns[sample.response], sample.roles
+    is_expression = response_of(formula).kind != "column"
+    schema = ColumnSchema(response.name, "ordered category").with_codes_of(response)
+    return {
+        "cuts": None,
+        "weight": roles.get("sampling_weights") or roles.get("weights"),
+        "weights_are_counts": "sampling_weights" not in roles,
+        "cluster": roles.get("cluster"),
+        "convention": table.convention(),
+        "target_schema": schema.to_plain(),
+        "target_parts": [
+            ColumnSchema(name, "number").with_codes_of(table.columns[name]).to_plain()
+            for name in table.gathered.get(response.name, [])
+            if is_expression
+        ],
+    }

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.output.files import atomic_files
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.output.files import atomic_files, check_folder
+from ordinalkit.core.types import Array
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.write import write_csv
 from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.formulas.terms import response_of
-from ordinalkit.regression.model import FormulaModel
+from ordinalkit.regression.decisions import decided_ranks, rule_for
+from ordinalkit.regression.distributions import Distributions
+from ordinalkit.regression.plain_model import PlainModel
 from ordinalkit.regression.result import FittedRegression
+
+MAX_PROBABILITIES = 200_000_000
 
 _TABLES = (
     "coefficients",
@@ -27,11 +29,13 @@ _TABLES = (
     "random_effects",
     "covariance",
     "term_tests",
+    "main_effect_tests",
     "variance_tests",
     "proportional_odds_test",
     "scale_test",
     "contrasts",
     "average_effects",
+    "trial_figures",
 )
 FILES = (
     *(f"{name}.csv" for name in _TABLES),
@@ -59,33 +63,45 @@ class Regression(FittedRegression):
         What `ordinalkit.save` stores and `ordinalkit.load` returns.
     """
 
-    def __init__(self, model: FormulaModel, analysis: Analysis, table: Table, source: Any) -> None:
+    def __init__(self, plain: PlainModel, analysis: Analysis, table: Table, source: Any) -> None:
         super().__init__(
-            model, analysis, source.index if isinstance(source, pd.DataFrame) else None
+            plain, analysis, source.index if isinstance(source, pd.DataFrame) else None
         )
         self._table_name, self._notices = table.name, list(table.notices)
         self._convention = table.convention()
-        response = table.columns[analysis.sample.response]
-        self._response_schema = ColumnSchema(response.name, "ordered category").with_codes_of(
-            response
-        )
-        self._response_parts = [
-            ColumnSchema(name, "number").with_codes_of(table.columns[name]).to_plain()
-            for name in table.gathered.get(response.name, [])
-            if response_of(model.formula).kind != "column"
-        ]
         self._source = Path(source).resolve() if isinstance(source, str | os.PathLike) else None
 
-    def predict(self, data: Any = None, *, groups: str = "own") -> pd.Series:
-        """Return the most probable level of each row of a frame or a file, as an ordered Series.
+    def predict(
+        self, data: Any = None, *, decision: str | None = None, groups: str = "own"
+    ) -> pd.Series:
+        """Return a level for each row of a frame or a file, as an ordered Series.
 
-        A row with a blank or an unseen category gets a blank, with a warning. The arguments are
-        those of `predict_proba`.
+        A measurement gets numbers. A row with a blank or an unseen category gets a blank, with a
+        warning.
+
+        Parameters
+        ----------
+        data, groups
+            As in `predict_proba`.
+        decision : {"mode", "median", "mean"}, optional
+            By default the most probable level, or a measurement's median. The mean of grades gives
+            the level nearest to it.
         """
-        probabilities, complete, index = self._predict(data, groups)
-        ranks = np.where(complete, np.argmax(probabilities, axis=1), -1)
-        levels = pd.Categorical.from_codes(ranks, self._analysis.fit.levels, ordered=True)
-        return pd.Series(levels, index=index, name=self._analysis.sample.response)
+        sample = self._analysis.sample
+        rule = rule_for(decision, is_measurement=sample.measurement is not None)
+        found, complete, index = self._predict(data, groups)
+        values: Any
+        if sample.measurement is None:
+            ranks = np.full(len(complete), -1)
+            ranks[complete] = decided_ranks(found, rule, sample.scores)
+            values = pd.Categorical.from_codes(ranks, sample.levels, ordered=True)
+        else:
+            values, scores = np.full(len(complete), np.nan), sample.scores
+            is_mean = rule == "mean"
+            values[complete] = (
+                found.means(scores) if is_mean else scores[decided_ranks(found, rule, scores)]
+            )
+        return pd.Series(values, index=index, name=sample.response)
 
     def predict_proba(self, data: Any = None, *, groups: str = "own") -> pd.DataFrame:
         """Return each row's probabilities, in a column for each level, from lowest to highest.
@@ -101,13 +117,22 @@ class Regression(FittedRegression):
             average over the population of groups. A row whose own group is blank or unseen gets
             that average, with a warning.
         """
-        probabilities, _, index = self._predict(data, groups)
-        return pd.DataFrame(probabilities, index=index, columns=self._analysis.fit.levels)
+        found, complete, index = self._predict(data, groups)
+        if (size := len(complete) * found.n_levels) > MAX_PROBABILITIES:
+            raise ValueError(
+                f"That is {size:,} probabilities, and the limit is {MAX_PROBABILITIES:,}. Give "
+                "fewer rows, or ask predict or exceedance."
+            )
+        probabilities = np.full((len(complete), found.n_levels), np.nan)
+        probabilities[complete] = found.probabilities()
+        return pd.DataFrame(probabilities, index=index, columns=self._analysis.sample.values)
 
     def plot_effects(
         self, column: str, by: str | None = None, *, cumulative: bool = False, ax: Any = None
     ) -> Any:
         """Draw each level's probability against a column, with 95% bands.
+
+        A measurement gets its mean and its quartiles.
 
         Parameters
         ----------
@@ -124,10 +149,42 @@ class Regression(FittedRegression):
         return regression.effects(self, column, by, cumulative, ax)
 
     def plot_coefficients(self, *, ax: Any = None) -> Any:
-        """Draw the coefficients with their 95% intervals."""
-        from ordinalkit.plots import regression
+        """Draw the odds ratios on a log axis, or under another link the coefficients."""
+        from ordinalkit.plots import odds
 
-        return regression.coefficients(self, ax)
+        return odds.coefficients(self, ax)
+
+    def plot_odds_by_cut(self, column: str, *, ax: Any = None) -> Any:
+        """Draw a column's odds ratio at each cut, below the common one. See `slopes_by_cut`."""
+        from ordinalkit.plots import odds
+
+        return odds.by_cut(self, self.slopes_by_cut(column), ax)
+
+    def plot_subgroups(
+        self,
+        column: str,
+        by: str | list[str],
+        *,
+        of: str = "odds_ratio",
+        between: Any = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw `subgroups` as a forest plot, with its numbers and its tests of interaction."""
+        from ordinalkit.plots import odds
+
+        return odds.subgroups(
+            self, self.subgroups(column, by, of=of, between=between), column, of, ax
+        )
+
+    def plot_calibration(self, data: Any, *, ax: Any = None) -> Any:
+        """Draw each cut's observed share of new rows against their predicted probability."""
+        from ordinalkit.plots import predictions, style
+
+        new = self.model.new_rows(data)
+        (ax,) = style.panels(ax, size=(6.2, 4.4))
+        ranks, weights = new.observed.ranks, new.observed.weights
+        predictions.draw_calibration(ax, new.predicted.probabilities(), ranks, new.levels, weights)
+        return style.drawn([ax])
 
     def plot_random_effects(self, group: str | None = None, *, ax: Any = None) -> Any:
         """Draw a caterpillar plot: the groups' modes in order, with their 95% intervals.
@@ -162,9 +219,9 @@ class Regression(FittedRegression):
         All the files are replaced, or none. `intervals` and `confidence` are as in `summary`.
         """
         from ordinalkit.persistence.model_files import write_model_file
-        from ordinalkit.report.regression import report
+        from ordinalkit.report.regression.page import report
 
-        check_folder(folder, self._source)
+        check_folder(folder, FILES, self._source)
         summary = self.summary(intervals, confidence)
         page, tables = report(self, summary, confidence, self._table_name, self._notices)
         with atomic_files(folder, FILES) as drafts:
@@ -179,29 +236,19 @@ class Regression(FittedRegression):
                 (html, page),
             ):
                 draft.write_text(text, encoding="utf-8", newline="")
-            estimator, training = self._model_file()
-            write_model_file(estimator, model, table=training)
+            write_model_file(self.model, model)
 
-    def _model_file(self) -> tuple[FormulaModel, dict[str, Any]]:
-        """Return what a model file holds: the estimator, and how its table was read."""
-        sample = self._analysis.sample
-        return self.model, {
-            "target": sample.response,
-            "cuts": None,
-            "weight": sample.roles.get("sampling_weights") or sample.roles.get("weights"),
-            "convention": self._convention,
-            "target_schema": self._response_schema.to_plain(),
-            "target_parts": self._response_parts,
-        }
+    def _model_file(self) -> tuple[Any, dict[str, Any]]:
+        return self.model._model_file()
 
-    def _predict(self, data: Any, groups: str) -> tuple[Floats, Array, Any]:
+    def _predict(self, data: Any, groups: str) -> tuple[Distributions, Array, Any]:
+        """Return the complete rows' distributions, which rows those are, and the index of all."""
         if data is None:
-            found = self.model._probabilities(self._analysis.sample.data, groups)
-            return found, np.ones(len(found), dtype=bool), self._index
-        model, table = self.model, open_table(data)
+            return self._distributions(None, groups), np.ones(len(self._index), bool), self._index
+        plain, table = self._plain, open_table(data)
         table.follow(self._convention)
-        rows = model._data(model.read_rows(table))
-        complete = model._complete(rows)
+        rows = plain.coded(plain.read_rows(table))
+        complete = plain.designs.complete(rows)
         if not complete.all():
             table.notices.append(
                 f"{np.sum(~complete):,} of the rows are left empty: they have a blank, a category "
@@ -209,21 +256,5 @@ class Regression(FittedRegression):
             )
         for notice in table.notices:
             warnings.warn(notice, stacklevel=3)
-        probabilities = np.full((len(rows), len(self._analysis.fit.levels)), np.nan)
-        if complete.any():
-            probabilities[complete] = model._probabilities(rows[complete], groups)
-        return probabilities, complete, data.index if isinstance(data, pd.DataFrame) else None
-
-
-def check_folder(folder: str | os.PathLike[str], source: Any) -> None:
-    """Refuse a folder for the results that is a file, or where they would replace `source`."""
-    path = Path(folder)
-    if not path.is_dir() and (path.exists() or path.suffix in {Path(f).suffix for f in FILES}):
-        raise ValueError(
-            f"The results are several files, so they go in a folder, and {str(path)!r} names a "
-            "file. Give a name such as 'results'."
-        )
-    if source is not None and any(Path(source).resolve() == (path / f).resolve() for f in FILES):
-        raise ValueError(
-            f"Writing to {path} would overwrite the table {source}. Use another folder."
-        )
+        index = data.index if isinstance(data, pd.DataFrame) else None
+        return self._distributions(rows[complete], groups), complete, index

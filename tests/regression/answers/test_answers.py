@@ -91,8 +91,8 @@ def test_only_nested_models_on_the_same_rows_are_tested():
 
 def test_contrasts_average_over_what_interacts_or_hold_it(fit):
     for at, wait in ((None, ROWS.wait.mean()), ({"wait": [2]}, 2)):
-        row = fit.contrasts("region", at).loc["North - South"]
-        text = f"region=North - region=South + {wait} * (region=North:wait - region=South:wait)"
+        row = fit.contrasts("region", at).loc["South - North"]
+        text = f"region=South - region=North + {wait} * (region=South:wait - region=North:wait)"
         expected = fit.hypothesis(text).iloc[0]
         assert (row.estimate, row.p_unadjusted) == pytest.approx(
             (expected.estimate, expected.p_value)
@@ -100,9 +100,9 @@ def test_contrasts_average_over_what_interacts_or_hold_it(fit):
     assert len(fit.contrasts("region:sex")) == 15
     assert fit.contrasts(
         "wait", {"wait": [1, 3], "region": "east"}
-    ).estimate.item() == pytest.approx(-2 * fit.coefficients.estimate["wait"])
+    ).estimate.item() == pytest.approx(2 * fit.coefficients.estimate["wait"])
     free = ok.regress("y ~ sex", ROWS, nonproportional="sex")
-    assert_allclose(free.contrasts("sex").estimate, -free.coefficients.estimate)
+    assert_allclose(free.contrasts("sex").estimate, free.coefficients.estimate)
 
 
 def test_holm_is_that_of_statsmodels():
@@ -153,7 +153,7 @@ def test_effects_go_through_interactions_and_splines(fit):
 
 
 def test_the_error_of_an_effect_is_that_of_pom():
-    ours = ok.regress("y ~ wait + age", ROWS).average_effects("wait")
+    ours = ok.regress("y ~ wait + age", ROWS, small_sample=False).average_effects("wait")
     X = ROWS[["wait", "age"]]
     other = ok.POM().fit(X, ROWS.y).marginal_effects(X).loc["wait"]
     assert_allclose(ours[["estimate", "std_error"]], other[["estimate", "std_error"]], atol=1e-8)

@@ -133,7 +133,7 @@ def test_a_variance_is_tested_on_the_boundary(fit, terms, name, degrees):
 
 
 def test_models_that_cannot_be_compared_get_no_test():
-    judges = ok.regress("y ~ x + (1 | judge)", ROWS)
+    judges = ok.regress("y ~ x + (1 | judge)", ROWS, quadrature_points=1)
     for other in ("y ~ x + arm + (1 | item)", "y ~ x * arm"):
         assert "not nested" in judges.compare(ok.regress(other, ROWS))["note"].iloc[1]
     with pytest.raises(ValueError, match="same `quadrature_points`"):
@@ -144,7 +144,7 @@ def test_models_that_cannot_be_compared_get_no_test():
 
 def test_profile_intervals_are_in_the_columns_units():
     rows = ROWS.assign(x=100 * ROWS["x"])
-    fit = ok.regress("y ~ x + (x || judge)", rows)
+    fit = ok.regress("y ~ x + (x || judge)", rows, small_sample=False)
     summary = fit.summary("profile")
     rows["held"] = rows["x"] * summary.coefficients["upper"].item()
     held = ok.regress("y ~ offset(held) + (x || judge)", rows)

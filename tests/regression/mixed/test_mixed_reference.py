@@ -15,7 +15,7 @@ def test_a_fit_matches_clmm(name):
     case = results("mixed")[name]
     rows = pd.read_csv(shared(f"data/tables/{case['table']}"), nrows=case["n_rows"])
     settings = {key: case[key] for key in ("link", "quadrature_points")}
-    fit = ok.regress(case["formula"], rows, **settings)
+    fit = ok.regress(case["formula"], rows, small_sample=False, **settings)
     assert fit.converged
     assert -1e-3 <= fit.log_likelihood - case["log_likelihood"] <= 0.02
 

@@ -84,10 +84,6 @@ def test_thinning_keeps_the_whole_models_covariances(kept):
     influence = efficient @ small @ gradient.T + thinned.influence(rest)
     assert influence == pytest.approx(scores @ covariance[:, :n_cuts] @ by_cut.T, abs=1e-6)
 
-    ((gradients, remaining),) = thinned.each_threshold()
-    variances = np.sum(gradients @ small * gradients, axis=1) + remaining
-    assert variances == pytest.approx(covariance.diagonal()[:n_cuts], rel=1e-6)
-
 
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
 def test_stacked_fits_are_single_fits_or_say_that_they_failed(link):
@@ -97,7 +93,7 @@ def test_stacked_fits_are_single_fits_or_say_that_they_failed(link):
     weights[2, ranks == 1] = 0
     stack = np.stack([X, -X[:, ::-1], X, X[:, [0, 1, 1]]])
     start = dense(X, ranks, np.ones(120), link)[1].position
-    positions, reached = fit_stacked(stack, ranks, weights, start, LINKS[link])
+    positions, reached, _ = fit_stacked(stack, ranks, weights, start, LINKS[link])
     assert reached.tolist() == [True, True, False, False]
     for i in (0, 1):
         likelihood, fit = dense(stack[i], ranks, weights[i], link)

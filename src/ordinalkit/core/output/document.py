@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from shutil import get_terminal_size
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ordinalkit.core.output import terminal
 from ordinalkit.core.output.terminal import fill
@@ -132,6 +132,18 @@ def fragment(blocks: Sequence[Block]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
+def as_table(caption: str, frame: Any) -> Table:
+    """Return a DataFrame as a table, less its empty columns. The index names the rows."""
+    columns = {
+        str(name): [figure(v, str(name)) if isinstance(v, float | int) else str(v) for v in values]
+        for name, values in frame.to_dict("list").items()
+    }
+    columns = {name: cells for name, cells in columns.items() if set(cells) - {"", "-"}}
+    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.index]
+    rows = [[Cell(text) for text in row] for row in zip(names, *columns.values(), strict=True)]
+    return Table(caption, ["", *columns], rows)
+
+
 def figure(value: float, column: str = "") -> str:
     """Spell a number as suits its column of a table of estimates."""
     if value != value:
@@ -141,7 +153,9 @@ def figure(value: float, column: str = "") -> str:
     if column in ("z", "t", "statistic"):
         return f"{value:.2f}"
     if column.endswith("df"):
-        return f"{value:,.10g}"
+        return f"{round(value, 1):,.10g}"
+    if column in ("missing", "nnt"):
+        return f"{value:.2f}" if column == "missing" else f"{value:,.1f}"
     return f"{value:.4f}" if value == 0 or 0.001 <= abs(value) < 1e5 else f"{value:.3g}"
 
 

@@ -4,11 +4,11 @@ import errno
 import os
 import shutil
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import current_thread, main_thread
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from uuid import uuid4
 
 
@@ -139,3 +139,17 @@ def _move(files: list[_File]) -> None:
         undo.pop_all()
     for earlier in set_aside:
         _discard(earlier)
+
+
+def check_folder(folder: str | os.PathLike[str], files: Sequence[str], source: Any) -> None:
+    """Refuse a folder for the results that is a file, or where they would replace `source`."""
+    path = Path(folder)
+    if not path.is_dir() and (path.exists() or path.suffix in {Path(f).suffix for f in files}):
+        raise ValueError(
+            f"The results are several files, so they go in a folder, and {str(path)!r} names a "
+            "file. Give a name such as 'results'."
+        )
+    if source is not None and any(Path(source).resolve() == (path / f).resolve() for f in files):
+        raise ValueError(
+            f"Writing to {path} would overwrite the table {source}. Use another folder."
+        )

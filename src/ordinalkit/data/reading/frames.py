@@ -25,7 +25,8 @@ class Frame(NamedTuple):
     """A table that needs no finding: its columns, their variable labels, and what was assumed.
 
     `missing` pairs a column's name with the codes that its file declares missing, and
-    `missing_ranges` has a column's declared ranges of them, each as ``[lowest, highest]``.
+    `missing_ranges` has a column's declared ranges of them, each as ``[lowest, highest]``. Their
+    cells are blank, and `masked` has what they said, by their positions.
     """
 
     columns: dict[str, Column]
@@ -33,6 +34,7 @@ class Frame(NamedTuple):
     notices: list[str]
     missing: Sequence[list[Any]] = ()
     missing_ranges: Mapping[str, list[list[float]]] = {}
+    masked: Mapping[str, pd.Series] = {}
 
 
 class TypedColumn(Column):

@@ -140,6 +140,8 @@ class Table:
         Each row's number in the file.
     labels : dict
         The variable label of each column that has one.
+    masked : dict
+        For each column, what the cells that its file declares missing said, by their positions.
     gathered : dict
         For each column that was put together from one for each level, those columns.
     notices : list of str
@@ -177,6 +179,7 @@ class Table:
             else read_frame(source, name)
         )
         self._typed = isinstance(file, Frame)
+        self.masked = file.masked if isinstance(file, Frame) else {}
         self._titles: dict[str, str] = {}
         self.header: list[str] | None
         if isinstance(file, Frame):

@@ -98,7 +98,7 @@ def svorim(validation: CrossValidation) -> FittedMember:
     by_gamma: dict[float, list[_Cell]] = {}
     for number in best:
         by_gamma.setdefault(_SVM_CELLS[number]["gamma"], []).append(trials[number])
-    expansions, outputs = [], []
+    expansions, predictions = [], []
     for gamma, cells in by_gamma.items():
         root = np.sqrt(gamma)
         kept, coef, offsets = _on_points(cells, points, root)
@@ -106,7 +106,7 @@ def svorim(validation: CrossValidation) -> FittedMember:
             offsets[place] + expanded("rbf", root * fold.X_test, kept, coef[:, [place]])
             for place, fold in enumerate(folds)
         ]
-        outputs.append(np.vstack(held_out))
+        predictions.append(np.vstack(held_out))
         mean_coef, offset = (
             coef[:, kept_fits].mean(axis=1, keepdims=True),
             offsets[kept_fits].mean(),
@@ -114,7 +114,7 @@ def svorim(validation: CrossValidation) -> FittedMember:
         expansions.append(
             Expansion(scaling, root * relevance, "rbf", kept, mean_coef, float(offset))
         )
-    return validation.linked_member(expansions, np.mean(outputs, axis=0), _SVM_CELLS[best[0]])
+    return validation.linked_member(expansions, np.mean(predictions, axis=0), _SVM_CELLS[best[0]])
 
 
 class _SvmFold:

@@ -228,7 +228,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         views = {name: copy(self) for name in self._members}
         for name, view in views.items():
             view.weights_, view._members = {name: 1.0}, {name: self._members[name]}
-            vars(view).update(self._member_decisions[name])
+            view.__dict__.update(self._member_decisions[name])
             if self._for_new_groups is not None:
                 naming, second = self._for_new_groups
                 view._for_new_groups = naming, second.members_.get(name, second)

@@ -113,6 +113,7 @@ class Dataset:
 
         With `declared`, counted levels are an order too. `options` are those of the class.
         """
+        options.setdefault("name", problem.name)
         whole = problem if problem.test is None else joined(problem, problem.test)
         if problem.test is not None:
             options["splits"] = [np.split(np.arange(len(whole.y)), [len(problem.y)])]
@@ -122,7 +123,7 @@ class Dataset:
             sample_weight=whole.weights,
             groups=whole.groups,
             time=whole.time,
-            **{"name": problem.name} | options,
+            **options,
         )
         if problem.test is not None:
             dataset.splits, dataset.has_test_table = [_given_split(dataset.splits[0])], True

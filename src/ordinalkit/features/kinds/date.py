@@ -44,7 +44,9 @@ class Trend(Days, stored_as="trend"):
 
     def encode(self, values: Any) -> Floats:
         days = as_days(values)
-        return Scaled.encode(self, days if self.limits is None else np.clip(days, *self.limits))
+        return Scaled.encode(
+            self, days if self.limits is None else np.clip(days, self.limits[0], self.limits[1])
+        )
 
 
 @dataclass(frozen=True)

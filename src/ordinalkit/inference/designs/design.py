@@ -102,7 +102,7 @@ class SurveyDesign:
         assert self.replicates is not None
         places = cells + 1
         totals = [np.bincount(places, weights * r, n_cells + 1) for r in self.replicates.ratios]
-        return np.array(totals)[:, 1:]
+        return np.array(totals, dtype=float)[:, 1:]
 
     def _sums_of_squares(
         self, influence: Any, square: Callable[[Floats, Floats], Floats]
@@ -111,7 +111,7 @@ class SurveyDesign:
         blocks = [(slice(None), influence)] if hasattr(influence, "shape") else influence
         if replicates := self.replicates:
             shifts = sum(replicates.ratios[:, rows] @ z - z.sum(axis=0) for rows, z in blocks)
-            return square(shifts, replicates.factors), 0.0
+            return square(np.asarray(shifts), replicates.factors), 0.0
         squares: Any = 0.0
         sums: list[Any] = [None] * len(self.stages)  # by unit, or else by stratum
         for rows, z in blocks:

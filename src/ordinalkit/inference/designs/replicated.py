@@ -48,7 +48,7 @@ class Replicated(Covariance):
         moves, has_optimum = refit(likelihood, solved, bread, replicates.ratios)
         shifts = moves @ to_units.T
         # A triangular root, so that a model file holds no single replicate.
-        root = np.linalg.qr(replicates.deviations(shifts), mode="r").T
+        root = np.transpose(np.linalg.qr(replicates.deviations(shifts), mode="r"))
         return cls(
             root,
             design.df,

@@ -3,12 +3,16 @@
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument, split_list
 from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.types import Ints
 from ordinalkit.data.reading.table import Table
+from ordinalkit.inference.designs.counts import are_counts, not_counts
 from ordinalkit.inference.designs.replicates import ReplicateColumns
+from ordinalkit.inference.designs.weights import checked_weights
 
 
 class Roles(NamedTuple):
@@ -52,6 +56,18 @@ class Roles(NamedTuple):
         """Whether there is more to the design than counts and one column of clusters."""
         return bool(self.inner_clusters or self.names.keys() - {"weights", "cluster"})
 
+    def take(self, rows: Ints) -> "Roles":
+        """Return the roles of some of the table's rows."""
+
+        def taken(given: Any) -> Any:
+            if isinstance(given, ReplicateColumns):
+                return given._replace(columns=taken(given.columns))
+            if isinstance(given, tuple):
+                return tuple(map(taken, given))
+            return None if given is None else given.iloc[rows].reset_index(drop=True)
+
+        return Roles(*map(taken, self))
+
     def _by_argument(self) -> dict[str, tuple[pd.Series, ...]]:
         single = {role: getattr(self, role) for role in ("weights", "sampling_weights", "strata")}
         return {role: () if each is None else (each,) for role, each in single.items()} | {
@@ -86,8 +102,8 @@ def read_roles(
         # Numbers are far quicker, for many clusters, than spelling each.
         return numbers(name) if not is_file and _holds_numbers(table, name) else categories(name)
 
-    clusters = [units(name) for name in _find_all(table, "cluster", cluster)]
-    populations = _find_all(table, "population_size", population_size)
+    clusters = [units(name) for name in find_all(table, "cluster", cluster)]
+    populations = find_all(table, "population_size", population_size)
     roles = Roles(
         None if weights is None else numbers(_find(table, "weights", weights)),
         None
@@ -98,6 +114,8 @@ def read_roles(
         tuple(clusters[1:]),
         tuple(numbers(name, "Population sizes") for name in populations),
     )
+    if roles.weights is not None:
+        _check_counts(table, roles.weights)
     if len(populations) > len(clusters) + 1:
         raise ValueError(
             argument("population_size") + f" names {len(populations)} columns, but there are only "
@@ -116,6 +134,13 @@ def read_roles(
     return roles._replace(replicates=replicates)
 
 
+def _check_counts(table: Table, column: pd.Series) -> None:
+    name, weights = str(column.name), checked_weights(column, np.zeros(len(column), dtype=bool))
+    others = (other.codes for own, other in table.columns.items() if own != name)
+    if not are_counts(weights, name, others):
+        raise not_counts(weights, name)
+
+
 def _find(table: Table, role: str, given: Any) -> str:
     if not isinstance(given, str):
         raise ValueError(
@@ -125,13 +150,14 @@ def _find(table: Table, role: str, given: Any) -> str:
     return table.find(given, role)
 
 
-def _find_all(table: Table, role: str, given: Any) -> list[str]:
+def find_all(table: Table, role: str, given: Any) -> list[str]:
+    """Return the columns that an argument names."""
     return [] if given is None else [_find(table, role, name) for name in _listed(table, given)]
 
 
 def _listed(table: Table, given: Any) -> list[Any]:
     """Return the items of a list. Text that is no column's name may hold several, with commas."""
-    items = []
+    items: list[Any] = []
     for item in given if isinstance(given, list | tuple | pd.Index) else [given]:
         is_several = isinstance(item, str) and "," in item and table.match(item) is None
         items += split_list(item) if is_several else [item]

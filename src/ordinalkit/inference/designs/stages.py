@@ -75,9 +75,11 @@ def read_stages(roles: Roles, counts: Floats, drawn: Array) -> tuple[list[Stage]
         fractions = np.zeros(len(sizes))
         if depth < len(roles.population_size):
             within = roles.clusters[depth - 1] if depth else roles.strata
-            fractions = _fractions(roles.population_size[depth], within, drawn, strata, sizes)
+            fractions = _fractions(
+                roles.population_size[depth], within, drawn, strata, sizes.astype(float)
+            )
             chances *= fractions[strata]
-        stages.append(Stage(units, homes, sizes, earlier * (1 - fractions)))
+        stages.append(Stage(units, homes, sizes.astype(float), earlier * (1 - fractions)))
         if units is not None:
             strata, earlier = units, (earlier * fractions)[homes]
     return stages, chances, names
@@ -93,7 +95,7 @@ def _fractions(
 ) -> Floats:
     """Return each stratum's n/N. A column with nothing above 1 holds those fractions already."""
 
-    def where(stratum: int) -> str:
+    def where(stratum: int | np.integer) -> str:
         if within is None:
             return ""
         return (

@@ -36,7 +36,7 @@ def fit_base(template: Any, data: TrainingData, targets: Array, costs: Floats | 
     X, weights = data.X, data.weights
     if type(template) is Pipeline and template.transform_input is None:
         pipeline = clone(template)
-        params = {**data.params, **split_parameters(pipeline, data)}
+        params: Any = {**data.params, **split_parameters(pipeline, data)}
         X, params = fit_preprocessing(pipeline, X, targets, uneven(weights), params)
         name, model = pipeline.steps[-1]
         prepared = replace(data, X=X, params=params)

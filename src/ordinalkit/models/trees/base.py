@@ -29,7 +29,7 @@ class TreeModel(ProbabilisticClassifier):
     random_state: Any
     trees_: dict[str, Array]
 
-    usual_decision: ClassVar = "median"
+    usual_decision: ClassVar[str | None] = "median"
     _rules: ClassVar[Mapping[str, Rule]] = {"n_jobs": JOBS, "min_samples_leaf": SIZE}
 
     @property

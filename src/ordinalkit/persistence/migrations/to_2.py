@@ -1,9 +1,11 @@
 """From format 1 to 2."""
 
+from typing import Any
+
 from ordinalkit.persistence.migrations.stored import StoredFile
 
 #: For each class, what format 1 lacks, with the value that gives the behaviour of the time.
-_ADDED = {
+_ADDED: dict[str, dict[str, Any]] = {
     "BinaryLogistic": {"fit_intercept": False},
     "ELMOP": {"activation": "sigmoid"},
     "MedianBaseline": {"decision": "median"},

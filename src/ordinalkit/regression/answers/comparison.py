@@ -1,13 +1,14 @@
 """Compare two regressions on the same rows."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
 
 from ordinalkit.core.types import Floats
 from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.answers.tests import Outcome, by_likelihood, by_wald, untested
+from ordinalkit.regression.answers.tests import Outcome, by_likelihood, by_ratio, by_wald, untested
 from ordinalkit.regression.mixed.boundary import added_variances
 
 
@@ -18,18 +19,43 @@ class _Embedding(NamedTuple):
     moves: Floats
 
 
+def alike(narrow: Analysis, wide: Analysis) -> tuple[Analysis, Analysis]:
+    """Give two models with random effects the same approximation: the one that both can have."""
+    fitters: Any = narrow.fitter, wide.fitter
+    if not (narrow.predictors.random and wide.predictors.random and wide.has_likelihood):
+        return narrow, wide
+    points = min(fitter.quadrature_points for fitter in fitters)
+
+    def with_points(one: Analysis, fitter: Any) -> Analysis:
+        if fitter.quadrature_points == points:
+            return one
+        changed = one._replace(fitter=replace(fitter, quadrature_points=points))
+        return changed.refit(lambda same: same)
+
+    return with_points(narrow, fitters[0]), with_points(wide, fitters[1])
+
+
 def compare(narrow: Analysis, wide: Analysis) -> Outcome:
     """Test the model of fewer parameters against the other, if that contains it."""
     _check_rows(narrow, wide)
+    if wide.imputed:  # the wider model's imputations serve both
+        if not set(narrow.designs.inputs) <= set(wide.designs.inputs):
+            return untested("not nested")
+        rows = narrow.designs.rows(wide.sample.data)
+        narrow = narrow._replace(predictors=replace(narrow.predictors, rows=rows))
     embedding = _embed(narrow, wide)
     variances = added_variances(narrow.predictors.random, wide.predictors.random)
     if embedding is None or variances is None:
-        remedy = ": compare AIC or BIC" * wide.fitter.has_likelihood
+        remedy = ": compare AIC or BIC" * wide.has_likelihood
         return untested(f"not nested{remedy}")
     if narrow.fit.n_parameters == wide.fit.n_parameters:
         return untested("the same model")
-    if wide.fitter.has_likelihood:
+    if narrow.imputed and not wide.imputed:
+        return untested("not nested")
+    if wide.has_likelihood and (variances or not wide.predictors.random):
         return by_likelihood(narrow.fit, wide.fit, variances)
+    if variances:
+        return untested("not pooled")
     # Find what the narrower model holds fixed, with each parameter in units of its own error.
     free = np.flatnonzero(wide.fit.free[: wide.fit.layout.size])
     units = np.linalg.norm(wide.fit.checked_covariance().root[free], axis=1)
@@ -37,6 +63,8 @@ def compare(narrow: Analysis, wide: Analysis) -> Outcome:
     held = null_space((moves / np.maximum(np.linalg.norm(moves, axis=0), 1e-300)).T, 1e-9)
     weights = np.zeros((held.shape[1], wide.fit.layout.size))
     weights[:, free] = held.T / units
+    if wide.has_likelihood:
+        return by_ratio(narrow.fit, wide.fit, weights)
     return by_wald(wide.fit, weights, weights @ embedding.origin)
 
 

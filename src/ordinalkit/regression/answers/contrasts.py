@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -75,13 +75,18 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
 
 def _mean_row(analysis: Analysis, values: pd.DataFrame, row: int) -> Floats:
     """Return the mean of the design's rows, and then of their offsets, with some values put in."""
-    design, data, shares = analysis.designs.location, analysis.sample.data, analysis.sample.shares
-    terms = [*design.terms.values(), design.offsets]
-    reads = [{c for text in term for c in design.variables[text].columns()} for term in terms]
-    if all(own <= set(values) or own.isdisjoint(values) for own in reads):
-        data, shares = data.iloc[:1], np.ones(1)  # the other columns cancel in each difference
-    X, offset = design.matrix(grid.check_complete(analysis, grid.with_values(data, values, row)))
-    return np.append(shares @ X, 0 if offset is None else shares @ offset)
+    design, (shares, settings) = analysis.designs.location, grid.with_nested(analysis, values, row)
+    reads = map(design.columns_of, [*design.terms.values(), design.offsets])
+    others_cancel = all(own <= set(settings) or own.isdisjoint(settings) for own in reads)
+    samples = [(one.sample.data, one.sample.shares) for one in analysis.each]
+    if others_cancel:
+        samples = [(analysis.sample.data.iloc[:1], np.ones(1))]
+    means = np.zeros(len(design.names) + 1)
+    for (data, weights), place in product(samples, range(len(settings))):
+        changed = grid.check_complete(analysis, grid.with_values(data, settings, place))
+        X, offset = design.matrix(changed)
+        means += shares[place] * np.append(weights @ X, 0 if offset is None else weights @ offset)
+    return means / len(samples)
 
 
 def _pairs(
@@ -90,9 +95,9 @@ def _pairs(
     layout, names, weights, shifts = fit.layout, [], [], []
     by_cut = np.ptp(means, axis=0)[layout.nonproportional].any()
     for i, j in combinations(range(len(means)), 2):
-        difference = means[i] - means[j]
+        difference = means[j] - means[i]
         cuts = [f" [{cut}]" for cut in fit.cut_names] if by_cut else [""]
-        names += [f"{labels[i]} - {labels[j]}{cut}" for cut in cuts]
+        names += [f"{labels[j]} - {labels[i]}{cut}" for cut in cuts]
         weights += list(layout.slopes_at_cuts(difference[:-1])[: len(cuts)])
         shifts += [difference[-1]] * len(cuts)
     gradients = np.array(weights)

@@ -1,101 +1,137 @@
-"""Probabilities and average effects. Through the formula, every term of a column moves."""
+"""Average effects and win probabilities. Through the formula, every term of a column moves."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.covariance import Estimates
-from ordinalkit.inference.estimates import critical_value, wald_table
+from ordinalkit.inference.averages import Average
+from ordinalkit.inference.estimates import AnswerScale, critical_value, wald_table
 from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.answers import grid
+from ordinalkit.regression.answers import averages, grid
+from ordinalkit.regression.answers.averages import Changed, Scenario
+from ordinalkit.regression.answers.interactions import interaction_test
+from ordinalkit.regression.answers.predicted import INTERVAL
 from ordinalkit.regression.formulas.functions import STEPS
 
 _STEP = 1e-5  # of a column's spread, for central differences
-_BLOCK_VALUES = 1_000_000
+_PER_UNIT = "per unit"
 
 
-def probabilities(
-    analysis: Analysis, at: Any, cumulative: bool, confidence: float, most_rows: int | None = None
-) -> pd.DataFrame:
-    """Return a row for each row of `at` and each level. Intervals are found on the logit scale.
+class Change(NamedTuple):
+    """How a column changes: from the first of some `values` to each other, or else by a unit."""
 
-    The columns that `at` leaves out are averaged over the rows, or over `most_rows` of them.
-    """
-    critical_value(confidence)
-    shown, values = grid.read_at(analysis, at)
-    found = analysis.answer(lambda one: _probabilities(one, values, cumulative, most_rows), "logit")
-    grid.warn_unknown(int(np.isnan(found.value).sum()))
-    table = wald_table(found, None, confidence, "logit")
-    answers = {k: table[k].to_numpy() for k in ("estimate", "std_error", "lower", "upper")}
-    return _beside(shown, analysis.fit.levels, answers)
+    column: str
+    values: list[Any] | None
+    by: str | None
+    subgroups: list[Any]
 
+    @classmethod
+    def read(cls, analysis: Analysis, column: Any, between: Any, by: Any) -> "Change":
+        name = analysis.find(column)
+        values = grid.usual_values(analysis, name) if between is None else between
+        if values is not None and (not pd.api.types.is_list_like(values) or len(values) < 2):
+            raise ValueError(f"`between` takes two values, such as (30, 60); got {between!r}.")
+        by = None if by is None else analysis.find(by)
+        subgroups = [None] if by is None else grid.subgroups_of(analysis, by, but=name)
+        return cls(name, None if values is None else list(values), by, subgroups)
 
-def _probabilities(
-    analysis: Analysis, values: pd.DataFrame, cumulative: bool, most_rows: int | None
-) -> Estimates:
-    fit, designs = analysis.fit, analysis.designs
-    rows, shares = analysis.sample.data, analysis.sample.shares
-    if most_rows is not None and len(rows) > most_rows:
-        rows = rows.iloc[analysis.sample.drawn(most_rows, np.random.default_rng(0))]
-        shares = np.full(most_rows, 1 / most_rows)
-    is_whole = len(values.columns) == len(designs.inputs)
-    size = max(1, _BLOCK_VALUES // (len(fit.levels) * len(fit.estimates))) if is_whole else 1
-    parts = []
-    for start in range(0, len(values), size):
-        if is_whole:
-            data = grid.check_complete(analysis, values.iloc[start : start + size])
-            value, gradient = analysis.fitter.linearise(fit, data, designs.rows(data))
-        else:
-            mean = _mean(analysis, grid.with_values(rows, values, start), shares)[None]
-            value, gradient = mean[:, :, 0], mean[:, :, 1:]
-        if cumulative:
-            value, gradient = np.minimum(value.cumsum(axis=1), 1), gradient.cumsum(axis=1)
-            value[:, -1], gradient[:, -1] = 1, 0
-        parts.append(fit.estimates_of(value, gradient))
-    return Estimates.joined(parts)
+    def arms(self) -> list[Any]:
+        """Return the values, for an answer that has no meaning per unit."""
+        if self.values is None:
+            raise ValueError(
+                f"{self.column!r} holds numbers, so it has no arms. Give two of its values to "
+                "compare, as in between=(30, 60)."
+            )
+        return self.values
 
+    def scenarios(self, analysis: Analysis) -> Iterator[tuple[Scenario, Scenario]]:
+        """Yield the rows before and after, for each subgroup and each step of the column."""
+        sample = analysis.sample
+        for group in self.subgroups:
+            inside = True if self.by is None else (sample.data[self.by] == group).to_numpy()
+            weights = sample.weights * inside
+            if self.values is None:
+                yield _either_side(analysis, self.column, weights)
+                continue
+            typed = grid.read_at(analysis, {self.column: self.values})[1]
+            first, *others = (
+                averages.scenario_at(analysis, typed, i, weights) for i in typed.index
+            )
+            yield from ((first, other) for other in others)
 
-def average_effects(
-    analysis: Analysis, column: Any, between: Any, confidence: float
-) -> pd.DataFrame:
-    """Return the mean change in each level's probability as one column changes."""
-    fit, name, typed = analysis.fit, analysis.find(column), None
-    critical_value(confidence)
-    values = grid.usual_values(analysis, name) if between is None else between
-    if values is None:
-        shown, changes = ["per unit"], ["per unit"]
-    elif not pd.api.types.is_list_like(values) or len(values := list(values)) < 2:
-        raise ValueError(f"`between` takes two values, such as (30, 60); got {between!r}.")
-    else:
-        shown, typed = values[1:], grid.read_at(analysis, {name: values})[1]
-        changes = [f"{values[0]} to {value}" for value in shown]
-
-    def of_one(one: Analysis) -> Estimates:
-        if typed is None:
-            effects = _mean_slope(one, name)
-        else:
-            data = one.sample.data
-            first, *others = (_mean(one, grid.with_values(data, typed, i)) for i in typed.index)
-            effects = np.concatenate([other - first for other in others])
-        return one.fit.estimates_of(effects[:, 0], effects[:, 1:])
-
-    found = analysis.answer(of_one)
-    grid.warn_unknown(int(np.isnan(found.value).sum()))
-    table = wald_table(found, None, confidence)
-    answers = {
-        k: table[k].to_numpy() for k in ("estimate", "std_error", "lower", "upper", "p_value")
-    }
-    answers["change"] = np.repeat(changes, len(fit.levels))
-    return _beside(pd.DataFrame({name: shown}), fit.levels, answers)
+    def table(
+        self,
+        analysis: Analysis,
+        effect: Callable[[Analysis, Scenario, Scenario], Average],
+        inner: dict[str, list[Any]],
+        confidence: float,
+        scale: AnswerScale = None,
+    ) -> pd.DataFrame:
+        """Tabulate an effect. `inner` names the answers that one step of the column gives."""
+        critical_value(confidence)
+        found = analysis.answer(
+            lambda one: averages.estimates_of(one, (effect(one, *s) for s in self.scenarios(one))),
+            scale,
+        )
+        grid.warn_unknown(int(np.isnan(found.value).sum()))
+        steps = [_PER_UNIT] if self.values is None else self.values[1:]
+        changes = steps if self.values is None else [f"{self.values[0]} to {v}" for v in steps]
+        shown = pd.DataFrame({self.column: steps * len(self.subgroups)})
+        table = wald_table(found, None, confidence, scale)[[*INTERVAL, "p_value"]]
+        table["change"] = np.repeat(changes * len(self.subgroups), len(table) // len(shown))
+        if self.by is not None:
+            shown.insert(0, self.by, [group for group in self.subgroups for _ in steps])
+            table["p_interaction"] = interaction_test(analysis, self.column, self.by).p_value
+        return grid.beside(shown, inner, table)
 
 
-def _mean(analysis: Analysis, data: pd.DataFrame, weights: Floats | None = None) -> Floats:
-    """Return a row for each level: its mean probability over `data`, then that mean's gradient."""
-    rows = analysis.designs.rows(grid.check_complete(analysis, data))
-    weights = analysis.sample.shares if weights is None else weights
-    return np.column_stack(analysis.fitter.linearise(analysis.fit, data, rows, weights))
+def average_effects(analysis: Analysis, change: Change, of: str, confidence: float) -> pd.DataFrame:
+    """Return the mean change in each level's probability, in each cut's, or in the response."""
+    check_choice("of", of, ("levels", "cumulative", "mean"))
+    levels, gaps = analysis.fit.levels, np.diff(analysis.sample.scores)[:, None]
+    sums = np.eye(len(levels)) if of == "levels" else np.triu(np.ones((len(levels),) * 2))[:, :-1]
+
+    def effect(one: Analysis, before: Scenario, after: Scenario) -> Average:
+        difference = after + averages.negated(before)
+        if of == "mean":
+            return averages.of_exceedances(one, difference, gaps)
+        return averages.of_levels(one, difference) @ sums
+
+    inner = {} if of == "mean" else {"level": levels[: sums.shape[1]]}
+    table = change.table(analysis, effect, inner, confidence)
+    if of == "cumulative" and change.values is not None:
+        with np.errstate(divide="ignore"):
+            table[["nnt", "nnt_lower", "nnt_upper"]] = 1 / table[["estimate", "upper", "lower"]]
+    return table
+
+
+def win_probability(analysis: Analysis, change: Change, confidence: float) -> pd.DataFrame:
+    """Return P(a row after the change is higher than one before it) + ½ P(they are equal)."""
+    change.arms()
+    table = change.table(analysis, _win_probability, {}, confidence, "logit")
+    wins = table[["estimate", "lower", "upper"]]
+    table[["win_odds", "odds_lower", "odds_upper"]] = wins / (1 - wins)
+    return table
+
+
+def _win_probability(analysis: Analysis, before: Scenario, after: Scenario) -> Average:
+    """It is linear in each arm's P(y > value), by the other arm's mass around that threshold."""
+    control, treated = (
+        -np.diff(averages.exceedance_curve(analysis, arm), prepend=1, append=0)
+        for arm in (before, after)
+    )
+    moves = averages.of_exceedances(analysis, after, _around(control))
+    moves += averages.of_exceedances(analysis, before, -_around(treated))
+    value = treated @ (control.cumsum() - control / 2)
+    return Average(np.array([value]), moves.gradient, moves.deviations)
+
+
+def _around(shares: Floats) -> Floats:
+    return (shares[1:] + shares[:-1])[:, None] / 2
 
 
 def moves_in_steps(analysis: Analysis, name: str) -> str | None:
@@ -110,7 +146,8 @@ def moves_in_steps(analysis: Analysis, name: str) -> str | None:
     return None
 
 
-def _mean_slope(analysis: Analysis, name: str) -> Floats:
+def _either_side(analysis: Analysis, name: str, weights: Floats) -> tuple[Scenario, Scenario]:
+    """Return the rows just below and above their values, whose difference is the derivative."""
     if variable := moves_in_steps(analysis, name):
         raise ValueError(
             f"{variable} moves in steps, so {name!r} has no effect per unit. Give two of its "
@@ -130,13 +167,5 @@ def _mean_slope(analysis: Analysis, name: str) -> Floats:
                 f"A term has no derivative where {name} = {x[np.argmin(complete)]:g}. Give two "
                 "values to compare, as in between=(1, 2)."
             )
-        ends.append(changed)
-    weights = analysis.sample.shares / (ends[1][name] - ends[0][name]).to_numpy()
-    return _mean(analysis, ends[1], weights) - _mean(analysis, ends[0], weights)
-
-
-def _beside(shown: pd.DataFrame, levels: list[Any], answers: dict[str, Any]) -> pd.DataFrame:
-    """Repeat each row for the levels, and add the answers. A name that they need gets "_at"."""
-    answers = {"level": levels * len(shown)} | answers
-    table = shown.iloc[np.repeat(np.arange(len(shown)), len(levels))].reset_index(drop=True)
-    return table.rename(columns={name: f"{name}_at" for name in answers}).assign(**answers)
+        ends.append([Changed(changed, weights, 1 / ((x + step) - (x - step)))])
+    return ends[0], ends[1]

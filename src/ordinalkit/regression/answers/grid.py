@@ -11,6 +11,7 @@ import pandas as pd
 
 from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Floats
 from ordinalkit.regression.analysis import Analysis
 from ordinalkit.regression.formulas.functions import place_of, recoded
 
@@ -60,6 +61,32 @@ def with_values(data: pd.DataFrame, values: pd.DataFrame, row: int) -> pd.DataFr
     return changed
 
 
+def with_nested(analysis: Analysis, values: pd.DataFrame, row: int) -> tuple[Floats, pd.DataFrame]:
+    """Return the settings that one row of `values` stands for, with their shares.
+
+    A category that is nested in those given, as a plot is in a farm, can't keep its own values. It
+    takes each of those that occur with the given ones, in equal shares.
+    """
+    given, data = values.iloc[[row]], analysis.sample.data
+    nested = [name for name in data if name not in values and _is_nested(analysis, name, values)]
+    if nested:
+        outer = [name for name in values if data[name].dtype == "category"]
+        matches = np.all([np.asarray(data[name]) == given[name].iloc[0] for name in outer], axis=0)
+        if len(found := data.loc[matches, nested].drop_duplicates()):
+            given = with_values(found, values, row)
+    return np.full(len(given), 1 / len(given)), given
+
+
+def _is_nested(analysis: Analysis, name: str, given: pd.DataFrame) -> bool:
+    """Tell whether a category comes only in interactions with given ones, which lack cells."""
+    design, data = analysis.designs.location, analysis.sample.data
+    if analysis.fit.null is None or data[name].dtype != "category":
+        return False
+    terms = [own for own in map(design.columns_of, design.terms.values()) if name in own]
+    outer = [other for other in given if data[other].dtype == "category"]
+    return bool(terms) and any(all(other in own for own in terms) for other in outer)
+
+
 def check_complete(analysis: Analysis, data: pd.DataFrame) -> pd.DataFrame:
     """Return rows, unless a term has no value in one of them."""
     if not (complete := analysis.designs.complete(data)).all():
@@ -69,7 +96,7 @@ def check_complete(analysis: Analysis, data: pd.DataFrame) -> pd.DataFrame:
 
 
 def usual_values(analysis: Analysis, name: str) -> list[Any] | None:
-    """Return a column's categories, with the baseline first, or 0 and 1; else None."""
+    """Return a column's categories, with the baseline first, or its two numbers; else None."""
     column, designs = analysis.sample.data[name], analysis.designs
     if column.dtype == "category":
         levels = column.cat.remove_unused_categories().cat.categories.tolist()
@@ -81,7 +108,30 @@ def usual_values(analysis: Analysis, name: str) -> list[Any] | None:
                 order = recoded(levels, own).codes
                 if order.min() >= 0:
                     return [levels[i] for i in np.argsort(order)]
-    return levels if column.dtype == "category" else [0, 1] if levels == [0, 1] else None
+    if column.dtype == "category":
+        return levels
+    return [int(v) if float(v).is_integer() else v for v in levels] if len(levels) == 2 else None
+
+
+def subgroups_of(analysis: Analysis, by: str, but: str) -> list[Any]:
+    """Return the values of a column that names subgroups."""
+    if by == but:
+        raise ValueError(f"`by` must be a column other than {but!r}.")
+    if (values := usual_values(analysis, by)) is None:
+        raise ValueError(
+            f"{by!r} holds numbers, so it names no subgroups. Add a column to the table that cuts "
+            "it into ranges, and put that in the formula."
+        )
+    return values
+
+
+def beside(shown: pd.DataFrame, inner: dict[str, list[Any]], answers: pd.DataFrame) -> pd.DataFrame:
+    """Repeat each row for the `inner` values, and add the answers. A taken name gets "_at"."""
+    added = {name: values * len(shown) for name, values in inner.items()}
+    added |= {name: column.to_numpy() for name, column in answers.items()}
+    table = shown.iloc[np.repeat(np.arange(len(shown)), len(answers) // len(shown))]
+    table = table.reset_index(drop=True).rename(columns={name: f"{name}_at" for name in added})
+    return table.assign(**added)
 
 
 def warn_unknown(count: int) -> None:

@@ -1,6 +1,6 @@
 """Turn terms and rows into a matrix, and keep what it takes to do the same for new rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from inspect import signature
 from itertools import product
@@ -39,6 +39,8 @@ class DesignSpec:
         The number of columns of each other variable.
     states : dict
         What each call of a function learnt.
+    centres : dict
+        What is subtracted from some of the matrix's columns.
     """
 
     terms: dict[str, list[str]] = field(default_factory=dict)
@@ -47,6 +49,7 @@ class DesignSpec:
     levels: dict[str, list[str]] = field(default_factory=dict)
     widths: dict[str, int] = field(default_factory=dict)
     states: dict[str, dict[str, Any]] = field(default_factory=dict)
+    centres: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -136,6 +139,29 @@ class DesignSpec:
         ends = np.cumsum(list(sizes.values()))
         return {t: np.arange(end - sizes[t], end) for t, end in zip(sizes, ends, strict=True)}
 
+    @property
+    def has_knots(self) -> bool:
+        """Whether other rows would give its columns another span."""
+        return any("knots" in state for state in self.states.values())
+
+    def columns_of(self, term: list[str]) -> set[str]:
+        """Return the table's columns that a term reads."""
+        return {name for text in term for name in self.variables[text].columns()}
+
+    def with_terms(self, added: list[list[str]]) -> "DesignSpec":
+        """Add products of its variables, whose columns come after all the others."""
+        names = [term_name(tuple(self.variables[text] for text in term)) for term in added]
+        terms = self.terms | dict(zip(names, added, strict=True))
+        return replace(self, terms=terms, blocks=coding(terms, set(self.levels), True))
+
+    def relearnt(self, data: pd.DataFrame, counts: Floats) -> "DesignSpec":
+        """Learn the curves' bases anew from other rows. The categories stay."""
+        design = replace(self, states={text: dict(state) for text, state in self.states.items()})
+        vars(design)["variables"] = self.variables  # parsed already
+        for text in self.curves:
+            design.values_of(self.variables[text], data, counts)
+        return design
+
     def evaluate(self, data: pd.DataFrame) -> dict[str, Any]:
         """Return each variable's values: a Categorical of its `levels`, or a matrix."""
         found = {text: self.values_of(node, data, None) for text, node in self.variables.items()}
@@ -154,6 +180,8 @@ class DesignSpec:
                 (column := next(columns))[:] = first
                 for other in others:
                     column *= other
+        for name, centre in self.centres.items():
+            X[:, self.names.index(name)] -= centre
         offsets = [values[text][:, 0] for text in self.offsets]
         return X, np.sum(offsets, axis=0) if offsets else None
 

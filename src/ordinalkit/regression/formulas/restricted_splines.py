@@ -62,11 +62,11 @@ def _knots(x: Floats, counts: Floats, count: int) -> Floats:
 
     tail = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
     shares = np.linspace(tail if n_left > 2 else 0.5, 1 - tail, n_left)
-    knots = quantiles(values, totals, shares)
+    knots = quantiles(values, totals.astype(float), shares)
     if len(np.unique(knots)) < min(n_left, 3):  # ties have made them meet
         knots = quantiles(values, np.ones(len(values)), shares)
     elif n_left > 1 and 2 * _ROWS_BEYOND + 2 < totals.sum() < _FEW_ROWS:
         share = _ROWS_BEYOND / (totals.sum() - 1)
-        first, last = quantiles(values, totals, np.array([share, 1 - share]))
+        first, last = quantiles(values, totals.astype(float), np.array([share, 1 - share]))
         knots[0], knots[-1] = knots[0] if low else first, knots[-1] if high else last
     return np.unique(np.append(beside, knots))

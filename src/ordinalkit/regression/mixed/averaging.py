@@ -54,6 +54,19 @@ def probabilities(
         own, codes = columns[:, each.columns], groups[each.group]
         shift += np.where(codes >= 0, (own * block["modes"][codes]).sum(axis=1), 0)
         variance += np.where(codes >= 0, 0, (own @ each.covariance * own).sum(axis=1))
+    return _integrated(fit, rows, shift, variance)
+
+
+def population(fit: FitRecord, spreads: list[Spread], rows: Covariates, columns: Floats) -> Floats:
+    """Average over all the effects."""
+    variance = np.zeros(len(columns))
+    for each in spreads:
+        own = columns[:, each.columns]
+        variance += (own @ each.covariance * own).sum(axis=1)
+    return _integrated(fit, rows, np.zeros(len(columns)), variance)
+
+
+def _integrated(fit: FitRecord, rows: Covariates, shift: Floats, variance: Floats) -> Floats:
     cuts, shrink = fit.layout.cuts(fit.estimates, rows)
     cuts = np.sort(cuts - shift[:, None] * shrink, axis=1)
     widths, link = np.sqrt(np.maximum(variance, 0))[:, None] * shrink, LINKS[fit.layout.link]

@@ -15,7 +15,7 @@ from ordinalkit.inference.covariance import Covariance
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Predictors
 from ordinalkit.regression.fixed import FixedEffects
-from ordinalkit.regression.mixed import averaging
+from ordinalkit.regression.mixed import averaging, between
 from ordinalkit.regression.mixed.boundary import boundary_p_value
 from ordinalkit.regression.mixed.components import (
     Components,
@@ -32,6 +32,7 @@ from ordinalkit.solvers.mixed.fit import MixedFit, conditional_effects, fit_mixe
 from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
 from ordinalkit.solvers.mixed.profile import deviation_limits, fixed_limits
+from ordinalkit.solvers.mixed.quadrature import fit_until_settled
 from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
 
 
@@ -57,6 +58,8 @@ class MixedEffects:
     ----------
     blocks : list of RandomBlock
         The model's own, which `linearise` averages over.
+    quadrature_points : int or None
+        With None, `solve` takes as many as a single intercept needs.
     progress : callable or None
         Is called after each evaluation of the likelihood.
     """
@@ -64,15 +67,18 @@ class MixedEffects:
     fixed: FixedEffects
     designs: tuple[RandomDesign, ...]
     blocks: list[RandomBlock]
-    quadrature_points: int
+    quadrature_points: int | None
     progress: Progress | None = None
     has_likelihood = True
 
-    def fit(self, predictors: Predictors) -> FitRecord:
-        """Fit a model for a test by the likelihood ratio, and so with no standard errors."""
+    @property
+    def small_sample(self) -> bool:
+        return self.fixed.small_sample
+
+    def fit(self, predictors: Predictors, *, errors: bool = True) -> FitRecord:
         if not predictors.random:
             return self.fixed.fit(predictors)
-        return self.solve(predictors, errors=False).fit
+        return self.solve(predictors, errors=errors).fit
 
     @single_blas_thread()  # NumPy's and SciPy's threads would wait for each other at every step
     def solve(self, predictors: Predictors, *, errors: bool = True) -> MixedSolution:
@@ -103,19 +109,25 @@ class MixedEffects:
         )
         steps, progress = count(1), self.progress
         listener = None if progress is None else lambda value: progress(next(steps), value)
-        objective = MixedLikelihood(part, random, self.quadrature_points, listener)
+        objective = MixedLikelihood(part, random, self.quadrature_points or 1, listener)
         scaled = np.linalg.solve(to_units, without.estimates).astype(float)
         start = starting_position(objective, scaled)
         free = np.pad(without.free, (0, random.size), constant_values=True)
         try:
-            solved = fit_mixed(objective, start, free, errors=errors)
+            if self.quadrature_points is None:
+                objective, solved = fit_until_settled(objective, start, free)
+            else:
+                solved = fit_mixed(objective, start, free, errors=errors)
         except ArithmeticError:
             raise ValueError(
                 "The random effects can't be fitted, since the model gives some rows no "
                 "probability even without them. Fit it without them, and see its notes."
             ) from None
         solution = MixedSolution(without, without, objective, solved, to_units, unit)
-        return solution._replace(fit=_record(solution, predictors.random))
+        fit = _record(solution, predictors.random)
+        if errors and self.fixed.small_sample:
+            fit = replace(fit, covariance=between.corrected(fit, predictors, sample.counts))
+        return solution._replace(fit=fit)
 
     @single_blas_thread()
     def profile(self, predictors: Predictors, places: Ints, critical: float) -> Floats:
@@ -134,8 +146,10 @@ class MixedEffects:
                 row[:] = deviation_limits(objective, solved, *deviations[place], critical)
                 row *= unit
             elif fit.free[place]:
-                row[:] = fixed_limits(objective, solved, place, critical)
-                row *= to_units[place, place]
+                gradient = np.eye(1, len(fit.estimates), place)[0]
+                if (own := fit.checked_covariance().profile_critical(gradient, critical)) > 0:
+                    row[:] = fixed_limits(objective, solved, place, own)
+                    row *= to_units[place, place]
         return limits
 
     def linearise(
@@ -143,6 +157,10 @@ class MixedEffects:
     ) -> tuple[Floats, Floats]:
         found = list(spreads(fit, _outline(self.blocks)))
         return averaging.linearise(fit, found, rows, random_columns(self.designs, data), weights)
+
+    def probabilities(self, fit: FitRecord, data: pd.DataFrame, rows: Covariates) -> Floats:
+        found = list(spreads(fit, _outline(self.blocks)))
+        return averaging.population(fit, found, rows, random_columns(self.designs, data))
 
     @single_blas_thread()
     def components(self, solution: MixedSolution) -> Components:
@@ -172,7 +190,7 @@ class MixedEffects:
             blocks,
             {name: grouping.keys for name, grouping in groupings.items()},
             within,
-            self.quadrature_points,
+            solution.objective.quadrature_points,
             [statistic, boundary_p_value(statistic, df), df > 1],
         )
 
@@ -205,6 +223,10 @@ def _record(solution: MixedSolution, blocks: list[RandomBlock]) -> FitRecord:
     jacobian = np.zeros((len(solved.position),) * 2)
     jacobian[:split, :split] = solution.to_units
     jacobian[split:, split:] = np.vstack([part[1] for part in parts])
+
+    def padded(directions: Floats | None) -> Floats | None:
+        return None if directions is None else np.pad(directions, ((0, random.size), (0, 0)))
+
     converged: Status = "converged" if solved.converged else "stopped"
     return replace(
         without,
@@ -214,7 +236,8 @@ def _record(solution: MixedSolution, blocks: list[RandomBlock]) -> FitRecord:
         ),
         free=solved.free,
         covariance=None if solved.root is None else Covariance(jacobian @ solved.root),
-        null=None if without.null is None else np.pad(without.null, ((0, random.size), (0, 0))),
+        null=padded(without.null),
+        runaway=padded(without.runaway),
         log_likelihood=solved.log_likelihood,
         status="unbounded" if without.status == "unbounded" else converged,
         constrained=solved.constrained,

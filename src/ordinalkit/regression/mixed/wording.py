@@ -9,7 +9,7 @@ from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.mixed.components import CORRELATION, Components
 from ordinalkit.regression.mixed.structure import INTERCEPT
 
-_FEW_GROUPS, _FEW_ROWS = 5, 5
+_FEW_GROUPS = 5
 _LARGE = 20  # a variance, in those of the link
 
 
@@ -20,11 +20,11 @@ def headline(random: Components) -> list[str]:
     if random.quadrature_points > 1:
         method = f"adaptive quadrature with {random.quadrature_points} points"
     statistic, p, is_bound = random.against_fixed
-    return [
+    test = (
         f"Against no random effects: boundary likelihood ratio {statistic:.3f}, "
-        f"p {p_value(p, '<= ' if is_bound else '= ')}",
-        f"Groups: {groups}; {method}",
-    ]
+        f"p {p_value(p, '<= ' if is_bound else '= ')}"
+    )
+    return [test] * (not np.isnan(p)) + [f"Groups: {groups}; {method}"]
 
 
 def tables(table: pd.DataFrame, kind: str, *, has_scale: bool) -> dict[str, pd.DataFrame]:
@@ -59,13 +59,6 @@ def cautions(random: Components, fit: FitRecord) -> list[str]:
         for group, count in random.n_groups.items()
         if count < _FEW_GROUPS
     ]
-    is_single = [block["names"] for block in random.blocks] == [[INTERCEPT]]
-    rows_each = fit.n_rows / max(random.n_groups.values())
-    if is_single and not notes and random.quadrature_points == 1 and rows_each < _FEW_ROWS:
-        notes.append(
-            f"With {rows_each:.1f} rows in a group, the Laplace approximation tends to make the "
-            "variance too small. Adaptive quadrature with 10 points is more exact."
-        )
     spread = LINKS[fit.layout.link].variance
     notes += [
         f"The rows of each {each.group!r} are nearly all alike, and then the approximations to the "

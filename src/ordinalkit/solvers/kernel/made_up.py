@@ -93,7 +93,7 @@ def fitted_expansion(
     features = basis.features(kernel(places, basis.points))
     gram = features.T @ features + _RIDGE * np.eye(len(basis.points))
     weights = np.linalg.solve(gram, features.T @ function(places))
-    return basis.points, basis.coefficients(weights)
+    return basis.points, basis.coefficients(np.asarray(weights, dtype=float))
 
 
 def lower_times(lower: Floats, matrix: Floats) -> Floats:

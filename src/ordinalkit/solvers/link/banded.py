@@ -145,11 +145,11 @@ class BandedLikelihood:
 
     def __call__(self, position: Floats, link: Link | None = None) -> Point:
         """Evaluate the objective, under another `link` if one is given."""
-        link, n_columns = link or self.link, self.X.shape[1]
+        link, n_columns = link or self.link, np.size(self.X, 1)
         value, by_slope, corner = 0.0, np.zeros(n_columns), np.zeros((n_columns, n_columns))
         terms, cuts = np.empty((6, len(self.ranks))), self._padded(position)
         with np.errstate(all="ignore"):  # a trial step may cross two thresholds
-            for rows in blocks(*self.X.shape):
+            for rows in blocks(len(self.X), n_columns):
                 terms[:, rows] = self._derivatives(link, cuts, position[self.n_cuts :], rows)
                 terms[:, rows] *= self.shares[rows]
                 row, block = Derivatives(*terms[:, rows]), self.X[rows]
@@ -162,7 +162,7 @@ class BandedLikelihood:
         row = Derivatives(*terms)
         hessian = BorderedBand(
             self._by_cut(row.lower_lower, row.upper_upper),
-            np.bincount(self.ranks, row.lower_upper)[1:-1],
+            np.asarray(np.bincount(self.ranks, row.lower_upper), dtype=float)[1:-1],
             self._at_ends(-row.lower_lower - row.lower_upper, -row.upper_upper - row.lower_upper),
             self.X,
             corner,
@@ -184,6 +184,22 @@ class BandedLikelihood:
             self,
             start,
             free=self.free,
+            metric=metric,
+            tol=tol,
+            max_iter=max_iter,
+            may_be_unbounded=True,
+        )
+
+    def maximise_from(
+        self, position: Floats, free: Array, tol: float, max_iter: int
+    ) -> newton.Result:
+        """Find the best of the `free` parameters, with the others held as in `position`."""
+        logit = LINKS["logit"]
+        metric = self(self._start(logit), logit).hessian
+        return newton.minimise(
+            self,
+            self(position),
+            free=free,
             metric=metric,
             tol=tol,
             max_iter=max_iter,
@@ -212,7 +228,8 @@ class BandedLikelihood:
 
     def _by_cut(self, lower: Floats, upper: Floats) -> Floats:
         """Sum the rows' values at the thresholds below and above them."""
-        return np.bincount(self.ranks, upper)[:-1] + np.bincount(self.ranks, lower)[1:]
+        sums = np.bincount(self.ranks, upper)[:-1] + np.bincount(self.ranks, lower)[1:]
+        return np.asarray(sums, dtype=float)
 
     def _at_ends(self, lower: Floats, upper: Floats) -> sparse.csc_array:
         """Return a column for each row, with its two values at its thresholds."""
@@ -247,7 +264,8 @@ class BandedLikelihood:
         # Both ends of the map are on the link's scale, where it is close to a straight line.
         marginal = Cumulative().start(self.link, np.bincount(self.ranks, self.shares))
         ends = marginal[0] + projection.min(), marginal[-1] + projection.max()
-        grid = np.sinh(np.linspace(*np.arcsinh(ends), 80))
+        low, high = np.arcsinh(ends)
+        grid = np.sinh(np.linspace(low, high, 80))
         below = self.link.cdf(grid[:, None] - projection) @ self.shares[rows]
         reached = self.link.quantile(np.clip(below / self.shares[rows].sum(), 1e-15, 1 - 1e-15))
         return np.append(np.interp(marginal, reached, grid), slopes)

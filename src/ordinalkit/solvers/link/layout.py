@@ -97,13 +97,25 @@ class ParameterLayout:
         result[:, self.shared.start + self.nonproportional] = 0
         return result
 
+    @property
+    def has_one_axis(self) -> bool:
+        """Whether P(y ≤ k) = F(θ_k − projection)."""
+        return self.family == "cumulative" and not (len(self.nonproportional) or self.n_scale)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it `has_one_axis`, with free thresholds."""
+        return self.has_one_axis and self.thresholds == "flexible"
+
+    def projection(self, parameters: Floats, rows: Covariates) -> Floats:
+        """Return x·β + offset."""
+        shift = rows.X @ parameters[self.shared]
+        return shift if rows.offset is None else shift + rows.offset
+
     def cuts(self, parameters: Floats, rows: Covariates) -> tuple[Floats, Floats]:
         """Return the rows' cuts (n, K), and their exp(−s·ζ) as a column."""
         by_cut = parameters[: self.shared.start].reshape(-1, self.width) @ self.basis.T
-        shift = rows.X @ parameters[self.shared]
-        if rows.offset is not None:
-            shift += rows.offset
-        cuts = self.cut_features(rows) @ by_cut - shift[:, None]
+        cuts = self.cut_features(rows) @ by_cut - self.projection(parameters, rows)[:, None]
         if rows.scale is None:
             return cuts, np.ones((len(cuts), 1))
         shrink = np.exp(-rows.scale @ parameters[self.scale])[:, None]

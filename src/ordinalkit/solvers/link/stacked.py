@@ -1,5 +1,7 @@
 """Many small cumulative models at once, one for each row of weights, as resampling needs."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ordinalkit.core.links import Derivatives, Link
@@ -10,9 +12,17 @@ _SMALL_STEP = 1e-4  # after which the error is about its square
 _LEAST_CURVATURE = 1e-8
 
 
+class StackedFits(NamedTuple):
+    """Each fit's parameters, whether they are its optimum, and the Hessian of its mean loss."""
+
+    positions: Floats
+    reached: Array
+    hessians: Floats
+
+
 def fit_stacked(
     X: Floats, ranks: Ints, weights: Floats, start: Floats, link: Link, offset: Floats | None = None
-) -> tuple[Floats, Array]:
+) -> StackedFits:
     """Take full Newton steps from a good `start`, and mark the fits that reached their optimum.
 
     The others, which lack a level or are aliased or separated, need the careful solver.
@@ -23,13 +33,16 @@ def fit_stacked(
         Columns of about unit size.
     weights : float array of shape (m, n)
     start : float array
-        The thresholds, then the slopes.
+        The thresholds, then the slopes: for all, or a row for each fit.
     link : Link
         One with a convex loss.
+    offset : float array of shape (n,) or (m, n), optional
     """
-    n_cuts, shares = len(start) - X.shape[2], weights / weights.sum(axis=1, keepdims=True)
+    n_cuts, shares = start.shape[-1] - X.shape[2], weights / weights.sum(axis=1, keepdims=True)
     levels = np.eye(n_cuts + 1)[ranks]
-    positions, reached = np.tile(start, (len(shares), 1)), np.zeros(len(shares), dtype=bool)
+    positions = np.broadcast_to(start, (len(shares), start.shape[-1])).copy()
+    reached = np.zeros(len(shares), dtype=bool)
+    hessians = np.zeros((*positions.shape, positions.shape[1]))
     active = np.flatnonzero((shares @ levels).min(axis=1) > 0)
     for _ in range(_MOST_STEPS):
         if not len(active):
@@ -37,7 +50,7 @@ def fit_stacked(
         columns = X if len(X) == 1 else X[active]
         projection = (columns @ positions[active, n_cuts:, None])[:, :, 0]
         if offset is not None:
-            projection += offset
+            projection += offset if offset.ndim == 1 else offset[active]
         cuts = np.pad(
             positions[active, :n_cuts], ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf)
         )
@@ -50,9 +63,10 @@ def fit_stacked(
         steps = np.linalg.solve(hessian[sound], gradient[sound, :, None])[:, :, 0]
         active = active[sound]
         positions[active] -= steps
+        hessians[active] = hessian[sound]
         reached[active] = np.abs(steps).max(axis=1) < _SMALL_STEP
         active = active[~reached[active]]
-    return positions, reached
+    return StackedFits(positions, reached, hessians)
 
 
 def _derivatives(row: Derivatives, X: Floats, levels: Floats) -> tuple[Floats, Floats]:

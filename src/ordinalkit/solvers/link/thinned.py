@@ -75,15 +75,6 @@ class Thinned:
         """Return each row's part (n, m) in what `carry` leaves, unweighted."""
         return self._row_scores[0] @ rest.T
 
-    def each_threshold(self) -> Iterator[tuple[Floats, Floats]]:
-        """Yield blocks of all the thresholds' gradients, and the variances that remain."""
-        by_slope = -self._band.solve(self._coupling @ self.likelihood.X)
-        backwards = Tridiagonal(self._diagonal[::-1], self._beside[::-1]).pivots[::-1]
-        remaining = self._inner / (self._band.pivots + backwards - self._diagonal)
-        for rows in blocks(len(remaining), self.size):
-            gradients = np.hstack((self._follow[rows].toarray(), by_slope[rows]))
-            yield gradients, remaining[rows] / self.likelihood.total_weight
-
     @cached_property
     def _row_scores(self) -> tuple[sparse.csr_array, Floats]:
         return self.likelihood.row_scores(self.whole)

@@ -80,6 +80,12 @@ class MixedLikelihood:
         twin.random = self.random.led_by(term, column)
         return twin
 
+    def with_points(self, quadrature_points: int) -> "MixedLikelihood":
+        """Return the likelihood of a single random effect under another rule of quadrature."""
+        twin = copy(self)
+        twin.quadrature_points = quadrature_points
+        return twin
+
     def sample(self) -> "tuple[MixedLikelihood, float] | None":
         """Return the likelihood of a few pieces, and their share of them all, if there are many."""
         if len(self._parts) < 24:

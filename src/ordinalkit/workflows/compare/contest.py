@@ -77,7 +77,7 @@ class Contest:
         waiting = [task.model for task in tasks]
         report = progress or (lambda done, total, model: None)
         report(0, len(tasks), waiting[0])
-        ended = {}
+        ended: dict[Any, Any] = {}
         with closing(
             on_this_machine(iter(tasks), len(tasks), n_jobs or self._usual_jobs())
         ) as runs:

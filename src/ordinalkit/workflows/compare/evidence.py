@@ -1,6 +1,5 @@
 """Gather the evidence about a comparison's winner, for its report."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,10 @@ import pandas as pd
 
 from ordinalkit.data.problem import Problem
 from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.models.cumulative.pom import POM
+from ordinalkit.inference.summary import summarise
 from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
+from ordinalkit.workflows.complete_features import CompleteFeatures
 from ordinalkit.workflows.held_out import interval_quality
 
 _COVERAGES = (0.8, 0.9, 0.95)
@@ -44,42 +44,31 @@ def evidence_for(
 
 
 def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
-    """Fit an unpenalised POM to the complete rows, and tabulate it in the order of `columns`."""
+    """Tabulate what `regress` gives for the numbers and categories, in the order of `columns`."""
     X = problem.X.select_dtypes(["number", "category"], exclude="timedelta")
     columns = [name for name in columns if name in X]
     if not columns:
         return OddsRatios(None, ["No column holds numbers or categories."])
     complete = X.notna().all(axis="columns").to_numpy()
-    X, y = X[complete], problem.labels[complete]
-    weights = None if problem.weights is None else problem.weights[complete]
-    if complete.mean() < 0.5 or y.nunique() < 2:
+    if complete.mean() < 0.5 or problem.labels[complete].nunique() < 2:
         return OddsRatios(None, [f"Only {complete.sum():,} rows have no blanks."])
-    prepare = PrepareColumns(standardize=False, baseline=True).fit(X, sample_weight=weights)
-    names = prepare.features_by_column()
-    if not 0 < sum(map(len, names.values())) <= min(_MOST_ODDS_FEATURES, len(X) / 5):
+    features = CompleteFeatures(problem, PrepareColumns(standardize=False, baseline=True), list(X))
+    if not 0 < features.X.shape[1] <= min(_MOST_ODDS_FEATURES, len(features.X) / 5):
         return OddsRatios(None, ["There are too many columns and categories for so many rows."])
-    with warnings.catch_warnings(action="ignore"):  # the summary's notes say the same
-        summary = POM().fit(prepare.transform(X), y, weights).summary()
+    summary = summarise(features.analyse().fit, 0.95, notes=features.notes)
 
-    rows, categories = [], dict(zip(X, prepare.categories_, strict=True))
+    rows, names = [], features.prepare.features_by_column()
+    categories = dict(zip(X, features.prepare.categories_, strict=True))
     for column in columns:
         levels = categories[column]
-        step = 1.0 if levels is not None else _round_step(X[column])
+        step = 1.0 if levels is not None else _round_step(X.loc[complete, column])
         changes = [f"{level} against {levels[0]}" for level in levels[1:]] if levels else []
         for feature, change in zip(names[column], changes or [f"{step:,g} more"], strict=False):
             found = summary.coefficients.loc[feature, ["estimate", "lower", "upper"]]
             if not found.isna().any():
                 rows.append((column, change, *np.exp(np.clip(step * found.to_numpy(), -99, 99))))
     table = pd.DataFrame(rows, columns=["column", "change", "odds_ratio", "lower", "upper"])
-    notes = list(summary.notes)
-    if not complete.all():
-        notes.append(f"{(~complete).sum():,} rows with blanks are left out.")
-    if problem.groups is not None or (weights is not None and np.any(weights != weights.round())):
-        table = table.drop(columns=["lower", "upper"])
-        notes.append("There are no intervals, since the rows are grouped or have sampling weights.")
-    elif weights is not None:
-        notes.append("The intervals take each weight as a count of independent cases.")
-    return OddsRatios(table, notes)
+    return OddsRatios(table, summary.notes)
 
 
 def _round_step(values: pd.Series) -> float:

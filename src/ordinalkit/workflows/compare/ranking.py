@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ordinalkit.core.arguments import Argument, Message, argument, split_list
+from ordinalkit.core.arguments import Argument, Message, argument, check_numbers, split_list
 from ordinalkit.data.problem import Problem
 from ordinalkit.datasets import BUILT_IN
 from ordinalkit.evaluation.catalogue import BASELINE, CATALOGUE, DEFAULT_MODELS, find
@@ -14,7 +14,7 @@ from ordinalkit.evaluation.runs.datasets import Dataset
 from ordinalkit.evaluation.runs.records import run_notices
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest, Progress
 from ordinalkit.workflows.compare.result import Comparison
-from ordinalkit.workflows.inputs import Names, Notes, Notify, check_numbers, headline, read_problem
+from ordinalkit.workflows.inputs import Names, Notes, Notify, headline, read_problem
 from ordinalkit.workflows.tuning import Tuning, chosen_metric
 
 _SAMPLE_SHARE = 2 / 3  # of the rows that `fit` tunes on, since every split has a search

@@ -78,7 +78,7 @@ def metric_of(rows: HeldOut, scorer: Scorer) -> float:
         return float(np.average(rows.rps(), weights=rows.weights))
     size = len(rows.scale)
     counts = np.bincount(rows.true * size + rows.predicted, rows.weights, size**2)
-    table = Agreement(counts.reshape(size, size), rows.scale.positions)
+    table = Agreement(counts.reshape(size, size).astype(float), rows.scale.positions)
     return scorer.sign * scorer.of_table(table, rows.scale)
 
 

@@ -15,7 +15,6 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.models.intervals import check_coverage
 from ordinalkit.persistence.model_files import read_model_file
 from ordinalkit.workflows.held_out import intervals_by
@@ -32,7 +31,8 @@ class Predicted:
     ----------
     table : DataFrame
         The rows, followed by ``prediction`` and whichever the model gives of ``interval_lower``,
-        ``interval_upper``, ``projection`` and ``probability_LEVEL``.
+        ``interval_upper``, ``projection`` and ``probability_LEVEL``. A measurement's prediction is
+        its median, and ``mean`` follows it.
     scores : dict
         Every metric, over the `n_scored` rows that have a true label in the column `target`.
     notes : list of str
@@ -85,10 +85,12 @@ def predict_table(
     notes, training = Notes(notify), dict[str, Any]()
     if isinstance(model, str | os.PathLike):
         model, training = read_model_file(model, trusted=trusted)
+    elif hasattr(model, "_model_file"):  # a regression, or its result
+        model, training = model._model_file()
     if not hasattr(model, "predict"):
         raise ValueError(f"The model is a {type(model).__name__}, which does not predict.")
     if groups is not None:
-        if not getattr(model, "_optional_columns", ()):
+        if not getattr(model, "components", None):
             raise ValueError(argument("groups") + " is for a regression with random effects.")
         model = copy(model).set_params(groups=groups)
     if coverage is not None:
@@ -121,15 +123,11 @@ def predict_table(
 
 def _derived_target(model: Any, table: Table, training: dict[str, Any]) -> str | None:
     """Work out a regression's response, if it is an expression in columns that the table has."""
-    parts = [ColumnSchema(**plain) for plain in training.get("target_parts", ())]
-    if not parts or not all(table.match(part.name) for part in parts):
+    if not training.get("target_parts"):
         return None
-    from ordinalkit.regression.expressions import derive_response
+    from ordinalkit.regression.validation.new_rows import find_response
 
-    for part in parts:
-        part.give_codes_to(table, table.find(part.name))
-    derive_response(table, model.formula)
-    return str(training["target"])
+    return find_response(model.formula, table, training)
 
 
 def _check_intervals(model: Any, training: dict[str, Any], coverage: float) -> None:
@@ -143,9 +141,9 @@ def _check_intervals(model: Any, training: dict[str, Any], coverage: float) -> N
 
 def _predictable(model: Any, X: Any, table: Table) -> Array:
     """Mark the rows to predict. A regression fills in no blanks."""
-    if not getattr(model, "_needs_complete_rows", False):
+    if not hasattr(model, "complete_rows"):
         return np.ones(len(X), dtype=bool)
-    rows = np.asarray(model._complete(X))
+    rows = np.asarray(model.complete_rows(X))
     if not rows.any():
         raise ValueError(f"Every row of {table.name} has a blank in a column that the model uses.")
     if not rows.all():
@@ -162,7 +160,9 @@ def _outputs(
     """Return the columns to add, with the probabilities in rank order."""
     last, features = model_and_features(model, X)
     outputs, of_level = {"prediction": np.asarray(last.predict(features))}, {}
-    if hasattr(last, "predict_proba"):
+    if getattr(last, "is_measurement", False):
+        outputs["mean"] = last.predict(features, decision="mean")
+    elif hasattr(last, "predict_proba"):
         given = dict(
             zip(last.classes_.tolist(), np.asarray(last.predict_proba(features)).T, strict=True)
         )
@@ -180,7 +180,7 @@ def _outputs(
             rule, scale.ranks(outputs["prediction"]), probabilities, coverage, by_level=by_level
         )
         outputs["interval_lower"], outputs["interval_upper"] = scale.levels[ends].T
-    if hasattr(last, "project"):
+    if hasattr(last, "project") and not hasattr(last, "formula"):
         outputs["projection"] = last.project(features)
     return outputs | {f"probability_{level}": values for level, values in of_level.items()}
 

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.concordance import concordance
 from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import final_model, given_order
 from ordinalkit.core.scale import Scale
-from ordinalkit.core.types import Array
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.row_roles import read_weights
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import places, tidy
-from ordinalkit.data.target import MAX_SPAN, graded_by, ranks_among
+from ordinalkit.data.target import MAX_SPAN, graded_by, ranks_among, target_numbers
 from ordinalkit.metrics import ranked_probability_score, scorer_names
 
 
@@ -31,6 +32,8 @@ def score(
     """
     if training.get("target_schema"):
         ColumnSchema(**training["target_schema"]).give_codes_to(table, target)
+    if getattr(model, "is_measurement", False):
+        return _score_measurement(table, target, predicted_rows, outputs, training)
     levels, column = levels_of(model), table.columns[target]
     table.omit_non_answers(target, but=levels)
     if given_order(model) is None and all(isinstance(level, int | float) for level in levels):
@@ -50,12 +53,8 @@ def score(
         )
     rows = (truth >= 0) & predicted_rows
     outputs = {name: values[rows[predicted_rows]] for name, values in outputs.items()}
-    weight = training.get("weight") and table.match(training["weight"])
-    weights = (read_weights(table, weight, rows) if weight else np.ones(len(rows)))[rows]
-    if not weights.any():
+    if not (weights := _weights(table, training, rows)).any():
         return {}, 0
-    if weight:
-        table.notices.append(f"The scores are weighted by {weight!r}.")
     predicted = scale.ranks(outputs["prediction"])
     agreement = Agreement.of_ranks(truth[rows], predicted, scale.positions, weights)
     scores = {name: agreement.metric(name) for name in scorer_names() if name != "rps"}
@@ -78,6 +77,38 @@ def score(
         covered = (low <= truth[rows]) & (truth[rows] <= high)
         scores["coverage"] = float(np.average(covered, weights=weights))
     return scores, int(rows.sum())
+
+
+def _score_measurement(
+    table: Table,
+    target: str,
+    predicted_rows: Array,
+    outputs: dict[str, Array],
+    training: dict[str, Any],
+) -> tuple[dict[str, float], int]:
+    """Score the median by its absolute error and the mean by its squared one, in their units."""
+    truth = target_numbers(table, target)
+    rows = ~np.isnan(truth) & predicted_rows
+    if not (weights := _weights(table, training, rows)).any():
+        return {}, 0
+    truth, outputs = truth[rows], {name: v[rows[predicted_rows]] for name, v in outputs.items()}
+    ranks = np.unique(truth, return_inverse=True)[1]
+    scores = {
+        "mae": np.average(np.abs(truth - outputs["prediction"]), weights=weights),
+        "rmse": np.sqrt(np.average((truth - outputs["mean"]) ** 2, weights=weights)),
+        "concordance": concordance(ranks, outputs["mean"][None], weights)[0],
+    }
+    if "interval_lower" in outputs:
+        covered = (outputs["interval_lower"] <= truth) & (truth <= outputs["interval_upper"])
+        scores["coverage"] = np.average(covered, weights=weights)
+    return {name: float(value) for name, value in scores.items()}, int(rows.sum())
+
+
+def _weights(table: Table, training: dict[str, Any], rows: Array) -> Floats:
+    if not (name := training.get("weight") and table.match(training["weight"])):
+        return np.ones(rows.sum())
+    table.notices.append(f"The scores are weighted by {name!r}.")
+    return read_weights(table, name, rows)[rows]
 
 
 def levels_of(model: Any) -> list[Any]:

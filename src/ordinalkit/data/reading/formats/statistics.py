@@ -60,6 +60,7 @@ def read_statistics_file(content: bytes, kind: str, name: str, encoding: str | N
         notices=notices,
         missing=missing,
         missing_ranges={column: ranges for column, ranges in spans.items() if ranges},
+        masked=masked,
     )
 
 
@@ -110,13 +111,14 @@ def _spans(ranges: Ranges) -> list[list[float]]:
     return [np.nan_to_num([r["lo"], r["hi"]]).tolist() for r in ranges if r["lo"] != r["hi"]]
 
 
-def _mask_missing(data: pd.DataFrame, meta: Any) -> list[str]:
-    """Blank the values that are declared missing, and return the columns that had any."""
-    masked = []
+def _mask_missing(data: pd.DataFrame, meta: Any) -> dict[str, pd.Series]:
+    """Blank the values that are declared missing, and return them or else their labels."""
+    masked = {}
     for column, ranges in meta.missing_ranges.items():
         if (absent := _within(data[column], ranges)).any():
+            cells, labels = data[column][absent], meta.variable_value_labels.get(column, {})
+            masked[column] = cells.map({code: labels.get(code, spelt(code)) for code in set(cells)})
             data[column] = data[column].mask(absent)
-            masked.append(column)
     return masked
 
 

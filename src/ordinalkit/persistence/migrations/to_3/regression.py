@@ -1,4 +1,4 @@
-"""A regression's covariance is now one part of its record, with each parameter's df."""
+"""A regression's covariance is one part of its record, and may be corrected for few groups."""
 
 import numpy as np
 
@@ -15,4 +15,17 @@ def gather_the_covariance(file: StoredFile) -> None:
         overall.insert(3, max(df - max(overall[2], 1) + 1, 0))
 
 
-STEPS = [gather_the_covariance]
+def add_small_sample(file: StoredFile) -> None:
+    for model in file.objects("FormulaModel"):
+        model.add_missing(small_sample=False)
+
+
+def keep_how_the_table_was_read(file: StoredFile) -> None:
+    """Also say that the response holds grades, as it always did."""
+    for model in file.objects("FormulaModel"):
+        if "_record" in model.attributes:
+            training = {"target": model.attributes["_facts"]["response"]} | file.table
+            model.add_missing(_training=training, _ends=None)
+
+
+STEPS = [gather_the_covariance, add_small_sample, keep_how_the_table_was_read]

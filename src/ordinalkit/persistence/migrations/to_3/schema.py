@@ -62,7 +62,7 @@ def _columns(old: Plain) -> tuple[list[Plain], list[Plain]]:
             is_date = abs(fill) > _DAYS_OF_A_DATE
             kind = ("date" if is_date else "duration") if place in timed else "number"
             schema.append({"name": name, "kind": kind})
-            encoder = {
+            encoder: dict[str, Any] = {
                 "encoder": "days" if place in timed else "scaled",
                 "fill": float(fill) if old["fill"] else None,
                 "center": float(center),

@@ -1,0 +1,1 @@
+"""Multiple imputation that is compatible with a formula, and stacks of given imputations."""

@@ -1,0 +1,1 @@
+"""A measurement as the response: each distinct value is a level."""

@@ -1,0 +1,1 @@
+"""How well a regression predicts: corrected for optimism, or on new rows."""

@@ -1,0 +1,157 @@
+"""The page of a fitted regression, and the tables on it."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import pandas as pd
+
+from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table
+from ordinalkit.plots import caterpillar, odds
+from ordinalkit.plots import regression as plots
+from ordinalkit.plots.forest import forest_size
+from ordinalkit.regression.measurement.fitter import CHECKED_GRADES
+from ordinalkit.regression.result import FittedRegression
+from ordinalkit.regression.summary import RegressionSummary
+from ordinalkit.report.document import html
+from ordinalkit.report.pictures import picture
+from ordinalkit.report.regression.effects import Effects
+from ordinalkit.report.regression.findings import findings
+from ordinalkit.report.regression.imputations import imputation_blocks
+
+#: The checks fit a wider model twice for each term. Past this many rows × columns × terms, or
+#: this many columns × levels, the page leaves them out.
+MOST_WORK, MOST_SLOPES = 50_000_000, 1_000
+
+_MIXED_COST = 100  # a fit with random effects, in fits without them
+_MOST_COEFFICIENTS = 60
+_MOST_BY_CUT, _MOST_LINES_BY_CUT = 3, 30
+_MODES = ["group", "level", "term", "mode", "std_error"]
+_OF_THE_SUMMARY = (
+    "coefficients",
+    "scale_coefficients",
+    "thresholds",
+    "variance_components",
+    "covariance",
+)
+_CHECKS = {
+    "proportional_odds_test": "Does one slope serve all thresholds? A small p-value says that the "
+    "term should be non-proportional.",
+    "scale_test": "Does a term change the spread? A small p-value puts it in the scale.",
+}
+
+
+def report(
+    fit: FittedRegression,
+    summary: RegressionSummary,
+    confidence: float,
+    table: str,
+    notices: list[str],
+) -> tuple[str, dict[str, pd.DataFrame]]:
+    """Return the page, and its tables by name. A table with nothing to hold has only its header."""
+    tables = {name: getattr(summary, name) for name in _OF_THE_SUMMARY}
+    tables |= {"term_tests": fit.term_tests(), "main_effect_tests": fit.main_effect_tests()}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*depend on aliased coefficients")
+        effects = Effects(fit, confidence)
+    tables |= effects.tables
+    checks = _checks(fit, tables)
+    headline, *body = summary.blocks[: len(summary.blocks) - len(summary.notes)]
+    blocks: list[Block] = [
+        *map(Paragraph, findings(fit, summary, tables, confidence)),
+        *map(Paragraph, [*summary.notes, *notices]),  # which say whether to trust what follows
+        *_forest(fit),
+        Heading("Estimates"),
+        headline,
+        *body,
+        *_tests(tables),
+        *_random_effects(fit, tables),
+        *effects.blocks,
+        *imputation_blocks(fit._analysis),
+        *checks,
+    ]
+    facts = fit._plain.facts
+    label = facts.labels.get(facts.response, facts.response)
+    return html(f"{label}: {summary.title.lower()} of {table}", blocks), tables
+
+
+def _forest(fit: FittedRegression) -> Iterator[Block]:
+    if count := min(len(odds.coefficient_lines(fit)), _MOST_COEFFICIENTS):
+        caption = "The odds ratios" if fit._plain.link == "logit" else "The coefficients"
+        caption += f" (the first {count})" * (count == _MOST_COEFFICIENTS)
+        yield picture(caption, forest_size(count), lambda ax: odds.coefficients(fit, ax, count))
+
+
+def _tests(tables: dict[str, pd.DataFrame]) -> Iterator[Block]:
+    if len(tables["term_tests"]):
+        yield Heading("Tests of terms")
+        caption = "Each term that no interaction contains, tested by leaving it out"
+        yield as_table(caption, tables["term_tests"])
+    if len(tables["main_effect_tests"]):
+        caption = "Each term within an interaction, tested in the model without that interaction"
+        yield as_table(caption, tables["main_effect_tests"])
+
+
+def _by_cut(fit: FittedRegression, tests: pd.DataFrame) -> Iterator[Block]:
+    """Draw the slopes at each cut: of the first column, and of those most in doubt."""
+    design = fit._analysis.designs.location
+    doubtful = tests[tests["p_value"] < 0.05].sort_values("p_value").index
+    terms = [design.terms[name] for name in [*tests.index[:1], *doubtful]]
+    names = dict.fromkeys(name for term in terms for name in sorted(design.columns_of(term)))
+    for name in list(names)[:_MOST_BY_CUT]:
+        with suppress(ValueError):  # it has no slope of its own
+            table = fit.slopes_by_cut(name)
+            if (count := len(table) + table["name"].nunique()) <= _MOST_LINES_BY_CUT:
+                caption = f"The effect of {name} at each cut, below the one for all cuts"
+                yield picture(caption, forest_size(count), partial(odds.by_cut, fit, table))
+
+
+def _random_effects(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Block]:
+    tables["variance_tests"] = fit.variance_tests()
+    caption = "Each random term and slope, tested by leaving it out"
+    blocks: list[Block] = [Heading("Random effects"), as_table(caption, tables["variance_tests"])]
+    parts = []
+    for group, table in fit.random_effects.items():
+        width = table.shape[1] // 2
+        for j, term in enumerate(table.columns[:width]):
+            modes, errors = table.iloc[:, [j, width + j]].to_numpy().T
+            parts.append(
+                pd.DataFrame(
+                    dict(zip(_MODES, (group, table.index, term, modes, errors), strict=True))
+                )
+            )
+            caption = f"{term} for each {group}. The blue intervals leave out 0."
+            draw = partial(caterpillar.random_effects, {group: table.iloc[:, [j, width + j]]}, None)
+            blocks.append(picture(caption, (7.0, caterpillar.height(table)), draw))
+    tables["random_effects"] = pd.concat(parts) if parts else pd.DataFrame(columns=_MODES)
+    return blocks if parts else []
+
+
+def _checks(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Block]:
+    analysis = fit._analysis
+    n_rows, n_columns = analysis.predictors.rows.X.shape
+    n_levels, n_terms = len(analysis.fit.levels), len(analysis.designs.location.terms)
+    work = n_rows * n_columns * n_terms * (_MIXED_COST if analysis.predictors.random else 1)
+    n_levels = n_levels if analysis.sample.measurement is None else min(n_levels, CHECKED_GRADES)
+    affordable = work * len(analysis.each) <= MOST_WORK and n_columns * n_levels <= MOST_SLOPES
+    blocks: list[Block] = [Heading("Checks of the model")]
+    for name, caption in _CHECKS.items():
+        tables[name] = tables["term_tests"].iloc[:0]
+        if affordable and n_levels > 2 and len(table := getattr(fit, name)()):
+            tables[name] = table
+            blocks.append(as_table(caption, table))
+            blocks += _by_cut(fit, table) if name == "proportional_odds_test" else []
+    if not affordable:
+        blocks.append(
+            Paragraph(
+                "The tests of proportional odds and of scale are left out, since they would take "
+                "long for a model of this size. In Python, proportional_odds_test and scale_test "
+                "give them."
+            )
+        )
+    caption = (
+        "Surrogate residuals. If the model is right, their quartiles follow the dashed lines on "
+        "the left, and the points follow the line on the right."
+    )
+    return [*blocks, picture(caption, (9, 3.8), lambda ax: plots.residuals(fit, None, 0, ax), 2)]
