@@ -1,0 +1,58 @@
+"""``ordinalkit tabulate``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from ordinalkit.cli import options
+from ordinalkit.cli.options import text
+from ordinalkit.cli.output import progress, say
+
+
+def tabulate(
+    data: options.Data,
+    columns: Annotated[
+        list[str] | None, text("--columns", "COLUMNS", "Describe only these. The default is all.")
+    ] = None,
+    by: Annotated[str | None, text("--by", "COLUMN", "The groups or arms to compare.")] = None,
+    order: options.Order = None,
+    categorical: options.Categorical = None,
+    weights: options.Weights = None,
+    sampling_weights: options.SamplingWeights = None,
+    strata: options.Strata = None,
+    cluster: options.Cluster = None,
+    population_size: options.PopulationSize = None,
+    replicate_weights: options.ReplicateWeights = None,
+    replicate_type: options.ReplicateType = None,
+    replicate_scale: options.ReplicateScale = None,
+    subset: options.Subset = None,
+    confidence: Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")] = 0.95,
+    out: Annotated[
+        Path | None, text("--out", "DIR", "A folder for the tables, and a page with pictures.")
+    ] = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    missing: options.Missing = None,
+    recode: options.Recode = None,
+) -> None:
+    """Describe a table: each level's count and share, overall or by group, with tests.
+
+    With only a file, it finds the ordered items, the categories and the numbers, and describes all.
+    """
+    arguments = options.as_arguments(locals())
+    from ordinalkit.core.output.files import check_folder
+    from ordinalkit.workflows.tabulate import tabulate as describe
+    from ordinalkit.workflows.tabulate.result import FILES
+
+    if out is not None:
+        check_folder(out, FILES, data)
+        options.check_output(out / "report.html", data)
+    with progress("Counting"):
+        found = describe(**arguments)
+        if out is not None:  # first, since whoever reads the output may stop early
+            found.save(out)
+    say(found)
+    if out is not None:
+        say(f"\nWrote the tables and report.html to {out}")

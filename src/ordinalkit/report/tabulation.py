@@ -1,0 +1,199 @@
+"""A tabulation as a document and as a page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.core.output.bars import Bars
+from ordinalkit.core.output.document import Block, Cell, Heading, Paragraph, Table, p_value
+from ordinalkit.inference.crosstabs.items import Item
+from ordinalkit.inference.crosstabs.tables import Described, Groups
+from ordinalkit.inference.designs.selection import Selection
+
+#: Past this many groups, a cell has no room for its interval.
+_MOST_WITH_INTERVALS = 3
+_MOST_ITEMS_IN_A_PICTURE, _MOST_PICTURES, _MOST_ARMS = 20, 40, 30
+_SHORTEST_STEM = 20
+
+
+@dataclass(eq=False)
+class Tabulated:
+    """Some items of a table, with the rows and the groups that they are described in."""
+
+    table: str
+    items: list[Item]
+    rows: Selection
+    by: str | None
+    groups: Groups | None
+    confidence: float
+    lines: list[str]
+
+    @cached_property
+    def overall(self) -> Described:
+        everyone = Groups(np.zeros(len(self.rows.kept), dtype=np.intp), ["All"])
+        return Described.of(self.items, self.rows, everyone, self.confidence)
+
+    @cached_property
+    def by_group(self) -> Described:
+        assert self.groups is not None
+        return Described.of(self.items, self.rows, self.groups, self.confidence)
+
+    @property
+    def title(self) -> str:
+        return f"{self.table}: {self.rows.counts.sum():,.0f} rows" + f", by {self.by}" * bool(
+            self.by
+        )
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The lines on the design, the table, and the tests."""
+        design, lines = self.rows.design, list(self.lines)
+        if design is not None:
+            lines += [f"Design: {design.description}; {design.df:,.10g} df", *design.notes]
+        return [*map(Paragraph, lines), self._first_table(), *self._tests()]
+
+    def panels(self, items: list[Item], *, by_group: bool) -> list[Bars]:
+        """Return the bars of each item's groups, or else those of each scale's items."""
+        if by_group and self.groups is not None:
+            names = [
+                f"{self.by} = {n}" if isinstance(n, int) else str(n) for n in self.groups.names
+            ]
+            return [_bars(self.by_group, [item], item.label, names, True) for item in items]
+        scales: dict[tuple[Any, ...], list[Item]] = {}
+        for item in items:
+            scales.setdefault(tuple(item.levels), []).append(item)
+        runs = [
+            own[start : start + _MOST_ITEMS_IN_A_PICTURE]
+            for own in scales.values()
+            for start in range(0, len(own), _MOST_ITEMS_IN_A_PICTURE)
+        ]
+        return [_bars(self.overall, run, *_stem_and_ends(run), False) for run in runs]
+
+    def page(self, notices: list[str]) -> str:
+        """Return one self-contained page."""
+        from ordinalkit.plots import likert
+        from ordinalkit.report.document import html
+        from ordinalkit.report.pictures import picture
+
+        ordered = [item for item in self.items if item.kind == "ordered"]
+        blocks: list[Block] = []
+        sections = {"The ordered items": self.panels(ordered, by_group=False)}
+        if self.groups is not None and len(self.groups.names) <= _MOST_ARMS:
+            sections[f"By {self.by}"] = self.panels(ordered, by_group=True)
+        for heading, panels in sections.items():
+            blocks += [Heading(heading)] * bool(panels)
+            for bars in panels[:_MOST_PICTURES]:
+                draw = partial(likert.draw_bars, bars=bars)
+                caption = "Percentages of those who answered"
+                blocks.append(picture(caption, (likert.WIDTH, likert.height(bars)), draw))
+            if len(panels) > _MOST_PICTURES:
+                blocks.append(
+                    Paragraph(f"These are the first {_MOST_PICTURES} of {len(panels):,}.")
+                )
+        return html(
+            self.title, [*blocks, Heading("The table"), *self.blocks, *map(Paragraph, notices)]
+        )
+
+    def _first_table(self) -> Table:
+        header, parts = ["", f"All (n = {self.rows.counts.sum():,.0f})"], [self.overall]
+        if (groups := self.groups) is not None:
+            sizes = np.bincount(groups.codes + 1, self.rows.counts)[1:]
+            header += [
+                f"{name} (n = {n:,.0f})" for name, n in zip(groups.names, sizes, strict=True)
+            ]
+            parts.append(self.by_group)
+        with_intervals = len(header) - 2 <= _MOST_WITH_INTERVALS
+        lines = []
+        for item in self.items:
+            name = item.name if item.label == item.name else f"{item.name}: {item.label}"
+            lines.append([name] + [""] * (len(header) - 1))
+            sides = [list(_cells(part, item, with_intervals)) for part in parts]
+            for same in zip(*sides, strict=True):
+                lines.append([f"– {same[0][0]}", *(cell for _, cells in same for cell in cells)])
+        caption = "Rows, and their " + "weighted " * bool(
+            np.any(self.rows.weights != self.rows.counts)
+        )
+        caption += "percentage of those who answered"
+        caption += f" ({100 * self.confidence:g}% interval)" * with_intervals
+        caption += ". Non-answers are in brackets" * any(item.unanswered for item in self.items)
+        return Table(caption, header, [list(map(Cell, line)) for line in lines])
+
+    def _tests(self) -> Iterator[Block]:
+        if self.groups is None or not len(tests := self.by_group.tests):
+            return
+        found = {(row.column, row.of): row.p_value for row in tests.itertuples()}
+
+        def cell(name: str, of: str) -> Cell:
+            p = found.get((name, of), np.nan)
+            return Cell("-" if np.isnan(p) else p_value(p))
+
+        names = list(dict.fromkeys(tests["column"]))
+        lines = [[Cell(name), cell(name, "association"), cell(name, "shift")] for name in names]
+        caption = (
+            f"P-values of differences between the groups ({'; '.join(tests['test'].unique())})"
+        )
+        caption += ", with Holm's adjustment over the columns" * (len(names) > 1)
+        yield Table(caption, ["", "any difference", "a shift in level"], lines)
+
+
+def _of_item(table: pd.DataFrame, item: Item) -> pd.DataFrame:
+    return table[table["column"] == item.name]
+
+
+def _cells(found: Described, item: Item, with_intervals: bool) -> Iterator[tuple[str, list[str]]]:
+    """Yield each line of an item: its name, and a cell for each group."""
+    if item.kind == "number":
+        rows = list(_of_item(found.numbers, item).itertuples())
+        spread = np.nanstd(item.values) if not np.isnan(item.values).all() else 0
+        digits = int(np.clip(2 - np.floor(np.log10(spread)), 0, 8)) if spread > 0 else 1
+
+        def spelt(value: float) -> str:
+            return "-" if np.isnan(value) else f"{value:,.{digits}f}"
+
+        yield "mean (SD)", [f"{spelt(row.mean)} ({spelt(row.std_dev)})" for row in rows]
+        yield (
+            "median (quartiles)",
+            [
+                f"{spelt(row.median)} ({spelt(row.lower_quartile)} to {spelt(row.upper_quartile)})"
+                for row in rows
+            ],
+        )
+    else:
+        cells = [_share(row, with_intervals) for row in _of_item(found.shares, item).itertuples()]
+        for place, level in enumerate(item.levels):
+            yield str(level), cells[place :: len(item.levels)]
+    counts = _of_item(found.non_answers, item)
+    for answer in item.unanswered:
+        yield f"({answer})", [f"{n:,}" for n in counts["n"][counts["answer"] == answer]]
+
+
+def _share(row: Any, with_interval: bool) -> str:
+    if np.isnan(row.estimate):
+        return "0"
+    cell = f"{row.n:,}: {row.estimate:.1%}"
+    if with_interval and not np.isnan(row.lower):
+        cell += f" ({100 * row.lower:.1f}–{100 * row.upper:.1f})"
+    return cell
+
+
+def _bars(
+    found: Described, items: list[Item], title: str, names: list[str], are_arms: bool
+) -> Bars:
+    table, levels = pd.concat([_of_item(found.shares, item) for item in items]), items[0].levels
+    shares, counts = (table[name].to_numpy().reshape(-1, len(levels)) for name in ("estimate", "n"))
+    return Bars(title, names, levels, shares, counts.sum(axis=1).tolist(), are_arms)
+
+
+def _stem_and_ends(items: list[Item]) -> tuple[str, list[str]]:
+    """Part the words that all the questions begin with from the rest of each."""
+    words = [item.label.split() for item in items]
+    count = len(list(takewhile(lambda same: len(set(same)) == 1, zip(*words, strict=False))))
+    stem = " ".join(words[0][:count])
+    if len(stem) < _SHORTEST_STEM or count == min(map(len, words)):
+        return "", [item.label for item in items]
+    return f"{stem.rstrip(' -:')} …", [" ".join(own[count:]) for own in words]

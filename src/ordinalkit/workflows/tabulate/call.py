@@ -1,0 +1,164 @@
+"""The call behind ``ordinalkit tabulate``."""
+
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.types import Array
+from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.stacks import Stack, read_stack
+from ordinalkit.inference.crosstabs.tables import Groups
+from ordinalkit.inference.designs.roles import find_all, read_roles
+from ordinalkit.inference.designs.selection import Selection, role_blanks, select_rows
+from ordinalkit.inference.estimates import critical_value
+from ordinalkit.regression.expressions import read_subset
+from ordinalkit.report.tabulation import Tabulated
+from ordinalkit.workflows.tabulate.reading import read_groups, read_items
+from ordinalkit.workflows.tabulate.result import Tabulation
+
+MAX_GROUPS = 100
+#: Of the groups times one column's levels.
+MAX_CELLS = 2_000
+
+
+def tabulate(
+    data: Any,
+    columns: str | list[str] | None = None,
+    by: str | None = None,
+    order: Any = None,
+    *,
+    categorical: str | list[str] | None = None,
+    weights: str | None = None,
+    sampling_weights: str | None = None,
+    strata: str | None = None,
+    cluster: str | list[str] | None = None,
+    population_size: str | list[str] | None = None,
+    replicate_weights: str | list[str] | None = None,
+    replicate_type: str | None = None,
+    replicate_scale: float | list[float] | None = None,
+    subset: str | None = None,
+    confidence: float = 0.95,
+    **reading: Any,
+) -> Tabulation:
+    """Give each level's count and share, overall or by group, with intervals and tests.
+
+    Shares are of the rows that answered, and the others are counted apart. Numbers get their mean
+    and quartiles. Whole numbers that span at most ten steps are taken for a scale.
+
+    Parameters
+    ----------
+    data : data frame, or a file's path
+    columns : list of str, optional
+        By default, all that hold levels, categories or numbers.
+    by : column, optional
+        The groups or arms to compare.
+    order : list, or dict from a column to a list, optional
+        Levels from lowest to highest. One list is for every column that holds those levels.
+    categorical : list of str, optional
+        Columns of codes that have no order.
+    weights, sampling_weights, strata, cluster, population_size : optional
+    replicate_weights, replicate_type, replicate_scale, subset : optional
+        The design, as in `regress`.
+    confidence : float, default 0.95
+    **reading
+        `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`, as in
+        `read_table`.
+
+    Returns
+    -------
+    Tabulation
+
+    Examples
+    --------
+    >>> tabulate("diabetes", "progression", by="sex").tests["test"].tolist()
+    ['Pearson chi-squared', 'Kruskal-Wallis']
+    """
+    critical_value(confidence)
+    table, is_file = open_table(data, **reading), isinstance(data, str | os.PathLike)
+    try:
+        roles = read_roles(
+            table,
+            is_file,
+            weights=weights,
+            sampling_weights=sampling_weights,
+            strata=strata,
+            cluster=cluster,
+            population_size=population_size,
+            replicate_weights=replicate_weights,
+            replicate_type=replicate_type,
+            replicate_scale=replicate_scale,
+        )
+        stack, wanted = read_stack(table), read_subset(table, subset)
+        is_wanted = np.ones(len(table.rows), dtype=bool) if wanted is None else wanted.rows
+        copy = np.arange(len(table.rows)) if stack is None else _one_copy(table, stack, is_wanted)
+        rows = select_rows(roles.take(copy), is_wanted[copy])
+        if not len(kept := copy[rows.kept]):
+            raise ValueError("No row has a place in the design and a weight above 0.")
+        for name, blank in role_blanks(roles).items():
+            if count := np.count_nonzero((blank & is_wanted)[copy]):
+                table.notices.append(f"Left out the rows that are blank in {name!r}: {count:,}.")
+
+        by = None if by is None else table.find(by, "by")
+        taken = {
+            by,
+            *roles.columns,
+            *(stack.bookkeeping if stack else ()),
+            *(wanted.constant if wanted else ()),
+        }
+        named = list(dict.fromkeys(find_all(table, "columns", columns)))
+        names = [name for name in named if name != by] or [
+            n for n in table.columns if n not in taken
+        ]
+        unordered = find_all(table, "categorical", categorical)
+        items = read_items(table, names, order, unordered, kept, are_named=bool(named))
+        if not items:
+            raise ValueError(f"{table.name} has no other column of levels, categories or numbers.")
+        groups = None if by is None else _groups(table, by, kept, rows)
+        widest = max(items, key=lambda item: len(item.levels))
+        if groups and len(groups.names) * len(widest.levels) > MAX_CELLS:
+            raise ValueError(
+                f"{by!r} and {widest.name!r} make more than {MAX_CELLS:,} cells, which is the "
+                "limit. Merge some categories."
+            )
+    finally:
+        for notice in table.notices:
+            warnings.warn(notice, stacklevel=2)
+    lines = (
+        [] if wanted is None else [wanted._replace(rows=wanted.rows[copy]).describe(rows.design)]
+    )
+    found = Tabulated(table.name, items, rows, by, groups, confidence, lines)
+    return Tabulation(found, list(table.notices), data if is_file else None)
+
+
+def _one_copy(table: Table, stack: Stack, is_wanted: Array) -> Array:
+    """Return the rows as they were observed, unless the subset names one imputation."""
+    if is_wanted[stack.original].any():
+        table.notices.append("The table describes the unimputed copy.")
+        return stack.original
+    if len(copies := stack.wanted(is_wanted)) > 1:
+        raise ValueError(
+            f"{table.name} holds {len(copies)} imputations and no unimputed copy, so rows would "
+            "count several times. Tabulate the table as it was observed, or choose one, as in "
+            + argument("subset", f"`{stack.column}` == 1")
+            + "."
+        )
+    return copies[0]
+
+
+def _groups(table: Table, by: str, kept: Array, rows: Selection) -> Groups:
+    item = read_groups(table, by)
+    codes = item.values[kept].astype(np.intp)
+    present = np.unique(codes[codes >= 0])
+    if not 1 <= len(present) <= MAX_GROUPS:
+        raise ValueError(
+            f"{by!r} has {len(present):,} groups in these rows, and " + argument("by") + " takes "
+            f"from 1 to {MAX_GROUPS}. Cut it into ranges, or name another column."
+        )
+    if n_blank := rows.counts[codes < 0].sum():
+        table.notices.append(f"{by!r} has no answer in {n_blank:,.0f} rows, which are in no group.")
+    codes = np.where(codes < 0, -1, np.searchsorted(present, codes))
+    return Groups(codes, [item.levels[code] for code in present])
