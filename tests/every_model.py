@@ -11,6 +11,7 @@ _QUICK = {
     "auto": {"members": ["pom", "gaussian-process"], "cv": 2, "decision": "mode"},
     "forest": {"n_estimators": 10, "decision": "mode"},
     "boosting": {"n_estimators": 12, "learning_rate": 0.5, "decision": "mode"},
+    "network": {"width": 16, "depth": 2, "n_epochs": 30, "cv": 2, "decision": "mode"},
     "nnpom": {"n_hidden": 6, "max_iter": 80},
     "nnop": {"n_hidden": 6, "max_iter": 80},
     "elmop": {"n_hidden": 12},
@@ -28,7 +29,7 @@ _VARIANTS = {
 
 NAMES = [name for name in CATALOGUE if name != BASELINE] + list(_VARIANTS)
 #: These hold rows out to tune themselves, and scale the weights to the mean 1.
-SELF_TUNING = {"forest", "boosting", "auto"}
+SELF_TUNING = {"forest", "boosting", "network", "auto"}
 #: These draw folds by row, so repeated rows can give another fit than weights.
 RANDOM = {"stacking", "subspace", "sweep", "calibrated", "svmop", "search", *SELF_TUNING}
 

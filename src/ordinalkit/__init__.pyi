@@ -32,6 +32,7 @@ from .models.meta.opbe import OPBE as OPBE
 from .models.meta.ordered_partitions import OrderedPartitions as OrderedPartitions
 from .models.meta.ranked import RankedClassifier as RankedClassifier
 from .models.meta.rounded import RoundedRegressor as RoundedRegressor
+from .models.networks.deep import OrdinalNetwork as OrdinalNetwork
 from .models.networks.elmop import ELMOP as ELMOP
 from .models.networks.neural import NNOP as NNOP
 from .models.networks.neural import NNPOM as NNPOM
@@ -41,6 +42,7 @@ from .models.trees.orboost import ORBoost as ORBoost
 from .persistence.model_files import load as load
 from .persistence.model_files import save as save
 from .workflows.compare import compare as compare
+from .workflows.explain import explain as explain
 from .workflows.fit import fit_table as fit_table
 from .workflows.predict import predict_table as predict_table
 from .workflows.project import project_table as project_table

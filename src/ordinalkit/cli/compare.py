@@ -7,6 +7,7 @@ import typer
 
 from ordinalkit.cli import options
 from ordinalkit.cli.output import fail, note, progress, say
+from ordinalkit.core.arguments import check_range
 
 
 def compare(
@@ -28,6 +29,10 @@ def compare(
         Path | None,
         options.text("--out", "DIR", "Write leaderboard.csv, model.skops and report.html here."),
     ] = None,
+    explain_rows: Annotated[
+        int,
+        options.text("--explain-rows", "N", "Show N held-out rows in the report, with reasons."),
+    ] = 0,
     bins: options.Bins = None,
     features: options.Features = None,
     drop: options.Drop = None,
@@ -39,6 +44,7 @@ def compare(
         str | None, options.text("--test", "FILE", "Score on this table, in place of folds.")
     ] = None,
     overrule: options.Overrule = None,
+    text_model: options.TextModel = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
     sheet: options.Sheet = None,
@@ -62,7 +68,9 @@ def compare(
     """
     arguments = options.as_arguments(locals())
     from ordinalkit.workflows import compare as workflow
+    from ordinalkit.workflows.compare.result import MAX_EXPLAINED_ROWS
 
+    check_range("explain_rows", arguments.pop("explain_rows"), 0, MAX_EXPLAINED_ROWS)
     for name in workflow.FILES if out else ():
         options.check_output(Path(out or "", name), data, *filter(None, [costs, test]))
     with progress("Reading") as advance:
@@ -75,7 +83,7 @@ def compare(
     try:
         if out is not None:
             with progress(f"Refitting {comparison.best_name or 'nothing'}, and writing the report"):
-                written = comparison.save(out, on_command_line=True)
+                written = comparison.save(out, explain_rows=explain_rows, on_command_line=True)
     finally:
         say(comparison.leaderboard_text(on_command_line=True))
     for number, path in enumerate(written):

@@ -35,6 +35,7 @@ def fit(
     group: options.Group = None,
     time: options.Time = None,
     overrule: options.Overrule = None,
+    text_model: options.TextModel = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
     sheet: options.Sheet = None,

@@ -52,6 +52,10 @@ Overrule = Annotated[
     list[str] | None,
     text("--overrule", "FINDINGS", "Undo findings of the audit: copies, groups, or a column."),
 ]
+TextModel = Annotated[
+    str | None,
+    text("--text-model", "NAME", "A pretrained encoder for texts: on Hugging Face, or a folder."),
+]
 Weights = Annotated[
     str | None, text("--weights", "COLUMN", "Counts: a row of weight 3 is three rows.")
 ]

@@ -24,6 +24,9 @@ def predict(
     by_level: Annotated[
         bool, typer.Option("--by-level", help="Have --coverage hold for the rows of each level.")
     ] = False,
+    explain: Annotated[
+        int | None, options.text("--explain", "N", "Add each row's N main reasons, such as 3.")
+    ] = None,
     groups: Annotated[
         str | None,
         options.text("--groups", "own|typical|average", "With random effects: for which group."),

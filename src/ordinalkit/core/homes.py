@@ -19,6 +19,7 @@ INTERNAL = {
     "Member": "evaluation.auto.fitted",
     "Nominal": "models.meta.nominal",
     "Scaling": "evaluation.auto.features",
+    "Screening": "evaluation.auto.screening",
     "Scorer": "metrics",
     "Standardize": "features.standardize",
 }

@@ -90,6 +90,8 @@ _ENTRIES = [
           tuning_rows=_MANY_ROWS, takes="blanks", complexity=3),
     Entry("boosting", "Gradient-boosted trees with thresholds", "OrdinalBoosting",
           tuning_rows=_MANY_ROWS, takes="blanks", complexity=3),
+    Entry("network", "Deep neural network with thresholds", "OrdinalNetwork",
+          tuning_rows=_MANY_ROWS, takes="blanks", complexity=3),
     Entry("pom", "Proportional odds, or another cumulative link", "POM",
           {"alpha": _decades(-3, 3)}, tuning_rows=_MANY_ROWS, complexity=1),
     Entry("logistic-at", "All-threshold logistic regression", "ThresholdLogistic",

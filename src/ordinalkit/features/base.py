@@ -32,6 +32,8 @@ class Training:
         As in `PrepareColumns`.
     time : float array, optional
         With no groups, the `units` are then periods.
+    text_model : optional
+        As in `PrepareColumns`.
     """
 
     weights: Floats
@@ -43,6 +45,7 @@ class Training:
     fill: bool
     selective: bool
     time: Floats | None = None
+    text_model: Any = None
 
     @property
     def min_frequency(self) -> int:

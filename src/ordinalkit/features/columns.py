@@ -22,7 +22,10 @@ from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, n
 from ordinalkit.features.inferring import read_by_schema
 from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.empty import Zero
+from ordinalkit.features.kinds.text import text_columns
 from ordinalkit.features.packing import pack, unpack
+from ordinalkit.features.reference import rows_to_summarise, summary_of
+from ordinalkit.features.text.encoders import TextScore
 from ordinalkit.features.unseen import averaged_over_unseen
 
 
@@ -36,7 +39,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     column of 0 and 1 for each level, and an ordered one also its position. A date gives its trend
     and its cycles, and a duration its length. A blank becomes the training rows' median or
     commonest category, and an unseen category an average of the others. Identifiers are left out.
-    With `y`, a column of very many categories gives held-out scores instead.
+    With `y`, a column of very many categories gives held-out scores instead. Free text gives
+    measures of its style and, with `y`, held-out scores from its words and its letters.
 
     Parameters
     ----------
@@ -53,13 +57,16 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     selective : bool
         Whether to leave out what the rows can't support, as `AutoOrdinal` does. A category of one
         or two rows then counts as unseen, and is not stored. An ordered column gives only its
-        position, unless `y` shows that its effect bends.
+        position, unless `y` shows that its effect bends, and a text only the features that tell.
     kinds : dict, optional
         The kind of some columns, in place of the one that their values suggest: "number",
         "category", "ordered category", "check box", "date", "duration", "text", or "identifier",
         which leaves a column out.
     missing : list, or dict from a column to a list, optional
         More cells that mean no answer, as in `read_table`.
+    text_model : str or path, optional
+        A pretrained encoder that gives further scores of each text: ``owner/name[@revision]`` on
+        Hugging Face, or a folder. It needs the extra ``text``.
     order : list, optional
         The labels of `y` from lowest to highest, if they are text.
 
@@ -69,6 +76,11 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         For each column that is used, by name: its ``kind``, ``levels``, ``range`` and codes.
     categories_ : list
         For each input column, its categories, or None if it has none.
+    reference_summary_ : array
+        Each feature's distribution, with no training row in it, which `explain` compares with.
+    texts_ : dict
+        For each column of text, what was learnt from its words: ``word_contributions(text)`` and
+        ``telling_words(n_words)`` each give a list of (word, signed part of a level).
     """
 
     #: With metadata routing on, groups and time come without being asked for.
@@ -84,6 +96,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         selective: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
+        text_model: Any = None,
         order: Any = None,
     ) -> None:
         self.standardize = standardize
@@ -93,13 +106,21 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         self.selective = selective
         self.kinds = kinds
         self.missing = missing
+        self.text_model = text_model
         self.order = order
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         """Learn each column's features, as if each row came `sample_weight` times."""
-        self._fit(X, y, sample_weight, groups, time)
+        columns, n_rows, held_out = self._fit(X, y, sample_weight, groups, time)
+        rows = rows_to_summarise(weights := check_weights(sample_weight, n_rows), len(columns))
+        some = {name: values[rows] for name, values in columns.items()}
+        scores = {
+            place: (np.arange(len(rows)), own[np.searchsorted(kept, rows)])
+            for place, (kept, own) in held_out.items()
+        }
+        self._keep_reference(self._features(some, len(rows), scores), weights[rows])
         return self
 
     def fit_transform(
@@ -110,7 +131,13 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         No row's scores come from its own label, from its group's or, with no groups, its period's.
         """
         columns, n_rows, held_out = self._fit(X, y, sample_weight, groups, time)
-        return self._as_given(self._features(columns, n_rows, held_out), X)
+        features, weights = (
+            self._features(columns, n_rows, held_out),
+            check_weights(sample_weight, n_rows),
+        )
+        rows = rows_to_summarise(weights, len(columns))
+        self._keep_reference(features[rows], weights[rows])
+        return self.as_output(features, X)
 
     def transform(self, X: Any) -> Any:
         """Return the features, with each column's in that column's place."""
@@ -121,7 +148,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         else:
             values = new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
             columns, n_rows = _arrays(values), len(values)
-        return self._as_given(self._features(columns, n_rows, {}), X)
+        return self.as_output(self._features(columns, n_rows, {}), X)
 
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit, and note what the fit lacked."""
@@ -162,6 +189,14 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         """For each input column, its categories, or None if it has none."""
         return self.schema_.levels_of(input_names(self))
 
+    @property
+    def texts_(self) -> dict[str, TextScore]:
+        """For each column of text, what was learnt from its words."""
+        return {
+            name: TextScore([encoder for encoder in self._encoders if encoder.column == name])
+            for name in text_columns(self.schema_)
+        }
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the features' names: a numeric column's own, and "column=category"."""
         return np.array([name for names in self._names(input_features) for name in names], object)
@@ -174,6 +209,12 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             features[encoder.column] += names
         return features
 
+    def feature_owners(self) -> Ints:
+        """Return each feature's column, as its place among the input columns."""
+        places = {name: place for place, name in enumerate(input_names(self))}
+        widths = [len(encoder.names()) for encoder in self._encoders]
+        return np.repeat([places[each.column] for each in self._encoders], widths).astype(np.intp)
+
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
     ) -> tuple[dict[str, Any], int, dict[int, tuple[Ints, Floats]]]:
@@ -184,6 +225,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         else:
             schema, values = judged(self, frame, self.kinds, self.missing)
             columns, n_rows = _arrays(values), len(frame)
+        text_columns(schema, self.text_model)
         weights = check_weights(sample_weight, n_rows)
         kept = np.flatnonzero(weights)
         needs_labels = any(column.kind != "number" for column in schema.used.values())
@@ -209,6 +251,9 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         }
         return columns, n_rows, held_out
 
+    def _keep_reference(self, features: Floats, weights: Floats) -> None:
+        self.reference_summary_ = summary_of(features, weights, self.feature_owners())
+
     def _training(self, y: Any, weights: Floats, groups: Any, time: Any, kept: Ints) -> Training:
         ranks, ranked = (None, False) if y is None else _ranks(y, self.order)
         groups, time = check_groups(groups, len(weights)), check_time(time, len(weights))
@@ -222,6 +267,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             self.fill,
             self.selective,
             None if time is None else time[kept],
+            self.text_model,
         )
 
     def _array_columns(self, X: Any, *, reset: bool) -> tuple[dict[str, Any], int]:
@@ -242,7 +288,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
                 block[rows] = scores
         return features
 
-    def _as_given(self, features: Floats, X: Any) -> Any:
+    def as_output(self, features: Floats, X: Any = None) -> Any:
+        """Return features as `transform` gives them, with the index of `X` if it has one."""
         if not (self.keep_names and hasattr(self, "feature_names_in_")):
             return features
         index = X.index if isinstance(X, pd.DataFrame) else None

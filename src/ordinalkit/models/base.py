@@ -24,6 +24,7 @@ from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.rows import check_groups, check_time
+from ordinalkit.features.reference import summary_of_table
 from ordinalkit.models.class_weights import class_factors
 from ordinalkit.models.decision import DecisionMixin
 from ordinalkit.models.features import numeric_features
@@ -71,7 +72,9 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
             Numbers or dates. Wherever the fit holds rows out, they are later than those it learns.
         """
         self.check_parameters()
-        self._fit_with_decision(self._training_data(X, y, sample_weight, groups, time))
+        data = self._training_data(X, y, sample_weight, groups, time)
+        self._fit_with_decision(data)
+        self._keep_reference(data)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -85,6 +88,13 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
 
     def _fit(self, data: TrainingData) -> None:
         raise NotImplementedError
+
+    def _keep_reference(self, data: TrainingData) -> None:
+        """Keep each feature's distribution, which `explain` compares a row with."""
+        is_plain = not hasattr(data.X, "dtypes") or "category" not in map(str, data.X.dtypes)
+        is_kernel = self.__sklearn_tags__().input_tags.pairwise
+        has_one = is_plain and not is_kernel
+        self.reference_summary_ = summary_of_table(data.X, data.row_weights) if has_one else None
 
     def _predict_ranks(self, X: Matrix) -> Ints:
         raise NotImplementedError

@@ -124,6 +124,19 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
         """Mark the rows that can be predicted."""
         return self.designs.complete(self._data(X))
 
+    def reference_rows(self, numbers: Floats) -> pd.DataFrame:
+        """Return rows of ``reference_summary_`` as a table's complete rows."""
+        columns = {
+            name: own
+            if levels is None
+            else pd.Categorical.from_codes(own.round().astype(int), levels)
+            for name, levels, own in zip(
+                self.feature_names_in_, self.categories_, numbers.T, strict=True
+            )
+        }
+        rows = self.schema_.frame(columns, len(numbers))
+        return rows[self.designs.complete(rows)]
+
     def levels_of(self, y: Any) -> Any:
         """Return responses as levels of ``order_``: a measurement's groups, or else as they are."""
         return y if self._ends is None else self.order_[groups_of_values(y, self._ends)]

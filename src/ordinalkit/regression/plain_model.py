@@ -19,6 +19,7 @@ from ordinalkit.core.scale import Scale, sorting
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.inferring import read_by_schema
+from ordinalkit.features.reference import summary_of_table
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.regression.analysis import Analysis, DesignSpecs
 from ordinalkit.regression.distributions import Distributions, distributions_of, from_probabilities
@@ -137,6 +138,9 @@ class PlainModel:
         fit, measurement = analysis.fit, analysis.sample.measurement
 
         self._keep_columns(analysis, schema)
+        self.reference_summary_ = summary_of_table(
+            self.coded(analysis.sample.data), analysis.sample.weights
+        )
         self._record = fit.to_plain() if measurement is None else stored_record(fit, measurement)
         self._ends = None if measurement is None else stored_ends(measurement)
         seen = Scale.of(order=self._record["levels"]).levels

@@ -28,6 +28,7 @@ from ordinalkit.report.findings import Evidence, Leaderboard, OddsRatios, short_
 _MOST_COLUMNS = 200
 _MOST_IMPORTANT = 20
 _MOST_ODDS = 30
+_MOST_WORDS = 15
 
 
 def render(
@@ -104,6 +105,8 @@ def _column(values: pd.Series) -> dict[str, Any]:
         shown = [name if len(name) <= 40 else f"{name[:39]}…" for name in names[:5]]
         kind = "1 category" if len(names) == 1 else f"{len(names)} categories"
         detail = " · ".join(shown + ["…"] * (len(names) > 5))
+    elif values.dtype.kind == "O":
+        kind, detail = "text", f"median length {values.str.len().median():,.0f} characters"
     elif values.dtype.kind in "mM":
         kind = "dates" if values.dtype.kind == "M" else "durations"
         detail = " to ".join(
@@ -145,6 +148,8 @@ def _winner(problem: Problem, metric: str, evidence: Evidence) -> dict[str, Any]
         "intervals_by_level": evidence.intervals_by_level,
         "probabilities": _probabilities(problem, evidence),
         "odds": _odds(evidence.odds_ratios),
+        "words": {name: _words(own) for name, own in evidence.words.items()},
+        "explained": evidence.explained,
     }
 
 
@@ -153,7 +158,12 @@ def _probabilities(problem: Problem, evidence: Evidence) -> dict[str, Any] | Non
         return None
     ax = style.new_axes((6.2, 4.4))
     draw_calibration(ax, found.held_out, found.ranks, found.levels, evidence.weights)
-    columns = [name for name in evidence.main_columns if problem.X[name].notna().any()][:4]
+    drawn = problem.X.loc[
+        :, [dtype == "category" or dtype.kind != "O" for dtype in problem.X.dtypes]
+    ]
+    columns = [name for name in evidence.main_columns if name in drawn and drawn[name].count()][:4]
+    if not columns:  # a text has no values to go along
+        return {"name": found.name, "calibration": _picture(ax), "dependence": None}
     across = min(len(columns), 2)
     down = -(-len(columns) // across)
     figure = Figure(figsize=(3.5 * across + 1.7, 3.1 * down), layout="constrained")
@@ -165,6 +175,13 @@ def _probabilities(problem: Problem, evidence: Evidence) -> dict[str, Any] | Non
     for panel, name in zip(axes, columns, strict=True):
         panel.set_xlabel(style.plain(problem.labels_of_columns.get(name, name), 40, 2))
     return {"name": found.name, "calibration": _picture(ax), "dependence": _picture(axes[0])}
+
+
+def _words(parts: list[tuple[str, float]]) -> dict[str, list[tuple[str, float]]]:
+    sides = {"higher": 1, "lower": -1}
+    return {
+        side: [p for p in parts if p[1] * sign > 0][:_MOST_WORDS] for side, sign in sides.items()
+    }
 
 
 def _odds(odds: OddsRatios) -> dict[str, Any]:

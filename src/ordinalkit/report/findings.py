@@ -222,6 +222,10 @@ class Evidence:
         That of the 90% intervals that are calibrated for each level.
     probabilities : Probabilities or None
         Of the best model that has any.
+    words : dict
+        For each column of text, its telling words with their parts in its score.
+    explained : list of dict
+        Some held-out rows' ``true`` and ``predicted`` levels and ``reasons``, on request.
     """
 
     search: Any
@@ -235,6 +239,8 @@ class Evidence:
     intervals_by_level: IntervalQuality | None
     probabilities: Probabilities | None
     odds_ratios: OddsRatios
+    words: dict[str, list[tuple[str, float]]]
+    explained: list[dict[str, Any]] = field(default_factory=list)
 
 
 def describe_parameters(parameters: Mapping[str, Any]) -> str:

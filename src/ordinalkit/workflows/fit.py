@@ -29,6 +29,7 @@ from ordinalkit.workflows.inputs import (
     Notes,
     Notify,
     describe_training,
+    embedded,
     headline,
     read_problem,
 )
@@ -50,6 +51,7 @@ def fit_table(
     folds: int = 5,
     baseline: Mapping[str, Any] | list[str] | None = None,
     nonproportional: Names = None,
+    text_model: Any = None,
     n_jobs: int | None = None,
     random_state: int = 0,
     notify: Notify | None = None,
@@ -62,7 +64,7 @@ def fit_table(
 
     Parameters
     ----------
-    data, target, metric, costs, search, random_state, notify
+    data, target, metric, costs, search, text_model, random_state, notify
         As in `compare`.
     model : str
         A name from ``ordinalkit models``.
@@ -101,12 +103,13 @@ def fit_table(
     if entry.name == "pom":
         fit_pom.choose_baselines(table, problem, baseline)
 
+    text_model = embedded(problem, text_model)
     whole = checked_rows(
         problem.X, problem.labels, None, problem.weights, problem.groups, problem.time
     )
     rows = whole if entry.name == "pom" and not grid else whole.as_cases()
     notes.add(*counts_notices(rows, problem.name))
-    tuning = Tuning.of(rows, metric, costs, search, random_state, folds)
+    tuning = Tuning.of(rows, metric, costs, search, random_state, folds, text_model)
     if entry.name == "pom":
         recipe = fit_pom.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
     else:

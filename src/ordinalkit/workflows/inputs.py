@@ -9,8 +9,10 @@ import pandas as pd
 from ordinalkit.core.arguments import split_list
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import Schema
 from ordinalkit.data.write import with_columns
 from ordinalkit.evaluation.posing import READING, open_test, pose_problem
+from ordinalkit.features.kinds.text import embed_once
 
 Notify = Callable[[str], Any]
 Names = str | Iterable[str] | None
@@ -82,3 +84,11 @@ def headline(problem: Problem) -> str:
         f"{problem.name}: {rows:,} rows, {width:,} column{'s' * (width != 1)} to predict "
         f"{problem.target} ({' < '.join(map(str, shown))})"
     )
+
+
+def embedded(problem: Problem, text_model: Any) -> str | None:
+    """Embed a table's texts once, for every fit on its rows, and return the model's exact name."""
+    if text_model is None:
+        return None
+    tables = [each.X for each in (problem, problem.test) if each is not None]
+    return embed_once(tables, Schema.carried_by(problem.X) or Schema([]), text_model)

@@ -36,14 +36,22 @@ class Tuning:
     search: str
     seed: int
     folds: int = 5
+    text_model: str | None = None
 
     @classmethod
     def of(
-        cls, rows: Rows, metric: str, costs: Any, search: str, seed: int, folds: int = 5
+        cls,
+        rows: Rows,
+        metric: str,
+        costs: Any,
+        search: str,
+        seed: int,
+        folds: int = 5,
+        text_model: str | None = None,
     ) -> "Tuning":
         levels = rows.scale.levels.tolist()
         costs = None if costs is None else read_costs(costs, levels)
-        return cls(rows, metric, costs, search, seed, folds)
+        return cls(rows, metric, costs, search, seed, folds, text_model)
 
     def notices(self) -> list[str]:
         """Say so if the costs seem to be rewards."""
@@ -95,6 +103,7 @@ class Tuning:
             costs=self.costs,
             strategy=self.search,
             refit_settings=refit_settings,
+            text_model=self.text_model,
         )
 
 

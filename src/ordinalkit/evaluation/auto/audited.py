@@ -4,12 +4,15 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import suggestion
 from ordinalkit.data.schema import Schema
 from ordinalkit.evaluation.audit.auditing import OVERRULED_WORDS, audit_rows, without_columns
+from ordinalkit.evaluation.auto.screening import is_wide
+from ordinalkit.features.base import SHARED_BY
 from ordinalkit.features.frames import as_frame, input_names
 from ordinalkit.models.training import TrainingData
 
@@ -23,6 +26,8 @@ def audited(
     """
     frame, names, overrule = as_frame(X), input_names(model), model.overrule or ()
     if Schema.carried_by(frame) is not None:  # it was audited as its table was read
+        return data
+    if frame is None and is_wide(data.X):  # features, of which no column means anything alone
         return data
     if unknown := [name for name in overrule if name not in (*OVERRULED_WORDS, *names)]:
         hint = suggestion(unknown[0], [*OVERRULED_WORDS, *names])
@@ -44,3 +49,14 @@ def audited(
     for line in audit.lines():
         warnings.warn(line, stacklevel=3)
     return replace(data, X=without_columns(data.X, audit.left_out), groups=audit.groups)
+
+
+def rare_share(groups: Any) -> float:
+    """Return the chance that a row whose group is not stored is of a rare one, and not a new one.
+
+    By Good and Turing, the groups that have r + 1 rows hold the share that those of r will get.
+    """
+    n_groups = np.bincount(np.bincount(groups), minlength=SHARED_BY + 1)
+    new, *rare = (np.arange(1, SHARED_BY + 1) * n_groups[1 : SHARED_BY + 1]).tolist()
+    seen = float(np.dot(rare, n_groups[1:SHARED_BY] > 0))
+    return seen / (seen + new) if new else 0.0

@@ -1,6 +1,6 @@
 """What the members of one fit share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from time import monotonic
 from typing import Any
@@ -31,6 +31,11 @@ class CrossValidation:
     own_splits: bool
     seconds: float = np.inf
     deadline: float = np.inf
+    #: The held-out P(y ≤ k) of the best two members so far, which a default member must add to.
+    rivals: list[Floats] = field(default_factory=list)
+
+    def seconds_left(self) -> float:
+        return self.deadline - monotonic()
 
     def stop(self) -> bool:
         """Say whether time has run out, so that a fit should end with what it has."""

@@ -1,5 +1,6 @@
 """What a member keeps of its fit."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.evaluation.auto.features import Scaling
 from ordinalkit.evaluation.auto.pooling import Link, linked
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.solvers.kernel.process import expanded
 
 
@@ -67,6 +69,18 @@ class FittedMember(NamedTuple):
     held_out: Floats
     settings: dict[str, Any]
     noise: float = 0.0
+
+
+class FeaturePool(NamedTuple):
+    """A pool's preparation, its probabilities given the features, and its share in some rows.
+
+    `naming` has the columns that name the groups, if there is a second pool for new ones.
+    """
+
+    prepare: PrepareColumns
+    probabilities: Callable[[Floats], Floats]
+    shares: Floats
+    naming: list[str]
 
 
 def output(model: Any, X: Floats, n_classes: int) -> Floats:

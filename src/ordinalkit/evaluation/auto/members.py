@@ -17,6 +17,7 @@ from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.features import Scaling
 from ordinalkit.evaluation.auto.fitted import FittedMember, Member, output
 from ordinalkit.evaluation.auto.kernel_members import SVM_ROWS, gaussian_process, svorim
+from ordinalkit.evaluation.auto.network_member import FEWEST_ROWS, network
 from ordinalkit.evaluation.catalogue import BASELINE, CATALOGUE, Entry, applicable
 from ordinalkit.evaluation.searching.search import OrdinalSearchCV
 from ordinalkit.models.cumulative.pom import POM
@@ -25,7 +26,7 @@ from ordinalkit.models.members import fit_member
 from ordinalkit.models.trees.boosting import OrdinalBoosting
 from ordinalkit.models.trees.forest import OrdinalForest
 
-Fitter = Callable[[CrossValidation], FittedMember]
+Fitter = Callable[[CrossValidation], FittedMember | None]
 
 _ALPHAS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 _LINEAR_VALUES = 5_000_000
@@ -150,6 +151,7 @@ FITTERS: dict[str, Fitter] = {
     "boosting": boosting,
     "gaussian-process": gaussian_process,
     "extra-trees": partial(forest, splitter="random"),
+    "network": network,
     "forest": partial(forest, splitter="best"),
     "svorim": svorim,
 }
@@ -162,6 +164,8 @@ def _adds_little(name: str, validation: CrossValidation, trials: dict[str, Fitte
     lie so cleanly apart that a wide margin pays.
     """
     n_rows = len(validation.rows.ranks)
+    if name == "network":
+        return n_rows < FEWEST_ROWS
     if name != "svorim" or n_rows <= SVM_ROWS:
         return False
     constant = validation.error(
@@ -224,8 +228,13 @@ def fit_members(
             continue
         validation.seconds = (deadline - now) / (1 if number == len(chosen) else 2)
         validation.deadline = now + validation.seconds
+        if chosen is FITTERS:
+            validation.rivals = sorted((t.held_out for t in trials.values()), key=validation.error)[
+                :2
+            ]
         try:
-            trials[name] = fitter(validation)
+            if (fitted := fitter(validation)) is not None:
+                trials[name] = fitted
         except ImportError as error:
             if name != "boosting" or len(chosen) == 1:
                 raise

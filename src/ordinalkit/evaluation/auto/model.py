@@ -1,8 +1,9 @@
 """The model that needs no settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -12,24 +13,29 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ordinalkit.core.kernels import dense
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import Schema
+from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.splits import folds_or_hold_out
 from ordinalkit.evaluation.audit.auditing import columns_naming
 from ordinalkit.evaluation.audit.copies import find_copies
-from ordinalkit.evaluation.auto.audited import audited
+from ordinalkit.evaluation.auto.audited import audited, rare_share
 from ordinalkit.evaluation.auto.cross_validation import CrossValidation
-from ordinalkit.evaluation.auto.fitted import FittedMember
+from ordinalkit.evaluation.auto.fitted import FeaturePool, FittedMember
 from ordinalkit.evaluation.auto.members import fit_members, fitters
 from ordinalkit.evaluation.auto.pooling import pool_weights, pooled_out_of_fold
+from ordinalkit.evaluation.auto.screening import Screening, is_wide
+from ordinalkit.evaluation.auto.time_limits import affordable_rows
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
-from ordinalkit.features.inferring import describe_left_out
+from ordinalkit.features.inferring import describe_left_out, read_by_schema
+from ordinalkit.features.text.encoders import TextScore
 from ordinalkit.models.base import ProbabilisticClassifier
 from ordinalkit.models.class_weights import reweighted
+from ordinalkit.models.features import numeric_features
 from ordinalkit.models.held_out import HeldOut
 from ordinalkit.models.intervals import (
     Calibration,
@@ -51,20 +57,22 @@ class AutoOrdinal(ProbabilisticClassifier):
     """Tune several models, and pool their probabilities by how well they predict held-out rows.
 
     It takes a table as it is, with categories, text, dates and blanks. The default members are POM,
-    boosted trees, a Gaussian process, extra trees, a random forest and SVORIM. With G_m for member
-    m's P(y ≤ k), the pool is Σ w_m G_m, and the weights w ≥ 0, which sum to 1, minimise the ranked
-    probability score of the held-out rows.
+    boosted trees, a Gaussian process, extra trees, a network, a random forest and SVORIM. With G_m
+    for member m's P(y ≤ k), the pool is Σ w_m G_m, and the weights w ≥ 0, which sum to 1, minimise
+    the ranked probability score of the held-out rows.
 
     The rows are audited first, as in `compare`. If a category names their groups, a second pool is
-    fitted without it, and predicts for the groups that the first did not learn.
+    fitted without it, and predicts for the groups that the first did not learn. Where many groups
+    had too few rows to be stored, such a row may be of one of them, and gets a blend of the two.
 
     Breiman (1996), "Stacked regressions", Machine Learning 24.
 
     Parameters
     ----------
     members : list, optional
-        What to pool, in place of "pom", "boosting", "gaussian-process", "extra-trees", "forest"
-        and "svorim". Any name that ``ordinalkit models`` lists is tuned on its default grid. A
+        What to pool, in place of "pom", "boosting", "gaussian-process", "extra-trees",
+        "network", "forest" and "svorim".
+        Any name that ``ordinalkit models`` lists is tuned on its default grid. A
         model, or a (name, model) pair, is fitted as it is, on ranks and standardized features.
     cv : int, splitter or list of (train, test) row numbers or masks, default=5
         With a number, a table of more than 100,000 rows gets one hold-out in place of the folds.
@@ -75,11 +83,14 @@ class AutoOrdinal(ProbabilisticClassifier):
         average. They are wider, and a level with too few rows is in every one.
     kinds, missing : optional
         What some columns hold, and more cells that mean no answer, as in `PrepareColumns`.
+    text_model : str or path, optional
+        A pretrained encoder that gives further scores of each text, as in `PrepareColumns`.
     overrule : list of str, optional
         The audit's findings to undo, as in `compare`: "copies", "groups", or a column.
     time_limit : float, optional
-        Seconds. Members are cut short or left out to end near it, so the result then depends on
-        the machine. The first member is always fitted.
+        Seconds. Members are cut short or left out, and a very large table is sampled, to end near
+        it, so the result then depends on the machine.
+        The first member is always fitted.
     n_jobs : int, optional
         The number of threads. It does not change the result.
     random_state : int, RandomState or None, default=0
@@ -122,6 +133,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         "time_limit": either(POSITIVE, one_of(None)),
         "n_jobs": JOBS,
     }
+    #: None for a very wide matrix, which only the `_screening` sees.
+    _prepare: PrepareColumns | None
     #: The columns that name the groups, and the pool for the rows whose group is new.
     _for_new_groups: "tuple[list[str], AutoOrdinal] | None"
 
@@ -134,6 +147,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         by_level: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
+        text_model: Any = None,
         overrule: list[str] | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
@@ -147,6 +161,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         self.by_level = by_level
         self.kinds = kinds
         self.missing = missing
+        self.text_model = text_model
         self.overrule = overrule
         self.time_limit = time_limit
         self.n_jobs = n_jobs
@@ -182,11 +197,17 @@ class AutoOrdinal(ProbabilisticClassifier):
         if 0 < len(naming) < data.X.shape[1]:
             second, halfway = copy(self), (monotonic() + deadline) / 2
             second._fit_pool(replace(data, X=data.X.drop(columns=naming)), halfway)
-            self._for_new_groups = naming, second
+            self._for_new_groups, self._rare_share = (naming, second), rare_share(data.groups)
             data = replace(data, groups=find_copies(data.X, data.ranks))
         self._fit_pool(data, deadline)
+        if self._prepare is None:
+            self._keep_reference(data)
         usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
-        same = usual and time is None and not (self._tunes_cuts or self._for_new_groups)
+        same = (
+            usual
+            and time is None
+            and not (self._tunes_cuts or self._for_new_groups or self._screening)
+        )
         self.same_as_alone_ = [n for n in ("forest", "boosting") if same and n in self._members]
         return self
 
@@ -202,14 +223,16 @@ class AutoOrdinal(ProbabilisticClassifier):
         check_coverage(coverage)
         by_level = self.by_level if by_level is None else by_level
 
-        def ends(pool: AutoOrdinal, rows: Any) -> Array:
-            probabilities = pool._pool_probabilities(rows)
-            calibration = chosen_calibration(
-                pool._calibration, pool._calibration_by_level, by_level=by_level
-            )
-            return interval_ranks(calibration, probabilities, coverage, self._decide(probabilities))
-
-        return self.order_[self._present[self._from_own_pool(self._features(X), ends)]]
+        X = self._features(X)
+        predicted, ends = self._decide(self._probabilities(X)), np.empty((X.shape[0], 2), np.intp)
+        for pool, shares in self._pools_for(X):  # a row that may be of a new group is taken for one
+            if (own := shares > 0).any():
+                calibration = chosen_calibration(
+                    pool._calibration, pool._calibration_by_level, by_level=by_level
+                )
+                probabilities = pool._pool_probabilities(X[own])
+                ends[own] = interval_ranks(calibration, probabilities, coverage, predicted[own])
+        return self.order_[self._present[ends]]
 
     @property
     def leaderboard_(self) -> pd.DataFrame:
@@ -237,7 +260,14 @@ class AutoOrdinal(ProbabilisticClassifier):
     @property
     def schema_(self) -> Schema:
         """For each column that is used, by name: its kind, levels, range and codes."""
+        if self._prepare is None:
+            return Schema(ColumnSchema(name, "number") for name in input_names(self))
         return self._prepare.schema_
+
+    @property
+    def texts_(self) -> dict[str, TextScore]:
+        """For each column of text, what was learnt from its words, as in `PrepareColumns`."""
+        return {} if self._prepare is None else self._prepare.texts_
 
     @property
     def categories_(self) -> list[list[Any] | None]:
@@ -246,13 +276,28 @@ class AutoOrdinal(ProbabilisticClassifier):
 
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit, and note what the fit lacked."""
+        if self._prepare is None:
+            return read_by_schema(table, self.schema_)
         return self._prepare.read_rows(table)
+
+    def split_at_features(self, X: Any) -> list[FeaturePool]:
+        """Return each pool that predicts some rows of `read_rows`, as a function of its features.
+
+        There is none for a very wide matrix, which needs no preparation.
+        """
+        naming = [] if self._for_new_groups is None else self._for_new_groups[0]
+        return [
+            FeaturePool(pool._prepare, pool._of_features, shares, naming)
+            for pool, shares in self._pools_for(X)
+            if pool._prepare is not None
+        ]
 
     def _features(self, X: Any, *, reset: bool = False) -> Any:
         """Return an array of numbers, or a frame of the columns that are used."""
         frame = as_frame(X)
         if reset and frame is None:
-            return super()._features(X, reset=True)
+            X = numeric_features(self, X, reset=True)
+            return X if is_wide(X) else dense(X)
         if reset:
             schema, values = judged(self, frame, self.kinds, self.missing, self.overrule or ())
             if not schema.used:
@@ -264,37 +309,44 @@ class AutoOrdinal(ProbabilisticClassifier):
             return values
         check_is_fitted(self)
         if frame is None and not hasattr(self._prepare, "feature_names_in_"):
-            return super()._features(X)
+            X = numeric_features(self, X, reset=False)
+            return X if self._prepare is None else dense(X)
         return new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
 
     def _fit_pool(self, data: TrainingData, deadline: float) -> None:
         chosen = fitters(self.members)
         with single_blas_thread():
-            validation = self._cross_validation(data)
+            validation = self._cross_validation(data, deadline - monotonic())
             fitted = fit_members(chosen, validation, deadline)
             self._class_factors = data.class_factors
             self._pool(fitted, validation)
 
-    def _from_own_pool(self, X: Any, answer: Callable[["AutoOrdinal", Any], Array]) -> Array:
-        """Return ``answer(pool, rows)``, from the pool for each row's kind of group."""
+    def _pools_for(self, X: Any) -> list[tuple["AutoOrdinal", Floats]]:
+        """Return this pool and any for new groups, each with its share in each row."""
         if self._for_new_groups is None:
-            return answer(self, X)
+            return [(self, np.ones(X.shape[0]))]
         naming, second = self._for_new_groups
-        known = self._prepare.knows(X, naming)
-        parts = [
-            answer(pool, X[own]) for pool, own in ((self, known), (second, ~known)) if own.any()
-        ]
-        return np.concatenate(parts)[np.argsort(np.argsort(~known, kind="stable"))]
+        assert self._prepare is not None
+        own = np.where(self._prepare.knows(X, naming), 1.0, self._rare_share)
+        return [(self, own), (second, 1 - own)]
 
-    def _cross_validation(self, data: TrainingData) -> CrossValidation:
+    def _cross_validation(self, data: TrainingData, seconds: float) -> CrossValidation:
         """Return the features that the members fit, and the splits that judge them."""
         seed, drawn = draw_seed(self.random_state), isinstance(self.cv, Integral)
         rows = data.without_class_weights()
+        if drawn:
+            rows = affordable_rows(rows, seconds, seed, embeds=self.text_model is not None)
         rows = (rows.as_cases() if drawn else rows).with_unit_weights()
         splits = folds_or_hold_out(self.cv, rows, seed, rows.n_given)
-        self._prepare = PrepareColumns(fill=False, keep_names=False, selective=True)
+        X, self._prepare = rows.X, None
+        if isinstance(X, pd.DataFrame) or not is_wide(X) or self.text_model is not None:
+            self._prepare = PrepareColumns(
+                fill=False, keep_names=False, selective=True, text_model=self.text_model
+            )
+            X = self._prepare.fit_transform(X, rows.ranks, rows.weights, rows.groups, rows.time)
+        self._screening = Screening() if is_wide(X) else None
         X = _some_feature(
-            self._prepare.fit_transform(rows.X, rows.ranks, rows.weights, rows.groups, rows.time)
+            X if self._screening is None else self._screening.fit_features(replace(rows, X=X))
         )
         own_splits = not drawn or rows.time is not None
         return CrossValidation(replace(rows, X=X), splits, seed, self.n_jobs, own_splits)
@@ -341,16 +393,30 @@ class AutoOrdinal(ProbabilisticClassifier):
         )
 
     def _probabilities(self, X: Any) -> Floats:
-        return self._from_own_pool(X, AutoOrdinal._pool_probabilities)
+        if self._for_new_groups is None:
+            return self._pool_probabilities(X)
+        probabilities = np.zeros((len(X), len(self._present)))
+        for pool, shares in self._pools_for(X):
+            if (own := shares > 0).any():
+                probabilities[own] += shares[own, None] * pool._pool_probabilities(X[own])
+        return probabilities
+
+    def _of_features(self, features: Floats) -> Floats:
+        return reweighted(differences(self._pooled(features)), self._class_factors)
 
     def _pool_probabilities(self, X: Any) -> Floats:
         step = max(_PREDICTED_VALUES // X.shape[1], 1000)
-        blocks = (X[start : start + step] for start in range(0, len(X), step))
-        cumulative = np.vstack([self._prepare.through(self._pooled, block) for block in blocks])
+        blocks = (X[start : start + step] for start in range(0, X.shape[0], step))
+        pooled: Any = (
+            self._pooled if self._prepare is None else partial(self._prepare.through, self._pooled)
+        )
+        cumulative = np.vstack(list(map(pooled, blocks)))
         return reweighted(differences(cumulative), self._class_factors)
 
     def _pooled(self, features: Floats) -> Floats:
         """Return the pool's P(y ≤ k) for prepared rows."""
+        if self._screening is not None:
+            features = self._screening.transform(features)
         features, n_classes = _some_feature(features), len(self._present)
         cumulative = np.zeros((len(features), n_classes - 1))
         for name, weight in self.weights_.items():

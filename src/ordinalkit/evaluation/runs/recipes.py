@@ -115,6 +115,7 @@ def recipe_for(
     costs: Any = None,
     strategy: str = "grid",
     refit_settings: Mapping[str, Any] | None = None,
+    text_model: str | None = None,
 ) -> Recipe:
     """Return how a model is tuned and fitted on some rows, for `run`, `compare` and `fit` alike.
 
@@ -137,6 +138,8 @@ def recipe_for(
     if prepare is None:
         prepare = _usual_preparation(model)
     prepare = prepare if prepare == "passthrough" else clone(prepare)
+    if text_model is not None:
+        (prepare if isinstance(prepare, PrepareColumns) else last).set_params(text_model=text_model)
     if isinstance(prepare, PrepareColumns) and ours and rows.scale.declared:
         prepare.set_params(order=order)
     if isinstance(prepare, PrepareColumns) and (constraints := _constraints(model)):

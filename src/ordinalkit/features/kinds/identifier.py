@@ -10,7 +10,7 @@ from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.features.base import Kind, words_in
-from ordinalkit.features.kinds.text import reads_as_prose
+from ordinalkit.features.kinds.text import mean_words, reads_as_prose
 
 _ID_WORDS = {"id", "uuid", "guid", "identifier"}
 NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "ref", "reference"}
@@ -25,6 +25,7 @@ _MEASURE_WORDS |= {"score", "size", "count", "wait", "position", "step", "x"}
 
 #: The repeats that chance would give, from which their absence shows that numbers were dealt out.
 _TELLING_REPEATS = 9
+_MOST_WORDS_IN_AN_ADDRESS = 20
 
 
 def is_named_as_an_id(name: str) -> bool:
@@ -48,7 +49,7 @@ class Identifier(Kind):
             return values is not None and could_number_rows(values, name)
         n_distinct, n_filled = column.count_answers(), column.count_filled()
         if _PERSONAL.search(" ".join(words_in(name))) and n_distinct > min(10, n_rows / 5):
-            return True
+            return mean_words(column) <= _MOST_WORDS_IN_AN_ADDRESS  # "email" may hold the messages
         mostly_differ = n_distinct == n_filled >= 5 or n_distinct > max(n_filled / 2, 15)
         return mostly_differ and not reads_as_prose(column)
 

@@ -4,15 +4,22 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ordinalkit.core.arguments import argument
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import ColumnSchema
-from ordinalkit.features.base import Kind
+from ordinalkit.data.schema import ColumnSchema, Schema
+from ordinalkit.features.base import Kind, Learnt, Training
+from ordinalkit.features.text.encoders import as_texts
+from ordinalkit.features.text.learning import learn_text
+from ordinalkit.features.text.pretrained import SharedEmbeddings, find_text_model
+from ordinalkit.features.text.words import UNSPACED
 
-#: The scripts that put no space between words: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_ROUGH_WORD = re.compile(rf"[{_UNSPACED}]{{2}}|[^\s{_UNSPACED}]+")
+#: The rest of a longer cell is not read.
+MAX_CHARACTERS = 20_000
+
+_ROUGH_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\s{UNSPACED}]+")
 _MOST_WORDS_IN_A_NAME = 7
 _FEWEST_WORDS_THAT_RECUR = 4
 _MOST_PHRASES = 100  # that recur, and are still categories
@@ -24,6 +31,11 @@ def reads_as_prose(column: Column) -> bool:
     if np.mean([len(words) > 1 for words in cells]) < 0.5:
         return False
     return bool(np.mean([_is_a_name(words) for words in cells]) < 0.7)
+
+
+def mean_words(column: Column) -> float:
+    """Return about how many words a cell has."""
+    return float(np.mean([len(_ROUGH_WORD.findall(cell)) for cell in column.some_values(500)]))
 
 
 def _is_a_name(words: list[str]) -> bool:
@@ -44,12 +56,53 @@ class Text(Kind):
         n_distinct, n_filled = column.count_answers(), column.count_filled()
         mostly_differ = n_distinct == n_filled >= 5 or n_distinct > max(n_filled / 2, 8)
         if not mostly_differ and n_distinct > _MOST_PHRASES:  # "shop 12", or reviews with copies?
-            lengths = [len(_ROUGH_WORD.findall(cell)) for cell in column.some_values(500)]
-            mostly_differ = bool(np.mean(lengths) >= _FEWEST_WORDS_THAT_RECUR)
+            mostly_differ = mean_words(column) >= _FEWEST_WORDS_THAT_RECUR
         return mostly_differ and reads_as_prose(column)
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
-        return ColumnSchema(name, self.name, left_out="free text"), None
+        schema = ColumnSchema(name, self.name)
+        return schema, self.read(table, name, schema)
+
+    def read(self, table: Table, name: str, schema: ColumnSchema) -> Any:
+        column = table.columns[name]
+        texts = [text.strip() for text in column.spellings]
+        too_long = np.array([len(text) > MAX_CHARACTERS for text in texts])[column.codes]
+        if too_long.any():
+            table.notices.append(
+                f"Only the first {MAX_CHARACTERS:,} characters of a text are read. In the column "
+                f"{name!r}, that cuts {too_long.sum():,} of the rows."
+            )
+        cells = np.array([text[:MAX_CHARACTERS] for text in texts], dtype=object)
+        cells[column.missing] = None
+        return pd.array(cells, dtype=pd.StringDtype("pyarrow", np.nan))[column.codes]
+
+    def encoders(self, schema: ColumnSchema, values: Any, training: Training) -> list[Learnt]:
+        return learn_text(schema.name, values, training)
+
+
+def embed_once(tables: list[pd.DataFrame], schema: Schema, text_model: Any) -> str:
+    """Embed some tables' texts, and have each carry the result to every fit on its rows.
+
+    Returns the model's name with its revision.
+    """
+    names, shared = text_columns(schema, text_model), SharedEmbeddings(find_text_model(text_model))
+    texts = dict[str, None]()
+    for X in tables:
+        X.attrs["ordinalkit.embeddings"] = shared
+        texts |= dict.fromkeys(text for name in names for text in as_texts(X[name]))
+    shared.model.embed(list(texts))
+    return shared.model.pinned
+
+
+def text_columns(schema: Schema, text_model: Any = None) -> list[str]:
+    """Return the columns of text, and refuse a `text_model` that would have none to read."""
+    names = [name for name, column in schema.used.items() if column.kind == Text.name]
+    if text_model is not None and not names:
+        raise ValueError(
+            argument("text_model") + " is given, but no column is read as free text. Leave it out, "
+            "or declare such a column."
+        )
+    return names
 
 
 KIND = Text()

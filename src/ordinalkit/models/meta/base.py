@@ -66,6 +66,7 @@ class Wrapper(OrdinalClassifier):
         data = replace(data, params=parameter_rows(params, data.origin, data.n_given))
         with advising_preparation(self, data.X):
             self._fit_with_decision(data)
+        self._keep_reference(data)
         return self
 
     def _defaults(self) -> dict[str, Any]:

@@ -134,6 +134,11 @@ class ConformalOrdinal(Translating):
         ranks = interval_ranks(calibration, probabilities, coverage, predicted)
         return self.order_[self._present[ranks]]
 
+    def member_levels(self) -> dict[Any, Any]:
+        return dict(
+            zip(self._member_labels.tolist(), self.order_[self._present].tolist(), strict=True)
+        )
+
     def _defaults(self) -> dict[str, Any]:
         return {"estimator": POM()}
 

@@ -29,6 +29,10 @@ class Translating(Nominal):
         """The unfitted classifier inside: `estimator`, or its default."""
         return self._member()
 
+    def member_levels(self) -> dict[Any, Any]:
+        """Return the level that each of the fitted classifier's own labels stands for."""
+        return dict(enumerate(self.order_[self._present].tolist()))
+
     def _fit(self, data: TrainingData) -> None:
         self.estimator_ = self._fit_ranks(self._translated(), data)
 

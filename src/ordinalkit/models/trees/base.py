@@ -63,6 +63,9 @@ class TreeModel(ProbabilisticClassifier):
                 scaled[start : start + step] = np.clip(block, -_LARGEST, _LARGEST, out=block)
         return scaled
 
+    def _keep_importances(self, gains: Floats) -> None:
+        self.feature_importances_ = gains / gains.sum() if gains.any() else gains
+
     def _summed(self, X: Floats) -> Floats:
         from ordinalkit.solvers.trees.packed import summed
 

@@ -80,6 +80,8 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
     ----------
     thresholds_ : ndarray of shape (n_levels - 1,)
     trees_ : dict of arrays
+    feature_importances_ : ndarray
+        Each feature's share of the gain of all splits.
     n_estimators_ : int
         The rounds that were kept.
     splitter_ : str
@@ -181,6 +183,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         self.splitter_ = splitter
         self.trees_, self.n_estimators_ = fit.trees, fit.n_rounds
         self._set_thresholds(fit.cuts)
+        self._keep_importances(fit.gains)
         return fit.held_out
 
     def _race(self, X: Array, rows: Rows, first: Split, seed: int, stop: Callable[[], bool]) -> str:

@@ -56,6 +56,8 @@ class OrdinalForest(TreeModel):
     Attributes
     ----------
     trees_ : dict of arrays
+    feature_importances_ : ndarray
+        Each feature's share of the fall in the ranked probability score, over all splits.
     shrinkage_ : float
     order_, classes_ : ndarray
         The levels in rank order, and the labels seen, sorted.
@@ -160,6 +162,7 @@ class OrdinalForest(TreeModel):
         shrinkages = np.array(or_default(self.shrinkage, SHRINKAGES), dtype=np.float64, ndmin=1)
         forest = grower.grow(seeds, shrinkages, self.n_jobs, stop)
         self.trees_, self.shrinkage_ = forest.trees, forest.shrinkage
+        self._keep_importances(forest.importances)
         places = np.searchsorted(scored, wanted)
         return forest.held_out[places], forest.noise[places]
 

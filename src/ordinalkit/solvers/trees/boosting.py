@@ -39,6 +39,7 @@ class Boosted(NamedTuple):
     cuts: Floats
     n_rounds: int
     held_out: Floats
+    gains: Floats  # of each feature's splits
     error: float = 0.0  # their summed RPS
 
 
@@ -80,7 +81,7 @@ def boost(
     `on_all_rows` keeps, in place of the average, one further run on every row.
     """
     lightgbm, settings = import_lightgbm(), _FIXED | settings
-    constant = _constant(ranks, weights, sum(len(test) for _, test in splits))
+    constant = _constant(ranks, weights, sum(len(test) for _, test in splits), X.shape[1])
     everything = [(np.arange(len(X)), np.arange(0))]
     if settings.get("extra_trees"):
         # LightGBM never draws a feature's highest cut, which would merge its top two values. A row
@@ -117,13 +118,14 @@ def boost(
     trees["values"] /= len(averaged)
     cuts = np.mean([run.kept.cuts for run in averaged], axis=0)
     held_out = np.vstack([expit(run.kept.cuts - run.kept.held_out[:, None]) for run in runs])
-    return Boosted(trees, cuts, best, held_out, errors[best])
+    gains = np.sum([run.gains() for run in averaged], axis=0)
+    return Boosted(trees, cuts, best, held_out, gains, errors[best])
 
 
-def _constant(ranks: Ints, weights: Floats, n_held_out: int) -> Boosted:
+def _constant(ranks: Ints, weights: Floats, n_held_out: int, n_features: int) -> Boosted:
     """Fit rows that no feature tells apart, which LightGBM refuses."""
     cuts = _first_cuts(ranks, weights)
-    return Boosted(_no_tree(), cuts, 0, np.tile(expit(cuts), (n_held_out, 1)))
+    return Boosted(_no_tree(), cuts, 0, np.tile(expit(cuts), (n_held_out, 1)), np.zeros(n_features))
 
 
 def _no_tree() -> Trees:
@@ -165,6 +167,11 @@ class _Run:
         if not self.kept.n_trees:
             return _no_tree()
         return _parsed(self._booster.model_to_string(num_iteration=self.kept.n_trees))
+
+    def gains(self) -> Floats:
+        if not self.kept.n_trees:
+            return np.zeros(self._booster.num_feature())
+        return np.asarray(self._booster.feature_importance("gain", self.kept.n_trees))
 
     def _derivatives(self, latent: Floats, rise: float) -> tuple[Array, Array]:
         self._state = _State(self._booster.current_iteration(), self._cuts, latent[self._test])

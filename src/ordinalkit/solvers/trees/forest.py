@@ -29,6 +29,7 @@ class Forest(NamedTuple):
     shrinkage: float
     held_out: Floats
     noise: Floats
+    importances: Floats
 
 
 class _Grown(NamedTuple):
@@ -84,7 +85,10 @@ class Grower:
         best = int(np.argmin(weights @ (np.sum((means - truth[:, None]) ** 2, axis=2) - noise)))
         packed = joined([_packed(tree, shrinkages[best : best + 1]) for tree in trees])
         packed["values"] /= len(trees)
-        return Forest(packed, float(shrinkages[best]), means[:, best], noise[:, best])
+        gains = np.sum(
+            [tree.compute_feature_importances(normalize=False) for tree in trees], axis=0
+        )
+        return Forest(packed, float(shrinkages[best]), means[:, best], noise[:, best], gains)
 
     def _tree(self, seed: int, X_scored: Array, has_blanks: bool) -> _Grown:
         draws = self._draws(np.random.default_rng(seed))

@@ -6,12 +6,16 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.data.problem import Problem
+from ordinalkit.data.rows import Rows
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.summary import summarise
 from ordinalkit.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
 from ordinalkit.workflows.complete_features import CompleteFeatures
+from ordinalkit.workflows.explain.explaining import explained
+from ordinalkit.workflows.explain.subjects import text_scores
 from ordinalkit.workflows.held_out import interval_quality
+from ordinalkit.workflows.inputs import Notes
 
 _COVERAGES = (0.8, 0.9, 0.95)
 _MOST_ODDS_FEATURES = 500
@@ -40,7 +44,20 @@ def evidence_for(
         intervals_by_level=interval_quality(rows, 0.9, by_level=True),
         probabilities=probabilities,
         odds_ratios=odds_ratios(problem, main),
+        words={
+            name: score.telling_words(100) for name, score in text_scores(search).items() if score
+        },
     )
+
+
+def explained_rows(model: Any, rows: Rows, notes: Notes) -> list[dict[str, Any]]:
+    """Return the main reasons of some rows that a model was not fitted on."""
+    reasons = explained(model, rows.X, None, notes).reasons().to_numpy()
+    levels = zip(rows.scale.levels[rows.ranks], model.predict(rows.X), reasons, strict=True)
+    return [
+        {"true": true, "predicted": predicted, "reasons": own[pd.notna(own)].tolist()}
+        for true, predicted, own in levels
+    ]
 
 
 def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:

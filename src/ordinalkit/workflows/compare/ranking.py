@@ -14,7 +14,7 @@ from ordinalkit.evaluation.runs.datasets import Dataset
 from ordinalkit.evaluation.runs.records import run_notices
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest, Progress
 from ordinalkit.workflows.compare.result import Comparison
-from ordinalkit.workflows.inputs import Names, Notes, Notify, headline, read_problem
+from ordinalkit.workflows.inputs import Names, Notes, Notify, embedded, headline, read_problem
 from ordinalkit.workflows.tuning import Tuning, chosen_metric
 
 _SAMPLE_SHARE = 2 / 3  # of the rows that `fit` tunes on, since every split has a search
@@ -39,6 +39,7 @@ def compare(
     time: str | None = None,
     test: Any = None,
     overrule: Names = None,
+    text_model: Any = None,
     bins: Any = None,
     missing: Any = None,
     recode: Any = None,
@@ -90,6 +91,9 @@ def compare(
         Labelled rows to score on, in place of the outer folds. `best_model` is not fitted on them.
     overrule : list of str, optional
         The audit's findings to undo: "copies", "groups", or a column that is an ordinary predictor.
+    text_model : str or path, optional
+        A pretrained encoder that gives further scores of each text: ``owner/name[@revision]`` on
+        Hugging Face, or a folder. It needs the extra ``text``.
     bins : int or list of numbers, optional
         Grade a continuous target, into this many equal groups or at these cut points.
     missing, recode, sheet, decimal, encoding, separator, header : optional
@@ -126,7 +130,9 @@ def compare(
         **{"time": time, "test": test},
     }
     if _is_partition_folder(data):
-        dataset = _partitions(data, partitions, of_table | {"folds": folds})
+        dataset = _partitions(
+            data, partitions, of_table | {"folds": folds, "text_model": text_model}
+        )
         problem, unit = _problem_of(dataset), "partition"
     elif partitions is not None:
         advice = " is for a partition folder. For a table, use " + argument("folds") + "."
@@ -137,12 +143,15 @@ def compare(
         )
     else:
         problem = read_problem(data, notes, **of_table)[1]
+        text_model = embedded(problem, text_model)
         unit = "fold" if time is None else "period"
         dataset = Dataset.of_problem(problem, folds=folds or 5, seed=random_state)
         notes.add(*dataset.fewer_folds_notices(folds or 5))
 
     largest = max(dataset.splits, key=lambda split: len(split.train))
-    tuning = Tuning.of(largest.rows.take(largest.train), metric, costs, search, random_state)
+    tuning = Tuning.of(
+        largest.rows.take(largest.train), metric, costs, search, random_state, text_model=text_model
+    )
     share = _SAMPLE_SHARE if search == "walk" else 1
     contest = Contest(
         dataset, {name: tuning.planned(find(name), notes, share=share) for name in names}

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import Argument, as_flag, as_python, spell
+from ordinalkit.core.arguments import Argument, as_flag, as_python, check_range, spell
 from ordinalkit.core.output.files import atomic_files, write_text
 from ordinalkit.core.output.terminal import aligned, printable
 from ordinalkit.data.problem import Problem
@@ -27,6 +28,7 @@ from ordinalkit.workflows.inputs import Notes, describe_training
 from ordinalkit.workflows.tuning import Tuning, fit_all
 
 FILES = ("leaderboard.csv", "model.skops", "report.html")
+MAX_EXPLAINED_ROWS = 100
 
 
 class Comparison:
@@ -192,21 +194,29 @@ class Comparison:
             self._searches[name] = fit_all(recipe, self._dataset.fitting_rows, self._n_jobs)
         return self._searches[name]
 
-    def save(self, folder: str | os.PathLike[str], *, on_command_line: bool = False) -> list[Path]:
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        explain_rows: int = 0,
+        on_command_line: bool = False,
+    ) -> list[Path]:
         """Write leaderboard.csv, model.skops and report.html: all of them, or none.
 
         Returns the files' paths. With no best model there is no model.skops. The report shows the
-        Python call that made it or, `on_command_line`, the command.
+        Python call that made it or, `on_command_line`, the command. It holds no row of the table,
+        unless `explain_rows` asks for so many held-out ones with their reasons.
         """
         from ordinalkit.data.write import write_csv
         from ordinalkit.persistence.model_files import write_model_file
         from ordinalkit.report.comparison import render
 
+        check_range("explain_rows", explain_rows, 0, MAX_EXPLAINED_ROWS)
         folder = Path(folder)
         names = [name for name in FILES if self.best_name or name != "model.skops"]
         if self.best_name is None and (earlier := folder / "model.skops").exists():
             self.notes.add(f"{earlier} is from an earlier run, and was left as it is.")
-        evidence = self._evidence(self.best_name) if self.best_name else None
+        evidence = self._evidence(self.best_name, explain_rows) if self.best_name else None
         style = as_flag if on_command_line else as_python
         page = render(
             self._problem,
@@ -231,17 +241,22 @@ class Comparison:
             write_text(drafts[-1], page)
         return [folder / name for name in names]
 
-    def _evidence(self, name: str) -> Evidence:
+    def _evidence(self, name: str, n_explained: int) -> Evidence:
         """Refit the winner, and measure what its report shows."""
-        from ordinalkit.workflows.compare.evidence import evidence_for
+        from ordinalkit.workflows.compare.evidence import evidence_for, explained_rows
         from ordinalkit.workflows.compare.importance import importances
 
         fold_models = [run.fitted for run in self._runs[name] if run.fitted is not None]
         columns, seed = self._problem.X.columns, self._tuning.seed
         by_split = importances(fold_models, self._dataset.splits, self._scorer, columns, seed)
-        return evidence_for(
+        evidence = evidence_for(
             self._problem, self._search(name), self._held_out[name], by_split, self._probabilities()
         )
+        if not n_explained:
+            return evidence
+        split = self._dataset.splits[0]
+        rows = split.rows.take(np.random.default_rng(seed).permutation(split.test)[:n_explained])
+        return replace(evidence, explained=explained_rows(fold_models[0], rows, self.notes))
 
     def _probabilities(self) -> Probabilities | None:
         """Return the winner's or, if it has none, those of the best model that has."""

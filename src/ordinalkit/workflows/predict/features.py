@@ -20,7 +20,7 @@ _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."
 def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
     """Return the table's columns as the model takes them: by name, or else by position."""
     table.follow(training.get("convention", {}))
-    first = _first_step(model)
+    first = first_step(model)
     if not hasattr(first, "feature_names_in_"):
         return _by_position(table, first.n_features_in_)
     if not hasattr(first, "read_rows"):
@@ -43,14 +43,14 @@ def _outermost(model: Any) -> Any:
     return next((step for step in transformers if getattr(step, "func", True) is not None), last)
 
 
-def _first_step(model: Any) -> Any:
+def first_step(model: Any) -> Any:
     """Return what first looks at the columns, inside any wrappers that hand them on."""
     step = _outermost(model)
     if hasattr(step, "predict") and not hasattr(step, "read_rows"):
         for member in [getattr(step, "estimator_", None), *getattr(step, "estimators_", ())][:2]:
             names = getattr(member, "feature_names_in_", ())
             if len(names) and len(names) == getattr(step, "n_features_in_", None):
-                return _first_step(member)
+                return first_step(member)
     return step
 
 

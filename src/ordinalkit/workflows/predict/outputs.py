@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import argument, message_of
+from ordinalkit.core.arguments import argument, check_range, message_of
 from ordinalkit.core.nesting import final_model, model_and_features
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array
@@ -21,6 +21,8 @@ from ordinalkit.workflows.held_out import intervals_by
 from ordinalkit.workflows.inputs import Notes, Notify, extended
 from ordinalkit.workflows.predict.features import features_for
 from ordinalkit.workflows.predict.scores import levels_of, score
+
+_REASONS_TOLERANCE = 0.01  # a reason shows two decimals
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def predict_table(
     coverage: float | None = None,
     by_level: bool = False,
     groups: str | None = None,
+    explain: int | None = None,
     trusted: Iterable[Any] = (),
     notify: Notify | None = None,
     **reading: Any,
@@ -74,6 +77,8 @@ def predict_table(
     groups : {"own", "typical", "average"}, optional
         For a regression with random effects: predict for each row's own group, for a typical one,
         or on average over the population of groups.
+    explain : int, optional
+        Add each row's so many main reasons, as ``reason_1`` and so on. See `explain`.
     trusted : list
         As in `load`.
     notify : callable, optional
@@ -93,6 +98,8 @@ def predict_table(
         if not getattr(model, "components", None):
             raise ValueError(argument("groups") + " is for a regression with random effects.")
         model = copy(model).set_params(groups=groups)
+    if explain is not None:
+        check_range("explain", explain, 1, 100)
     if coverage is not None:
         _check_intervals(model, training, coverage)
     elif by_level:
@@ -107,7 +114,8 @@ def predict_table(
             target = list(table.columns)[-1]
         rows = _predictable(model, X, table)
         outputs = _outputs(model, X if rows.all() else X[rows], training, coverage, by_level)
-        frame = extended(data, table, {name: _spread(v, rows) for name, v in outputs.items()})
+        added = {name: _spread(values, rows) for name, values in outputs.items()}
+        frame = extended(data, table, added | _reasons(model, X, explain, notes))
         try:
             target = target or _derived_target(model, table, training)
             scores, count = (
@@ -119,6 +127,15 @@ def predict_table(
     finally:
         notes.add(*table.notices)
     return Predicted(frame, target, scores, count, notes)
+
+
+def _reasons(model: Any, X: Any, count: int | None, notes: Notes) -> dict[str, Array]:
+    if count is None:
+        return {}
+    from ordinalkit.workflows.explain.explaining import explained
+
+    reasons = explained(model, X, None, notes, tolerance=_REASONS_TOLERANCE).reasons(count)
+    return {str(name): column.to_numpy(dtype=object) for name, column in reasons.items()}
 
 
 def _derived_target(model: Any, table: Table, training: dict[str, Any]) -> str | None:

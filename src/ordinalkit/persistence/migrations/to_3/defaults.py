@@ -44,9 +44,9 @@ def _has_pipeline(value: Any) -> bool:
     return isinstance(value, Pipeline) or isinstance(tuned, Pipeline)
 
 
-def add_overrule(file: StoredFile) -> None:
+def add_what_auto_gained(file: StoredFile) -> None:
     for auto in file.objects("AutoOrdinal"):
-        auto.add_missing(overrule=None, _for_new_groups=None)
+        auto.add_missing(overrule=None, text_model=None, _for_new_groups=None, _screening=None)
 
 
-STEPS = [add_intercept, add_scorer_settings, say_what_wrappers_pass, add_overrule]
+STEPS = [add_intercept, add_scorer_settings, say_what_wrappers_pass, add_what_auto_gained]

@@ -16,7 +16,7 @@ def prepare_by_schema(file: StoredFile) -> None:
     """Turn each preparation, and that within `auto`, into a schema and encoders."""
     fitted = {}
     for prepare in file.objects("PrepareColumns"):
-        prepare.add_missing(selective=False, kinds=None, missing=None, order=None)
+        prepare.add_missing(selective=False, kinds=None, missing=None, text_model=None, order=None)
         if "fill_" in prepare.attributes:
             fitted[id(prepare.attributes)] = prepare, *_columns(prepare.attributes)
     for auto in file.objects("AutoOrdinal"):

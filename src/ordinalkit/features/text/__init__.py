@@ -1,0 +1,1 @@
+"""Features from free text."""

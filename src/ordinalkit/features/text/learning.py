@@ -1,0 +1,161 @@
+"""Fit the encoders of a column of text."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ordinalkit.core.threads import single_blas_thread
+from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.features.base import SHARED_BY, Learnt, Training
+from ordinalkit.features.text.corpus import Corpus
+from ordinalkit.features.text.encoders import (
+    LEVEL,
+    EmbeddingScores,
+    LetterScores,
+    Scores,
+    Style,
+    TextScore,
+    WordScores,
+    as_texts,
+    directions,
+)
+from ordinalkit.features.text.pretrained import find_text_model
+from ordinalkit.features.text.recent import latest_fits
+from ordinalkit.features.text.style import MEASURES, style_of
+from ordinalkit.solvers.ridge import held_out_ridge
+
+_N_PARTS = 10
+# A selective fit keeps a score or a measure of style only if its evidence has a smaller p-value.
+_SCORE_P_VALUE, _STYLE_P_VALUE = 0.05, 0.002
+_N_TELLING, _TEXTS_FOR_TELLING = 100, 5_000
+
+
+def learn_text(column: str, values: Any, training: Training) -> list[Learnt]:
+    """Return the encoders, each with the training rows' features. Their scores are held out."""
+    texts = as_texts(values)
+    model = None if training.text_model is None else find_text_model(training.text_model)
+    training = replace(training, text_model=model, fill=True)  # a blank is an empty text
+
+    def learn() -> list[Learnt]:
+        with single_blas_thread():
+            return _Learner(column, texts, training).encoders()
+
+    return latest_fits.get([column, texts, *vars(training).values()], learn)
+
+
+class _Learner:
+    def __init__(self, column: str, texts: list[str], training: Training) -> None:
+        self._column, self._texts, self._training = column, texts, training
+        self._corpus = Corpus.of(texts)
+        self._shares = training.weights / training.weights.sum()
+        self._targets = {} if training.ranks is None else _targets(training, self._shares)
+        # A text that recurs within a group counts once towards the rows that share a word.
+        copies = pd.DataFrame({"text": texts, "unit": training.units}).duplicated()
+        self._counted = np.flatnonzero(~copies)
+
+    def encoders(self) -> list[Learnt]:
+        scores = self._scores() if self._targets else []
+        return scores if self._training.baseline and scores else scores + self._style(scores)
+
+    def _scores(self) -> list[Learnt]:
+        """Return the scores. For coefficients that can be read, words and letters give only one."""
+        learnt, training = [], self._training
+        for kind in (WordScores,) if training.baseline else (WordScores, LetterScores):
+            terms = kind.terms(self._corpus)
+            vocabulary = terms.vocabulary(self._counted)
+            learnt += self._ridge(kind, terms.factors(vocabulary), **vocabulary._asdict())
+        if score := TextScore([each.encoder for each in learnt]):
+            first = next(at for at, each in enumerate(learnt) if TextScore([each.encoder]))
+            encoder: Any = learnt[first].encoder
+            telling = replace(encoder, telling=self._telling_words(score))
+            learnt[first] = Learnt(telling, learnt[first].held_out)
+        if (model := training.text_model) is not None:
+            source = {"model": model.name, "revision": model.revision}
+            learnt += self._ridge(EmbeddingScores, [directions(model, self._texts)], **source)
+        return learnt
+
+    def _ridge(self, kind: type[Scores], factors: list[Any], **fields: Any) -> list[Learnt]:
+        """Return the encoder of some scores, unless the fit is selective and none of them tells."""
+        training, targets = self._training, np.column_stack(list(self._targets.values()))
+        fit = held_out_ridge(factors, targets, training.weights, training.parts(_N_PARTS))
+        kept = np.full(targets.shape[1], True)
+        if training.selective:
+            kept = self._evidence(fit.held_out, targets) > -ndtri(_SCORE_P_VALUE)
+        if not kept.any():
+            return []
+        fields |= {"coef": fit.coef[:, kept], "intercept": fit.intercept[kept].tolist()}
+        labels = np.array(list(self._targets))[kept].tolist()
+        return [self._learnt(kind, labels, fit.held_out[:, kept], **fields)]
+
+    def _style(self, scores: list[Learnt]) -> list[Learnt]:
+        """Return the measures of style. A selective fit takes those that add to the `scores`."""
+        measures = style_of(self._corpus)
+        kept = np.arange(1 if self._training.baseline else len(MEASURES))
+        if self._training.selective and self._targets:
+            known: list[Any] = [np.ones(len(measures)), *(each.held_out for each in scores)]
+            kept = self._forward_selection(measures, np.column_stack(known))
+        if not len(kept):
+            if scores:
+                return []
+            kept = np.arange(1)  # a table needs some feature
+        return [self._learnt(Style, [MEASURES[at] for at in kept], measures[:, kept])]
+
+    def _forward_selection(self, measures: Floats, known: Floats) -> Ints:
+        """Return the measures that, one after another, explain more of some target."""
+        targets, chosen = np.column_stack(list(self._targets.values())), list[int]()
+        varied = np.sum(measures != np.median(measures, axis=0), axis=0) >= SHARED_BY
+        while True:
+            given = np.column_stack((known, measures[:, chosen]))
+            left = _residuals(measures, given, self._shares) * varied
+            unexplained = _residuals(targets, given, self._shares)
+            evidence = [np.abs(self._evidence(left, each[:, None])) for each in unexplained.T]
+            strongest = np.max(evidence, axis=0)
+            if strongest.max() < -ndtri(_STYLE_P_VALUE / 2):
+                return np.sort(np.array(chosen, dtype=np.intp))
+            chosen.append(int(np.argmax(strongest)))
+            varied[chosen] = False
+
+    def _evidence(self, features: Floats, targets: Floats) -> Floats:
+        """Return the z statistic of each feature's covariance with its centred target."""
+        products = self._shares[:, None] * (features - self._shares @ features) * targets
+        spread = np.sqrt(np.sum(products**2, axis=0))
+        return np.asarray(products.sum(axis=0) / (spread + 1e-9))
+
+    def _learnt(self, kind: type, labels: list[str], numbers: Floats, **fields: Any) -> Learnt:
+        center, scale = np.zeros(len(labels)), np.ones(len(labels))
+        if self._training.standardize:
+            center = self._shares @ numbers
+            scale = np.sqrt(self._shares @ (numbers - center) ** 2)
+            scale[scale < 1e-6] = 1
+        encoder = kind(self._column, labels, center.tolist(), scale.tolist(), **fields)
+        return Learnt(encoder, (numbers - center) / scale)
+
+    def _telling_words(self, score: TextScore) -> list[list[Any]]:
+        sample = self._corpus.take(self._counted[:: -(-len(self._counted) // _TEXTS_FOR_TELLING)])
+        n_words = len(sample.words)
+        totals = np.bincount(sample.tokens, score.token_contributions(sample), n_words)
+        n_texts = np.bincount(sample.word_terms.counts.indices, minlength=n_words)
+        sizes = np.abs(totals) / np.sqrt(n_texts) * (n_texts >= SHARED_BY)
+        best = np.argsort(-sizes, kind="stable")[: min(_N_TELLING, np.count_nonzero(sizes))]
+        return [[sample.words[at], round(float(totals[at] / n_texts[at]), 4)] for at in best]
+
+
+def _targets(training: Training, shares: Floats) -> dict[str, Array]:
+    """Return what the scores predict: the rank, and how far out on the scale it lies."""
+    centred = training.targets()
+    if not training.ranked:
+        return {f"class {k + 2}": target for k, target in enumerate(centred.T)}
+    targets = {LEVEL: centred[:, 0]}
+    if len(np.unique(centred)) > 2 and not training.baseline:
+        line = np.column_stack((np.ones(len(centred)), centred))
+        targets["extremity"] = _residuals(np.abs(centred), line, shares)[:, 0]
+    return targets
+
+
+def _residuals(columns: Floats, given: Floats, shares: Floats) -> Floats:
+    """Return what weighted least squares on the `given` columns leaves of some others."""
+    roots = np.sqrt(shares)[:, None]
+    return np.asarray(columns - given @ np.linalg.lstsq(roots * given, roots * columns)[0])

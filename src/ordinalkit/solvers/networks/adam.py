@@ -1,0 +1,142 @@
+"""Train a perceptron on batches by AdamW, and keep the running mean of its parameters that is best.
+
+Loshchilov and Hutter (2019), "Decoupled weight decay regularization".
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import cos, pi, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.solvers.networks.perceptron import Parameters, Perceptron, cumulative
+
+_MEAN_KEPT, _SQUARE_KEPT = 0.9, 0.99
+_GATE_RATE, _CUT_RATE = 6, 3  # times the learning rate; quick gates shut out useless inputs early
+_WARM_UP, _AVERAGED = 0.05, 0.05  # shares of the run
+_STEPS_A_MEAN = 4
+_CHECKS = 15
+_PATIENCE, _OVERFITTED = 3, 1.02  # checks since the best one, and the error over that one's
+_NEGLIGIBLE = 1e-15
+
+
+class Schedule(NamedTuple):
+    """The sizes of the hidden layers, and how to train them."""
+
+    widths: list[int]
+    n_epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+
+
+class Trained(NamedTuple):
+    """A network's layers, its P(y ≤ k) for the held-out rows, and the epochs that it took."""
+
+    coefs: list[Array]
+    intercepts: list[Array]
+    held_out: Floats
+    n_epochs: float
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Rows in 32-bit floats, dense or CSR, whose weights have about the mean 1."""
+
+    X: Any
+    indicators: Array
+    weights: Array
+    schedule: Schedule
+
+    def train(self, train: Ints, test: Ints, seed: Any, spent: Callable[[], float]) -> Trained:
+        """Fit the `train` rows, and return the state with the least RPS on the `test` rows.
+
+        ``spent()`` is the share of its time that the run has used. If that is ahead of the steps,
+        the learning rate follows it instead, so that a short run still ends on small steps.
+        """
+        rng, schedule = np.random.default_rng(seed), self.schedule
+        network = Perceptron(self.X.shape[1], schedule.widths, self.indicators.shape[1])
+        parameters = network.start(self._first_cuts(train), self._squared_length(train), rng)
+        gradient, mean = network.zeros(), network.zeros()
+        optimiser = _AdamW(network, parameters, schedule.weight_decay)
+        n_batches = -(-len(train) // schedule.batch_size)
+        n_steps, X_test = n_batches * schedule.n_epochs, self.X[test]
+        best, least, best_check, checks = None, np.inf, 0, 0
+        for step, batch in enumerate(_batches(train, n_batches, rng), 1):
+            weights = self.weights[batch] / len(batch)
+            rows = self.X[batch], self.indicators[batch], weights
+            network.differentiate(parameters, *rows, gradient)
+            progress = min(max(step / n_steps, spent()), 1)
+            optimiser.step(gradient.vector, schedule.learning_rate * _rate(progress))
+            is_checked = progress * _CHECKS >= checks + 1
+            if is_checked or step % _STEPS_A_MEAN == 0:
+                share = min(_STEPS_A_MEAN * max(progress / _AVERAGED, 4) / step, 1)
+                mean.vector[:] += share * (parameters.vector - mean.vector)
+            if not is_checked:
+                continue
+            checks = int(progress * _CHECKS)
+            layers = [[part.copy() for part in parts] for parts in network.plain(mean)]
+            held_out = cumulative(layers[0], layers[1], X_test).astype(np.float64)
+            error = self.weights[test] @ np.sum((held_out - self.indicators[test]) ** 2, axis=1)
+            if best is None or error < least:
+                best = Trained(layers[0], layers[1], held_out, step / n_batches)
+                least, best_check = error, checks
+            if progress == 1 or (checks - best_check >= _PATIENCE and error > _OVERFITTED * least):
+                break
+        assert best is not None
+        return best
+
+    def _first_cuts(self, train: Ints) -> Floats:
+        weights = self.weights[train]
+        return logit((weights @ self.indicators[train] + 0.5) / (weights.sum() + 1))
+
+    def _squared_length(self, train: Ints) -> float:
+        sample = self.X[train[:: -(-len(train) // 1000)]]
+        return float((sample * sample).sum() / sample.shape[0])
+
+
+class _AdamW:
+    def __init__(self, network: Perceptron, parameters: Parameters, weight_decay: float) -> None:
+        rates, decays = network.zeros(), network.zeros()
+        rates.vector[:], rates.gates[:], rates.intercepts[-1][:] = 1, _GATE_RATE, _CUT_RATE
+        for part in decays.gates, *decays.coefs:
+            part[:] = weight_decay
+        self._position, self._rates = parameters.vector, rates.vector
+        self._decays = decays.vector * rates.vector
+        self._mean, self._square, self._work = np.zeros((3, len(rates.vector)), np.float32)
+        self._steps = 0
+
+    def step(self, gradient: Array, rate: float) -> None:
+        """Move the parameters. The moments are kept as sums, and scaled only in the move."""
+        self._steps += 1
+        position, work = self._position, self._work
+        gradient += _NEGLIGIBLE  # so that no moment decays into the slow, subnormal floats
+        self._mean *= _MEAN_KEPT
+        self._mean += gradient
+        self._square *= _SQUARE_KEPT
+        self._square += np.square(gradient, out=work)
+        np.multiply(self._decays, -rate, out=work)
+        position *= np.exp(work, out=work)
+        np.sqrt(self._square, out=work)
+        work += 1e-7
+        np.divide(self._mean, work, out=work)
+        work *= self._rates
+        work *= rate * sqrt(self._terms(_SQUARE_KEPT)) / self._terms(_MEAN_KEPT)
+        position -= work
+
+    def _terms(self, kept: float) -> float:
+        """Return the sum of the weights in a moment."""
+        return (1 - kept**self._steps) / (1 - kept)
+
+
+def _rate(progress: float) -> float:
+    """Return the share of the learning rate: a short rise, then half a cosine."""
+    return min(progress / _WARM_UP, 1) * (1 + cos(pi * progress)) / 2
+
+
+def _batches(rows: Ints, n_batches: int, rng: np.random.Generator) -> Iterator[Ints]:
+    while True:
+        yield from np.array_split(rng.permutation(rows), n_batches)

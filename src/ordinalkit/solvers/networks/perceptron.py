@@ -1,0 +1,113 @@
+"""A multilayer perceptron under the all-threshold loss, with its gradient.
+
+The inputs are multiplied by gates, which are learnt. A hidden unit is u (1 + tanh u), the SiLU of
+2u. The outputs are f and one f_k for each cut, and the logit of P(y ≤ k) is θ_k − f + 0.2 f_k.
+
+The inputs may be a CSR matrix. All parameters lie in one vector, so that a step is a few passes.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from ordinalkit.core.types import Array
+
+_OWN_SHARE = 0.2  # how freely a cut departs from the common f
+_BLOCK_ROWS = 512
+
+
+class Parameters(NamedTuple):
+    """Views of one vector. The last of the `intercepts` are the cuts θ."""
+
+    vector: Array
+    gates: Array
+    coefs: list[Array]
+    intercepts: list[Array]
+
+
+class Perceptron:
+    """The shape of a network: the numbers of its inputs, of each layer's units, and of its cuts."""
+
+    def __init__(self, n_inputs: int, widths: list[int], n_cuts: int, dtype: Any = np.float32):
+        self._shapes = list(pairwise([n_inputs, *widths, n_cuts + 1]))
+        self._sizes = [n_inputs, *(a * b for a, b in self._shapes), *widths, n_cuts]
+        self._mix = np.vstack((-np.ones(n_cuts), _OWN_SHARE * np.eye(n_cuts))).astype(dtype)
+
+    def zeros(self) -> Parameters:
+        """Return new parameters, all 0."""
+        vector = np.zeros(sum(self._sizes), self._mix.dtype)
+        gates, *parts = np.split(vector, np.cumsum(self._sizes)[:-1])
+        coefs = [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=False)]
+        return Parameters(vector, gates, coefs, parts[len(coefs) :])
+
+    def start(self, cuts: Array, squared_length: float, rng: np.random.Generator) -> Parameters:
+        """Return random parameters that predict about the `cuts`, for inputs of that length."""
+        start = self.zeros()
+        start.gates[:], start.intercepts[-1][:] = 1, cuts
+        start.intercepts[0][:] = rng.normal(0, 0.3, len(start.intercepts[0]))
+        for number, coef in enumerate(start.coefs):
+            spread = 0.1 if coef is start.coefs[-1] else 0.6
+            fan_in = len(coef) if number else max(squared_length, 1)
+            coef[:] = rng.normal(0, spread / np.sqrt(fan_in), coef.shape)
+        return start
+
+    def plain(self, parameters: Parameters) -> tuple[list[Array], list[Array]]:
+        """Return each layer's coefficients and intercepts, with the gates and cuts worked in."""
+        first, *middle, last = parameters.coefs
+        return [parameters.gates[:, None] * first, *middle, last @ self._mix], parameters.intercepts
+
+    def differentiate(
+        self, parameters: Parameters, X: Any, indicators: Array, weights: Array, out: Parameters
+    ) -> None:
+        """Set `out` to the gradient of the weighted sum of some rows' losses."""
+        coefs, intercepts = self.plain(parameters)
+        inputs, doubled_sigmoids = [X], []
+        for coef, intercept in zip(coefs[:-1], intercepts, strict=False):
+            units, doubled_sigmoid = _layer(inputs[-1], coef, intercept)
+            inputs.append(units)
+            doubled_sigmoids.append(doubled_sigmoid)
+        # By tanh, a sure row's residual is exactly 0. Tiny floats would slow every product.
+        slopes = np.tanh((inputs[-1] @ coefs[-1] + intercepts[-1]) / 2)
+        slopes += 1 - 2 * indicators
+        slopes *= weights[:, None] / 2
+        ones = np.ones_like(weights)
+        np.matmul(ones, slopes, out=out.intercepts[-1])
+        np.matmul(inputs[-1].T @ slopes, self._mix.T, out=out.coefs[-1])
+        for layer in reversed(range(len(doubled_sigmoids))):
+            derivative = 2 - doubled_sigmoids[layer]
+            derivative *= inputs[layer + 1]
+            derivative += doubled_sigmoids[layer]
+            slopes = slopes @ coefs[layer + 1].T
+            slopes *= derivative
+            np.matmul(ones, slopes, out=out.intercepts[layer])
+            if sparse.issparse(inputs[layer]):
+                out.coefs[layer][:] = inputs[layer].T @ slopes
+            else:
+                np.matmul(inputs[layer].T, slopes, out=out.coefs[layer])
+        np.einsum("ij,ij->i", out.coefs[0], parameters.coefs[0], out=out.gates)
+        out.coefs[0][:] *= parameters.gates[:, None]
+
+
+def cumulative(coefs: Sequence[Array], intercepts: Sequence[Array], X: Any) -> Array:
+    """Return P(y ≤ k) from the layers that `Perceptron.plain` gives."""
+    logits = []
+    for start in range(0, X.shape[0], _BLOCK_ROWS):
+        units = X[start : start + _BLOCK_ROWS]
+        for coef, intercept in zip(coefs[:-1], intercepts, strict=False):
+            units = _layer(units, coef, intercept)[0]
+        logits.append(units @ coefs[-1] + intercepts[-1])
+    return expit(np.sort(np.vstack(logits), axis=1))
+
+
+def _layer(inputs: Any, coef: Array, intercept: Array) -> tuple[Array, Array]:
+    """Return the units u (1 + tanh u), and their second factor."""
+    units = inputs @ coef
+    units += intercept
+    doubled_sigmoid = np.tanh(units)
+    doubled_sigmoid += 1
+    units *= doubled_sigmoid
+    return units, doubled_sigmoid
