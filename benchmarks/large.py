@@ -31,6 +31,15 @@ def reviews(n_rows, seed=0):
     return pd.DataFrame({"review": [" ".join(row) for row in words[drawn]]}), y
 
 
+def bent(n_rows, seed=0):
+    """Draw five levels from 20 columns, with products and waves, and with little noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 20))
+    latent = X[:, :3] @ [1, 0.7, 0.4] + X[:, 3] * X[:, 4] + np.sin(2 * X[:, 5] + X[:, 6] * X[:, 7])
+    latent += np.abs(X[:, 8] - X[:, 9]) * (X[:, 10] > 0) + 0.2 * rng.normal(size=n_rows)
+    return X, np.digitize(latent, [-1.2, 0, 1, 2.2])
+
+
 def wide(n_rows, n_columns, density=1.0):
     rng = np.random.default_rng(0)
     if density < 1:
@@ -43,9 +52,8 @@ def wide(n_rows, n_columns, density=1.0):
 
 
 def fit(kind, n_rows):
-    X, y, X_test, y_test = (
-        _curved(n_rows) if kind == "rows" else (*reviews(n_rows), *reviews(5000, 1))
-    )
+    draw = bent if kind == "rows" else reviews
+    (X, y), (X_test, y_test) = draw(n_rows), draw(20_000, 1)
     return lambda: ok.AutoOrdinal().fit(X, y), lambda auto: np.abs(
         auto.predict(X_test) - y_test
     ).mean()

@@ -1,5 +1,6 @@
 """The command line. Each command has a file, which imports the library only once it runs."""
 
+import gc
 from importlib import import_module
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from ordinalkit import __version__
 from ordinalkit.cli.output import guarded, say
+from ordinalkit.core import forking
 from ordinalkit.core.output.files import unwinding_on_signals
 
 _COMMANDS = (
@@ -21,6 +23,9 @@ _COMMANDS = (
     "run",
     "report",
 )
+
+#: Between collections. Imports make a million objects and little garbage.
+_YOUNG_OBJECTS = 200_000
 
 app = typer.Typer(
     name="ordinalkit",
@@ -54,5 +59,10 @@ for _name in _COMMANDS:
 
 def main() -> None:
     """Run the command that the process was started with."""
-    with unwinding_on_signals():
-        app(prog_name="ordinalkit")
+    gc.set_threshold(_YOUNG_OBJECTS)
+    forking.allow()
+    try:
+        with unwinding_on_signals():
+            app(prog_name="ordinalkit")
+    finally:
+        gc.freeze()  # the process is ending, and a last collection would take a tenth of its time

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from ordinalkit.cli import options
-from ordinalkit.cli.output import fail, note, progress, say
+from ordinalkit.cli.output import fail, note, say
+from ordinalkit.cli.progress import progress
 from ordinalkit.core.arguments import check_range
 
 
@@ -67,13 +68,13 @@ def compare(
     Every model gets the same splits, and is tuned on each split's training rows alone.
     """
     arguments = options.as_arguments(locals())
-    from ordinalkit.workflows import compare as workflow
-    from ordinalkit.workflows.compare.result import MAX_EXPLAINED_ROWS
+    with progress("Reading") as advance:  # the imports alone take a second or two
+        from ordinalkit.workflows import compare as workflow
+        from ordinalkit.workflows.compare.result import MAX_EXPLAINED_ROWS
 
-    check_range("explain_rows", arguments.pop("explain_rows"), 0, MAX_EXPLAINED_ROWS)
-    for name in workflow.FILES if out else ():
-        options.check_output(Path(out or "", name), data, *filter(None, [costs, test]))
-    with progress("Reading") as advance:
+        check_range("explain_rows", arguments.pop("explain_rows"), 0, MAX_EXPLAINED_ROWS)
+        for name in workflow.FILES if out else ():
+            options.check_output(Path(out or "", name), data, *filter(None, [costs, test]))
 
         def step(done: int, total: int, model: str) -> None:
             advance(int(done > 0), f"Comparing {model}".strip(), total=total)

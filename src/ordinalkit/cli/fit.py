@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from ordinalkit.cli import options
-from ordinalkit.cli.output import note, progress, say, table
+from ordinalkit.cli.output import note, say, table
+from ordinalkit.cli.progress import progress
 from ordinalkit.core.arguments import argument
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".html", ".md", ".tex", ".json")

@@ -8,11 +8,9 @@ import errno
 import io
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
-from threading import Event, Thread
 from typing import Any, NoReturn, ParamSpec
 
 import typer
@@ -22,7 +20,6 @@ from ordinalkit.core.output import terminal
 
 Arguments = ParamSpec("Arguments")
 
-_SECONDS_BETWEEN_LINES = 5
 _noted: list[str] = []
 
 
@@ -72,54 +69,6 @@ def write_rows(frame: Any, path: Path | None) -> None:
     else:  # a file or a pipe gets the bytes that --out would write
         sys.stdout.flush()
         sys.stdout.buffer.write(text.getvalue().encode())
-
-
-@contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Show progress, and yield ``advance(steps=1, description=None, total=None)``.
-
-    A terminal gets a bar. A file or a pipe gets a line at the first step, and one every so often.
-    """
-    from rich import progress as bars
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    with bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn("{task.completed}/{task.total}"),
-        bars.TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    ) as bar:
-        task = bar.add_task(printable(description), total=total)
-        (state,), begun, ended = bar.tasks, Event(), Event()
-
-        def write_line() -> None:
-            count = f"{state.completed} of {state.total} done, " * bool(state.total)
-            print(f"{state.description}: {count}{state.elapsed:.0f} s", file=sys.stderr, flush=True)
-
-        def keep_writing() -> None:
-            while not ended.wait(min(max(_SECONDS_BETWEEN_LINES, (state.elapsed or 0) / 10), 300)):
-                write_line()
-
-        def advance(
-            steps: int = 1, description: str | None = None, total: int | None = None
-        ) -> None:
-            text = printable(description) if description else None
-            bar.update(task, advance=steps, description=text, total=total)
-            if not (console.is_terminal or begun.is_set()):
-                begun.set()
-                write_line()
-
-        if not console.is_terminal:
-            Thread(target=keep_writing, daemon=True).start()
-        try:
-            yield advance
-        finally:
-            ended.set()
 
 
 def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:

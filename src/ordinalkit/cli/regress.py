@@ -8,7 +8,8 @@ import typer
 
 from ordinalkit.cli import options
 from ordinalkit.cli.options import text
-from ordinalkit.cli.output import progress, say
+from ordinalkit.cli.output import say
+from ordinalkit.cli.progress import progress
 
 
 def regress(

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from ordinalkit.cli import options
 from ordinalkit.cli.options import text
-from ordinalkit.cli.output import progress, say
+from ordinalkit.cli.output import say
+from ordinalkit.cli.progress import progress
 
 
 def tabulate(

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import sklearn.datasets
-from sklearn.utils import check_random_state
 
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Floats, Ints
@@ -27,6 +25,8 @@ def load_diabetes() -> Table:
     >>> X.shape, list(y.cat.categories)
     ((442, 10), ['very low', 'low', 'medium', 'high', 'very high'])
     """
+    import sklearn.datasets  # which is slow to import, and every command looks for these names
+
     X, score = sklearn.datasets.load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     grades = ["very low", "low", "medium", "high", "very high"]
     return X, pd.qcut(score, len(grades), labels=grades).rename("progression")
@@ -107,6 +107,8 @@ def _generator(n_samples: Any, n_classes: Any, noise: Any, random_state: Any) ->
         )
     if not isinstance(noise, Real) or not 0 <= float(noise) < np.inf:
         raise ValueError(f"noise must be a number of 0 or more; got {noise!r}.")
+    from sklearn.utils import check_random_state
+
     return check_random_state(random_state)
 
 

@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any
 
 import pandas as pd
-import sklearn.datasets
 
 from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
@@ -48,6 +47,8 @@ def fetch_openml(
         An ordered Categorical. Rows with no label are left out.
     """
     which = {"data_id": name} if isinstance(name, Integral) else {"name": name, "version": version}
+    import sklearn.datasets  # which is slow to import
+
     try:
         fetched = sklearn.datasets.fetch_openml(**which, as_frame=True, data_home=data_home)
     except OSError as error:

@@ -65,6 +65,10 @@ class _Reader:
                 from sklearn.pipeline import Pipeline
 
                 return from_attributes(Pipeline, self.value(content))
+            case "ObjectNode", "sklearn.preprocessing._function_transformer", "FunctionTransformer":
+                from sklearn.preprocessing import FunctionTransformer  # the identity before `auto`
+
+                return from_attributes(FunctionTransformer, self.value(content))
             case "ObjectNode", module, name if module == LASTING_MODULE:
                 return self._our_object(name, self.value(content))
         raise NeedsSkops

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from numba import njit
 from numba.core.caching import FunctionCache
 
+from ordinalkit.core.compiling import compiling
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, while infinities keep their meaning.
@@ -39,6 +41,9 @@ class _OptionalCache(FunctionCache):
 def compiled(function: Function) -> Function:
     """Compile `function` on first call, release the GIL in it, and keep the code on disk."""
     dispatcher: Any = njit(**_OPTIONS)(function)
+    dispatcher._compiler.compile = compiling()(
+        dispatcher._compiler.compile
+    )  # on a miss of the cache
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
         dispatcher._cache = _OptionalCache(function)  # what cache=True does, with Numba's own class
     return dispatcher

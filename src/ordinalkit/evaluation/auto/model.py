@@ -25,7 +25,6 @@ from ordinalkit.evaluation.audit.copies import find_copies
 from ordinalkit.evaluation.auto.audited import audited, rare_share
 from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.fitted import FeaturePool, FittedMember
-from ordinalkit.evaluation.auto.members import fit_members, fitters
 from ordinalkit.evaluation.auto.pooling import pool_weights, pooled_out_of_fold
 from ordinalkit.evaluation.auto.screening import Screening, is_wide
 from ordinalkit.evaluation.auto.time_limits import affordable_rows
@@ -314,6 +313,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         return new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
 
     def _fit_pool(self, data: TrainingData, deadline: float) -> None:
+        from ordinalkit.evaluation.auto.members import fit_members, fitters  # not for predicting
+
         chosen = fitters(self.members)
         with single_blas_thread():
             validation = self._cross_validation(data, deadline - monotonic())

@@ -13,6 +13,7 @@ import numpy as np
 
 from ordinalkit import __version__
 from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.compiling import seconds_compiling
 from ordinalkit.core.nesting import final_model, model_and_features
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.threads import single_blas_thread
@@ -52,7 +53,11 @@ class Task:
 
     def outcome(self) -> dict[str, Any]:
         """Tune and fit on the training rows, and return what `record` takes."""
-        return self.outcome_of(self.recipe.fit(self.split.rows.take(self.split.train)))
+        before = seconds_compiling()
+        outcome = self.outcome_of(self.recipe.fit(self.split.rows.take(self.split.train)))
+        times = outcome["times"]
+        share = 1 - (seconds_compiling() - before) / max(sum(times.values()), 1e-9)
+        return outcome | {"times": {part: max(share, 0) * own for part, own in times.items()}}
 
     def outcome_of(self, search: Any) -> dict[str, Any]:
         """Return what `record` takes, for a search that is fitted on the training rows."""

@@ -4,12 +4,13 @@ Each function draws tasks only as workers come free, and yields runs as they fin
 their data with the task and write nothing, so they need no access to the caller's files.
 """
 
+import multiprocessing
 import os
 import signal
 import time
 import warnings
-from collections.abc import Generator, Iterator
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import cache
 from threading import Thread, current_thread, main_thread
@@ -21,16 +22,22 @@ from ordinalkit.evaluation.runs.tasks import Task, perform
 
 DIED = "The process that did this run died. It may have run out of memory."
 
+_inherited: list[Task] = []
 
-def on_this_machine(tasks: Iterator[Task], n_tasks: int, jobs: int) -> Generator[Run, None, None]:
+
+def on_this_machine(
+    tasks: Iterator[Task], n_tasks: int, jobs: int, *, forked: bool = False
+) -> Generator[Run, None, None]:
     """Do the runs in this process or, with several `jobs`, in others. -1 is one for each core."""
     processes = effective_n_jobs(jobs)
     if n_tasks and processes > 1:
-        return _in_processes(tasks, max(2, min(processes, n_tasks)))
+        return _in_processes(tasks, max(2, min(processes, n_tasks)), _forks if forked else _pool)
     return (perform(task) for task in tasks)
 
 
-def _in_processes(tasks: Iterator[Task], jobs: int) -> Generator[Run, None, None]:
+def _in_processes(
+    tasks: Iterator[Task], jobs: int, pool: Callable[[Iterator[Task], int], Iterator[Run]]
+) -> Generator[Run, None, None]:
     """Do the runs in `jobs` processes. A run that kills its process fails alone."""
     started: dict[str, Task] = {}
 
@@ -41,7 +48,7 @@ def _in_processes(tasks: Iterator[Task], jobs: int) -> Generator[Run, None, None
 
     while True:
         try:
-            for run in _pool(drawn(), jobs):
+            for run in pool(drawn(), jobs):
                 del started[run.key]
                 yield run
             return
@@ -49,7 +56,7 @@ def _in_processes(tasks: Iterator[Task], jobs: int) -> Generator[Run, None, None
             while started:  # one of these brought the pool down: try each by itself
                 _, task = started.popitem()
                 try:
-                    yield from _pool(iter([task]), jobs)
+                    yield from pool(iter([task]), jobs)
                 except BrokenExecutor:
                     yield task.record(error=DIED)
 
@@ -65,6 +72,29 @@ def _pool(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib's note of the cancelled tasks
             runs.close()
+
+
+def _forks(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
+    """Do as `_pool`, in forks of this process, which have the tasks already."""
+    _inherited[:] = tasks
+    pool = ProcessPoolExecutor(min(jobs, len(_inherited)) or 1, multiprocessing.get_context("fork"))
+    try:
+        # Python warns of a fork beside threads. Ours only show progress, which no worker does.
+        with _workers_ignore_sigint(), warnings.catch_warnings(action="ignore"):
+            futures = [
+                pool.submit(_perform_inherited, at, os.getpid()) for at in range(len(_inherited))
+            ]
+        for future in as_completed(futures):
+            yield future.result()
+    finally:
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+        _inherited.clear()
+
+
+def _perform_inherited(place: int, parent: int) -> Run:
+    return _perform_for(_inherited[place], parent)
 
 
 @contextmanager

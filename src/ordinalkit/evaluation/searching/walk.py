@@ -18,14 +18,14 @@ _PLATEAU_OF_FEW_ROWS, _PLATEAU, _FEW_ROWS = (0.02, 2), (LEAST_GAIN, 1), 1000
 # Steps that change a model little: a wider kernel is made up for by a weaker penalty.
 _RIDGES = ({"gamma": -1, "C": 1}, {"gamma": -1, "u": -2})
 _FEW_CELLS = 9
-_CHEAP = 2.5e7  # cells × rows²
+_CHEAP_ROWS = 200  # where a fit takes a millisecond, and the scores are too noisy to follow
 
 Spot = tuple[int, ...]
 
 
 def is_cheap(n_cells: int, n_rows: int) -> bool:
     """Say whether covering a grid costs so little that a walk is not worth its risk."""
-    return n_cells <= _FEW_CELLS or n_cells * n_rows**2 <= _CHEAP
+    return n_cells <= _FEW_CELLS or n_rows <= _CHEAP_ROWS
 
 
 def walk(

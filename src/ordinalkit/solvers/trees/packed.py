@@ -8,13 +8,13 @@ A set of trees is a dict of arrays, so that a model file needs no library that g
 - ``roots`` has such a number for each tree.
 """
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.solvers.jit import compiled
 
 Trees = dict[str, Array]
 
@@ -27,9 +27,8 @@ _LAYOUT: dict[str, tuple[Any, int]] = {
     "children": (np.int32, 2),
     "values": (np.float64, 2),
 }
-_VISITS = 4_000_000  # rows times trees, between returns to Python
-_ABREAST = 16
-_FEW_SPLITS, _SWEPT_ROWS = 64, 512
+#: Rows times trees, which NumPy takes sooner than Numba can be loaded.
+_MOST_PLAIN_VISITS = 600_000
 
 
 def stacked(
@@ -92,79 +91,19 @@ def _is_sound(trees: Any, n_features: int, n_outputs: int) -> bool:
 
 def summed(trees: Trees, X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
+    if "numba" in sys.modules or len(X) * len(trees["roots"]) > _MOST_PLAIN_VISITS:
+        from ordinalkit.solvers.trees.leaves import summed_leaves
+
+        return summed_leaves(trees, X)
+    nodes = np.repeat(trees["roots"], len(X))
+    moving = np.flatnonzero(nodes >= 0)
+    while len(moving):
+        splits = nodes[moving]
+        x = X[moving % len(X), trees["feature"][splits]]
+        right = np.where(np.isnan(x), ~trees["blank_left"][splits], x > trees["threshold"][splits])
+        nodes[moving] = reached = trees["children"][splits, right.astype(np.intp)]
+        moving = moving[reached >= 0]
     totals = np.zeros((len(X), trees["values"].shape[1]))
-    small = len(trees["feature"]) <= _FEW_SPLITS * len(trees["roots"])
-    step = _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, 8192))
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
-        columns = np.ascontiguousarray(X[rows].T)
-        _add_leaves(columns, totals[rows], small, *(trees[name] for name in _LAYOUT))
+    for leaves in ~nodes.reshape(len(trees["roots"]), len(X)):
+        totals += trees["values"][leaves]
     return totals
-
-
-@compiled
-def _add_leaves(
-    columns: Array,
-    totals: Floats,
-    small: bool,
-    roots: Array,
-    feature: Array,
-    threshold: Floats,
-    blank_left: Array,
-    children: Array,
-    values: Floats,
-) -> None:
-    nodes = np.empty(len(totals), dtype=np.int32)
-    for root in roots:
-        for i in range(len(nodes)):
-            nodes[i] = root
-        if small:
-            _sweep(columns, nodes, feature, threshold, blank_left, children)
-        else:
-            _descend(columns, nodes, feature, threshold, blank_left, children)
-        for k in range(values.shape[1]):
-            for i in range(len(nodes)):
-                totals[i, k] += values[np.uintp(~nodes[i]), k]
-
-
-@compiled
-def _sweep(
-    columns: Array,
-    nodes: Array,
-    feature: Array,
-    threshold: Floats,
-    blank_left: Array,
-    children: Array,
-) -> None:
-    """Take rows from their root to their leaves, by offering each split to all of them at once."""
-    split = last = nodes[0]
-    while 0 <= split <= last:
-        x, cut, blank_right = columns[feature[split]], threshold[split], not blank_left[split]
-        here, left, right = np.int32(split), children[split, 0], children[split, 1]
-        for i in range(len(nodes)):
-            child = right if (x[i] > cut) | ((x[i] != x[i]) & blank_right) else left
-            nodes[i] = child if nodes[i] == here else nodes[i]
-        split, last = split + 1, max(last, left, right)
-
-
-@compiled
-def _descend(
-    columns: Array,
-    nodes: Array,
-    feature: Array,
-    threshold: Floats,
-    blank_left: Array,
-    children: Array,
-) -> None:
-    """Take rows to their leaves a step at a time, several abreast so that their loads overlap."""
-    for start in range(0, len(nodes), _ABREAST):
-        moving = True
-        while moving:
-            moving = False
-            for i in range(start, min(start + _ABREAST, len(nodes))):
-                node = nodes[i]
-                if node >= 0:
-                    x = columns[feature[node], i]
-                    right = x > threshold[node] if x == x else not blank_left[node]
-                    nodes[i] = children[node, np.intp(right)]
-                    moving = True

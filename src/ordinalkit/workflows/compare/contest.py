@@ -9,6 +9,7 @@ from typing import Any
 from joblib import cpu_count
 from sklearn.pipeline import Pipeline
 
+from ordinalkit.core import forking
 from ordinalkit.evaluation.catalogue import find
 from ordinalkit.evaluation.runs.datasets import Dataset, OuterSplit
 from ordinalkit.evaluation.runs.recipes import Recipe
@@ -70,6 +71,8 @@ class Contest:
 
     dataset: Dataset
     recipes: dict[str, Recipe]
+    #: Whether this process has fitted nothing yet, and so has started no threads of OpenMP.
+    is_first: bool = False
 
     def runs(self, n_jobs: int | None, progress: Progress | None) -> dict[str, list[ComparedRun]]:
         """Do the runs, and return each model's in the order of the splits."""
@@ -79,7 +82,12 @@ class Contest:
         report(0, len(tasks), waiting[0])
         ended: dict[Any, Any] = {}
         with closing(
-            on_this_machine(iter(tasks), len(tasks), n_jobs or self._usual_jobs())
+            on_this_machine(
+                iter(tasks),
+                len(tasks),
+                n_jobs or self._usual_jobs(),
+                forked=forking.is_allowed() and self.is_first,
+            )
         ) as runs:
             for run in runs:
                 assert isinstance(run, ComparedRun)
@@ -96,7 +104,10 @@ class Contest:
         return Contest(dataset, {name: self.recipes[name]})
 
     def _tasks(self) -> list[Task]:
-        """Return the longest tasks first, so that no worker is left with one at the end."""
+        """Return each model's first split, and then the longest tasks first.
+
+        So the workers compile different solvers, and none is left with a long task at the end.
+        """
         tasks: list[Task] = []
         for place, split in enumerate(self.dataset.splits):
             own = {
@@ -114,15 +125,17 @@ class Contest:
                 members = tuple(own.pop(name) for name in _MEMBERS if name in own)
                 own[_POOL] = replace(own[_POOL], members=members)
             tasks += own.values()
-        names = list(self.recipes)
-        return sorted(
-            tasks, key=lambda task: (-find(task.model).complexity, names.index(task.model))
-        )
+        names, first = list(self.recipes), self.dataset.splits[0]
+
+        def turn(task: Task) -> tuple[bool, int, int]:
+            return task.split is not first, -find(task.model).complexity, names.index(task.model)
+
+        return sorted(tasks, key=turn)
 
     def _usual_jobs(self) -> int:
         n_rows, width = self.dataset.rows.X.shape
         linear, other = 0.05 + n_rows * width / 1e6, 0.2 + n_rows / 1000
         seconds = sum(linear if find(name).complexity < 2 else other for name in self.recipes)
-        if seconds * self.dataset.n_splits < _SECONDS_TO_START:
+        if seconds * self.dataset.n_splits < (1 if forking.is_allowed() else _SECONDS_TO_START):
             return 1
         return max(1, min(cpu_count(), int(_MOST_CELLS / (n_rows * width))))

@@ -154,7 +154,9 @@ def compare(
     )
     share = _SAMPLE_SHARE if search == "walk" else 1
     contest = Contest(
-        dataset, {name: tuning.planned(find(name), notes, share=share) for name in names}
+        dataset,
+        {name: tuning.planned(find(name), notes, share=share) for name in names},
+        is_first=True,
     )
     notes.add(*tuning.notices(), *dataset.notices())
     runs = contest.runs(n_jobs, progress)
