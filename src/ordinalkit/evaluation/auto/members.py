@@ -30,6 +30,7 @@ Fitter = Callable[[CrossValidation], FittedMember | None]
 
 _ALPHAS = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
 _LINEAR_VALUES = 5_000_000
+_FAR_BEHIND = 1.5  # times the best RPS, which one kind of forest won't make up on the other
 _SHARP = 0.15  # a member's RPS over a constant's, below which the levels hardly overlap
 
 
@@ -166,6 +167,9 @@ def _adds_little(name: str, validation: CrossValidation, trials: dict[str, Fitte
     n_rows = len(validation.rows.ranks)
     if name == "network":
         return n_rows < FEWEST_ROWS
+    if name == "forest" and n_rows >= FEWEST_ROWS and "extra-trees" in trials:
+        errors = {own: validation.error(trial.held_out) - trial.noise for own, trial in trials.items()}
+        return errors["extra-trees"] > _FAR_BEHIND * min(errors.values())
     if name != "svorim" or n_rows <= SVM_ROWS:
         return False
     constant = validation.error(

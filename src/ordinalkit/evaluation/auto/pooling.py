@@ -13,6 +13,7 @@ Link = dict[str, Floats]
 _INTERCEPT_PENALTY = 1e-3
 _PENALTY_OF_ONE, _PENALTY_OF_SEVERAL = 0.05, 0.5  # on slopes; several scores are nearly collinear
 _PULL_TO_EQUAL = 5.0
+_NEGLIGIBLE = 0.02
 
 
 def fit_link(scores: Floats, indicators: Floats, weights: Floats) -> Link:
@@ -95,6 +96,7 @@ def pool_weights(
     root = np.sqrt(np.maximum(values, 1e-12))[:, None] * vectors.T
     # Any solution of this problem is a multiple of the one on the simplex.
     found = nnls(np.vstack((root, np.ones(len(root)))), np.append(np.zeros(len(root)), 1))[0]
+    found[found < _NEGLIGIBLE * found.sum()] = 0  # such a member would only slow each prediction
     return found / found.sum()
 
 

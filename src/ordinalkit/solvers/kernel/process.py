@@ -27,7 +27,7 @@ from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.kernel.made_up import Basis, lower_times
 
 _TUNING_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 5000, 250, 12
-_BLOCK_VALUES = 250_000
+_BLOCK_VALUES, _CACHED_VALUES = 250_000, 32_000
 _STEPS = 15
 # Normal priors on the logarithms of the common squared relevance and of the noise. Each feature's
 # departure from the common value has the standard normal prior.
@@ -50,9 +50,13 @@ def squared_distances(A: Array, B: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
+def _decay(values: Array) -> Array:
+    return np.exp(np.negative(values, out=values), out=values)
+
+
 def _matern(squared: Array) -> Array:
     r = np.sqrt(squared, out=squared)
-    decay = np.exp(-r)
+    decay = _decay(r.copy())
     r += 1
     r *= decay
     return r
@@ -61,8 +65,8 @@ def _matern(squared: Array) -> Array:
 #: Each kernel as a function of squared distances, which it may overwrite.
 KERNELS: dict[str, Callable[[Array], Array]] = {
     "matern": _matern,
-    "laplace": lambda squared: np.exp(-np.sqrt(squared, out=squared)),
-    "rbf": lambda squared: np.exp(-squared),
+    "laplace": lambda squared: _decay(np.sqrt(squared, out=squared)),
+    "rbf": _decay,
 }
 
 
@@ -87,7 +91,14 @@ def kernel_blocks(
 
 def expanded(kernel: str, Z: Floats, points: Floats, coef: Floats) -> Floats:
     """Return K(Z, points) @ coef, without holding the kernel matrix."""
-    return np.vstack([block @ coef for _, block in kernel_blocks(kernel, Z, points)])
+    # With these further columns, one product gives the squared distances.
+    left = np.column_stack((Z, np.einsum("ij,ij->i", Z, Z), np.ones(len(Z))))
+    right = np.vstack((-2 * points.T, np.ones(len(points)), np.einsum("ij,ij->i", points, points)))
+    found, step = np.empty((len(Z), coef.shape[1])), max(_CACHED_VALUES // len(points), 32)
+    for start in range(0, len(Z), step):
+        squared = left[start : start + step] @ right
+        found[start : start + step] = KERNELS[kernel](np.abs(squared, out=squared)) @ coef
+    return found
 
 
 def basis_on(kernel: str, points: Floats) -> Basis:
