@@ -1,10 +1,4 @@
-"""Seeded simulations of `auto`'s intervals, and of the cuts that `compare` tunes for qwk.
-
-Not a timing. ``python -m benchmarks.honesty_decisions`` prints the tables of docs/honesty.md.
-"""
-
-import argparse
-import warnings
+"""Seeded simulations of `auto`'s intervals, and of the cuts that `compare` tunes for qwk."""
 
 import numpy as np
 import pandas as pd
@@ -130,16 +124,3 @@ def qwk_table(n_seeds):
     return table.assign(met=table["compare"] >= table["by_hand"] - MOST_QWK_GAP).reset_index(
         names="case"
     )
-
-
-def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=40, help="for the intervals; half for qwk")
-    n_seeds = parser.parse_args(arguments).seeds
-    with warnings.catch_warnings(action="ignore"):
-        for table in interval_table(n_seeds), qwk_table(max(n_seeds // 2, 1)):
-            print(table.to_string(index=False, float_format="{:.3f}".format), end="\n\n")
-
-
-if __name__ == "__main__":
-    main()

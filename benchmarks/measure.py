@@ -14,7 +14,7 @@ from statistics import median
 from threading import Timer
 from typing import Any, NamedTuple
 
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 _TURN_SECONDS = 0.5  # quicker work is repeated for this long in each turn
 _TURNS = 7
 _ENOUGH_SECONDS = 25  # a side that has run this long in all takes no more turns
@@ -55,7 +55,7 @@ class _Side:
         command = [sys.executable, "-m", "benchmarks.measure", json.dumps(request)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self._child = stack.enter_context(
-            subprocess.Popen(command, env=os.environ | _ONE_THREAD, **pipes)
+            subprocess.Popen(command, env=os.environ | ONE_THREAD, **pipes)
         )
         self._times: list[float] = []
         self._capped = False

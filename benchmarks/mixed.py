@@ -7,7 +7,6 @@ memory, run on one thread, and end with standard errors. clmm is slow, so it run
 import argparse
 import os
 import shutil
-import subprocess
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -15,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 import ordinalkit as ok
-from benchmarks.measure import Measurement, measure
-from benchmarks.table import HEADER, Row
+from benchmarks.in_r import in_r
+from benchmarks.measure import measure
+from benchmarks.table import Row, growth, print_rows
 
 DATA = Path(os.environ.get("ORDINALKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SOUP, LECTURES = (DATA / "tables" / f"{name}.csv" for name in ("soup-sureness", "lecture-ratings"))
@@ -27,14 +27,9 @@ CASES = {
     "Soup, crossed": (SOUP, "SURENESS ~ PROD + (1 | RESP) + (1 | PRODID)", 1847),
     "Lectures, crossed": (LECTURES, RATINGS, 10_000),
 }
-_CLMM = """
-given <- commandArgs(TRUE)
-suppressMessages(library(ordinal))
-rows <- head(read.csv(given[1], stringsAsFactors = TRUE), as.integer(given[3]))
+_FACTORS = """
 factors <- c("SURENESS", "rating", "RESP", "PRODID", "student", "lecturer")
 for (name in intersect(names(rows), factors)) rows[[name]] <- factor(rows[[name]])
-seconds <- system.time({fit <- clmm(as.formula(given[2]), data = rows); vcov(fit)})[["elapsed"]]
-cat(sprintf("%.6f %.6f", seconds, logLik(fit)))
 """
 
 
@@ -51,18 +46,8 @@ def scaling(n_rows):
 
 
 def clmm(path, formula, n_rows):
-    """Fit once in R. Its memory is not measured."""
-    threads = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
-    command = ["Rscript", "-", str(path), formula, str(n_rows)]
-    done = subprocess.run(
-        command,
-        input=_CLMM,
-        env=os.environ | threads,
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    )
-    return Measurement(*map(float, done.stdout.split()), np.nan)
+    work = f"fit <- clmm({formula}, data = rows); vcov(fit); logLik(fit)"
+    return in_r(pd.read_csv(path, nrows=n_rows), "ordinal", _FACTORS, work)
 
 
 def _work(formula, frame):
@@ -99,9 +84,7 @@ def rows(quick):
 
     small = 5_000 if quick else 100_000
     few, many = measure(*(("mixed.scaling", n * small) for n in (1, 10)), cap=600, quick=quick)
-    growth = f"{many.seconds / few.seconds:.1f}x time, "
-    growth += f"{many.megabytes / max(few.megabytes, 1):.1f}x memory"
-    yield Row(f"One grouping, {10 * small:,} rows against {small:,}", "12x", many, few, growth)
+    yield growth(f"One grouping, {10 * small:,} rows against {small:,}", many, few)
 
 
 def main():
@@ -116,10 +99,7 @@ def main():
         parser.exit(
             1, f"There is no data in {DATA}. Set ORDINALKIT_DATA: see docs/performance.md.\n"
         )
-    print("|", " | ".join(HEADER), "|\n|---" + "|--:" * (len(HEADER) - 1) + "|")
-    for row in rows(quick):
-        cells = (row._replace(target="") if quick else row).cells()
-        print("|", " | ".join("" if cell == "nan" else cell for cell in cells), "|", flush=True)
+    print_rows(row._replace(target="") if quick else row for row in rows(quick))
 
 
 if __name__ == "__main__":

@@ -79,7 +79,10 @@ def predictions(name, X, ranks, X_test, arguments):
         yield "auto", auto.predict_cumulative(X_test)
         # With no groups and few categories, these are the two models as they are fitted alone.
         for member in OURS[1:]:
-            yield member, auto.members_[member].predict_cumulative(X_test)
+            pool = auto
+            if member not in auto.members_:
+                pool = ok.AutoOrdinal(members=[member]).fit(X, ranks, **arguments)
+            yield member, pool.members_[member].predict_cumulative(X_test)
         return
     X, X_test = _numbers(X, X_test)
     if name == "HistGradientBoosting":
@@ -151,7 +154,7 @@ def show(results):
         results.pivot_table(metric, "dataset", "model", sort=False, dropna=False)
         for metric in ("MAE", "RPS")
     )
-    mae["best peer"] = mae[list(PEERS)].min(axis=1)
+    mae["best peer"] = mae.reindex(columns=list(PEERS)).min(axis=1)
     table = pd.concat([mae, pd.DataFrame({"Mean MAE": mae.mean(), "Mean RPS": rps.mean()}).T])
     print(f"| dataset | {' | '.join(table)} |\n| :-- |{' --: |' * table.shape[1]}")
     for name, row in table.iterrows():
@@ -168,12 +171,13 @@ def main() -> None:
     parser.add_argument("--tables", action="store_true", help="run six whole tables instead")
     parser.add_argument("--keep", type=Path, help="a folder to keep results in, and to resume from")
     parser.add_argument("--quick", action="store_true", help="one partition of the smallest data")
+    parser.add_argument("--ours", action="store_true", help="leave out the peers")
     options = parser.parse_args()
     numbers = range(options.first, options.first + (1 if options.quick else 5))
     problems = tables(options.quick) if options.tables else partitions(numbers, options.quick)
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
-    show(run(problems, ("ours", *PEERS), options.keep))
+    show(run(problems, ("ours",) if options.ours else ("ours", *PEERS), options.keep))
 
 
 if __name__ == "__main__":

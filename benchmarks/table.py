@@ -1,6 +1,6 @@
 """The benchmark table: what is compared, and how a comparison reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -42,6 +42,22 @@ class Row(NamedTuple):
             *(_figure(side.value) if side else "" for side in sides),
             *(f"{side.megabytes:.0f}" if side and not side.capped else "" for side in sides),
         ]
+
+
+def growth(work: str, many: Measurement, few: Measurement) -> Row:
+    """Return the line that sets a fit beside the same on a tenth of the rows."""
+    ratios = f"{many.seconds / few.seconds:.1f}x time, "
+    ratios += f"{many.megabytes / max(few.megabytes, 1):.1f}x memory"
+    return Row(work, "12x", many, few, ratios)
+
+
+def print_rows(rows: Iterable[Row]) -> None:
+    """Print a Markdown table, each line as soon as it is measured."""
+    print("|", " | ".join(HEADER), "|\n|---" + "|--:" * (len(HEADER) - 1) + "|")
+    for row in rows:
+        print(
+            "|", " | ".join("" if cell == "nan" else cell for cell in row.cells()), "|", flush=True
+        )
 
 
 def _bound(side: Measurement) -> str:

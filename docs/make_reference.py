@@ -21,6 +21,8 @@ _OPENING = """\
 Every command, flag and public name, with `import ordinalkit as ok`.
 `python docs/make_reference.py` writes this page from `--help` and the docstrings, so edit those."""
 _SCIKIT_LEARNS = re.compile(r"[gs]et_params|.*_request|.*_routing")
+#: In the docstring of a method that other modules call, but users don't. It is Sphinx's mark.
+_INTERNAL = ":meta private:"
 _LISTS = {"Parameters", "Other Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns"}
 
 
@@ -68,7 +70,7 @@ def result_class(function: Any) -> type | None:
 
 
 def members(kind: type) -> dict[str, Any]:
-    """Return a class's public methods and properties, but for scikit-learn's own."""
+    """Return a class's public methods and properties, but for scikit-learn's and internal ones."""
     found = {}
     for base in filter(_is_ours, reversed(kind.__mro__)):
         for name, member in vars(base).items():
@@ -80,6 +82,7 @@ def members(kind: type) -> dict[str, Any]:
         name: member
         for name, member in sorted(functions.items())
         if inspect.isfunction(member) or isinstance(member, property | cached_property)
+        if _INTERNAL not in description(kind, name)
     }
 
 

@@ -102,8 +102,8 @@ def test_groups_stop_a_model_from_recognising_its_patients(tmp_path):
     table = numbered(rng.normal(size=(24, 3)), np.arange(24) % 3).rename_axis("who").reset_index()
     words = [write(tmp_path, pd.concat([table] * 4)), "--models", "kdlor", "--folds", "3"]
     errors = []
-    for option in ("--drop", "--group"):
-        row = re.search(r"(?m)^kdlor +(\S+)", succeed("compare", *words, option, "who").stdout)
+    for options in (["--drop", "who", "--overrule", "copies,groups"], ["--group", "who"]):
+        row = re.search(r"(?m)^kdlor +(\S+)", succeed("compare", *words, *options).stdout)
         errors.append(float(row[1]))
     assert errors[0] < 0.2 < 0.5 < errors[1]
 

@@ -30,18 +30,18 @@ def test_unusable_columns_are_left_out_with_their_reasons(tmp_path):
         store_id=np.resize([7, 30, 12], 60),
     )
     problem = problem_of(tmp_path, table, target="Satisfaction ", order=ORDER)
-    assert list(problem.X) == ["visit", "age", "income", "region", "pain", "birth_date", "store_id"]
+    kept = ["visit", "age", "income", "region", "pain", "comment", "birth_date", "store_id"]
+    assert list(problem.X) == kept
     assert problem.X.store_id.cat.categories.tolist() == ["7", "12", "30"]
     assert "None" in problem.X.pain.cat.categories
     assert problem.left_out == {
         "id": "an identifier",
-        "comment": "free text",
         "email": "an identifier",
         "respondent": "an identifier",
         "country": "the same in every row",
         "nothing": "empty",
     }
-    assert "'comment' (free text)" in " ".join(problem.notices)
+    assert "'nothing' (empty)" in " ".join(problem.notices)
 
 
 def test_a_folder_is_not_a_table(tmp_path):

@@ -87,17 +87,20 @@ def test_adding_one_needs_no_fit_and_its_values_are_stored_and_reported(tmp_path
 
 
 def test_a_change_to_what_was_optimised_redoes_only_the_searches(tmp_path):
+    settled = Model("baseline", settings={"decision": "median"})
+    models = [Model("pom", grid={"alpha": [0.1, 10.0]}), settled]
+
     def stored(**options):
-        return preview(small(**options), out=tmp_path).n_stored
+        return preview(small(models, **options), out=tmp_path).n_stored
 
     def metric(factor, name="gap"):
         return Metric(
             lambda t, p: factor * np.abs(t - p).mean(), greater_is_better=False, name=name
         )
 
-    run(small(metric=metric(1)), out=tmp_path)
+    run(small(models, metric=metric(1)), out=tmp_path)
     assert [stored(metric=metric(1, "renamed")), stored(metric=metric(2)), stored()] == [6, 3, 3]
-    run(small(metric="mean_cost", costs=COSTS), out=tmp_path)
+    run(small(models, metric="mean_cost", costs=COSTS), out=tmp_path)
     assert [stored(metric="mean_cost", costs=c) for c in (COSTS.tolist(), COSTS.T)] == [6, 3]
 
 

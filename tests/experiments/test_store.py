@@ -73,7 +73,7 @@ def changed_data(**options):
         ),
         (lambda: {"models": [Model("pom", grid={"alpha": [0.1, 10.0]}, max_rows=30)]}, ["pom"]),
         (lambda: {"models": [Model("baseline", name="renamed")]}, []),
-        (lambda: {"metric": "amae"}, ["pom"]),
+        (lambda: {"metric": "amae"}, ["pom", "baseline"]),  # whose decision follows it
         (lambda: {"inner_folds": 3}, ["pom"]),
         (lambda: {"seed": 1}, ["pom", "baseline"]),
         (lambda: {"prepare": "none"}, ["pom", "baseline"]),

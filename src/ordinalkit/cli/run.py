@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ordinalkit.cli import output
+from ordinalkit.cli.progress import progress
 from ordinalkit.cli.report import show
 
 
@@ -78,7 +79,7 @@ class _Display(ExitStack):
 
     def start(self, plan: Any) -> None:
         _show_counts(plan, self.out)
-        self.advance = self.enter_context(output.progress("Running", plan.n_runs))
+        self.advance = self.enter_context(progress("Running", plan.n_runs))
 
     def progress(self, done: int, total: int, last: Any) -> None:
         self.advance(done - self.shown, last and f"{last.model} on {last.dataset}")

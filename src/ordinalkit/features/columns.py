@@ -151,7 +151,10 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return self.as_output(self._features(columns, n_rows, {}), X)
 
     def read_rows(self, table: Table) -> pd.DataFrame:
-        """Return a table's columns as they were read in the fit, and note what the fit lacked."""
+        """Return a table's columns as they were read in the fit, and note what the fit lacked.
+
+        :meta private:
+        """
         values = read_by_schema(table, self.schema_)
         noted = set()
         for encoder in self._encoders:
@@ -167,7 +170,10 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return values
 
     def knows(self, rows: pd.DataFrame, columns: list[str]) -> Array:
-        """Mark the rows of `read_rows` whose category in any of some columns was learnt."""
+        """Mark the rows of `read_rows` whose category in any of some columns was learnt.
+
+        :meta private:
+        """
         known = np.zeros(len(rows), dtype=bool)
         for encoder in self._encoders:
             if encoder.column in columns:
@@ -179,6 +185,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         """Return a function of the rows' features, averaged over any unseen category's stand-ins.
 
         `rows` are an array, or what `read_rows` gives.
+
+        :meta private:
         """
         if not isinstance(rows, pd.DataFrame):
             return predict(self.transform(rows))
@@ -202,7 +210,10 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return np.array([name for names in self._names(input_features) for name in names], object)
 
     def features_by_column(self) -> dict[str, list[str]]:
-        """Return the names of the features that each input column gives."""
+        """Return the names of the features that each input column gives.
+
+        :meta private:
+        """
         check_is_fitted(self)
         features: dict[str, list[str]] = {name: [] for name in input_names(self)}
         for encoder, names in zip(self._encoders, self._names(None), strict=True):
@@ -210,7 +221,10 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return features
 
     def feature_owners(self) -> Ints:
-        """Return each feature's column, as its place among the input columns."""
+        """Return each feature's column, as its place among the input columns.
+
+        :meta private:
+        """
         places = {name: place for place, name in enumerate(input_names(self))}
         widths = [len(encoder.names()) for encoder in self._encoders]
         return np.repeat([places[each.column] for each in self._encoders], widths).astype(np.intp)
@@ -289,7 +303,10 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         return features
 
     def as_output(self, features: Floats, X: Any = None) -> Any:
-        """Return features as `transform` gives them, with the index of `X` if it has one."""
+        """Return features as `transform` gives them, with the index of `X` if it has one.
+
+        :meta private:
+        """
         if not (self.keep_names and hasattr(self, "feature_names_in_")):
             return features
         index = X.index if isinstance(X, pd.DataFrame) else None

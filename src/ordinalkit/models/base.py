@@ -104,7 +104,10 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
         return replace(data, for_search=True)
 
     def check_parameters(self) -> None:
-        """Refuse a parameter's value that no fit could use."""
+        """Refuse a parameter's value that no fit could use.
+
+        :meta private:
+        """
         check_rules(self, self._rules)
 
     def _training_data(

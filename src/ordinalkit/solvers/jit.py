@@ -40,10 +40,21 @@ class _OptionalCache(FunctionCache):
 
 def compiled(function: Function) -> Function:
     """Compile `function` on first call, release the GIL in it, and keep the code on disk."""
-    dispatcher: Any = njit(**_OPTIONS)(function)
-    dispatcher._compiler.compile = compiling()(
-        dispatcher._compiler.compile
-    )  # on a miss of the cache
+    return _dispatcher(function, _OPTIONS)
+
+
+def compiled_in_place(function: Function) -> Function:
+    """The same, for a function that makes no array and returns none.
+
+    Numba then counts no references, which makes slices and calls cheap, and compiling quicker.
+    """
+    return _dispatcher(function, _OPTIONS | {"_nrt": False})
+
+
+def _dispatcher(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher: Any = njit(**options)(function)
+    compiler = dispatcher._compiler
+    compiler.compile = compiling()(compiler.compile)  # which runs on a miss of the cache
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
         dispatcher._cache = _OptionalCache(function)  # what cache=True does, with Numba's own class
     return dispatcher

@@ -54,7 +54,7 @@ def test_a_raw_table_is_learnt_by_every_member(auto):
 
 def test_the_pool_is_its_members_by_their_weights(auto):
     board = auto.leaderboard_
-    assert set(board.index) == set(FITTERS)
+    assert set(board.index) == set(FITTERS) - {"network"}  # which needs more rows
     assert board["rps"].is_monotonic_increasing
     assert board["weight"].to_dict() == auto.weights_
     assert board["weight"].min() >= 0

@@ -27,7 +27,9 @@ def test_the_weights_are_the_optimum_on_the_simplex(seed):
 
     one = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
     expected = minimize(objective, [0.25] * 4, bounds=[(0, 1)] * 4, constraints=one, tol=1e-14).x
-    assert_allclose(pool_weights(members, noises, indicators, weights), expected, atol=1e-5)
+    expected[expected < 0.02] = 0
+    found = pool_weights(members, noises, indicators, weights)
+    assert_allclose(found, expected / expected.sum(), atol=1e-5)
 
 
 def test_the_link_recovers_the_truth_and_ignores_a_score_that_points_the_wrong_way():

@@ -143,7 +143,7 @@ def test_a_large_dense_fit_copies_no_matrix_and_keeps_no_rows():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 3
-    assert len(pickle.dumps(model)) < 40_000
+    assert len(pickle.dumps(model)) < X.nbytes / 400
 
 
 def test_nonproportional_takes_names_or_numbers():

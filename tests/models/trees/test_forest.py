@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,7 +7,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from ordinalkit import OrdinalForest
 from ordinalkit.data.rows import checked_rows
-from ordinalkit.solvers.trees import forest, packed
+from ordinalkit.solvers.trees import forest, growing, leaves, packed
 from tests.problems import graded
 
 both_splitters = pytest.mark.parametrize("splitter", ["best", "random"])
@@ -15,30 +17,59 @@ def rps(cumulative, y):
     return np.mean(np.sum((cumulative - (y[:, None] <= np.arange(y.max()))) ** 2, axis=1))
 
 
+def grown(X, targets, weights=None, splitter="best", size=1):
+    weights = np.ones(len(X)) if weights is None else weights
+    settings = {"splitter": splitter, "max_features": X.shape[1], "min_samples_leaf": size}
+    return growing.grow_tree(X, targets, weights, np.random.default_rng(0), **settings)
+
+
+def table_with_blanks(share, seed=0):
+    rng = np.random.default_rng(seed)
+    X, X_new = rng.normal(size=(2, 300, 4)).round(2).astype(np.float32)
+    targets = 1.0 * ((X[:, 0] + X[:, 1] + rng.normal(size=300))[:, None] <= [-1, 0, 1])
+    X[rng.random(X.shape) < share] = np.nan
+    X_new[rng.random(X.shape) < 0.2] = np.nan
+    return X, targets, rng.uniform(0.5, 2, 300), X_new
+
+
+@pytest.mark.parametrize("share_blank", [0, 0.2])
+@pytest.mark.parametrize("seed", range(3))
+def test_best_splits_are_those_of_scikit_learn(share_blank, seed):
+    X, targets, weights, _ = table_with_blanks(share_blank, seed)
+    theirs = DecisionTreeRegressor(min_samples_leaf=25).fit(X, targets, weights)
+    ours = grown(X, targets, weights, size=25)
+    assert_allclose(ours.means[ours.reached(X)], theirs.predict(X), atol=1e-12)
+    gains = ours.gains(4)
+    assert_allclose(gains / gains.sum(), theirs.feature_importances_)
+
+
 @both_splitters
-@pytest.mark.parametrize("blanks_in_training", [True, False])
+@pytest.mark.parametrize("share_blank", [0, 0.2])
 @pytest.mark.parametrize("few_splits", [0, 1000])
-def test_the_arrays_predict_as_scikit_learns_trees_do(
-    splitter, blanks_in_training, few_splits, monkeypatch
+def test_a_leaf_holds_the_mean_of_its_rows_and_the_arrays_find_it(
+    splitter, share_blank, few_splits, monkeypatch
 ):
-    rng = np.random.default_rng(0)
-    X, X_new = rng.normal(size=(2, 200, 4)).round(1).astype(np.float32)
-    targets = X[:, :2] + rng.normal(size=(200, 2))
-    for each in [X_new, X][: 1 + blanks_in_training]:
-        each[rng.random(each.shape) < 0.2] = np.nan
-    trees = [
-        DecisionTreeRegressor(splitter=splitter, min_samples_leaf=size, random_state=0)
-        for size in (1, 200, 7)  # the second is one leaf
-    ]
-    joined = packed.joined([forest._packed(t.fit(X, targets).tree_, np.zeros(1)) for t in trees])
-    packed.check_trees(joined, 4, 2)
-    monkeypatch.setattr(packed, "_FEW_SPLITS", few_splits)
-    assert_allclose(packed.summed(joined, X_new), sum(t.predict(X_new) for t in trees), atol=1e-12)
+    X, targets, weights, X_new = table_with_blanks(share_blank)
+    sizes = 1, 300, 7  # the second gives one leaf
+    trees = [grown(X, targets, weights, splitter, size) for size in sizes]
+    for tree, size in zip(trees, sizes, strict=True):
+        reached = tree.reached(X)
+        for leaf in np.flatnonzero(tree.children[:, 0] < 0):
+            assert np.sum(reached == leaf) >= size
+            mean = np.average(targets[reached == leaf], axis=0, weights=weights[reached == leaf])
+            assert_allclose(tree.means[leaf], mean)
+    joined = packed.joined([forest._packed(tree, np.zeros(1)) for tree in trees])
+    packed.check_trees(joined, 4, 3)
+    monkeypatch.setattr(leaves, "_FEW_SPLITS", few_splits)
+    expected = sum(tree.means[tree.reached(X_new)] for tree in trees)
+    assert_allclose(packed.summed(joined, X_new), expected, atol=1e-12)
+    monkeypatch.delitem(sys.modules, "numba")  # as in a command that has not needed it
+    assert_allclose(packed.summed(joined, X_new), expected, atol=1e-12)
 
 
 def test_shrinkage_follows_its_formula():
-    x, y = np.arange(4.0)[:, None], [0, 0, 6, 10]
-    tree = forest._packed(DecisionTreeRegressor().fit(x, y).tree_, np.array([4.0]))
+    x, y = np.arange(4, dtype=np.float32)[:, None], np.array([[0, 0], [0, 0], [6, 0], [10, 1]])
+    tree = forest._packed(grown(x, y), np.array([4.0]))
     # The root's mean is 4, its halves have 0 and 8, and the upper half is split again.
     expected = [4 - 4 / 2, 4 - 4 / 2, 4 + 4 / 2 - 2 / 3, 4 + 4 / 2 + 2 / 3]
     assert_allclose(packed.summed(tree, x.astype(np.float32))[:, 0], expected)

@@ -47,6 +47,8 @@ def aligned(
         if width is not None and cell_len(row[0]) > widths[0]:
             lines += fill(row[0], width, indent="  ").split("\n")
             row[0] = ""
+            if not any(row):
+                continue
         cells = []
         for cell, room, side in zip(row, widths, align.ljust(len(widths)), strict=True):
             padding = " " * (room - cell_len(cell))

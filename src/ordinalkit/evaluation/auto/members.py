@@ -168,7 +168,9 @@ def _adds_little(name: str, validation: CrossValidation, trials: dict[str, Fitte
     if name == "network":
         return n_rows < FEWEST_ROWS
     if name == "forest" and n_rows >= FEWEST_ROWS and "extra-trees" in trials:
-        errors = {own: validation.error(trial.held_out) - trial.noise for own, trial in trials.items()}
+        errors = {
+            own: validation.error(trial.held_out) - trial.noise for own, trial in trials.items()
+        }
         return errors["extra-trees"] > _FAR_BEHIND * min(errors.values())
     if name != "svorim" or n_rows <= SVM_ROWS:
         return False

@@ -274,7 +274,10 @@ class AutoOrdinal(ProbabilisticClassifier):
         return self.schema_.levels_of(input_names(self))
 
     def read_rows(self, table: Table) -> pd.DataFrame:
-        """Return a table's columns as they were read in the fit, and note what the fit lacked."""
+        """Return a table's columns as they were read in the fit, and note what the fit lacked.
+
+        :meta private:
+        """
         if self._prepare is None:
             return read_by_schema(table, self.schema_)
         return self._prepare.read_rows(table)
@@ -283,6 +286,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         """Return each pool that predicts some rows of `read_rows`, as a function of its features.
 
         There is none for a very wide matrix, which needs no preparation.
+
+        :meta private:
         """
         naming = [] if self._for_new_groups is None else self._for_new_groups[0]
         return [

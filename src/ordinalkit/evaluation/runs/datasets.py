@@ -112,6 +112,8 @@ class Dataset:
         """Split a table that has been read: by its test table if it has one, or else into folds.
 
         With `declared`, counted levels are an order too. `options` are those of the class.
+
+        :meta private:
         """
         options.setdefault("name", problem.name)
         whole = problem if problem.test is None else joined(problem, problem.test)
@@ -182,7 +184,10 @@ class Dataset:
 
     @property
     def fitting_rows(self) -> Rows:
-        """The rows of a final model: all but those of a test table."""
+        """The rows of a final model: all but those of a test table.
+
+        :meta private:
+        """
         return self.rows.take(self.splits[0].train) if self.has_test_table else self.rows
 
     @property
@@ -206,7 +211,10 @@ class Dataset:
         ]
 
     def fewer_folds_notices(self, folds: int, repeats: int = 1) -> list[str]:
-        """Say so if the rows gave fewer `folds` than were asked for."""
+        """Say so if the rows gave fewer `folds` than were asked for.
+
+        :meta private:
+        """
         if self.has_test_table or self.n_splits == folds * repeats:
             return []
         units = "rows or groups" if self.rows.time is None else "distinct times"

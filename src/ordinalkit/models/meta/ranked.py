@@ -26,11 +26,17 @@ class Translating(Nominal):
 
     @property
     def classifier(self) -> Any:
-        """The unfitted classifier inside: `estimator`, or its default."""
+        """The unfitted classifier inside: `estimator`, or its default.
+
+        :meta private:
+        """
         return self._member()
 
     def member_levels(self) -> dict[Any, Any]:
-        """Return the level that each of the fitted classifier's own labels stands for."""
+        """Return the level that each of the fitted classifier's own labels stands for.
+
+        :meta private:
+        """
         return dict(enumerate(self.order_[self._present].tolist()))
 
     def _fit(self, data: TrainingData) -> None:

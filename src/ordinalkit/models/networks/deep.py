@@ -150,6 +150,8 @@ class OrdinalNetwork(ProbabilisticClassifier):
 
         The weights must have the mean 1. The networks share ``seconds_left()``. If the first
         split's predictions are not promising, the fit is given up, and the result is None.
+
+        :meta private:
         """
         self._training_data(rows.X, rows.ranks, None)
         return self._train(rows, splits, seed, seconds_left, is_promising)

@@ -148,6 +148,8 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         """Fit to rows of ranks, and return P(y ≤ k) for those that the `splits` hold out.
 
         The weights must have the mean 1. The rounds end when ``stop()`` is true.
+
+        :meta private:
         """
         self._start_fit(rows)
         return self._boost(rows, splits, seed, stop)

@@ -1,6 +1,7 @@
 """A random forest for ordered classes."""
 
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +20,7 @@ _LEAF_VALUES = 40_000  # about the most that a tree holds by default
 class OrdinalForest(TreeModel):
     """A random forest, or extra trees, on the cumulative indicators [y ≤ k].
 
-    Each tree is scikit-learn's regression tree with Q − 1 outputs. Its squared error is the ranked
+    Each tree is a regression tree with Q − 1 outputs. Its squared error is the ranked
     probability score, and its leaves estimate P(y ≤ k) in order. The leaves are then shrunk towards
     their ancestors: a split of N rows counts N / (N + λ) of the change that it makes. Features need
     no scaling, and may have blanks (NaN).
@@ -113,6 +114,8 @@ class OrdinalForest(TreeModel):
         """Fit to rows of ranks, and return the `wanted` rows' out-of-bag P(y ≤ k) and their noise.
 
         The weights must have the mean 1. The forest stops growing when ``stop()`` is true.
+
+        :meta private:
         """
         self._start_fit(rows)
         self._class_factors: Floats | None = None
@@ -149,7 +152,9 @@ class OrdinalForest(TreeModel):
         share = 1 / 3 if self.splitter == "best" else 0.7
         settings = {
             "splitter": self.splitter,
-            "max_features": or_default(self.max_features, max(1, round(share * n_features))),
+            "max_features": _n_tried(
+                or_default(self.max_features, max(1, round(share * n_features))), n_features
+            ),
             "min_samples_leaf": or_default(self.min_samples_leaf, -(-leaf_values // _LEAF_VALUES)),
         }
         grower = Grower(
@@ -172,6 +177,15 @@ class OrdinalForest(TreeModel):
 
     def _probabilities(self, X: Matrix) -> Floats:
         return reweighted(differences(self._summed(X)), self._class_factors)
+
+
+def _n_tried(max_features: Any, n_features: int) -> int:
+    """Return how many features a split tries."""
+    named = {None: n_features, "sqrt": np.sqrt(n_features), "log2": np.log2(n_features)}
+    if max_features in named:
+        return max(int(named[max_features]), 1)
+    is_count = isinstance(max_features, Integral)
+    return max(int(max_features if is_count else max_features * n_features), 1)
 
 
 def differences(cumulative: Floats) -> Floats:

@@ -9,7 +9,7 @@ variables at the optimum, as there are when the kernel has low numerical rank.
 import numpy as np
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.solvers.jit import compiled
+from ordinalkit.solvers.jit import compiled, compiled_in_place
 
 _RESIDUE = 1e-9  # of a direction's length: a smaller part is what cancellation left
 _FLAT = 1e-10  # of the kernel's diagonal: a smaller curvature is mostly rounding error
@@ -89,7 +89,7 @@ def minimise(
                     move[u] = 0.0
 
 
-@compiled
+@compiled_in_place
 def _violating_pair(
     threshold: Ints, penalised: bool, bound: Floats, a: Floats, g: Floats, goal: float
 ) -> tuple[int, int]:
@@ -108,7 +108,7 @@ def _violating_pair(
     return i, j
 
 
-@compiled
+@compiled_in_place
 def _release(basis: Floats, variable: np.int64, spare: Floats) -> bool:
     """Rotate the directions until only `spare` moves `variable`, and close up the others.
 
@@ -143,7 +143,7 @@ def _release(basis: Floats, variable: np.int64, spare: Floats) -> bool:
     return found
 
 
-@compiled
+@compiled_in_place
 def _add(target: Floats, factor: float, source: Floats) -> None:
     for u in range(len(target)):
         target[u] += factor * source[u]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.hinge.pairs import INDEPENDENT, ORDERED, PENALISED
-from ordinalkit.solvers.jit import compiled
+from ordinalkit.solvers.jit import compiled, compiled_in_place
 
 #: Each threshold's part of a working set is padded to whole vectors of this many values.
 LANES = 8
@@ -19,7 +19,7 @@ _OVERSHOOT = 1.5  # over-relaxation: any factor below 2 still descends, and this
 _MAGNITUDE = np.iinfo(np.int64).max
 
 
-@compiled
+@compiled_in_place
 def _key(value: float, index: int) -> int:
     """Pack a value and its index into an integer that sorts as the value does.
 
@@ -29,7 +29,7 @@ def _key(value: float, index: int) -> int:
     return ((bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_INDEX) | index  # type: ignore[return-value]
 
 
-@compiled
+@compiled_in_place
 def _partners(k: int, coupling: int, ties: Floats) -> tuple[int, int]:
     """Return the range of thresholds on which a variable may fall while one on `k` rises."""
     if coupling == INDEPENDENT:
@@ -40,7 +40,7 @@ def _partners(k: int, coupling: int, ties: Floats) -> tuple[int, int]:
     return 0, last + 1
 
 
-@compiled
+@compiled_in_place
 def couple(dual: Floats, start: Ints, coupling: int, shift: Floats, ties: Floats) -> None:
     """Set what the thresholds' coupling adds: a `shift` of gradients, or multipliers of `ties`."""
     running = size = 0.0

@@ -133,7 +133,7 @@ class _PlainGradients:
 
     def __init__(self, likelihood: ExtendedLikelihood, ratios: Floats) -> None:
         self.link, self.n_cuts = likelihood.link, likelihood.n_cuts
-        X = np.vstack([block for _, block in likelihood.design.blocks()])
+        X = likelihood.design.columns(np.arange(len(likelihood.design.centre)))
         # Only rows that are the same have the same projection on a random direction.
         direction = np.random.default_rng(0).normal(size=X.shape[1])
         codes = pd.factorize(X @ direction + likelihood.ranks)[0]

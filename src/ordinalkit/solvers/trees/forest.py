@@ -6,12 +6,11 @@ from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils.parallel import Parallel, delayed
+from joblib import Parallel, delayed
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.solvers.jit import compiled
+from ordinalkit.solvers.jit import compiled_in_place
+from ordinalkit.solvers.trees.growing import Tree, grow_tree
 from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 
 SHRINKAGES = (0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
@@ -33,9 +32,9 @@ class Forest(NamedTuple):
 
 
 class _Grown(NamedTuple):
-    """A tree as scikit-learn numbers its nodes, and the nodes of the scored rows that it lacks."""
+    """A tree, the scored rows that it lacks, and their leaves."""
 
-    tree: Any
+    tree: Tree
     unseen: Ints
     reached: Ints
 
@@ -64,12 +63,11 @@ class Grower:
         n_rows, n_cuts = len(self.scored), self.indicators.shape[1]
         sums = np.zeros((n_rows, len(shrinkages), n_cuts))
         squares, counts = np.zeros((n_rows, len(shrinkages))), np.zeros(n_rows)
-        has_blanks = bool(np.isnan(self.X).any())
         X_scored, trees = self.X[self.scored], []
         wanted = chain(
             seeds[:_FEWEST_TREES], takewhile(lambda _: not stop(), seeds[_FEWEST_TREES:])
         )
-        tasks = (delayed(self._tree)(seed, X_scored, has_blanks) for seed in wanted)
+        tasks = (delayed(self._tree)(seed, X_scored) for seed in wanted)
         parallel = Parallel(n_jobs, backend="threading", return_as="generator")
         for tree, unseen, reached in parallel(tasks):
             _add_out_of_bag(_shrunk(tree, shrinkages), unseen, reached, sums, squares)
@@ -85,20 +83,17 @@ class Grower:
         best = int(np.argmin(weights @ (np.sum((means - truth[:, None]) ** 2, axis=2) - noise)))
         packed = joined([_packed(tree, shrinkages[best : best + 1]) for tree in trees])
         packed["values"] /= len(trees)
-        gains = np.sum(
-            [tree.compute_feature_importances(normalize=False) for tree in trees], axis=0
-        )
+        gains = np.sum([tree.gains(self.X.shape[1]) for tree in trees], axis=0)
         return Forest(packed, float(shrinkages[best]), means[:, best], noise[:, best], gains)
 
-    def _tree(self, seed: int, X_scored: Array, has_blanks: bool) -> _Grown:
-        draws = self._draws(np.random.default_rng(seed))
+    def _tree(self, seed: int, X_scored: Array) -> _Grown:
+        rng = np.random.default_rng(seed)
+        draws = self._draws(rng)
         rows = np.flatnonzero(draws)
-        model = DecisionTreeRegressor(random_state=seed, **self.settings)
-        with config_context(skip_parameter_validation=True):
-            weights = self.weights[rows] * draws[rows]
-            model.fit(self.X[rows], self.indicators[rows], weights, check_input=has_blanks)
+        weights = self.weights[rows] * draws[rows]
+        tree = grow_tree(self.X[rows], self.indicators[rows], weights, rng, **self.settings)
         unseen = np.flatnonzero(draws[self.scored] == 0)
-        return _Grown(model.tree_, unseen, model.tree_.apply(X_scored[unseen]))
+        return _Grown(tree, unseen, tree.reached(X_scored[unseen]))
 
     def _draws(self, rng: np.random.Generator) -> Ints:
         """Return how often each row is in a tree's sample."""
@@ -112,34 +107,31 @@ class Grower:
         return np.bincount(drawn, minlength=n_units)[self.units]
 
 
-def _packed(tree: Any, shrinkage: Floats) -> Trees:
-    is_split = tree.children_left >= 0
+def _packed(tree: Tree, shrinkage: Floats) -> Trees:
+    is_split = tree.children[:, 0] >= 0
     number = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split))
-    children = np.column_stack((tree.children_left, tree.children_right))[is_split]
     return stacked(
-        [tree.n_leaves],
+        [np.count_nonzero(~is_split)],
         tree.feature[is_split],
         tree.threshold[is_split],
-        tree.missing_go_to_left[is_split],
-        number[children],
+        tree.blank_left[is_split],
+        number[tree.children[is_split]],
         _shrunk(tree, shrinkage)[~is_split, 0],
     )
 
 
-def _shrunk(tree: Any, shrinkages: Floats) -> Floats:
+def _shrunk(tree: Tree, shrinkages: Floats) -> Floats:
     """Return each node's value under each shrinkage λ.
 
     A split of N rows moves the value by 1 / (1 + λ / N) of the change in the mean. The result is a
     weighted mean of the nodes on the way, and so it is ordered as they are.
     """
-    children = np.column_stack((tree.children_left, tree.children_right))
-    sizes = np.ascontiguousarray(tree.weighted_n_node_samples)
-    values = np.empty((tree.node_count, len(shrinkages), tree.n_outputs))
-    _shrink(np.ascontiguousarray(tree.value[:, :, 0]), sizes, children, shrinkages, values)
+    values = np.empty((len(tree.means), len(shrinkages), tree.means.shape[1]))
+    _shrink(tree.means, tree.sizes, tree.children, shrinkages, values)
     return values
 
 
-@compiled
+@compiled_in_place
 def _shrink(means: Floats, sizes: Floats, children: Ints, shrinkages: Floats, out: Floats) -> None:
     for j in range(len(shrinkages)):
         for k in range(means.shape[1]):
@@ -155,7 +147,7 @@ def _shrink(means: Floats, sizes: Floats, children: Ints, shrinkages: Floats, ou
                     out[child, j, k] = out[node, j, k] + share * (means[child, k] - means[node, k])
 
 
-@compiled
+@compiled_in_place
 def _add_out_of_bag(
     values: Floats, rows: Ints, reached: Ints, sums: Floats, squares: Floats
 ) -> None:

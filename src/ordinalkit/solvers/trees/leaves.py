@@ -3,10 +3,9 @@
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.solvers.jit import compiled
+from ordinalkit.solvers.jit import compiled_in_place
 
 _VISITS = 4_000_000  # rows times trees, between returns to Python
-_ABREAST = 16
 _FEW_SPLITS, _SWEPT_ROWS = 64, 512
 _PARTS = "roots", "feature", "threshold", "blank_left", "children", "values"
 
@@ -15,18 +14,21 @@ def summed_leaves(trees: dict[str, Array], X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
     totals = np.zeros((len(X), trees["values"].shape[1]))
     small = len(trees["feature"]) <= _FEW_SPLITS * len(trees["roots"])
-    step = _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, 8192))
+    step = _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, 2048))
     for start in range(0, len(X), step):
         rows = slice(start, start + step)
         columns = np.ascontiguousarray(X[rows].T)
-        _add_leaves(columns, totals[rows], small, *(trees[name] for name in _PARTS))
+        nodes, moving = (np.empty(columns.shape[1], kind) for kind in (np.int32, np.uint32))
+        _add_leaves(columns, totals[rows], nodes, moving, small, *(trees[name] for name in _PARTS))
     return totals
 
 
-@compiled
+@compiled_in_place
 def _add_leaves(
     columns: Array,
     totals: Floats,
+    nodes: Array,
+    moving: Array,
     small: bool,
     roots: Array,
     feature: Array,
@@ -35,20 +37,19 @@ def _add_leaves(
     children: Array,
     values: Floats,
 ) -> None:
-    nodes = np.empty(len(totals), dtype=np.int32)
     for root in roots:
         for i in range(len(nodes)):
             nodes[i] = root
         if small:
             _sweep(columns, nodes, feature, threshold, blank_left, children)
         else:
-            _descend(columns, nodes, feature, threshold, blank_left, children)
+            _descend(columns, nodes, moving, feature, threshold, blank_left, children)
         for k in range(values.shape[1]):
             for i in range(len(nodes)):
                 totals[i, k] += values[np.uintp(~nodes[i]), k]
 
 
-@compiled
+@compiled_in_place
 def _sweep(
     columns: Array,
     nodes: Array,
@@ -68,24 +69,28 @@ def _sweep(
         split, last = split + 1, max(last, left, right)
 
 
-@compiled
+@compiled_in_place
 def _descend(
     columns: Array,
     nodes: Array,
+    moving: Array,
     feature: Array,
     threshold: Floats,
     blank_left: Array,
     children: Array,
 ) -> None:
-    """Take rows to their leaves a step at a time, several abreast so that their loads overlap."""
-    for start in range(0, len(nodes), _ABREAST):
-        moving = True
-        while moving:
-            moving = False
-            for i in range(start, min(start + _ABREAST, len(nodes))):
-                node = nodes[i]
-                if node >= 0:
-                    x = columns[feature[node], i]
-                    right = x > threshold[node] if x == x else not blank_left[node]
-                    nodes[i] = children[node, np.intp(right)]
-                    moving = True
+    """Take all rows a step at a time, with no branch, so that their loads overlap."""
+    n_moving = len(nodes) * (nodes[0] >= 0)
+    for i in range(len(nodes)):
+        moving[i] = i
+    while n_moving:
+        n_left = np.uintp(0)
+        for place in range(n_moving):
+            i = moving[place]
+            node = np.uintp(nodes[i])
+            x = columns[np.uintp(feature[node]), i]
+            right = (x > threshold[node]) | ((x != x) & (not blank_left[node]))
+            nodes[i] = child = children[node, np.uintp(right)]
+            moving[n_left] = i
+            n_left += np.uintp(child >= 0)
+        n_moving = np.intp(n_left)

@@ -173,7 +173,10 @@ class Comparison:
         return render_leaderboard(self._headline, self._board, self._splits, self.notes)
 
     def leaderboard_text(self, *, on_command_line: bool = False) -> str:
-        """Return the leaderboard and the verdict as they print, without the notes."""
+        """Return the leaderboard and the verdict as they print, without the notes.
+
+        :meta private:
+        """
         board = self._board
         header, rows = board.display()
         means = f"Means over {self._splits}, on held-out rows. {board.metric}: {board.meaning}."

@@ -12,6 +12,7 @@ from ordinalkit.data.reading.cells import spelt
 from ordinalkit.models.rules import whole
 
 _SMALLEST_REASON = 0.005  # would be shown as 0.00
+_WEAKEST_WORD = 0.2  # in a reason, as a share of its strongest word's effect
 _WORDS_IN_A_REASON, _LONGEST_VALUE, _PRINTED_ROWS = 3, 40, 10
 
 
@@ -145,6 +146,7 @@ class Explanation:
         if name in self._words:
             effects = self._words[name][row]
             alike = effects[effects * self.contributions.iloc[row, column] > 0]
+            alike = alike[alike.abs() >= _WEAKEST_WORD * alike.abs().max()]
             if len(alike):
                 return f"{name}: " + ", ".join(f"“{w}”" for w in alike.index[:_WORDS_IN_A_REASON])
         return f"{name} = {_shown(value)}"
