@@ -157,3 +157,19 @@ def test_the_commands_auto_is_that_of_python():
         auto = ok.AutoOrdinal(**settings).fit(frame.drop(columns=target), frame[target])
         rows = pd.read_csv(shared("data/mixed/company-ratings-test.csv"))
         assert_allclose(fitted.predict_proba(rows), auto.predict_proba(rows), atol=1e-9)
+
+
+@pytest.mark.slow
+def test_auto_recalls_rows_that_recur_and_is_no_worse_for_it_on_new_ones():
+    rng = np.random.default_rng(0)
+    rows, fresh = cases.measurements(rng, 300), cases.measurements(rng, 2000)
+    with pytest.warns(UserWarning, match="100 rows are copies"):
+        auto = ok.AutoOrdinal().fit(*_parted(pd.concat([rows, rows[:100]])))
+    plain = ok.AutoOrdinal().fit(*_parted(rows))
+    assert auto.score(*_parted(rows)) > 0.9
+    errors = [ok.metrics.mae(fresh.y, model.predict(_parted(fresh)[0])) for model in (auto, plain)]
+    assert errors[0] < errors[1] + 0.03
+
+
+def _parted(rows):
+    return rows.drop(columns="y"), rows.y

@@ -29,6 +29,8 @@ class CrossValidation:
     seed: int
     n_jobs: int | None
     own_splits: bool
+    #: See `recall`.
+    rows_recur: bool = False
     seconds: float = np.inf
     deadline: float = np.inf
     #: The held-out P(y ≤ k) of the best two members so far, which a default member must add to.

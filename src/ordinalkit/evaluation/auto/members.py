@@ -73,6 +73,8 @@ def pom(validation: CrossValidation) -> FittedMember:
 def forest(validation: CrossValidation, splitter: str) -> FittedMember:
     """Grow a forest on all rows, and judge it out of bag."""
     model = OrdinalForest(splitter=splitter, n_jobs=validation.n_jobs, random_state=validation.seed)
+    if validation.rows_recur and splitter == "random":
+        model.set_params(shrinkage=0.0)
     if validation.own_splits:
         return by_folds(validation, model.set_params(n_estimators=50), None)
     held_out, noise = model.fit_held_out(

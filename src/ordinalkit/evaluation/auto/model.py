@@ -22,6 +22,7 @@ from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.splits import folds_or_hold_out
 from ordinalkit.evaluation.audit.auditing import columns_naming
 from ordinalkit.evaluation.audit.copies import find_copies
+from ordinalkit.evaluation.auto import recall
 from ordinalkit.evaluation.auto.audited import audited, rare_share
 from ordinalkit.evaluation.auto.cross_validation import CrossValidation
 from ordinalkit.evaluation.auto.fitted import FeaturePool, FittedMember
@@ -250,6 +251,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         views = {name: copy(self) for name in self._members}
         for name, view in views.items():
             view.weights_, view._members = {name: 1.0}, {name: self._members[name]}
+            view._recalls = False
             view.__dict__.update(self._member_decisions[name])
             if self._for_new_groups is not None:
                 naming, second = self._for_new_groups
@@ -355,7 +357,8 @@ class AutoOrdinal(ProbabilisticClassifier):
             X if self._screening is None else self._screening.fit_features(replace(rows, X=X))
         )
         own_splits = not drawn or rows.time is not None
-        return CrossValidation(replace(rows, X=X), splits, seed, self.n_jobs, own_splits)
+        recur = not own_splits and recall.rows_recur(rows)
+        return CrossValidation(replace(rows, X=X), splits, seed, self.n_jobs, own_splits, recur)
 
     def _pool(self, fitted: dict[str, FittedMember], validation: CrossValidation) -> None:
         held_out = [each.held_out for each in fitted.values()]
@@ -377,6 +380,9 @@ class AutoOrdinal(ProbabilisticClassifier):
             learnt = {"_calibration", "_calibration_by_level", "decision_cuts_"} & vars(self).keys()
             self._member_decisions[name] = {key: getattr(self, key) for key in sorted(learnt)}
         pooled = pooled_out_of_fold(held_out, noises, *validation.truth, validation.splits)
+        self._recalls = validation.rows_recur and recall.MEMBER in fitted
+        if self._recalls:
+            pooled = recall.recalled(pooled, fitted[recall.MEMBER].held_out)
         self._calibrate(pooled, validation, by_level=True)
 
     def _calibrate(
@@ -424,11 +430,13 @@ class AutoOrdinal(ProbabilisticClassifier):
         if self._screening is not None:
             features = self._screening.transform(features)
         features, n_classes = _some_feature(features), len(self._present)
-        cumulative = np.zeros((len(features), n_classes - 1))
-        for name, weight in self.weights_.items():
-            if weight:
-                cumulative += weight * self._members[name].cumulative(features, n_classes)
-        return cumulative
+        own = {
+            name: member.cumulative(features, n_classes)
+            for name, member in self._members.items()
+            if self.weights_[name] or (self._recalls and name == recall.MEMBER)
+        }
+        pooled: Any = sum(self.weights_[name] * cumulative for name, cumulative in own.items())
+        return recall.recalled(pooled, own[recall.MEMBER]) if self._recalls else pooled
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

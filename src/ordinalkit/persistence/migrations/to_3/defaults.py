@@ -47,6 +47,7 @@ def _has_pipeline(value: Any) -> bool:
 def add_what_auto_gained(file: StoredFile) -> None:
     for auto in file.objects("AutoOrdinal"):
         auto.add_missing(overrule=None, text_model=None, _for_new_groups=None, _screening=None)
+        auto.add_missing(_recalls=False)
 
 
 STEPS = [add_intercept, add_scorer_settings, say_what_wrappers_pass, add_what_auto_gained]
