@@ -115,7 +115,7 @@ def regress(_):
 
 def predict(folder):
     table = _diabetes(folder)
-    ok.fit_table(table, model="auto").save(model := folder / "model.skops")
+    ok.fit_table("diabetes", model="auto").save(model := folder / "model.skops")
     command = [*OURS, "predict", model, table, "--out", folder / "predictions.csv"]
     return process(command), process([sys.executable, "-c", IMPORTS])
 

@@ -38,7 +38,7 @@ def test_every_split_tests_on_later_rows(tables, monkeypatch):
 
 @pytest.mark.slow
 def test_the_claimed_error_is_that_of_the_next_period():
-    runs = pd.DataFrame([drift.one_run(seed, "date", ["pom"]) for seed in range(12)]).mean()
+    runs = pd.DataFrame([drift.one_run(seed, "date", ["pom"]) for seed in range(40)]).mean()
     assert runs["Claimed MAE"] == pytest.approx(runs["In the next period"], rel=0.15)
 
 

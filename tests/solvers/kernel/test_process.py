@@ -91,3 +91,12 @@ def test_tuning_finds_the_feature_that_matters():
         "matern", X, np.sin(3 * X[:, 2]), np.ones(700), np.random.default_rng(0)
     )
     assert relevance[2] > 10 * np.delete(relevance, 2).max()
+
+
+@pytest.mark.parametrize("kernel", process.KERNELS)
+def test_the_compiled_kernels_are_numpys(kernel, monkeypatch):
+    rng = np.random.default_rng(0)
+    Z, points, coef = rng.normal(size=(3, 50, 3)) * [[[5]], [[1]], [[1]]]
+    expected = process.expanded(kernel, Z, points, coef)
+    monkeypatch.setattr(process, "_COMPILED_VALUES", 0)
+    assert_allclose(process.expanded(kernel, Z, points, coef), expected, atol=1e-13)

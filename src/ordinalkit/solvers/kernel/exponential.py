@@ -6,7 +6,7 @@ import numpy as np
 
 from ordinalkit.core.kernels import LOWEST_EXPONENT, Kernel
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.solvers.jit import compiled
+from ordinalkit.solvers.jit import compiled, compiled_in_place
 
 _LOG2_E = log2(e)
 _LOWEST = LOWEST_EXPONENT * _LOG2_E
@@ -40,6 +40,14 @@ def _gaussian(squares: Floats, gamma: float, out: Floats, slots: Ints) -> None:
             row[j] = _power_of_two(min(max(-gamma * _LOG2_E * squares[i, j], _LOWEST), 0.0))
 
 
+@compiled_in_place
+def radial(squared: Floats, of_distance: bool, slope: float) -> None:
+    """Replace each squared distance by (1 + slope r) exp(−r), where r is that or its root."""
+    for i in range(len(squared)):
+        r = np.sqrt(abs(squared[i])) if of_distance else abs(squared[i])
+        squared[i] = (1 + slope * r) * _power_of_two(max(-_LOG2_E * r, _LOWEST))
+
+
 @compiled
 def logistic(values: Floats) -> None:
     """Replace each value a by 1 / (1 + exp(−a))."""
@@ -49,7 +57,7 @@ def logistic(values: Floats) -> None:
             values[i, j] = 1.0 / (1.0 + _power_of_two(exponent))
 
 
-@compiled
+@compiled_in_place
 def _power_of_two(exponent: float) -> float:
     whole = np.rint(exponent)
     rest, odd, even = exponent - whole, 0.0, 0.0

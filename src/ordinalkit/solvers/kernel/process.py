@@ -28,6 +28,7 @@ from ordinalkit.solvers.kernel.made_up import Basis, lower_times
 
 _TUNING_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 5000, 250, 12
 _BLOCK_VALUES, _CACHED_VALUES = 250_000, 32_000
+_COMPILED_VALUES = 5_000_000  # of a kernel, from which the compiled exponential is worth loading
 _STEPS = 15
 # Normal priors on the logarithms of the common squared relevance and of the noise. Each feature's
 # departure from the common value has the standard normal prior.
@@ -97,8 +98,17 @@ def expanded(kernel: str, Z: Floats, points: Floats, coef: Floats) -> Floats:
     found, step = np.empty((len(Z), coef.shape[1])), max(_CACHED_VALUES // len(points), 32)
     for start in range(0, len(Z), step):
         squared = left[start : start + step] @ right
-        found[start : start + step] = KERNELS[kernel](np.abs(squared, out=squared)) @ coef
+        found[start : start + step] = _kernel_values(kernel, squared, len(Z) * len(points)) @ coef
     return found
+
+
+def _kernel_values(kernel: str, squared: Floats, n_in_all: int) -> Floats:
+    if n_in_all < _COMPILED_VALUES:
+        return KERNELS[kernel](np.abs(squared, out=squared))
+    from ordinalkit.solvers.kernel.exponential import radial
+
+    radial(squared.reshape(-1), kernel != "rbf", float(kernel == "matern"))
+    return squared
 
 
 def basis_on(kernel: str, points: Floats) -> Basis:

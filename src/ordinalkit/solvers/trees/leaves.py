@@ -6,7 +6,7 @@ from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.jit import compiled_in_place
 
 _VISITS = 4_000_000  # rows times trees, between returns to Python
-_FEW_SPLITS, _SWEPT_ROWS = 64, 512
+_FEW_SPLITS, _SWEPT_ROWS, _DESCENDING_ROWS = 64, 512, 4096
 _PARTS = "roots", "feature", "threshold", "blank_left", "children", "values"
 
 
@@ -14,12 +14,16 @@ def summed_leaves(trees: dict[str, Array], X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
     totals = np.zeros((len(X), trees["values"].shape[1]))
     small = len(trees["feature"]) <= _FEW_SPLITS * len(trees["roots"])
-    step = _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, 2048))
+    step = (
+        _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, _DESCENDING_ROWS))
+    )
     for start in range(0, len(X), step):
         rows = slice(start, start + step)
         columns = np.ascontiguousarray(X[rows].T)
         nodes, moving = (np.empty(columns.shape[1], kind) for kind in (np.int32, np.uint32))
-        _add_leaves(columns, totals[rows], nodes, moving, small, *(trees[name] for name in _PARTS))
+        sums = np.zeros((totals.shape[1], len(nodes)))
+        _add_leaves(columns, sums, nodes, moving, small, *(trees[name] for name in _PARTS))
+        totals[rows] = sums.T
     return totals
 
 
@@ -46,7 +50,7 @@ def _add_leaves(
             _descend(columns, nodes, moving, feature, threshold, blank_left, children)
         for k in range(values.shape[1]):
             for i in range(len(nodes)):
-                totals[i, k] += values[np.uintp(~nodes[i]), k]
+                totals[k, i] += values[np.uintp(~nodes[i]), k]
 
 
 @compiled_in_place
