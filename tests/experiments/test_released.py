@@ -1,6 +1,6 @@
-"""Result folders of the first release open and report, and resuming them loses nothing.
+"""Released result folders open and report, and resuming them loses nothing.
 
-That release ran each experiment file in `released/` into the folder of the same name, on made-up
+A release ran each experiment file in `released/` into the folder that is named for it, on made-up
 data, and reported it as the Markdown file. Never make them again.
 """
 
@@ -22,7 +22,7 @@ def copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASED, tmp_path / "copy"))
 
 
-@pytest.mark.parametrize("name", ["tables", "catalogue", "orca"])
+@pytest.mark.parametrize("name", ["tables", "catalogue", "orca", "tables-format-2"])
 def test_the_report_has_every_released_table_and_sentence(copy, name):
     assert CliRunner().invoke(app, ["report", name]).exit_code == 0
     blocks = iter(Path(name, "report/report.md").read_text(encoding="utf-8").strip().split("\n\n"))

@@ -19,7 +19,7 @@ METHODS = ("predict", "project", "predict_proba", "predict_cumulative", "predict
 FIGURES = ("n_rows", "n_parameters", "log_likelihood", "aic", "null_p_value")
 COLUMNS = ["estimate", "std_error", "p_value", "lower", "upper"]
 #: Models whose way of fitting has changed on purpose. A refit works, but is another model.
-FITTED_DIFFERENTLY = ("auto",)
+FITTED_DIFFERENTLY = ("auto", "forest")
 
 
 def plain(value):

@@ -33,6 +33,7 @@ SMALL = {
     "forest": {"n_estimators": 4},
     "boosting": {"n_estimators": 6, "learning_rate": 0.5},
     "auto": {"cv": 2},
+    "network": {"width": 4, "n_epochs": 3, "cv": 2},
 }
 COSTS = pd.DataFrame([[0, 1, 2], [4, 0, 1], [9, 3, 0]], ORDER, ORDER)
 FORMULAS = {
@@ -105,6 +106,9 @@ def check(folder, tolerance):
 
 
 def predicted_table(file):
+    """Predict the rows beside a file, with their reasons; or else its folder's training rows."""
+    if (rows := file.with_name("rows.csv")).exists():
+        return ok.predict_table(file, rows, coverage=0.8, explain=1).table
     return ok.predict_table(file, file.parents[1] / "training.csv", coverage=0.8).table
 
 
@@ -115,6 +119,37 @@ def store_with_headers(folder):
         fit = ok.fit_table(folder / "training.csv", "satisfaction", model=name, order=ORDER)
         fit.save(file := folder / "fit" / f"{name}.skops")
         predicted_table(file).to_csv(file.with_suffix(".csv"), index=False)
+
+
+def clinic(n_rows=120):
+    """Return a table with text, dates, a scale, blanks, groups and a measurement."""
+    rng = np.random.default_rng(0)
+    table = survey(n_rows).drop(columns="id").assign(patient=np.arange(n_rows) // 4)
+    words = table.satisfaction.map({"low": "rude", "medium": "fine", "high": "kind"})
+    fillers = rng.choice(["the", "staff", "were", "very", "today", "nurse"], (n_rows, 6))
+    table["remark"] = [" ".join([*row, word]) for row, word in zip(fillers, words, strict=True)]
+    table["pain"] = pd.Categorical(table.pain, ["None", "Mild", "Severe"], ordered=True)
+    return table
+
+
+def store_whole_tables(folder):
+    """Save what the kinds of column, the designs and the imputations leave in a file."""
+    (folder := folder / "tables").mkdir(exist_ok=True)
+    table, grades = clinic(), {"order": ORDER}
+    table[10:16].to_csv(folder / "rows.csv", index=False)
+    pool = {"settings": {"members": ["pom", "gaussian-process"]}, "group": "patient"}
+    fits = {
+        "auto": ok.fit_table(table, "satisfaction", model="auto", **grades, **pool),
+        "kappa": ok.fit_table(table, "satisfaction", model="svorlin", metric="qwk", **grades),
+        "clustered": ok.regress("satisfaction ~ rcs(age, 3)", table, cluster="patient", **grades),
+        "imputed": ok.regress("satisfaction ~ age + mo(pain)", table, impute=3, **grades),
+        "measurement": ok.regress("income ~ age + region", table),
+    }
+    for name, fit in fits.items():
+        file = folder / f"{name}.skops"
+        fit.save(file) if name in ("auto", "kappa") else ok.save(fit, file)
+        predicted = predicted_table(file).drop(columns="reason_1")  # which is sampled
+        predicted.to_csv(file.with_suffix(".csv"), index=False)
 
 
 def check_with_header(file):
@@ -130,3 +165,4 @@ if __name__ == "__main__":
         store(current := STORED / f"version-{FORMAT_VERSION}")
         behaviour.record(current)
         store_with_headers(current)
+        store_whole_tables(current)

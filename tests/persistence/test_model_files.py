@@ -58,7 +58,7 @@ def test_every_model_predicts_the_same_in_a_new_process(tmp_path):
     assert set(done.stdout.split()) >= set(CATALOGUE)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_stored_files_of_every_format_version_still_predict_the_same(version):
     assert len(stored_models.check(stored_models.STORED / f"version-{version}", 1e-6)) > 20
 
@@ -72,7 +72,7 @@ def test_a_stored_file_keeps_its_parameters_answers_summary_and_refit(file):
     behaviour.check(file.parent, file.stem)
 
 
-@pytest.mark.parametrize("file", sorted(stored_models.STORED.glob("*/fit/*.skops")))
+@pytest.mark.parametrize("file", sorted(stored_models.STORED.glob("*/*/*.skops")))
 def test_a_stored_file_from_fit_keeps_its_table_and_intervals(file):
     stored_models.check_with_header(file)
 

@@ -27,7 +27,7 @@ class _Work:
 
     @property
     def title(self) -> str:
-        return self.description + " (compiling, which happens once)" * is_compiling()
+        return self.description + " (compiling, this once)" * is_compiling()
 
     @property
     def count(self) -> str:
@@ -77,7 +77,7 @@ def _bar(work: _Work) -> Any:
 
     def line() -> Table:
         grid = Table.grid(padding=(0, 1))
-        grid.add_row(Text(work.title), ProgressBar(work.total, work.done, 30), Text(work.count))
+        grid.add_row(Text(work.title), ProgressBar(work.total, work.done, 20), Text(work.count))
         return grid
 
     console = Console(stderr=True)
