@@ -27,7 +27,7 @@ CASES = {
 
 def answers(formula, options):
     rng = np.random.default_rng(0)
-    rows = survey(rng, 10)
+    rows = survey(rng, 14)
     rows["z"] = rows.x + rng.logistic(size=len(rows))
     draws = pd.DataFrame(rng.exponential(size=(len(rows), 8))).add_prefix("rep")
     fit = ok.regress(formula, rows.join(draws.mul(rows.w, axis=0)), **options)
@@ -39,7 +39,12 @@ def answers(formula, options):
 @pytest.mark.parametrize("case", CASES)
 def test_small_blocks_change_no_answer(case, monkeypatch):
     whole = answers(*CASES[case])
-    small = {"_BLOCK_VALUES": 700, "_BLOCK_ROWS": 70, "_LEAST_BLOCK_ROWS": 70}
+    small = {
+        "_BLOCK_VALUES": 700,
+        "_BLOCK_ROWS": 70,
+        "_LEAST_BLOCK_ROWS": 70,
+        "_COMPILED_VALUES": 1,
+    }
     for name, module in list(sys.modules.items()):
         for constant in small.keys() & vars(module).keys() if name.startswith("ordinalkit") else ():
             monkeypatch.setattr(module, constant, small[constant])

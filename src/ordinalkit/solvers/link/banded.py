@@ -23,6 +23,7 @@ from ordinalkit.solvers.link.newton import Operator, Point
 from ordinalkit.solvers.link.scaled_columns import ScaledColumns, independent_columns
 
 _BLOCK_VALUES = 100_000
+_COMPILED_VALUES = 10_000_000  # of the border, from which Numba is worth loading
 _PILOT_ROWS, _PILOT_LEVELS = 20_000, 16
 
 
@@ -41,6 +42,8 @@ class Tridiagonal:
 
     def quadratic(self, coupling: sparse.csr_array, X: Floats) -> Floats:
         """Return Cᵀ T⁻¹ C for C = `coupling` X, of which only a block at a time is made."""
+        if len(self.pivots) * X.shape[1] >= _COMPILED_VALUES:
+            return self._compiled_quadratic(coupling, X)
         total, carried = np.zeros((X.shape[1], X.shape[1])), np.zeros(X.shape[1])
         ratios = np.append(self._ratios, 0.0)
         for rows in blocks(len(self.pivots), X.shape[1]) if X.shape[1] else ():
@@ -49,6 +52,19 @@ class Tridiagonal:
             solved = dpttrs(pivots, ratios[rows][: max(len(pivots) - 1, 1)], border)[0]
             total += border.T @ solved
             carried = ratios[rows.start + len(pivots) - 1] * pivots[-1] * solved[-1]
+        return total
+
+    def _compiled_quadratic(self, coupling: sparse.csr_array, X: Floats) -> Floats:
+        """The same. LAPACK takes the columns one by one, and each step waits for the last."""
+        from ordinalkit.solvers.link.elimination import eliminate
+
+        total, carried = np.zeros((X.shape[1], X.shape[1])), np.zeros(X.shape[1])
+        ratios = np.append(self._ratios, 0.0)
+        for rows in blocks(len(self.pivots), X.shape[1]):
+            root = np.empty((len(self.pivots[rows]), X.shape[1]))
+            entries = coupling.indptr[rows.start :], coupling.indices, coupling.data
+            eliminate(*entries, X, ratios[rows], self.pivots[rows], carried, root)
+            total += root.T @ root
         return total
 
 
