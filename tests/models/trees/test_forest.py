@@ -20,7 +20,8 @@ def rps(cumulative, y):
 def grown(X, targets, weights=None, splitter="best", size=1):
     weights = np.ones(len(X)) if weights is None else weights
     settings = {"splitter": splitter, "max_features": X.shape[1], "min_samples_leaf": size}
-    return growing.grow_tree(X, targets, weights, np.random.default_rng(0), **settings)
+    lists = growing.sorted_rows(X)
+    return growing.grow_tree(X, lists, targets, weights, np.random.default_rng(0), **settings)
 
 
 def table_with_blanks(share, seed=0):

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled_in_place
-from ordinalkit.solvers.trees.growing import Tree, grow_tree
+from ordinalkit.solvers.trees.growing import Tree, grow_tree, lists_of, sorted_rows
 from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 
 SHRINKAGES = (0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
@@ -63,11 +63,11 @@ class Grower:
         n_rows, n_cuts = len(self.scored), self.indicators.shape[1]
         sums = np.zeros((n_rows, len(shrinkages), n_cuts))
         squares, counts = np.zeros((n_rows, len(shrinkages))), np.zeros(n_rows)
-        X_scored, trees = self.X[self.scored], []
+        X_scored, lists, trees = self.X[self.scored], sorted_rows(self.X), []
         wanted = chain(
             seeds[:_FEWEST_TREES], takewhile(lambda _: not stop(), seeds[_FEWEST_TREES:])
         )
-        tasks = (delayed(self._tree)(seed, X_scored) for seed in wanted)
+        tasks = (delayed(self._tree)(seed, lists, X_scored) for seed in wanted)
         parallel = Parallel(n_jobs, backend="threading", return_as="generator")
         for tree, unseen, reached in parallel(tasks):
             _add_out_of_bag(_shrunk(tree, shrinkages), unseen, reached, sums, squares)
@@ -86,12 +86,13 @@ class Grower:
         gains = np.sum([tree.gains(self.X.shape[1]) for tree in trees], axis=0)
         return Forest(packed, float(shrinkages[best]), means[:, best], noise[:, best], gains)
 
-    def _tree(self, seed: int, X_scored: Array) -> _Grown:
+    def _tree(self, seed: int, lists: Array, X_scored: Array) -> _Grown:
         rng = np.random.default_rng(seed)
         draws = self._draws(rng)
         rows = np.flatnonzero(draws)
         weights = self.weights[rows] * draws[rows]
-        tree = grow_tree(self.X[rows], self.indicators[rows], weights, rng, **self.settings)
+        sample = self.X[rows], lists_of(lists, rows), self.indicators[rows], weights
+        tree = grow_tree(*sample, rng, **self.settings)
         unseen = np.flatnonzero(draws[self.scored] == 0)
         return _Grown(tree, unseen, tree.reached(X_scored[unseen]))
 

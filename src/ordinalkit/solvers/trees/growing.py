@@ -38,8 +38,24 @@ class Tree(NamedTuple):
         return nodes
 
 
+def sorted_rows(X: Array) -> Array:
+    """Return each feature's list of the rows, which serves all the trees of a forest."""
+    return np.array([np.argsort(column, kind="stable").astype(np.uint32) for column in X.T])
+
+
+def lists_of(lists: Array, rows: Ints) -> Array:
+    """Return the lists of some rows, numbered among themselves."""
+    absent = len(rows)
+    places = np.full(lists.shape[1], absent, dtype=np.uint32)
+    places[rows] = np.arange(len(rows))
+    kept = np.empty((len(lists), len(rows) + 1), dtype=np.uint32)
+    _keep(lists, places, kept)
+    return np.ascontiguousarray(kept[:, :absent])
+
+
 def grow_tree(
     X: Array,
+    lists: Array,
     targets: Floats,
     weights: Floats,
     rng: np.random.Generator,
@@ -48,9 +64,8 @@ def grow_tree(
     max_features: int,
     min_samples_leaf: int,
 ) -> Tree:
-    """Grow a tree on a float32 matrix, with positive weights."""
+    """Grow a tree on a float32 matrix, with positive weights. Its `lists` are used up."""
     (n_rows, n_features), columns = X.shape, np.ascontiguousarray(X.T)
-    lists = np.argsort(columns, axis=1).astype(np.uint32)
     most_nodes = 2 * max(n_rows // min_samples_leaf, 1)
     nodes, threshold = np.full((most_nodes, 6), -1, dtype=np.intp), np.zeros(most_nodes)
     nodes[0, [_START, _END]] = 0, n_rows
@@ -73,6 +88,16 @@ def grow_tree(
     )
     means = totals[:, :-1] / sizes[:, None]
     return Tree(feature, threshold[:n_nodes], blank_left, children, sizes, means)
+
+
+@compiled_in_place
+def _keep(lists: Array, places: Array, kept: Array) -> None:
+    """Write the places of the rows that have one. The last column of `kept` takes the others."""
+    for feature in range(len(lists)):
+        count = 0
+        for row in lists[feature]:
+            kept[feature, count] = places[row]
+            count += places[row] < kept.shape[1] - 1
 
 
 @compiled_in_place
