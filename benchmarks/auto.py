@@ -83,13 +83,8 @@ def boosting(library, n_rows, *_):
     return lambda: model.fit(X, y), _error(X_test, y_test)
 
 
-def large(n_rows):
-    X, y, X_test, y_test = _curved(n_rows)
-    return lambda: ok.AutoOrdinal().fit(X, y), _error(X_test, y_test)
-
-
-def _row(figure, ours, other, target, unit="seconds"):
-    sizes = [getattr(side, unit) for side in (ours, other)]
+def _row(figure, ours, other, target):
+    sizes = ours.seconds, other.seconds
     bound = "more than " if other.capped else ""
     results = " / ".join("stopped" if s.capped else f"{s.value:.3f}" for s in (ours, other))
     cells = (
@@ -99,16 +94,16 @@ def _row(figure, ours, other, target, unit="seconds"):
         target,
         results,
     )
-    print(f"| {figure}, {unit} | {' | '.join(cells)} |", flush=True)
+    print(f"| {figure}, seconds | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="of fit, boosting and growth; by default all")
+    parser.add_argument("parts", nargs="*", help="fit or boosting; by default both")
     parser.add_argument("--partitions", type=int, default=5, help="how many of each dataset")
     parser.add_argument("--quick", action="store_true", help="small tables, to see that it runs")
     options = parser.parse_args()
-    parts, quick = options.parts or ["fit", "boosting", "growth"], options.quick
+    parts, quick = options.parts or ["fit", "boosting"], options.quick
     n_rows = 1000 if quick else 100_000
     print("| Figure | Ours | Beside | Ratio | Target | MAE of each |\n|---|--:|--:|--:|--:|--:|")
     if "fit" in parts:
@@ -121,10 +116,6 @@ def main() -> None:
         ours, *others = measure(("auto.boosting", "ours", n_rows), *peers, cap=60, quick=quick)
         for (_, name, *_), other, target in zip(peers, others, ("2", "0.1"), strict=True):
             _row(f"boosting on {n_rows:,} x 20, beside {name}", ours, other, target)
-    if "growth" in parts:
-        sides = measure(("auto.large", 10 * n_rows), ("auto.large", n_rows), cap=0, quick=True)
-        for unit in "seconds", "megabytes":
-            _row(f"auto on {10 * n_rows:,} x 20, beside {n_rows:,}", *sides, "12", unit)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What `compare` costs, and what its short cuts lose: ``python -m benchmarks.compare``.
+"""What the short cuts of `compare` and `fit` gain and lose: ``python -m benchmarks.compare``.
 
 The times are CPU seconds of whole commands, their workers included, with compiled code warm.
 """
@@ -12,12 +12,9 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -43,34 +40,6 @@ def command_seconds(*words):
     subprocess.run(command, capture_output=True, check=True, env=os.environ | _ONE_THREAD)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return sum(after[:2]) - sum(before[:2]), time.perf_counter() - started
-
-
-def forest_seconds(table):
-    started = time.process_time()
-    X, y = table.drop(columns="response"), table.response
-    cross_val_score(RandomForestClassifier(random_state=0), X, y, cv=5)
-    return time.process_time() - started
-
-
-def cost(folder, quick):
-    print("| `compare --out` | CPU s | Elapsed s | Forest, CPU s | Ratio | Target | Best MAE |")
-    print("|---|--:|--:|--:|--:|--:|---|")
-    tables = {"2,000 x 20": generated(2000)}
-    if not quick:
-        tables["White wine"] = pd.read_csv(DATA / "tables/winequality-white.csv", comment="#")
-    generated(900).to_csv(path := folder / "table.csv", index=False)
-    command_seconds("compare", path, "--folds", 2, "--out", folder)
-    for name, table in tables.items():
-        table.to_csv(path, index=False)
-        forests = [forest_seconds(table)]
-        cpu, elapsed = command_seconds("compare", path, "--target", "response", "--out", folder)
-        forest = median([*forests, forest_seconds(table), forest_seconds(table)])
-        best = pd.read_csv(folder / "leaderboard.csv").iloc[0]
-        print(
-            f"| {name} | {cpu:.1f} | {elapsed:.1f} | {forest:.2f} | {cpu / forest:.1f}x | 15x | "
-            f"{best.mae:.3f} ({best.model}) |",
-            flush=True,
-        )
 
 
 def components(folder, quick):
@@ -123,7 +92,7 @@ def walk(folder, quick):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cost, components, walk)}
+    parts = {part.__name__: part for part in (components, walk)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="fewer and smaller problems")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

@@ -154,15 +154,18 @@ def show(results):
         results.pivot_table(metric, "dataset", "model", sort=False, dropna=False)
         for metric in ("MAE", "RPS")
     )
-    mae["best peer"] = mae.reindex(columns=list(PEERS)).min(axis=1)
+    has_peers = set(PEERS) <= set(mae)
+    if has_peers:
+        mae["best peer"] = mae[list(PEERS)].min(axis=1)
     table = pd.concat([mae, pd.DataFrame({"Mean MAE": mae.mean(), "Mean RPS": rps.mean()}).T])
     print(f"| dataset | {' | '.join(table)} |\n| :-- |{' --: |' * table.shape[1]}")
     for name, row in table.iterrows():
         least = f"{row.min():.3f}"
         cells = (f"{value:.3f}".replace("nan", "") for value in row)
         print(f"| {name} | {' | '.join(f'**{c}**' if c == least else c for c in cells)} |")
-    gain = 1 - mae["auto"].mean() / mae["best peer"].mean()
-    print(f"\nauto's mean MAE is {gain:.1%} under that of each dataset's best peer.")
+    if has_peers:
+        gain = 1 - mae["auto"].mean() / mae["best peer"].mean()
+        print(f"\nauto's mean MAE is {gain:.1%} under that of each dataset's best peer.")
 
 
 def main() -> None:

@@ -23,7 +23,8 @@ from ordinalkit.inference.covariance import Averaged, Covariance, without_error
 from ordinalkit.inference.leverages import RowInformation
 from ordinalkit.inference.sandwich import Scores, root_of_variance
 
-_NEGLIGIBLE = 5e-3  # a cluster's total leverage that needs no correction
+#: A cluster's total leverage that needs no correction. At least 50 such clusters share an answer.
+_NEGLIGIBLE = 0.02
 _WHOLE = 1 - 1e-6  # a leverage at which the other clusters know nothing
 _BLOCK_VALUES = 2_000_000
 
