@@ -59,8 +59,11 @@ def autogluon(X, y, X_test):
     from autogluon.tabular import TabularPredictor
 
     with TemporaryDirectory() as folder:
-        model = TabularPredictor("level", "regression", "mae", folder, verbosity=0)
-        return model.fit(X.assign(level=y), time_limit=120, num_cpus=1).predict(X_test)
+        model = TabularPredictor("level", "regression", path=folder, verbosity=0)
+        # On text, its forests overrun the limit by many minutes.
+        skipped = ["RF", "XT"] if any(_is_text(column) for _, column in X.items()) else []
+        model.fit(X.assign(level=y), time_limit=60, num_cpus=1, excluded_model_types=skipped)
+        return model.predict(X_test)
 
 
 SIDES = {
