@@ -110,7 +110,7 @@ class Grower:
 
 def _packed(tree: Tree, shrinkage: Floats) -> Trees:
     is_split = tree.children[:, 0] >= 0
-    number = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split))
+    number = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split, dtype=np.intp))
     return stacked(
         [np.count_nonzero(~is_split)],
         tree.feature[is_split],

@@ -82,12 +82,15 @@ def grow_tree(
             min_samples_leaf,
         ),
     )
-    nodes, totals = nodes[:n_nodes], totals[:n_nodes]
-    feature, blank_left, children, sizes = map(
-        np.array, (nodes[:, _FEATURE], nodes[:, _BLANK_LEFT], nodes[:, _LEFT:_START], totals[:, -1])
+    sizes = totals[:n_nodes, -1].copy()
+    return Tree(
+        feature=nodes[:n_nodes, _FEATURE].copy(),
+        threshold=threshold[:n_nodes],
+        blank_left=nodes[:n_nodes, _BLANK_LEFT].copy(),
+        children=nodes[:n_nodes, [_LEFT, _RIGHT]].copy(order="C"),
+        sizes=sizes,
+        means=np.divide(totals[:n_nodes, :-1], sizes[:, None]),
     )
-    means = totals[:, :-1] / sizes[:, None]
-    return Tree(feature, threshold[:n_nodes], blank_left, children, sizes, means)
 
 
 @compiled_in_place
