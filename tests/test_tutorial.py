@@ -15,6 +15,7 @@ def run_tutorial(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_melanoma_gives_the_figures_of_orcas_tutorial(tmp_path):
     folder = shared(f"data/partitions/{MELANOMA}")
     result = run_tutorial(folder, "--partition", "5", "--out", tmp_path)
@@ -37,6 +38,7 @@ def test_melanoma_gives_the_figures_of_orcas_tutorial(tmp_path):
     assert shown <= {path.name for path in tmp_path.iterdir()}
 
 
+@pytest.mark.slow
 def test_a_missing_partition_is_explained(tmp_path):
     for part in ("train", "test"):
         (tmp_path / f"{part}_a.0").write_text("1 1\n2 2\n")

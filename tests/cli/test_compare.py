@@ -40,6 +40,7 @@ def compared(tmp_path_factory):
     return folder, result, (folder / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_leaderboard(compared):
     folder, result, _ = compared
     table = board(folder)
@@ -75,6 +76,7 @@ def test_the_report_ranks_the_users_own_columns_and_says_what_was_left_out(compa
     assert "<td>id</td><td>an identifier</td>" in page
 
 
+@pytest.mark.slow
 def test_the_reports_command_reproduces_it(compared):
     folder, _, page = compared
     before = board(folder).drop(columns="seconds")
@@ -82,6 +84,7 @@ def test_the_reports_command_reproduces_it(compared):
     pd.testing.assert_frame_equal(board(folder).drop(columns="seconds"), before)
 
 
+@pytest.mark.slow
 def test_the_means_are_those_of_nested_cross_validation(tmp_path):
     X, ranks = graded(noise=1)
     y = np.array([1, 2, 5])[ranks]

@@ -30,6 +30,7 @@ def printed(text, label):
     return [float(number) for number in re.findall(r"-?\d[\d.e-]*", line[len(label) :])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog", "loglog"])
 @pytest.mark.parametrize("name", R_MODELS)
 def test_pom_gives_rs_model(name, link, tmp_path):

@@ -58,6 +58,7 @@ def test_ctrl_c_is_quiet():
     assert (result.exit_code, result.output.strip()) == (130, "")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes")
 def test_a_closed_pipe_is_quiet():
     reader, writer = os.pipe()

@@ -18,6 +18,7 @@ def table(tmp_path, monkeypatch):
     rows.to_csv("survey.csv", index=False)
 
 
+@pytest.mark.slow
 def test_from_a_file_to_a_folder_and_on_to_predictions():
     formula = "y ~ factor(day) * wait"
     flags = ["--sampling-weights", "w", "--cluster", "clinic", "--baseline", "day=2"]
@@ -62,6 +63,7 @@ def test_a_mistake_is_one_message(words, message):
     assert message in refusal("regress", *words)
 
 
+@pytest.mark.slow
 def test_random_effects_from_a_file_to_predictions():
     formula = "y ~ age + (1 | clinic)"
     result = succeed("regress", "survey.csv", formula, *ORDER, "--quadrature-points", "7")

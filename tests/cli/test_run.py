@@ -33,6 +33,7 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(command, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"data", "x.ini"}
 
 
+@pytest.mark.slow
 def test_run_resume_and_report(command, tmp_path):
     assert command("run x.ini --out out").exit_code == 0
     table = pd.read_csv("out/results.csv")
@@ -82,6 +83,7 @@ def test_several_folders_and_a_control(command, tmp_path):
     assert "Did you mean 'accuracy'" in command("report first --metric acuracy").stderr
 
 
+@pytest.mark.slow
 @posix
 def test_the_files_are_written_though_nobody_reads_the_output(command, tmp_path):
     (tmp_path / "x.ini").write_text(ini())

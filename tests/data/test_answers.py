@@ -162,6 +162,7 @@ def test_real_nines_are_hardly_ever_taken_for_codes(draw):
     assert np.mean(alarms) <= 0.01
 
 
+@pytest.mark.slow
 def test_no_public_table_is_refused():
     folder = shared("data")
     for path in [*folder.glob("tables/*"), *folder.glob("mixed/*")]:

@@ -71,6 +71,7 @@ def test_the_claimed_error_is_that_of_fresh_rows(make):
     assert runs["90% intervals cover"] > 0.86
 
 
+@pytest.mark.slow
 def test_the_verdict_gives_the_errors_of_new_and_known_groups():
     rows, _ = cases.patients(np.random.default_rng(0))
     found = compared(rows)
@@ -119,6 +120,7 @@ def test_a_sorted_tables_numbering_is_left_out_in_python_too(name, as_array):
     assert auto.leaderboard_.mae.min() > 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("made", "tells"),
     [

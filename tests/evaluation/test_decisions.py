@@ -80,6 +80,7 @@ def test_unsmoothed_cuts_reach_the_greatest_kappa_of_any(weights, monkeypatch):
     assert kappa(found) == pytest.approx(best)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["svorim", "pcdoc", "svr", "forest", "boosting", "auto", "calibrated"]
 )
@@ -100,6 +101,7 @@ def test_compare_tunes_qwk_as_well_as_by_hand():
     assert ours > by_hand - honesty.MOST_QWK_GAP > rounded + 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in CATALOGUE if name != "baseline"])
 def test_class_weights_find_a_rare_level_in_every_model(name):
     (X, y), (X_new, y_new) = uneven(600, 1), uneven(4000, 1, seed=1)

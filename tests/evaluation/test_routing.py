@@ -67,6 +67,7 @@ def test_fit_parameters_are_split_with_the_rows(routing):
     assert_array_equal(search.best_estimator_[-1].estimator_.given_["echo"], X[:, 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [ok.POM(), LogisticRegression()], ids=["threads", "processes"])
 def test_workers_get_scikit_learns_configuration(model):
     by_name = make_column_transformer(("passthrough", ["a"]))

@@ -30,6 +30,7 @@ def scaled(model):
     return Pipeline([("scale", StandardScaler()), ("model", model)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "grid"),
     [

@@ -41,6 +41,7 @@ def test_whole_sampling_weights_keep_each_person_in_one_fold():
     assert len(data.rows.ranks) == len(table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("housing", [False, True])
 def test_compare_and_run_agree(housing, tmp_path):
     path, target, weight, order = write(tmp_path, COUNTS), "y", "n", [1, 2, 3]

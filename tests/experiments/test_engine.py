@@ -73,6 +73,7 @@ def test_a_run_keeps_what_the_fitted_model_gives():
     assert each.versions["ordinalkit"] == ok.__version__
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "order"),
     [

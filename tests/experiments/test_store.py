@@ -61,6 +61,7 @@ def changed_data(**options):
     return {"data": Dataset(X, y, folds=3, **options)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "redone"),
     [
@@ -206,6 +207,7 @@ def contents(out):
     return outcome(load_results(out)), files
 
 
+@pytest.mark.slow
 @posix
 def test_sigkill_at_several_moments_then_resuming_gives_the_unbroken_results(long_file, tmp_path):
     file, unbroken = long_file
@@ -228,6 +230,7 @@ def test_sigkill_at_several_moments_then_resuming_gives_the_unbroken_results(lon
     assert contents(tmp_path) == unbroken
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_folder(long_file, tmp_path):
     file, unbroken = long_file
     both = [start_command("run", file, "--out", tmp_path, stdout=subprocess.DEVNULL) for _ in "ab"]
@@ -235,6 +238,7 @@ def test_two_processes_share_a_folder(long_file, tmp_path):
     assert contents(tmp_path) == unbroken
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize(("jobs", "stop"), [(1, "SIGINT"), (2, "SIGINT"), (2, "SIGKILL")])
 def test_a_stop_is_prompt_keeps_the_finished_runs_and_leaves_no_worker(tmp_path, jobs, stop):

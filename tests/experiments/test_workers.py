@@ -43,6 +43,7 @@ def test_blas_has_one_thread_in_a_run(jobs):
     assert not run(small([Moody("count threads")]), jobs=jobs, warn=False).failures
 
 
+@pytest.mark.slow
 def test_a_run_that_kills_its_process_fails_alone():
     data = Dataset(*graded(30), splits=[(range(20), range(20, 30))])
     models = [Model(Moody(mood), name=mood) for mood in ("die", "fine")]
@@ -51,6 +52,7 @@ def test_a_run_that_kills_its_process_fails_alone():
     assert alive.error is None
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_serial_results(tmp_path):
     distributed = pytest.importorskip("distributed")
     (elsewhere := tmp_path / "elsewhere").mkdir()
@@ -99,6 +101,7 @@ def test_it_waits_for_workers_and_says_when_the_scheduler_is_lost():
         closing.join()
 
 
+@pytest.mark.slow
 def test_only_the_run_that_kills_workers_alone_is_blamed_and_the_wait_is_explained(tmp_path):
     distributed, dask = pytest.importorskip("distributed"), pytest.importorskip("dask")
     data = Dataset(*graded(30), splits=[(range(20), range(20, 30))])

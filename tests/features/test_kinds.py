@@ -59,6 +59,7 @@ def test_the_kind_of_a_column(name, cells, kind):
     assert schema_of(**{name: cells})[0][name].kind == kind
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "column",
     [
@@ -117,6 +118,7 @@ def test_a_date_gives_the_cycles_that_its_rows_can_show():
     assert model.score(weekend, DATES.weekday > 4) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("declared", [False, True])
 def test_items_of_a_scale_do_as_well_as_their_numbers(declared):
     answers = RNG.integers(0, 5, (200, 12))

@@ -19,6 +19,7 @@ def expected_failures(model):
     return failures
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(MODELS, expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check):

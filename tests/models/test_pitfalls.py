@@ -36,6 +36,7 @@ def output(model, X):
 
 
 class TestLabels:
+    @pytest.mark.slow
     @every_model
     def test_any_coding_gives_the_same_model(self, name):
         ranks = make(name).fit(X, Y).predict(X_NEW)
@@ -46,6 +47,7 @@ class TestLabels:
             assert_array_equal(model.predict(X_NEW), levels[ranks])
             assert 0.5 < model.score(X, levels[Y]) <= 1
 
+    @pytest.mark.slow
     @every_model
     @pytest.mark.parametrize("levels", [WORDS, [3, 1, 2]])
     def test_a_declared_order_is_followed(self, name, levels):
@@ -57,6 +59,7 @@ class TestLabels:
             assert model.order_.tolist() == levels
             assert model.classes_.tolist() == sorted(levels)
 
+    @pytest.mark.slow
     @every_model
     def test_the_order_reaches_folds_and_scorers(self, name):
         def scores(model, y):
@@ -107,6 +110,7 @@ class TestLabels:
         by_rule = (model.project(X)[:, None] > model.thresholds_).sum(axis=1)
         assert_array_equal(model.predict(X), model.order_[by_rule])
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("name", [name for name in NAMES if name != "search"])
     def test_a_search_over_a_class_of_one_row_finishes_and_says_so_once(self, name):
         y = np.where(np.arange(len(Y)) == np.argmax(X[:, 0]), 3, Y)
@@ -116,6 +120,7 @@ class TestLabels:
         assert sum("too few rows" in str(warning.message) for warning in caught) == 1
         assert np.isfinite(search.cv_results_["mean_test_score"]).all()
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("name", WITH_PROBABILITIES)
     @pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc_ovr"])
     def test_scikit_learn_scores_text_labels_as_it_does_ranks(self, name, scoring):
@@ -139,6 +144,7 @@ class TestFeatures:
             model = ok.POM().fit(x, y)
         assert_array_equal(model.predict(x), y)
 
+    @pytest.mark.slow
     @every_model
     def test_constant_aliased_and_too_many_columns(self, name):
         dummies = np.eye(3)[np.arange(len(Y)) % 3]
@@ -227,6 +233,7 @@ class TestFits:
         assert model.n_iter_ < 100
         assert np.all(np.diff(model.thresholds_) >= 0)
 
+    @pytest.mark.slow
     @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
     @pytest.mark.parametrize(
         "model",
@@ -277,6 +284,7 @@ class TestFits:
         mirrored = ok.POM(link="cloglog").fit(X, -Y)
         assert_allclose(mirrored.coef_, -ok.POM(link="loglog").fit(X, Y).coef_, atol=1e-6)
 
+    @pytest.mark.slow
     @every_model
     @pytest.mark.parametrize("n_classes", [2, 3, 5, 50])
     def test_any_number_of_classes(self, name, n_classes):
@@ -284,6 +292,7 @@ class TestFits:
         error = ok.metrics.mae(y, make(name).fit(X, y).predict(X))
         assert error < ok.metrics.mae(y, np.full(len(y), n_classes // 2))
 
+    @pytest.mark.slow
     @every_model
     def test_a_fit_is_reproducible(self, name):
         with threadpool_limits(1):

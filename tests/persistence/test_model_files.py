@@ -50,6 +50,7 @@ def rewrite(path, member, change):
             archive.writestr(name, content)
 
 
+@pytest.mark.slow
 def test_every_model_predicts_the_same_in_a_new_process(tmp_path):
     stored_models.store(tmp_path)
     command = [sys.executable, "-m", stored_models.__name__, str(tmp_path)]
@@ -58,11 +59,13 @@ def test_every_model_predicts_the_same_in_a_new_process(tmp_path):
     assert set(done.stdout.split()) >= set(CATALOGUE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_stored_files_of_every_format_version_still_predict_the_same(version):
     assert len(stored_models.check(stored_models.STORED / f"version-{version}", 1e-6)) > 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "file",
     sorted(stored_models.STORED.glob("*/*.skops")),

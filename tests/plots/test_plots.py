@@ -61,6 +61,7 @@ def test_labels_stay_text_in_rank_order(name):
     assert [text for text in texts if text in AWKWARD][:5] == AWKWARD
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BY_CLASS)
 @pytest.mark.parametrize("levels", [["no", "yes"], LONG, list(range(50))], ids=["2", "long", "50"])
 def test_everything_fits_in_the_figure(name, levels):

@@ -86,6 +86,7 @@ def table(n=300, seed=0):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog", "loglog", "cauchit"])
 @pytest.mark.parametrize(
     "given", [{}, {"robust": True}, {"sampling_weights": "w", "cluster": "site"}]
@@ -211,6 +212,7 @@ def test_a_monotone_effect_ties_the_steps_that_go_the_wrong_way():
     assert found.log_likelihood == pytest.approx(tied.log_likelihood)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["y", "level"])
 @pytest.mark.parametrize("plot", ["calibration", "confusion", "projection"])
 def test_the_plots_take_a_regression(plot, response):

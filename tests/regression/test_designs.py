@@ -42,6 +42,7 @@ def survey(n=400, n_replicates=6):
 BOOTSTRAP = {"sampling_weights": "w", "replicate_weights": "rep*", "replicate_type": "bootstrap"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

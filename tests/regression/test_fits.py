@@ -78,6 +78,7 @@ def test_a_design_matches_the_jackknife_with_reused_codes_and_an_empty_cluster()
     assert p_value == pytest.approx(2 * stats.t.sf(abs(statistic), 38))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cluster", "trials", "low", "high"), [("g", 200, 0.90, 0.985), (None, 30, 0, 0.8)]
 )

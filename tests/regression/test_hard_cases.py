@@ -10,6 +10,7 @@ from tests.ratings import survey
 ROWS = survey(300)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("thresholds_meet", [False, True])
 def test_a_designs_joint_tests_hold_their_level(thresholds_meet):

@@ -26,6 +26,7 @@ def test_given_imputations_match_mice():
     assert fit.df == case["complete_df"]
 
 
+@pytest.mark.slow
 def test_own_imputations_match_mice():
     case = results("designs")["own_imputations"]
     fit = ok.regress(case["formula"], shared(f"data/tables/{case['table']}"), impute=100)
@@ -105,6 +106,7 @@ def test_a_curve_is_not_flattened():
     assert found.estimate.iloc[1] == pytest.approx(0.8, abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "given"),
     [

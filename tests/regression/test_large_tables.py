@@ -36,6 +36,7 @@ def answers(formula, options):
     return np.concatenate([table[["estimate", "std_error", "lower"]] for table in tables])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_small_blocks_change_no_answer(case, monkeypatch):
     whole = answers(*CASES[case])

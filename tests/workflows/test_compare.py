@@ -42,6 +42,7 @@ def comparison(table):
     return ok.compare(table, "satisfaction", order=ORDER, **QUICK)
 
 
+@pytest.mark.slow
 def test_the_command_and_the_call_agree(comparison, table, tmp_path):
     words = ["--order", ",".join(ORDER), "--models", "pom,svorlin", "--folds", "3"]
     succeed("compare", write(tmp_path, table), *words, "--out", tmp_path)
@@ -52,6 +53,7 @@ def test_the_command_and_the_call_agree(comparison, table, tmp_path):
     assert saved.predict(rows).tolist() == comparison.best_model.predict(rows).tolist()
 
 
+@pytest.mark.slow
 def test_other_libraries_frames_declare_their_order(comparison, table):
     ordered = table.assign(satisfaction=pd.Categorical(table.satisfaction, ORDER, ordered=True))
     polars = pl.from_pandas(table).with_columns(pl.col("satisfaction").cast(pl.Enum(ORDER)))
@@ -80,6 +82,7 @@ def test_it_reads_well_and_keeps_text_as_text():
     assert "`target`" in comparison.notes[0]
 
 
+@pytest.mark.slow
 def test_the_number_of_processes_changes_nothing(comparison, table):
     in_two = ok.compare(table, "satisfaction", order=ORDER, n_jobs=2, **QUICK)
     pd.testing.assert_frame_equal(scores(in_two), scores(comparison))
@@ -112,6 +115,7 @@ def test_a_clear_lead_is_told_in_plain_words():
     assert f"error is {100 * (1 - best / board['baseline']):.0f}% lower" in repr(comparison)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["mae", "accuracy", "amae", "off_by_one", "gm"])
 def test_probabilities_decide_by_the_rule_that_suits_the_metric(metric):
     """With no signal, the best constant differs from metric to metric."""
@@ -132,6 +136,7 @@ class _Constant:
         return np.full(len(X), self.level)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -182,6 +187,7 @@ def test_choosing_models():
     assert model_names(None, "rps", Notes()) == ["pom", "forest", "boosting", "auto", "baseline"]
 
 
+@pytest.mark.slow
 def test_the_reports_odds_ratios_are_those_of_the_complete_rows(table, tmp_path):
     from statsmodels.miscmodels.ordinal_model import OrderedModel
 
@@ -200,6 +206,7 @@ def test_the_reports_odds_ratios_are_those_of_the_complete_rows(table, tmp_path)
     assert "ok.compare(data, order=['low', 'medium', 'high']" in page
 
 
+@pytest.mark.slow
 def test_a_failed_write_leaves_all_the_earlier_files(comparison, tmp_path):
     ok.compare(numbered(), **QUICK).save(tmp_path)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
@@ -209,6 +216,7 @@ def test_a_failed_write_leaves_all_the_earlier_files(comparison, tmp_path):
     assert len(before) == 3
 
 
+@pytest.mark.slow
 def test_a_column_named_like_a_category_of_another(tmp_path):
     table = numbered().assign(site=np.resize(["p", "q"], 150)).rename(columns={"x1": "site=q"})
     assert ok.compare(table, "y", **QUICK).save(tmp_path)[2].exists()
@@ -225,6 +233,7 @@ def test_autos_members_are_fitted_once_and_score_as_they_do_alone(monkeypatch):
     assert "fitted and timed within auto" in repr(pooled)
 
 
+@pytest.mark.slow
 def test_the_default_goes_on_without_lightgbm(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     monkeypatch.setattr(ranking, "DEFAULT_MODELS", ("boosting", "auto"))

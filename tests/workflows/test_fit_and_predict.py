@@ -22,6 +22,7 @@ def halves():
     return table[:600], table[600:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("maker", ["fit pom", "fit kdlor", "compare pom", "compare svorlin"])
 def test_intervals_cover_new_rows(maker, halves, tmp_path):
     command, model = maker.split()
@@ -159,6 +160,7 @@ def test_a_saved_model_takes_truth_values_dates_and_durations_from_a_table(model
         ok.predict_table(tmp_path / "model.skops", X.assign(visit="03/04/2020"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["fit", "compare"])
 def test_predict_scores_the_costs_of_the_fit(command, tmp_path):
     rows, costs = survey(90), [[0, 1, 2], [10, 0, 1], [50, 10, 0]]

@@ -42,6 +42,7 @@ def test_the_claimed_error_is_that_of_the_next_period():
     assert runs["Claimed MAE"] == pytest.approx(runs["In the next period"], rel=0.15)
 
 
+@pytest.mark.slow
 def test_a_winner_that_fails_on_the_latest_rows_is_named(tables):
     rows = tables[0]
     found = ok.compare(rows, "y", models=["forest"], folds=3, **QUIET)
@@ -50,6 +51,7 @@ def test_a_winner_that_fails_on_the_latest_rows_is_named(tables):
     assert "latest" not in repr(ok.compare(steady, "y", models=["forest"], folds=3, **QUIET))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spelt",
     [

@@ -27,6 +27,7 @@ def compared(**options):
     return ok.compare(rings(150), "y", folds=3, n_jobs=1, **options)
 
 
+@pytest.mark.slow
 def test_a_kernel_winner_gets_made_up_points_and_predicts_as_well(tmp_path):
     comparison, new = compared(), rings(500, seed=1)
     assert comparison.best_name == "svorim"
@@ -53,6 +54,7 @@ def test_it_gives_way_if_the_points_spoil_it(monkeypatch):
     assert comparison.describe_best().startswith("forest")
 
 
+@pytest.mark.slow
 def test_a_kernel_model_that_was_named_keeps_its_rows_and_saving_says_so(tmp_path):
     comparison = compared(models="svorim")
     with pytest.warns(UserWarning, match="holds training rows"):

@@ -125,6 +125,7 @@ def test_a_level_that_nobody_chose_has_an_interval(design):
     assert 0.01 < row.upper < 0.03
 
 
+@pytest.mark.slow
 def test_the_tests_under_a_design_hold_their_level():
     found = []
     for seed in range(100):

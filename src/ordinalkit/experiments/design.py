@@ -9,6 +9,7 @@ from sklearn.utils import check_array, get_tags
 
 from ordinalkit.core.arguments import argument, message_of
 from ordinalkit.core.messages import suggestion
+from ordinalkit.evaluation.decisions import open_decision
 from ordinalkit.evaluation.runs.datasets import SEED, Dataset, require
 from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.evaluation.runs.recipes import Recipe, metric_name, preparation, recipe_for
@@ -163,7 +164,7 @@ class Experiment:
         except ValueError as error:
             where = f"{model.name} cannot run on {dataset.name}. "
             raise ValueError(where + message_of(error)) from None
-        if own is None:
+        if own is None or not (recipe.grid or open_decision(recipe.pipeline)):
             return recipe
         scale = dataset.rows.scale
         return replace(recipe, own_scorer=OwnScorer(own, scale, recipe.scale_for(scale)))

@@ -128,6 +128,7 @@ def test_damaged_and_oversized_files_are_refused_by_name(tmp_path, monkeypatch):
             open_table(files[kind])
 
 
+@pytest.mark.slow
 def test_five_formats_give_one_regression_and_one_leaderboard(tmp_path):
     files, options = in_every_format(tmp_path), {"order": ORDER, "missing": [-99]}
     results = [
@@ -157,6 +158,7 @@ def test_a_model_predicts_from_the_file_that_it_was_fitted_on(kind, tmp_path):
     pd.testing.assert_frame_equal(*predictions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["fit", "regress"])
 def test_a_model_of_a_labelled_file_reads_the_same_codes_in_text(command, tmp_path):
     random = np.random.default_rng(0)
@@ -218,6 +220,7 @@ def test_a_parquet_file_that_has_lost_the_order_needs_one(tmp_path):
         load_problem(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lowest", [-99, -np.inf])
 @pytest.mark.parametrize("command", ["fit", "regress"])
 def test_a_model_remembers_a_range_of_missing_values(command, lowest, tmp_path):

@@ -243,6 +243,7 @@ def test_bad_settings_name_the_cause(settings, groups, cause):
         ok.AutoOrdinal(order=ORDER, **settings).fit(TABLE, RATING, groups=groups)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 @pytest.mark.parametrize(
     "model",

@@ -31,6 +31,7 @@ def study(folder, favourite):
     return folder / "x.toml"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_each_file_gets_the_modules_beside_it(tmp_path, jobs):
     path = list(sys.path)

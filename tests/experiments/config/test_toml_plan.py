@@ -256,6 +256,7 @@ def test_a_fault_is_named_with_its_file_and_line(file, tmp_path, text, line, mes
     assert message in str(caught.value)
 
 
+@pytest.mark.slow
 def test_the_accuracy_benchmark_covers_every_dataset():
     shared("data/partitions")
     experiment = read_plan(ROOT / "benchmarks/accuracy.toml").experiments[0]

@@ -93,6 +93,7 @@ def test_ranges_and_powers_agree_with_python(first, step, length):
     assert parse_vector(f"{first / 10}:{step / 10}:{last / 10}") == [n / 10 for n in expected]
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=400)
 @given(st.text("0123456789.e+-*/^:, ()[]", max_size=14) | st.text(max_size=8))
 def test_any_text_gives_finite_numbers_or_a_value_error(text):

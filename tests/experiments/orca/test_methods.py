@@ -29,6 +29,7 @@ def parameters(path):
     return read_plan(path).tasks[0].recipe.pipeline.get_params()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "fixed", "searched"),
     [

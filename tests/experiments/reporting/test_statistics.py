@@ -11,6 +11,7 @@ def scores(seed, n_datasets, ties):
     return values.round() if ties else values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ties", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_tests_agree_with_scipy_and_statsmodels(seed, ties):

@@ -19,6 +19,7 @@ def test_agrees_with_the_authors(case):
     assert_allclose(ok.pcd_projection(X, y).z, case["z"], atol=1e-9, rtol=0)
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     n_rows=st.sampled_from([12, 200, 5000]),

@@ -151,6 +151,7 @@ def test_landmarks_approach_the_exact_fit(name):
     assert np.mean(approximate.predict(X) == exact.predict(X)) > 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SVORIM", "KDLOR", "PCDOC"])
 def test_an_exact_fit_that_cannot_fit_is_refused(name):
     X, y = graded(700_000, n_features=1)
@@ -172,6 +173,7 @@ def test_a_bad_parameter_is_named(bad):
         ok.SVORIM(**bad).fit(*graded())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SVORIM", "SVOREX", "REDSVM", "PCDOC"])
 @pytest.mark.parametrize("noise", [0.05, 1, 50])
 def test_screening_many_rows_keeps_the_optimum(name, noise, monkeypatch):

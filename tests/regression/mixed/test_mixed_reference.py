@@ -10,6 +10,7 @@ from tests.reference import results, shared
 NAMES = ["wine_1", "wine_10", "soup_1", "soup_10", "soup_nested", "soup_slope", "soup_crossed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*NAMES, "lectures_10000"])
 def test_a_fit_matches_clmm(name):
     case = results("mixed")[name]
