@@ -59,6 +59,7 @@ def test_weights_are_repeats(metric):
     assert metric(TRUE, PREDICTED, sample_weight=weights) == pytest.approx(repeated)
 
 
+@pytest.mark.slow
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=1, max_size=40))
 def test_agrees_with_scipy_and_scikit_learn(rows):

@@ -100,6 +100,7 @@ def test_the_means_are_those_of_nested_cross_validation(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_groups_stop_a_model_from_recognising_its_patients(tmp_path):
     rng = np.random.default_rng(0)
     table = numbered(rng.normal(size=(24, 3)), np.arange(24) % 3).rename_axis("who").reset_index()
@@ -111,6 +112,7 @@ def test_groups_stop_a_model_from_recognising_its_patients(tmp_path):
     assert errors[0] < 0.2 < 0.5 < errors[1]
 
 
+@pytest.mark.slow
 def test_a_partition_folder(tmp_path):
     folder = tmp_path / "toy" / "matlab"
     folder.mkdir(parents=True)

@@ -92,6 +92,7 @@ def test_pom_is_in_the_users_units_from_the_chosen_baseline(tmp_path):
     assert "Average marginal effects" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tick", ["Apples", "1"])
 def test_a_check_box_is_fitted_and_predicted_as_zero_or_one(tick, tmp_path):
     table = survey()

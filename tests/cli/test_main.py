@@ -74,6 +74,7 @@ def test_tables_align_wide_characters(capsys):
     assert capsys.readouterr().out == "name   n\n----  --\n東京   1\na b   22\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["compare", "fit", "project"])
 def test_each_mistake_gets_one_message(command, tmp_path):
     table = write(tmp_path, survey().assign(one="a"))

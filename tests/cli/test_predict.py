@@ -51,6 +51,7 @@ def test_the_rows_come_back_unharmed_with_the_models_outputs(model, tmp_path):
     assert score(result, "mae") == pytest.approx(mae, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_new_file_is_read_as_the_training_file_was(model, tmp_path):
     expected = predicted(model, write(tmp_path, TRAINING))[ADDED]
     rows = TRAINING.clinic.isin(["007", "12"])

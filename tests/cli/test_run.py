@@ -56,6 +56,7 @@ def test_run_resume_and_report(command, tmp_path):
     assert "svc" not in command("report out").stdout
 
 
+@pytest.mark.slow
 def test_a_report_fits_a_narrow_terminal_and_loses_no_cell(command, monkeypatch):
     command("run x.ini --out out")
     wide = command("report out").stdout
@@ -71,6 +72,7 @@ def test_a_dry_run_counts_no_more_inner_folds_than_rows(command, tmp_path):
     assert re.search(r"exp +2 +2 +162 ", command("run x.ini --dry-run").stdout)  # 2 (1 + 2 × 40)
 
 
+@pytest.mark.slow
 def test_several_folders_and_a_control(command, tmp_path):
     command("run x.ini --out first")
     (tmp_path / "x.ini").write_text(ini(name="probit", fixed="linkFunction=probit", datasets="all"))

@@ -110,6 +110,7 @@ def test_autos_intervals_hold_for_new_and_known_groups(tmp_path):
     assert (high - low)[~are_new].mean() < 0.7 * (high - low)[are_new].mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["id", "ticket_no", "order_ref", "entry"])
 @pytest.mark.parametrize("as_array", [False, True])
 def test_a_sorted_tables_numbering_is_left_out_in_python_too(name, as_array):

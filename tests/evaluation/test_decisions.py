@@ -30,6 +30,7 @@ def polarised(n_rows=300):
     return honesty.draw(np.random.default_rng(0), n_rows, 1, 4, cuts)[:2]
 
 
+@pytest.mark.slow
 def test_search_run_fit_and_compare_all_predict_the_median_for_mae():
     X, y = polarised()
     table = pd.DataFrame(X).add_prefix("x").assign(y=y)
@@ -116,6 +117,7 @@ def test_class_weights_find_a_rare_level_in_every_model(name):
     assert balanced > usual + 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

@@ -101,6 +101,7 @@ def test_ties_go_to_the_simplest_cell():
     assert ok.OrdinalSearchCV(ok.KDLOR(), grid, ties="first").fit(X, Y).best_index_ == 0
 
 
+@pytest.mark.slow
 def test_several_metrics_in_one_pass():
     names = ["mze", "amae", "rps", "neg_log_loss"]
     model = scaled(ok.POM(order=WORDS, decision="mode"))

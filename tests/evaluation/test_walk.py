@@ -69,6 +69,7 @@ def test_a_grid_of_unlike_parts_is_covered():
     assert len(walked(lambda C, gamma=0: -C, cells)[0]) == len(cells)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [ok.SVORIM(), ok.KDLOR(), ok.PCDOC()], ids=str)
 def test_a_search_scores_its_cells_as_the_grid_does_with_any_number_of_threads(model):
     X, y = graded(800, noise=1)

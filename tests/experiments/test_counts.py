@@ -57,6 +57,7 @@ def test_compare_and_run_agree(housing, tmp_path):
     assert run(file, warn=False).summary()["mean"][0] == pytest.approx(board.leaderboard.mae[0])
 
 
+@pytest.mark.slow
 def test_a_good_model_beats_the_baseline_on_a_table_of_counts(tmp_path):
     result = succeed("compare", write(tmp_path, COUNTS), "--weight", "n", "--models", "pom")
     assert "The best model is pom" in result.stdout

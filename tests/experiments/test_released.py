@@ -22,6 +22,7 @@ def copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASED, tmp_path / "copy"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tables", "catalogue", "orca", "tables-format-2"])
 def test_the_report_has_every_released_table_and_sentence(copy, name):
     assert CliRunner().invoke(app, ["report", name]).exit_code == 0

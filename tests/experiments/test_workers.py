@@ -34,6 +34,7 @@ def mixed(seconds=0.0):
     return small([Model("pom", grid={"alpha": [0.1, 10]}), tree, *odd], folds=5)
 
 
+@pytest.mark.slow
 def test_processes_give_the_serial_results():
     assert outcome(run(mixed(), jobs=2, warn=False)) == outcome(run(mixed(), warn=False))
 
@@ -92,12 +93,19 @@ def test_a_scheduler_that_does_not_answer_is_a_clear_error(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_it_waits_for_workers_and_says_when_the_scheduler_is_lost():
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(**LOOPBACK) as cluster:
-        closing = Timer(0.5, cluster.close)
-        with pytest.warns(UserWarning, match="no workers"), pytest.raises(OSError, match="lost"):
-            run(small(), scheduler=cluster.scheduler_address, progress=lambda *_: closing.start())
+    with distributed.LocalCluster(**LOOPBACK) as cluster, warnings.catch_warnings(action="always"):
+        closing = Timer(0.1, cluster.close)
+
+        def close_once_it_waits(message, *_):
+            if "no workers" in str(message) and closing.ident is None:
+                closing.start()
+
+        warnings.showwarning = close_once_it_waits
+        with pytest.raises(OSError, match="lost"):
+            run(small(), scheduler=cluster.scheduler_address)
         closing.join()
 
 

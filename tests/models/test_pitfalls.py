@@ -155,6 +155,7 @@ class TestFeatures:
             assert np.isfinite(output(model, features)).all()
         assert make(name).fit(aliased, Y).score(aliased, Y) > 0.6
 
+    @pytest.mark.slow
     @every_model
     @pytest.mark.parametrize("units", [1e-12, 1e12, [1e-12, 1, 1]], ids=str)
     def test_extreme_units_give_the_scaled_fit_or_say_to_scale(self, name, units):
@@ -183,6 +184,7 @@ class TestFeatures:
         y = np.where(np.arange(len(Y)) % 20 == 0, Y, 1)
         assert ok.metrics.mae(y, make("liblinear").fit(X, y).predict(X)) < 0.07
 
+    @pytest.mark.slow
     @every_model
     def test_reordered_columns_are_matched_by_name_or_refused(self, name):
         frame = pd.DataFrame(X, columns=["a", "b", "c"])
@@ -193,6 +195,7 @@ class TestFeatures:
         with pytest.raises(ValueError, match="same order"):
             model.predict(frame[["b", "a", "c"]])
 
+    @pytest.mark.slow
     @every_model
     def test_sparse_one_hot_columns(self, name):
         encoded = OneHotEncoder().fit_transform(np.round(X))
@@ -200,6 +203,7 @@ class TestFeatures:
         dense_fit = make(name).fit(encoded.toarray(), Y).predict(encoded.toarray())
         assert np.mean(sparse_fit == dense_fit) > 0.95
 
+    @pytest.mark.slow
     @every_model
     @pytest.mark.parametrize("distinct", [1, 4])
     def test_identical_rows_with_different_labels(self, name, distinct):
@@ -208,6 +212,7 @@ class TestFeatures:
         assert np.isfinite(output(model, X_NEW)).all()
         assert set(model.predict(X_NEW)) <= {0, 1, 2}
 
+    @pytest.mark.slow
     @every_model
     def test_weights_act_as_repeated_rows(self, name):
         weights = np.random.default_rng(0).integers(0, 4, len(Y)) * np.where(Y == 0, 3, 1)

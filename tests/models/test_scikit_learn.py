@@ -47,6 +47,7 @@ def test_a_row_on_a_threshold_scores_as_it_is_predicted(levels):
     assert model.classes_[int(scores[0] > 0) if scores.ndim == 1 else scores.argmax()] == levels[0]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:'k'")
 @pytest.mark.parametrize("levels", SCALES)
 def test_scores_change_nothing_for_tools_that_used_the_probabilities(levels):

@@ -80,6 +80,7 @@ def test_a_stored_file_from_fit_keeps_its_table_and_intervals(file):
     stored_models.check_with_header(file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

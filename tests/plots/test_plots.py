@@ -51,6 +51,7 @@ def vertical_lines(ax):
     return [line.get_xdata()[0] for line in ax.lines if np.ptp(line.get_xdata()) == 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BY_CLASS)
 def test_labels_stay_text_in_rank_order(name):
     ax = style.new_axes()

@@ -64,6 +64,7 @@ def test_a_trial_matches_emmeans():
     assert wins.win_odds == pytest.approx(wins.estimate / (1 - wins.estimate))
 
 
+@pytest.mark.slow
 def test_validation_matches_rms():
     case = results("clinical")["validation"]
     fit = ok.regress(case["formula"], liver())
@@ -135,6 +136,7 @@ def test_a_saved_measurement_has_no_rows_value_and_predicts_nearly_the_same(n_ro
     assert found.scores["coverage"] == pytest.approx(0.9, abs=0.03 if n_rows > 100 else 0.08)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "given"),
     [

@@ -51,6 +51,7 @@ def stack(name=".imp"):
     return pd.concat([f.assign(**{name: m}) for m, f in enumerate([frame, *copies])]), copies
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [".imp", "Imputation_", "_mi_m", "_mj"])
 def test_a_programs_stack_is_recognised_and_pooled_by_rubins_rules(name):
     frame, copies = stack(name)
@@ -78,6 +79,7 @@ def test_statas_mlong_equals_its_flong():
     )
 
 
+@pytest.mark.slow
 def test_any_number_of_cores_gives_the_same_imputations():
     frame = table(3000)
     one, two = (ok.regress("y ~ x + z + kind", frame, impute=6, n_jobs=n) for n in (1, 2))

@@ -42,6 +42,7 @@ def in_the_order_of_r(name, fit):
     return table["estimate"], table["std_error"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -61,6 +61,7 @@ def test_other_libraries_frames_declare_their_order(comparison, table):
         pd.testing.assert_frame_equal(scores(ok.compare(frame, **QUICK)), scores(comparison))
 
 
+@pytest.mark.slow
 def test_held_out_predictions_line_up_with_the_frame(table):
     table = table.assign(satisfaction=table.satisfaction.mask(table.index == "r3"))
     comparison = ok.compare(table, order=ORDER, **QUICK)
@@ -73,6 +74,7 @@ def test_held_out_predictions_line_up_with_the_frame(table):
         assert np.mean(by_split) == pytest.approx(mae)
 
 
+@pytest.mark.slow
 def test_it_reads_well_and_keeps_text_as_text():
     comparison = ok.compare(numbered().rename(columns={"y": "<i>\x1b[2J"}), **QUICK)
     assert "The best model is" in repr(comparison)
@@ -88,6 +90,7 @@ def test_the_number_of_processes_changes_nothing(comparison, table):
     pd.testing.assert_frame_equal(scores(in_two), scores(comparison))
 
 
+@pytest.mark.slow
 def test_a_tie_is_the_paired_t_test_and_names_the_simplest():
     comparison = ok.compare(numbered(90, noise=0.8), models=["kdlor", "pom"], folds=3)
     found = comparison.predictions
@@ -99,6 +102,7 @@ def test_a_tie_is_the_paired_t_test_and_names_the_simplest():
     assert "too close to tell apart on these rows. The simplest of them is pom." in repr(comparison)
 
 
+@pytest.mark.slow
 def test_copies_of_a_group_are_no_more_evidence():
     table = numbered(60, noise=0.8).assign(who=np.arange(60) * 7 % 60)
     once, often = (
@@ -223,6 +227,7 @@ def test_a_column_named_like_a_category_of_another(tmp_path):
     assert "site=q (2)" in ok.fit_table(table, "y").summary().coefficients.index
 
 
+@pytest.mark.slow
 def test_autos_members_are_fitted_once_and_score_as_they_do_alone(monkeypatch):
     table, options = numbered(60, noise=0.7), {"folds": 2, "random_state": 3, "n_jobs": 1}
     alone = ok.compare(table, models=["forest", "boosting"], **options)

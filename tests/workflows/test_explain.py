@@ -131,6 +131,7 @@ def test_the_words_that_mattered_are_named(reviewed):
     assert why.plot(0, ax=Figure().subplots()).has_data()
 
 
+@pytest.mark.slow
 def test_predict_adds_reasons(reviewed):
     succeed(
         "predict",

@@ -19,6 +19,7 @@ def fit():
     return ok.regress(FORMULA, ROWS, scale="sex", cluster="clinic")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "sav", "dta", "parquet", "polars", "arrow"])
 def test_every_form_of_a_table_gives_the_same_fit(kind, tmp_path):
     rows = ROWS.astype({"y": str, "day": float})
@@ -89,6 +90,7 @@ def test_code_in_a_model_file_is_refused_and_nothing_runs(text, fit, tmp_path, m
     assert not (tmp_path / "x").exists()
 
 
+@pytest.mark.slow
 def test_long_and_hostile_names_stay_text_in_every_form(tmp_path):
     name = "=How <b>satisfied</b> were you & yours with the $5 | $10 wait, " + "all in all, " * 6
     fit = ok.regress(f"y ~ `{name}`", ROWS.rename(columns={"sex": name}), link="probit")

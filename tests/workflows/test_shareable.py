@@ -42,6 +42,7 @@ def test_a_kernel_winner_gets_made_up_points_and_predicts_as_well(tmp_path):
     assert np.mean(saved.predict(new[["a", "b"]]) == original.predict(new[["a", "b"]])) > 0.98
 
 
+@pytest.mark.slow
 def test_it_gives_way_if_the_points_spoil_it(monkeypatch):
     def flat(kernel, points, X, function):
         return points, np.zeros(len(points))

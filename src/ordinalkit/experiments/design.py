@@ -164,7 +164,9 @@ class Experiment:
         except ValueError as error:
             where = f"{model.name} cannot run on {dataset.name}. "
             raise ValueError(where + message_of(error)) from None
-        if own is None or not (recipe.grid or open_decision(recipe.pipeline)):
+        if not (recipe.grid or open_decision(recipe.pipeline)):  # no metric decides anything
+            return replace(recipe, costs=None)
+        if own is None:
             return recipe
         scale = dataset.rows.scale
         return replace(recipe, own_scorer=OwnScorer(own, scale, recipe.scale_for(scale)))

@@ -48,6 +48,7 @@ def test_arrow_and_the_csv_module_cut_any_text_alike(separator, monkeypatch):
     assert 10 < sum(map(bool, taken)) < 0.9 * len(taken)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.text("aZ 0.,'=-é\t\u200b’", max_size=5), min_size=1, max_size=3))
 def test_whole_arrays_are_tidied_as_single_cells_are(cells):

@@ -33,6 +33,7 @@ def with_values(path, values, *, saved_by_excel):
     return path
 
 
+@pytest.mark.slow
 def test_a_column_of_them_is_refused_where_it_is_used(tmp_path):
     path = workbook(tmp_path, Data=ROWS)
     with pytest.raises(ValueError, match=r"rows 2, 3, 4, 5, 6 and 15 more of the column 'twice'"):

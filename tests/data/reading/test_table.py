@@ -72,6 +72,7 @@ def assert_is_survey(table):
     pd.testing.assert_frame_equal(table, SURVEY, check_dtype=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_variant_reads_as_the_clean_file(variant, tmp_path):
     assert_is_survey(read_table(write(tmp_path, VARIANTS[variant])))
@@ -340,6 +341,7 @@ def test_any_amount_reads_back_in_any_style(cents, marks):
     assert readings == ((cents / 100, None) if marks[1] == "." else (None, cents / 100))
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(text=st.text(alphabet='ab1 0.,;"\n\t-%(){}@é', max_size=50))
 def test_any_text_is_read_or_refused(text, tmp_path_factory):

@@ -28,6 +28,7 @@ def said(problem):
     return " ".join(spell(notice, as_flag) for notice in problem.notices)
 
 
+@pytest.mark.slow
 def test_every_format_poses_the_same_problem(tmp_path):
     files = in_every_format(tmp_path)
     expected = load_problem(files.pop("csv"), order=ORDER, missing=[-99])
@@ -145,6 +146,7 @@ def test_five_formats_give_one_regression_and_one_leaderboard(tmp_path):
             pd.testing.assert_frame_equal(table, expected, check_exact=True)
 
 
+@pytest.mark.slow
 @LABELLED
 def test_a_model_predicts_from_the_file_that_it_was_fitted_on(kind, tmp_path):
     files, model, out = in_every_format(tmp_path), tmp_path / "m.skops", tmp_path / "out.csv"

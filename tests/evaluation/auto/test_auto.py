@@ -46,6 +46,7 @@ def auto():
     return ok.AutoOrdinal(order=ORDER, random_state=3).fit(TABLE, RATING)
 
 
+@pytest.mark.slow
 def test_a_raw_table_is_learnt_by_every_member(auto):
     assert auto.categories_ == [["east", "north", "south"], None, None, ["False", "True"]]
     assert auto.score(NEW, NEW_RATING) > 0.72
@@ -88,6 +89,7 @@ def test_class_weights_leave_the_coverage_that_of_the_rows():
     assert np.mean((low <= y[1000:]) & (y[1000:] <= high)) == pytest.approx(0.7, abs=0.04)
 
 
+@pytest.mark.slow
 def test_threads_and_a_model_file_change_nothing(auto, tmp_path):
     threaded = ok.AutoOrdinal(order=ORDER, random_state=3, n_jobs=2).fit(TABLE, RATING)
     ok.save(threaded, tmp_path / "auto.skops")
@@ -114,6 +116,7 @@ def test_the_svm_wins_where_levels_lie_cleanly_apart():
     assert auto.score(X[200:], y[200:]) > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("X", "y"),
     [
@@ -137,6 +140,7 @@ def test_every_member_copes_with_awkward_tables(X, y):
         assert_allclose(probabilities.sum(axis=1), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cv", [3, GroupKFold(3)])
 def test_groups_stop_members_from_scoring_by_recognising_a_respondent(cv):
     rng, person = np.random.default_rng(0), np.arange(60).repeat(4)

@@ -11,6 +11,7 @@ from benchmarks.large import wide
 from ordinalkit.evaluation.auto.time_limits import affordable_rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("density", [1.0, 0.01])
 def test_a_wide_matrix_is_learnt_and_saved(density, tmp_path):
     X, y, X_test, y_test = wide(1200, 1500, density)

@@ -170,6 +170,7 @@ def model(*lines):
     return f'{DATA}[[models]]\nmodel = "baseline"\n\n[[models]]\n' + "\n".join(lines)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "line", "message"),
     [

@@ -129,6 +129,7 @@ def test_poms_threshold_rule_gives_orcas_published_figure(tmp_path):
     assert f"{row['mean']:.3f} ± {row['std']:.3f}" == "0.981 ± 0.039"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", cases("orca"))
 def test_an_ini_file_gives_orcas_predictions(tmp_path, case):
     name, folder = case["dataset"], tmp_path / "data" / case["dataset"] / "matlab"

@@ -16,6 +16,7 @@ def pairs(made):
     return {(row.dataset, row.model): row.runs for row in made.results.summary().itertuples()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "parts",
     [

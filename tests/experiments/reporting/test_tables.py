@@ -111,6 +111,7 @@ def test_the_files_are_written_with_users_text_as_text(tmp_path):
     assert "data:image/png;base64," in page
 
 
+@pytest.mark.slow
 def test_each_model_is_tested_against_the_control_with_holms_correction():
     results, rng = invented(12, "abcd"), np.random.default_rng(0)
     for run in results.runs:

@@ -158,6 +158,7 @@ def test_members_have_names_and_nested_parameters():
     assert (fitted.estimators_[0].alpha, fitted.estimators_[2][-1].C, fitted.cv) == (2, 3, 3)
 
 
+@pytest.mark.slow
 def test_a_search_over_a_member_and_the_penalty_scores_as_fresh_fits_do():
     X, y = graded(noise=1)
     model, folds = ProjectionStacking([SVORIM(), POM()], decision="mode"), KFold(2)

@@ -28,6 +28,7 @@ def objective(model, K, y, weights=None):
     return qp.objective(type(model).__name__, K, ranks, model.C, beta, model.thresholds_, weights)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", cases("optimum"))
 def test_reaches_the_exact_optimum(case):
     X, y, X_test, _ = partition(case["dataset"], case["partition"])
@@ -60,6 +61,7 @@ def test_the_linear_model_agrees_with_orca(case):
     assert differing <= case["rows_differing_at_exact_optimum"] + 1
 
 
+@pytest.mark.slow
 @settings(max_examples=120, deadline=None, derandomize=True)
 @given(
     name=st.sampled_from(["SVORIM", "SVOREX", "REDSVM"]),

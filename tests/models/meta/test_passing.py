@@ -89,6 +89,7 @@ def kind(model):
     return type(model).__name__
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", AROUND_TREES, ids=kind)
 def test_blanks_and_categories_reach_a_base_that_takes_them(model):
     assert get_tags(model).input_tags.allow_nan

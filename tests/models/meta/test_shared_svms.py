@@ -21,6 +21,7 @@ def both(model, grid, scoring):
     return [s.fit(X, Y, sample_weight=WEIGHTS).cv_results_["mean_test_score"] for s in searches]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept_values", [shared_svms._KEPT_VALUES, 0])
 @pytest.mark.parametrize(
     ("wrapper", "scoring"), [(ok.OrderedPartitions, "rps"), (ok.CostSensitiveOneVsAll, "mae")]

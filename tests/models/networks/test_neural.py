@@ -12,6 +12,7 @@ from tests.reference import MELANOMA, partition
 both = pytest.mark.parametrize("Network", [NNPOM, NNOP])
 
 
+@pytest.mark.slow
 def test_nnpom_meets_the_tutorial_on_melanoma():
     X, y, X_test, y_test = partition(MELANOMA, 5)
     models = [NNPOM(n_hidden=20, alpha=0.1, random_state=seed).fit(X, y) for seed in range(10)]

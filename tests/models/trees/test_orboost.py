@@ -13,6 +13,7 @@ both_margins = pytest.mark.parametrize("margins", ["all", "left-right"])
 both_learners = pytest.mark.parametrize("base_learner", ["perceptron", "stump"])
 
 
+@pytest.mark.slow
 def test_reaches_orcas_accuracy_on_toy():
     X, y, X_test, y_test = partition("toy", standardize=False)
     assert ORBoost(random_state=0).fit(X, y).score(X_test, y_test) >= 0.893
@@ -43,6 +44,7 @@ def test_the_loss_never_rises_and_the_thresholds_minimise_it(margins, base_learn
         assert (np.diff(model.thresholds_) == 0).any()  # rare classes got pooled
 
 
+@pytest.mark.slow
 @both_margins
 @both_learners
 @pytest.mark.parametrize("n_classes", [2, 50])

@@ -55,6 +55,7 @@ def test_a_design_gets_walds_f_by_every_way_of_asking(clustered):
         clustered.summary("profile")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", [{}, {"robust": True}, {"cluster": "clinic"}], ids=str)
 @pytest.mark.parametrize("test", ["proportional_odds_test", "scale_test"])
 def test_a_check_is_the_comparison_with_the_wider_model(test, design):
@@ -105,6 +106,7 @@ def test_contrasts_average_over_what_interacts_or_hold_it(fit):
     assert_allclose(free.contrasts("sex").estimate, free.coefficients.estimate)
 
 
+@pytest.mark.slow
 def test_holm_is_that_of_statsmodels():
     from statsmodels.stats.multitest import multipletests
 
