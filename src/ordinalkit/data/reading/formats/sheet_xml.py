@@ -5,6 +5,7 @@ Rows and columns are counted from 0.
 
 import re
 from collections.abc import Iterator
+from typing import TypeGuard
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
@@ -15,6 +16,11 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 _FORMULA_WITH_NO_VALUE = re.compile(rb"(?:f>|/>)\s*(?:</(?:\w+:)?c>|<(?:\w+:)?v(?:\s*/>|></))")
+
+
+def is_ods(parts: ZipFile | None) -> TypeGuard[ZipFile]:
+    """Tell whether a workbook is an OpenDocument one, whose merged cells calamine does not read."""
+    return parts is not None and "content.xml" in parts.namelist()
 
 
 def uncomputed_formulas(parts: ZipFile, sheet: str) -> list[Place]:
@@ -76,7 +82,7 @@ def _column_number(reference: str) -> int:
 
 def _ods_cells(parts: ZipFile, sheet: str, having: str) -> Iterator[tuple[Place, Element]]:
     """Yield the cells of an OpenDocument sheet that have some attribute."""
-    content = parts.read("content.xml") if "content.xml" in parts.namelist() else b""
+    content = parts.read("content.xml") if is_ods(parts) else b""
     if f":{having}=".encode() not in content:
         return
     tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")

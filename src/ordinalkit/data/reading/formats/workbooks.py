@@ -11,7 +11,12 @@ from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.formats.limits import MAX_UNPACKED_BYTES
-from ordinalkit.data.reading.formats.sheet_xml import Place, merged_in_ods, uncomputed_formulas
+from ordinalkit.data.reading.formats.sheet_xml import (
+    Place,
+    is_ods,
+    merged_in_ods,
+    uncomputed_formulas,
+)
 from ordinalkit.data.reading.grid import FORMATS, UNCOMPUTED, Grid
 from ordinalkit.data.spelling import key
 
@@ -30,7 +35,8 @@ def read_workbook(content: bytes, name: str, wanted: str | int | None) -> Grid:
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
         names = visible if wanted is None else [_sheet_name(book.sheet_names, wanted, name)]
-        return _read_sheet(list(map(book.get_sheet_by_name, names)), parts)
+        sheets = [book.get_sheet_by_name(n, load_merged_cells=not is_ods(parts)) for n in names]
+        return _read_sheet(sheets, parts)
     except (calamine.CalamineError, BadZipFile, ParseError, ZlibError) as error:
         if "limit" in str(error):
             remedy = advice("Delete any cell far from the rest, or name another with `sheet`.")
@@ -67,7 +73,7 @@ def _read_sheet(sheets: list[Any], parts: ZipFile | None) -> Grid:
         another = advice("Use `sheet` for another: ")
         grid.notices.append(f"Read the sheet {sheet.name!r}. " + another + others + ".")
     values = sheet.to_python(skip_empty_area=False)
-    merged = sheet.merged_cell_ranges or (merged_in_ods(parts, sheet.name) if parts else ())
+    merged = merged_in_ods(parts, sheet.name) if is_ods(parts) else sheet.merged_cell_ranges
     _mark(values, uncomputed[sheet.name])
     for (top, left), (bottom, _) in merged:
         for row in values[top + 1 : bottom + 1]:
