@@ -6,7 +6,7 @@ from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.jit import compiled_in_place
 
 _VISITS = 4_000_000  # rows times trees, between returns to Python
-_FEW_SPLITS, _SWEPT_ROWS, _DESCENDING_ROWS = 64, 512, 4096
+_FEW_SPLITS, _SWEPT_ROWS, _PARTED_ROWS = 64, 512, 16384
 _PARTS = "roots", "feature", "threshold", "blank_left", "children", "values"
 
 
@@ -14,15 +14,15 @@ def summed_leaves(trees: dict[str, Array], X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
     totals = np.zeros((len(X), trees["values"].shape[1]))
     small = len(trees["feature"]) <= _FEW_SPLITS * len(trees["roots"])
-    step = (
-        _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, _DESCENDING_ROWS))
-    )
+    step = _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, _PARTED_ROWS))
     for start in range(0, len(X), step):
         rows = slice(start, start + step)
         columns = np.ascontiguousarray(X[rows].T)
-        nodes, moving = (np.empty(columns.shape[1], kind) for kind in (np.int32, np.uint32))
-        sums = np.zeros((totals.shape[1], len(nodes)))
-        _add_leaves(columns, sums, nodes, moving, small, *(trees[name] for name in _PARTS))
+        n_rows = columns.shape[1]
+        nodes, lists = np.empty(n_rows, np.int32), np.empty((2, n_rows), np.uint32)
+        runs = np.empty((n_rows, 4), np.intp)
+        sums = np.zeros((totals.shape[1], n_rows))
+        _add_leaves(columns, sums, nodes, lists, runs, small, *(trees[name] for name in _PARTS))
         totals[rows] = sums.T
     return totals
 
@@ -32,7 +32,8 @@ def _add_leaves(
     columns: Array,
     totals: Floats,
     nodes: Array,
-    moving: Array,
+    lists: Array,
+    runs: Array,
     small: bool,
     roots: Array,
     feature: Array,
@@ -47,7 +48,7 @@ def _add_leaves(
         if small:
             _sweep(columns, nodes, feature, threshold, blank_left, children)
         else:
-            _descend(columns, nodes, moving, feature, threshold, blank_left, children)
+            _part(columns, nodes, lists, runs, feature, threshold, blank_left, children)
         for k in range(values.shape[1]):
             for i in range(len(nodes)):
                 totals[k, i] += values[np.uintp(~nodes[i]), k]
@@ -74,27 +75,64 @@ def _sweep(
 
 
 @compiled_in_place
-def _descend(
+def _part(
     columns: Array,
     nodes: Array,
-    moving: Array,
+    lists: Array,
+    runs: Array,
     feature: Array,
     threshold: Floats,
     blank_left: Array,
     children: Array,
 ) -> None:
-    """Take all rows a step at a time, with no branch, so that their loads overlap."""
-    n_moving = len(nodes) * (nodes[0] >= 0)
+    """Take rows from their root to their leaves, by parting each split's rows in two.
+
+    A node's rows are a run of places in one of the two `lists`, and its children's are in the
+    other. `runs` is the stack of those still to be parted: the node, the list, the start, the end.
+    """
     for i in range(len(nodes)):
-        moving[i] = i
-    while n_moving:
-        n_left = np.uintp(0)
-        for place in range(n_moving):
-            i = moving[place]
-            node = np.uintp(nodes[i])
-            x = columns[np.uintp(feature[node]), i]
-            right = (x > threshold[node]) | ((x != x) & (not blank_left[node]))
-            nodes[i] = child = children[node, np.uintp(right)]
-            moving[n_left] = i
-            n_left += np.uintp(child >= 0)
-        n_moving = np.intp(n_left)
+        lists[0, i] = i
+    node, side, start, end, n_waiting = np.intp(nodes[0]), 0, 0, len(nodes), 0
+    while True:
+        rows = lists[side, start:end]
+        if node < 0:
+            for i in rows:
+                nodes[i] = node
+            if n_waiting == 0:
+                return
+            n_waiting -= 1
+            run = runs[n_waiting]
+            node, side, start, end = run[0], run[1], run[2], run[3]
+            continue
+        side = 1 - side
+        x, parted = columns[feature[node]], lists[side, start:end]
+        middle = start + _part_run(rows, parted, x, threshold[node], blank_left[node])
+        left, right = children[node, 0], children[node, 1]
+        if middle == start:
+            node = right
+            continue
+        if middle < end:
+            run = runs[n_waiting]
+            run[0], run[1], run[2], run[3] = right, side, middle, end
+            n_waiting += 1
+        node, end = left, middle
+
+
+@compiled_in_place
+def _part_run(rows: Array, parted: Array, x: Array, cut: float, blank_left: bool) -> int:
+    """Write the rows that go left from the front and the rest from the back, and count the left.
+
+    Each row is written at both ends, so the loop has no branch to mispredict.
+    """
+    n_left, last = np.uintp(0), np.uintp(len(rows) - 1)
+    if blank_left:
+        for i in rows:
+            parted[n_left] = parted[last + n_left] = i
+            n_left += np.uintp(not x[i] > cut)
+            last -= np.uintp(1)
+    else:
+        for i in rows:
+            parted[n_left] = parted[last + n_left] = i
+            n_left += np.uintp(x[i] <= cut)
+            last -= np.uintp(1)
+    return np.intp(n_left)
