@@ -12,6 +12,7 @@ import ordinalkit as ok
 from ordinalkit.features.kinds.text import MAX_CHARACTERS
 from ordinalkit.features.text import pretrained
 from ordinalkit.features.text.corpus import Corpus
+from ordinalkit.features.text.strong_words import WordMeans
 from ordinalkit.features.text.terms import Words
 from ordinalkit.solvers import ridge
 
@@ -79,10 +80,12 @@ def test_held_out_ridge_is_ridge_without_each_part(monkeypatch):
     rng = np.random.default_rng(0)
     X, parts = rng.normal(size=(60, 200)).astype(np.float32) / 14, np.arange(60) % 3
     y = X[:, :20].sum(axis=1, keepdims=True).astype(float)
-    found = ridge.held_out_ridge([X], y - y.mean(), np.ones(60), parts).held_out
+    found = ridge.held_out_ridge([X], y - y.mean(), np.ones(60), parts)
     own = parts == 1
-    expected = Ridge(2.0).fit(X[~own], y[~own]).predict(X[own]) - y[~own].mean()
-    np.testing.assert_allclose(found[own].ravel(), expected.ravel(), atol=1e-4)
+    theirs = Ridge(2.0).fit(X[~own], y[~own])
+    expected = theirs.predict(X[own]) - y[~own].mean()
+    np.testing.assert_allclose(found.held_out[own].ravel(), expected.ravel(), atol=1e-4)
+    np.testing.assert_allclose(found.coef_without[:, 1, 0], theirs.coef_.ravel(), atol=1e-4)
 
 
 def test_scores_are_held_out_by_group():
@@ -92,10 +95,50 @@ def test_scores_are_held_out_by_group():
     y, frame = rng.integers(0, 4, 50)[authors], pd.DataFrame({"note": texts})
 
     def link(**given):
-        return np.corrcoef(ok.PrepareColumns().fit_transform(frame, y, **given).iloc[:, 0], y)[0, 1]
+        features = ok.PrepareColumns().fit_transform(frame, y, **given)
+        return features.filter(regex="level by|highest word|strong words").corrwith(pd.Series(y))
 
-    assert link() > 0.8
-    assert link(groups=authors) < 0.2
+    assert len(link()) == 5
+    assert link().min() > 0.7
+    assert link(groups=authors).max() < 0.2
+
+
+def test_word_means_by_hand():
+    texts = ["good fit"] * 3 + ["bad fit"] * 3 + ["odd fit"] * 2
+    levels = np.array([1.0] * 3 + [-1.0] * 3 + [0.0] * 2)
+    rows = np.arange(8)
+    kind, labels, _, fields = WordMeans.measures(Corpus.of(texts), rows, levels, np.ones(8), rows)
+    encoder = kind("note", list(labels), [0.0] * 5, [1.0] * 5, **fields)
+    mean, idf = 3 / (3 + 5), 1 + np.log(8 / 3)
+    expected = [
+        [mean, 0, mean**2 / np.sqrt(2), 0, -(idf + 1) / 2],
+        [0, -mean, -(mean**2) / np.sqrt(2), 0.5, -(2 * idf + np.log(3)) / 2],
+        [0, 0, 0, 0, 0],
+    ]
+    np.testing.assert_allclose(encoder.numbers(["good fit", "bad odd", ""]), expected, atol=1e-6)
+
+
+def test_the_hardest_word_sets_the_level_and_is_found(tmp_path):
+    by_grade = ["cat dog sun", "river house market", "theory policy evidence", "quixotic laconic"]
+
+    def sentences(n, seed):
+        rng = np.random.default_rng(seed)
+        levels, texts = rng.integers(0, 4, n), []
+        for level in levels:
+            grades = [level, *rng.integers(0, level + 1, rng.integers(3, 12))]
+            texts.append(
+                " ".join(rng.permutation([rng.choice(by_grade[k].split()) for k in grades]))
+            )
+        return pd.DataFrame({"text": texts, "stars": levels})
+
+    train, test = sentences(400, 0), sentences(300, 1)
+    auto = ok.AutoOrdinal(members=["pom"]).fit(train[["text"]], train.stars)
+    assert {"text (highest word)", "text (highest word mean)"} <= set(
+        auto._prepare.get_feature_names_out()
+    )
+    assert error(auto, test) == 0
+    ok.save(auto, path := tmp_path / "model.skops")
+    np.testing.assert_array_equal(ok.load(path).predict_proba(test), auto.predict_proba(test))
 
 
 def test_a_model_file_keeps_no_rare_word(tmp_path):
@@ -107,7 +150,7 @@ def test_a_model_file_keeps_no_rare_word(tmp_path):
     with zipfile.ZipFile(path) as archive:
         assert not any(b"zyxwvut" in archive.read(name) for name in archive.namelist())
     loaded = ok.load(path)
-    known = np.concatenate([getattr(each, "keys", ()) for each in loaded._prepare._encoders[:2]])
+    known = np.concatenate([getattr(each, "keys", ()) for each in loaded._prepare._encoders])
     assert np.isin(Corpus.of(["awful zyxwvut"]).word_terms.keys, known).tolist() == [True, False]
     assert {word for word, _ in plain[:2]} == {"awful", "lovely"}
     np.testing.assert_array_equal(loaded.predict_proba(table), auto.predict_proba(table))

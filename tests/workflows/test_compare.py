@@ -251,3 +251,13 @@ def test_the_default_goes_on_without_lightgbm(monkeypatch, tmp_path):
         in succeed("predict", tmp_path / "model.skops", path, "--coverage", "0.9").stdout
     )
     assert "needs LightGBM" in refusal("fit", path, "--model", "boosting")
+
+
+def test_the_baseline_alone_is_not_called_a_failure():
+    table = pd.DataFrame(
+        {"x": np.arange(60) % 7, "z": np.sin(np.arange(60)), "y": np.arange(60) % 3}
+    )
+    comparison = ok.compare(table, "y", models=["baseline"], n_jobs=1)
+    assert "No model but the baseline was run" in str(comparison)
+    with pytest.raises(ValueError, match="No model but the baseline was run"):
+        _ = comparison.best_model

@@ -40,7 +40,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     and its cycles, and a duration its length. A blank becomes the training rows' median or
     commonest category, and an unseen category an average of the others. Identifiers are left out.
     With `y`, a column of very many categories gives held-out scores instead. Free text gives
-    measures of its style and, with `y`, held-out scores from its words and its letters.
+    measures of its style and, with `y`, held-out scores from its words, its letters and its
+    strongest and rarest words.
 
     Parameters
     ----------

@@ -111,6 +111,11 @@ class Leaderboard:
             <= self.margins[s.model] + 1e-12
         ]
 
+    def why_no_winner(self) -> str:
+        """Return the start of a sentence, for a board that has no `winner`."""
+        alone = len(self.standings) == 1
+        return "No model but the baseline was run" if alone else "No model finished every run"
+
     def verdict(self) -> list[str]:
         """Return the conclusion, with its cautions."""
         return [*self.alarms, *self._conclusion(), *self.remarks]
@@ -121,7 +126,7 @@ class Leaderboard:
             "listed last, and can't be compared with the rest."
         ] * any(0 < s.runs < s.planned for s in self.standings)
         if (winner := self.winner) is None:
-            return ["No model finished every run, so there is no winner.", *cautions]
+            return [f"{self.why_no_winner()}, so there is no winner.", *cautions]
         baseline = next(s for s in self.standings if s.model == self.baseline)
         mean, usual = (s.means.get(self.metric, math.nan) for s in (winner, baseline))
         figures = f"{self.metric} {_figure(mean)} against {_figure(usual)}"

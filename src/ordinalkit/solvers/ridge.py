@@ -17,11 +17,15 @@ _SQUARED_TOLERANCE, _MOST_STEPS = 1e-3, 25
 
 
 class Ridge(NamedTuple):
-    """A new row's predictions are ``x @ coef + intercept``. The training rows' are `held_out`."""
+    """A new row's predictions are ``x @ coef + intercept``. The training rows' are `held_out`.
+
+    `coef_without` has the shape (features, parts, targets), for the fits that lack each part.
+    """
 
     coef: Array
     intercept: Floats
     held_out: Floats
+    coef_without: Array
 
 
 def held_out_ridge(factors: Sequence[Any], targets: Floats, weights: Floats, parts: Ints) -> Ridge:
@@ -39,7 +43,8 @@ def held_out_ridge(factors: Sequence[Any], targets: Floats, weights: Floats, par
     X = _Centred(factors, roots**2 / np.maximum(np.sum(roots**2, axis=0), 1e-30))
     right = roots * X.centred(np.tile(targets.astype(np.float32), n_parts))
     dual, fitted = np.zeros((2, *right.shape), np.float32)
-    best_dual, held_out = np.zeros((2, n_rows, n_targets))
+    best_dual = np.zeros((n_rows, n_parts, n_targets), np.float32)
+    held_out = np.zeros((n_rows, n_targets))
     least = np.full(n_targets, np.inf)
     for penalty in _PENALTIES:
         _solve(X, roots, right, penalty, dual, fitted)
@@ -47,11 +52,13 @@ def held_out_ridge(factors: Sequence[Any], targets: Floats, weights: Floats, par
         errors = shares @ (predicted - targets) ** 2
         if not (better := errors < least).any():
             break
-        mean_dual = (roots * dual).reshape(n_rows, n_parts, n_targets).mean(axis=1)
-        best_dual[:, better], held_out[:, better] = mean_dual[:, better], predicted[:, better]
+        best_dual[:, :, better] = (roots * dual).reshape(best_dual.shape)[:, :, better]
+        held_out[:, better] = predicted[:, better]
         least = np.minimum(least, errors)
-    coef = _Centred(factors, shares[:, None]).transposed_times(best_dual.astype(np.float32))
-    return Ridge(coef, -(shares @ product(factors, coef)).astype(np.float64), held_out)
+    coef = _Centred(factors, shares[:, None]).transposed_times(best_dual.mean(axis=1))
+    intercept = -(shares @ product(factors, coef)).astype(np.float64)
+    without = X.transposed_times(best_dual.reshape(n_rows, -1))
+    return Ridge(coef, intercept, held_out, without.reshape(len(coef), n_parts, n_targets))
 
 
 def product(factors: Sequence[Any], columns: Array) -> Array:

@@ -99,6 +99,7 @@ class Corpus:
         starts = np.append(0, np.cumsum(np.maximum(self.lengths - 1, 0)))
         return Terms(_counts(codes, starts, len(keys)), keys)
 
+    @cached_property
     def letter_terms(self) -> Terms:
         """Return the runs of two to five characters of each of the `words`, spaces included."""
         points, starts = self._spellings

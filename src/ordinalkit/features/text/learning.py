@@ -24,12 +24,13 @@ from ordinalkit.features.text.encoders import (
 )
 from ordinalkit.features.text.pretrained import find_text_model
 from ordinalkit.features.text.recent import latest_fits
+from ordinalkit.features.text.strong_words import ExtremeWords, Measures, WordMeans
 from ordinalkit.features.text.style import MEASURES, style_of
-from ordinalkit.solvers.ridge import held_out_ridge
+from ordinalkit.solvers.ridge import Ridge, held_out_ridge
 
 _N_PARTS = 10
-# A selective fit keeps a score or a measure of style only if its evidence has a smaller p-value.
-_SCORE_P_VALUE, _STYLE_P_VALUE = 0.05, 0.002
+# A selective fit keeps a score or a measure only if its evidence has a smaller p-value.
+_SCORE_P_VALUE, _MEASURE_P_VALUE = 0.05, 0.002
 _N_TELLING, _TEXTS_FOR_TELLING = 100, 5_000
 
 
@@ -55,18 +56,39 @@ class _Learner:
         # A text that recurs within a group counts once towards the rows that share a word.
         copies = pd.DataFrame({"text": texts, "unit": training.units}).duplicated()
         self._counted = np.flatnonzero(~copies)
+        self._parts = np.unique(training.parts(_N_PARTS), return_inverse=True)[1]
+        #: What may add to the scores. For coefficients that can be read, it is only the length.
+        n_styles = 1 if training.baseline else len(MEASURES)
+        style = style_of(self._corpus)[:, :n_styles]
+        self._measures = [Measures(Style, MEASURES[:n_styles], style, {})]
 
     def encoders(self) -> list[Learnt]:
         scores = self._scores() if self._targets else []
-        return scores if self._training.baseline and scores else scores + self._style(scores)
+        if self._training.baseline and scores:
+            return scores
+        if LEVEL in self._targets and not self._training.baseline:
+            levels, weights = self._targets[LEVEL], self._training.weights
+            self._measures.append(
+                WordMeans.measures(self._corpus, self._counted, levels, weights, self._parts)
+            )
+        return scores + self._kept_measures(scores)
 
     def _scores(self) -> list[Learnt]:
-        """Return the scores. For coefficients that can be read, words and letters give only one."""
+        """Return the scores. For coefficients that can be read, words and letters give only one.
+
+        The fit on letters also adds its extreme words to the measures.
+        """
         learnt, training = [], self._training
         for kind in (WordScores,) if training.baseline else (WordScores, LetterScores):
             terms = kind.terms(self._corpus)
             vocabulary = terms.vocabulary(self._counted)
-            learnt += self._ridge(kind, terms.factors(vocabulary), **vocabulary._asdict())
+            fit = self._ridge(terms.factors(vocabulary))
+            learnt += self._kept_scores(kind, fit, **vocabulary._asdict())
+            if kind is LetterScores and LEVEL in self._targets:  # which is the first target
+                coef, without = fit.coef[:, 0].copy(), fit.coef_without[:, :, 0]
+                self._measures.append(
+                    ExtremeWords.measures(self._corpus, vocabulary, coef, without, self._parts)
+                )
         if score := TextScore([each.encoder for each in learnt]):
             first = next(at for at, each in enumerate(learnt) if TextScore([each.encoder]))
             encoder: Any = learnt[first].encoder
@@ -74,13 +96,17 @@ class _Learner:
             learnt[first] = Learnt(telling, learnt[first].held_out)
         if (model := training.text_model) is not None:
             source = {"model": model.name, "revision": model.revision}
-            learnt += self._ridge(EmbeddingScores, [directions(model, self._texts)], **source)
+            fit = self._ridge([directions(model, self._texts)])
+            learnt += self._kept_scores(EmbeddingScores, fit, **source)
         return learnt
 
-    def _ridge(self, kind: type[Scores], factors: list[Any], **fields: Any) -> list[Learnt]:
+    def _ridge(self, factors: list[Any]) -> Ridge:
+        targets = np.column_stack(list(self._targets.values()))
+        return held_out_ridge(factors, targets, self._training.weights, self._parts)
+
+    def _kept_scores(self, kind: type[Scores], fit: Ridge, **fields: Any) -> list[Learnt]:
         """Return the encoder of some scores, unless the fit is selective and none of them tells."""
         training, targets = self._training, np.column_stack(list(self._targets.values()))
-        fit = held_out_ridge(factors, targets, training.weights, training.parts(_N_PARTS))
         kept = np.full(targets.shape[1], True)
         if training.selective:
             kept = self._evidence(fit.held_out, targets) > -ndtri(_SCORE_P_VALUE)
@@ -90,18 +116,22 @@ class _Learner:
         labels = np.array(list(self._targets))[kept].tolist()
         return [self._learnt(kind, labels, fit.held_out[:, kept], **fields)]
 
-    def _style(self, scores: list[Learnt]) -> list[Learnt]:
-        """Return the measures of style. A selective fit takes those that add to the `scores`."""
-        measures = style_of(self._corpus)
-        kept = np.arange(1 if self._training.baseline else len(MEASURES))
+    def _kept_measures(self, scores: list[Learnt]) -> list[Learnt]:
+        """Return the measures' encoders. A selective fit takes those that add to the `scores`."""
+        numbers = np.hstack([each.numbers for each in self._measures])
+        kept = np.arange(numbers.shape[1])
         if self._training.selective and self._targets:
-            known: list[Any] = [np.ones(len(measures)), *(each.held_out for each in scores)]
-            kept = self._forward_selection(measures, np.column_stack(known))
-        if not len(kept):
-            if scores:
-                return []
+            known: list[Any] = [np.ones(len(numbers)), *(each.held_out for each in scores)]
+            kept = self._forward_selection(numbers, np.column_stack(known))
+        if not len(kept) and not scores:
             kept = np.arange(1)  # a table needs some feature
-        return [self._learnt(Style, [MEASURES[at] for at in kept], measures[:, kept])]
+        learnt, start = [], 0
+        for kind, labels, numbers, fields in self._measures:
+            if own := [at for at in range(len(labels)) if start + at in kept]:
+                own_labels = [labels[at] for at in own]
+                learnt.append(self._learnt(kind, own_labels, numbers[:, own], **fields))
+            start += len(labels)
+        return learnt
 
     def _forward_selection(self, measures: Floats, known: Floats) -> Ints:
         """Return the measures that, one after another, explain more of some target."""
@@ -113,7 +143,7 @@ class _Learner:
             unexplained = _residuals(targets, given, self._shares)
             evidence = [np.abs(self._evidence(left, each[:, None])) for each in unexplained.T]
             strongest = np.max(evidence, axis=0)
-            if strongest.max() < -ndtri(_STYLE_P_VALUE / 2):
+            if strongest.max() < -ndtri(_MEASURE_P_VALUE / 2):
                 return np.sort(np.array(chosen, dtype=np.intp))
             chosen.append(int(np.argmax(strongest)))
             varied[chosen] = False

@@ -90,7 +90,7 @@ class Letters:
     """
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self._runs = corpus, corpus.letter_terms()
+        self._corpus, self._runs = corpus, corpus.letter_terms
         self._words = _sublinear(corpus.word_terms.counts)
 
     def vocabulary(self, texts: Ints) -> Vocabulary:

@@ -135,4 +135,4 @@ def _part_run(rows: Array, parted: Array, x: Array, cut: float, blank_left: bool
             parted[n_left] = parted[last + n_left] = i
             n_left += np.uintp(x[i] <= cut)
             last -= np.uintp(1)
-    return np.intp(n_left)
+    return int(np.intp(n_left))

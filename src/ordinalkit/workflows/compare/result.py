@@ -117,7 +117,7 @@ class Comparison:
         other model if that then predicts better. A note says which.
         """
         if self.best_name is None:
-            raise ValueError("No model finished every run, so there is no best. See the notes.")
+            raise ValueError(f"{self._board.why_no_winner()}, so there is no best. See the notes.")
         fitted = self._search(self._saved_name).best_estimator_
         if self._substitute is not None and self._substitute.name == self.best_name:
             return without_rows(fitted, self._dataset.fitting_rows, self._tuning.seed)
