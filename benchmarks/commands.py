@@ -4,6 +4,7 @@ Each pair takes turns in one run, and the ratio is that of their medians. R need
 """
 
 import argparse
+import compileall
 import os
 import resource
 import shutil
@@ -165,6 +166,8 @@ PAIRS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PAIRS, default=list(PAIRS))
+    # An install writes bytecode, as it has for the peers. A checkout may have none.
+    compileall.compile_dir(Path(ok.__file__).parent, quiet=1)
     print("| Work | Beside | Ours | Theirs | Ratio |\n|---|---|--:|--:|--:|")
     for name in parser.parse_args().only:
         work, peer, prepare, n_turns = PAIRS[name]
