@@ -4,6 +4,7 @@ A class's probability is a difference of F. It is taken in whichever tail is sma
 logarithm never passes through the probability, so that both stay accurate far from the centre.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,10 @@ class Derivatives(NamedTuple):
     lower_lower: Floats
     upper_upper: Floats
     lower_upper: Floats
+
+
+#: From how far both ends of each row fall, to the growth of its loss and its two slopes there.
+Falling = Callable[[Floats], tuple[Floats, Floats]]
 
 
 class Link:
@@ -101,6 +106,16 @@ class Link:
             -low * up,
         )
 
+    def falling(self, lower: Floats, upper: Floats) -> Falling:
+        """Prepare to evaluate the same rows at many latent values, as quadrature does."""
+        loss = self.derivatives(lower, upper).loss
+
+        def fallen(by: Floats) -> tuple[Floats, Floats]:
+            row = self.derivatives(lower - by, upper - by)
+            return row.loss - loss, np.array((row.lower, row.upper))
+
+        return fallen
+
 
 class _Logit(Link):
     variance = np.pi**2 / 3
@@ -148,6 +163,21 @@ class _Logit(Link):
             densities[1] + bend,
             -bend,
         )
+
+    def falling(self, lower: Floats, upper: Floats) -> Falling:
+        # A fall only multiplies the odds of the two tails, and leaves the pull as it is.
+        below, above = self.cdf(lower), self.sf(upper)
+        not_below, not_above = self.sf(lower), self.cdf(upper)
+        pull = 1 / np.expm1(np.minimum(upper - lower, 300))
+
+        def fallen(by: Floats) -> tuple[Floats, Floats]:
+            odds_ratio = np.exp(by)
+            low, high = below / odds_ratio, above * odds_ratio
+            low_total, high_total = not_below + low, not_above + high
+            slopes = np.array((low / low_total + pull, -pull - high / high_total))
+            return np.log(low_total * high_total), slopes
+
+        return fallen
 
 
 class _Probit(Link):

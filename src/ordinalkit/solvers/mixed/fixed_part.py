@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit.core.links import LINKS, Derivatives
+from ordinalkit.core.links import LINKS, Derivatives, Falling
 from ordinalkit.core.types import Floats, Ints
 
 _BLOCK_ROWS = 8192  # a block's temporary arrays stay in the processor's cache
@@ -127,6 +127,16 @@ class FixedPart:
             np.add(row.lower_lower, row.lower_upper, out=terms.bends[0, rows])
             np.add(row.upper_upper, row.lower_upper, out=terms.bends[1, rows])
         return terms
+
+    def falling(self, ends: Floats) -> Falling:
+        """Return `Link.falling` for the weighted rows at these `ends`."""
+        fallen = self.link.falling(*np.where(self._closed, ends, _OPEN))
+
+        def weighted(by: Floats) -> tuple[Floats, Floats]:
+            growth, slopes = fallen(by)
+            return growth * self.weights, slopes * self.weights
+
+        return weighted if self._weighted else fallen
 
     def twists(self, terms: RowLosses) -> Floats:
         """Return how the `bends` change as both ends move together: the third derivatives."""

@@ -109,26 +109,32 @@ def _quadrature(given: Conditional, mode: Mode, n_points: int) -> _Held:
     fixed, loadings = given.fixed, given.loadings
     groups, n_groups = given.piece.pattern.effects[:, 0].astype(np.intp), len(mode.u)
     spread = mode.factor.pivots**-0.5
-    peak = np.bincount(groups, mode.terms.loss, n_groups) + mode.u**2 / 2
+    fallen = fixed.falling(mode.terms.ends)
+    fall_per_unit = loadings.spread(spread) * given.placed.precision
     total, by_mode, by_spread = np.zeros((3, n_groups))
-    by_precision, by_loadings = np.zeros((2, len(groups)))
+    by_precision, pulls_by_node = np.zeros((2, len(groups)))
     by_ends = np.zeros((2, len(groups)))
     for node, log_weight in zip(*_rule(n_points), strict=True):
         u = mode.u + node * spread
-        terms = fixed.terms(given.placed, loadings.spread(u))
-        mass = np.exp(log_weight + peak - np.bincount(groups, terms.loss, n_groups) - u**2 / 2)
+        fall = node * fall_per_unit
+        growth, slopes = fallen(fall)
+        mass = np.exp(log_weight - np.bincount(groups, growth, n_groups) - (u**2 - mode.u**2) / 2)
         mass[np.isnan(mass)] = 0  # so far in a tail that the loss overflows
         total += mass
         masses = mass[groups]
-        slopes = np.where(masses > 0, terms.slopes * masses, 0)
+        slopes *= masses
+        if not mass.all():
+            slopes[:, masses == 0] = 0
         pulls = (slopes[0] + slopes[1]) * given.placed.precision
         by_ends += slopes
-        by_loadings -= pulls * u[groups]
+        pulls_by_node += node * pulls
         if fixed.has_scale:
-            by_precision += (slopes * terms.ends).sum(axis=0)
+            by_precision += (slopes * (mode.terms.ends - fall)).sum(axis=0)
         by_u = mass * u - loadings.gather(pulls)
         by_mode += by_u
         by_spread += by_u * node
+    all_pulls = (by_ends[0] + by_ends[1]) * given.placed.precision
+    by_loadings = -(all_pulls * mode.u[groups] + pulls_by_node * spread[groups])
     totals = total[groups]
     return _Held(
         mode.value - float(np.log(total).sum()),
