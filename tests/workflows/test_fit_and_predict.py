@@ -6,6 +6,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import ordinalkit as ok
+from benchmarks.honesty_audit import visits
 from tests.cli.commands import refusal, succeed
 from tests.data.surveys import ORDER, survey, write
 from tests.experiments.test_counts import COUNTS
@@ -173,3 +174,13 @@ def test_predict_scores_the_costs_of_the_fit(command, tmp_path):
         rows.satisfaction, found.table.prediction, costs=costs, order=ORDER
     )
     assert found.scores["mean_cost"] == pytest.approx(expected) != 0
+
+
+def test_auto_with_a_second_pool_for_new_groups_is_saved_from_a_pipeline(tmp_path):
+    rows = visits(np.random.default_rng(0), 30, 6)
+    X = rows.drop(columns=["y", "group"]).assign(patient="p" + rows.group.astype(str))
+    pipeline = make_pipeline(ok.AutoOrdinal(members=["pom"])).fit(X, rows.y)
+    assert pipeline[-1]._for_new_groups is not None
+    ok.save(pipeline, path := tmp_path / "model.skops")
+    new = X.assign(patient=X.patient.where(X.index % 2 == 0, "somebody else"))
+    np.testing.assert_array_equal(ok.load(path).predict_proba(new), pipeline.predict_proba(new))
