@@ -197,7 +197,7 @@ class AutoOrdinal(ProbabilisticClassifier):
         if 0 < len(naming) < data.X.shape[1]:
             second, halfway = copy(self), (monotonic() + deadline) / 2
             # A Pipeline lends this to a step for its fit. It is circular, so no file can hold it.
-            vars(second).pop("_parent_callback_ctx", None)
+            second.__dict__.pop("_parent_callback_ctx", None)
             second._fit_pool(replace(data, X=data.X.drop(columns=naming)), halfway)
             self._for_new_groups, self._rare_share = (naming, second), rare_share(data.groups)
             data = replace(data, groups=find_copies(data.X, data.ranks))
