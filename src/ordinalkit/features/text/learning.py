@@ -1,6 +1,7 @@
 """Fit the encoders of a column of text."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,27 +58,33 @@ class _Learner:
         copies = pd.DataFrame({"text": texts, "unit": training.units}).duplicated()
         self._counted = np.flatnonzero(~copies)
         self._parts = np.unique(training.parts(_N_PARTS), return_inverse=True)[1]
-        #: What may add to the scores. For coefficients that can be read, it is only the length.
-        n_styles = 1 if training.baseline else len(MEASURES)
-        style = style_of(self._corpus)[:, :n_styles]
-        self._measures = [Measures(Style, MEASURES[:n_styles], style, {})]
+        self._extreme_words: list[Measures] = []  # left by the fit on letters
 
     def encoders(self) -> list[Learnt]:
         scores = self._scores() if self._targets else []
         if self._training.baseline and scores:
             return scores
-        if LEVEL in self._targets and not self._training.baseline:
+        return scores + self._kept_measures(self._measures(), scores)
+
+    @cached_property
+    def _target_columns(self) -> Floats:
+        return np.column_stack(list(self._targets.values()))
+
+    def _measures(self) -> list[Measures]:
+        """Return what may add to the scores. For coefficients that can be read, only the length."""
+        style = style_of(self._corpus)
+        if self._training.baseline:
+            return [Measures(Style, MEASURES[:1], style[:, :1], {})]
+        measures = [Measures(Style, MEASURES, style, {}), *self._extreme_words]
+        if LEVEL in self._targets:
             levels, weights = self._targets[LEVEL], self._training.weights
-            self._measures.append(
+            measures.append(
                 WordMeans.measures(self._corpus, self._counted, levels, weights, self._parts)
             )
-        return scores + self._kept_measures(scores)
+        return measures
 
     def _scores(self) -> list[Learnt]:
-        """Return the scores. For coefficients that can be read, words and letters give only one.
-
-        The fit on letters also adds its extreme words to the measures.
-        """
+        """Return the scores. For coefficients that can be read, words and letters give only one."""
         learnt, training = [], self._training
         for kind in (WordScores,) if training.baseline else (WordScores, LetterScores):
             terms = kind.terms(self._corpus)
@@ -86,7 +93,7 @@ class _Learner:
             learnt += self._kept_scores(kind, fit, **vocabulary._asdict())
             if kind is LetterScores and LEVEL in self._targets:  # which is the first target
                 coef, without = fit.coef[:, 0].copy(), fit.coef_without[:, :, 0]
-                self._measures.append(
+                self._extreme_words.append(
                     ExtremeWords.measures(self._corpus, vocabulary, coef, without, self._parts)
                 )
         if score := TextScore([each.encoder for each in learnt]):
@@ -101,12 +108,11 @@ class _Learner:
         return learnt
 
     def _ridge(self, factors: list[Any]) -> Ridge:
-        targets = np.column_stack(list(self._targets.values()))
-        return held_out_ridge(factors, targets, self._training.weights, self._parts)
+        return held_out_ridge(factors, self._target_columns, self._training.weights, self._parts)
 
     def _kept_scores(self, kind: type[Scores], fit: Ridge, **fields: Any) -> list[Learnt]:
         """Return the encoder of some scores, unless the fit is selective and none of them tells."""
-        training, targets = self._training, np.column_stack(list(self._targets.values()))
+        training, targets = self._training, self._target_columns
         kept = np.full(targets.shape[1], True)
         if training.selective:
             kept = self._evidence(fit.held_out, targets) > -ndtri(_SCORE_P_VALUE)
@@ -116,9 +122,9 @@ class _Learner:
         labels = np.array(list(self._targets))[kept].tolist()
         return [self._learnt(kind, labels, fit.held_out[:, kept], **fields)]
 
-    def _kept_measures(self, scores: list[Learnt]) -> list[Learnt]:
+    def _kept_measures(self, measures: list[Measures], scores: list[Learnt]) -> list[Learnt]:
         """Return the measures' encoders. A selective fit takes those that add to the `scores`."""
-        numbers = np.hstack([each.numbers for each in self._measures])
+        numbers = np.hstack([each.numbers for each in measures])
         kept = np.arange(numbers.shape[1])
         if self._training.selective and self._targets:
             known: list[Any] = [np.ones(len(numbers)), *(each.held_out for each in scores)]
@@ -126,7 +132,7 @@ class _Learner:
         if not len(kept) and not scores:
             kept = np.arange(1)  # a table needs some feature
         learnt, start = [], 0
-        for kind, labels, numbers, fields in self._measures:
+        for kind, labels, numbers, fields in measures:
             if own := [at for at in range(len(labels)) if start + at in kept]:
                 own_labels = [labels[at] for at in own]
                 learnt.append(self._learnt(kind, own_labels, numbers[:, own], **fields))
@@ -135,7 +141,7 @@ class _Learner:
 
     def _forward_selection(self, measures: Floats, known: Floats) -> Ints:
         """Return the measures that, one after another, explain more of some target."""
-        targets, chosen = np.column_stack(list(self._targets.values())), list[int]()
+        targets, chosen = self._target_columns, list[int]()
         varied = np.sum(measures != np.median(measures, axis=0), axis=0) >= SHARED_BY
         while True:
             given = np.column_stack((known, measures[:, chosen]))
