@@ -13,6 +13,9 @@ from ordinalkit.data.schema import ColumnSchema
 #: No value that fewer rows share goes into the file of an automatic model.
 SHARED_BY = 3
 
+#: The encoders by their names in files. Read it through `packing.encoder_from_plain`.
+ENCODER_CLASSES: dict[str, type["Encoder"]] = {}
+
 
 @dataclass(frozen=True)
 class Training:
@@ -75,11 +78,10 @@ class Encoder:
     column: str
 
     stored_as: ClassVar[str]
-    _classes: ClassVar[dict[str, type["Encoder"]]] = {}
 
     def __init_subclass__(cls, stored_as: str) -> None:
         cls.stored_as = stored_as
-        Encoder._classes[stored_as] = cls
+        ENCODER_CLASSES[stored_as] = cls
 
     def names(self) -> list[str]:
         """Return the features' names."""
@@ -100,12 +102,6 @@ class Encoder:
     def to_plain(self) -> dict[str, Any]:
         """Return plain values, for a file."""
         return {"encoder": self.stored_as, **vars(self)}
-
-    @staticmethod
-    def from_plain(plain: dict[str, Any]) -> "Encoder":
-        """Undo `to_plain`."""
-        fields = dict(plain)
-        return Encoder._classes[fields.pop("encoder")](**fields)
 
 
 class Learnt(NamedTuple):

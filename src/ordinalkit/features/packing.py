@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.data.schema import Schema
-from ordinalkit.features.base import Encoder
+from ordinalkit.features import kinds  # noqa: F401  # defines, and so registers, every encoder
+from ordinalkit.features.base import ENCODER_CLASSES, Encoder
+
+
+def encoder_from_plain(plain: dict[str, Any]) -> Encoder:
+    """Undo `Encoder.to_plain`."""
+    fields = dict(plain)
+    return ENCODER_CLASSES[fields.pop("encoder")](**fields)
 
 
 def pack(schema: Schema, encoders: list[Encoder]) -> dict[str, Any]:
@@ -29,4 +36,4 @@ def unpack(packed: dict[str, Any]) -> tuple[Schema, list[Encoder]]:
     for label, array in packed["arrays"].items():
         place, name = label.split()
         plain["encoders"][int(place)][name] = array
-    return Schema.from_plain(plain["schema"]), list(map(Encoder.from_plain, plain["encoders"]))
+    return Schema.from_plain(plain["schema"]), list(map(encoder_from_plain, plain["encoders"]))

@@ -118,10 +118,10 @@ def _with_codes(column: Plain, table: Plain) -> Plain:
 
 def _install(attributes: Plain, schema: list[Plain], encoders: list[Plain]) -> None:
     from ordinalkit.data.schema import Schema
-    from ordinalkit.features.base import Encoder
+    from ordinalkit.features.packing import encoder_from_plain
 
     attributes["schema_"] = Schema.from_plain(schema)
-    attributes["_encoders"] = [Encoder.from_plain(each) for each in encoders]
+    attributes["_encoders"] = [encoder_from_plain(each) for each in encoders]
 
 
 def _spelt(categories: list[Any]) -> list[str]:
