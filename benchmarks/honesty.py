@@ -8,8 +8,8 @@ import pandas as pd
 
 from benchmarks import drift, honesty_audit, honesty_decisions, honesty_inference
 from benchmarks.pooling import DATA, partitions
-from ordinalkit.evaluation.audit.auditing import audit_rows
-from ordinalkit.evaluation.posing import load_problem
+from ordinalkit.audit.auditing import audit_rows
+from ordinalkit.prediction.column_roles import load_problem
 
 
 def findings_on_public_data():

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 import ordinalkit as ok
 from benchmarks.measure import measure
-from ordinalkit.evaluation.posing import load_problem
+from ordinalkit.prediction.column_roles import load_problem
 
 _AGREEMENT = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 _REGIONS = ["North", "South", "East", "West", "Île de France"]

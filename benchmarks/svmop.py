@@ -9,7 +9,7 @@ import ordinalkit as ok
 from benchmarks.measure import measure
 from benchmarks.table import HEADER, Row
 from benchmarks.workloads import _partitions
-from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.prediction.selection.catalogue import CATALOGUE
 
 
 def warm_up():

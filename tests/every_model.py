@@ -3,7 +3,7 @@
 import pytest
 
 import ordinalkit as ok
-from ordinalkit.evaluation.catalogue import BASELINE, CATALOGUE
+from ordinalkit.prediction.selection.catalogue import BASELINE, CATALOGUE
 
 _QUICK = {
     "pom": {"alpha": 0.01},

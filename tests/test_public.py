@@ -13,7 +13,7 @@ import pytest
 
 import ordinalkit as ok
 from docs.make_reference import commands, result_class
-from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.prediction.selection.catalogue import CATALOGUE
 
 LINES = Path(__file__).with_name("public.txt").read_text(encoding="utf-8").splitlines()
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ordinalkit as ok
 from ordinalkit.data.splits import stratified_splits
-from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.prediction.selection.catalogue import CATALOGUE
 from tests.cli.commands import invoke, refusal, succeed
 from tests.data.surveys import ORDER, survey, write
 from tests.problems import graded

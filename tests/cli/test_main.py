@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import ordinalkit
 from ordinalkit.cli import output
-from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.prediction.selection.catalogue import CATALOGUE
 from tests.cli.commands import refusal, succeed
 from tests.data.surveys import survey, write
 

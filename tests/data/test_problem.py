@@ -7,7 +7,7 @@ import pytest
 from ordinalkit import datasets, metrics
 from ordinalkit.cli.options import split
 from ordinalkit.core.arguments import as_flag, spell
-from ordinalkit.evaluation.posing import load_problem
+from ordinalkit.prediction.column_roles import load_problem
 from tests.data.surveys import ORDER, survey, write
 
 

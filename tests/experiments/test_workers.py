@@ -7,8 +7,8 @@ from threading import Timer
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from ordinalkit.evaluation.runs.workers import DIED
 from ordinalkit.experiments import Dataset, Model, load_results, run
+from ordinalkit.prediction.selection.runs.workers import DIED
 from tests.experiments.helpers import Moody, outcome, small, start
 from tests.problems import graded
 

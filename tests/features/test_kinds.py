@@ -10,8 +10,8 @@ from sklearn.preprocessing import QuantileTransformer
 
 import ordinalkit as ok
 from ordinalkit.data.problem import open_table
-from ordinalkit.evaluation.posing import load_problem
-from ordinalkit.features.inferring import infer_schema
+from ordinalkit.features.schema_inference import infer_schema
+from ordinalkit.prediction.column_roles import load_problem
 from tests.data.surveys import write
 from tests.reference import shared
 

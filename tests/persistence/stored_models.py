@@ -16,8 +16,8 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import Pipeline
 
 import ordinalkit as ok
-from ordinalkit.evaluation.catalogue import CATALOGUE
 from ordinalkit.persistence.model_files import FORMAT_VERSION
+from ordinalkit.prediction.selection.catalogue import CATALOGUE
 from tests.data.surveys import ORDER, survey
 from tests.persistence import behaviour
 

@@ -24,7 +24,7 @@ class Holder:
 
 @pytest.fixture
 def steps(monkeypatch):
-    steps = {2: [], 3: []}
+    steps = {2: [], 3: [], 4: []}
     monkeypatch.setattr(migrations, "STEPS_TO", steps)
     return steps
 
@@ -36,7 +36,7 @@ def saved_as(version, model, folder, trusted=()):
     return path
 
 
-@pytest.mark.parametrize(("version", "expected"), [(1, [2, 3]), (2, [3]), (3, [])])
+@pytest.mark.parametrize(("version", "expected"), [(1, [2, 3, 4]), (3, [4]), (4, [])])
 def test_a_file_takes_the_steps_that_it_has_missed(version, expected, steps, tmp_path):
     taken = []
     for target in steps:

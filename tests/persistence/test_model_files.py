@@ -24,9 +24,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import ordinalkit as ok
-from ordinalkit.core import homes
-from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.core import class_names as homes
 from ordinalkit.persistence import model_files, skops_archive
+from ordinalkit.prediction.selection.catalogue import CATALOGUE
 from tests.data.surveys import ORDER, survey
 from tests.persistence import behaviour, stored_models
 from tests.problems import graded
@@ -178,11 +178,11 @@ def test_a_model_with_metadata_requests_saves(path):
 
 def test_a_file_survives_our_moving_a_module(path, monkeypatch):
     expected = ok.load(path).predict_proba(X)
-    assert b"ordinalkit.models" not in zipfile.ZipFile(path).read("schema.json")
+    assert b"ordinalkit.prediction.models" not in zipfile.ZipFile(path).read("schema.json")
     moved = types.ModuleType("ordinalkit.elsewhere")
     moved.POM = type("POM", (ok.POM,), {"__module__": moved.__name__})
     monkeypatch.setitem(sys.modules, moved.__name__, moved)
-    monkeypatch.setitem(sys.modules, "ordinalkit.models.cumulative.pom", None)
+    monkeypatch.setitem(sys.modules, "ordinalkit.prediction.models.cumulative.pom", None)
     monkeypatch.setitem(homes.INTERNAL, "POM", "elsewhere")
     model = ok.load(path)
     assert type(model) is moved.POM
@@ -200,8 +200,12 @@ def test_a_default_file_loads_without_skops_or_other_models(tmp_path):
     program = "import sys, ordinalkit; ordinalkit.load(sys.argv[1]); print(*sys.modules)"
     command = [sys.executable, "-c", program, tmp_path / "m.skops"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "ordinalkit.models.cumulative.pom" in imported
-    assert not {"skops", "ordinalkit.models.kernel", "ordinalkit.models.trees"} & set(imported)
+    assert "ordinalkit.prediction.models.cumulative.pom" in imported
+    assert not {
+        "skops",
+        "ordinalkit.prediction.models.kernel",
+        "ordinalkit.prediction.models.trees",
+    } & set(imported)
 
 
 @pytest.mark.parametrize("name", ["auto", "pom-costs", "stacking", "regression-mixed"])

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import ordinalkit as ok
-from ordinalkit.evaluation.catalogue import CATALOGUE
+from ordinalkit.prediction.selection.catalogue import CATALOGUE
 from ordinalkit.workflows.compare import ranking
 from ordinalkit.workflows.compare.ranking import model_names
 from ordinalkit.workflows.inputs import Notes

@@ -5,8 +5,8 @@ import pytest
 import ordinalkit as ok
 from benchmarks import drift
 from benchmarks.honesty_audit import measurements
-from ordinalkit.evaluation.runs.recipes import Recipe
 from ordinalkit.experiments.config.files import read_plan
+from ordinalkit.prediction.selection.runs.recipes import Recipe
 from tests.cli.commands import succeed
 
 QUIET = {"n_jobs": 1, "notify": lambda note: None}

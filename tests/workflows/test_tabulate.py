@@ -10,9 +10,9 @@ from scipy import stats
 from scipy.special import expit
 
 import ordinalkit as ok
+from tests.analysis.regression.test_designs import DESIGNS, GRADES
 from tests.cli.commands import refusal, succeed
 from tests.reference import results, shared
-from tests.regression.test_designs import DESIGNS, GRADES
 
 AGREE = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

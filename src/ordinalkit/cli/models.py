@@ -13,7 +13,7 @@ def models(
     ] = None,
 ) -> None:
     """List the models, or one model's parameters."""
-    from ordinalkit.evaluation.catalogue import CATALOGUE, DEFAULT_MODELS, find
+    from ordinalkit.prediction.selection.catalogue import CATALOGUE, DEFAULT_MODELS, find
 
     if name is None:
         rows = [

@@ -16,7 +16,7 @@ import csv
 import io
 import shlex
 from collections.abc import Callable, Collection
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from ordinalkit.core.messages import listing
@@ -135,6 +135,15 @@ def check_range(name: str, value: Any, low: int, high: int) -> None:
     """Refuse anything but a whole number from `low` to `high`."""
     if not (_is_whole(value) and low <= value <= high):
         raise ValueError(argument(name) + f" must be from {low} to {high}; got {value!r}.")
+
+
+def check_coverage(coverage: object) -> None:
+    """Refuse a coverage that is not a probability."""
+    if not (isinstance(coverage, Real) and 0 < float(coverage) < 1):
+        raise ValueError(
+            argument("coverage")
+            + f" must lie between 0 and 1, such as 0.9 for 90%; got {coverage!r}."
+        )
 
 
 def _is_whole(value: Any) -> bool:

@@ -11,10 +11,14 @@ def listing(values: Iterable[object], limit: int = 12) -> str:
     return ", ".join(items[:limit]) + rest
 
 
-def suggestion(word: object, valid: Iterable[str]) -> str:
-    """Return a sentence that offers the valid name nearest to `word`, or else all of them."""
+def did_you_mean(word: object, valid: Iterable[str]) -> str | None:
+    """Return a sentence that offers the valid name nearest to `word`, if any is near."""
     names = {name.casefold(): name for name in valid}
     nearest = get_close_matches(str(word).casefold(), names, n=1)
-    if nearest:
-        return f"Did you mean {names[nearest[0]]!r}?"
-    return f"Choose from {listing(names.values(), limit=30)}."
+    return f"Did you mean {names[nearest[0]]!r}?" if nearest else None
+
+
+def suggestion(word: object, valid: Iterable[str]) -> str:
+    """Return a sentence that offers the valid name nearest to `word`, or else all of them."""
+    names = list(dict.fromkeys(valid))
+    return did_you_mean(word, names) or f"Choose from {listing(names, limit=30)}."

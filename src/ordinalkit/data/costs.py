@@ -8,6 +8,7 @@ import numpy as np
 from ordinalkit.core.costs import cost_matrix
 from ordinalkit.core.messages import listing
 from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.spelling import number, places, tidy
 
 
@@ -26,7 +27,7 @@ def read_costs(source: Any, order: list[Any]) -> dict[Any, dict[Any, float]]:
 
 
 def _from_file(path: str | os.PathLike[str], order: list[Any]) -> list[list[float]]:
-    table = open_table(path, header=0)
+    table = open_table(path, ReadOptions(header=0))
     cells = np.array([column.cells for column in table.columns.values()], dtype=object).T
     named_across, named_down = (side > len(order) for side in cells.shape)
     body = cells[int(named_across) :, int(named_down) :]

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit import datasets
-from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.messages import did_you_mean, listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.findings import Audit
+from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import key
@@ -93,23 +94,23 @@ class Problem:
         return self.y.astype(np.int64) if self.counted else self.y
 
 
-def open_table(source: Any, **reading: Any) -> Table:
-    """Open a frame, a file or else a built-in dataset. `reading` are the arguments of `Table`."""
+def open_table(source: Any, reading: ReadOptions = DETECT) -> Table:
+    """Open a frame, a file or else a built-in dataset."""
     if not isinstance(source, str | os.PathLike):
-        return Table(source, **reading)
+        return Table(source, reading)
     path = Path(source)
     if path.exists() and not path.is_dir():
-        return Table(path, **reading)
+        return Table(path, reading)
     if key(source) not in datasets.BUILT_IN:
         if path.is_dir():
             raise ValueError(f"{str(source)!r} is a folder. Give the table's own file.")
         nearby = (
             [other.name for other in path.parent.glob(f"*{path.suffix}")] if path.suffix else []
         )
-        hint = suggestion(path.name, nearby or datasets.BUILT_IN)
-        if not hint.startswith("Did"):
+        hint = did_you_mean(path.name, nearby or datasets.BUILT_IN)
+        if hint is None:
             hint = f"The built-in datasets are {listing(datasets.BUILT_IN)}."
         raise FileNotFoundError(f"There is no file or built-in dataset {str(source)!r}. {hint}")
-    table = Table(pd.concat(datasets.load(key(source)), axis=1), name=key(source), **reading)
+    table = Table(pd.concat(datasets.load(key(source)), axis=1), reading, name=key(source))
     table.built_in = True
     return table

@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from ordinalkit.evaluation.runs.records import Run
-from ordinalkit.evaluation.runs.tasks import Task, describe, perform
-from ordinalkit.evaluation.runs.workers import DIED
+from ordinalkit.prediction.selection.runs.records import Run
+from ordinalkit.prediction.selection.runs.tasks import Task, describe, perform
+from ordinalkit.prediction.selection.runs.workers import DIED
 
 #: The seconds between two looks at the workers, while no run ends.
 _PATIENCE = 2

@@ -9,16 +9,21 @@ from sklearn.utils import check_array, get_tags
 
 from ordinalkit.core.arguments import argument, message_of
 from ordinalkit.core.messages import suggestion
-from ordinalkit.evaluation.decisions import open_decision
-from ordinalkit.evaluation.runs.datasets import SEED, Dataset, require
-from ordinalkit.evaluation.runs.models import Model
-from ordinalkit.evaluation.runs.recipes import Recipe, metric_name, preparation, recipe_for
-from ordinalkit.evaluation.runs.tasks import Task
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.own_metrics import Metric, OwnScorer, costs_of, try_metrics
 from ordinalkit.features.standardize import Standardize
-from ordinalkit.models.base import OrdinalClassifier
-from ordinalkit.models.rules import whole
+from ordinalkit.prediction.models.base import OrdinalClassifier
+from ordinalkit.prediction.models.rules import whole
+from ordinalkit.prediction.selection.decisions import open_decision
+from ordinalkit.prediction.selection.runs.datasets import SEED, Dataset, require
+from ordinalkit.prediction.selection.runs.models import Model
+from ordinalkit.prediction.selection.runs.recipes import (
+    Recipe,
+    metric_name,
+    preparation,
+    recipe_for,
+)
+from ordinalkit.prediction.selection.runs.tasks import Task
 
 
 class Experiment:

@@ -7,15 +7,15 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.evaluation.runs import workers
-from ordinalkit.evaluation.runs.records import Run
-from ordinalkit.evaluation.runs.tasks import Task
 from ordinalkit.experiments import cluster
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.own_metrics import scored
 from ordinalkit.experiments.plan import Plan, Preview
 from ordinalkit.experiments.results import Results
 from ordinalkit.experiments.store import Store, assemble
+from ordinalkit.prediction.selection.runs import workers
+from ordinalkit.prediction.selection.runs.records import Run
+from ordinalkit.prediction.selection.runs.tasks import Task
 
 Progress = Callable[[int, int, Run | None], Any]
 

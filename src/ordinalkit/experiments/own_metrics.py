@@ -17,10 +17,10 @@ from ordinalkit.core.scale import Scale, as_labels
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.costs import read_costs
 from ordinalkit.data.rows import Rows
-from ordinalkit.evaluation.parameters import ParameterError
-from ordinalkit.evaluation.runs.datasets import Dataset, OuterSplit
-from ordinalkit.evaluation.runs.records import Predictions, Run
 from ordinalkit.metrics import mean_cost, scorer_names
+from ordinalkit.prediction.selection.parameters import ParameterError
+from ordinalkit.prediction.selection.runs.datasets import Dataset, OuterSplit
+from ordinalkit.prediction.selection.runs.records import Predictions, Run
 
 #: The other columns of results.csv.
 _COLUMNS = re.compile(r"dataset|partition|model|status|parameters|seed|key|error|train_.*|.*_time")

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import as_python, spell
-from ordinalkit.evaluation.runs.tasks import Task
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.fingerprint import fingerprint
 from ordinalkit.experiments.own_metrics import Metric
 from ordinalkit.experiments.results import Outline
+from ordinalkit.prediction.selection.runs.tasks import Task
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

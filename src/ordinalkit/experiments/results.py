@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from ordinalkit.core.messages import suggestion
-from ordinalkit.evaluation.runs.records import Run, run_notices
 from ordinalkit.metrics import scorer, scorer_names
+from ordinalkit.prediction.selection.runs.records import Run, run_notices
 
 TIMES = ("search", "fit", "predict")
 

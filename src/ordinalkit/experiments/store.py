@@ -20,11 +20,11 @@ from filelock import FileLock
 
 from ordinalkit.core.output.files import atomic_files, holds, write_text
 from ordinalkit.data.write import write_csv
-from ordinalkit.evaluation.runs.records import Predictions, Run, plain, run_from_plain
 from ordinalkit.experiments.orca.results import write_orca_results
 from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.results import Outline, Results
 from ordinalkit.metrics import scorer_names
+from ordinalkit.prediction.selection.runs.records import Predictions, Run, plain, run_from_plain
 
 #: Format 2 has the layout of format 1, and other keys for its runs.
 FORMAT = 2

@@ -13,7 +13,7 @@ from ordinalkit.data.schema import ColumnSchema
 #: No value that fewer rows share goes into the file of an automatic model.
 SHARED_BY = 3
 
-#: The encoders by their names in files. Read it through `packing.encoder_from_plain`.
+#: The encoders by their names in files. Read it through `serialization.encoder_from_plain`.
 ENCODER_CLASSES: dict[str, type["Encoder"]] = {}
 
 

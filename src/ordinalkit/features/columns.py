@@ -19,12 +19,12 @@ from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.timeline import period_numbers
 from ordinalkit.features.base import Encoder, Learnt, Training
 from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
-from ordinalkit.features.inferring import read_by_schema
 from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.empty import Zero
 from ordinalkit.features.kinds.text import text_columns
-from ordinalkit.features.packing import pack, unpack
 from ordinalkit.features.reference import rows_to_summarise, summary_of
+from ordinalkit.features.schema_inference import read_by_schema
+from ordinalkit.features.serialization import pack, unpack
 from ordinalkit.features.text.encoders import TextScore
 from ordinalkit.features.unseen import averaged_over_unseen
 

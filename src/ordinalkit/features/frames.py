@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_array, validate_data
 
 from ordinalkit.core.frames import as_pandas
 from ordinalkit.data.advice import advice
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import Schema
-from ordinalkit.features.inferring import describe_left_out, infer_schema
+from ordinalkit.features.schema_inference import describe_left_out, infer_schema
 
 
 def as_frame(X: Any) -> pd.DataFrame | None:
@@ -42,7 +43,7 @@ def training_table(estimator: Any, X: pd.DataFrame, missing: Any) -> Table:
     """Record a training frame's columns in an estimator, and return the frame to be judged."""
     _refuse_empty(estimator, X)
     validate_data(estimator, X, reset=True, skip_check_array=True)
-    return Table(_named(X, input_names(estimator)), missing=missing, name="X")
+    return Table(_named(X, input_names(estimator)), ReadOptions(missing=missing), name="X")
 
 
 def judged(

@@ -114,11 +114,3 @@ def with_odds_ratios(table: pd.DataFrame, known: Array) -> pd.DataFrame:
         odds = np.exp(table[["estimate", "lower", "upper"]].to_numpy())
     odds[~known] = np.nan
     return table.assign(odds_ratio=odds[:, 0], odds_lower=odds[:, 1], odds_upper=odds[:, 2])
-
-
-def holm(p_values: Floats) -> Floats:
-    """Adjust p-values so that the chance of any false finding among them is held (Holm, 1979)."""
-    known = int(np.sum(~np.isnan(p_values)))
-    order, adjusted = np.argsort(p_values)[:known], p_values.copy()
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(known, 0, -1))
-    return np.minimum(adjusted, 1)

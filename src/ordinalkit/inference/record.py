@@ -9,6 +9,7 @@ import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.inference.covariance import Averaged, Covariance, Estimates, StoredCovariance
+from ordinalkit.solvers.linear_algebra import inverse_root
 from ordinalkit.solvers.link.fit import LinkFit
 from ordinalkit.solvers.link.layout import ParameterLayout
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
@@ -234,7 +235,7 @@ def record(
         constrained=solved.constrained,
         **names,
     )
-    root = None if solved.information is None else inverse_root(solved.information, solved.free)
+    root = None if solved.information is None else covariance_root(solved.information, solved.free)
     if solved.status == "unbounded":
         fit = replace(fit, separated=_separated(fit, root))
     if solved.information is None or root is None:
@@ -253,16 +254,12 @@ def record(
     )
 
 
-def inverse_root(information: Floats | None, free: Array) -> Floats:
+def covariance_root(information: Floats | None, free: Array) -> Floats:
     """Return R, where R Rᵀ inverts the information of the free parameters."""
     if information is None:
         raise ValueError(f"{TOO_LARGE} Fit on fewer columns.")
-    information = information[np.ix_(free, free)]
-    norms = np.sqrt(np.maximum(np.abs(information.diagonal()), 1e-100))
-    values, vectors = np.linalg.eigh(information / norms / norms[:, None])
-    root = np.zeros((len(free), len(values)))
-    # A direction with no curvature, as under separation, gets a huge error rather than none.
-    root[free] = vectors / np.sqrt(np.maximum(values, 1e-16)) / norms[:, None]
+    root = np.zeros((len(free), np.count_nonzero(free)))
+    root[free] = inverse_root(information[np.ix_(free, free)])
     return root
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.record import FitRecord, inverse_root
+from ordinalkit.inference.record import FitRecord, covariance_root
 from ordinalkit.solvers.link.fit import LinkFit
 
 
@@ -24,7 +24,7 @@ def profile_limits(solver: Profiler, best: LinkFit, parameters: Ints, critical: 
     It holds the values that a likelihood-ratio test does not reject. Under separation one end is
     infinite. An aliased parameter gets NaN.
     """
-    root = inverse_root(best.information, best.free)
+    root = covariance_root(best.information, best.free)
     limits = np.full((len(parameters), 2), np.nan)
     for row, index in enumerate(parameters):
         if best.free[index]:

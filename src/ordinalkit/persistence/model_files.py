@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit import __version__
-from ordinalkit.core.homes import LASTING_MODULE
+from ordinalkit.core.class_names import LASTING_MODULE
 from ordinalkit.core.messages import listing
 from ordinalkit.core.output.files import atomic_path
 from ordinalkit.persistence.kept_rows import keeps_rows
@@ -28,7 +28,7 @@ from ordinalkit.persistence.skops_archive import (
     write_with_skops,
 )
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_UNPACKED_BYTES = 8_000_000_000
 
 _HEADER = "ordinalkit.json"

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from ordinalkit.core.homes import CLASSES, LASTING_MODULE, lasting_class
+from ordinalkit.core.class_names import CLASSES, LASTING_MODULE, lasting_class
 from ordinalkit.persistence.migrations.stored import StoredObject
 from ordinalkit.persistence.plain import from_attributes
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from zipfile import ZipFile
 
-from ordinalkit.core.homes import CLASSES, LASTING_MODULE, is_lasting, lasting_class
+from ordinalkit.core.class_names import CLASSES, LASTING_MODULE, is_lasting, lasting_class
 from ordinalkit.persistence.migrations.stored import StoredObject
 from ordinalkit.persistence.plain_reader import Node
 from ordinalkit.persistence.stored_types import trusted_helpers

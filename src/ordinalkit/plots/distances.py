@@ -32,7 +32,7 @@ def pcd(
         is both for two features, unless `ax` is a single Axes, and otherwise "classes".
     ax : Axes or a pair of them, optional
     """
-    from ordinalkit.models.kernel.projection import pcd_projection
+    from ordinalkit.prediction.models.kernel.projection import pcd_projection
 
     style.check_kind(kind, "auto", "classes", "neighbors")
     if model is not None:

@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.evaluation.searching.grid import best_cell
 from ordinalkit.plots import style
+from ordinalkit.prediction.selection.search.grid import best_cell
 
 _PREFIX = "mean_test_"
 _ABBREVIATIONS = ("mae", "amae", "mmae", "mze", "rps", "ms", "gm", "qwk")

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.result import FittedRegression
 from ordinalkit.core.output.document import p_value
 from ordinalkit.plots import style
 from ordinalkit.plots.forest import draw_forest, forest_size
-from ordinalkit.regression.result import FittedRegression
 
 _INTERVAL = ["estimate", "lower", "upper"]
 _SUBGROUP_FIGURES = {

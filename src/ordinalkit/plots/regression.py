@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.post_estimation import grid, predicted
+from ordinalkit.analysis.regression.result import FittedRegression
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats
 from ordinalkit.plots import style
-from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.answers import grid, predicted
-from ordinalkit.regression.result import FittedRegression
 
 MOST_PANELS = 12
 MOST_CATEGORIES = 40

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.tables.items import Item
+from ordinalkit.analysis.tables.tables import Described, Groups
 from ordinalkit.core.output.bars import Bars
 from ordinalkit.core.output.document import Block, Cell, Heading, Paragraph, Table, p_value
-from ordinalkit.inference.crosstabs.items import Item
-from ordinalkit.inference.crosstabs.tables import Described, Groups
 from ordinalkit.inference.designs.selection import Selection
 
 #: Past this many groups, a cell has no room for its interval.

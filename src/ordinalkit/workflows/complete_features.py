@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ordinalkit.analysis.regression.analysis import Analysis, DesignSpecs, Predictors
+from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
+from ordinalkit.analysis.regression.formulas.design import DesignSpec
+from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Ints
 from ordinalkit.data.problem import Problem
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.designs.counts import are_counts
 from ordinalkit.inference.designs.roles import Roles
-from ordinalkit.regression.analysis import Analysis, DesignSpecs, Predictors
-from ordinalkit.regression.fixed import FixedEffects
-from ordinalkit.regression.formulas.design import DesignSpec
-from ordinalkit.regression.sample import Sample
 from ordinalkit.solvers.link.layout import Covariates
 
 

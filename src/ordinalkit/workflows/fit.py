@@ -14,13 +14,13 @@ from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows, checked_rows
 from ordinalkit.data.splits import cv_splits
-from ordinalkit.evaluation.catalogue import Entry, find
-from ordinalkit.evaluation.runs.datasets import counts_notices
-from ordinalkit.evaluation.runs.models import Model
-from ordinalkit.evaluation.runs.recipes import Recipe
-from ordinalkit.evaluation.runs.tasks import level_probabilities
 from ordinalkit.metrics import Scorer
-from ordinalkit.models.held_out import HeldOut, cross_fit
+from ordinalkit.prediction.models.held_out import HeldOut, cross_fit
+from ordinalkit.prediction.selection.catalogue import Entry, find
+from ordinalkit.prediction.selection.runs.datasets import counts_notices
+from ordinalkit.prediction.selection.runs.models import Model
+from ordinalkit.prediction.selection.runs.recipes import Recipe
+from ordinalkit.prediction.selection.runs.tasks import level_probabilities
 from ordinalkit.report.findings import describe_parameters
 from ordinalkit.workflows import fit_pom
 from ordinalkit.workflows.held_out import interval_rule

@@ -8,21 +8,21 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 
+from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.post_estimation.tests import by_threshold, outcome_table
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Ints
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.spelling import places
-from ordinalkit.evaluation.catalogue import Grid
-from ordinalkit.evaluation.runs.models import Model
-from ordinalkit.evaluation.runs.recipes import Recipe
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.effects import marginal_effects
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.summary import summarise
-from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.answers.tests import by_threshold, outcome_table
+from ordinalkit.prediction.selection.catalogue import Grid
+from ordinalkit.prediction.selection.runs.models import Model
+from ordinalkit.prediction.selection.runs.recipes import Recipe
 from ordinalkit.workflows.complete_features import CompleteFeatures
 from ordinalkit.workflows.inputs import Names, column_names
 from ordinalkit.workflows.tuning import Tuning

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.models.held_out import HeldOut
-from ordinalkit.models.intervals import interval_ranks
+from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.models.intervals import interval_ranks
 from ordinalkit.report.findings import IntervalQuality
 
 

@@ -8,11 +8,12 @@ import pandas as pd
 
 from ordinalkit.core.arguments import split_list
 from ordinalkit.data.problem import Problem, open_table
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.write import with_columns
-from ordinalkit.evaluation.posing import READING, open_test, pose_problem
 from ordinalkit.features.kinds.text import embed_once
+from ordinalkit.prediction.column_roles import open_test, pose_problem
 
 Notify = Callable[[str], Any]
 Names = str | Iterable[str] | None
@@ -36,8 +37,8 @@ class Notes(list[str]):
 
 def read_problem(data: Any, notes: Notes, **options: Any) -> tuple[Table, Problem]:
     """Read a table and give its columns their roles. What was assumed is noted, even on failure."""
-    reading = {name: options.pop(name, None) for name in READING}
-    table, options["test"] = open_table(data, **reading), open_test(options.get("test"), **reading)
+    reading = ReadOptions.pop_from(options)
+    table, options["test"] = open_table(data, reading), open_test(options.get("test"), reading)
     try:
         for role in "features", "drop", "categorical", "overrule":
             options[role] = column_names(table, options.get(role))

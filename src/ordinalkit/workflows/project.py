@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.models.kernel.projection import pcd_projection
+from ordinalkit.prediction.models.kernel.projection import pcd_projection
 from ordinalkit.workflows.inputs import Notes, Notify, extended, read_problem
 
 

@@ -10,19 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.columns import read_columns, read_inputs
+from ordinalkit.analysis.regression.estimation import Estimation
+from ordinalkit.analysis.regression.expressions import derive_response, read_subset
+from ordinalkit.analysis.regression.fitters.mixed.components import Progress
+from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
+from ordinalkit.analysis.regression.formulas.terms import split
+from ordinalkit.analysis.regression.likely_groups import describe_ignored_groups
+from ordinalkit.analysis.regression.plain_model import PlainModel
+from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.arguments import check_numbers
 from ordinalkit.data.problem import open_table
-from ordinalkit.data.stacks import read_stack
+from ordinalkit.data.reading.options import ReadOptions
+from ordinalkit.data.stacked_imputations import read_stack
 from ordinalkit.inference.designs.roles import read_roles
-from ordinalkit.regression.columns import read_columns, read_inputs
-from ordinalkit.regression.estimation import Estimation
-from ordinalkit.regression.expressions import derive_response, read_subset
-from ordinalkit.regression.formulas.model_terms import ModelTerms
-from ordinalkit.regression.formulas.terms import split
-from ordinalkit.regression.likely_groups import describe_ignored_groups
-from ordinalkit.regression.mixed.components import Progress
-from ordinalkit.regression.plain_model import PlainModel
-from ordinalkit.regression.sample import Sample
 from ordinalkit.workflows.regress_columns import (
     describe_reading,
     read_baseline,
@@ -166,8 +167,9 @@ def regress(
     )
     model.check_parameters()
     check_numbers(random_state=random_state, n_jobs=n_jobs)
-    reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "separator": separator}
-    table = open_table(data, **reading, header=header, missing=missing, recode=recode)
+    table = open_table(
+        data, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode)
+    )
     try:
         roles = read_roles(
             table,

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.formulas.terms import response_of
+from ordinalkit.analysis.regression.imputation.chains import Imputer
+from ordinalkit.analysis.regression.imputation.pooled import aligned
+from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.arguments import argument
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
-from ordinalkit.data.stacks import Stack
+from ordinalkit.data.stacked_imputations import Stack
 from ordinalkit.data.target import read_target, target_numbers
 from ordinalkit.inference.designs.roles import Roles, find_all
 from ordinalkit.inference.designs.selection import Subset
-from ordinalkit.regression.formulas.terms import response_of
-from ordinalkit.regression.imputation.chains import Imputer
-from ordinalkit.regression.imputation.pooled import aligned
-from ordinalkit.regression.sample import Sample
 
 
 def read_baseline(table: Table, name: Any, level: Any) -> tuple[Any, Any]:

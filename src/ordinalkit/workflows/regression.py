@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.decisions import decided_ranks, rule_for
+from ordinalkit.analysis.regression.distributions import Distributions
+from ordinalkit.analysis.regression.plain_model import PlainModel
+from ordinalkit.analysis.regression.result import FittedRegression
 from ordinalkit.core.output.files import atomic_files, check_folder
 from ordinalkit.core.types import Array
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.write import write_csv
-from ordinalkit.regression.analysis import Analysis
-from ordinalkit.regression.decisions import decided_ranks, rule_for
-from ordinalkit.regression.distributions import Distributions
-from ordinalkit.regression.plain_model import PlainModel
-from ordinalkit.regression.result import FittedRegression
 
 MAX_PROBABILITIES = 200_000_000
 

@@ -10,12 +10,12 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.costs import cost_matrix
 from ordinalkit.data.costs import read_costs
 from ordinalkit.data.rows import Rows
-from ordinalkit.evaluation.budget import plan
-from ordinalkit.evaluation.catalogue import Entry, Grid
-from ordinalkit.evaluation.runs.models import Model
-from ordinalkit.evaluation.runs.recipes import Recipe, metric_name, recipe_for
 from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.models.base import ProbabilisticClassifier
+from ordinalkit.prediction.models.base import ProbabilisticClassifier
+from ordinalkit.prediction.selection.budget import plan
+from ordinalkit.prediction.selection.catalogue import Entry, Grid
+from ordinalkit.prediction.selection.runs.models import Model
+from ordinalkit.prediction.selection.runs.recipes import Recipe, metric_name, recipe_for
 from ordinalkit.workflows.inputs import Notes
 
 

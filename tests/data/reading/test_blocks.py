@@ -14,7 +14,7 @@ from ordinalkit import read_table
 from ordinalkit.data.reading.formats import text
 from ordinalkit.data.reading.strings import tidied_and_keys
 from ordinalkit.data.spelling import key, tidy
-from ordinalkit.evaluation.posing import load_problem
+from ordinalkit.prediction.column_roles import load_problem
 from tests.data.surveys import as_text, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

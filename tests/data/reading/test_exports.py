@@ -11,7 +11,7 @@ import pytest
 from ordinalkit import compare, read_table
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.write import with_columns
-from ordinalkit.evaluation.posing import load_problem
+from ordinalkit.prediction.column_roles import load_problem
 from tests.data.surveys import as_text, workbook, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

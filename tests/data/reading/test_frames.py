@@ -7,8 +7,8 @@ import pytest
 
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.schema import Schema
-from ordinalkit.evaluation.posing import load_problem, pose_problem
-from ordinalkit.features.inferring import read_by_schema
+from ordinalkit.features.schema_inference import read_by_schema
+from ordinalkit.prediction.column_roles import load_problem, pose_problem
 from tests.data.surveys import ORDER, survey, write
 
 

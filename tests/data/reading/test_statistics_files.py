@@ -9,7 +9,7 @@ import pytest
 
 import ordinalkit as ok
 from ordinalkit.data.reading.table import Table
-from ordinalkit.evaluation.posing import load_problem
+from ordinalkit.prediction.column_roles import load_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

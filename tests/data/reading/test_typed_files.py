@@ -7,7 +7,7 @@ import ordinalkit as ok
 from ordinalkit.core.arguments import as_flag, spell
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.formats import limits
-from ordinalkit.evaluation.posing import load_problem
+from ordinalkit.prediction.column_roles import load_problem
 from tests.cli.commands import succeed
 from tests.data.surveys import ORDER, in_every_format, write
 

@@ -7,11 +7,11 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from ordinalkit.data.reading.table import Table
-from ordinalkit.evaluation.posing import pose_problem
 from ordinalkit.experiments import Dataset, Experiment, Model, run
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.config.places import FileError
 from ordinalkit.experiments.config.toml_schema import DatasetTable
+from ordinalkit.prediction.column_roles import pose_problem
 from tests.experiments.helpers import ROOT, outcome, write_partitions
 from tests.problems import graded
 from tests.reference import shared

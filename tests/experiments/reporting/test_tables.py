@@ -3,11 +3,11 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from ordinalkit.evaluation.runs.records import Predictions
 from ordinalkit.experiments import Results, Run, report
 from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.reporting.tables import compare
 from ordinalkit.experiments.results import Outline
+from ordinalkit.prediction.selection.runs.records import Predictions
 from ordinalkit.report.document import Paragraph, Table
 from tests.core.test_files import contents, files_of_at_most, posix
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.advice import advice
-from ordinalkit.data.answers import non_answers
+from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.reading.cells import MISSING, is_date
 from ordinalkit.data.reading.strings import (
     among,

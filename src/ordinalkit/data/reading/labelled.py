@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.data.answers import non_answers
+from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.frames import TypedColumn
 from ordinalkit.data.scales import by_value

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ordinalkit.core.types import Array
-from ordinalkit.data.answers import non_answers
+from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.reading.cells import is_missing
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.scales import usual_order

@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +15,18 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
-from ordinalkit.data.answers import stray_codes
+from ordinalkit.data.non_answers import stray_codes
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.formats import read_file
 from ordinalkit.data.reading.frames import Frame, TypedColumn, read_frame
 from ordinalkit.data.reading.layout import find_table
+from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.data.reading.recoding import Recodes, recoded, recodes_by_column, unmatched
 from ordinalkit.data.reading.spread import gather
 from ordinalkit.data.scales import sounds_like_a_scale
 from ordinalkit.data.spelling import key, number, places
 
-_DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
-_SEPARATORS |= {"bar": "|", "pipe": "|", "colon": ":"}
 _IF_CATEGORIES = advice("If the column holds categories, use `categorical`.")
 _IF_IT_MEANS = advice(" If it means no answer, use `missing`; if a number, `recode`.")
 
@@ -84,8 +81,7 @@ def read_table(
     ValueError
         If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
     """
-    reading = {"sheet": sheet, "decimal": decimal, "encoding": encoding, "missing": missing}
-    table = Table(path, separator=separator, header=header, recode=recode, **reading)
+    table = Table(path, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode))
     as_text = table.select(categorical)
     frame = pd.DataFrame(
         {name: _for_pandas(table, name, name in as_text) for name in table.columns}, copy=False
@@ -149,32 +145,13 @@ class Table:
     """
 
     def __init__(
-        self,
-        source: Any,
-        *,
-        sheet: str | int | None = None,
-        decimal: str | None = None,
-        encoding: str | None = None,
-        separator: str | None = None,
-        header: int | None = None,
-        missing: Any = None,
-        recode: Any = None,
-        name: str = "the table",
+        self, source: Any, options: ReadOptions = DETECT, *, name: str = "the table"
     ) -> None:
-        if decimal is not None and decimal.lower() not in _DECIMAL_MARKS:
-            raise ValueError(advice("`decimal` must be 'point' or 'comma'") + f"; got {decimal!r}.")
-        separator = separator and _SEPARATORS.get(separator.lower(), separator)
-        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-            one = advice("`separator` must be one character, or a word such as 'tab'")
-            raise ValueError(one + f"; got {separator!r}.")
-        if header is not None and (not isinstance(header, Integral) or header < 0):
-            raise ValueError(
-                advice("`header` must be a row's number, or 0 for none") + f"; got {header!r}."
-            )
+        sheet, header, separator = options.sheet, options.header, options.delimiter
         is_file = isinstance(source, str | os.PathLike)
         self.name = Path(source).name if is_file else name
         file = (
-            read_file(Path(source), sheet, encoding, separator)
+            read_file(Path(source), sheet, options.encoding, separator)
             if is_file
             else read_frame(source, name)
         )
@@ -200,9 +177,10 @@ class Table:
                 " has named columns, so `header`, `separator` and `sheet` have no effect."
             )
             self.notices.append(self.name + ignored)
-        self._decimal = decimal and _DECIMAL_MARKS[decimal.lower()]
+        self._decimal = options.decimal_mark
         self._settled: set[str] = set()  # the columns whose codes the user has named
-        self._recode_as_asked(recodes_by_column(recode))
+        self._recode_as_asked(recodes_by_column(options.recode))
+        missing = options.missing
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
             self._omit(None if column is None else self.find(column, "missing"), codes)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ordinalkit.core.arguments import Argument, spell
-from ordinalkit.evaluation.parameters import ParameterError
-from ordinalkit.evaluation.runs.records import plain
+from ordinalkit.prediction.selection.parameters import ParameterError
+from ordinalkit.prediction.selection.runs.records import plain
 
 NOT_UTF8 = "This is not UTF-8 text. Save it as UTF-8."
 _OF_A_PATH = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)

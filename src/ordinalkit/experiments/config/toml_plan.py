@@ -9,12 +9,6 @@ from typing import Any
 from ordinalkit.core.arguments import arguments_in, message_of, spell
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.datasets import BUILT_IN
-from ordinalkit.evaluation.parameters import ParameterError
-from ordinalkit.evaluation.posing import load_problem
-from ordinalkit.evaluation.runs.datasets import Dataset, partition_folders
-from ordinalkit.evaluation.runs.estimators import imported, member
-from ordinalkit.evaluation.runs.models import Model
-from ordinalkit.evaluation.runs.recipes import metric_name, preparation
 from ordinalkit.experiments.config.places import as_key, located
 from ordinalkit.experiments.config.toml_schema import (
     DatasetTable,
@@ -28,6 +22,12 @@ from ordinalkit.experiments.design import Experiment, check_names
 from ordinalkit.experiments.orca.matlab import parse_vector
 from ordinalkit.experiments.own_metrics import Metric, costs_of
 from ordinalkit.experiments.plan import Plan
+from ordinalkit.prediction.column_roles import load_problem
+from ordinalkit.prediction.selection.parameters import ParameterError
+from ordinalkit.prediction.selection.runs.datasets import Dataset, partition_folders
+from ordinalkit.prediction.selection.runs.estimators import imported, member
+from ordinalkit.prediction.selection.runs.models import Model
+from ordinalkit.prediction.selection.runs.recipes import metric_name, preparation
 
 _COLUMN_KEYS = set(DatasetTable.model_fields) - {
     "source",

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
-from ordinalkit.evaluation.runs.estimators import member
 from ordinalkit.experiments.orca.ini import known_name
 from ordinalkit.experiments.orca.matlab import parse_vector
 from ordinalkit.features.standardize import Standardize
-from ordinalkit.models.meta.binary_logistic import BinaryLogistic
+from ordinalkit.prediction.models.meta.binary_logistic import BinaryLogistic
+from ordinalkit.prediction.selection.runs.estimators import member
 
 
 def number(text: str) -> float:

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from ordinalkit.core.messages import suggestion
-from ordinalkit.evaluation.runs.datasets import SEED, Dataset, partition_folders, require
-from ordinalkit.evaluation.runs.models import Model
 from ordinalkit.experiments.config.places import FileError, located
 from ordinalkit.experiments.design import Experiment
 from ordinalkit.experiments.orca.ini import (
@@ -38,7 +36,9 @@ from ordinalkit.experiments.orca.results import portable
 from ordinalkit.experiments.plan import Plan
 from ordinalkit.experiments.results import endings
 from ordinalkit.features.standardize import Standardize
-from ordinalkit.models.rules import Rule, whole
+from ordinalkit.prediction.models.rules import Rule, whole
+from ordinalkit.prediction.selection.runs.datasets import SEED, Dataset, partition_folders, require
+from ordinalkit.prediction.selection.runs.models import Model
 
 _METRICS = {name: name for name in ("mae", "mze", "amae", "mmae", "gm", "ms")}
 _METRICS |= {"ccr": "accuracy", "spearman": "pearson", "tkendall": "kendall", "wkappa": "kappa"}

@@ -13,8 +13,8 @@ import numpy as np
 
 from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.output.files import holds, write_text
-from ordinalkit.evaluation.runs.records import Predictions, Run
 from ordinalkit.experiments.results import Results
+from ordinalkit.prediction.selection.runs.records import Predictions, Run
 
 _METRICS = {
     "Acc": ("accuracy", 100),

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import stats
 
 from ordinalkit.core.types import Floats
+from ordinalkit.inference.multiple_testing import holm
 
 #: With fewer, the chi-squared distribution is a poor guide to Friedman's statistic.
 FRIEDMAN_MIN_DATASETS = 5
@@ -83,14 +84,6 @@ def rank_tests(scores: Floats, control: int) -> list[RankTest]:
     z = (ranks[control] - ranks[others]) / _rank_error(n_datasets, n_models)
     p = 2 * stats.norm.sf(np.abs(z))
     return [RankTest(*test) for test in zip(others, z, p, holm(p), strict=True)]
-
-
-def holm(p: Floats) -> Floats:
-    """Return Holm's adjusted p-values."""
-    order = np.argsort(p, kind="stable")
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)
 
 
 def wilcoxon_min_datasets(n_pairs: int, alpha: float) -> int:

@@ -14,8 +14,8 @@ from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import places
 from ordinalkit.data.target import ranks_among
 from ordinalkit.features.base import Encoder, Kind, Learnt, Training
-from ordinalkit.features.category_scores import CategoryScores
 from ordinalkit.features.kinds.number import Scaled
+from ordinalkit.features.target_encoding import CategoryScores
 
 MAX_CATEGORIES = 2_000
 

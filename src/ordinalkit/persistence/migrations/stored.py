@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ordinalkit.core.homes import CLASSES, is_lasting, lasting_class
+from ordinalkit.core.class_names import CLASSES, is_lasting, lasting_class
 from ordinalkit.persistence.plain import from_attributes, objects_in, replaced
 
 

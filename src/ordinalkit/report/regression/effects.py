@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from ordinalkit.analysis.regression.post_estimation.effects import moves_in_steps
+from ordinalkit.analysis.regression.post_estimation.grid import usual_values
+from ordinalkit.analysis.regression.result import FittedRegression
 from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table, figure
 from ordinalkit.plots import odds
 from ordinalkit.plots import regression as plots
 from ordinalkit.plots.forest import forest_size
-from ordinalkit.regression.answers.effects import moves_in_steps
-from ordinalkit.regression.answers.grid import usual_values
-from ordinalkit.regression.result import FittedRegression
 from ordinalkit.report.pictures import picture
 
 #: The page has the effects of this many columns, and contrasts among this many categories.

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.result import FittedRegression
+from ordinalkit.analysis.regression.summary import RegressionSummary
 from ordinalkit.core.messages import listing
 from ordinalkit.core.output.document import p_value
-from ordinalkit.regression.result import FittedRegression
-from ordinalkit.regression.summary import RegressionSummary
 
 _MOST_SENTENCES = 8
 _EVENTS = {

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.core.output.document import Block, Heading
 from ordinalkit.plots import blanks
-from ordinalkit.regression.analysis import Analysis
 from ordinalkit.report.pictures import picture
 
 _MOST_COLUMNS = 20

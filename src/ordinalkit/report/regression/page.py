@@ -7,13 +7,13 @@ from functools import partial
 
 import pandas as pd
 
+from ordinalkit.analysis.regression.fitters.measurement.fitter import CHECKED_GRADES
+from ordinalkit.analysis.regression.result import FittedRegression
+from ordinalkit.analysis.regression.summary import RegressionSummary
 from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table
 from ordinalkit.plots import caterpillar, odds
 from ordinalkit.plots import regression as plots
 from ordinalkit.plots.forest import forest_size
-from ordinalkit.regression.measurement.fitter import CHECKED_GRADES
-from ordinalkit.regression.result import FittedRegression
-from ordinalkit.regression.summary import RegressionSummary
 from ordinalkit.report.document import html
 from ordinalkit.report.pictures import picture
 from ordinalkit.report.regression.effects import Effects

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.solvers.linear_algebra import inverse_root
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
-from ordinalkit.solvers.mixed.search import TOLERANCE, Search, inverse_root
+from ordinalkit.solvers.mixed.search import TOLERANCE, Search
 
 _START_SHARE = 0.2  # the random effects' variance at the start, as a share of the link's
 _NEGLIGIBLE = 1e-6  # a loss of log-likelihood that does not tell a variance from 0
@@ -183,6 +184,6 @@ def _covariance_root(search: Search, ranks: list[int]) -> tuple[Floats, bool]:
         _, sizes, axes = np.linalg.svd(idle @ basis)
         basis = basis @ axes[np.count_nonzero(sizes > 1e-9) :].T
     hessian = basis.T @ search.hessian @ basis
-    root = inverse_root(hessian)
+    root = inverse_root(hessian, reflect=True)
     definite = bool(((root * (hessian @ root)).sum(axis=0) > 0.5).all())
     return basis @ root, definite

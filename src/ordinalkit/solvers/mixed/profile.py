@@ -3,9 +3,10 @@
 import numpy as np
 
 from ordinalkit.core.types import Array
+from ordinalkit.solvers.linear_algebra import inverse_root
 from ordinalkit.solvers.mixed.fit import MixedFit
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
-from ordinalkit.solvers.mixed.search import Search, inverse_root
+from ordinalkit.solvers.mixed.search import Search
 
 _TOLERANCE = 1e-4  # in the root of the likelihood-ratio statistic
 _FAR = 50.0  # a limit further than this from the estimate, in the solver's units, is infinite
@@ -53,7 +54,7 @@ def _limit(
     point, hessian = best, objective.metric(best)
     # How the other parameters follow this one, were the likelihood quadratic.
     root = np.zeros((len(free), free.sum()))
-    root[free] = inverse_root(hessian[np.ix_(free, free)])
+    root[free] = inverse_root(hessian[np.ix_(free, free)], reflect=True)
     variance = root[index] @ root[index]
     follow = root @ root[index] / variance
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.solvers.linear_algebra import inverse_root
 from ordinalkit.solvers.mixed.fit import MixedFit, fit_mixed
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
-from ordinalkit.solvers.mixed.search import inverse_root
 
 _POINTS = (1, 3, 7, 13, 25, 49, 99)
 _SETTLED = 0.005  # a change of the log-likelihood, or of the estimates in standard errors
@@ -31,7 +31,7 @@ def fit_until_settled(
 
 def _points_needed(objective: MixedLikelihood, fit: MixedFit) -> int:
     """Return the first number of points at which the next gives the same value and optimum."""
-    root = inverse_root(fit.hessian[np.ix_(fit.free, fit.free)])
+    root = inverse_root(fit.hessian[np.ix_(fit.free, fit.free)], reflect=True)
     point = objective(fit.position, fit.point)
     for points, more in pairwise(_POINTS[_POINTS.index(objective.quadrature_points) :]):
         finer = objective.with_points(more)(fit.position, fit.point)

@@ -5,6 +5,7 @@ from scipy.linalg import null_space
 from scipy.optimize import nnls
 
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.solvers.linear_algebra import inverse_root
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
 
 #: The search ends when the next step, measured in standard errors, is shorter than this.
@@ -14,13 +15,6 @@ _DIFFERENCE = 1e-4  # in standard errors
 # With cauchit a mode can flatten and split in two, and there Laplace's likelihood has a false peak.
 _LEAST_PIVOT = 0.05
 _LONGEST = 2.0  # no parameter moves further in one step than this, plus its own size
-
-
-def inverse_root(hessian: Floats) -> Floats:
-    """Return R, with RRᵀ the inverse of the Hessian once its eigenvalues are made positive."""
-    scale = np.maximum(np.abs(hessian.diagonal()), 1e-8) ** -0.5
-    values, vectors = np.linalg.eigh(hessian * scale * scale[:, None])
-    return scale[:, None] * vectors / np.sqrt(np.maximum(np.abs(values), 1e-12))
 
 
 class Search:
@@ -46,7 +40,7 @@ class Search:
         With `rescale`, the objective's own metric replaces the Hessian after each large gain.
         """
         fresh, kept = False, np.ix_(self.free, self.free)
-        inverse = np.linalg.inv(inverse_root(self.hessian[kept]))
+        inverse = np.linalg.inv(inverse_root(self.hessian[kept], reflect=True))
         self.hessian = self.hessian.copy()
         self.hessian[kept] = inverse.T @ inverse  # BFGS needs it positive
         while self.n_iter < _MAX_STEPS:
@@ -137,7 +131,7 @@ class Search:
         return basis @ null_space(self.constraints @ basis) if self._binding.any() else basis
 
     def _root(self, basis: Floats) -> Floats:
-        return basis @ inverse_root(basis.T @ self.hessian @ basis)
+        return basis @ inverse_root(basis.T @ self.hessian @ basis, reflect=True)
 
     def _update(self, previous: MixedPoint) -> None:
         """Make the Hessian agree with the last step, damped as Powell does to keep it positive."""

@@ -10,7 +10,7 @@ from ordinalkit.core.messages import listing
 from ordinalkit.data.findings import Copies, Giveaway, Groups, Identifiers
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.splits import cv_splits
-from ordinalkit.evaluation.runs.datasets import OuterSplit
+from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.findings import Leaderboard
 from ordinalkit.workflows.compare.contest import Contest
 

@@ -10,12 +10,12 @@ from joblib import cpu_count
 from sklearn.pipeline import Pipeline
 
 from ordinalkit.core import forking
-from ordinalkit.evaluation.catalogue import find
-from ordinalkit.evaluation.runs.datasets import Dataset, OuterSplit
-from ordinalkit.evaluation.runs.recipes import Recipe
-from ordinalkit.evaluation.runs.records import Run
-from ordinalkit.evaluation.runs.tasks import Task, describe
-from ordinalkit.evaluation.runs.workers import on_this_machine
+from ordinalkit.prediction.selection.catalogue import find
+from ordinalkit.prediction.selection.runs.datasets import Dataset, OuterSplit
+from ordinalkit.prediction.selection.runs.recipes import Recipe
+from ordinalkit.prediction.selection.runs.records import Run
+from ordinalkit.prediction.selection.runs.tasks import Task, describe
+from ordinalkit.prediction.selection.runs.workers import on_this_machine
 
 Progress = Callable[[int, int, str], Any]
 

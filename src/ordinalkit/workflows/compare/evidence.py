@@ -9,7 +9,7 @@ from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.summary import summarise
-from ordinalkit.models.held_out import HeldOut
+from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
 from ordinalkit.workflows.complete_features import CompleteFeatures
 from ordinalkit.workflows.explain.explaining import explained

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.data.rows import Rows
-from ordinalkit.evaluation.runs.datasets import OuterSplit
 from ordinalkit.metrics import Scorer
+from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 
 MAX_SHUFFLED_COLUMNS = 1_000
 _ROWS = (200, 1_000)  # the fewest and the most predicted for a column and a split, with repeats

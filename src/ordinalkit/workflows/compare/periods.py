@@ -12,11 +12,11 @@ from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.times import as_days
 from ordinalkit.data.splits import forward_splits
 from ordinalkit.data.timeline import Timeline, period_numbers
-from ordinalkit.evaluation.runs.datasets import OuterSplit
-from ordinalkit.evaluation.runs.tasks import Task, perform
 from ordinalkit.features.base import words_in
 from ordinalkit.metrics import Scorer
-from ordinalkit.models.held_out import HeldOut, tested_rows
+from ordinalkit.prediction.models.held_out import HeldOut, tested_rows
+from ordinalkit.prediction.selection.runs.datasets import OuterSplit
+from ordinalkit.prediction.selection.runs.tasks import Task, perform
 from ordinalkit.report.findings import Leaderboard
 from ordinalkit.workflows.compare.contest import Contest
 from ordinalkit.workflows.compare.standings import deal_blocks, metric_of, without_each_block

@@ -9,9 +9,9 @@ import pandas as pd
 from ordinalkit.core.arguments import Argument, Message, argument, check_numbers, split_list
 from ordinalkit.data.problem import Problem
 from ordinalkit.datasets import BUILT_IN
-from ordinalkit.evaluation.catalogue import BASELINE, CATALOGUE, DEFAULT_MODELS, find
-from ordinalkit.evaluation.runs.datasets import Dataset
-from ordinalkit.evaluation.runs.records import run_notices
+from ordinalkit.prediction.selection.catalogue import BASELINE, CATALOGUE, DEFAULT_MODELS, find
+from ordinalkit.prediction.selection.runs.datasets import Dataset
+from ordinalkit.prediction.selection.runs.records import run_notices
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest, Progress
 from ordinalkit.workflows.compare.result import Comparison
 from ordinalkit.workflows.inputs import Names, Notes, Notify, embedded, headline, read_problem

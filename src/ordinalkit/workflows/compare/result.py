@@ -14,9 +14,9 @@ from ordinalkit.core.arguments import Argument, as_flag, as_python, check_range,
 from ordinalkit.core.output.files import atomic_files, write_text
 from ordinalkit.core.output.terminal import aligned, printable
 from ordinalkit.data.problem import Problem
-from ordinalkit.evaluation.runs.datasets import OuterSplit
 from ordinalkit.metrics import scorer
-from ordinalkit.models.held_out import HeldOut
+from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.findings import Evidence, Probabilities, describe_parameters
 from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest

@@ -11,10 +11,10 @@ from sklearn.pipeline import Pipeline
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.kernels import Kernel, dense
 from ordinalkit.data.rows import Rows
-from ordinalkit.evaluation.runs.tasks import Task
 from ordinalkit.metrics import Scorer
 from ordinalkit.persistence.kept_rows import keeps_rows
-from ordinalkit.solvers.kernel.made_up import fitted_expansion, made_up_points
+from ordinalkit.prediction.selection.runs.tasks import Task
+from ordinalkit.solvers.kernel.inducing_points import fitted_expansion, made_up_points
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
 
 _MOST_ROWS, _FEWEST_POINTS, _MOST_POINTS = 5000, 300, 1000

@@ -9,9 +9,9 @@ from scipy import special
 
 from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.evaluation.catalogue import BASELINE, find
 from ordinalkit.metrics import Scorer, scorer_names
-from ordinalkit.models.held_out import HeldOut
+from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.selection.catalogue import BASELINE, find
 from ordinalkit.report.findings import Leaderboard, Standing, describe_parameters
 from ordinalkit.workflows.compare.contest import ComparedRun
 

@@ -19,6 +19,7 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.features.frames import as_frame, input_names
 from ordinalkit.persistence.model_files import read_model_file
 from ordinalkit.solvers.shapley import Game
@@ -82,9 +83,10 @@ def explain(
         raise ValueError(argument("tolerance") + f" must be 0 or more; got {tolerance!r}.")
     notes = Notes(notify)
     model, training = _opened(model, trusted)
-    X, index = _read(model, rows, training, reading, notes)
+    options = ReadOptions(**reading)
+    X, index = _read(model, rows, training, options, notes)
     if reference is not None:
-        reference = _read(model, reference, training, reading, notes)[0]
+        reference = _read(model, reference, training, options, notes)[0]
     return explained(model, X, index, notes, reference, tolerance, random_state)
 
 
@@ -149,7 +151,7 @@ def _opened(model: Any, trusted: Iterable[Any]) -> tuple[Any, dict[str, Any]]:
 
 
 def _read(
-    model: Any, rows: Any, training: dict[str, Any], reading: dict[str, Any], notes: Notes
+    model: Any, rows: Any, training: dict[str, Any], reading: ReadOptions, notes: Notes
 ) -> tuple[Any, pd.Index | None]:
     """Return some rows as the model takes them, and their index if they have one."""
     first, index = first_step(model), None
@@ -158,10 +160,14 @@ def _read(
         if not isinstance(rows, pd.DataFrame):
             return rows, None
         index, names = rows.index, input_names(first)
-        if not hasattr(first, "read_rows") and set(names) <= set(rows.columns) and not reading:
+        if (
+            not hasattr(first, "read_rows")
+            and set(names) <= set(rows.columns)
+            and reading == DETECT
+        ):
             rows = rows[names]
             return (rows if hasattr(first, "feature_names_in_") else rows.to_numpy()), index
-    table = open_table(rows, **reading)
+    table = open_table(rows, reading)
     try:
         by_name = hasattr(first, "read_rows") and list(table.columns) == input_names(first)
         X = first.read_rows(table) if by_name else features_for(model, table, training)

@@ -9,7 +9,7 @@ import pandas as pd
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.reading.cells import spelt
-from ordinalkit.models.rules import whole
+from ordinalkit.prediction.models.rules import whole
 
 _SMALLEST_REASON = 0.005  # would be shown as 0.00
 _WEAKEST_WORD = 0.2  # in a reason, as a share of its strongest word's effect

@@ -10,9 +10,9 @@ from ordinalkit.core.nesting import unwrap
 from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
-from ordinalkit.evaluation.posing import describe_blanks
 from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.features.inferring import read_by_schema
+from ordinalkit.features.schema_inference import read_by_schema
+from ordinalkit.prediction.column_roles import describe_blanks
 
 _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."
 

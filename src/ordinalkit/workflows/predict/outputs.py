@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import argument, check_range, message_of
+from ordinalkit.core.arguments import argument, check_coverage, check_range, message_of
 from ordinalkit.core.nesting import final_model, model_and_features
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array
 from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
-from ordinalkit.models.intervals import check_coverage
 from ordinalkit.persistence.model_files import read_model_file
 from ordinalkit.workflows.held_out import intervals_by
 from ordinalkit.workflows.inputs import Notes, Notify, extended
@@ -106,7 +106,7 @@ def predict_table(
         raise ValueError(
             argument("by_level") + " is for intervals. Give " + argument("coverage", 0.9) + " too."
         )
-    table = open_table(data, **reading)
+    table = open_table(data, ReadOptions(**reading))
     try:
         target = table.find(target) if target else table.match(training.get("target", ""))
         X = features_for(model, table, training)
@@ -142,7 +142,7 @@ def _derived_target(model: Any, table: Table, training: dict[str, Any]) -> str |
     """Work out a regression's response, if it is an expression in columns that the table has."""
     if not training.get("target_parts"):
         return None
-    from ordinalkit.regression.validation.new_rows import find_response
+    from ordinalkit.analysis.regression.validation.new_rows import find_response
 
     return find_response(model.formula, table, training)
 

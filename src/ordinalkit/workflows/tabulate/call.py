@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from ordinalkit.analysis.regression.expressions import read_subset
+from ordinalkit.analysis.tables.tables import Groups
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array
 from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.stacks import Stack, read_stack
-from ordinalkit.inference.crosstabs.tables import Groups
+from ordinalkit.data.stacked_imputations import Stack, read_stack
 from ordinalkit.inference.designs.roles import find_all, read_roles
 from ordinalkit.inference.designs.selection import Selection, role_blanks, select_rows
 from ordinalkit.inference.estimates import critical_value
-from ordinalkit.regression.expressions import read_subset
 from ordinalkit.report.tabulation import Tabulated
 from ordinalkit.workflows.tabulate.reading import read_groups, read_items
 from ordinalkit.workflows.tabulate.result import Tabulation
@@ -78,7 +79,7 @@ def tabulate(
     ['Pearson chi-squared', 'Kruskal-Wallis']
     """
     critical_value(confidence)
-    table, is_file = open_table(data, **reading), isinstance(data, str | os.PathLike)
+    table, is_file = open_table(data, ReadOptions(**reading)), isinstance(data, str | os.PathLike)
     try:
         roles = read_roles(
             table,

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.tables.items import Item
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.spelling import tidy
 from ordinalkit.data.target import read_target
-from ordinalkit.features.inferring import infer_schema
-from ordinalkit.inference.crosstabs.items import Item
+from ordinalkit.features.schema_inference import infer_schema
 
 BLANK = "blank"
 #: A column that was not named is left out past the first number of categories.

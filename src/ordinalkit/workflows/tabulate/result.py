@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from ordinalkit.analysis.tables.tables import GROUP
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.output import document
 from ordinalkit.core.output.document import Paragraph
 from ordinalkit.core.output.files import atomic_files, check_folder
 from ordinalkit.data.write import write_csv
-from ordinalkit.inference.crosstabs.tables import GROUP
 from ordinalkit.report.tabulation import Tabulated
 
 _TABLES = ("shares", "numbers", "non_answers", "tests")

@@ -89,7 +89,7 @@ def _columns(old: Plain) -> tuple[list[Plain], list[Plain]]:
 
 def _add_scores_and_positions(table: Plain, schema: list[Plain], encoders: list[Plain]) -> None:
     """Append what `auto` appended. A scored column had a column of 0 in its own place."""
-    from ordinalkit.features.category_scores import digests_of
+    from ordinalkit.features.target_encoding import digests_of
 
     for place, scores in zip(table["scored_"], table["scores_"], strict=True):
         name, levels = schema[place]["name"], _spelt(table["categories_"][place])
@@ -118,7 +118,7 @@ def _with_codes(column: Plain, table: Plain) -> Plain:
 
 def _install(attributes: Plain, schema: list[Plain], encoders: list[Plain]) -> None:
     from ordinalkit.data.schema import Schema
-    from ordinalkit.features.packing import encoder_from_plain
+    from ordinalkit.features.serialization import encoder_from_plain
 
     attributes["schema_"] = Schema.from_plain(schema)
     attributes["_encoders"] = [encoder_from_plain(each) for each in encoders]

@@ -1,0 +1,1 @@
+"""Statistical analysis: regression by formula, and descriptive tables."""

@@ -1,0 +1,50 @@
+"""Read the columns that a formula's terms use, by the schema."""
+
+from collections.abc import Collection
+from typing import Any
+
+import pandas as pd
+
+from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
+from ordinalkit.analysis.regression.formulas.syntax import Node
+from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.scales import contradicts_meaning
+from ordinalkit.data.schema import Schema
+from ordinalkit.features.kinds import KINDS
+from ordinalkit.features.schema_inference import infer_schema
+
+
+def read_inputs(table: Table, terms: ModelTerms) -> tuple[Schema, dict[str, Any]]:
+    """Return the inputs' schema, and each one's floats or categories, with the baseline first."""
+    return read_columns(table, terms.inputs, terms.factors)
+
+
+def read_columns(
+    table: Table, names: list[str], factors: Collection[str] = ()
+) -> tuple[Schema, dict[str, Any]]:
+    """Read any columns as inputs are read. The `factors` are taken for categories."""
+    kinds = {}
+    for name in names:
+        column = table.columns[name]
+        if name in factors or (not column.is_empty() and KINDS["text"].claims(table, name)):
+            kinds[name] = "category"
+        elif column.is_dates():
+            raise ValueError(
+                f"{name!r} holds dates. Turn them into numbers, such as years. If the column holds "
+                f"categories, write factor({Node('column', name)}) in the formula."
+            )
+    schema, frame = infer_schema(table, names, kinds=kinds, wanted=names)
+    for name in schema.left_out:
+        raise ValueError(f"{name!r} is blank in every row. Take it out of the formula.")
+    return schema, {name: _values(table.columns[name], cells) for name, cells in frame.items()}
+
+
+def _values(column: Column, cells: pd.Series) -> Any:
+    """Return a column's array. Categories keep a declared order, which ``as.numeric`` needs."""
+    if cells.dtype != "category":
+        return cells.to_numpy()
+    declared = None if cells.cat.ordered else column.scale(cells.cat.categories.tolist())
+    if declared is None or contradicts_meaning(declared):
+        return cells.array
+    return cells.array.set_categories(declared, ordered=True)

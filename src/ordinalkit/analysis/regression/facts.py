@@ -1,0 +1,235 @@
+"""What a summary says beside the estimates. It is worked out once, while the rows are at hand."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.formulas.design import DesignSpec
+from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
+from ordinalkit.analysis.regression.formulas.terms import short_name
+from ordinalkit.analysis.regression.post_estimation.curves import curve_columns, quartile_effects
+from ordinalkit.analysis.regression.post_estimation.tests import overall_test
+from ordinalkit.analysis.regression.sample import Sample, describe_blanks
+from ordinalkit.core.messages import listing
+from ordinalkit.inference.designs.replicated import Replicated
+from ordinalkit.inference.estimates import picking
+from ordinalkit.inference.few_groups import FewGroups
+from ordinalkit.inference.jackknife import Jackknife
+from ordinalkit.inference.pooling import Pooled, imputations_needed
+from ordinalkit.inference.record import FitRecord
+
+_MUCH_LOST = 0.1
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Plain values about a fit.
+
+    Attributes
+    ----------
+    errors : str
+        A sentence on the standard errors, or nothing if they are the likelihood's own.
+    overall : list
+        The test against thresholds alone: the fields of `JointTest`.
+    baselines, labels : dict
+        Each category's baseline, and each column's variable label.
+    n_values : int
+        The number of a measurement's distinct values; 0 for grades.
+    imputed : dict
+        The number of imputed cells in each column that has any.
+    missing_information : list
+        With imputations, that of each slope and then of each coefficient of the scale.
+    curves : list of str
+        The coefficients of splines and polynomials, which mean nothing one by one.
+    quartile_effects : list
+        For each curve's column: a name, and the fields of `Estimates` for a rise between quartiles.
+    """
+
+    formula: str
+    response: str
+    scale: list[str]
+    nonproportional: list[str]
+    n_dropped: int
+    blanks: dict[str, int]
+    has_likelihood: bool
+    is_weighted: bool
+    errors: str
+    overall: list[Any]
+    baselines: dict[str, str]
+    labels: dict[str, str]
+    notes: list[str]
+    subset: str = ""
+    n_values: int = 0
+    n_imputations: int = 0
+    imputed: dict[str, int] = field(default_factory=dict)
+    missing_information: list[float] = field(default_factory=list)
+    curves: list[str] = field(default_factory=list)
+    quartile_effects: list[list[Any]] = field(default_factory=list)
+
+
+def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[str, str]) -> Facts:
+    """Gather the facts."""
+    sample, designs = analysis.sample, analysis.designs
+    used = [sample.response, *sample.data, *sample.roles.values()]
+    return Facts(
+        formula=" ".join(formula.split()),
+        response=sample.response,
+        scale=list(designs.scale.terms),
+        nonproportional=terms.nonproportional,
+        n_dropped=sample.n_dropped,
+        blanks=sample.blanks,
+        has_likelihood=analysis.has_likelihood,
+        is_weighted=_is_weighted(sample),
+        errors=_errors(analysis),
+        overall=list(overall_test(analysis)[:5]),
+        baselines={
+            short_name(design.variables[text]): levels[0]
+            for design in designs.every
+            for text, levels in design.levels.items()
+        },
+        labels={name: labels[name] for name in used if labels.get(name, name) != name},
+        notes=_notes(analysis, terms) + _design_notes(analysis) + _imputation_notes(analysis),
+        subset=sample.subset,
+        n_values=0 if sample.measurement is None else len(sample.values),
+        n_imputations=len(analysis.imputed),
+        imputed={name: int(cells.sum()) for name, cells in sample.filled.items()},
+        missing_information=_missing_information(analysis.fit),
+        curves=curve_columns(analysis),
+        quartile_effects=quartile_effects(analysis),
+    )
+
+
+def _is_weighted(sample: Sample) -> bool:
+    return bool(sample.roles.keys() & {"sampling_weights", "population_size"})
+
+
+def _design_notes(analysis: Analysis) -> list[str]:
+    design, covariance = analysis.sample.survey, analysis.each[0].fit.covariance
+    notes = [] if design is None else list(design.notes)
+    if isinstance(covariance, Replicated) and covariance.linearised:
+        notes.append(
+            f"Under the replicate weights {listing(covariance.linearised)} the model has no best "
+            "fit, as when a level or a category loses its rows. One Newton step stands for it."
+        )
+    return notes
+
+
+def _errors(analysis: Analysis) -> str:
+    covariance, survey = analysis.each[0].fit.covariance, analysis.sample.survey
+    if isinstance(covariance, Jackknife) and survey is not None:
+        return f"Standard errors by the jackknife over {survey.description}"
+    if isinstance(covariance, FewGroups):
+        return "Standard errors and tests corrected for the number of groups"
+    if survey is not None:
+        return f"Design-based standard errors: {survey.description}; {survey.df:,.10g} df"
+    return "" if analysis.fitter.has_likelihood else "Robust standard errors (the sandwich, HC0)"
+
+
+def _missing_information(fit: FitRecord) -> list[float]:
+    if not isinstance(fit.covariance, Pooled):
+        return []
+    gradients = picking(fit, np.append(fit.slopes, fit.scales))
+    return list(fit.covariance.missing_information(gradients).tolist())
+
+
+def _imputation_notes(analysis: Analysis) -> list[str]:
+    count, fractions = len(analysis.imputed), np.array(_missing_information(analysis.fit))
+    needed = imputations_needed(float(np.nanmax(fractions, initial=0)))
+    if not count or needed <= count:
+        return []
+    return [
+        f"More imputations are needed: with up to {np.nanmax(fractions):.0%} of the information "
+        f"missing, it takes about {needed} to make the standard errors repeatable to 5%."
+    ]
+
+
+def _blanks_note(sample: Sample) -> str:
+    counted = f"Left out {_rows(sample.n_dropped)} with blanks: {describe_blanks(sample.blanks)}."
+    if sample.filled:
+        return counted
+    share = sample.n_dropped / (sample.n_dropped + len(sample.kept))
+    if share <= _MUCH_LOST:
+        return f"{counted} Nothing is filled in."
+    if not sample.blanks.keys() & set(sample.data):
+        return (
+            f"{counted} That is {share:.0%} of the table. `impute` fills only predictors' blanks."
+        )
+    return (
+        f"{counted} That is {share:.0%} of the table, and the rest may differ from them. `impute` "
+        "keeps the rows whose predictors are blank, by multiple imputation: try 20."
+    )
+
+
+def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
+    sample, design, fit = analysis.sample, analysis.designs.location, analysis.fit
+    absent = [level for level in sample.order if level not in sample.levels]
+    combinations, cells = _empty_cells(design, sample)
+    centres = [f"{name} at {at:.15g}" for name, at in analysis.designs.scale.centres.items()]
+    unknown = _without_errors(fit)
+    notes = [
+        sample.n_dropped > 0 and _blanks_note(sample),
+        sample.n_weightless > 0 and f"Left out {_rows(sample.n_weightless)} of weight 0.",
+        not analysis.has_likelihood
+        and "With these standard errors the likelihood supports no test, so "
+        + "the log-likelihood, " * (_is_weighted(sample) or bool(analysis.imputed))
+        + "AIC and BIC are left out, and all tests and intervals are Wald's.",
+        bool(unknown)
+        and f"No standard error can be had for {listing(unknown)}: there are too few clusters or "
+        "groups to tell such an effect from their own differences.",
+        bool(centres) and f"The scale is 1 with {' and '.join(centres)}.",
+        bool(absent) and f"Levels with no rows, and so no threshold: {listing(absent)}.",
+        bool(combinations) and f"Empty cells: no row has {_some(combinations)}.",
+        bool(cells) and not sample.measurement and f"Empty cells: no row has {_some(cells)}.",
+        not terms.location.intercept
+        and "The thresholds are the intercepts, so 0 and -1 in the formula change nothing.",
+    ]
+    return [note for note in notes if isinstance(note, str)]
+
+
+def _without_errors(fit: FitRecord) -> list[str]:
+    """Name the coefficients that one cluster alone determines, or that have no df."""
+    places = np.append(fit.slopes, fit.scales)
+    errors = fit.checked_covariance().std_errors(picking(fit, places))
+    return [fit.names[place] for place in places[np.isnan(errors) & fit.free[places]]]
+
+
+def _empty_cells(design: DesignSpec, sample: Sample) -> tuple[list[str], list[str]]:
+    """Name the interactions' cells with no row, and the categories that lack a level."""
+    values = design.evaluate(sample.data) if design.levels else {}
+    axes = {
+        text: (values[text].codes, [f"{short_name(design.variables[text])}={c}" for c in levels])
+        for text, levels in design.levels.items()
+    }
+    response = (sample.ranks, [f"{sample.response}={level}" for level in sample.levels])
+
+    def empty(*crossed: tuple[np.ndarray, list[str]]) -> list[str]:
+        codes, names = zip(*crossed, strict=True)
+        shape = tuple(map(len, names))
+        counts = np.bincount(np.ravel_multi_index(codes, shape), minlength=prod(shape))
+        return [
+            " with ".join(cell) for cell, n in zip(product(*names), counts, strict=True) if not n
+        ]
+
+    crossings = dict.fromkeys(tuple(v for v in term if v in axes) for term in design.terms.values())
+    return (
+        [
+            cell
+            for texts in crossings
+            if len(texts) > 1
+            for cell in empty(*map(axes.__getitem__, texts))
+        ],
+        [cell for axis in axes.values() for cell in empty(axis, response)],
+    )
+
+
+def _some(cells: list[str]) -> str:
+    return "; ".join(cells[:_SHOWN]) + f"; or {len(cells) - _SHOWN:,} more" * (len(cells) > _SHOWN)
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

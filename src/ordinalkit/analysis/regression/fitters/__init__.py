@@ -1,0 +1,1 @@
+"""The ways to maximise a regression's likelihood."""

@@ -1,0 +1,153 @@
+"""Measure a regression on rows that it was not fitted on."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ordinalkit.analysis.regression.distributions import Distributions, Tabled
+from ordinalkit.analysis.regression.expressions import derive_response
+from ordinalkit.analysis.regression.fitters.measurement.stored import groups_of_values
+from ordinalkit.analysis.regression.plain_model import PlainModel
+from ordinalkit.analysis.regression.validation.figures import FIGURES, Observed, check_resampling
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.problem import open_table
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.row_roles import read_groups, read_weights
+from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.target import ranks_among, target_numbers
+from ordinalkit.inference.estimates import critical_value
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """A new table's complete rows: their responses, and their distributions over the `levels`."""
+
+    observed: Observed
+    predicted: Distributions
+    levels: list[Any]
+
+    @classmethod
+    def read(
+        cls, model: PlainModel, data: Any, training: dict[str, Any], ends: dict[str, Floats] | None
+    ) -> "NewRows":
+        """Read a table as the training one was. `ends` are those of a measurement's groups."""
+        table, levels = open_table(data), model.order_.tolist()
+        table.follow(training.get("convention", {}))
+        try:
+            rows = model.coded(model.read_rows(table))
+            name = find_response(model.formula, table, training) or table.find(training["target"])
+            ranks, values = _responses(table, name, levels, ends, training)
+            kept = model.designs.complete(rows) & (ranks >= 0)
+            counts, weights = _weights(table, training, kept)
+            kept &= weights > 0
+            if len(np.unique(ranks[kept])) < 2:
+                raise ValueError(
+                    f"The complete rows of {table.name} have fewer than two levels of {name!r}, "
+                    "so nothing can be measured on them."
+                )
+            if not kept.all():
+                table.notices.append(
+                    f"Left out {np.sum(~kept):,} of the rows, for a blank or an unseen category."
+                )
+            cluster = training.get("cluster") and table.match(training["cluster"])
+            clusters = read_groups(table, cluster, kept)[kept] if cluster else None
+        finally:
+            for notice in table.notices:
+                warnings.warn(notice, stacklevel=4)
+
+        predicted = _over(levels, model, model.distributions(rows[kept], model.groups))
+        gaps = np.ones(len(levels) - 1) if ends is None else np.diff(levels)
+        observed = Observed(
+            ranks[kept],
+            np.unique(values[kept], return_inverse=True)[1],
+            counts[kept],
+            weights[kept],
+            clusters,
+            predicted.projection,
+            predicted.rps(ranks[kept], gaps),
+            model.link,
+        )
+        return cls(observed, predicted, levels)
+
+
+def find_response(formula: str, table: Table, training: dict[str, Any]) -> str | None:
+    """Return the response's column, which is worked out if it is an expression in others."""
+    if (found := table.match(training.get("target", ""))) is not None:
+        return found
+    parts = [ColumnSchema(**plain) for plain in training.get("target_parts", ())]
+    if not parts or not all(table.match(part.name) for part in parts):
+        return None
+    for part in parts:
+        part.give_codes_to(table, table.find(part.name))
+    derive_response(table, formula)
+    return str(training["target"])
+
+
+def validate_new(
+    rows: NewRows, resamples: int, confidence: float, random_state: int
+) -> pd.DataFrame:
+    """Return the figures, with normal intervals from the spread of their bootstrap."""
+    check_resampling(resamples, random_state)
+    observed, critical = rows.observed, critical_value(confidence)
+    estimate = observed.figures()[0]
+    drawn = np.vstack([observed.figures(w) for w in observed.resampled(resamples, random_state)])
+    error = pd.DataFrame(drawn).std().to_numpy()
+    limits = estimate[:, None] + critical * error[:, None] * [-1, 1]
+    if 0 < (index := estimate[0]) < 1:  # a concordance is nearer to normal as a logit
+        reach = (limits[0] - index) / (index * (1 - index))
+        limits[0] = special.expit(special.logit(index) + reach)
+        limits[1] = 2 * limits[0] - 1
+    columns = {
+        "estimate": estimate,
+        "std_error": error,
+        "lower": limits[:, 0],
+        "upper": limits[:, 1],
+    }
+    return pd.DataFrame(columns, index=FIGURES)
+
+
+def _responses(
+    table: Table,
+    name: str,
+    levels: list[Any],
+    ends: dict[str, Floats] | None,
+    training: dict[str, Any],
+) -> tuple[Ints, Any]:
+    """Return each row's level, which is −1 for a blank, and what orders the rows."""
+    if training.get("target_schema"):
+        ColumnSchema(**training["target_schema"]).give_codes_to(table, name)
+    if ends is not None:
+        values = target_numbers(table, name)
+        return np.where(np.isnan(values), -1, groups_of_values(values, ends)), values
+    table.omit_non_answers(name, but=levels)
+    ranks = ranks_among(table.columns[name], levels, strict=False)
+    if np.any(ranks == -2):
+        raise ValueError(
+            f"{name!r} has other values in {table.name} than the model's levels, "
+            f"{listing(levels)}. Correct them, or fit again with every level in the order."
+        )
+    return ranks, ranks
+
+
+def _weights(table: Table, training: dict[str, Any], kept: Any) -> tuple[Floats, Floats]:
+    """Return the rows' counts and their weights, from the column that the fit had."""
+    ones = np.ones(len(kept))
+    if not (name := training.get("weight") and table.match(training["weight"])):
+        return ones, ones
+    weights = np.where(kept, read_weights(table, name, kept), 0)
+    table.notices.append(f"The figures are weighted by {name!r}.")
+    return weights if training.get("weights_are_counts") else ones, weights
+
+
+def _over(levels: list[Any], model: PlainModel, found: Distributions) -> Distributions:
+    """Give the levels that had no rows in the fit a probability of 0."""
+    if len(levels) == found.n_levels:
+        return found
+    table = np.zeros((len(found.projection), len(levels)))
+    table[:, [levels.index(level) for level in model.record.levels]] = found.probabilities()
+    return Tabled(table, found.projection)

@@ -1,0 +1,36 @@
+"""Choose the covariance that a sample calls for."""
+
+from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.core.types import Floats
+from ordinalkit.inference.covariance import Covariance
+from ordinalkit.inference.designs.replicated import Replicated
+from ordinalkit.inference.jackknife import Jackknife
+from ordinalkit.inference.leverages import RowInformation
+from ordinalkit.inference.record import covariance_root
+from ordinalkit.inference.sandwich import Sandwich, Scores
+from ordinalkit.solvers.link.extended import ExtendedLikelihood
+from ordinalkit.solvers.link.fit import LinkFit
+
+
+def covariance_of(
+    sample: Sample,
+    likelihood: ExtendedLikelihood,
+    solved: LinkFit,
+    to_units: Floats,
+    *,
+    information: RowInformation | None = None,
+    may_refit: bool = True,
+) -> Covariance:
+    """Return the covariance for a design, for clusters, or that of robust errors.
+
+    `to_units` takes the likelihood's parameters to those in the columns' own units. With the rows'
+    `information`, the clusters are jackknifed. Unless it `may_refit`, replicates are linearised.
+    """
+    bread, survey = covariance_root(solved.information, solved.free), sample.survey
+    has_optimum = solved.status == "converged" and not solved.constrained
+    if survey is not None and survey.replicates and has_optimum and may_refit:
+        return Replicated.of(likelihood, solved, bread, to_units, survey)
+    scores = Scores(likelihood, solved.position, bread, to_units @ bread)
+    if information is not None and survey is not None and survey.clusters is not None:
+        return Jackknife.of(scores, information, survey.clusters)
+    return Sandwich.of(scores, sample.counts, sample.weights, survey)

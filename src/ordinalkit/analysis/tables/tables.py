@@ -1,0 +1,92 @@
+"""The tables that describe some items, overall or within groups."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.analysis.tables.items import Item
+from ordinalkit.analysis.tables.numbers import SPREAD, describe_numbers, shift_in_numbers
+from ordinalkit.analysis.tables.shares import Crosstab
+from ordinalkit.core.types import Ints
+from ordinalkit.inference.covariance import JointTest
+from ordinalkit.inference.designs.selection import Selection
+from ordinalkit.inference.multiple_testing import holm
+
+#: The column of each table that numbers the groups, from 0.
+GROUP = "group"
+_INTERVAL = ["std_error", "lower", "upper"]
+_COLUMNS = {
+    "shares": ["column", GROUP, "level", "n", "estimate", *_INTERVAL],
+    "numbers": ["column", GROUP, "n", "mean", *_INTERVAL, *SPREAD],
+    "non_answers": ["column", GROUP, "answer", "n"],
+}
+_TESTS = ["column", "of", *JointTest._fields]
+
+
+class Groups(NamedTuple):
+    """Each analysed row's place among the `names`, or −1."""
+
+    codes: Ints
+    names: list[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """The shares of the levels, the summaries of the numbers, the non-answers and the tests."""
+
+    shares: pd.DataFrame
+    numbers: pd.DataFrame
+    non_answers: pd.DataFrame
+    tests: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls, items: list[Item], rows: Selection, groups: Groups, confidence: float
+    ) -> "Described":
+        """Describe items whose values are those of the `rows`."""
+        parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
+        codes, each, tests = groups.codes, np.arange(len(groups.names)), []
+        for item in items:
+            if item.kind == "number":
+                table = describe_numbers(rows, item.values, codes, len(each), confidence)
+                parts["numbers"].append(table.assign(column=item.name, group=each))
+                found = (
+                    {"shift": shift_in_numbers(rows, item.values, codes, len(each))}
+                    if len(each) > 1
+                    else {}
+                )
+            else:
+                crossed = Crosstab(rows, item.values, codes, (len(each), len(item.levels)))
+                table = crossed.shares(confidence).assign(column=item.name)
+                table[GROUP], table["level"] = (
+                    np.repeat(each, len(item.levels)),
+                    item.levels * len(each),
+                )
+                parts["shares"].append(table)
+                found = {"association": crossed.association()}
+                found |= {"shift": crossed.shift()} if item.kind == "ordered" else {}
+            tests += [(item.name, of, *test) for of, test in found.items() if test is not None]
+            for answer, own in item.unanswered.items():
+                counts = np.bincount(codes[own] + 1, rows.counts[own], len(each) + 1)[1:]
+                columns = item.name, each, answer, counts.astype(np.int64)
+                parts["non_answers"].append(
+                    pd.DataFrame(dict(zip(_COLUMNS["non_answers"], columns, strict=True)))
+                )
+        tables = {
+            name: pd.concat(own, ignore_index=True)[_COLUMNS[name]]
+            if own
+            else pd.DataFrame(columns=_COLUMNS[name])
+            for name, own in parts.items()
+        }
+        return cls(**tables, tests=_adjusted(pd.DataFrame(tests, columns=_TESTS)))
+
+
+def _adjusted(tests: pd.DataFrame) -> pd.DataFrame:
+    """Adjust each kind of test over all the items."""
+    tests["p_unadjusted"] = tests["p_value"] = tests["p_value"].astype(float)
+    for _, own in tests.groupby("of"):
+        tests.loc[own.index, "p_value"] = holm(own["p_value"].to_numpy())
+    tests["denominator_df"] = tests["denominator_df"].where(tests["denominator_df"] < np.inf)
+    return tests

@@ -1,0 +1,1 @@
+"""Prediction: the estimators, their selection by cross-validation, and `AutoOrdinal`."""

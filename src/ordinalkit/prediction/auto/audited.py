@@ -1,0 +1,62 @@
+"""Audit what `AutoOrdinal.fit` is given."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.audit.auditing import OVERRULED_WORDS, audit_rows, without_columns
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import suggestion
+from ordinalkit.data.schema import Schema
+from ordinalkit.features.base import SHARED_BY
+from ordinalkit.features.frames import as_frame, input_names
+from ordinalkit.prediction.auto.screening import is_wide
+from ordinalkit.prediction.models.training import TrainingData
+
+
+def audited(
+    model: Any, X: Any, data: TrainingData, levels: list[Any], *, draws_folds: bool
+) -> TrainingData:
+    """Return the training rows as the audit leaves them, and warn of each finding.
+
+    `X` is the caller's table, with the columns that `data` lacks.
+    """
+    frame, names, overrule = as_frame(X), input_names(model), model.overrule or ()
+    if Schema.carried_by(frame) is not None:  # it was audited as its table was read
+        return data
+    if frame is None and is_wide(data.X):  # features, of which no column means anything alone
+        return data
+    if unknown := [name for name in overrule if name not in (*OVERRULED_WORDS, *names)]:
+        hint = suggestion(unknown[0], [*OVERRULED_WORDS, *names])
+        raise ValueError(argument("overrule") + f" names {unknown[0]!r}, which X lacks. {hint}")
+    others = {}
+    if frame is not None:
+        left_out = ((place, name) for place, name in enumerate(names) if name not in data.X)
+        others = {name: pd.Series(frame.iloc[data.origin, place]) for place, name in left_out}
+    audit = audit_rows(
+        data.X,
+        data.ranks,
+        levels,
+        groups=data.groups,
+        others=others,
+        overrule=overrule,
+        wanted=list(model.kinds or ()),
+        draws_folds=draws_folds,
+    )
+    for line in audit.lines():
+        warnings.warn(line, stacklevel=3)
+    return replace(data, X=without_columns(data.X, audit.left_out), groups=audit.groups)
+
+
+def rare_share(groups: Any) -> float:
+    """Return the chance that a row whose group is not stored is of a rare one, and not a new one.
+
+    By Good and Turing, the groups that have r + 1 rows hold the share that those of r will get.
+    """
+    n_groups = np.bincount(np.bincount(groups), minlength=SHARED_BY + 1)
+    new, *rare = (np.arange(1, SHARED_BY + 1) * n_groups[1 : SHARED_BY + 1]).tolist()
+    seen = float(np.dot(rare, n_groups[1:SHARED_BY] > 0))
+    return seen / (seen + new) if new else 0.0
