@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from ordinalkit.data.reading.table import Table
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.experiments import Dataset, Experiment, Model, run
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.config.places import FileError
@@ -92,7 +92,7 @@ def test_a_setting_may_be_another_model(file):
 
 
 def test_a_table_takes_every_option_that_says_how_to_read_one():
-    options = set(signature(Table).parameters) | set(signature(pose_problem).parameters)
+    options = set(signature(ReadOptions).parameters) | set(signature(pose_problem).parameters)
     assert options - {"table", "for_effects", "draws_folds"} <= set(DatasetTable.model_fields)
 
 

@@ -202,7 +202,7 @@ def _takes_numbers_only(model: Any) -> bool:
     library, family, *_ = [*type(model).__module__.split("."), ""]
     if library == "sklearn":
         return family in _NUMERIC_FAMILIES and not hasattr(model, "estimator")
-    return library == "ordinalkit" and family == "models"
+    return type(model).__module__.startswith("ordinalkit.prediction.models.")
 
 
 def _takes_sparse(model: Any) -> bool:
