@@ -12,8 +12,8 @@ import ordinalkit as ok
 from ordinalkit.features.kinds.text import MAX_CHARACTERS
 from ordinalkit.features.text import pretrained
 from ordinalkit.features.text.corpus import Corpus
-from ordinalkit.features.text.strong_words import WordMeans
-from ordinalkit.features.text.terms import Words
+from ordinalkit.features.text.tfidf import WordNgrams
+from ordinalkit.features.text.word_statistics import WordMeans
 from ordinalkit.solvers import ridge
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -66,7 +66,7 @@ def test_text_is_used_in_any_script(words, space):
 
 def test_the_terms_are_those_of_scikit_learn():
     texts = reviews().review.tolist()
-    terms = Words(Corpus.of(texts))
+    terms = WordNgrams(Corpus.of(texts))
     (ours,) = terms.factors(terms.vocabulary(np.arange(len(texts))))
     theirs = TfidfVectorizer(
         ngram_range=(1, 2), min_df=3, sublinear_tf=True, smooth_idf=False

@@ -1,1 +1,1 @@
-"""The audit before every fit: what would make held-out errors untrue of new rows."""
+"""The audit before every fit: duplicate rows, groups and target leakage."""

@@ -40,7 +40,7 @@ def audit_rows(
     wanted: Collection[str] = (),
     draws_folds: bool = True,
 ) -> Audit:
-    """Look for identifiers, copies, groups, and columns that give the target away.
+    """Look for identifiers, duplicate rows, groups and target leakage.
 
     Parameters
     ----------
@@ -55,14 +55,14 @@ def audit_rows(
     wanted : list of str
         Columns that the user chose by name. They are examined, but not left out.
     draws_folds : bool
-        False if time or the user decides the splits, so that copies and groups have no bearing.
+        False if time or the user decides the splits, so that duplicates and groups don't matter.
     """
     columns = _examined(X, ranks)
     suspects = columns.drop(columns=list(overrule), errors="ignore")
-    giveaways = find_giveaways(suspects, ranks, levels, target)
-    numberings = _numberings(suspects, giveaways, have_names=isinstance(X, pd.DataFrame))
+    leaks = find_giveaways(suspects, ranks, levels, target)
+    numberings = _numberings(suspects, leaks, have_names=isinstance(X, pd.DataFrame))
     left_out = [name for name in numberings if name not in wanted]
-    findings: list[Finding] = [each for each in giveaways if each.column not in left_out]
+    findings: list[Finding] = [each for each in leaks if each.column not in left_out]
     if left_out:
         findings.append(Identifiers(list(left_out)))
     if not draws_folds:
@@ -136,27 +136,27 @@ def _examined(X: Any, ranks: Ints) -> pd.DataFrame:
     return frame.drop(columns=numbers.columns[np.argsort(-following)[_MOST_COLUMNS:]])
 
 
-def _numberings(columns: pd.DataFrame, giveaways: list[Giveaway], *, have_names: bool) -> list[str]:
+def _numberings(columns: pd.DataFrame, leaks: list[Giveaway], *, have_names: bool) -> list[str]:
     """Return the columns that number the rows of a table that was sorted by its target.
 
     A frame with a schema has lost its plain identifiers already. An array's are found here.
     """
-    judged, telling = Schema.carried_by(columns) is not None, {each.column for each in giveaways}
+    has_schema, leaking = Schema.carried_by(columns) is not None, {each.column for each in leaks}
     found = [
         str(name)
         for name, column in columns.select_dtypes("number", exclude="timedelta").items()
-        if name in telling or not judged
+        if name in leaking or not has_schema
         if could_number_rows(
             column.to_numpy(dtype=np.float64, na_value=np.nan),
             str(name) * have_names,
-            tells=name in telling,
+            leaks=name in leaking,
         )
     ]
     return found if len(found) < columns.shape[1] else []
 
 
 def _merged(groups: Ints | None, copies: Ints | None) -> Ints | None:
-    """Return the smallest groups that part neither the given ones nor any copies."""
+    """Return the smallest groups that part neither the given ones nor any duplicates."""
     if groups is None or copies is None:
         return copies if groups is None else groups
     from scipy.sparse.csgraph import connected_components

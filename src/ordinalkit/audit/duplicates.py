@@ -1,4 +1,4 @@
-"""Find rows that are copies of others, as after a bad merge, and not alike by chance."""
+"""Find duplicate rows, as after a bad merge, and tell them from rows that match by chance."""
 
 from typing import Any
 
@@ -9,12 +9,12 @@ from scipy.special import bdtrc
 
 from ordinalkit.core.types import Array, Ints
 
-#: A pattern is rare if chance would give a row of it fewer twins than this.
-_RARE_TWINS = 0.25
+#: A pattern is rare if chance would give a row of it fewer matches than this.
+_RARE_MATCHES = 0.25
 #: A text of so many characters is not written twice by chance.
 _LONG_TEXT = 40
-#: Fewer copies than this, or than this share of the rows, move no error by much.
-_FEWEST_COPIES, _LEAST_SHARE = 5, 0.01
+#: Fewer duplicates than this, or than this share of the rows, move no error by much.
+_FEWEST_DUPLICATES, _LEAST_SHARE = 5, 0.01
 _LEAST_AGREEMENT = 0.75
 _MOST_STACKED = 50
 _STACKED_P_VALUE = 1e-5
@@ -22,42 +22,50 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def find_copies(X: Any, ranks: Ints) -> Ints | None:
-    """Return a number for each row that its copies share, or None if chance explains the twins.
+    """Return a number that each row shares with its duplicates, or None if chance explains them.
 
-    Two things show copies. Patterns that are too rare to recur do recur, and with the same level.
+    There are two signs. Patterns that are too rare to recur do recur, and with the same level.
     Or the rows come in sets of just two, three or more, which independent draws never give.
     """
     left, right = _half_patterns(X)
     patterns = _joined(left, right)
     cells = _joined(patterns, ranks)
-    if len(cells) - (cells.max() + 1) < max(_FEWEST_COPIES, _LEAST_SHARE * len(cells)):
+    if len(cells) - (cells.max() + 1) < max(_FEWEST_DUPLICATES, _LEAST_SHARE * len(cells)):
         return None
-    chance_twins = (_sizes(left) - 1) * (_sizes(right) - 1) / (len(cells) - 1)
-    chance_twins[_has_long_text(X)] = 0
-    rare = (chance_twins < _RARE_TWINS) & (not _one_category_tells(X, patterns))
-    copied = rare & _rare_rows_recur(patterns[rare], cells[rare], chance_twins[rare], len(cells))
+    chance_matches = (_sizes(left) - 1) * (_sizes(right) - 1) / (len(cells) - 1)
+    chance_matches[_has_long_text(X)] = 0
+    rare = (chance_matches < _RARE_MATCHES) & (not _one_category_explains(X, patterns))
+    duplicated = rare & _rare_rows_recur(
+        patterns[rare], cells[rare], chance_matches[rare], len(cells)
+    )
     multiple = _stacked_multiple(cells)
-    if multiple == 1 and not copied.any():
+    if multiple == 1 and not duplicated.any():
         return None
     place_in_cell = pd.Series(cells).groupby(cells).cumcount().to_numpy()
     sets = _joined(cells, place_in_cell // multiple)
-    # Twins of another level stay with the copies, or a model would learn to contradict them.
-    return _numbered(np.where(copied, -1 - patterns, sets))
+    # Matches of another level stay with the duplicates, or a model would learn to contradict them.
+    return _numbered(np.where(duplicated, -1 - patterns, sets))
 
 
-def _one_category_tells(X: Any, patterns: Ints) -> bool:
-    """Tell whether the twins are the rows of one category, which the other columns describe."""
+def _one_category_explains(X: Any, patterns: Ints) -> bool:
+    """Tell whether the matches are the rows of one category, which the other columns describe."""
     categories = X.select_dtypes("category").items() if isinstance(X, pd.DataFrame) else ()
     return any(column.nunique(dropna=False) == patterns.max() + 1 for _, column in categories)
 
 
-def _rare_rows_recur(patterns: Ints, cells: Ints, chance_twins: Array, n_rows: int) -> bool:
-    """Tell whether the rare patterns have many more twins than chance gives, of their own level."""
-    n_twin_pairs, n_copy_pairs = (np.sum(_sizes(numbers) - 1) for numbers in (patterns, cells))
-    n_copies = len(cells) - len(np.unique(cells))
-    are_many = n_copies >= max(_FEWEST_COPIES, _LEAST_SHARE * n_rows)
-    beyond_chance = n_copies > 3 * chance_twins.sum() / 2  # a pair is counted from both its rows
-    return bool(are_many and beyond_chance and n_copy_pairs >= _LEAST_AGREEMENT * n_twin_pairs)
+def _rare_rows_recur(patterns: Ints, cells: Ints, chance_matches: Array, n_rows: int) -> bool:
+    """Tell whether rare patterns recur with their own level far more than chance gives."""
+    n_matching_pairs, n_duplicate_pairs = (
+        np.sum(_sizes(numbers) - 1) for numbers in (patterns, cells)
+    )
+    n_duplicates = len(cells) - len(np.unique(cells))
+    are_many = n_duplicates >= max(_FEWEST_DUPLICATES, _LEAST_SHARE * n_rows)
+    beyond_chance = (
+        n_duplicates > 3 * chance_matches.sum() / 2
+    )  # a pair is counted from both its rows
+    return bool(
+        are_many and beyond_chance and n_duplicate_pairs >= _LEAST_AGREEMENT * n_matching_pairs
+    )
 
 
 def _stacked_multiple(cells: Ints) -> int:

@@ -1,4 +1,4 @@
-"""Find a column by which rows belong together, such as the visits of one patient."""
+"""Find clustered rows: a column that groups them, such as the visits of one patient."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

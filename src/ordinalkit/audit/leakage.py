@@ -1,4 +1,4 @@
-"""Find columns from which the target, or a part of it, can be read."""
+"""Find target leakage: columns from which the target, or a part of it, can be read."""
 
 from typing import Any
 
@@ -36,10 +36,12 @@ def find_giveaways(X: pd.DataFrame, ranks: Ints, levels: list[Any], target: str)
 
     found = []
     for name, column in X.items():
-        told = _mistakes(column, answers) <= _MISTAKES * smaller_side[asked]
-        if told.any():
-            tells_all = are_cuts.any() and told[are_cuts].all()
-            found.append(Giveaway(str(name), target if tells_all else questions[asked[told][0]]))
+        revealed = _mistakes(column, answers) <= _MISTAKES * smaller_side[asked]
+        if revealed.any():
+            reveals_all = are_cuts.any() and revealed[are_cuts].all()
+            found.append(
+                Giveaway(str(name), target if reveals_all else questions[asked[revealed][0]])
+            )
     return found
 
 

@@ -1,4 +1,4 @@
-"""The ways of giving no answer: labels such as "Don't know", and codes such as 99."""
+"""Item non-response: labels such as "Don't know", and missing-value codes such as 99."""
 
 import re
 from collections.abc import Iterable

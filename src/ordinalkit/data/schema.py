@@ -1,4 +1,4 @@
-"""The schema: what each of a table's columns holds. `features.inferring` decides it."""
+"""The schema: what each of a table's columns holds. `features.schema_inference` decides it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace

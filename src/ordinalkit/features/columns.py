@@ -32,16 +32,16 @@ from ordinalkit.features.unseen import averaged_over_unseen
 class PrepareColumns(TransformerMixin, BaseEstimator):
     """Turn a table's columns into numbers: fill blanks, standardize, and encode the rest.
 
-    A frame's columns are judged as the commands judge a file's, and new rows are matched to them
-    by name. An array is taken as numbers.
+    A frame's schema is inferred as the commands infer a file's, and new rows are matched to it by
+    name. An array is taken as numbers.
 
-    A number is standardized, after its tails are drawn in if they are heavy. A category gets a
-    column of 0 and 1 for each level, and an ordered one also its position. A date gives its trend
-    and its cycles, and a duration its length. A blank becomes the training rows' median or
-    commonest category, and an unseen category an average of the others. Identifiers are left out.
-    With `y`, a column of very many categories gives held-out scores instead. Free text gives
-    measures of its style and, with `y`, held-out scores from its words, its letters and its
-    strongest and rarest words.
+    A number is standardized, after its outliers are soft-clipped if its tails are heavy. A category
+    is one-hot encoded, and an ordered one also gives its position. A date gives its trend and its
+    cycles, and a duration its length. A blank is imputed by the training rows' median or commonest
+    category, and an unseen category is an average of the others. Identifiers are left out.
+    With `y`, a column of very many categories gets cross-fitted target encoding instead. Free text
+    gives measures of its style and, with `y`, out-of-fold ridge scores from the TF-IDF of its word
+    and character n-grams, and measures of its strongest and rarest words.
 
     Parameters
     ----------
@@ -58,7 +58,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     selective : bool
         Whether to leave out what the rows can't support, as `AutoOrdinal` does. A category of one
         or two rows then counts as unseen, and is not stored. An ordered column gives only its
-        position, unless `y` shows that its effect bends, and a text only the features that tell.
+        position, unless `y` shows a nonlinear effect, and a text only its predictive features.
     kinds : dict, optional
         The kind of some columns, in place of the one that their values suggest: "number",
         "category", "ordered category", "check box", "date", "duration", "text", or "identifier",

@@ -1,4 +1,4 @@
-"""What an estimator that takes a table does with its ``X``: name, judge and read the columns."""
+"""An estimator's ``X`` as a table: infer its schema, and read its columns."""
 
 import warnings
 from collections.abc import Callable, Collection, Mapping
@@ -40,7 +40,7 @@ def input_names(estimator: Any) -> list[str]:
 
 
 def training_table(estimator: Any, X: pd.DataFrame, missing: Any) -> Table:
-    """Record a training frame's columns in an estimator, and return the frame to be judged."""
+    """Record a training frame's columns in an estimator, and return the frame as a table."""
     _refuse_empty(estimator, X)
     validate_data(estimator, X, reset=True, skip_check_array=True)
     return Table(_named(X, input_names(estimator)), ReadOptions(missing=missing), name="X")
@@ -60,10 +60,12 @@ def judged(
     table = training_table(estimator, X, missing)
     declared = {table.find(name, "kinds"): kind for name, kind in (kinds or {}).items()}
     schema, values = infer_schema(table, list(table.columns), kinds=declared, wanted=wanted)
-    telling = Schema(c for c in schema.values() if c.kind != "empty" and c.name not in declared)
-    if telling.left_out:
+    worth_noting = Schema(
+        c for c in schema.values() if c.kind != "empty" and c.name not in declared
+    )
+    if worth_noting.left_out:
         remedy = advice(". To use a column, name its kind in `kinds`.")
-        table.notices.append("Left out " + describe_left_out(telling) + remedy)
+        table.notices.append("Left out " + describe_left_out(worth_noting) + remedy)
     _warn_of(table)
     return schema, values
 

@@ -1,4 +1,4 @@
-"""The reference of an explanation: each column's distribution, with no row of the table in it."""
+"""The background distribution of Shapley values: each column's quantiles, with no row in it."""
 
 from typing import Any
 

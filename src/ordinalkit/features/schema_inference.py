@@ -46,7 +46,7 @@ def infer_schema(
             reason = f"{platforms[name]}'s bookkeeping"
             schema, found = ColumnSchema(name, "identifier", left_out=reason), None
         else:
-            schema, found = _judge(table, name, is_wanted=name in wanted)
+            schema, found = _infer_column(table, name, is_wanted=name in wanted)
         if schema.left_out is None:
             schema, values[name] = schema.with_codes_of(column), found
         schemas.append(schema)
@@ -84,7 +84,7 @@ def describe_left_out(schema: Schema) -> Message:
     return Message(", ".join(reasons[:_MOST_LISTED]) + more)
 
 
-def _judge(table: Table, name: str, *, is_wanted: bool) -> tuple[ColumnSchema, Any]:
+def _infer_column(table: Table, name: str, *, is_wanted: bool) -> tuple[ColumnSchema, Any]:
     n_notices = len(table.notices)
     table.omit_non_answers(name, "categorical")
     can_be_used = is_wanted and not table.columns[name].is_empty()

@@ -1,4 +1,4 @@
-"""Scores for a column of too many categories to give each a feature."""
+"""Target encoding, for a column of too many categories to give each a feature."""
 
 import hashlib
 from collections.abc import Iterable
@@ -16,8 +16,8 @@ _N_PARTS = 20
 
 
 @dataclass(frozen=True)
-class CategoryScores(Encoder, stored_as="category scores"):
-    """Each category's mean rank, shrunk as a random effect is, and the log of its share.
+class TargetEncoding(Encoder, stored_as="category scores"):
+    """Each category's mean rank, shrunk by empirical Bayes, and the log of its frequency.
 
     Such categories are often names, so only their `digests` are kept, sorted. The last row of
     `scores` is for a blank or an unseen category.
@@ -28,7 +28,7 @@ class CategoryScores(Encoder, stored_as="category scores"):
 
     @classmethod
     def fit(cls, column: str, values: pd.Categorical, training: Training) -> Learnt:
-        """Learn the scores. Those of the training rows come from other units' rows alone."""
+        """Learn the scores. Those of the training rows are cross-fitted, by whole units."""
         digests, merged = np.unique(digests_of(values.categories), return_inverse=True)
         codes = np.append(merged, len(digests))[values.codes]
         kept = np.bincount(codes, minlength=len(digests) + 1) >= training.min_frequency
@@ -77,8 +77,8 @@ def digests_of(labels: Iterable[Any]) -> Array:
 def _shrunk_means(codes: Ints, target: Floats, weights: Floats, parts: Ints) -> Floats:
     """Return each category's mean among the rows of the parts before each part, and last of all.
 
-    Had a row's mean been that of all other parts, a model that knew the category could read the
-    row's own target from it.
+    These are ordered target statistics (Prokhorenkova and others, 2018). With the mean of all other
+    folds, a model that knew the category could recover the row's own target.
     """
     size = codes[weights > 0].max(initial=-1) + 2
 

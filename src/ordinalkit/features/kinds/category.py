@@ -15,20 +15,20 @@ from ordinalkit.data.spelling import places
 from ordinalkit.data.target import ranks_among
 from ordinalkit.features.base import Encoder, Kind, Learnt, Training
 from ordinalkit.features.kinds.number import Scaled
-from ordinalkit.features.target_encoding import CategoryScores
+from ordinalkit.features.target_encoding import TargetEncoding
 
 MAX_CATEGORIES = 2_000
 
 BLANK_CODE, UNSEEN_CODE = -1, -2
-# A column is scored if it has more categories, if its columns of 0 and 1 would hold more values,
+# A column is target-encoded if it has more categories, if one-hot columns would hold more values,
 # or if it has more than ten categories, of under four rows each.
 _MOST_CATEGORIES, _MOST_VALUES = 100, 10_000_000
-_BEND_P_VALUE = 0.005
+_LACK_OF_FIT_P_VALUE = 0.005
 
 
 @dataclass(frozen=True)
 class OneHot(Encoder, stored_as="one-hot"):
-    """A column of 0 and 1 for each of the `levels` from the place `first`.
+    """One-hot encoding: a column of 0 and 1 for each of the `levels` from the place `first`.
 
     A blank is taken for the level at the place `fill`, and an unseen category gets the training
     rows' `shares`. Both are NaN if `fill` is None.
@@ -61,7 +61,7 @@ class OneHot(Encoder, stored_as="one-hot"):
 
 @dataclass(frozen=True)
 class Position(Scaled, stored_as="position"):
-    """A category's place among the `levels` of its scale; then as any number.
+    """Ordinal encoding: a category's place among the `levels` of its scale; then as any number.
 
     An unseen category is at the centre, or is NaN where blanks are.
     """
@@ -117,7 +117,7 @@ class Category(Kind):
         most = min(_MOST_CATEGORIES, max(min(_MOST_VALUES // len(values), len(values) // 4), 10))
         can_score = training.ranks is not None and not training.baseline
         if can_score and np.count_nonzero(n_rows) > most:
-            learnt = [CategoryScores.fit(schema.name, values, training)]
+            learnt = [TargetEncoding.fit(schema.name, values, training)]
         else:
             kept = n_rows >= training.min_frequency
             learnt = [Learnt(_one_hot(schema.name, values, kept, training))]
@@ -127,7 +127,7 @@ class Category(Kind):
         codes = codes_among(values, scale)
         positions = np.where(codes < 0, np.nan, codes)
         position = Learnt(Position.fit(schema.name, positions, training, levels=scale))
-        if training.selective and can_score and not _bends(codes, training):
+        if training.selective and can_score and not _departs_from_linear(codes, training):
             return [position]
         return [*learnt, position]
 
@@ -144,7 +144,7 @@ def codes_among(values: Any, levels: list[str]) -> Ints:
     return np.array([*found, BLANK_CODE], dtype=np.intp)[values.codes]
 
 
-def _bends(positions: Ints, training: Training) -> bool:
+def _departs_from_linear(positions: Ints, training: Training) -> bool:
     """Tell whether the levels' mean ranks depart from a line, by the F test for lack of fit."""
     known = positions >= 0
     x, y = positions[known], training.targets()[known].sum(axis=1)
@@ -155,7 +155,7 @@ def _bends(positions: Ints, training: Training) -> bool:
     means = (np.bincount(x, y) / np.maximum(counts, 1))[x]
     between = np.sum((means - np.polyval(np.polyfit(x, y, 1), x)) ** 2) / df_between
     within = np.sum((y - means) ** 2) / df_within
-    return bool(between > within * fdtri(df_between, df_within, 1 - _BEND_P_VALUE) + 1e-9)
+    return bool(between > within * fdtri(df_between, df_within, 1 - _LACK_OF_FIT_P_VALUE) + 1e-9)
 
 
 def _one_hot(column: str, values: pd.Categorical, kept: Array, training: Training) -> OneHot:

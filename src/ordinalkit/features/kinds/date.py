@@ -51,7 +51,7 @@ class Trend(Days, stored_as="trend"):
 
 @dataclass(frozen=True)
 class Phase(Encoder, stored_as="phase"):
-    """A date's place in a cycle, as a sine and a cosine; for the week, also if it is the weekend.
+    """Cyclical encoding of a date, as a sine and a cosine; for the week, also a weekend flag.
 
     A blank gets the training rows' `means`, or NaN if there are none.
     """

@@ -24,7 +24,7 @@ _MEASURE_WORDS = {"year", "month", "week", "day", "hour", "minute", "time", "age
 _MEASURE_WORDS |= {"score", "size", "count", "wait", "position", "step", "x"}
 
 #: The repeats that chance would give, from which their absence shows that numbers were dealt out.
-_TELLING_REPEATS = 9
+_EXPECTED_REPEATS = 9
 _MOST_WORDS_IN_AN_ADDRESS = 20
 
 
@@ -57,10 +57,10 @@ class Identifier(Kind):
         return ColumnSchema(name, self.name, left_out="an identifier"), None
 
 
-def could_number_rows(values: Floats, name: str, *, tells: bool = False) -> bool:
+def could_number_rows(values: Floats, name: str, *, leaks: bool = False) -> bool:
     """Tell whether each row was given a whole number of its own. The name is only a hint.
 
-    `tells` says that the column gives the target away. Numbers that also run in the rows' order
+    `leaks` says that the column leaks the target. Numbers that also run in the rows' order
     were then dealt out after the table was sorted by its target.
     """
     if len(values) < 10 or not np.array_equal(values[:100], np.round(values[:100])):
@@ -74,10 +74,10 @@ def could_number_rows(values: Floats, name: str, *, tells: bool = False) -> bool
         return True
     if _MEASURE_WORDS & {word.removesuffix("s") for word in words}:
         return False
-    if tells and len(np.unique(np.sign(np.diff(values)))) == 1:
+    if leaks and len(np.unique(np.sign(np.diff(values)))) == 1:
         return True
     repeats_by_chance = len(values) ** 2 / (2 * span)
-    return bool(repeats_by_chance >= _TELLING_REPEATS)
+    return bool(repeats_by_chance >= _EXPECTED_REPEATS)
 
 
 KIND = Identifier()

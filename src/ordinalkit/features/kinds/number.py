@@ -23,8 +23,8 @@ class Scaled(Encoder, stored_as="scaled"):
     """(x − center) / scale, where a blank x is `fill`, unless that is None.
 
     If the column has a `bulk`, its median and its width, x is first replaced by
-    atan((x − median) / width). That is nearly straight within the bulk, and draws the tails
-    in about as normal scores do, with no row's value stored.
+    atan((x − median) / width). That soft-clips outliers: it is nearly linear within the bulk, and
+    acts much as normal scores do, with no row's value stored.
     """
 
     fill: float | None
@@ -49,7 +49,7 @@ class Scaled(Encoder, stored_as="scaled"):
         width = (high - low) / _DECILE_RANGE
         if scale > _HEAVY * width > 0 and known.sum() >= _FEWEST_FOR_TAILS:
             bulk = [median, width]
-            center, scale = _moments(_tamed(values, bulk), weights)
+            center, scale = _moments(_soft_clipped(values, bulk), weights)
         return cls(column, fill, center, scale or 1.0, bulk, **others)
 
     def names(self) -> list[str]:
@@ -60,7 +60,7 @@ class Scaled(Encoder, stored_as="scaled"):
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
         if self.bulk is not None:
-            values = _tamed(values, self.bulk)
+            values = _soft_clipped(values, self.bulk)
         return ((values - self.center) / self.scale)[:, None]
 
 
@@ -120,7 +120,7 @@ def note_far_values(table: Table, name: str, values: Floats, schema: ColumnSchem
         )
 
 
-def _tamed(values: Floats, bulk: list[float]) -> Floats:
+def _soft_clipped(values: Floats, bulk: list[float]) -> Floats:
     median, width = bulk
     return np.arctan((values - median) / width)
 

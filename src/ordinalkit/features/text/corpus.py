@@ -1,4 +1,4 @@
-"""Texts as arrays: their words, their pairs of words, and their words' runs of letters.
+"""Texts as arrays: their words, their word bigrams, and their words' character n-grams.
 
 A term is known by a 64-bit polynomial hash, its key. Model files hold keys, so it must not change.
 """
@@ -19,10 +19,10 @@ from ordinalkit.core.types import Array, Ints
 from ordinalkit.features.text.words import words_of
 
 _BASE, _PAIR_BASE = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
-_SHORTEST_RUN, _LONGEST_RUN = 2, 5
+_SHORTEST_NGRAM, _LONGEST_NGRAM = 2, 5
 
 
-class Terms(NamedTuple):
+class TermCounts(NamedTuple):
     """How often each row has each term, as a CSR matrix, and the terms' keys."""
 
     counts: Any
@@ -80,39 +80,41 @@ class Corpus:
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
     @cached_property
-    def word_terms(self) -> Terms:
+    def word_terms(self) -> TermCounts:
         """The words of each text."""
         points, starts = self._spellings
         places = np.arange(len(points)) - np.repeat(starts[:-1], np.diff(starts))
         keys = np.add.reduceat(points * _BASE ** places.astype(np.uint64), starts[:-1])
-        return Terms(_counts(self.tokens, self.starts, len(self.words)), keys)
+        return TermCounts(_counts(self.tokens, self.starts, len(self.words)), keys)
 
-    def pairs(self) -> tuple[Ints, Array]:
-        """Return the tokens that another of their text follows, and the keys of those pairs."""
+    def bigrams(self) -> tuple[Ints, Array]:
+        """Return the tokens that another of their text follows, and the keys of those bigrams."""
         firsts = np.flatnonzero(self.owners[:-1] == self.owners[1:])
         keys = self.word_terms.keys
         return firsts, (keys * _PAIR_BASE)[self.tokens[firsts]] + keys[self.tokens[firsts + 1]]
 
-    def pair_terms(self) -> Terms:
-        """Return the pairs of neighbouring words of each text."""
-        codes, keys = pd.factorize(self.pairs()[1])
+    def bigram_terms(self) -> TermCounts:
+        """Return the word bigrams of each text."""
+        codes, keys = pd.factorize(self.bigrams()[1])
         starts = np.append(0, np.cumsum(np.maximum(self.lengths - 1, 0)))
-        return Terms(_counts(codes, starts, len(keys)), keys)
+        return TermCounts(_counts(codes, starts, len(keys)), keys)
 
     @cached_property
-    def letter_terms(self) -> Terms:
-        """Return the runs of two to five characters of each of the `words`, spaces included."""
+    def character_ngrams(self) -> TermCounts:
+        """The character 2- to 5-grams of each of the `words`, spaces included."""
         points, starts = self._spellings
         word = np.repeat(np.arange(len(self.words)), np.diff(starts))
         room = starts[1:][word] - np.arange(len(points))
         hashes, keys, rows = points, [], []
-        for size in range(_SHORTEST_RUN, _LONGEST_RUN + 1):
+        for size in range(_SHORTEST_NGRAM, _LONGEST_NGRAM + 1):
             hashes = hashes * _BASE + np.roll(points, 1 - size)
             keys.append(hashes[room >= size])
             rows.append(word[room >= size])
         codes, distinct = pd.factorize(np.concatenate(keys))
         entries = np.ones(len(codes), np.float32), (np.concatenate(rows), codes)
-        return Terms(sparse.csr_array(entries, shape=(len(self.words), len(distinct))), distinct)
+        return TermCounts(
+            sparse.csr_array(entries, shape=(len(self.words), len(distinct))), distinct
+        )
 
     @cached_property
     def _spellings(self) -> tuple[Array, Ints]:

@@ -11,7 +11,7 @@ from ordinalkit.features.base import Encoder
 from ordinalkit.features.text.corpus import Corpus
 from ordinalkit.features.text.pretrained import TextModel
 from ordinalkit.features.text.style import MEASURES, style_of
-from ordinalkit.features.text.terms import Letters, Vocabulary, Words
+from ordinalkit.features.text.tfidf import CharacterNgrams, Vocabulary, WordNgrams
 from ordinalkit.solvers.ridge import product
 
 #: The label of the score of the rank, which is in levels.
@@ -47,7 +47,7 @@ class Style(TextFeatures, stored_as="style"):
 
 
 @dataclass(frozen=True)
-class Scores(TextFeatures, stored_as="text scores"):
+class RidgeScores(TextFeatures, stored_as="text scores"):
     """Ridge regressions on a text's row of some matrix. The `labels` name their targets."""
 
     coef: Array
@@ -68,15 +68,15 @@ class Scores(TextFeatures, stored_as="text scores"):
 
 
 @dataclass(frozen=True)
-class WordScores(Scores, stored_as="word scores"):
-    """Scores from words and pairs of words. `telling` has each telling word with its effect."""
+class WordScores(RidgeScores, stored_as="word scores"):
+    """Scores from word unigrams and bigrams. `telling` has the most predictive words' effects."""
 
     keys: Array
     idf: Array
     telling: list[list[Any]] = field(default_factory=list)
 
     source: ClassVar = "words"
-    terms: ClassVar[type[Words | Letters]] = Words
+    terms: ClassVar[type[WordNgrams | CharacterNgrams]] = WordNgrams
 
     def factors(self, texts: list[str]) -> list[Any]:
         return self.terms(Corpus.of(texts)).factors(Vocabulary(self.keys, self.idf))
@@ -88,15 +88,15 @@ class WordScores(Scores, stored_as="word scores"):
 
 
 @dataclass(frozen=True)
-class LetterScores(WordScores, stored_as="letter scores"):
-    """Scores from runs of letters, which also serve misspelt, inflected and unseen words."""
+class CharacterScores(WordScores, stored_as="letter scores"):
+    """Scores from character n-grams, which also serve misspelt, inflected and unseen words."""
 
     source: ClassVar = "letters"
-    terms: ClassVar = Letters
+    terms: ClassVar = CharacterNgrams
 
 
 @dataclass(frozen=True)
-class EmbeddingScores(Scores, stored_as="embedding scores"):
+class EmbeddingScores(RidgeScores, stored_as="embedding scores"):
     """Scores from the embedding of a pretrained model."""
 
     model: str
@@ -105,14 +105,14 @@ class EmbeddingScores(Scores, stored_as="embedding scores"):
     source: ClassVar = "embedding"
 
     def factors(self, texts: list[str]) -> list[Any]:
-        return [directions(TextModel(self.model, self.revision), texts)]
+        return [unit_embeddings(TextModel(self.model, self.revision), texts)]
 
 
 class TextScore:
     """What a model has learnt from the words of one column, as a score in levels.
 
-    The score is the mean of those from words and from letters. It is one of the model's inputs, so
-    a word's effect on a prediction may differ. If the words told nothing of the level,
+    The score is the mean of those from word and from character n-grams. It is one of the model's
+    inputs, so a word's effect on a prediction may differ. If the words do not predict the level,
     there is no score, and both methods return empty lists.
     """
 
@@ -131,7 +131,7 @@ class TextScore:
         return list(zip(words, self.token_contributions(corpus).tolist(), strict=True))
 
     def telling_words(self, n_words: int = 20) -> list[tuple[str, float]]:
-        """Return the most telling words, at most 100, each with its mean part in a training text.
+        """Return up to 100 of the most predictive words, each with its mean part in a text.
 
         They are ranked by the size of that part, times the root of the texts that have the word.
         """
@@ -150,7 +150,7 @@ def as_texts(values: Any) -> list[str]:
     return [text if isinstance(text, str) else "" for text in np.asarray(values, dtype=object)]
 
 
-def directions(model: TextModel, texts: list[str]) -> Array:
+def unit_embeddings(model: TextModel, texts: list[str]) -> Array:
     """Return the texts' embeddings, scaled to length 1. A blank has all 0."""
     codes, distinct = pd.factorize(np.array(texts, dtype=object))
     vectors = model.embed(distinct.tolist())

@@ -11,32 +11,32 @@ from scipy.special import ndtri
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.features.base import SHARED_BY, Learnt, Training
+from ordinalkit.features.text.caches import encoder_cache
 from ordinalkit.features.text.corpus import Corpus
 from ordinalkit.features.text.encoders import (
     LEVEL,
+    CharacterScores,
     EmbeddingScores,
-    LetterScores,
-    Scores,
+    RidgeScores,
     Style,
     TextScore,
     WordScores,
     as_texts,
-    directions,
+    unit_embeddings,
 )
 from ordinalkit.features.text.pretrained import find_text_model
-from ordinalkit.features.text.recent import latest_fits
-from ordinalkit.features.text.strong_words import ExtremeWords, Measures, WordMeans
 from ordinalkit.features.text.style import MEASURES, style_of
+from ordinalkit.features.text.word_statistics import ExtremeWords, Measures, WordMeans
 from ordinalkit.solvers.ridge import Ridge, held_out_ridge
 
-_N_PARTS = 10
+_N_FOLDS = 10
 # A selective fit keeps a score or a measure only if its evidence has a smaller p-value.
 _SCORE_P_VALUE, _MEASURE_P_VALUE = 0.05, 0.002
-_N_TELLING, _TEXTS_FOR_TELLING = 100, 5_000
+_N_PREDICTIVE_WORDS, _TEXTS_FOR_PREDICTIVE_WORDS = 100, 5_000
 
 
 def learn_text(column: str, values: Any, training: Training) -> list[Learnt]:
-    """Return the encoders, each with the training rows' features. Their scores are held out."""
+    """Return the encoders, each with the training rows' features. Their scores are out of fold."""
     texts = as_texts(values)
     model = None if training.text_model is None else find_text_model(training.text_model)
     training = replace(training, text_model=model, fill=True)  # a blank is an empty text
@@ -45,7 +45,7 @@ def learn_text(column: str, values: Any, training: Training) -> list[Learnt]:
         with single_blas_thread():
             return _Learner(column, texts, training).encoders()
 
-    return latest_fits.get([column, texts, *vars(training).values()], learn)
+    return encoder_cache.get([column, texts, *vars(training).values()], learn)
 
 
 class _Learner:
@@ -55,10 +55,10 @@ class _Learner:
         self._shares = training.weights / training.weights.sum()
         self._targets = {} if training.ranks is None else _targets(training, self._shares)
         # A text that recurs within a group counts once towards the rows that share a word.
-        copies = pd.DataFrame({"text": texts, "unit": training.units}).duplicated()
-        self._counted = np.flatnonzero(~copies)
-        self._parts = np.unique(training.parts(_N_PARTS), return_inverse=True)[1]
-        self._extreme_words: list[Measures] = []  # left by the fit on letters
+        duplicates = pd.DataFrame({"text": texts, "unit": training.units}).duplicated()
+        self._counted = np.flatnonzero(~duplicates)
+        self._parts = np.unique(training.parts(_N_FOLDS), return_inverse=True)[1]
+        self._extreme_words: list[Measures] = []  # left by the fit on character n-grams
 
     def encoders(self) -> list[Learnt]:
         scores = self._scores() if self._targets else []
@@ -84,14 +84,14 @@ class _Learner:
         return measures
 
     def _scores(self) -> list[Learnt]:
-        """Return the scores. For coefficients that can be read, words and letters give only one."""
+        """Return the scores. For coefficients that can be read, only the words give one."""
         learnt, training = [], self._training
-        for kind in (WordScores,) if training.baseline else (WordScores, LetterScores):
+        for kind in (WordScores,) if training.baseline else (WordScores, CharacterScores):
             terms = kind.terms(self._corpus)
             vocabulary = terms.vocabulary(self._counted)
             fit = self._ridge(terms.factors(vocabulary))
             learnt += self._kept_scores(kind, fit, **vocabulary._asdict())
-            if kind is LetterScores and LEVEL in self._targets:  # which is the first target
+            if kind is CharacterScores and LEVEL in self._targets:  # which is the first target
                 coef, without = fit.coef[:, 0].copy(), fit.coef_without[:, :, 0]
                 self._extreme_words.append(
                     ExtremeWords.measures(self._corpus, vocabulary, coef, without, self._parts)
@@ -99,23 +99,23 @@ class _Learner:
         if score := TextScore([each.encoder for each in learnt]):
             first = next(at for at, each in enumerate(learnt) if TextScore([each.encoder]))
             encoder: Any = learnt[first].encoder
-            telling = replace(encoder, telling=self._telling_words(score))
+            telling = replace(encoder, telling=self._predictive_words(score))
             learnt[first] = Learnt(telling, learnt[first].held_out)
         if (model := training.text_model) is not None:
             source = {"model": model.name, "revision": model.revision}
-            fit = self._ridge([directions(model, self._texts)])
+            fit = self._ridge([unit_embeddings(model, self._texts)])
             learnt += self._kept_scores(EmbeddingScores, fit, **source)
         return learnt
 
     def _ridge(self, factors: list[Any]) -> Ridge:
         return held_out_ridge(factors, self._target_columns, self._training.weights, self._parts)
 
-    def _kept_scores(self, kind: type[Scores], fit: Ridge, **fields: Any) -> list[Learnt]:
-        """Return the encoder of some scores, unless the fit is selective and none of them tells."""
+    def _kept_scores(self, kind: type[RidgeScores], fit: Ridge, **fields: Any) -> list[Learnt]:
+        """Return the encoder of some scores, unless the fit is selective and none is predictive."""
         training, targets = self._training, self._target_columns
         kept = np.full(targets.shape[1], True)
         if training.selective:
-            kept = self._evidence(fit.held_out, targets) > -ndtri(_SCORE_P_VALUE)
+            kept = self._z_statistics(fit.held_out, targets) > -ndtri(_SCORE_P_VALUE)
         if not kept.any():
             return []
         fields |= {"coef": fit.coef[:, kept], "intercept": fit.intercept[kept].tolist()}
@@ -147,14 +147,14 @@ class _Learner:
             given = np.column_stack((known, measures[:, chosen]))
             left = _residuals(measures, given, self._shares) * varied
             unexplained = _residuals(targets, given, self._shares)
-            evidence = [np.abs(self._evidence(left, each[:, None])) for each in unexplained.T]
+            evidence = [np.abs(self._z_statistics(left, each[:, None])) for each in unexplained.T]
             strongest = np.max(evidence, axis=0)
             if strongest.max() < -ndtri(_MEASURE_P_VALUE / 2):
                 return np.sort(np.array(chosen, dtype=np.intp))
             chosen.append(int(np.argmax(strongest)))
             varied[chosen] = False
 
-    def _evidence(self, features: Floats, targets: Floats) -> Floats:
+    def _z_statistics(self, features: Floats, targets: Floats) -> Floats:
         """Return the z statistic of each feature's covariance with its centred target."""
         products = self._shares[:, None] * (features - self._shares @ features) * targets
         spread = np.sqrt(np.sum(products**2, axis=0))
@@ -169,13 +169,17 @@ class _Learner:
         encoder = kind(self._column, labels, center.tolist(), scale.tolist(), **fields)
         return Learnt(encoder, (numbers - center) / scale)
 
-    def _telling_words(self, score: TextScore) -> list[list[Any]]:
-        sample = self._corpus.take(self._counted[:: -(-len(self._counted) // _TEXTS_FOR_TELLING)])
+    def _predictive_words(self, score: TextScore) -> list[list[Any]]:
+        sample = self._corpus.take(
+            self._counted[:: -(-len(self._counted) // _TEXTS_FOR_PREDICTIVE_WORDS)]
+        )
         n_words = len(sample.words)
         totals = np.bincount(sample.tokens, score.token_contributions(sample), n_words)
         n_texts = np.bincount(sample.word_terms.counts.indices, minlength=n_words)
         sizes = np.abs(totals) / np.sqrt(n_texts) * (n_texts >= SHARED_BY)
-        best = np.argsort(-sizes, kind="stable")[: min(_N_TELLING, np.count_nonzero(sizes))]
+        best = np.argsort(-sizes, kind="stable")[
+            : min(_N_PREDICTIVE_WORDS, np.count_nonzero(sizes))
+        ]
         return [[sample.words[at], round(float(totals[at] / n_texts[at]), 4)] for at in best]
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array
-from ordinalkit.features.text.recent import Recent
+from ordinalkit.features.text.caches import EmbeddingCache
 
 #: A longer text is embedded in windows, and only so many of its tokens are read.
 MAX_TOKENS = 2_048
@@ -51,8 +51,8 @@ class TextModel(NamedTuple):
 class SharedEmbeddings:
     """While it lives, its model embeds no text twice. Sent to a worker, it serves there too."""
 
-    def __init__(self, model: TextModel, rows: Recent | None = None) -> None:
-        self.model, self.rows = model, rows or Recent(keeps_all=True)
+    def __init__(self, model: TextModel, rows: EmbeddingCache | None = None) -> None:
+        self.model, self.rows = model, rows or EmbeddingCache(keeps_all=True)
         _SHARED[model] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -200,7 +200,7 @@ class _Embedder:
         self._opening, self._closing = marked[:start], marked[start + len(bare) :]
         self._room = window - len(marked) + len(bare)
         self._width = self._run([marked]).shape[1]
-        self.recent = Recent()
+        self.recent = EmbeddingCache()
 
     def embed(self, texts: Sequence[str]) -> Array:
         sums, n_tokens = np.zeros((len(texts), self._width), np.float32), np.zeros(len(texts))

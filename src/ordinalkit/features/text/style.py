@@ -1,4 +1,4 @@
-"""Measures of how a text is written, which need no labels."""
+"""Stylometric features: measures of how a text is written, which need no labels."""
 
 from collections.abc import Callable
 
@@ -9,8 +9,18 @@ from ordinalkit.features.text.corpus import Corpus
 
 #: A model file names the measures that it uses.
 MEASURES = (
-    *("length", "characters", "word length", "long words", "sentence length", "commas"),
-    *("exclamations", "questions", "numbers", "capitals", "all capitals", "blank"),
+    "length",
+    "characters",
+    "word length",
+    "long words",
+    "sentence length",
+    "commas",
+    "exclamations",
+    "questions",
+    "numbers",
+    "capitals",
+    "all capitals",
+    "blank",
 )
 
 _LONG_WORD = 7

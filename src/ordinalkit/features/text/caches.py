@@ -1,4 +1,4 @@
-"""Remember what was worked out for the latest texts, under digests. It holds no text."""
+"""Caches of the latest texts' encoders and embeddings, keyed by digests. They hold no text."""
 
 import hashlib
 import pickle
@@ -15,7 +15,7 @@ from ordinalkit.features.base import Learnt
 _MOST_BYTES, _BYTES_OF_AN_ENTRY = 200_000_000, 150
 
 
-class RecentFits:
+class EncoderCache:
     """The latest encoders. In a comparison, every model asks for those of the same rows."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class RecentFits:
         return found
 
 
-latest_fits = RecentFits()
+encoder_cache = EncoderCache()
 
 
 def _size(fit: list[Learnt]) -> int:
@@ -44,7 +44,7 @@ def _size(fit: list[Learnt]) -> int:
     return 100_000 + sum(getattr(part, "nbytes", 0) for part in parts)
 
 
-class Recent:
+class EmbeddingCache:
     """A row of numbers for each of the latest texts or, if `keeps_all`, for every one."""
 
     def __init__(self, *, keeps_all: bool = False) -> None:

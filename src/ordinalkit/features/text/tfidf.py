@@ -1,7 +1,7 @@
-"""TF-IDF of a text's words and pairs of words, and of its words' runs of letters.
+"""TF-IDF of a text's word unigrams and bigrams, and of its words' character n-grams.
 
 A term that comes c times in a text counts (1 + log c) times its inverse document frequency, and
-each text is then scaled to length 1. For letters, c is the count of the word that has them.
+each text is then scaled to length 1. For a character n-gram, c is its word's count.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.features.base import SHARED_BY
-from ordinalkit.features.text.corpus import Corpus, Terms
+from ordinalkit.features.text.corpus import Corpus, TermCounts
 
 #: Of each sort. The commonest are kept.
 MAX_TERMS = 200_000
@@ -42,7 +42,7 @@ class Vocabulary(NamedTuple):
         places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         return np.where(self.keys[places] == keys, places, -1)
 
-    def weighted(self, terms: Terms) -> Any:
+    def weighted(self, terms: TermCounts) -> Any:
         """Return the known terms' counts times their frequencies, with a column for each key."""
         places = self.places(terms.keys)
         known = np.flatnonzero(places >= 0).astype(np.int32)
@@ -50,13 +50,13 @@ class Vocabulary(NamedTuple):
         return terms.counts @ sparse.csr_array(entries, shape=(len(places), len(self.keys)))
 
 
-class Words:
-    """The words and the pairs of words of some texts."""
+class WordNgrams:
+    """The word unigrams and bigrams of some texts."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus, single, pairs = corpus, corpus.word_terms, corpus.pair_terms()
+        self._corpus, single, pairs = corpus, corpus.word_terms, corpus.bigram_terms()
         counts = sparse.hstack((single.counts, pairs.counts), format="csr")
-        self._terms = Terms(_sublinear(counts), np.concatenate((single.keys, pairs.keys)))
+        self._terms = TermCounts(_sublinear(counts), np.concatenate((single.keys, pairs.keys)))
 
     def vocabulary(self, texts: Ints) -> Vocabulary:
         """Return the terms that enough of these `texts` share."""
@@ -70,8 +70,8 @@ class Words:
         return [_divided(weighted, _lengths(weighted))]
 
     def contributions(self, vocabulary: Vocabulary, coef: Array) -> Floats:
-        """Return each token's part in its text's row times `coef`. A pair's part is halved."""
-        corpus, (firsts, pair_keys) = self._corpus, self._corpus.pairs()
+        """Return each token's part in its text's row times `coef`. A bigram's part is halved."""
+        corpus, (firsts, pair_keys) = self._corpus, self._corpus.bigrams()
         owners = np.concatenate((corpus.owners, corpus.owners[firsts]))
         keys = np.concatenate((corpus.word_terms.keys[corpus.tokens], pair_keys))
         places = vocabulary.places(keys)
@@ -83,19 +83,19 @@ class Words:
         return own
 
 
-class Letters:
-    """The runs of letters of some texts, as texts × words times words × runs.
+class CharacterNgrams:
+    """The character n-grams of some texts, as texts × words times words × n-grams.
 
     Those two have several times fewer entries than their product.
     """
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self._runs = corpus, corpus.letter_terms
+        self._corpus, self._ngrams = corpus, corpus.character_ngrams
         self._words = _sublinear(corpus.word_terms.counts)
 
     def vocabulary(self, texts: Ints) -> Vocabulary:
         """Return the terms that enough of these `texts` share."""
-        counts, keys = self._runs
+        counts, keys = self._ngrams
         blocks = _products(self._words[texts], counts)
         n_texts_with = np.zeros(len(keys), np.intp)
         for block in blocks:
@@ -104,17 +104,17 @@ class Letters:
 
     def factors(self, vocabulary: Vocabulary) -> list[Any]:
         """Return the matrices whose product has a row for each text."""
-        runs = vocabulary.weighted(self._runs)
-        return [_divided(self._words, self._lengths(runs)), runs]
+        ngrams = vocabulary.weighted(self._ngrams)
+        return [_divided(self._words, self._lengths(ngrams)), ngrams]
 
     def contributions(self, vocabulary: Vocabulary, coef: Array) -> Floats:
         """Return each token's part in its text's row times `coef`."""
-        runs, corpus = vocabulary.weighted(self._runs), self._corpus
-        values = (runs @ coef)[corpus.tokens] * _shares(corpus.owners, corpus.tokens)
-        return np.asarray(values / self._lengths(runs)[corpus.owners])
+        ngrams, corpus = vocabulary.weighted(self._ngrams), self._corpus
+        values = (ngrams @ coef)[corpus.tokens] * _shares(corpus.owners, corpus.tokens)
+        return np.asarray(values / self._lengths(ngrams)[corpus.owners])
 
-    def _lengths(self, runs: Any) -> Array:
-        return np.concatenate([_lengths(block) for block in _products(self._words, runs)])
+    def _lengths(self, ngrams: Any) -> Array:
+        return np.concatenate([_lengths(block) for block in _products(self._words, ngrams)])
 
 
 def _sublinear(counts: Any) -> Any:
@@ -141,8 +141,8 @@ def _divided(rows: Any, lengths: Array) -> Any:
     return sparse.csr_array((values, rows.indices, rows.indptr), shape=rows.shape)
 
 
-def _products(texts: Any, runs: Any) -> Iterator[Any]:
+def _products(texts: Any, ngrams: Any) -> Iterator[Any]:
     """Yield the product some rows at a time, which bounds the memory."""
     step = max(_WORDS_AT_ONCE * texts.shape[0] // max(texts.nnz, 1), 1)
     for start in range(0, texts.shape[0], step):
-        yield texts[start : start + step] @ runs
+        yield texts[start : start + step] @ ngrams

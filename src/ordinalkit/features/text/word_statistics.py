@@ -1,7 +1,7 @@
 """Measures of a text's strongest and rarest words, which a sum over all of its words dilutes.
 
 One scathing word can settle a review, and one hard word the level of a sentence. The training rows'
-measures come from the other parts' rows alone.
+measures are cross-fitted: they come from the other folds' rows alone.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.features.base import SHARED_BY
 from ordinalkit.features.text.corpus import Corpus
 from ordinalkit.features.text.encoders import TextFeatures
-from ordinalkit.features.text.terms import Vocabulary
+from ordinalkit.features.text.tfidf import Vocabulary
 
 _EXTREMES = "highest word", "lowest word"
 _OF_MEANS = "highest word mean", "lowest word mean", "strong words", "rare words", "word frequency"
@@ -32,7 +32,7 @@ class Measures(NamedTuple):
 
 @dataclass(frozen=True)
 class ExtremeWords(TextFeatures, stored_as="extreme words"):
-    """The highest and the lowest effect of a word, by the ridge regression on runs of letters."""
+    """The highest and the lowest effect of a word, by the ridge regression on character n-grams."""
 
     keys: Array
     idf: Array
@@ -43,20 +43,20 @@ class ExtremeWords(TextFeatures, stored_as="extreme words"):
         cls, corpus: Corpus, vocabulary: Vocabulary, coef: Array, without: Array, parts: Ints
     ) -> Measures:
         """Measure the training texts. `without` has the coefficients fitted without each part."""
-        effects = vocabulary.weighted(corpus.letter_terms) @ without
+        effects = vocabulary.weighted(corpus.character_ngrams) @ without
         numbers = _extremes(corpus, effects[corpus.tokens, parts[corpus.owners]])
         return Measures(cls, _EXTREMES, numbers, {**vocabulary._asdict(), "coef": coef})
 
     def numbers(self, texts: list[str]) -> Floats:
         corpus = Corpus.of(texts)
-        runs = Vocabulary(self.keys, self.idf).weighted(corpus.letter_terms)
-        effects = runs @ self.coef.astype(np.float64)
+        ngrams = Vocabulary(self.keys, self.idf).weighted(corpus.character_ngrams)
+        effects = ngrams @ self.coef.astype(np.float64)
         return _extremes(corpus, effects[corpus.tokens])[:, [*map(_EXTREMES.index, self.labels)]]
 
 
 @dataclass(frozen=True)
 class WordMeans(TextFeatures, stored_as="word means"):
-    """Measures from each known word's number of texts, and their shrunk mean level."""
+    """Measures from each known word's document frequency and its target encoding."""
 
     keys: Array
     idf: Array
