@@ -1,5 +1,6 @@
 """Intervals for any model, from its predictions for rows that it did not see."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +24,7 @@ def interval_rule(held_out: HeldOut, *, tuned: bool = False) -> dict[str, Any]:
         held_out = replace(held_out, probabilities=shares[held_out.predicted])
     rule["calibration"] = held_out.calibration(tuned=tuned)
     rule["calibration_by_level"] = held_out.calibration(by_level=True, tuned=tuned)
-    return rule
+    return json.loads(json.dumps(rule, default=np.ndarray.tolist))
 
 
 def _true_shares(held_out: HeldOut) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import Parallel, delayed
 
+from ordinalkit.core.ranked_probability import rps_by_row
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.rows import Rows, take_rows
@@ -102,9 +103,8 @@ class HeldOut:
     def rps(self) -> Floats:
         """Return each row's ranked probability score."""
         assert self.probabilities is not None
-        below = self.true[:, None] <= np.arange(len(self.scale) - 1)
-        errors = np.cumsum(self.probabilities, axis=1)[:, :-1] - below
-        return errors**2 @ np.diff(self.scale.positions)
+        cumulative = np.cumsum(self.probabilities, axis=1)[:, :-1]
+        return rps_by_row(cumulative, self.true, np.diff(self.scale.positions))
 
     def calibration(self, *, by_level: bool = False, tuned: bool = False) -> Calibration:
         """Return the limits of conformal intervals around these predictions. See `calibrate`."""

@@ -1,8 +1,6 @@
-"""Conformal intervals: runs of neighbouring levels that hold the truth with a given probability.
+"""Split conformal prediction: intervals of levels that hold the truth with a given probability.
 
-Everything here is plain arrays. `probabilities` has a column for each level, in rank order, and
-ranks count those columns from 0. A calibration holds only lists of floats, at most about a
-thousand pairs for each curve, so it fits a fitted model or a JSON header as it is.
+`probabilities` has a column for each level, in rank order, and ranks count those columns from 0.
 
 >>> held_out = np.array([[0.7, 0.2, 0.1]] * 9)
 >>> calibration = calibrate(held_out, np.array([0, 0, 0, 0, 0, 0, 1, 1, 2]))
@@ -10,23 +8,129 @@ thousand pairs for each curve, so it fits a fitted model or a JSON header as it 
 [[[0, 0]], [[0, 1]], [[0, 2]]]
 """
 
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from ordinalkit.core.arguments import argument, check_coverage
 from ordinalkit.core.types import Array, Floats, Ints
 
-#: One curve for all levels, or one for each: rising "scores", and the "coverage" that each gives.
-Calibration: TypeAlias = list[dict[str, list[float]]]
+if TYPE_CHECKING:
+    from ordinalkit.prediction.models.held_out import HeldOut
+
+#: One curve for all levels, or one for each: rising nonconformity "scores", and the "coverage"
+#: that each gives. A curve has at most about a thousand points.
+Calibration: TypeAlias = list[dict[str, Floats]]
 
 #: A curve is exact at these coverages, and errs on the safe side between them.
 _KEPT = np.arange(1, 1000) / 1000
 _ROUNDING = 1e-12
 
 
+@dataclass(frozen=True, eq=False)
+class IntervalCalibration:
+    """What split conformal prediction learns from held-out rows.
+
+    Attributes
+    ----------
+    overall, by_level : list of curves, or None if the model lacks that kind
+        For marginal coverage, and for class-conditional (Mondrian) coverage.
+    shares : array of shape (n_levels, n_levels), or None
+        For a model without probabilities, the shares of the true levels for each predicted one.
+    """
+
+    overall: Calibration | None
+    by_level: Calibration | None
+    shares: Floats | None = None
+
+    @classmethod
+    def of(cls, held_out: "HeldOut", *, tuned: bool = False, by_level: bool = True) -> Self:
+        """Calibrate on held-out predictions. `tuned` is as in `calibrate`."""
+        shares, probabilities = None, held_out.probabilities
+        if probabilities is None:
+            shares = _smoothed_confusion(held_out)
+            probabilities = shares[held_out.predicted]
+
+        def curves(*, by_level: bool) -> Calibration:
+            return calibrate(
+                probabilities,
+                held_out.true,
+                held_out.weights,
+                predicted=held_out.predicted,
+                by_level=by_level,
+                groups=held_out.groups,
+                tuned=tuned,
+            )
+
+        return cls(curves(by_level=False), curves(by_level=True) if by_level else None, shares)
+
+    def ranks(
+        self,
+        predicted: Ints,
+        probabilities: Floats | None,
+        coverage: float,
+        *,
+        by_level: bool = False,
+    ) -> Ints:
+        """Return each row's lowest and highest rank, in shape (n_rows, 2)."""
+        if (curves := self.by_level if by_level else self.overall) is None:
+            remedy = argument("by_level", by_level)
+            raise ValueError("This model lacks such intervals. Fit it again, with " + remedy + ".")
+        if self.shares is not None:
+            probabilities = np.asarray(self.shares)[predicted]
+        assert probabilities is not None
+        return interval_ranks(curves, probabilities, coverage, predicted)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return the constructor's arguments, which a model file can hold."""
+        return dict(vars(self))
+
+
+@runtime_checkable
+class PredictsIntervals(Protocol):
+    """A model that has calibrated its own intervals."""
+
+    def predict_interval(self, X: Any, coverage: float = ..., *, by_level: bool = ...) -> Array: ...
+
+
+class ConformalMixin:
+    """Gives `predict_interval` to a classifier whose fit sets `_intervals`."""
+
+    by_level: bool
+    _intervals: dict[str, Any]  # from `IntervalCalibration.to_plain`
+
+    def predict_interval(
+        self: Any, X: Any, coverage: float = 0.9, *, by_level: bool | None = None
+    ) -> Array:
+        """Return each row's lowest and highest level, in shape (n_rows, 2).
+
+        The interval holds the prediction and, with probability `coverage`, the true level.
+        `by_level` is by default the model's own.
+        """
+        check_coverage(coverage)
+        by_level = self.by_level if by_level is None else by_level
+        ranks = self._interval_ranks(self._features(X), coverage, by_level)
+        return self.order_[self._present[ranks]]
+
+    def _interval_ranks(self: Any, X: Any, coverage: float, by_level: bool) -> Ints:
+        return IntervalCalibration(**self._intervals).ranks(
+            self._predict_ranks(X), self._probabilities(X), coverage, by_level=by_level
+        )
+
+
+def _smoothed_confusion(held_out: "HeldOut") -> Floats:
+    """Return the shares of the true levels for each predicted one."""
+    size = len(held_out.scale)
+    counts = np.bincount(held_out.predicted * size + held_out.true, held_out.weights, size**2)
+    steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
+    prior = held_out.weights.mean() * 0.5**steps  # about three rows, mostly near the prediction
+    shares = counts.reshape(size, size) + prior
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
 def level_scores(probabilities: Floats, predicted: Ints | None = None) -> Floats:
-    """Return 1 − e_k, where e is the least single-peaked curve above a row's probabilities.
+    """Return the nonconformity scores 1 − e_k, where e is the probabilities' unimodal envelope.
 
     With the `predicted` ranks, the curve peaks at 1 there, since every interval holds them.
     """
@@ -80,9 +184,9 @@ def calibrate(
         0.0 if groups is None else _intraclass_correlation(residuals[counted], groups[counted])
     )
 
-    def curve(rows: Array) -> dict[str, list[float]]:
+    def curve(rows: Array) -> dict[str, Floats]:
         if not rows.any():
-            return {"scores": [], "coverage": []}
+            return {"scores": np.empty(0), "coverage": np.empty(0)}
         new_row = 1.0 if are_counts else weights[rows].mean()
         if groups is not None:
             sizes = np.bincount(groups[rows], weights[rows])
@@ -137,16 +241,16 @@ def chosen_calibration(
     return calibration
 
 
-def _curve(scores: Floats, weights: Floats, unseen: float) -> dict[str, list[float]]:
+def _curve(scores: Floats, weights: Floats, unseen: float) -> dict[str, Floats]:
     """Return the coverage of each limit, with the weight `unseen` lying above every score."""
     distinct, place = np.unique(scores, return_inverse=True)
     coverage = np.cumsum(np.bincount(place, weights)) / (weights.sum() + unseen)
     kept = np.searchsorted(coverage, np.append(_KEPT - _ROUNDING, 1))
     kept = np.unique(np.minimum(kept, len(distinct) - 1))
-    return {"scores": distinct[kept].tolist(), "coverage": coverage[kept].tolist()}
+    return {"scores": distinct[kept], "coverage": coverage[kept]}
 
 
-def _limit(curve: dict[str, list[float]], coverage: float) -> float:
+def _limit(curve: dict[str, Floats], coverage: float) -> float:
     """Return the ⌈(m + 1) · coverage⌉-th smallest of m scores, or 1 if there are too few."""
     place = int(np.searchsorted(curve["coverage"], coverage - _ROUNDING))
     return curve["scores"][place] if place < len(curve["scores"]) else 1.0

@@ -1,4 +1,4 @@
-"""Intervals of levels, for any model with probabilities."""
+"""Split conformal prediction intervals, for any model with probabilities."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -10,24 +10,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.nesting import common_order, final_model, given_order
 from ordinalkit.core.scale import Scale
-from ordinalkit.core.types import Array, Floats, Ints, Matrix
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.rows import Rows, check_groups
 from ordinalkit.prediction.models.cumulative.pom import POM
 from ordinalkit.prediction.models.held_out import HeldOut, cross_fit
-from ordinalkit.prediction.models.intervals import (
-    check_coverage,
-    chosen_calibration,
-    interval_ranks,
-)
+from ordinalkit.prediction.models.intervals import ConformalMixin, IntervalCalibration
 from ordinalkit.prediction.models.meta.base import draw_seed, seeded
 from ordinalkit.prediction.models.meta.ranked import Translating
 from ordinalkit.prediction.models.rules import CV, Rule, one_of
 from ordinalkit.prediction.models.training import TrainingData
 
 
-class ConformalOrdinal(Translating):
-    """Say how sure a model is: a run of neighbouring levels that holds the truth, 9 times in 10.
+class ConformalOrdinal(ConformalMixin, Translating):
+    """Split conformal prediction: an interval of levels that holds the truth, 9 times in 10.
 
     Let e be the least single-peaked curve above a row's probabilities that reaches 1 at the
     predicted level. Each of m calibration rows scores 1 − e at its true level, and t is the
@@ -120,24 +116,6 @@ class ConformalOrdinal(Translating):
         self._calibrate(self._take_frozen(X, y, sample_weight, groups))
         return self
 
-    def predict_interval(
-        self, X: Any, coverage: float = 0.9, *, by_level: bool | None = None
-    ) -> Array:
-        """Return each row's lowest and highest level, in shape (n_rows, 2).
-
-        The run between them holds the prediction and, with probability `coverage`, the true level.
-        `by_level` is by default the model's own.
-        """
-        check_coverage(coverage)
-        X = self._features(X)
-        probabilities, predicted = self._probabilities(X), self._predict_ranks(X)
-        by_level = self.by_level if by_level is None else by_level
-        calibration = chosen_calibration(
-            self._calibration, self._calibration_by_level, by_level=by_level
-        )
-        ranks = interval_ranks(calibration, probabilities, coverage, predicted)
-        return self.order_[self._present[ranks]]
-
     def member_levels(self) -> dict[Any, Any]:
         return dict(
             zip(self._member_labels.tolist(), self.order_[self._present].tolist(), strict=True)
@@ -169,8 +147,7 @@ class ConformalOrdinal(Translating):
         self.estimator_, self._member_labels = fit(data), np.arange(data.n_classes)
 
     def _calibrate(self, held_out: HeldOut) -> None:
-        self._calibration = held_out.calibration()
-        self._calibration_by_level = held_out.calibration(by_level=True)
+        self._intervals = IntervalCalibration.of(held_out).to_plain()
 
     def _take_frozen(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> HeldOut:
         """Span the model's classes and those of these rows, of which there may be just one."""
