@@ -4,8 +4,9 @@ from html import unescape
 import pytest
 from markdown_it import MarkdownIt
 
-from ordinalkit.report import document
-from ordinalkit.report.document import Cell, Paragraph, Table
+from ordinalkit.core.output import document
+from ordinalkit.core.output.document import Bullets, Callout, Cell, Code, Heading, Paragraph, Table
+from ordinalkit.report.document import html
 
 NAMES = ["<script>", "$x_1$", "a|b", "**b** `c`", "[a](b)", r"\input{x} 50% #1 &amp; ~^", "a\\"]
 
@@ -24,7 +25,7 @@ def cells(page):
 @pytest.mark.parametrize("name", NAMES)
 def test_html_and_rendered_markdown_show_a_name_as_it_is(name):
     rendered = MarkdownIt().enable("table").render(document.markdown("T", blocks(name)))
-    for page in (rendered, document.html("T", blocks(name))):
+    for page in (rendered, html("T", blocks(name))):
         found = cells(page)
         assert not any("<" in cell for cell in found[:3])
         assert [unescape(cell).replace("\N{NO-BREAK SPACE}", " ") for cell in found] == [
@@ -55,4 +56,32 @@ def test_a_long_latex_table_continues_on_further_pages():
 
 
 def test_a_page_may_break_a_cell_before_its_deviation_only():
-    assert "1 ±\N{NO-BREAK SPACE}2" in document.html("T", blocks("x"))
+    assert "1 ±\N{NO-BREAK SPACE}2" in html("T", blocks("x"))
+
+
+def test_every_block_keeps_users_text_as_text():
+    name = "<x>"
+    table = Table(name, [name], [[Cell(name, subtitle=name)]], collapsed=True)
+    every = [Heading(name, 3), Paragraph(f"a {name}", code=name), Code(name), Bullets([name])]
+    every += [Callout([name, name]), table]
+    page, notebook = html("T", every), document.fragment(every)
+    assert name not in page + notebook
+    assert (page.count("&lt;x&gt;"), notebook.count("&lt;x&gt;")) == (10, 9)
+    assert "a <code>&lt;x&gt;</code>" in page
+    assert document.ruled_text(every).count(name) == 9
+
+
+def test_a_ruled_table_aligns_remarks_left_and_splits_to_fit():
+    rows = [[Cell("a"), Cell("1.5", best=True), Cell("ok")]]
+    table = Table("", ["model", "mean error", "remark"], rows, n_remarks=1)
+    assert document.ruled_text([table]).splitlines() == [
+        "model  mean error  remark",
+        "-----  ----------  ------",
+        "a           * 1.5  ok",
+    ]
+    assert document.ruled_text([table], width=20).splitlines()[3:] == [
+        "",
+        "model  remark",
+        "-----  ------",
+        "a      ok",
+    ]

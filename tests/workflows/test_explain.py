@@ -153,7 +153,7 @@ def test_predict_adds_reasons(reviewed):
 def test_the_report_has_telling_words_and_rows_only_on_request(tmp_path):
     comparison = ok.compare(reviews(), "stars", models=["pom", "forest"], folds=3, n_jobs=1)
     pages = [comparison.save(tmp_path, explain_rows=n)[-1].read_text() for n in (0, 3)]
-    assert all("Telling words in review" in page and "awful" in page for page in pages)
+    assert all("Predictive words in review" in page and "awful" in page for page in pages)
     assert ["price = " in page for page in pages] == [False, True]
 
 

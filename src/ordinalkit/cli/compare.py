@@ -87,8 +87,10 @@ def compare(
                 written = comparison.save(out, explain_rows=explain_rows, on_command_line=True)
     finally:
         say(comparison.leaderboard_text(on_command_line=True))
-    for number, path in enumerate(written):
+    if written:
+        say()
+    for path in written:
         what = f": {comparison.describe_best()}" if path.suffix == ".skops" else ""
-        say("\n" * (number == 0) + f"Wrote {path}{what}")
+        say(f"Wrote {path}{what}")
     if comparison.n_failed:
         fail(f"{comparison.n_failed} of the {comparison.n_runs} runs failed. The notes say why.")

@@ -17,7 +17,7 @@ def models(
 
     if name is None:
         rows = [
-            [entry.name + "*" * (entry.name in DEFAULT_MODELS), entry.description]
+            [f"{entry.name}*" if entry.name in DEFAULT_MODELS else entry.name, entry.description]
             for entry in CATALOGUE.values()
         ]
         table(["model", "description"], rows)

@@ -31,7 +31,7 @@ Order = Annotated[
 ]
 Bins = Annotated[
     str | None,
-    text("--bins", "N|CUTS", "Grade a continuous target: into N equal groups, or at cut points."),
+    text("--bins", "N|CUTS", "Bin a continuous target: into N quantile groups, or at cut points."),
 ]
 Features = Annotated[list[str] | None, text("--features", "COLUMNS", "Use only these columns.")]
 Drop = Annotated[list[str] | None, text("--drop", "COLUMNS", "Leave these columns out.")]
@@ -43,21 +43,30 @@ Weight = Annotated[
 ]
 Group = Annotated[
     str | None,
-    text("--group", "COLUMN|none", "Rows that share a value here stay in one fold."),
+    text(
+        "--group",
+        "COLUMN|none",
+        "Grouped cross-validation: rows that share a value stay in one fold.",
+    ),
 ]
 Time = Annotated[
-    str | None, text("--time", "COLUMN", "Test and tune on later rows by this column.")
+    str | None,
+    text("--time", "COLUMN", "Forward validation: test and tune on later rows by this column."),
 ]
 Overrule = Annotated[
     list[str] | None,
-    text("--overrule", "FINDINGS", "Undo findings of the audit: copies, groups, or a column."),
+    text(
+        "--overrule",
+        "FINDINGS",
+        "Undo the audit's findings: copies (duplicate rows), groups, or a column's target leakage.",
+    ),
 ]
 TextModel = Annotated[
     str | None,
     text("--text-model", "NAME", "A pretrained encoder for texts: on Hugging Face, or a folder."),
 ]
 Weights = Annotated[
-    str | None, text("--weights", "COLUMN", "Counts: a row of weight 3 is three rows.")
+    str | None, text("--weights", "COLUMN", "Frequency weights: a row of weight 3 is three rows.")
 ]
 SamplingWeights = Annotated[str | None, text("--sampling-weights", "COLUMN", "A survey's weights.")]
 Strata = Annotated[str | None, text("--strata", "COLUMN", "A survey's strata.")]
@@ -69,7 +78,11 @@ Cluster = Annotated[
 ]
 PopulationSize = Annotated[
     list[str] | None,
-    text("--population-size", "COLUMNS", "How many units each stage could have drawn."),
+    text(
+        "--population-size",
+        "COLUMNS",
+        "The finite population correction: each stage's number of units.",
+    ),
 ]
 ReplicateWeights = Annotated[
     list[str] | None, text("--replicate-weights", "COLUMNS", "A list, or a pattern such as 'rep*'.")
@@ -94,7 +107,7 @@ Encoding = Annotated[
     str | None, text("--encoding", "NAME", "For text that is not Unicode or Western European.")
 ]
 Separator = Annotated[
-    str | None, text("--separator", "MARK", "What parts the cells, such as ; or tab.")
+    str | None, text("--separator", "MARK", "The delimiter between cells, such as ; or tab.")
 ]
 Header = Annotated[
     int | None, text("--header", "ROW", "The row that names the columns, from 1; 0 for none.")
@@ -116,7 +129,12 @@ Costs = Annotated[
     text("--costs", "FILE", "A table of costs to minimise: true levels down, predicted across."),
 ]
 Search = Annotated[
-    str, text("--search", "walk|grid", "Explore each grid from a sensible start, or cover it.")
+    str,
+    text(
+        "--search",
+        "walk|grid",
+        "A local search of each grid from a sensible start, or a full grid search.",
+    ),
 ]
 Seed = Annotated[int, text("--seed", "N", "Decides the folds, and any model's random numbers.")]
 Jobs = Annotated[int | None, text("--jobs", "N", "The cores to use. The default is all.")]

@@ -11,12 +11,13 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import Any, NoReturn, ParamSpec
 
 import typer
 
 from ordinalkit.core.arguments import as_flag, spell
-from ordinalkit.core.output import terminal
+from ordinalkit.core.output import document, terminal
 
 Arguments = ParamSpec("Arguments")
 
@@ -49,9 +50,16 @@ def fail(message: object) -> NoReturn:
     raise typer.Exit(1)
 
 
+def show(blocks: Sequence[document.Block], *, fit: bool = False) -> None:
+    """Print a document's blocks. With `fit`, they are wrapped to the terminal, if there is one."""
+    width = get_terminal_size(fallback=(sys.maxsize, 0)).columns if fit else sys.maxsize
+    say(document.ruled_text(blocks, width))
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
-    """Print aligned columns, uncut. `align` has "<" or ">" for each; the default is "<"."""
-    say("\n".join(terminal.aligned(header, rows, align)))
+    """Print a table, uncut. `align` has "<" for each column of words, and ">" for numbers."""
+    labels, _, rest = align.ljust(len(header), "<").partition(">")
+    show([document.Table("", list(header), document.cells(rows), len(labels), rest.count("<"))])
 
 
 def write_rows(frame: Any, path: Path | None) -> None:
@@ -60,7 +68,7 @@ def write_rows(frame: Any, path: Path | None) -> None:
 
     if path is not None:
         write_csv(frame, path)
-        say(f"Wrote {len(frame):,} row{'s' * (len(frame) != 1)} to {path}")
+        say(f"Wrote {len(frame):,} {'row' if len(frame) == 1 else 'rows'} to {path}")
         return
     text = io.StringIO()
     write_csv(frame, text)
@@ -89,7 +97,7 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
         except OSError as error:
             # A write to a file of ours carries its name, so one with none is to the output.
             full = error.errno in (errno.EFBIG, errno.ENOSPC, errno.EDQUOT)
-            named = error.filename2 or error.filename or "Standard output" * full
+            named = error.filename2 or error.filename or ("Standard output" if full else "")
             fail(f"{named}: {error.strerror}." if named and error.strerror else error)
         except (ValueError, ImportError) as error:
             fail(error)

@@ -2,13 +2,16 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ordinalkit.cli import output
 from ordinalkit.cli.progress import progress
-from ordinalkit.cli.report import show
+from ordinalkit.core.output.document import Table, cells
+
+if TYPE_CHECKING:  # --help must not wait for scikit-learn
+    from ordinalkit.experiments import Preview, Run
 
 
 def run(
@@ -59,9 +62,10 @@ def run(
         output.note(f"Stopped. The finished runs are in {out}; the same command does the rest.")
         raise typer.Exit(130) from None
     output.say()
-    show(means_table(results, results._outline.metrics[0]))
+    output.show(means_table(results, results.outline.metrics[0]), fit=True)
+    output.say()
     output.note(*results.notices)
-    written = "results.csv" if results._outline.orca is None else "results.csv and Results/"
+    written = "results.csv" if results.outline.orca is None else "results.csv and Results/"
     output.say(f"Wrote {written} in {out}. For ranks and tests, pass it to `ordinalkit report`.")
     if results.failures:
         output.fail(
@@ -77,24 +81,24 @@ class _Display(ExitStack):
         super().__init__()
         self.out, self.shown = out, 0
 
-    def start(self, plan: Any) -> None:
+    def start(self, plan: "Preview") -> None:
         _show_counts(plan, self.out)
         self.advance = self.enter_context(progress("Running", plan.n_runs))
 
-    def progress(self, done: int, total: int, last: Any) -> None:
-        self.advance(done - self.shown, last and f"{last.model} on {last.dataset}")
+    def progress(self, done: int, total: int, last: "Run | None") -> None:
+        self.advance(done - self.shown, f"{last.model} on {last.dataset}" if last else None)
         self.shown = done
 
 
-def _show_tables(plan: Any) -> None:
-    output.table(list(plan.datasets), plan.datasets.to_numpy(), "<>>>>")
-    output.say()
+def _show_tables(plan: "Preview") -> None:
+    datasets = Table("", list(plan.datasets), cells(plan.datasets.to_numpy()))
     models = plan.models.assign(fits=plan.models["fits"].map("{:,}".format))
-    output.table([*models.columns[:-1], "search (values)"], models.to_numpy(), "<>>><")
+    header = [*models.columns[:-1], "search (values)"]
+    output.show([datasets, Table("", header, cells(models.to_numpy()), n_remarks=1)])
     output.say()
 
 
-def _show_counts(plan: Any, out: Path) -> None:
-    planned = f"{plan.n_runs} run{'s' * (plan.n_runs != 1)}"
+def _show_counts(plan: "Preview", out: Path) -> None:
+    planned = "1 run" if plan.n_runs == 1 else f"{plan.n_runs} runs"
     output.say(f"{planned}: {plan.n_stored} already in {out}, {plan.n_runs - plan.n_stored} to do.")
     output.note(*plan.notices)

@@ -50,7 +50,7 @@ class Results:
     """
 
     def __init__(self, outline: Outline, runs: list[Run]) -> None:
-        self._outline = outline
+        self.outline = outline
         self.runs = runs
 
     @property
@@ -61,10 +61,10 @@ class Results:
     @property
     def notices(self) -> list[str]:
         """What a reader of the results should know: each warning and each error once."""
-        notices = [*self._outline.notices, *run_notices(self.runs)]
-        if missing := len(self._outline.runs) - len(self.runs):
+        notices = [*self.outline.notices, *run_notices(self.runs)]
+        if missing := len(self.outline.runs) - len(self.runs):
             notices.append(
-                f"{missing} of the {len(self._outline.runs)} runs have no result yet. "
+                f"{missing} of the {len(self.outline.runs)} runs have no result yet. "
                 "Run the experiment again to finish them."
             )
         used = defaultdict(set)
@@ -78,7 +78,7 @@ class Results:
     def table(self) -> pd.DataFrame:
         """Return a row for each run: its metrics, times, chosen parameters and any error."""
         trained = any(run.train for run in self.runs)
-        metrics = [*scorer_names(), *self._outline.own_metrics]
+        metrics = [*scorer_names(), *self.outline.own_metrics]
         columns = ["dataset", "partition", "model", "status", *metrics]
         columns += [f"train_{name}" for name in metrics if trained]
         columns += [*(f"{name}_time" for name in TIMES), "parameters", "seed", "key", "error"]
@@ -101,21 +101,24 @@ class Results:
         The columns are "dataset", "model", "mean", "std" (with n − 1), "runs" (how many the mean
         covers) and "planned". The default metric is the experiment's.
         """
-        name = self._metric(metric or self._outline.metrics[0])[0]
+        name = self.resolve_metric(metric or self.outline.metrics[0])[0]
         values = defaultdict(list)
         for run in self.runs:
             if name in run.metrics:
                 values[run.dataset, run.model].append(run.metrics[name])
-        planned = Counter((dataset, model) for dataset, _, model, _ in self._outline.runs)
+        planned = Counter((dataset, model) for dataset, _, model, _ in self.outline.runs)
         rows = []
         for pair, count in planned.items():
             sample = pd.Series(values[pair], dtype=float)
             rows.append((*pair, sample.mean(), sample.std(), len(sample), count))
         return pd.DataFrame(rows, columns=["dataset", "model", "mean", "std", "runs", "planned"])
 
-    def _metric(self, name: str) -> tuple[str, int]:
-        """Return a metric's usual name, and 1 if greater is better or else -1."""
-        key, own = str(name).lower(), self._outline.own_metrics
+    def resolve_metric(self, name: str) -> tuple[str, int]:
+        """Return a metric's usual name, and 1 if greater is better or else -1.
+
+        :meta private:
+        """
+        key, own = str(name).lower(), self.outline.own_metrics
         for usual, metric in own.items():
             if usual.lower() == key:
                 return usual, metric["sign"]
@@ -131,7 +134,7 @@ class Results:
 
     def __repr__(self) -> str:
         done = len(self.runs) - len(self.failures)
-        return f"<Results: {done} of {len(self._outline.runs)} runs, {len(self.failures)} failed>"
+        return f"<Results: {done} of {len(self.outline.runs)} runs, {len(self.failures)} failed>"
 
 
 def endings(paths: list[Path]) -> list[str]:

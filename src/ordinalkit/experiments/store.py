@@ -144,7 +144,7 @@ class Store:
         """Make these the folder's results: write the outline, and the tables that follow it."""
         self.folder.mkdir(parents=True, exist_ok=True)
         write_csv(results.table(), table := StringIO())
-        outline = dict(vars(results._outline))
+        outline = dict(vars(results.outline))
         own = outline.pop("own_metrics")
         texts = {"results.csv": table.getvalue()}
         texts |= (
@@ -191,7 +191,7 @@ def _own_values(results: Results) -> list[Any]:
 
     def own(part: Predictions | None) -> dict[str, float]:
         values = {} if part is None else part.metrics
-        return {name: values[name] for name in results._outline.own_metrics if name in values}
+        return {name: values[name] for name in results.outline.own_metrics if name in values}
 
     return [[r.dataset, r.key, own(r.test), own(r.train), r.warnings] for r in results.runs]
 

@@ -11,12 +11,12 @@ from matplotlib.patches import Rectangle
 from sklearn.pipeline import Pipeline
 
 from ordinalkit.core.messages import suggestion
+from ordinalkit.core.output.metric_names import metric_title
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.plots import style
 from ordinalkit.prediction.selection.search.grid import best_cell
 
 _PREFIX = "mean_test_"
-_ABBREVIATIONS = ("mae", "amae", "mmae", "mze", "rps", "ms", "gm", "qwk")
 
 
 def search(
@@ -122,7 +122,7 @@ def draw_search(
     if np.isnan(scores).all():
         raise ValueError(f"No cell of the search has a finite {metric}: there is nothing to draw.")
     best = best_cell(params, scores) if best is None else best
-    name = metric.upper() if metric.lower() in _ABBREVIATIONS else metric.removeprefix("neg_")
+    name = metric_title(metric).removeprefix("neg_")
     table = np.full([len(axis.positions) for axis in axes], np.nan)
     np.fmax.at(table, tuple(axis.places for axis in axes), scores)
     table = sign * table + 0.0  # adding 0 turns -0 into 0

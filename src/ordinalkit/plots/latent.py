@@ -1,7 +1,7 @@
 """Rows along a threshold model's latent axis."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,17 +11,47 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import final_model, given_order, model_and_features
 from ordinalkit.core.scale import Scale
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.core.weights import check_weights
 from ordinalkit.plots import style
 from ordinalkit.plots.subjects import with_rows
 
 
-def threshold_model(model: Any) -> Any:
+@runtime_checkable
+class Projecting(Protocol):
+    """A fitted model that places each row on a latent axis."""
+
+    order_: Array
+
+    def project(self, X: Any) -> Floats:
+        """Return each row's place on the axis."""
+
+
+@runtime_checkable
+class ThresholdModel(Projecting, Protocol):
+    """A model whose thresholds cut its latent axis into the levels."""
+
+    thresholds_: Floats
+
+
+@runtime_checkable
+class ThresholdEnsemble(ThresholdModel, Protocol):
+    """A threshold model over its members' projections."""
+
+    estimators_: list[Any]
+
+    def transform(self, X: Any) -> Floats:
+        """Return a column for each member's projection."""
+
+    def get_feature_names_out(self) -> Array:
+        """Return the members' names."""
+
+
+def threshold_model(model: Any) -> ThresholdModel:
     """Return the fitted threshold model inside a Pipeline or a search."""
     check_is_fitted(model)
     inner = final_model(model)
-    if not hasattr(inner, "thresholds_"):
+    if not isinstance(inner, ThresholdModel):
         raise ValueError(
             f"{type(inner).__name__} has no projection and thresholds to draw. Use a fitted "
             "threshold model, such as POM or SVORIM, or draw plots.confusion."
@@ -169,7 +199,7 @@ def members(
     """
     check_is_fitted(model)
     ensemble, features = model_and_features(model, X)
-    if not all(hasattr(ensemble, name) for name in ("transform", "estimators_", "thresholds_")):
+    if not isinstance(ensemble, ThresholdEnsemble):
         raise ValueError(
             f"{type(ensemble).__name__} has no members' projections to compare. Use "
             "ProjectionStacking, SubspaceEnsemble or ParameterEnsemble."

@@ -3,22 +3,11 @@
 from base64 import b64encode
 from collections.abc import Sequence
 
-from ordinalkit.core.output.document import (
-    Block,
-    Cell,
-    Heading,
-    Paragraph,
-    Picture,
-    Table,
-    latex,
-    markdown,
-)
-
-__all__ = ["Block", "Cell", "Heading", "Paragraph", "Picture", "Table", "html", "latex", "markdown"]
+from ordinalkit.core.output.document import Block
 
 
-def html(title: str, blocks: Sequence[Block]) -> str:
-    """Return one self-contained page."""
+def html(title: str, blocks: Sequence[Block], *, wide: bool = True) -> str:
+    """Return one self-contained page: `wide` for large tables, or else a column of prose."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     pages = Environment(
@@ -30,4 +19,4 @@ def html(title: str, blocks: Sequence[Block]) -> str:
     )
     pages.filters["base64"] = lambda data: b64encode(data).decode()
     kinds = [(type(block).__name__, block) for block in blocks]
-    return pages.get_template("document.html").render(title=title, blocks=kinds)
+    return pages.get_template("document.html").render(title=title, blocks=kinds, wide=wide)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ordinalkit.core.output.document import Picture
@@ -16,3 +18,9 @@ def picture(
     canvas = Figure(figsize=size, layout="constrained")
     draw(canvas.subplots(ncols=panels))
     return Picture(caption, "", style.png(canvas, dpi=110), alt=caption)
+
+
+def vector_picture(ax: Axes, alt: str) -> Picture:
+    """Return the figure of `ax` as SVG. Its text stays text, drawn with the reader's fonts."""
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ordinalkit"}):
+        return Picture("", "", style.svg(ax.figure).encode(), alt, "image/svg+xml")

@@ -3,12 +3,12 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from ordinalkit.core.output.document import Paragraph, Table
 from ordinalkit.experiments import Results, Run, report
 from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.reporting.tables import compare
 from ordinalkit.experiments.results import Outline
 from ordinalkit.prediction.selection.runs.records import Predictions
-from ordinalkit.report.document import Paragraph, Table
 from tests.core.test_files import contents, files_of_at_most, posix
 
 
@@ -102,7 +102,9 @@ def test_a_metric_that_no_model_has_is_said_so():
 def test_the_files_are_written_with_users_text_as_text(tmp_path):
     results = invented(6, ["<script>", "$x_1$", r"$\broken{"])
     made = report(results, control="<script>", out=tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == set(made._written) <= set(report_files())
+    assert (
+        {path.name for path in tmp_path.iterdir()} == set(made.written_files) <= set(report_files())
+    )
     assert "<script>" not in made._repr_html_()
     assert (tmp_path / "critical-difference-mae.pdf").read_bytes().startswith(b"%PDF")
     page = (tmp_path / "report.html").read_text()

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _GAP = "  "
@@ -55,3 +55,17 @@ def aligned(
             cells.append(padding + cell if side == ">" else cell + padding)
         lines.append(_GAP.join(cells).rstrip())
     return lines
+
+
+def column_groups(lines: list[list[str]], n_labels: int, width: int) -> Iterator[list[int]]:
+    """Divide a table's columns into groups that fit `width`. Each group repeats the labels."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) + len(_GAP) for column in zip(*lines, strict=True)]
+    group = labels = list(range(n_labels))
+    for column in range(n_labels, len(widths)):
+        if group != labels and sum(widths[each] for each in [*group, column]) - len(_GAP) > width:
+            yield group
+            group = labels
+        group = [*group, column]
+    yield group

@@ -59,7 +59,7 @@ def write_orca_results(results: Results, folder: Path) -> None:
 
 
 def _files(results: Results) -> Iterator[tuple[str, str]]:
-    if (sections := results._outline.orca) is None:
+    if (sections := results.outline.orca) is None:
         return
     groups = defaultdict(list)
     for run in results.runs:

@@ -20,13 +20,13 @@ def combine(parts: Mapping[str, Results]) -> Results:
     """
     if len(parts) == 1:
         return next(iter(parts.values()))
-    notices = [notice for part in parts.values() for notice in part._outline.notices]
+    notices = [notice for part in parts.values() for notice in part.outline.notices]
     datasets = _names(parts, "dataset", notices)
     parts = {folder: _renamed(part, datasets[folder], {}) for folder, part in parts.items()}
     models = _names(parts, "model", notices)
     parts = {folder: _renamed(part, {}, models[folder]) for folder, part in parts.items()}
 
-    planned = list(dict.fromkeys(entry for part in parts.values() for entry in part._outline.runs))
+    planned = list(dict.fromkeys(entry for part in parts.values() for entry in part.outline.runs))
     ended: dict[tuple[str, int, str], Any] = {}
     for run in (run for part in parts.values() for run in part.runs):
         other = ended.setdefault(place := (run.dataset, run.partition, run.model), run)
@@ -35,7 +35,7 @@ def combine(parts: Mapping[str, Results]) -> Results:
             ended[place] = replace(run, test=test)
     outline = Outline(
         runs=planned,
-        metrics=list(dict.fromkeys(m for part in parts.values() for m in part._outline.metrics)),
+        metrics=list(dict.fromkeys(m for part in parts.values() for m in part.outline.metrics)),
         own_metrics=_own_metrics(parts, notices),
         notices=list(dict.fromkeys(notices)),
     )
@@ -78,7 +78,7 @@ def _agree(first: Mapping[Any, Any], second: Mapping[Any, Any]) -> bool:
 
 def _splits(part: Results) -> Iterator[tuple[str, Any, Any]]:
     numbers = defaultdict(set)
-    for dataset, partition, *_ in part._outline.runs:
+    for dataset, partition, *_ in part.outline.runs:
         numbers[dataset].add(partition)
     for dataset, partitions in numbers.items():
         yield dataset, "partitions", partitions
@@ -89,12 +89,12 @@ def _splits(part: Results) -> Iterator[tuple[str, Any, Any]]:
 
 
 def _keys(part: Results) -> Iterator[tuple[str, Any, Any]]:
-    for dataset, partition, model, key in part._outline.runs:
+    for dataset, partition, model, key in part.outline.runs:
         yield model, (dataset, partition), key
 
 
 def _renamed(part: Results, datasets: Mapping[str, str], models: Mapping[str, str]) -> Results:
-    outline = part._outline
+    outline = part.outline
     entries = [(datasets.get(d, d), p, models.get(m, m), key) for d, p, m, key in outline.runs]
     runs = [
         replace(r, dataset=datasets.get(r.dataset, r.dataset), model=models.get(r.model, r.model))
@@ -109,7 +109,7 @@ def _renamed(part: Results, datasets: Mapping[str, str], models: Mapping[str, st
 
 def _own_metrics(parts: Mapping[str, Results], notices: list[str]) -> dict[str, Any]:
     """Return the folders' own metrics, and say where one name may mean two."""
-    owns = {folder: part._outline.own_metrics for folder, part in parts.items()}
+    owns = {folder: part.outline.own_metrics for folder, part in parts.items()}
     for (here, first), (there, second) in combinations(owns.items(), 2):
         for name in sorted(first.keys() & second.keys()):
             if first[name]["sign"] != second[name]["sign"]:

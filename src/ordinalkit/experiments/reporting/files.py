@@ -7,17 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ordinalkit.core.output.document import Block, Picture, latex, markdown
 from ordinalkit.core.output.files import atomic_files, atomic_path
-from ordinalkit.experiments.reporting.tables import MetricComparison, metric_title
+from ordinalkit.core.output.metric_names import metric_title
+from ordinalkit.experiments.reporting.tables import MetricComparison
 from ordinalkit.metrics import scorer_names
-from ordinalkit.report import document
-from ordinalkit.report.document import Block, Picture
+from ordinalkit.report.document import html
 
-_PAGES = {
-    "report.md": document.markdown,
-    "report.tex": document.latex,
-    "report.html": document.html,
-}
+_PAGES = {"report.md": markdown, "report.tex": latex, "report.html": html}
 _DIAGRAM = "critical-difference-{}"
 _KINDS = ("png", "pdf")
 
@@ -60,7 +57,7 @@ def diagram(comparison: MetricComparison, alpha: float) -> tuple[Picture, dict[s
         f"Mean ranks by {metric_title(comparison.metric)}, the best on the left. A bar joins "
         f"models that Nemenyi's test does not tell apart at the level {alpha:g}."
     )
-    return Picture(caption, stem, contents[f"{stem}.png"]), contents
+    return Picture(caption, stem, contents[f"{stem}.png"], "Critical-difference diagram"), contents
 
 
 def framed(page: str) -> str:

@@ -8,11 +8,12 @@ import pandas as pd
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import suggestion
+from ordinalkit.core.output import document
 from ordinalkit.experiments.reporting import files, tables
 from ordinalkit.experiments.reporting.combine import combine
 from ordinalkit.experiments.results import Results, endings
 from ordinalkit.experiments.store import load_results
-from ordinalkit.report import document
+from ordinalkit.report.document import html
 
 Source = Results | str | os.PathLike[str]
 
@@ -48,11 +49,18 @@ class Report:
         self.times = tables.median_times(results)
         self._comparisons, self._title, self._alpha = comparisons, title, alpha
         self._time_blocks = tables.time_tables(self.times)
-        self._written: list[str] = []
+        self.written_files: list[str] = []
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write report.md, report.html, report.tex and the diagrams: all of them, or none."""
-        self._written = files.write_report(self._title, *self._document(), Path(folder))
+        self.written_files = files.write_report(self._title, *self._document(), Path(folder))
+
+    def terminal_blocks(self) -> list[document.Block]:
+        """Return what the command prints: the tables and the tests, with no heading or diagram.
+
+        :meta private:
+        """
+        return [block for each in self._comparisons for block in each.blocks] + self._time_blocks
 
     def _document(self, pictures: bool = True) -> tuple[list[document.Block], dict[str, bytes]]:
         blocks: list[document.Block] = []
@@ -74,7 +82,7 @@ class Report:
         return document.markdown(self._title, self._document(pictures=False)[0])
 
     def _repr_html_(self) -> str:
-        return files.framed(document.html(self._title, self._document()[0]))
+        return files.framed(html(self._title, self._document()[0]))
 
 
 def report(
@@ -125,9 +133,9 @@ def report(
         raise ValueError(argument("digits") + f" must be from 0 to 12; got {digits!r}.")
     parts = _loaded([results] if isinstance(results, Results | str | os.PathLike) else [*results])
     whole, names = combine(parts), ", ".join(parts)
-    asked = [metric] if isinstance(metric, str) else list(metric or whole._outline.metrics)
-    metrics = dict.fromkeys(whole._metric(name)[0] for name in asked)
-    models = dict.fromkeys(model for _, _, model, _ in whole._outline.runs)
+    asked = [metric] if isinstance(metric, str) else list(metric or whole.outline.metrics)
+    metrics = dict.fromkeys(whole.resolve_metric(name)[0] for name in asked)
+    models = dict.fromkeys(model for _, _, model, _ in whole.outline.runs)
     if control is not None and control not in models:
         raise ValueError(
             argument("control", control) + f" names no model. {suggestion(control, models)}"

@@ -7,23 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.messages import listing
+from ordinalkit.core.output.document import Block, Cell, Paragraph, Table
+from ordinalkit.core.output.metric_names import METRIC_NAMES, metric_title
 from ordinalkit.core.types import Floats
 from ordinalkit.experiments.reporting import statistics
 from ordinalkit.experiments.results import TIMES, Results
 from ordinalkit.metrics import scorer_names
-from ordinalkit.report.document import Block, Cell, Paragraph, Table
-
-_TITLES = {
-    "accuracy": "accuracy",
-    "ms": "minimum sensitivity",
-    "gm": "geometric mean of recalls",
-    "off_by_one": "share within one step",
-    "spearman": "Spearman's rho",
-    "kendall": "Kendall's tau-b",
-    "kappa": "linear kappa",
-    "qwk": "quadratic kappa",
-    "mean_cost": "mean cost",
-}
 
 
 @dataclass
@@ -42,7 +31,7 @@ class MetricComparison:
 
 def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
     """Return the table of means, and a remark if they cover different numbers of runs."""
-    summary, sign = results.summary(metric), results._metric(metric)[1]
+    summary, sign = results.summary(metric), results.resolve_metric(metric)[1]
     models = list(summary["model"].unique())
     usual = int(summary["planned"].max())
     uneven = bool((summary["planned"] != usual).any())
@@ -53,7 +42,7 @@ def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
             row.model: Cell(_mean_text(row, digits), bool(score == scores.max()) and len(part) > 1)
             for row, score in zip(part.itertuples(), scores, strict=True)
         }
-        counts = [Cell(str(part["planned"].max()))] * uneven
+        counts = [Cell(str(part["planned"].max()))] if uneven else []
         rows.append([Cell(str(dataset)), *counts, *(cells.get(m, Cell("–")) for m in models)])
     caption = (
         f"Test {metric_title(metric)}: mean ± standard deviation over "
@@ -61,10 +50,14 @@ def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
         + f". {'Higher' if sign > 0 else 'Lower'} is better"
         + (", and each row's best is marked." if len(models) > 1 else ".")
     )
-    blocks: list[Block] = [Table(caption, ["dataset", *["runs"] * uneven, *models], rows)]
+    header = ["dataset", "runs", *models] if uneven else ["dataset", *models]
+    blocks: list[Block] = [Table(caption, header, rows)]
     if (summary["runs"] < summary["planned"]).any():
-        other_reason = ", or the model has no probabilities" * (metric == "rps")
-        other_reason += ", or have no value for this metric" * (metric not in scorer_names())
+        other_reason = ""
+        if metric == "rps":
+            other_reason = ", or the model has no probabilities"
+        elif metric not in scorer_names():
+            other_reason = ", or have no value for this metric"
         blocks.append(
             Paragraph(
                 "These means cover different numbers of runs, and so are not all comparable. "
@@ -124,7 +117,7 @@ def compare(
         )
         return MetricComparison(metric, blocks)
 
-    errors = -results._metric(metric)[1] * scores.to_numpy()
+    errors = -results.resolve_metric(metric)[1] * scores.to_numpy()
     order = np.argsort(statistics.mean_ranks(errors), kind="stable")
     errors, names = errors[:, order], list(scores.columns[order])
     ranks = statistics.mean_ranks(errors)
@@ -259,16 +252,11 @@ def _mean_text(row: Any, digits: int) -> str:
     return text + (f" ({row.runs} of {row.planned})" if row.runs < row.planned else "")
 
 
-def metric_title(metric: str) -> str:
-    """Return a metric's name as a sentence would have it."""
-    return _TITLES.get(metric, metric.upper() if metric in scorer_names() else metric)
-
-
 def metric_heading(metric: str) -> str:
     """Return a metric's name as a heading would have it."""
     title = metric_title(metric)
-    return title[0].upper() + title[1:] if metric in _TITLES else title
+    return title[0].upper() + title[1:] if metric in METRIC_NAMES else title
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

@@ -14,7 +14,7 @@ from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.findings import Leaderboard
 from ordinalkit.workflows.compare.contest import Contest
 
-_MOST_GIVEAWAY_LINES = 3
+_MOST_LEAKAGE_LINES = 3
 
 
 def with_findings(
@@ -29,9 +29,10 @@ def with_findings(
     remarks = [
         *(finding.line() for finding in audit.of_kind(Copies)),
         *(_groups_line(finding, board, known) for finding in audit.of_kind(Groups)),
-        *([Identifiers(identifiers).line()] if identifiers else []),
     ]
-    alarms = _giveaway_lines(audit.of_kind(Giveaway), rerun)
+    if identifiers:
+        remarks.append(Identifiers(identifiers).line())
+    alarms = _leakage_lines(audit.of_kind(Giveaway), rerun)
     alarms, remarks = [*alarms, *board.alarms], [*board.remarks, *remarks]
     return replace(board, alarms=alarms, remarks=remarks, on_known_groups=known)
 
@@ -51,12 +52,12 @@ class _Rerun:
         return float(np.mean([run.metrics[self.board.metric] for run in runs]))
 
 
-def _giveaway_lines(giveaways: list[Giveaway], rerun: _Rerun) -> list[str]:
-    if not giveaways:
+def _leakage_lines(leaks: list[Giveaway], rerun: _Rerun) -> list[str]:
+    if not leaks:
         return []
-    columns = [each.column for each in giveaways]
-    lines: list[str] = [each.statement() + "." for each in giveaways[:_MOST_GIVEAWAY_LINES]]
-    if others := columns[_MOST_GIVEAWAY_LINES:]:
+    columns = [each.column for each in leaks]
+    lines: list[str] = [each.statement() + "." for each in leaks[:_MOST_LEAKAGE_LINES]]
+    if others := columns[_MOST_LEAKAGE_LINES:]:
         lines.append(f"So, wholly or in part, can {listing(others)}.")
     it, was, is_ = ("it", "was", "is") if len(columns) == 1 else ("they", "were", "are")
     lines[-1] += (
@@ -75,7 +76,7 @@ def _without(columns: list[str], rerun: _Rerun) -> str:
     board, splits = rerun.board, rerun.contest.dataset.splits
     if board.winner is None:
         return ""
-    # Any simple model may have won with the answer before it.
+    # Any simple model may have won through the leak.
     model = "auto" if "auto" in rerun.means else board.winner.model
     rows: Any = replace(splits[0].rows, X=splits[0].rows.X.drop(columns=columns))
     if rows.X.shape[1]:
@@ -90,7 +91,7 @@ def _without(columns: list[str], rerun: _Rerun) -> str:
 
 
 def _on_known_groups(problem: Problem, rerun: _Rerun) -> float | None:
-    """Return the winner's mean on folds that part the groups, but no copies."""
+    """Return the winner's mean on folds that split the groups, but keep duplicate rows together."""
     winner, dataset = rerun.board.winner, rerun.contest.dataset
     if winner is None or not dataset.draws_folds:
         return None

@@ -1,4 +1,4 @@
-"""How much a model relies on each of a table's own columns."""
+"""Permutation importance: how much a model relies on each of a table's own columns."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def importances(
         return None
     rng, budget = np.random.default_rng(seed), int(np.clip(_TOTAL // len(names), *_ROWS))
     found = {
-        split.number: _worsening(
+        split.number: _score_drops(
             model, split.rows.take(rng.permutation(split.test)[:budget]), scorer, budget, rng
         )
         for model, split in zip(models, splits, strict=False)
@@ -34,14 +34,14 @@ def importances(
     return pd.DataFrame(found, index=names)
 
 
-def _worsening(
+def _score_drops(
     model: Any, rows: Rows, scorer: Scorer, budget: int, rng: np.random.Generator
 ) -> list[float]:
     size = len(rows.ranks)
     repeats = min(budget // size, 20)
     again = rows.take(np.tile(np.arange(size), repeats))
     labels, X = rows.scale.levels[again.ranks], again.X
-    intact, worsening = scorer(model, X, labels, again.weights), []
+    intact, drops = scorer(model, X, labels, again.weights), []
     for place in range(X.shape[1]):
         if rows.weights is None:
             donors = np.concatenate([rng.permutation(size) for _ in range(repeats)])
@@ -53,5 +53,5 @@ def _worsening(
         else:
             shuffled = X.copy()
             shuffled[:, place] = X[donors, place]
-        worsening.append(intact - scorer(model, shuffled, labels, again.weights))
-    return worsening
+        drops.append(intact - scorer(model, shuffled, labels, again.weights))
+    return drops

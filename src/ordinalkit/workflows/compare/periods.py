@@ -1,4 +1,4 @@
-"""How a comparison's errors change with time, and whether its winner fails on the latest rows."""
+"""Drift: a comparison's errors by period, and whether its winner fails on the latest rows."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.prediction.selection.runs.tasks import Task, perform
 from ordinalkit.report.findings import Leaderboard
 from ordinalkit.workflows.compare.contest import Contest
-from ordinalkit.workflows.compare.standings import deal_blocks, metric_of, without_each_block
+from ordinalkit.workflows.compare.standings import jackknife_blocks, jackknife_scores, metric_of
 
 _PERIODS_OF_A_TEST = 5
 _FEWEST_LATEST_ROWS = 30
@@ -97,11 +97,11 @@ def _check_latest_rows(
         return []
     latest = HeldOut.of(rows, [(train, test)], run.test.predicted, run.test.probabilities)
 
-    blocks = deal_blocks(rows.units)
+    blocks = jackknife_blocks(rows.units)
     n_blocks, tested = blocks.max() + 1, tested_rows([(s.train, s.test) for s in splits])
     claimed, found = metric_of(shuffled, scorer), metric_of(latest, scorer)
-    gaps = without_each_block(latest, blocks[test], scorer, n_blocks)
-    gaps -= without_each_block(shuffled, blocks[tested], scorer, n_blocks)
+    gaps = jackknife_scores(latest, blocks[test], scorer, n_blocks)
+    gaps -= jackknife_scores(shuffled, blocks[tested], scorer, n_blocks)
     if not _is_clearly_worse(claimed, found, gaps, scorer):
         return []
     (span,) = Timeline(column, days, are_dates=True).spans([days[test]])

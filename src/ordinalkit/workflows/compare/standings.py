@@ -34,11 +34,11 @@ def leaderboard(
     board = Leaderboard(scorer.name, sorted(standings, key=place), BASELINE)
     if (winner := board.winner) is None:
         return board
-    blocks = deal_blocks(held_out[winner.model].units)
-    own = without_each_block(held_out[winner.model], blocks, scorer)
+    blocks = jackknife_blocks(held_out[winner.model].units)
+    own = jackknife_scores(held_out[winner.model], blocks, scorer)
     margins = {}
     for name, rows in held_out.items():
-        gaps = without_each_block(rows, blocks, scorer) - own
+        gaps = jackknife_scores(rows, blocks, scorer) - own
         error = np.sqrt((len(gaps) - 1) * gaps.var() * repeats)
         margins[name] = float(special.stdtrit(max(len(gaps) - 1, 1), 0.975) * error)
     return replace(board, margins=margins)
@@ -66,7 +66,7 @@ def _standing(model: str, runs: list[ComparedRun]) -> Standing:
     )
 
 
-def deal_blocks(units: Ints) -> Ints:
+def jackknife_blocks(units: Ints) -> Ints:
     """Deal the independent units, which are rows or groups, into blocks for the jackknife."""
     distinct, unit = np.unique(units, return_inverse=True)
     return np.random.default_rng(0).permutation(len(distinct))[unit] % _BLOCKS
@@ -82,8 +82,8 @@ def metric_of(rows: HeldOut, scorer: Scorer) -> float:
     return scorer.sign * scorer.of_table(table, rows.scale)
 
 
-def without_each_block(rows: HeldOut, blocks: Ints, scorer: Scorer, n_blocks: int = 0) -> Floats:
-    """Return the score over all the held-out rows but one block's, for each block."""
+def jackknife_scores(rows: HeldOut, blocks: Ints, scorer: Scorer, n_blocks: int = 0) -> Floats:
+    """Return the delete-a-block jackknife's scores: over all the rows but one block's, for each."""
     size, n_blocks = len(rows.scale), n_blocks or blocks.max() + 1
     if n_blocks < 2:
         return np.zeros(1)

@@ -1,31 +1,12 @@
-"""What a comparison found, in the form that the terminal and the page share."""
+"""The ranking of a comparison's models, and the verdict on it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.core.output.metric_names import METRIC_NAMES
 from ordinalkit.metrics import Scorer
-
-METRIC_WORDS = {
-    "mae": "mean absolute error",
-    "amae": "mean absolute error, averaged over the levels",
-    "mmae": "mean absolute error of the worst level",
-    "mze": "share of wrong predictions",
-    "mean_cost": "mean cost of a prediction",
-    "rps": "ranked probability score",
-    "accuracy": "share of exact predictions",
-    "ms": "lowest recall of any level",
-    "gm": "geometric mean of the levels' recalls",
-    "off_by_one": "share of predictions within one level",
-    "spearman": "Spearman's rho",
-    "kendall": "Kendall's tau-b",
-    "kappa": "kappa with linear weights",
-    "qwk": "kappa with quadratic weights",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,32 +54,38 @@ class Leaderboard:
         return next((s for s in self.standings if s.complete and s.model != self.baseline), None)
 
     @property
+    def winner_name(self) -> str | None:
+        """The name of the `winner`."""
+        return self.winner.model if self.winner else None
+
+    @property
     def meaning(self) -> str:
         """The metric in words."""
         better = "lower" if Scorer(self.metric).sign < 0 else "higher"
-        return f"{METRIC_WORDS[self.metric]}; {better} is better"
+        return f"{METRIC_NAMES[self.metric].meaning}; {better} is better"
 
     def display(self) -> tuple[list[str], list[list[str]]]:
         """Return a header and rows of text, whose first and last columns are words."""
-        usual = ["mae", "amae", "accuracy"][:: 2 if self.metric == "mean_cost" else 1]
-        others = [name for name in usual if name != self.metric][-2:]
-        costed = any("mean_cost" in standing.means for standing in self.standings)
-        others += ["mean_cost"] * (costed and self.metric != "mean_cost")
-        partial = not all(standing.complete for standing in self.standings)
-        header = ["model", self.metric, "± sd", *others, *["runs"] * partial, "time", "parameters"]
-        rows = [
-            [
-                s.model,
-                _figure(s.means[self.metric]) if s.runs else "failed",
-                _figure(s.spreads.get(self.metric, math.nan)),
-                *(_figure(s.means.get(name, math.nan)) for name in others),
-                *[f"{s.runs} of {s.planned}"] * partial,
-                f"{s.seconds:.1f} s",
-                self._constant() if s.model == self.baseline else s.parameters,
-            ]
-            for s in self.standings
+        others = [name for name in ("mae", "amae", "accuracy") if name != self.metric][-2:]
+        if self.metric == "mean_cost":
+            others = ["mae", "accuracy"]
+        elif any("mean_cost" in standing.means for standing in self.standings):
+            others.append("mean_cost")
+        board = self.standings
+        columns = {
+            "model": [s.model for s in board],
+            self.metric: [_figure(s.means[self.metric]) if s.runs else "failed" for s in board],
+            "± sd": [_figure(s.spreads.get(self.metric, math.nan)) for s in board],
+        }
+        for name in others:
+            columns[name] = [_figure(s.means.get(name, math.nan)) for s in board]
+        if not all(s.complete for s in board):
+            columns["runs"] = [f"{s.runs} of {s.planned}" for s in board]
+        columns["time"] = [f"{s.seconds:.1f} s" for s in board]
+        columns["parameters"] = [
+            self._constant() if s.model == self.baseline else s.parameters for s in board
         ]
-        return header, rows
+        return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
     def tied(self) -> list[Standing]:
         """Return the other models that the held-out rows can't tell from the winner."""
@@ -121,10 +108,12 @@ class Leaderboard:
         return [*self.alarms, *self._conclusion(), *self.remarks]
 
     def _conclusion(self) -> list[str]:
-        cautions = [
-            "Some runs failed, so the means cover different numbers of runs. Those models are "
-            "listed last, and can't be compared with the rest."
-        ] * any(0 < s.runs < s.planned for s in self.standings)
+        cautions = []
+        if any(0 < s.runs < s.planned for s in self.standings):
+            cautions.append(
+                "Some runs failed, so the means cover different numbers of runs. Those models are "
+                "listed last, and can't be compared with the rest."
+            )
         if (winner := self.winner) is None:
             return [f"{self.why_no_winner()}, so there is no winner.", *cautions]
         baseline = next(s for s in self.standings if s.model == self.baseline)
@@ -149,14 +138,16 @@ class Leaderboard:
             gain = f"It gets {100 * (mean - usual):.1f} more rows in every 100 than"
         else:
             gain = f"It scores {abs(mean - usual):.3f} better than"
-        doubt = ", but chance could explain the gap" * (baseline in self.tied())
+        doubt = ", but chance could explain the gap" if baseline in self.tied() else ""
         return f"{gain} the baseline, which ignores the columns{doubt}."
 
     def _rivals(self, winner: Standing) -> list[str]:
         close = [s for s in self.tied() if s.model != self.baseline]
         if not close:
-            others = len(self.margins.keys() - {winner.model, self.baseline})
-            return ["Its lead over each other model is more than chance explains."] * bool(others)
+            others = self.margins.keys() - {winner.model, self.baseline}
+            return (
+                ["Its lead over each other model is more than chance explains."] if others else []
+            )
         names = [s.model for s in [winner, *close]]
         simplest = min([winner, *close], key=lambda s: s.complexity)
         return [
@@ -179,89 +170,6 @@ class Leaderboard:
             }
             for s in self.standings
         )
-
-
-class Probabilities(NamedTuple):
-    """A model fitted on all rows, and its held-out probabilities beside the true ranks."""
-
-    name: str
-    model: Any
-    levels: list[Any]
-    ranks: Ints
-    held_out: Floats
-
-
-class OddsRatios(NamedTuple):
-    """POM's odds ratios, or None where `notes` say why there are none."""
-
-    table: pd.DataFrame | None
-    notes: list[str]
-
-
-@dataclass(frozen=True)
-class IntervalQuality:
-    """How often intervals cover held-out rows, overall and by true level, and their mean width."""
-
-    coverage: float
-    width: float
-    by_level: dict[Any, float]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    """What is known of the winner.
-
-    Attributes
-    ----------
-    search : OrdinalSearchCV
-        Tuned and fitted on all rows, where it chose `parameters`.
-    y_true, y_pred, weights : arrays
-        The held-out rows of every split together.
-    importances : DataFrame or None
-        A row for each column of the table, and a column for each split.
-    main_columns : list of str
-        The table's columns, the most important first.
-    intervals : dict
-        The quality of the intervals, for each coverage asked.
-    intervals_by_level : IntervalQuality or None
-        That of the 90% intervals that are calibrated for each level.
-    probabilities : Probabilities or None
-        Of the best model that has any.
-    words : dict
-        For each column of text, its telling words with their parts in its score.
-    explained : list of dict
-        Some held-out rows' ``true`` and ``predicted`` levels and ``reasons``, on request.
-    """
-
-    search: Any
-    parameters: str
-    y_true: Array
-    y_pred: Array
-    weights: Floats | None
-    importances: pd.DataFrame | None
-    main_columns: list[str]
-    intervals: dict[float, IntervalQuality]
-    intervals_by_level: IntervalQuality | None
-    probabilities: Probabilities | None
-    odds_ratios: OddsRatios
-    words: dict[str, list[tuple[str, float]]]
-    explained: list[dict[str, Any]] = field(default_factory=list)
-
-
-def describe_parameters(parameters: Mapping[str, Any]) -> str:
-    """Spell parameters as ``--set`` takes them."""
-    return ", ".join(
-        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in short_names(parameters).items()
-    )
-
-
-def short_names(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Drop the prefixes of nested parameters, where that loses nothing."""
-    short = {name.rpartition("__")[2]: value for name, value in parameters.items()}
-    if all(short[name.rpartition("__")[2]] is value for name, value in parameters.items()):
-        return short
-    return {name.removeprefix("model__"): value for name, value in parameters.items()}
 
 
 def _figure(value: float) -> str:

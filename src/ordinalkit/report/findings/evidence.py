@@ -1,0 +1,75 @@
+"""The diagnostics of a comparison's best model."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ordinalkit.core.types import Array, Floats, Ints
+
+
+class Probabilities(NamedTuple):
+    """A model fitted on all rows, and its held-out probabilities beside the true ranks."""
+
+    name: str
+    model: Any
+    levels: list[Any]
+    ranks: Ints
+    held_out: Floats
+
+
+class OddsRatios(NamedTuple):
+    """POM's odds ratios, or None where `notes` say why there are none."""
+
+    table: pd.DataFrame | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class IntervalQuality:
+    """Conformal intervals' held-out coverage, overall and by true level, and their mean width."""
+
+    coverage: float
+    width: float
+    by_level: dict[Any, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What is known of the winner.
+
+    Attributes
+    ----------
+    search : OrdinalSearchCV
+        Tuned and fitted on all rows, where it chose `parameters`.
+    y_true, y_pred, weights : arrays
+        The held-out rows of every split together.
+    importances : DataFrame or None
+        Permutation importance: a row for each column of the table, and a column for each split.
+    main_columns : list of str
+        The table's columns, the most important first.
+    intervals : dict
+        The quality of the intervals, for each coverage asked.
+    intervals_by_level : IntervalQuality or None
+        That of the 90% intervals that are calibrated for each level.
+    probabilities : Probabilities or None
+        Of the best model that has any.
+    words : dict
+        For each column of text, its predictive words with their contributions to its score.
+    explained : list of dict
+        Some held-out rows' ``true`` and ``predicted`` levels and ``reasons``, on request.
+    """
+
+    search: Any
+    parameters: str
+    y_true: Array
+    y_pred: Array
+    weights: Floats | None
+    importances: pd.DataFrame | None
+    main_columns: list[str]
+    intervals: dict[float, IntervalQuality]
+    intervals_by_level: IntervalQuality | None
+    probabilities: Probabilities | None
+    odds_ratios: OddsRatios
+    words: dict[str, list[tuple[str, float]]]
+    explained: list[dict[str, Any]] = field(default_factory=list)
