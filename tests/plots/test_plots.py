@@ -237,4 +237,4 @@ def test_mistakes_are_explained_before_a_figure_opens(two_metrics):
 def test_a_search_for_the_least_cost_shows_costs():
     scoring = ok.metrics.scorer("mean_cost", costs=1 - np.eye(3))
     search = ok.OrdinalSearchCV(ok.POM(), {"alpha": [0, 1]}, scoring=scoring).fit(*graded(noise=1))
-    assert f"Best mean_cost: {-search.best_score_:.3f}" in plots.search(search).get_title()
+    assert f"Best mean cost: {-search.best_score_:.3f}" in plots.search(search).get_title()

@@ -54,7 +54,8 @@ def prose(comparison):
 def test_means_ranks_and_tests():
     comparison = compare(invented(8), "mae")
     means, ranks, pairs = tables(comparison)
-    assert means.rows[0][:3] == [("d0", False), ("0.200 ± 0.100", True), ("1.200 ± 0.100", False)]
+    first = [(cell.text, cell.best) for cell in means.rows[0][:3]]
+    assert first == [("d0", False), ("0.200 ± 0.100", True), ("1.200 ± 0.100", False)]
     assert "over 3 runs" in means.caption
     assert [row[1].text for row in ranks.rows] == ["1.00", "2.00", "3.00"]
     assert [cell.text for cell in pairs.rows[0]] == ["a", "b", "8", "0", "0", "0.00781", "0.0234"]
