@@ -6,7 +6,9 @@ from sklearn.pipeline import make_pipeline
 
 import ordinalkit as ok
 from ordinalkit.persistence import migrations, model_files
+from ordinalkit.persistence.bundle import ModelBundle
 from ordinalkit.persistence.migrations.stored import StoredObject
+from ordinalkit.persistence.migrations.to_4.table import make_the_bundle
 from tests.persistence.test_model_files import rewrite
 from tests.problems import graded
 
@@ -24,7 +26,7 @@ class Holder:
 
 @pytest.fixture
 def steps(monkeypatch):
-    steps = {2: [], 3: [], 4: []}
+    steps = {2: [], 3: [], 4: [make_the_bundle]}
     monkeypatch.setattr(migrations, "STEPS_TO", steps)
     return steps
 
@@ -32,7 +34,9 @@ def steps(monkeypatch):
 def saved_as(version, model, folder, trusted=()):
     ok.save(model, path := folder / "model.skops", trusted=trusted)
     header = {"format_version": version, "table": {"target": "y"}}
-    rewrite(path, "ordinalkit.json", lambda _: json.dumps(header))
+    rewrite(
+        path, "ordinalkit.json", lambda _: json.dumps(header | {"bundle": ModelBundle().to_plain()})
+    )
     return path
 
 
@@ -56,12 +60,12 @@ def test_a_step_replaces_a_class_that_is_gone_and_changes_the_table(steps, tmp_p
         (gone,) = file.objects("Gone")
         gone.name = "POM"
         gone.attributes["helper_"] = StoredObject("ELMOP", ok.ELMOP(n_hidden=7).get_params())
-        file.table = {"label": file.table["target"]}
+        file.table = {"target": file.table["target"].upper()}
 
     steps[3].append(step)
-    loaded, table = model_files.read_model_file(path)
+    loaded, bundle = model_files.read_model_file(path)
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    assert (loaded[0].helper_.n_hidden, table) == (7, {"label": "y"})
+    assert (loaded[0].helper_.n_hidden, bundle.target.name) == (7, "Y")
 
 
 def test_steps_reach_a_users_subclass_and_a_model_within_their_object(steps, tmp_path):

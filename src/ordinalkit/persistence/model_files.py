@@ -16,6 +16,7 @@ from ordinalkit import __version__
 from ordinalkit.core.class_names import LASTING_MODULE
 from ordinalkit.core.messages import listing
 from ordinalkit.core.output.files import atomic_path
+from ordinalkit.persistence.bundle import ModelBundle, attach, unbundled
 from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.persistence.migrations import migrate
 from ordinalkit.persistence.migrations.stored import StoredFile
@@ -33,12 +34,14 @@ MAX_UNPACKED_BYTES = 8_000_000_000
 
 _HEADER = "ordinalkit.json"
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError)
+_BROKEN_HEADER = (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError)
 
 
 def save(model: Any, path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> None:
     """Write a fitted model, Pipeline or search to a file that every later release can load.
 
-    The file is replaced atomically: if anything fails, an earlier one stays whole.
+    The file is replaced atomically: if anything fails, an earlier one stays whole. A model from
+    `load`, `fit_table` or `compare` is written with its target and its intervals.
 
     Parameters
     ----------
@@ -74,24 +77,26 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
     ValueError
         If the file is damaged, is no model file, has a newer format, or holds an untrusted type.
     """
-    return read_model_file(path, trusted=trusted)[0]
+    model, bundle = read_model_file(path, trusted=trusted)
+    if bundle.to_plain() != unbundled(model)[1].to_plain():
+        attach(model, bundle)
+    return model
 
 
 def write_model_file(
-    model: Any,
-    path: str | os.PathLike[str],
-    *,
-    table: dict[str, Any] | None = None,
-    trusted: Iterable[Any] = (),
+    model: Any, path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()
 ) -> None:
-    """Do the work of `save`. `table` says how the training file was read, in plain values."""
-    if hasattr(model, "_model_file"):  # a result that keeps its rows gives the part to store
-        model, table = model._model_file()
+    """Do the work of `save`, with any warning addressed to the caller's caller."""
+    model, bundle = unbundled(model)
     if isinstance(model, type) or not hasattr(model, "fit"):
         raise ValueError(f"save takes a fitted model and then a path; got {type(model).__name__}.")
     check_is_fitted(model)
     trusted_names = _full_names(trusted)
-    header = {"format_version": FORMAT_VERSION, "written_by": __version__, "table": table or {}}
+    header = {
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "bundle": bundle.to_plain(),
+    }
     content = io.BytesIO()
     try:
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -127,13 +132,13 @@ def write_model_file(
 
 def read_model_file(
     path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()
-) -> tuple[Any, dict[str, Any]]:
-    """Do the work of `load`, and also return how the training file was read."""
+) -> tuple[Any, ModelBundle]:
+    """Return a file's estimator and its bundle."""
     name, trusted_names = Path(path).name, _full_names(trusted)
     with Path(path).open("rb") as file:
         archive, header = _opened(file, name)
         try:
-            model, table = _current_content(archive, header, trusted_names)
+            model, bundle = _current_content(archive, header, trusted_names)
         except UntrustedTypes as untrusted:
             raise _refusal(name, untrusted.names) from None
         except _BROKEN_ZIP:
@@ -145,20 +150,20 @@ def read_model_file(
             ) from error
     if not hasattr(model, "fit"):
         raise ValueError(f"{name} is damaged: it holds no model. Save the model again.")
-    return model, table
+    return model, bundle
 
 
 def _current_content(
     archive: zipfile.ZipFile, header: dict[str, Any], trusted: list[str]
-) -> tuple[Any, dict[str, Any]]:
-    """Return a file's model and `table` in the current format."""
+) -> tuple[Any, ModelBundle]:
+    """Return a file's model and bundle in the current format."""
     to_migrate = header["format_version"] < FORMAT_VERSION
     model = restored(_read_objects(archive, trusted, to_migrate=to_migrate))
     if not to_migrate:
-        return model, header["table"]
-    stored = StoredFile(model, header["table"])
+        return model, ModelBundle.from_plain(header["bundle"])
+    stored = StoredFile(model, header["bundle"])
     migrate(stored, header["format_version"])
-    return stored.built(), stored.table
+    return stored.built(), ModelBundle.from_plain(stored.table)
 
 
 def _read_objects(archive: zipfile.ZipFile, trusted: list[str], *, to_migrate: bool) -> Any:
@@ -194,11 +199,9 @@ def _opened(file: BinaryIO, name: str) -> tuple[zipfile.ZipFile, dict[str, Any]]
             )
         if header["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise _truncated(name)
-        header["table"] = dict(header["table"])
-    except (
-        *(*_BROKEN_ZIP, OSError, RuntimeError),
-        *(json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError),
-    ):
+        key = "table" if header["format_version"] < 4 else "bundle"
+        header["bundle"] = dict(header[key])
+    except (*_BROKEN_ZIP, *_BROKEN_HEADER, OSError, RuntimeError):
         raise _truncated(name) from None
     return archive, header
 

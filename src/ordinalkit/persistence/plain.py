@@ -10,6 +10,8 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from ordinalkit.core.costs import is_costs, plain_costs
 from ordinalkit.core.frames import as_pandas
 
+#: Where an estimator carries its bundle. A file has that in its header instead.
+BUNDLE_ATTRIBUTE = "_ordinalkit_bundle"
 #: Heads the (key, value) pairs that stand for a dict whose keys would not survive JSON.
 _PAIRS = "ordinalkit.dict"
 _KNOWN_LIBRARIES = ("sklearn", "ordinalkit")
@@ -53,7 +55,7 @@ def objects_in(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
         seen.add(id(value))
         for _, part in _parts(value):
             yield from objects_in(part, seen)
-        if _is_object(value):
+        if is_object(value):
             yield value
 
 
@@ -61,9 +63,9 @@ def _to_plain(value: Any, attribute: str | None) -> Any:
     if isinstance(value, dict) and {*map(type, value)} not in (set(), {str}, {int}):
         keys = (key.item() if isinstance(key, np.generic) else key for key in value)
         return _PAIRS, list(zip(keys, value.values(), strict=True))
-    if _is_object(value) and (requests := _requests(value)):
+    if is_object(value) and (unstored := _unstored(value)):
         value = copy(value)
-        for name in requests:  # they refer back to their owner, and a file holds no circles
+        for name in unstored:
             del vars(value)[name]
     if attribute is None or _library(value) not in _FRAME_LIBRARIES:
         return value
@@ -78,27 +80,32 @@ def _from_plain(value: Any, attribute: str | None) -> Any:
     return dict(value[1]) if paired and value[0] == _PAIRS else value
 
 
-def _requests(value: Any) -> list[str]:
-    return [name for name, part in vars(value).items() if isinstance(part, MetadataRequest)]
+def _unstored(value: Any) -> list[str]:
+    """Name a bundle and any metadata requests, which refer back to their owner in a cycle."""
+    return [
+        name
+        for name, part in vars(value).items()
+        if name == BUNDLE_ATTRIBUTE or isinstance(part, MetadataRequest)
+    ]
 
 
 def _rebuilt(value: Any, attribute: str | None, change: Change, done: dict[Any, Any]) -> Any:
     """Apply `change` at every depth, and copy only the holders of what it replaces."""
-    is_object = _is_object(value)
-    key = id(value), None if is_object else attribute
+    has_attributes = is_object(value)
+    key = id(value), None if has_attributes else attribute
     if key not in done:
         done[key], changed = value, {}
         # A FunctionTransformer's `kw_args` go to the user's own function.
         known = _library(value) in _KNOWN_LIBRARIES and not hasattr(value, "kw_args")
         for place, part in _parts(value):
-            within = (place if known else None) if is_object else attribute
+            within = (place if known else None) if has_attributes else attribute
             if (new := _rebuilt(part, within, change, done)) is not part:
                 changed[place] = new
         done[key] = change(_with_parts(value, changed) if changed else value, attribute)
     return done[key]
 
 
-def _is_object(value: Any) -> bool:
+def is_object(value: Any) -> bool:
     """Say whether a value is an estimator, or a helper such as a scorer that may hold some."""
     if isinstance(value, type | dict | tuple | MetadataRequest) or not hasattr(value, "__dict__"):
         return False
@@ -112,7 +119,8 @@ def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
         return enumerate(value)
     if isinstance(value, np.ndarray):
         return np.ndenumerate(value) if value.dtype == object else ()
-    return vars(value).items() if _is_object(value) else ()
+    attributes = vars(value) if is_object(value) else {}
+    return [(name, part) for name, part in attributes.items() if name != BUNDLE_ATTRIBUTE]
 
 
 def _with_parts(value: Any, changed: dict[Any, Any]) -> Any:

@@ -1,7 +1,8 @@
 """Read an archive that holds only our classes, Pipelines, arrays and plain values.
 
-That covers the files that the defaults write. skops can read them too, but importing it imports
-every estimator of scikit-learn, which takes many times as long as reading such a file.
+That covers the files that the defaults write. skops can read them too, and this second reader is
+kept only for speed: importing skops imports every estimator of scikit-learn, which would be a large
+part of the time of a whole ``ordinalkit predict``. Any other node or protocol is left to skops.
 """
 
 import io

@@ -29,7 +29,7 @@ from ordinalkit.data.target import (
 )
 from ordinalkit.data.timeline import read_timeline
 from ordinalkit.features.schema_inference import describe_left_out, infer_schema
-from ordinalkit.prediction.holdout_table import pose_test
+from ordinalkit.prediction.holdout_table import read_holdout
 
 
 def load_problem(source: Any, **arguments: Any) -> Problem:
@@ -163,7 +163,7 @@ def pose_problem(
     if test is None:
         return problem
     try:
-        return replace(problem, test=pose_test(test, problem, table, group))
+        return replace(problem, test=read_holdout(test, problem, table, group))
     finally:
         table.notices += [f"In {test.name}: " + notice for notice in test.notices]
 
@@ -186,11 +186,10 @@ def _roles(
     claims += [(name, advice("in `features`")) for name in wanted if name != group]
     for name, role in claims:
         if name in roles:
+            hint = "; `target` names the target" if name == target else ""
             raise ValueError(
                 Message(f"The column {name!r} is both ", roles[name], " and ", role)
-                + advice(
-                    ". Give it one role" + "; `target` names the target" * (name == target) + "."
-                )
+                + advice(f". Give it one role{hint}.")
             )
         if name:
             roles[name] = role

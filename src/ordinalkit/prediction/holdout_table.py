@@ -9,17 +9,17 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.data.advice import advice
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.row_roles import count_of, read_weights, timed_rows
+from ordinalkit.data.row_roles import count_of, timed_rows
 from ordinalkit.data.schema import Schema
-from ordinalkit.data.target import MAX_SPAN, graded_by, ranks_among, target_numbers
+from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.data.timeline import read_timeline
 from ordinalkit.features.schema_inference import read_by_schema
 
 #: The share of test rows that may equal a training row, beyond that among the training rows.
-_MOST_COPIED = 0.1
+_MOST_DUPLICATED = 0.1
 
 
-def pose_test(table: Table, training: Problem, source: Table, group: str | None) -> Problem:
+def read_holdout(table: Table, training: Problem, source: Table, group: str | None) -> Problem:
     """Give a test table's columns the roles that they have in the `training` rows' `source`."""
     table.follow(training.convention)
     y, schema = _read_labels(table, training), Schema.carried_by(training.X)
@@ -27,9 +27,8 @@ def pose_test(table: Table, training: Problem, source: Table, group: str | None)
     X, used = read_by_schema(table, schema), y.codes >= 0
     if not used.all():
         table.notices.append(f"Dropped {count_of(~used)} with no label.")
-    weights = groups = timeline = None
-    if training.weight and (weight := table.match(training.weight)):
-        weights = read_weights(table, weight, used)
+    groups = timeline = None
+    if (weights := TargetDescription.of(training).read_weights(table, used)) is not None:
         used &= weights > 0
     elif training.weight:
         table.notices.append(f"There is no column {training.weight!r}, so the rows count alike.")
@@ -69,21 +68,13 @@ def _read_labels(table: Table, training: Problem) -> pd.Categorical:
             + argument("test")
             + " needs the true labels. For rows that have none, save the model and use `predict`."
         )
-    column, levels = table.columns[name], training.order
-    if training.target_schema is not None:
-        training.target_schema.give_codes_to(table, name)
-    table.omit_non_answers(name, but=levels)
-    if training.cuts:
-        return graded_by(target_numbers(table, name), training.cuts)
-    if training.counted and column.is_numeric():
-        values = target_numbers(table, name)
-        near = values[np.abs(values - levels[0]) < MAX_SPAN]
-        ends = [*levels, *near[near == np.round(near)].astype(int).tolist()]
-        levels = list(range(min(ends), max(ends) + 1))
-    ranks = ranks_among(column, levels)
+    ranks, levels = TargetDescription.of(training).read_ranks(
+        table, name, training.order, extend=training.counted, strict=True
+    )
     if ranks.max() < 0:
         raise ValueError(f"No row of {table.name} has a label in {name!r}, so none can be scored.")
-    return pd.Categorical.from_codes(ranks, levels, ordered=True)
+    labels = pd.Categorical.from_codes(ranks, levels, ordered=True)
+    return labels.set_categories(range(levels[0], levels[-1] + 1)) if training.counted else labels
 
 
 def _overlap_notices(training: Problem, test: Problem) -> list[str]:
@@ -91,17 +82,18 @@ def _overlap_notices(training: Problem, test: Problem) -> list[str]:
     rows, notices = joined(training, test), []
     keys = pd.util.hash_pandas_object(pd.concat([rows.X, rows.y], axis="columns"), index=False)
     own, others = keys[: len(training.y)], keys[len(training.y) :]
-    if (copied := others.isin(own)).mean() > own.duplicated(keep=False).mean() + _MOST_COPIED:
+    if (repeated := others.isin(own)).mean() > own.duplicated(keep=False).mean() + _MOST_DUPLICATED:
         notices.append(
-            f"{copied.sum():,} of the {len(others):,} rows of {test.name} are training rows too, "
+            f"{repeated.sum():,} of the {len(others):,} rows of {test.name} are training rows too, "
             "so new rows will score worse."
         )
     if training.timeline is not None and test.timeline is not None:
         n_early = np.sum(test.timeline.values < training.timeline.values.max())
-        notices += [
-            f"{n_early:,} of the {len(others):,} rows of {test.name} are earlier than the last "
-            + advice("training row by `time`, so later rows may score worse.")
-        ] * bool(n_early)
+        if n_early:
+            notices.append(
+                f"{n_early:,} of the {len(others):,} rows of {test.name} are earlier than the last "
+                + advice("training row by `time`, so later rows may score worse.")
+            )
     return notices
 
 

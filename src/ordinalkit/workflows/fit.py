@@ -15,6 +15,8 @@ from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows, checked_rows
 from ordinalkit.data.splits import cv_splits
 from ordinalkit.metrics import Scorer
+from ordinalkit.persistence.bundle import Intervals, ModelBundle
+from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut, cross_fit
 from ordinalkit.prediction.selection.catalogue import Entry, find
 from ordinalkit.prediction.selection.runs.datasets import counts_notices
@@ -23,12 +25,11 @@ from ordinalkit.prediction.selection.runs.recipes import Recipe
 from ordinalkit.prediction.selection.runs.tasks import level_probabilities
 from ordinalkit.report.findings import describe_parameters
 from ordinalkit.workflows import fit_pom
-from ordinalkit.workflows.held_out import interval_rule
+from ordinalkit.workflows.bundling import attach_with_intervals, describe_training
 from ordinalkit.workflows.inputs import (
     Names,
     Notes,
     Notify,
-    describe_training,
     embedded,
     headline,
     read_problem,
@@ -114,9 +115,9 @@ def fit_table(
         recipe = fit_pom.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
     else:
         recipe = tuning.planned(entry, notes, settings, grid)
-    return TableFit(
-        entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes, tuning.costs
-    )
+    arguments = table_options | {"settings": settings, "grid": grid}
+    bundle = describe_training(entry.name, problem, tuning, arguments)
+    return TableFit(entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes, bundle)
 
 
 def only_for_pom(name: str) -> ValueError:
@@ -144,21 +145,17 @@ class TableFit:
         rows: Rows,
         search: Any,
         notes: Notes,
-        costs: Any,
+        bundle: ModelBundle,
     ) -> None:
         self._entry, self._problem, self._recipe = entry, problem, recipe
-        self._rows, self._search, self._costs = rows, search, costs
+        self._rows, self._search = rows, search
         self.model, self.parameters = search.best_estimator_, recipe.chosen(search)
         self.notes = notes
+        attach_with_intervals(self.model, bundle, self._calibrate)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, which also holds how the table was read, and a rule for intervals."""
-        from ordinalkit.persistence.model_files import write_model_file
-
-        training = describe_training(self._problem, self._costs)
-        if not hasattr(self.model[-1], "predict_interval") and (held_out := self._held_out()):
-            training["intervals"] = interval_rule(held_out, tuned=bool(self._recipe.grid))
-        write_model_file(self.model, path, table=training)
+        """Write a model file, with how the table was read and the calibration of intervals."""
+        write_model_file(self.model, path)
 
     def summary(self, intervals: str = "wald") -> Any:
         """Return a "pom" model's coefficients, with "wald" or "profile" intervals."""
@@ -190,7 +187,7 @@ class TableFit:
             raise ValueError("Only " + argument("model", "pom") + " has coefficients to explain.")
         return fit_pom.Explained(self.model, self._problem)
 
-    def _held_out(self) -> HeldOut | None:
+    def _calibrate(self) -> Intervals | None:
         """Fit again without each fold, until enough rows have been held out to set intervals."""
         rows, recipe = self._rows.as_cases(), self._recipe.fixed_at(self._search.best_params_)
         n_folds = int(np.clip(len(rows.ranks) // _CALIBRATION_ROWS, 5, 50))
@@ -217,7 +214,8 @@ class TableFit:
             self.notes.add(f"The model will give no intervals, as a fold failed: {error}")
             return None
         probabilities = outputs[:, 1:] if outputs.shape[1] > 1 else None
-        return HeldOut.of(rows, splits, outputs[:, 0].astype(np.intp), probabilities)
+        held_out = HeldOut.of(rows, splits, outputs[:, 0].astype(np.intp), probabilities)
+        return Intervals.of(held_out, tuned=bool(self._recipe.grid))
 
 
 def _check_settings(entry: Entry, settings: dict[str, Any], grid: dict[str, Any]) -> None:

@@ -1,40 +1,10 @@
-"""Intervals for any model, from its predictions for rows that it did not see."""
-
-import json
-from dataclasses import replace
-from typing import Any
+"""Measure the coverage and the width of conformal intervals on held-out rows."""
 
 import numpy as np
 
-from ordinalkit.core.types import Floats, Ints
 from ordinalkit.prediction.models.held_out import HeldOut
-from ordinalkit.prediction.models.intervals import interval_ranks
+from ordinalkit.prediction.models.intervals import IntervalCalibration
 from ordinalkit.report.findings import IntervalQuality
-
-
-def interval_rule(held_out: HeldOut, *, tuned: bool = False) -> dict[str, Any]:
-    """Return what `intervals_by` needs, in plain values for a model file.
-
-    `tuned` says that the held-out rows also chose the model's settings.
-    """
-    rule: dict[str, Any] = {"levels": held_out.scale.levels.tolist()}
-    if held_out.probabilities is None:
-        shares = _true_shares(held_out)
-        rule["shares"] = shares.tolist()
-        held_out = replace(held_out, probabilities=shares[held_out.predicted])
-    rule["calibration"] = held_out.calibration(tuned=tuned)
-    rule["calibration_by_level"] = held_out.calibration(by_level=True, tuned=tuned)
-    return json.loads(json.dumps(rule, default=np.ndarray.tolist))
-
-
-def _true_shares(held_out: HeldOut) -> Floats:
-    """Return the shares of the true levels for each predicted one, in place of probabilities."""
-    size = len(held_out.scale)
-    counts = np.bincount(held_out.predicted * size + held_out.true, held_out.weights, size**2)
-    steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
-    prior = held_out.weights.mean() * 0.5**steps  # about three rows, mostly near the prediction
-    shares = counts.reshape(size, size) + prior
-    return shares / shares.sum(axis=1, keepdims=True)
 
 
 def interval_quality(
@@ -52,9 +22,9 @@ def interval_quality(
     for number in numbers[int(goes_forward) :]:
         own = held_out.splits == number
         others = held_out.splits < number if goes_forward else ~own
-        rule, part = interval_rule(held_out.take(others)), held_out.take(own)
-        ends[own] = intervals_by(
-            rule, part.predicted, part.probabilities, coverage, by_level=by_level
+        calibration, part = IntervalCalibration.of(held_out.take(others)), held_out.take(own)
+        ends[own] = calibration.ranks(
+            part.predicted, part.probabilities, coverage, by_level=by_level
         )
     measured = ~np.isnan(ends[:, 0])
     ends, true, weights = ends[measured], held_out.true[measured], held_out.weights[measured]
@@ -68,19 +38,3 @@ def interval_quality(
             for rank in np.unique(true)
         },
     )
-
-
-def intervals_by(
-    rule: dict[str, Any],
-    predicted: Ints,
-    probabilities: Floats | None,
-    coverage: float,
-    *,
-    by_level: bool = False,
-) -> Ints:
-    """Return each row's lowest and highest rank among the rule's levels."""
-    if (calibration := rule.get("calibration_by_level" if by_level else "calibration")) is None:
-        raise ValueError("This model has no intervals by level. Fit it again.")
-    if "shares" in rule or probabilities is None:
-        probabilities = np.array(rule["shares"])[predicted]
-    return interval_ranks(calibration, probabilities, coverage, predicted)

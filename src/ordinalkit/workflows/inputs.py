@@ -62,27 +62,13 @@ def extended(data: Any, table: Table, added: dict[str, Any]) -> pd.DataFrame:
     return pd.concat([data, frame.iloc[:, -len(added) :].set_axis(data.index)], axis="columns")
 
 
-def describe_training(problem: Problem, costs: Any) -> dict[str, Any]:
-    """Return what a model file keeps about its training table, to read and score a new one."""
-    return {
-        "target": problem.target,
-        "cuts": problem.cuts,
-        "weight": problem.weight,
-        "costs": None
-        if costs is None
-        else [[level, [*row.values()]] for level, row in costs.items()],
-        "convention": problem.convention,
-        "target_schema": problem.target_schema and problem.target_schema.to_plain(),
-    }
-
-
 def headline(problem: Problem) -> str:
     """Return a line that says what is predicted, and from how much."""
     rows, width = problem.X.shape
     levels = sorted(set(problem.labels)) if problem.counted else problem.order
     shown = levels if len(levels) <= 12 else [*levels[:3], "...", levels[-1]]
     return (
-        f"{problem.name}: {rows:,} rows, {width:,} column{'s' * (width != 1)} to predict "
+        f"{problem.name}: {rows:,} rows, {width:,} column{'' if width == 1 else 's'} to predict "
         f"{problem.target} ({' < '.join(map(str, shown))})"
     )
 

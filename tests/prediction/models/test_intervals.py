@@ -28,7 +28,7 @@ def test_the_intervals_follow_their_definition(m, coverage):
     ordered = sorted(scores(p)[y] for p, y in zip(held_out.tolist(), ranks, strict=True))
     limit = [*ordered, 1][ceil((m + 1) * Fraction(coverage)) - 1]
     runs = [[k for k, s in enumerate(scores(p)) if s <= limit] or [p.argmax()] for p in new]
-    stored = json.loads(json.dumps(calibrate(held_out, ranks)))
+    stored = json.loads(json.dumps(calibrate(held_out, ranks), default=np.ndarray.tolist))
     assert len(stored[0]["scores"]) <= 1000
     assert interval_ranks(stored, new, float(coverage)).tolist() == [[r[0], r[-1]] for r in runs]
 
@@ -36,7 +36,7 @@ def test_the_intervals_follow_their_definition(m, coverage):
 def test_whole_weights_are_repeated_rows_and_other_weights_have_no_unit():
     (probabilities, ranks), counts = rows(60), np.arange(60) % 4
     repeated = calibrate(np.repeat(probabilities, counts, axis=0), np.repeat(ranks, counts))
-    assert calibrate(probabilities, ranks, counts) == repeated
+    np.testing.assert_equal(calibrate(probabilities, ranks, counts), repeated)
     small, large = (calibrate(probabilities, ranks, counts * unit)[0] for unit in (0.001, 10.1))
     np.testing.assert_allclose(small["coverage"], large["coverage"])
 

@@ -26,10 +26,10 @@ class StoredObject:
 
 @dataclass(eq=False)
 class StoredFile:
-    """A file's model and its header's `table`. A step may change or replace either.
+    """A file's model, and its header's `table`, which from format 4 is the plain bundle.
 
-    Within `model`, each of our objects is a `StoredObject`. Those of other libraries, such as a
-    Pipeline, are themselves.
+    A step may change or replace either. Within `model`, each of our objects is a `StoredObject`.
+    Those of other libraries, such as a Pipeline, are themselves.
     """
 
     model: Any

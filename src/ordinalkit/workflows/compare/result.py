@@ -3,7 +3,7 @@
 import os
 import shlex
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,18 @@ from ordinalkit.core.output.files import atomic_files, write_text
 from ordinalkit.core.output.terminal import aligned, printable
 from ordinalkit.data.problem import Problem
 from ordinalkit.metrics import scorer
+from ordinalkit.persistence.bundle import Intervals, ModelBundle
+from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.findings import Evidence, Probabilities, describe_parameters
+from ordinalkit.workflows.bundling import attach_with_intervals, describe_training
 from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
 from ordinalkit.workflows.compare.periods import with_periods
-from ordinalkit.workflows.compare.shareable import substitute, without_rows
 from ordinalkit.workflows.compare.standings import leaderboard
-from ordinalkit.workflows.held_out import interval_rule
-from ordinalkit.workflows.inputs import Notes, describe_training
+from ordinalkit.workflows.compare.without_rows import substitute, without_rows
+from ordinalkit.workflows.inputs import Notes
 from ordinalkit.workflows.tuning import Tuning, fit_all
 
 FILES = ("leaderboard.csv", "model.skops", "report.html")
@@ -74,7 +76,7 @@ class Comparison:
         dataset = contest.dataset
         self._contest, self._dataset, self._problem = contest, dataset, problem
         self._headline, self._unit, self._index = headline, unit, index
-        self._splits = f"{dataset.n_splits} {unit}{'s' * (dataset.n_splits != 1)}"
+        self._splits = f"{dataset.n_splits} {unit}{'' if dataset.n_splits == 1 else 's'}"
         if problem.test is not None:
             self._splits = f"the {len(problem.test.y):,} rows of {problem.test.name}"
         self._call, self._n_jobs = call, n_jobs
@@ -113,14 +115,18 @@ class Comparison:
 
         It is a Pipeline of the steps "prepare" and "model", which takes the table's columns that
         its ``feature_names_in_`` lists. Unless `models` was given, it holds no training row: a
-        kernel model gets made-up points in place of its support vectors, or gives way to the best
-        other model if that then predicts better. A note says which.
+        kernel model gets synthetic inducing points in place of its support vectors, or gives way
+        to the best other model if that then predicts better. A note says which.
         """
         if self.best_name is None:
             raise ValueError(f"{self._board.why_no_winner()}, so there is no best. See the notes.")
         fitted = self._search(self._saved_name).best_estimator_
         if self._substitute is not None and self._substitute.name == self.best_name:
-            return without_rows(fitted, self._dataset.fitting_rows, self._tuning.seed)
+            fitted = without_rows(fitted, self._dataset.fitting_rows, self._tuning.seed)
+        bundle = describe_training(self._saved_name, self._problem, self._tuning, dict(self._call))
+        if self._unit == "partition":  # its columns have no names
+            bundle = ModelBundle(recipe=bundle.recipe)
+        attach_with_intervals(fitted, bundle, partial(Intervals.of, self._saved_held_out()))
         return fitted
 
     @property
@@ -165,7 +171,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         notes = "".join(f"\nNote: {note}" for note in self.notes)
-        return printable(self.leaderboard_text() + "\n" * bool(notes) + notes)
+        return printable(
+            f"{self.leaderboard_text()}\n{notes}" if notes else self.leaderboard_text()
+        )
 
     def _repr_html_(self) -> str:
         from ordinalkit.report.comparison import render_leaderboard
@@ -188,7 +196,8 @@ class Comparison:
     def describe_best(self) -> str:
         """Return the name and the settings of `best_model`."""
         chosen = describe_parameters(self._search(self._saved_name).best_params_)
-        return f"{self._saved_name}{f' with {chosen}' * bool(chosen)}, refitted on all rows"
+        described = f"{self._saved_name} with {chosen}" if chosen else self._saved_name
+        return f"{described}, refitted on all rows"
 
     def _search(self, name: str) -> Any:
         """Return a model's search on all rows, which is fitted when it is first asked for."""
@@ -211,7 +220,6 @@ class Comparison:
         unless `explain_rows` asks for so many held-out ones with their reasons.
         """
         from ordinalkit.data.write import write_csv
-        from ordinalkit.persistence.model_files import write_model_file
         from ordinalkit.report.comparison import render
 
         check_range("explain_rows", explain_rows, 0, MAX_EXPLAINED_ROWS)
@@ -233,14 +241,7 @@ class Comparison:
         with atomic_files(folder, names) as drafts:
             write_csv(self.leaderboard, drafts[0])
             if self.best_name is not None:
-                training = (
-                    describe_training(self._problem, self._tuning.costs)
-                    if self._unit != "partition"
-                    else {}
-                )
-                if not hasattr(self.best_model[-1], "predict_interval"):
-                    training["intervals"] = interval_rule(self._saved_held_out())
-                write_model_file(self.best_model, drafts[1], table=training)
+                write_model_file(self.best_model, drafts[1])
             write_text(drafts[-1], page)
         return [folder / name for name in names]
 

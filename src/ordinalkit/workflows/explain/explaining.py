@@ -21,8 +21,9 @@ from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.features.frames import as_frame, input_names
-from ordinalkit.persistence.model_files import read_model_file
+from ordinalkit.persistence.bundle import ModelBundle
 from ordinalkit.solvers.shapley import Game
+from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.explain.explanation import Explanation
 from ordinalkit.workflows.explain.subjects import Subject, subjects_of, text_scores
 from ordinalkit.workflows.inputs import Notes, Notify
@@ -82,11 +83,11 @@ def explain(
     if isinstance(tolerance, bool) or not (isinstance(tolerance, Real) and tolerance >= 0):
         raise ValueError(argument("tolerance") + f" must be 0 or more; got {tolerance!r}.")
     notes = Notes(notify)
-    model, training = _opened(model, trusted)
+    model, bundle = _opened(model, trusted)
     options = ReadOptions(**reading)
-    X, index = _read(model, rows, training, options, notes)
+    X, index = _read(model, rows, bundle, options, notes)
     if reference is not None:
-        reference = _read(model, reference, training, options, notes)[0]
+        reference = _read(model, reference, bundle, options, notes)[0]
     return explained(model, X, index, notes, reference, tolerance, random_state)
 
 
@@ -133,25 +134,21 @@ def explained(
     return Explanation(frame, bases[0], levels_of(model), cells, _words(model, cells))
 
 
-def _opened(model: Any, trusted: Iterable[Any]) -> tuple[Any, dict[str, Any]]:
-    """Return the estimator, and how its training table was read."""
-    training: dict[str, Any] = {}
-    if isinstance(model, str | os.PathLike):
-        model, training = read_model_file(model, trusted=trusted)
-    elif hasattr(model, "_model_file"):
-        model, training = model._model_file()
-    elif not hasattr(model, "predict"):  # the result of `compare` or of `fit_table`
+def _opened(model: Any, trusted: Iterable[Any]) -> tuple[Any, ModelBundle]:
+    """Return the estimator and its bundle, also from the result of `compare` or `fit_table`."""
+    if not isinstance(model, str | os.PathLike) and not hasattr(model, "predict"):
         model = getattr(model, "best_model", getattr(model, "model", model))
+    model, bundle = open_model(model, trusted)
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise ValueError(
             f"explain takes a fitted model and then its rows; got {type(model).__name__}."
         )
     check_is_fitted(model)
-    return model, training
+    return model, bundle
 
 
 def _read(
-    model: Any, rows: Any, training: dict[str, Any], reading: ReadOptions, notes: Notes
+    model: Any, rows: Any, bundle: ModelBundle, reading: ReadOptions, notes: Notes
 ) -> tuple[Any, pd.Index | None]:
     """Return some rows as the model takes them, and their index if they have one."""
     first, index = first_step(model), None
@@ -170,7 +167,7 @@ def _read(
     table = open_table(rows, reading)
     try:
         by_name = hasattr(first, "read_rows") and list(table.columns) == input_names(first)
-        X = first.read_rows(table) if by_name else features_for(model, table, training)
+        X = first.read_rows(table) if by_name else features_for(model, table, bundle)
     finally:
         notes.add(*table.notices)
     return X, index if index is not None and len(index) == len(X) else None

@@ -12,14 +12,15 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.schema_inference import read_by_schema
+from ordinalkit.persistence.bundle import ModelBundle
 from ordinalkit.prediction.column_roles import describe_blanks
 
 _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."
 
 
-def features_for(model: Any, table: Table, training: dict[str, Any]) -> Any:
+def features_for(model: Any, table: Table, bundle: ModelBundle) -> Any:
     """Return the table's columns as the model takes them: by name, or else by position."""
-    table.follow(training.get("convention", {}))
+    table.follow(bundle.convention)
     first = first_step(model)
     if not hasattr(first, "feature_names_in_"):
         return _by_position(table, first.n_features_in_)

@@ -1,6 +1,5 @@
 """The call behind ``ordinalkit predict``."""
 
-import os
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
@@ -16,8 +15,9 @@ from ordinalkit.core.types import Array
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
-from ordinalkit.persistence.model_files import read_model_file
-from ordinalkit.workflows.held_out import intervals_by
+from ordinalkit.persistence.bundle import ModelBundle
+from ordinalkit.prediction.models.intervals import PredictsIntervals
+from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.inputs import Notes, Notify, extended
 from ordinalkit.workflows.predict.features import features_for
 from ordinalkit.workflows.predict.scores import levels_of, score
@@ -87,11 +87,8 @@ def predict_table(
         `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`, as in
         `read_table`.
     """
-    notes, training = Notes(notify), dict[str, Any]()
-    if isinstance(model, str | os.PathLike):
-        model, training = read_model_file(model, trusted=trusted)
-    elif hasattr(model, "_model_file"):  # a regression, or its result
-        model, training = model._model_file()
+    notes = Notes(notify)
+    model, bundle = open_model(model, trusted)
     if not hasattr(model, "predict"):
         raise ValueError(f"The model is a {type(model).__name__}, which does not predict.")
     if groups is not None:
@@ -101,25 +98,25 @@ def predict_table(
     if explain is not None:
         check_range("explain", explain, 1, 100)
     if coverage is not None:
-        _check_intervals(model, training, coverage)
+        _check_intervals(model, bundle, coverage)
     elif by_level:
         raise ValueError(
             argument("by_level") + " is for intervals. Give " + argument("coverage", 0.9) + " too."
         )
     table = open_table(data, ReadOptions(**reading))
     try:
-        target = table.find(target) if target else table.match(training.get("target", ""))
-        X = features_for(model, table, training)
+        target = table.find(target) if target else table.match(bundle.target.name or "")
+        X = features_for(model, table, bundle)
         if target is None and not hasattr(X, "columns") and len(table.columns) > X.shape[1]:
             target = list(table.columns)[-1]
         rows = _predictable(model, X, table)
-        outputs = _outputs(model, X if rows.all() else X[rows], training, coverage, by_level)
+        outputs = _outputs(model, X if rows.all() else X[rows], bundle, coverage, by_level)
         added = {name: _spread(values, rows) for name, values in outputs.items()}
         frame = extended(data, table, added | _reasons(model, X, explain, notes))
         try:
-            target = target or _derived_target(model, table, training)
+            target = target or _derived_target(model, table, bundle)
             scores, count = (
-                score(model, table, target, rows, outputs, training) if target else ({}, 0)
+                score(model, table, target, rows, outputs, bundle) if target else ({}, 0)
             )
         except ValueError as error:
             scores, count = {}, 0
@@ -138,21 +135,26 @@ def _reasons(model: Any, X: Any, count: int | None, notes: Notes) -> dict[str, A
     return {str(name): column.to_numpy(dtype=object) for name, column in reasons.items()}
 
 
-def _derived_target(model: Any, table: Table, training: dict[str, Any]) -> str | None:
+def _derived_target(model: Any, table: Table, bundle: ModelBundle) -> str | None:
     """Work out a regression's response, if it is an expression in columns that the table has."""
-    if not training.get("target_parts"):
+    parts = bundle.target.parts
+    if not parts or not all(table.match(part.name) for part in parts):
         return None
-    from ordinalkit.analysis.regression.validation.new_rows import find_response
+    from ordinalkit.analysis.regression.expressions import derive_response
 
-    return find_response(model.formula, table, training)
+    for part in parts:
+        part.give_codes_to(table, table.find(part.name))
+    derive_response(table, model.formula)
+    return bundle.target.name
 
 
-def _check_intervals(model: Any, training: dict[str, Any], coverage: float) -> None:
+def _check_intervals(model: Any, bundle: ModelBundle, coverage: float) -> None:
     check_coverage(coverage)
-    if not (hasattr(final_model(model), "predict_interval") or "intervals" in training):
+    if not (isinstance(final_model(model), PredictsIntervals) or bundle.intervals):
         raise ValueError(
-            argument("coverage") + " needs a model that has been calibrated on held-out rows. Save "
-            "one from `compare` or `fit`, or fit an AutoOrdinal or a ConformalOrdinal."
+            argument("coverage") + " needs a model that has been calibrated on held-out rows. Take "
+            "one from `compare` or `fit` and leave it unchanged, or fit an AutoOrdinal or a "
+            "ConformalOrdinal."
         )
 
 
@@ -172,7 +174,7 @@ def _predictable(model: Any, X: Any, table: Table) -> Array:
 
 
 def _outputs(
-    model: Any, X: Any, training: dict[str, Any], coverage: float | None, by_level: bool
+    model: Any, X: Any, bundle: ModelBundle, coverage: float | None, by_level: bool
 ) -> dict[str, Array]:
     """Return the columns to add, with the probabilities in rank order."""
     last, features = model_and_features(model, X)
@@ -184,18 +186,17 @@ def _outputs(
             zip(last.classes_.tolist(), np.asarray(last.predict_proba(features)).T, strict=True)
         )
         of_level = {level: given.get(level, np.zeros(len(X))) for level in levels_of(model)}
-    if coverage is not None and hasattr(last, "predict_interval"):
+    if coverage is not None and isinstance(last, PredictsIntervals):
         ends = last.predict_interval(
             features, coverage=coverage, **({"by_level": True} if by_level else {})
         )
         outputs["interval_lower"], outputs["interval_upper"] = np.asarray(ends).T
-    elif coverage is not None:
-        rule = training["intervals"]
-        scale, shape = Scale.of(order=rule["levels"]), len(X)
-        probabilities = np.column_stack([of_level.get(k, np.zeros(shape)) for k in rule["levels"]])
-        ends = intervals_by(
-            rule, scale.ranks(outputs["prediction"]), probabilities, coverage, by_level=by_level
-        )
+    elif coverage is not None and bundle.intervals is not None:
+        levels, calibration = bundle.intervals
+        scale = Scale.of(order=levels)
+        probabilities = np.column_stack([of_level.get(k, np.zeros(len(X))) for k in levels])
+        predicted = scale.ranks(outputs["prediction"])
+        ends = calibration.ranks(predicted, probabilities, coverage, by_level=by_level)
         outputs["interval_lower"], outputs["interval_upper"] = scale.levels[ends].T
     if hasattr(last, "project") and not hasattr(last, "formula"):
         outputs["projection"] = last.project(features)

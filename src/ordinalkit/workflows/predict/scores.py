@@ -11,11 +11,10 @@ from ordinalkit.core.nesting import final_model, given_order
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.row_roles import read_weights
-from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.spelling import places, tidy
-from ordinalkit.data.target import MAX_SPAN, graded_by, ranks_among, target_numbers
+from ordinalkit.data.target_description import UNKNOWN_LABEL, TargetDescription
 from ordinalkit.metrics import ranked_probability_score, scorer_names
+from ordinalkit.persistence.bundle import ModelBundle
 
 
 def score(
@@ -24,36 +23,30 @@ def score(
     target: str,
     predicted_rows: Array,
     outputs: dict[str, Array],
-    training: dict[str, Any],
+    bundle: ModelBundle,
 ) -> tuple[dict[str, float], int]:
     """Return every metric over the rows whose label the model's scale has, and their number.
 
     `outputs` are for the rows that `predicted_rows` marks.
     """
-    if training.get("target_schema"):
-        ColumnSchema(**training["target_schema"]).give_codes_to(table, target)
     if getattr(model, "is_measurement", False):
-        return _score_measurement(table, target, predicted_rows, outputs, training)
-    levels, column = levels_of(model), table.columns[target]
-    table.omit_non_answers(target, but=levels)
-    if given_order(model) is None and all(isinstance(level, int | float) for level in levels):
-        values = (table.numbers(target) if column.is_numeric() else np.array([])).tolist()
-        near = {int(v) for v in values if v.is_integer() and abs(v - levels[0]) < MAX_SPAN}
-        scale = Scale.of(sorted({*levels, *near}))  # whole numbers lie their difference apart
-    else:
-        scale = Scale.of(order=levels)
-    if training.get("cuts") and column.is_numeric():
-        truth = graded_by(table.numbers(target), training["cuts"]).codes.astype(np.intp)
-    else:
-        truth = ranks_among(column, scale.levels.tolist(), strict=False)
-    if np.any(outside := truth == -2):
+        return _score_measurement(table, target, predicted_rows, outputs, bundle.target)
+    levels = levels_of(model)
+    are_numbers = given_order(model) is None and all(isinstance(k, int | float) for k in levels)
+    truth, spanned = bundle.target.read_ranks(
+        table, target, levels, extend=are_numbers, strict=False
+    )
+    # Whole numbers lie their difference apart.
+    scale = Scale.of(spanned) if are_numbers else Scale.of(order=levels)
+    if np.any(outside := truth == UNKNOWN_LABEL):
+        column = table.columns[target]
         strays = [tidy(column.spellings[i]) for i in np.unique(column.codes[outside])]
         table.notices.append(
             f"The scores leave out the labels that the model lacks: {listing(strays)}."
         )
     rows = (truth >= 0) & predicted_rows
     outputs = {name: values[rows[predicted_rows]] for name, values in outputs.items()}
-    if not (weights := _weights(table, training, rows)).any():
+    if not (weights := _weights(table, bundle.target, rows)).any():
         return {}, 0
     predicted = scale.ranks(outputs["prediction"])
     agreement = Agreement.of_ranks(truth[rows], predicted, scale.positions, weights)
@@ -66,8 +59,8 @@ def score(
             order=levels if scale.declared else None,
             sample_weight=weights,
         )
-    if training.get("costs"):
-        priced, matrix = zip(*training["costs"], strict=True)
+    if bundle.costs:
+        priced, matrix = zip(*bundle.costs, strict=True)
         place = np.array(places(scale.levels.tolist(), priced))
         if place[truth[rows]].min() >= 0:
             costs = np.array(matrix)[place[truth[rows]], place[predicted]]
@@ -84,12 +77,12 @@ def _score_measurement(
     target: str,
     predicted_rows: Array,
     outputs: dict[str, Array],
-    training: dict[str, Any],
+    description: TargetDescription,
 ) -> tuple[dict[str, float], int]:
     """Score the median by its absolute error and the mean by its squared one, in their units."""
-    truth = target_numbers(table, target)
+    truth = description.read_measurements(table, target)
     rows = ~np.isnan(truth) & predicted_rows
-    if not (weights := _weights(table, training, rows)).any():
+    if not (weights := _weights(table, description, rows)).any():
         return {}, 0
     truth, outputs = truth[rows], {name: v[rows[predicted_rows]] for name, v in outputs.items()}
     ranks = np.unique(truth, return_inverse=True)[1]
@@ -104,11 +97,11 @@ def _score_measurement(
     return {name: float(value) for name, value in scores.items()}, int(rows.sum())
 
 
-def _weights(table: Table, training: dict[str, Any], rows: Array) -> Floats:
-    if not (name := training.get("weight") and table.match(training["weight"])):
+def _weights(table: Table, description: TargetDescription, rows: Array) -> Floats:
+    if (weights := description.read_weights(table, rows)) is None:
         return np.ones(rows.sum())
-    table.notices.append(f"The scores are weighted by {name!r}.")
-    return read_weights(table, name, rows)[rows]
+    table.notices.append(f"The scores are weighted by {description.weight_column(table)!r}.")
+    return weights[rows]
 
 
 def levels_of(model: Any) -> list[Any]:

@@ -1,0 +1,37 @@
+"""The header's loose `table` becomes the model bundle. Other areas' steps still see the former."""
+
+from typing import Any
+
+from ordinalkit.persistence.migrations.stored import StoredFile
+
+
+def bundle_from_table(table: dict[str, Any]) -> dict[str, Any]:
+    """Return the plain values of the bundle that a `table` stands for."""
+    intervals = None
+    if rule := table.get("intervals"):
+        intervals = {
+            "levels": rule["levels"],
+            "overall": rule["calibration"],
+            "by_level": rule.get("calibration_by_level"),
+            "shares": rule.get("shares"),
+        }
+    return {
+        "target": {
+            "name": table.get("target"),
+            "schema": table.get("target_schema"),
+            "cuts": table.get("cuts"),
+            "weight": table.get("weight"),
+            "parts": table.get("target_parts", []),
+        },
+        "convention": table.get("convention", {}),
+        "costs": table.get("costs"),
+        "recipe": None,
+        "intervals": intervals,
+    }
+
+
+def make_the_bundle(file: StoredFile) -> None:
+    file.table = bundle_from_table(file.table)
+
+
+STEPS = [make_the_bundle]
