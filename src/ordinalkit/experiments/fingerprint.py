@@ -1,4 +1,4 @@
-"""Digests of data and settings, equal in every process and on every machine."""
+"""Content hashes of data and settings, equal in every process and on every machine."""
 
 import hashlib
 import inspect

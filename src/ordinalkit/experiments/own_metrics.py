@@ -1,4 +1,4 @@
-"""The user's own metrics. They are computed from a run's predictions, and so need no new fit."""
+"""Custom metrics. They are computed from a run's predictions, and so need no new fit."""
 
 import inspect
 import re

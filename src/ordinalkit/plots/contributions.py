@@ -1,4 +1,4 @@
-"""Pictures of an explanation: one row's steps, and many rows' contributions."""
+"""Plots of Shapley values: a waterfall for one row, and a beeswarm for many."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def size_for(n_columns: int, most: int) -> tuple[float, float]:
 
 
 def of_row(steps: pd.Series, base: float, levels: list[Any], most: int, ax: Any) -> Any:
-    """Draw a bar for each step, the largest at the top, from `base` to the row's expected rank."""
+    """Draw a waterfall from `base` to the row's expected rank, the largest step at the top."""
     (ax,) = style.panels(ax, 1, size_for(len(steps), most))
     if len(steps) > most + 1:
         others = pd.Series({f"{len(steps) - most} other columns": steps.iloc[most:].sum()})
@@ -51,7 +51,7 @@ def of_row(steps: pd.Series, base: float, levels: list[Any], most: int, ax: Any)
 
 
 def of_rows(contributions: pd.DataFrame, values: pd.DataFrame, most: int, ax: Any) -> Any:
-    """Draw a swarm of dots for each of the columns whose contributions are largest on average."""
+    """Draw a beeswarm for each of the columns whose contributions are largest on average."""
     rows = np.flatnonzero(contributions.notna().all(axis="columns"))
     sizes = contributions.iloc[rows].abs().mean().sort_values(ascending=False, kind="stable")
     names = [name for name in sizes.index[:most] if name in values]

@@ -1,4 +1,4 @@
-"""A search's scores over its grid."""
+"""A hyperparameter search's validation scores: a heatmap, a contour plot or a validation curve."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

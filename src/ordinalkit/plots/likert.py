@@ -1,4 +1,4 @@
-"""Stacked bars of shares: diverging for the items of a scale, and with joined cuts for arms."""
+"""Stacked bars: a diverging (Likert) chart for a scale's items, and Grotta bars for arms."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Pictures of any model's probabilities: whether they can be believed, and what moves them."""
+"""Plots of any model's probabilities: the reliability diagram, and partial dependence."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -27,10 +27,11 @@ _MOST_PANELS = 12
 
 
 def calibration(model: Any, X: Any, y: Any, *, sample_weight: Any = None, ax: Any = None) -> Any:
-    """Draw how often rows are at or below each level, against the probability that they were given.
+    """Draw a reliability diagram (calibration curve) for each cumulative probability.
 
-    A well calibrated model's lines follow the diagonal. Each point stands for an equal share of the
-    rows. Use rows that the model was not fitted on.
+    It shows how often rows are at or below each level, against the probability that they were
+    given. A well calibrated model's lines follow the diagonal. Each point stands for an equal share
+    of the rows. Use rows that the model was not fitted on.
 
     Parameters
     ----------
@@ -61,12 +62,12 @@ def draw_calibration(
         levels = [levels[cut] for cut in cuts.tolist()]
     ax.plot([0, 1], [0, 1], **style.THRESHOLD)
     for cut, colour in zip(cuts[:-1], style.palette(len(levels)), strict=False):
-        said = cumulative[:, cut]
+        predicted = cumulative[:, cut]
         edges = np.quantile(
-            said, np.arange(1, n_bins) / n_bins, weights=weights, method="inverted_cdf"
+            predicted, np.arange(1, n_bins) / n_bins, weights=weights, method="inverted_cdf"
         )
-        bins = np.searchsorted(edges, said)
-        totals, *sums = (np.bincount(bins, weights * v) for v in (1, said, ranks <= cut))
+        bins = np.searchsorted(edges, predicted)
+        totals, *sums = (np.bincount(bins, weights * v) for v in (1, predicted, ranks <= cut))
         points = (values[totals > 0] / totals[totals > 0] for values in sums)
         ax.plot(*points, "o-", color=colour, linewidth=1.5, markersize=4, clip_on=False)
     ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
@@ -78,7 +79,7 @@ def draw_calibration(
 def partial_dependence(
     model: Any, X: Any, columns: Any, *, sample_weight: Any = None, ax: Any = None
 ) -> Any:
-    """Draw each level's mean probability, stacked, as one column at a time takes each value.
+    """Draw partial dependence: each level's mean probability, as one column takes each value.
 
     The mean is over up to 200 of the rows, with their other columns as they are. Numbers run from
     the 2nd percentile to the 98th. Categories get a bar each, for the 12 commonest.

@@ -1,11 +1,14 @@
 """The diagnostics of a comparison's best model."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from ordinalkit.core.types import Array, Floats, Ints
+
+if TYPE_CHECKING:  # the search is slow to import, and reading findings does not need it
+    from ordinalkit.prediction.selection.search.estimator import OrdinalSearchCV
 
 
 class Probabilities(NamedTuple):
@@ -60,7 +63,7 @@ class Evidence:
         Some held-out rows' ``true`` and ``predicted`` levels and ``reasons``, on request.
     """
 
-    search: Any
+    search: "OrdinalSearchCV"
     parameters: str
     y_true: Array
     y_pred: Array

@@ -1,4 +1,4 @@
-"""Rank the models of a comparison, and find those that its rows can't tell apart."""
+"""Rank the models of a comparison, and find ties by a jackknife of their paired differences."""
 
 from collections import Counter
 from dataclasses import replace
