@@ -27,11 +27,12 @@ class _Work:
 
     @property
     def title(self) -> str:
-        return self.description + " (compiling, this once)" * is_compiling()
+        return f"{self.description} (compiling, this once)" if is_compiling() else self.description
 
     @property
     def count(self) -> str:
-        return f"{self.done} of {self.total} done, " * bool(self.total) + f"{self.seconds:.0f} s"
+        elapsed = f"{self.seconds:.0f} s"
+        return f"{self.done} of {self.total} done, {elapsed}" if self.total else elapsed
 
     def write_line(self) -> None:
         print(f"{self.title}: {self.count}", file=sys.stderr, flush=True)

@@ -4,6 +4,7 @@ For given coefficients, each threshold has a convex loss of its own, and so the 
 thresholds are an isotonic problem. What is left is a smooth convex function of the coefficients.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
-from ordinalkit.core.types import Floats, Ints, Matrix
+from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.solvers.link.newton import Operator, Point, Products, Status, minimise
 from ordinalkit.solvers.link.scaled_columns import ScaledColumns
 
@@ -35,6 +36,27 @@ class _Terms(NamedTuple):
     value: float
     slopes: Floats
     curvatures: Floats
+
+
+class _ThresholdHessian(Operator):
+    """The diagonal Hessian in the thresholds. Its Newton step is projected onto their order."""
+
+    def __init__(self, terms: _Terms) -> None:
+        self.terms = terms
+        self.gradient = terms.slopes.sum(axis=0)
+        self.diagonal = terms.curvatures.sum(axis=0) + _LEAST_CURVATURE
+
+    def __matmul__(self, vector: Floats) -> Floats:
+        return self.diagonal * vector
+
+    def step(self, gradient: Floats, free: Array, metric: Floats | Operator) -> Floats:
+        return self.projected - self.terms.cuts
+
+    @cached_property
+    def projected(self) -> Floats:
+        """The ordered thresholds that minimise the quadratic model, by isotonic regression."""
+        unconstrained = self.terms.cuts - self.gradient / self.diagonal
+        return isotonic_regression(unconstrained, weights=self.diagonal).x
 
 
 class ThresholdLoss:
@@ -101,21 +123,26 @@ class ThresholdLoss:
         return hessian
 
     def _best_terms(self, latent: Floats) -> _Terms:
-        """Find the best ordered cuts by Newton steps, each projected onto the order."""
-        terms = self._terms(latent, self._cuts)
-        for _ in range(100):
-            slope = terms.slopes.sum(axis=0)
-            curvature = terms.curvatures.sum(axis=0) + _LEAST_CURVATURE
-            aim = isotonic_regression(terms.cuts - slope / curvature, weights=curvature).x
-            if -slope @ (aim - terms.cuts) <= 1e-20:
-                break
-            for halvings in range(60):
-                trial = self._terms(latent, aim + (1 - 0.5**halvings) * (terms.cuts - aim))
-                if trial.value <= terms.value * (1 + 1e-13):
-                    break
-            terms = trial
-        self._cuts = terms.cuts
-        return terms
+        """Find the best ordered cuts by the projected Newton method, from the last ones."""
+
+        def objective(cuts: Floats) -> Point:
+            hessian = _ThresholdHessian(self._terms(latent, cuts))
+            return Point(cuts, hessian.terms.value, hessian.gradient, hessian)
+
+        best = minimise(
+            objective,
+            objective(self._cuts),
+            free=np.ones(len(self._cuts), dtype=bool),
+            metric=None,
+            tol=1e-10,
+            max_iter=100,
+            may_be_unbounded=False,
+        ).point
+        assert isinstance(best.hessian, _ThresholdHessian)
+        # Adding a step rounds, so make the cuts that the projection pools exactly equal again.
+        starts_pool = np.append(True, np.diff(best.hessian.projected) > 0)
+        self._cuts = np.maximum.accumulate(np.where(starts_pool, best.position, -np.inf))
+        return best.hessian.terms._replace(cuts=self._cuts)
 
     def _terms(self, latent: Floats, cuts: Floats) -> _Terms:
         margins = self._signs * (cuts - latent[:, None])

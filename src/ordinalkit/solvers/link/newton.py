@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.solvers.conjugate_gradients import conjugate_gradients
 
 Status = Literal["converged", "unbounded", "stopped"]
 
@@ -35,7 +36,7 @@ class Products(Operator):
         return self.product(vector)
 
     def step(self, gradient: Floats, free: Array, metric: Floats | Operator) -> Floats:
-        return _conjugate_gradients(self, gradient, free)
+        return _truncated_newton_step(self, gradient, free)
 
 
 class Point(NamedTuple):
@@ -60,7 +61,7 @@ def minimise(
     point: Point,
     *,
     free: Array,
-    metric: Floats | Operator,
+    metric: Floats | Operator | None,
     tol: float,
     max_iter: int,
     may_be_unbounded: bool,
@@ -69,12 +70,14 @@ def minimise(
 
     `metric` is a Hessian from a well-behaved point, positive definite in the free entries. It
     measures steps, so that `tol` does not depend on how the parameters are scaled or correlated.
+    With None, each point's own Hessian does, and `tol` bounds the Newton decrement.
     """
     n_iter = 0
     while True:
-        step = _direction(point, free, metric)
+        norm = point.hessian if metric is None else metric
+        step = _direction(point, free, norm)
         gain = -float(point.gradient @ step)
-        length = float(step @ (metric @ step))
+        length = float(step @ (norm @ step))
         if length <= tol**2:
             return Result(point, n_iter, "converged")
         # Near a minimum, steps shrink with the gains. Along an endless slope they stay long.
@@ -82,9 +85,7 @@ def minimise(
         if flat and (gain < 1e-10 or gain < 1e-13 * length):
             return Result(point, n_iter, "unbounded")
         # Far in a tail the curvature vanishes, and the full step would be absurdly long.
-        reach = (
-            100 * (1 + float(point.position @ (metric @ point.position))) if length > 100 else 100
-        )
+        reach = 100 * (1 + float(point.position @ (norm @ point.position))) if length > 100 else 100
         share = min(1.0, np.sqrt(reach / length))
         better = _line_search(objective, point, share * step) if n_iter < max_iter else None
         if better is None:
@@ -111,25 +112,20 @@ def _direction(point: Point, free: Array, metric: Floats | Operator) -> Floats:
     return step
 
 
-def _conjugate_gradients(hessian: Products, gradient: Floats, free: Array) -> Floats:
-    """Solve for the step roughly when far from the minimum, and more finely near it."""
-    inverse = free / hessian.diagonal
-    step, residual = np.zeros_like(gradient), -gradient
-    direction = inverse * residual
-    size = float(residual @ direction)
-    enough = size * np.clip(np.sqrt(size), 1e-6, 1e-2)
-    for _ in range(1000):
-        if size <= enough:
-            break
-        product = hessian @ direction
-        curvature = float(direction @ product)
-        if curvature <= 0:
-            return step if step.any() else direction
-        step += size / curvature * direction
-        residual = residual - size / curvature * product
-        previous, size = size, float(residual @ (inverse * residual))
-        direction = inverse * residual + size / previous * direction
-    return step
+def _truncated_newton_step(hessian: Products, gradient: Floats, free: Array) -> Floats:
+    """Solve by Jacobi-preconditioned CG: roughly when far from the minimum, and finely near it."""
+    inverse_diagonal = free / hessian.diagonal
+    descent = inverse_diagonal * -gradient
+    squared_norm = -float(gradient @ descent)
+    step, is_definite = conjugate_gradients(
+        hessian.product,
+        lambda residual: inverse_diagonal * residual,
+        -gradient,
+        descent,
+        target=squared_norm * np.clip(np.sqrt(squared_norm), 1e-6, 1e-2),
+        max_iter=1000,
+    )
+    return step if is_definite or step.any() else descent
 
 
 def _line_search(objective: Callable[[Floats], Point], point: Point, step: Floats) -> Point | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordinalkit.core.types import Floats
+from ordinalkit.solvers.conjugate_gradients import conjugate_gradients
 from ordinalkit.solvers.mixed.factor import Factor
 from ordinalkit.solvers.mixed.fixed_part import FixedPart, RowLosses
 from ordinalkit.solvers.mixed.pieces import Piece
@@ -104,17 +105,13 @@ class Conditional:
         size = float(direction @ residual)
         if size <= tol**2:
             return None
-        step, enough = np.zeros_like(residual), max(size * min(size / 1e4, 1e-3), tol**2 / 10)
-        for _ in range(_MAX_GRADIENTS):
-            product = direction + self.loadings.gather(curvatures * self.loadings.spread(direction))
-            curvature = float(direction @ product)
-            if not curvature > 0:
-                return None
-            step += size / curvature * direction
-            residual = residual - size / curvature * product
-            solved = factor.solve(residual)
-            previous, size = size, float(solved @ residual)
-            if size <= enough:
-                break
-            direction = solved + size / previous * direction
-        return step
+        loadings = self.loadings
+        step, is_definite = conjugate_gradients(
+            lambda vector: vector + loadings.gather(curvatures * loadings.spread(vector)),
+            factor.solve,
+            residual,
+            direction,
+            target=max(size * min(size / 1e4, 1e-3), tol**2 / 10),
+            max_iter=_MAX_GRADIENTS,
+        )
+        return step if is_definite else None

@@ -8,11 +8,11 @@ A set of trees is a dict of arrays, so that a model file needs no library that g
 - ``roots`` has such a number for each tree.
 """
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ordinalkit.core.types import Array, Floats
 
@@ -91,19 +91,32 @@ def _is_sound(trees: Any, n_features: int, n_outputs: int) -> bool:
 
 def summed(trees: Trees, X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
-    if "numba" in sys.modules or len(X) * len(trees["roots"]) > _MOST_PLAIN_VISITS:
+    if len(X) * len(trees["roots"]) > _MOST_PLAIN_VISITS:
         from ordinalkit.solvers.trees.leaves import summed_leaves
 
         return summed_leaves(trees, X)
-    nodes = np.repeat(trees["roots"], len(X))
-    moving = np.flatnonzero(nodes >= 0)
-    while len(moving):
-        splits = nodes[moving]
-        x = X[moving % len(X), trees["feature"][splits]]
-        right = np.where(np.isnan(x), ~trees["blank_left"][splits], x > trees["threshold"][splits])
-        nodes[moving] = reached = trees["children"][splits, right.astype(np.intp)]
-        moving = moving[reached >= 0]
-    totals = np.zeros((len(X), trees["values"].shape[1]))
-    for leaves in ~nodes.reshape(len(trees["roots"]), len(X)):
-        totals += trees["values"][leaves]
-    return totals
+    leaves = _leaf_indices(trees, X)
+    row_starts = len(trees["roots"]) * np.arange(len(X) + 1)
+    indicators = sparse.csr_array(
+        (np.ones(len(leaves)), leaves, row_starts), shape=(len(X), len(trees["values"]))
+    )
+    return np.asarray(indicators @ trees["values"])
+
+
+def _leaf_indices(trees: Trees, X: Array) -> Array:
+    """Return the leaf of each row in each tree, row by row. All descend a level at a time."""
+    cells, children = X.ravel(), trees["children"].ravel()
+    has_missing = np.isnan(cells).any()
+    nodes = np.tile(trees["roots"].astype(np.intp), len(X))
+    active = np.flatnonzero(nodes >= 0)
+    splits, row_starts = nodes[active], active // len(trees["roots"]) * X.shape[1]
+    while len(active):
+        x = cells.take(row_starts + trees["feature"].take(splits))
+        goes_right = x > trees["threshold"].take(splits)
+        if has_missing:
+            goes_right |= np.isnan(x) & ~trees["blank_left"].take(splits)
+        nodes[active] = splits = children.take(2 * splits + goes_right).astype(np.intp)
+        inner = np.flatnonzero(splits >= 0)
+        if len(inner) < len(active):
+            active, splits, row_starts = active[inner], splits[inner], row_starts[inner]
+    return ~nodes
