@@ -62,7 +62,7 @@ def test_small_probabilities_keep_their_digits_in_both_tails():
 
 
 @every_link
-def test_falling_rows_have_the_losses_and_slopes_of_their_new_ends(name):
+def test_shifted_rows_have_the_losses_and_slopes_of_their_new_ends(name):
     link, rng = LINKS[name], np.random.default_rng(0)
     lower = rng.uniform(-3, 1, 60)
     upper = lower + rng.exponential(size=60)
@@ -70,7 +70,7 @@ def test_falling_rows_have_the_losses_and_slopes_of_their_new_ends(name):
     if name == "logit":  # an outlier, whose probability underflows
         lower[-1], upper[-1] = 900, 901
     by = rng.normal(size=60)
-    growth, slopes = link.falling(lower, upper)(by)
+    growth, slopes = link.shifted_loss(lower, upper)(by)
     before, after = link.derivatives(lower, upper), link.derivatives(lower - by, upper - by)
     assert_allclose(growth, after.loss - before.loss, atol=1e-10)
     assert_allclose(slopes, [after.lower, after.upper], atol=1e-10)

@@ -1,4 +1,4 @@
-"""The confusion table, from which every metric of predicted labels follows."""
+"""The confusion matrix, from which every metric of predicted labels follows."""
 
 from dataclasses import dataclass
 from typing import Any

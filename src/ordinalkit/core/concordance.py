@@ -6,12 +6,12 @@ from ordinalkit.core.types import Array, Floats, Ints
 
 
 def concordance(ranks: Ints, scores: Floats, weights: Floats) -> Floats:
-    """Return the share of pairs of different ranks that the scores order rightly, ties halved.
+    """Return the concordance index (C-index) of the scores, with tied scores counted as half.
 
     `scores` has the shape (m, n), and the others broadcast to it. With no such pair it is NaN.
     """
-    balance, pairs = (np.sum(weights * part, axis=1) for part in pair_sums(ranks, scores, weights))
-    return (1 + np.divide(balance, pairs, out=np.full(len(pairs), np.nan), where=pairs > 0)) / 2
+    net, pairs = (np.sum(weights * part, axis=1) for part in pair_sums(ranks, scores, weights))
+    return (1 + np.divide(net, pairs, out=np.full(len(pairs), np.nan), where=pairs > 0)) / 2
 
 
 def pair_sums(ranks: Ints, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -32,20 +32,20 @@ def pair_sums(ranks: Ints, scores: Floats, weights: Floats) -> tuple[Floats, Flo
         np.zeros(len(order)),
     ]
     for bit in reversed(range(n_bits)):
-        _, key, score, weight, balance = columns
+        _, key, score, weight, net = columns
         is_high = (key >> bit) & 1 == 1
-        balance += _balance(key >> (bit + 1), is_high, score, weight)
+        net += _net_concordance(key >> (bit + 1), is_high, score, weight)
         if bit:
-            parted = np.concatenate((np.flatnonzero(~is_high), np.flatnonzero(is_high)))
-            columns = [column[parted] for column in columns]
-    balance = np.empty(len(order))
-    balance[columns[0]] = columns[-1]
+            partitioned = np.concatenate((np.flatnonzero(~is_high), np.flatnonzero(is_high)))
+            columns = [column[partitioned] for column in columns]
+    net = np.empty(len(order))
+    net[columns[0]] = columns[-1]
     totals = np.bincount(keys, flat_weights, count << n_bits).reshape(count, -1)
     others = (totals.sum(axis=1, keepdims=True) - totals).ravel()[keys]
-    return balance.reshape(scores.shape), others.reshape(scores.shape)
+    return net.reshape(scores.shape), others.reshape(scores.shape)
 
 
-def _balance(groups: Ints, is_high: Array, scores: Floats, weights: Floats) -> Floats:
+def _net_concordance(groups: Ints, is_high: Array, scores: Floats, weights: Floats) -> Floats:
     """Return the concordant less the discordant weight of the other side, within each group."""
     starts_group = np.append(True, groups[1:] != groups[:-1])
     starts_tie = starts_group | np.append(True, scores[1:] != scores[:-1])

@@ -1,4 +1,4 @@
-"""Matrices of costs: the true level down, and the predicted level across."""
+"""Cost matrices: the true level down, and the predicted level across."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -31,9 +31,14 @@ def cost_matrix(costs: Any, levels: Array) -> Floats:
     >>> cost_matrix({"b": {"b": 0, "a": 5}, "a": {"b": 1, "a": 0}}, np.array(["a", "b"])).tolist()
     [[0.0, 1.0], [5.0, 0.0]]
     """
-    values, down, across = _checked_parts(costs)
-    if down is not None and across is not None:
-        return values[np.ix_(_places(down, levels, "row"), _places(across, levels, "column"))]
+    values, row_labels, column_labels = _checked_parts(costs)
+    if row_labels is not None and column_labels is not None:
+        return values[
+            np.ix_(
+                _label_indices(row_labels, levels, "row"),
+                _label_indices(column_labels, levels, "column"),
+            )
+        ]
     if len(values) != len(levels):
         raise ValueError(
             f"The costs are for {len(values)} levels, but there are {len(levels)}: "
@@ -45,45 +50,49 @@ def cost_matrix(costs: Any, levels: Array) -> Floats:
 
 def plain_costs(costs: Any) -> Any:
     """Return the same costs as a list of lists or, if they have labels, a dict of dicts."""
-    values, down, across = _checked_parts(costs)
-    if down is None or across is None:
+    values, row_labels, column_labels = _checked_parts(costs)
+    if row_labels is None or column_labels is None:
         return values.tolist()
-    rows = (dict(zip(across, row, strict=True)) for row in values.tolist())
-    return dict(zip(down, rows, strict=True))
+    rows = (dict(zip(column_labels, row, strict=True)) for row in values.tolist())
+    return dict(zip(row_labels, rows, strict=True))
 
 
 def _checked_parts(costs: Any) -> tuple[Floats, list[Any] | None, list[Any] | None]:
     if not is_costs(costs):
         raise ValueError(f"The costs must be {WORDING}; got {costs!r}.")
-    values, down, across = _parts(costs)
-    for labels in (down or [], across or []):
+    values, row_labels, column_labels = _parts(costs)
+    for labels in (row_labels or [], column_labels or []):
         if repeated := [label for i, label in enumerate(labels) if label in labels[:i]]:
             raise ValueError(f"The costs repeat the level {listing(repeated)}. List each once.")
-    return values, down, across
+    return values, row_labels, column_labels
 
 
 def _parts(costs: Any) -> tuple[Floats, list[Any] | None, list[Any] | None]:
     """Return the numbers, and any labels of their rows and columns."""
     if isinstance(costs, Mapping):
-        across = list(dict.fromkeys(key for row in costs.values() for key in row))
-        rows = [[dict(row)[key] for key in across] for row in costs.values()]
-        return np.array(rows, dtype=float), list(costs), across
+        column_labels = list(dict.fromkeys(key for row in costs.values() for key in row))
+        rows = [[dict(row)[key] for key in column_labels] for row in costs.values()]
+        return np.array(rows, dtype=float), list(costs), column_labels
     frame = as_pandas(costs)
     if not hasattr(frame, "columns"):
         return np.array(frame, dtype=float), None, None
-    across = frame.columns.tolist()
+    column_labels = frame.columns.tolist()
     # Other libraries' frames have no row labels, so their rows follow their columns.
-    return frame.to_numpy(dtype=float), frame.index.tolist() if frame is costs else across, across
+    return (
+        frame.to_numpy(dtype=float),
+        frame.index.tolist() if frame is costs else column_labels,
+        column_labels,
+    )
 
 
-def _places(labels: list[Any], levels: Array, side: str) -> list[int]:
+def _label_indices(labels: list[Any], levels: Array, side: str) -> list[int]:
     """Find each level among the labels, which a file's header may have turned into text."""
-    place = {str(label): i for i, label in enumerate(labels)}
-    place |= {label: i for i, label in enumerate(labels)}
-    wanted = [level if level in place else str(level) for level in levels.tolist()]
-    if missing := [level for level, key in zip(levels, wanted, strict=True) if key not in place]:
+    index_of = {str(label): i for i, label in enumerate(labels)}
+    index_of |= {label: i for i, label in enumerate(labels)}
+    wanted = [level if level in index_of else str(level) for level in levels.tolist()]
+    if missing := [level for level, key in zip(levels, wanted, strict=True) if key not in index_of]:
         raise ValueError(
             f"The costs have no {side} for {listing(missing)}: their {side}s are labelled "
             f"{listing(labels)}. Label them with the levels, or give a plain array in rank order."
         )
-    return [place[key] for key in wanted]
+    return [index_of[key] for key in wanted]

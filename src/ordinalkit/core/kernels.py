@@ -10,7 +10,7 @@ from ordinalkit.core.types import Array, Floats, Ints, Matrix
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid", "precomputed")
 
-# exp(-80) is as good as 0, and unlike a denormal number it doesn't slow the arithmetic on it.
+# exp(-80) is as good as 0, and unlike a subnormal number it doesn't slow the arithmetic on it.
 LOWEST_EXPONENT = -80.0
 _CACHED_VALUES = 1 << 15
 _BLOCK_VALUES = 1 << 20
@@ -63,7 +63,7 @@ class Kernel:
         return self.from_base(base[None, :])[0]
 
     def from_base(self, base: Floats, *, overwrite: bool = False) -> Floats:
-        """Return the kernel values of a base matrix. With `overwrite`, this may spoil `base`."""
+        """Return the kernel values of a base matrix. With `overwrite`, it may reuse `base`."""
         if self.name == "linear":
             return base if overwrite else base.copy()
         out = base if overwrite else np.empty_like(base)
@@ -73,7 +73,7 @@ class Kernel:
         return out
 
     def store(self, base: Floats, out: Floats, slots: Ints) -> None:
-        """Write the kernel values to ``out[slots]``. This may spoil `base`."""
+        """Write the kernel values to ``out[slots]``. This may overwrite `base`."""
         out[slots] = self.from_base(base, overwrite=True)
 
     def _apply(self, base: Floats, out: Floats) -> None:

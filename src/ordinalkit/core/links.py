@@ -26,8 +26,8 @@ class Derivatives(NamedTuple):
     lower_upper: Floats
 
 
-#: From how far both ends of each row fall, to the growth of its loss and its two slopes there.
-Falling = Callable[[Floats], tuple[Floats, Floats]]
+#: Maps a shift of each row's latent value to the change of its loss, and its gradient in both ends.
+ShiftedLoss = Callable[[Floats], tuple[Floats, Floats]]
 
 
 class Link:
@@ -66,7 +66,7 @@ class Link:
         """Return F″(t) / F′(t), for finite t."""
         raise NotImplementedError
 
-    def log_pdf_bend(self, t: Floats) -> Floats:
+    def log_pdf_curvature(self, t: Floats) -> Floats:
         """Return the second derivative of log F′(t), for finite t."""
         raise NotImplementedError
 
@@ -75,7 +75,7 @@ class Link:
         raise NotImplementedError
 
     def probabilities(self, cuts: Floats) -> Floats:
-        """Turn rising values θ_k − f, of shape (n, Q − 1), into Q class probabilities a row."""
+        """Turn increasing values θ_k − f, of shape (n, Q − 1), into Q class probabilities a row."""
         below, above = self.cdf(cuts), self.sf(cuts)
         result = np.empty((len(cuts), cuts.shape[1] + 1))
         result[:, 0], result[:, -1] = below[:, 0], above[:, -1]
@@ -106,15 +106,15 @@ class Link:
             -low * up,
         )
 
-    def falling(self, lower: Floats, upper: Floats) -> Falling:
+    def shifted_loss(self, lower: Floats, upper: Floats) -> ShiftedLoss:
         """Prepare to evaluate the same rows at many latent values, as quadrature does."""
         loss = self.derivatives(lower, upper).loss
 
-        def fallen(by: Floats) -> tuple[Floats, Floats]:
-            row = self.derivatives(lower - by, upper - by)
+        def at_shift(shift: Floats) -> tuple[Floats, Floats]:
+            row = self.derivatives(lower - shift, upper - shift)
             return row.loss - loss, np.array((row.lower, row.upper))
 
-        return fallen
+        return at_shift
 
 
 class _Logit(Link):
@@ -136,7 +136,7 @@ class _Logit(Link):
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -np.tanh(t / 2)
 
-    def log_pdf_bend(self, t: Floats) -> Floats:
+    def log_pdf_curvature(self, t: Floats) -> Floats:
         return -2 * self.cdf(t) * self.sf(t)
 
     def quantile(self, p: Floats) -> Floats:
@@ -151,33 +151,35 @@ class _Logit(Link):
         softplus = np.maximum(ends, 0) + np.log1p(small)
         small *= large
         tails, densities = np.where(ends > 0, large, small), small * large
-        overlap = np.maximum(lower - upper, -300)
-        width = -np.expm1(overlap)
-        pull = np.exp(overlap) / width
-        bend = pull / width
+        negative_gap = np.maximum(lower - upper, -300)
+        width = -np.expm1(negative_gap)
+        gap_gradient = np.exp(negative_gap) / width
+        gap_curvature = gap_gradient / width
         return Derivatives(
             softplus[0] + softplus[1] - np.log(width),
-            tails[0] + pull,
-            -tails[1] - pull,
-            densities[0] + bend,
-            densities[1] + bend,
-            -bend,
+            tails[0] + gap_gradient,
+            -tails[1] - gap_gradient,
+            densities[0] + gap_curvature,
+            densities[1] + gap_curvature,
+            -gap_curvature,
         )
 
-    def falling(self, lower: Floats, upper: Floats) -> Falling:
-        # A fall only multiplies the odds of the two tails, and leaves the pull as it is.
+    def shifted_loss(self, lower: Floats, upper: Floats) -> ShiftedLoss:
+        # A shift only multiplies the odds of the two tails, and leaves the gap as it is.
         below, above = self.cdf(lower), self.sf(upper)
         not_below, not_above = self.sf(lower), self.cdf(upper)
-        pull = 1 / np.expm1(np.minimum(upper - lower, 300))
+        gap_gradient = 1 / np.expm1(np.minimum(upper - lower, 300))
 
-        def fallen(by: Floats) -> tuple[Floats, Floats]:
-            odds_ratio = np.exp(by)
+        def at_shift(shift: Floats) -> tuple[Floats, Floats]:
+            odds_ratio = np.exp(shift)
             low, high = below / odds_ratio, above * odds_ratio
             low_total, high_total = not_below + low, not_above + high
-            slopes = np.array((low / low_total + pull, -pull - high / high_total))
-            return np.log(low_total * high_total), slopes
+            gradients = np.array(
+                (low / low_total + gap_gradient, -gap_gradient - high / high_total)
+            )
+            return np.log(low_total * high_total), gradients
 
-        return fallen
+        return at_shift
 
 
 class _Probit(Link):
@@ -195,7 +197,7 @@ class _Probit(Link):
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -t
 
-    def log_pdf_bend(self, t: Floats) -> Floats:
+    def log_pdf_curvature(self, t: Floats) -> Floats:
         return np.full_like(t, -1)
 
     def quantile(self, p: Floats) -> Floats:
@@ -218,7 +220,7 @@ class _Cauchit(Link):
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -2 * t / (1 + t * t)
 
-    def log_pdf_bend(self, t: Floats) -> Floats:
+    def log_pdf_curvature(self, t: Floats) -> Floats:
         return 2 * (t * t - 1) / (1 + t * t) ** 2
 
     def quantile(self, p: Floats) -> Floats:
@@ -247,7 +249,7 @@ class _CLogLog(Link):
     def log_pdf_slope(self, t: Floats) -> Floats:
         return 1 + self.log_sf(t)
 
-    def log_pdf_bend(self, t: Floats) -> Floats:
+    def log_pdf_curvature(self, t: Floats) -> Floats:
         return self.log_sf(t)
 
     def quantile(self, p: Floats) -> Floats:
@@ -278,8 +280,8 @@ class _Mirrored(Link):
     def log_pdf_slope(self, t: Floats) -> Floats:
         return -self._link.log_pdf_slope(-t)
 
-    def log_pdf_bend(self, t: Floats) -> Floats:
-        return self._link.log_pdf_bend(-t)
+    def log_pdf_curvature(self, t: Floats) -> Floats:
+        return self._link.log_pdf_curvature(-t)
 
     def quantile(self, p: Floats) -> Floats:
         return -self._link.quantile(1 - p)

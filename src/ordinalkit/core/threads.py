@@ -1,4 +1,4 @@
-"""Run work on threads, and keep those of BLAS from multiplying with ours."""
+"""Run work on threads, without oversubscribing the cores with those of BLAS."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager

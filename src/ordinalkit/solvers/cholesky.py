@@ -1,4 +1,4 @@
-"""Cholesky factors, that let other threads run, in panels so that Ctrl-C is heard between them."""
+"""Cholesky factorisation without the GIL; blocked if large, so that Ctrl-C works."""
 
 from ctypes import CFUNCTYPE, byref, c_int64, c_void_p
 
@@ -8,8 +8,8 @@ from scipy.linalg.blas import dtrsm
 
 from ordinalkit.core.types import Floats
 
-_AT_ONCE = 3000
-_PANEL = 256
+_MAX_UNBLOCKED = 3000
+_BLOCK_SIZE = 256
 # SciPy's Python wrappers of these routines hold the GIL, and NumPy's Cholesky copies the matrix.
 # They are given little-endian 64-bit integers, which serve a LAPACK with 32-bit ones too.
 _dpotrf, _dpotrs = (
@@ -24,30 +24,31 @@ def cholesky(matrix: Floats) -> Floats:
     """Factor a C-ordered matrix in place, from its lower triangle.
 
     Returns the upper factor in Fortran order, as `cholesky_solve` takes it. The other triangle
-    holds leftovers. Raises LinAlgError if the matrix is not positive definite.
+    is not meaningful. Raises LinAlgError if the matrix is not positive definite.
     """
-    if len(matrix) <= _AT_ONCE:
+    if len(matrix) <= _MAX_UNBLOCKED:
         matrix = np.ascontiguousarray(matrix, dtype=np.float64)
-        size, failed = byref(c_int64(len(matrix))), c_int64(0)
-        _dpotrf(b"U", size, matrix.ctypes.data, size, byref(failed))
-        if failed.value:
+        size, info = byref(c_int64(len(matrix))), c_int64(0)
+        _dpotrf(b"U", size, matrix.ctypes.data, size, byref(info))
+        if info.value:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
         return matrix.T
-    for start in range(0, len(matrix), _PANEL):
-        width = min(_PANEL, len(matrix) - start)
+    # The left-looking blocked algorithm.
+    for start in range(0, len(matrix), _BLOCK_SIZE):
+        width = min(_BLOCK_SIZE, len(matrix) - start)
         columns = slice(start, start + width)
         panel = matrix[start:, columns] - matrix[start:, :start] @ matrix[columns, :start].T
-        corner = cholesky(panel[:width])
+        diagonal_factor = cholesky(panel[:width])
         if len(panel) > width:
-            panel[width:] = dtrsm(1.0, corner, panel[width:].T, trans_a=1).T
+            panel[width:] = dtrsm(1.0, diagonal_factor, panel[width:].T, trans_a=1).T
         matrix[start:, columns] = panel
     return matrix.T
 
 
-def cholesky_solve(factor: Floats, right: Floats) -> Floats:
+def cholesky_solve(factor: Floats, rhs: Floats) -> Floats:
     """Solve for a vector, or for each column of a matrix."""
-    factor, solution = np.asfortranarray(factor), np.array(right, dtype=np.float64, order="F")
+    factor, solution = np.asfortranarray(factor), np.array(rhs, dtype=np.float64, order="F")
     size, columns = byref(c_int64(len(factor))), byref(c_int64(solution.size // len(factor)))
-    failed = byref(c_int64(0))
-    _dpotrs(b"U", size, columns, factor.ctypes.data, size, solution.ctypes.data, size, failed)
+    info = byref(c_int64(0))
+    _dpotrs(b"U", size, columns, factor.ctypes.data, size, solution.ctypes.data, size, info)
     return solution

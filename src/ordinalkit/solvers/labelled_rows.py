@@ -17,7 +17,7 @@ class LabelledRows(NamedTuple):
 
     @classmethod
     def merged(cls, X: Floats, ranks: Ints, weights: Floats) -> "LabelledRows":
-        """Merge identical rows, so that a weight of 2 and a repeated row give the same bits."""
+        """Merge duplicate rows, so that a weight of 2 and a repeated row give the same bits."""
         first, group = distinct_rows(X)
         pairs, pair = np.unique(ranks * len(first) + group, return_inverse=True)
         ranks, group = np.divmod(pairs, len(first))

@@ -1,4 +1,4 @@
-"""Find identical rows, and put rows in an order that does not depend on the caller's."""
+"""Find duplicate rows by hashing, in a canonical order that ignores the caller's."""
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def distinct_rows(X: Matrix) -> tuple[Ints, Ints]:
-    """Return the number of each distinct row's first copy, and each row's place among those.
+    """Return the index of each distinct row's first occurrence, and each row's index among those.
 
     ``X[first][group]`` equals `X`. The distinct rows come in the order of a 64-bit hash of their
     values, which is the same for any shuffle or repetition of `X`, dense or sparse.
@@ -38,5 +38,6 @@ def _value_hashes(values: Floats, keys: Array) -> Array:
 
 
 def _mix(bits: Array) -> Array:
+    """Scramble the bits with a multiply-xorshift finaliser."""
     bits = (bits ^ (bits >> np.uint64(32))) * _GOLDEN
     return bits ^ (bits >> np.uint64(29))

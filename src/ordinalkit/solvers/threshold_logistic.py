@@ -2,6 +2,9 @@
 
 For given coefficients, each threshold has a convex loss of its own, and so the best ordered
 thresholds are an isotonic problem. What is left is a smooth convex function of the coefficients.
+
+Rennie and Srebro (2005), "Loss functions for preference levels: regression with discrete ordered
+labels".
 """
 
 from functools import cached_property
@@ -13,11 +16,11 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
-from ordinalkit.solvers.link.newton import Operator, Point, Products, Status, minimise
+from ordinalkit.solvers.link.newton import HessianProducts, Operator, Point, Status, minimise
 from ordinalkit.solvers.link.scaled_columns import ScaledColumns
 
-_MOST_HESSIAN_COLUMNS = 1000
-_LEAST_CURVATURE = 1e-14
+_MAX_HESSIAN_COLUMNS = 1000
+_MIN_CURVATURE = 1e-14
 
 
 class LogisticFit(NamedTuple):
@@ -29,38 +32,38 @@ class LogisticFit(NamedTuple):
     status: Status
 
 
-class _Terms(NamedTuple):
-    """The loss at some cuts, and the two derivatives in its cut of each row's terms."""
+class _RowLosses(NamedTuple):
+    """The loss at some cuts, and each row's first and second derivatives in each cut."""
 
     cuts: Floats
     value: float
-    slopes: Floats
+    gradients: Floats
     curvatures: Floats
 
 
 class _ThresholdHessian(Operator):
     """The diagonal Hessian in the thresholds. Its Newton step is projected onto their order."""
 
-    def __init__(self, terms: _Terms) -> None:
-        self.terms = terms
-        self.gradient = terms.slopes.sum(axis=0)
-        self.diagonal = terms.curvatures.sum(axis=0) + _LEAST_CURVATURE
+    def __init__(self, losses: _RowLosses) -> None:
+        self.losses = losses
+        self.gradient = losses.gradients.sum(axis=0)
+        self.diagonal = losses.curvatures.sum(axis=0) + _MIN_CURVATURE
 
     def __matmul__(self, vector: Floats) -> Floats:
         return self.diagonal * vector
 
     def step(self, gradient: Floats, free: Array, metric: Floats | Operator) -> Floats:
-        return self.projected - self.terms.cuts
+        return self.projected - self.losses.cuts
 
     @cached_property
     def projected(self) -> Floats:
         """The ordered thresholds that minimise the quadratic model, by isotonic regression."""
-        unconstrained = self.terms.cuts - self.gradient / self.diagonal
+        unconstrained = self.losses.cuts - self.gradient / self.diagonal
         return isotonic_regression(unconstrained, weights=self.diagonal).x
 
 
 class ThresholdLoss:
-    """The mean loss as a function of the scaled columns' coefficients, at its best thresholds."""
+    """The mean loss in the scaled columns' coefficients, with the thresholds profiled out."""
 
     def __init__(
         self, X: Matrix, ranks: Ints, weights: Floats, alpha: float, *, immediate: bool
@@ -88,27 +91,27 @@ class ThresholdLoss:
                 max_iter=max_iter,
                 may_be_unbounded=not self._penalty.any(),
             )
-        cuts = self._best_terms(self._times(point.position)).cuts
+        cuts = self._profile_thresholds(self._times(point.position)).cuts
         coef = point.position / self._design.scale
         return LogisticFit(coef, cuts + coef @ self._design.centre, n_iter, status)
 
     def __call__(self, coef: Floats) -> Point:
-        terms = self._best_terms(self._times(coef))
-        value = terms.value + self._penalty @ coef**2 / 2
-        gradient = self._penalty * coef - self._transposed_times(terms.slopes.sum(axis=1))
-        return Point(coef, value, gradient, self._hessian(terms))
+        losses = self._profile_thresholds(self._times(coef))
+        value = losses.value + self._penalty @ coef**2 / 2
+        gradient = self._penalty * coef - self._transposed_times(losses.gradients.sum(axis=1))
+        return Point(coef, value, gradient, self._hessian(losses))
 
-    def _hessian(self, terms: _Terms) -> Floats | Operator:
+    def _hessian(self, losses: _RowLosses) -> Floats | Operator:
         """Return the Schur complement of the thresholds, of which tied ones move as one."""
-        starts = np.flatnonzero(np.diff(terms.cuts, prepend=-np.inf))
-        by_cut = np.add.reduceat(terms.curvatures, starts, axis=1)
+        starts = np.flatnonzero(np.diff(losses.cuts, prepend=-np.inf))
+        by_cut = np.add.reduceat(losses.curvatures, starts, axis=1)
         by_row = by_cut.sum(axis=1)
-        cross = self._transposed_times(by_cut) / np.sqrt(by_cut.sum(axis=0) + _LEAST_CURVATURE)
+        cross = self._transposed_times(by_cut) / np.sqrt(by_cut.sum(axis=0) + _MIN_CURVATURE)
         blocks = self._design.blocks()
-        # Aliased columns would leave it singular. This shortens steps, and moves no optimum.
-        ridge = self._penalty + 1e-10 * by_row.sum() + _LEAST_CURVATURE
-        if len(ridge) > _MOST_HESSIAN_COLUMNS:
-            return Products(
+        # Aliased columns would leave it singular. This damps steps, and moves no optimum.
+        ridge = self._penalty + 1e-10 * by_row.sum() + _MIN_CURVATURE
+        if len(ridge) > _MAX_HESSIAN_COLUMNS:
+            return HessianProducts(
                 lambda v: (
                     self._transposed_times(by_row * self._times(v))
                     - cross @ (v @ cross)
@@ -122,12 +125,12 @@ class ThresholdLoss:
             hessian += gram.toarray() if sparse.issparse(gram) else gram
         return hessian
 
-    def _best_terms(self, latent: Floats) -> _Terms:
+    def _profile_thresholds(self, latent: Floats) -> _RowLosses:
         """Find the best ordered cuts by the projected Newton method, from the last ones."""
 
         def objective(cuts: Floats) -> Point:
-            hessian = _ThresholdHessian(self._terms(latent, cuts))
-            return Point(cuts, hessian.terms.value, hessian.gradient, hessian)
+            hessian = _ThresholdHessian(self._row_losses(latent, cuts))
+            return Point(cuts, hessian.losses.value, hessian.gradient, hessian)
 
         best = minimise(
             objective,
@@ -142,14 +145,14 @@ class ThresholdLoss:
         # Adding a step rounds, so make the cuts that the projection pools exactly equal again.
         starts_pool = np.append(True, np.diff(best.hessian.projected) > 0)
         self._cuts = np.maximum.accumulate(np.where(starts_pool, best.position, -np.inf))
-        return best.hessian.terms._replace(cuts=self._cuts)
+        return best.hessian.losses._replace(cuts=self._cuts)
 
-    def _terms(self, latent: Floats, cuts: Floats) -> _Terms:
+    def _row_losses(self, latent: Floats, cuts: Floats) -> _RowLosses:
         margins = self._signs * (cuts - latent[:, None])
         value = float(np.vdot(self._shares, np.logaddexp(0, -margins)))
-        wrong = expit(-margins)
-        weighted = self._shares * wrong
-        return _Terms(cuts, value, -self._signs * weighted, weighted * (1 - wrong))
+        error_probability = expit(-margins)
+        weighted = self._shares * error_probability
+        return _RowLosses(cuts, value, -self._signs * weighted, weighted * (1 - error_probability))
 
     def _times(self, coef: Floats) -> Floats:
         return np.concatenate([block @ coef for _, block in self._design.blocks()])

@@ -20,21 +20,21 @@ def test_the_factor_agrees_with_dense_algebra(kind, monkeypatch):
     rng, n = np.random.default_rng(0), 900
     if kind == "wide":
         random = intercepts(*rng.integers(0, [[200], [150], [9]], (3, n)))
-        assert random.pieces[0].pattern.dense > factor._PANEL
+        assert random.components[0].pattern.dense > factor._PANEL
     else:
         random = RandomPart(terms_of(kind, rng, n, 30))
-    (piece,) = random.pieces
-    loadings, weights = piece.loadings(random.root(rng.normal(size=random.size))), rng.random(n)
+    (component,) = random.components
+    loadings, weights = component.loadings(random.root(rng.normal(size=random.size))), rng.random(n)
     A = np.zeros((n, random.n_effects))
-    np.put_along_axis(A, piece.pattern.effects, loadings.values, axis=1)
+    np.put_along_axis(A, component.pattern.effects, loadings.values, axis=1)
     H = np.eye(random.n_effects) + A.T * weights @ A
 
-    found, vector = factor.Factor(loadings, weights), rng.normal(size=len(H))
+    found, vector = factor.SparseLDL(loadings, weights), rng.normal(size=len(H))
     assert np.log(found.pivots).sum() == pytest.approx(np.linalg.slogdet(H)[1])
     assert_allclose(found.solve(vector), np.linalg.solve(H, vector), atol=1e-10)
     products, leverages = found.leverages(loadings.values)
     solved = A @ np.linalg.inv(H)
-    assert_allclose(products, np.take_along_axis(solved, piece.pattern.effects, 1), atol=1e-10)
+    assert_allclose(products, np.take_along_axis(solved, component.pattern.effects, 1), atol=1e-10)
     assert_allclose(leverages, (solved * A).sum(axis=1), atol=1e-10)
 
 
@@ -45,9 +45,9 @@ def test_groups_within_groups_need_no_dense_block():
         (school // 10, school, school * 3 + a),
         (school, school * 3 + a, school * 4 + b),
     ):
-        (piece,) = intercepts(*groupings).pieces
-        assert piece.pattern.dense == 0
-        assert piece.pattern.n_values < 5 * piece.pattern.size
+        (component,) = intercepts(*groupings).components
+        assert component.pattern.dense == 0
+        assert component.pattern.n_values < 5 * component.pattern.size
 
 
 def test_groups_crossed_past_the_limit_are_refused():

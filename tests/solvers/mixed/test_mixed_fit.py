@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize
 
-from ordinalkit.solvers.mixed import pieces
+from ordinalkit.solvers.mixed import components
 from ordinalkit.solvers.mixed.fit import fit_mixed, starting_position
 from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
@@ -81,7 +81,7 @@ def test_cuts_that_would_cross_meet_instead():
 
 def test_a_rehearsal_on_some_groups_does_not_change_the_fit(monkeypatch):
     expected = fitted(simulate("intercept", n=24_000, n_groups=2400))
-    monkeypatch.setattr(pieces, "_PIECE_ROWS", 1000)
+    monkeypatch.setattr(components, "_COMPONENT_ROWS", 1000)
     objective = simulate("intercept", n=24_000, n_groups=2400)
     assert objective.sample()
     fit = fitted(objective)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
 
 from ordinalkit.core.links import LINKS
-from ordinalkit.solvers.mixed import pieces
+from ordinalkit.solvers.mixed import components
 from ordinalkit.solvers.mixed.fit import conditional_effects, starting_position
 from tests.solvers.mixed.simulation import simulate
 
@@ -48,7 +48,7 @@ def test_the_gradient_agrees_with_finite_differences(kind, options, link):
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
 def test_quadrature_agrees_with_direct_integration(link):
     objective = simulate("intercept", n=40, n_groups=5, link=link, points=30, **EVERYTHING)
-    position, groups = somewhere(objective), objective.random.pieces[0].pattern.effects[:, 0]
+    position, groups = somewhere(objective), objective.random.components[0].pattern.effects[:, 0]
     grid = np.linspace(-8, 8, 401)
     logs = [
         np.bincount(groups, row_log_likelihoods(objective.fixed, position, position[-1] * u))
@@ -61,7 +61,7 @@ def test_quadrature_agrees_with_direct_integration(link):
 def test_laplace_and_the_modes_agree_with_a_general_optimiser():
     objective = simulate("slopes", n=60, n_groups=3, **EVERYTHING)
     fixed, random, position = objective.fixed, objective.random, somewhere(objective)
-    root, effects = random.root(position[fixed.size :]), random.pieces[0].pattern.effects
+    root, effects = random.root(position[fixed.size :]), random.components[0].pattern.effects
     prior = stats.multivariate_normal(cov=root @ root.T)
 
     def loss(b):
@@ -93,9 +93,9 @@ def test_laplace_and_the_modes_agree_with_a_general_optimiser():
 @pytest.mark.parametrize("kind", ["slopes", "nested"])
 def test_pieces_add_up_to_the_whole(kind, monkeypatch):
     whole = simulate(kind, **EVERYTHING)
-    monkeypatch.setattr(pieces, "_PIECE_ROWS", 30)
+    monkeypatch.setattr(components, "_COMPONENT_ROWS", 30)
     parts = simulate(kind, **EVERYTHING)
-    assert len(parts.random.pieces) > 2
+    assert len(parts.random.components) > 2
     one, other = (objective(somewhere(whole)) for objective in (whole, parts))
     assert other.value == pytest.approx(one.value)
     assert_allclose(other.gradient, one.gradient, atol=1e-7)

@@ -1,4 +1,4 @@
-"""An active-set method for the working sets on which SMO zigzags.
+"""An active-set conjugate direction method, for working sets on which SMO zigzags.
 
 It picks two variables as SMO does, but first makes their direction conjugate to all the earlier
 ones, so that a step never undoes another. The steps then number about as many as the variables,
@@ -26,74 +26,74 @@ def minimise(
     a: Floats,
     g: Floats,
     basis: Floats,
-    goal: float,
-    most_steps: int,
+    tol: float,
+    max_steps: int,
 ) -> tuple[int, float, bool]:
-    """Move the variables `a`, whose gradient is `g`, until they violate by at most `goal`.
+    """Move the variables `a`, whose gradient is `g`, until the KKT violation is at most `tol`.
 
-    Variables trade within a threshold, or across them if `penalised`. A row of `basis` is room for
+    Variables pair up within a threshold, or across them if `penalised`. A row of `basis` holds
     a direction of unit curvature, followed by the Hessian times it. Returns the number of steps,
-    the values read, and whether the goal was reached.
+    the values read, and whether it converged.
     """
     size, n_directions, steps, work = len(a), 0, 0, 0.0
-    move, spare = np.empty(2 * size), np.empty(2 * size)
+    direction, removed = np.empty(2 * size), np.empty(2 * size)
     while True:
-        i, j = _violating_pair(threshold, penalised, bound, a, g, goal)
+        i, j = _maximal_violating_pair(threshold, penalised, bound, a, g, tol)
         if i < 0:
             return steps, work, True
         row_i, row_j = kernel[slots[i]], kernel[slots[j]]
         for u in range(size):
-            move[u] = 0.0
+            direction[u] = 0.0
             shared = (threshold[u] == threshold[i]) - (threshold[u] == threshold[j])
-            move[size + u] = row_i[rows[u]] - row_j[rows[u]] + shared
-        move[i], move[j] = 1.0, -1.0
+            direction[size + u] = row_i[rows[u]] - row_j[rows[u]] + shared
+        direction[i], direction[j] = 1.0, -1.0
         flat = _FLAT * (abs(row_i[rows[i]]) + abs(row_j[rows[j]]))
         for m in range(n_directions):
-            _add(move, basis[m, size + j] - basis[m, size + i], basis[m])
+            _axpy(direction, basis[m, size + j] - basis[m, size + i], basis[m])
         work += (2 * n_directions + 30) * size
 
         while True:
             slope = curvature = 0.0
             for u in range(size):
-                slope -= g[u] * move[u]
-                curvature += move[size + u] * move[u]
-            if steps >= most_steps or not slope > 0:  # rounding can spoil the directions
+                slope -= g[u] * direction[u]
+                curvature += direction[size + u] * direction[u]
+            if steps >= max_steps or not slope > 0:  # rounding can spoil the directions
                 return steps, work, False
             step, blocking = slope / max(curvature, 1e-300), -1
             for u in range(size):
-                room = (max(bound[u], 0.0) if move[u] > 0 else min(bound[u], 0.0)) - a[u]
-                if abs(room) < step * abs(move[u]):
-                    step, blocking = room / move[u], u
+                room = (max(bound[u], 0.0) if direction[u] > 0 else min(bound[u], 0.0)) - a[u]
+                if abs(room) < step * abs(direction[u]):
+                    step, blocking = room / direction[u], u
             if blocking < 0 and (curvature <= flat or n_directions == len(basis)):
                 return steps, work, False
             for u in range(size):
-                a[u] = min(max(a[u] + step * move[u], min(bound[u], 0.0)), max(bound[u], 0.0))
-                g[u] += step * move[size + u]
+                a[u] = min(max(a[u] + step * direction[u], min(bound[u], 0.0)), max(bound[u], 0.0))
+                g[u] += step * direction[size + u]
             steps += 1
             if blocking < 0:
                 for u in range(2 * size):
-                    basis[n_directions, u] = move[u] / np.sqrt(curvature)
+                    basis[n_directions, u] = direction[u] / np.sqrt(curvature)
                 n_directions += 1
                 break
             top, bottom = max(bound[blocking], 0.0), min(bound[blocking], 0.0)
-            a[blocking] = top if move[blocking] > 0 else bottom
-            if not _release(basis[:n_directions], np.int64(blocking), spare):
+            a[blocking] = top if direction[blocking] > 0 else bottom
+            if not _givens_downdate(basis[:n_directions], np.int64(blocking), removed):
                 break
             # Go on along the combination that leaves the blocking variable on its bound.
             n_directions -= 1
             work += (4 * n_directions + 10) * size
-            _add(move, -move[blocking] / spare[blocking], spare)
-            move[blocking] = 0.0
+            _axpy(direction, -direction[blocking] / removed[blocking], removed)
+            direction[blocking] = 0.0
             for u in range(size):  # what cancels in theory must not block later steps
-                if abs(move[u]) < 1e-11:
-                    move[u] = 0.0
+                if abs(direction[u]) < 1e-11:
+                    direction[u] = 0.0
 
 
 @compiled_in_place
-def _violating_pair(
-    threshold: Ints, penalised: bool, bound: Floats, a: Floats, g: Floats, goal: float
+def _maximal_violating_pair(
+    threshold: Ints, penalised: bool, bound: Floats, a: Floats, g: Floats, tol: float
 ) -> tuple[int, int]:
-    """Return the variables to raise and to lower, or −1 if none violate by more than `goal`."""
+    """Return the variables to raise and to lower, or −1 if none violate by more than `tol`."""
     i = j = up = down = -1
     lowest, highest = np.inf, -np.inf
     for u in range(len(a)):
@@ -102,15 +102,15 @@ def _violating_pair(
         if g[u] > highest and a[u] > min(bound[u], 0.0):
             down, highest = u, g[u]
         if u + 1 == len(a) or (threshold[u + 1] != threshold[u] and not penalised):
-            if highest - lowest > goal:
-                i, j, goal = up, down, highest - lowest
+            if highest - lowest > tol:
+                i, j, tol = up, down, highest - lowest
             lowest, highest = np.inf, -np.inf
     return i, j
 
 
 @compiled_in_place
-def _release(basis: Floats, variable: np.int64, spare: Floats) -> bool:
-    """Rotate the directions until only `spare` moves `variable`, and close up the others.
+def _givens_downdate(basis: Floats, variable: np.int64, removed: Floats) -> bool:
+    """Apply Givens rotations until only the direction `removed` moves `variable`, and drop it.
 
     Returns False, and drops none, if they move it by rounding errors at most.
     """
@@ -120,30 +120,30 @@ def _release(basis: Floats, variable: np.int64, spare: Floats) -> bool:
         if direction[variable] == 0:
             continue
         if found:
-            length = (spare[variable] ** 2 + direction[variable] ** 2) ** 0.5
-            cos, sin = spare[variable] / length, direction[variable] / length
-            for u in range(len(spare)):
-                kept = spare[u]
-                spare[u] = cos * kept + sin * direction[u]
+            length = (removed[variable] ** 2 + direction[variable] ** 2) ** 0.5
+            cos, sin = removed[variable] / length, direction[variable] / length
+            for u in range(len(removed)):
+                kept = removed[u]
+                removed[u] = cos * kept + sin * direction[u]
                 direction[u] = cos * direction[u] - sin * kept
             direction[variable] = 0.0
         else:
             found, last = True, basis[n_directions - 1]
-            for u in range(len(spare)):
-                spare[u] = direction[u]
-            for u in range(len(spare)):
+            for u in range(len(removed)):
+                removed[u] = direction[u]
+            for u in range(len(removed)):
                 direction[u] = last[u]
     squares = 0.0
-    for u in range(len(spare) // 2):
-        squares += spare[u] ** 2
-    if found and spare[variable] ** 2 < _RESIDUE**2 * squares:
-        found, spare[variable] = False, 0.0
-        for u in range(len(spare)):
-            basis[n_directions - 1, u] = spare[u]
+    for u in range(len(removed) // 2):
+        squares += removed[u] ** 2
+    if found and removed[variable] ** 2 < _RESIDUE**2 * squares:
+        found, removed[variable] = False, 0.0
+        for u in range(len(removed)):
+            basis[n_directions - 1, u] = removed[u]
     return found
 
 
 @compiled_in_place
-def _add(target: Floats, factor: float, source: Floats) -> None:
+def _axpy(target: Floats, factor: float, source: Floats) -> None:
     for u in range(len(target)):
         target[u] += factor * source[u]

@@ -1,4 +1,4 @@
-"""The linear system of an interior-point iteration, in two forms.
+"""The reduced Newton (KKT) system of an interior-point iteration, in two forms.
 
 With the pairs eliminated, the rows' coefficients after a step are β = v − D Δf + Eᵀ Δθ, where D is
 diagonal and E links thresholds to rows. A system asks that f + Δf = K β and T Δθ − E Δf = r, and
@@ -13,13 +13,13 @@ from ordinalkit.core.kernels import row_blocks, squared_norms
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.cholesky import cholesky, cholesky_solve
 
-# Rows that add up to no more than this trace are summed in single precision, at twice the speed.
+# Mixed precision: rows whose total trace is at most this are summed in float32, twice as fast.
 # The matrix is at least I, so the step is then off by under 1%, which the next step corrects.
 _SINGLE_TRACE = 1e5
 _FEWEST_SINGLE_FLOPS = 2e7
 
 
-class System(Protocol):
+class NewtonSystem(Protocol):
     largest_kernel: float
 
     def start_at(self, beta: Floats) -> None:
@@ -28,8 +28,8 @@ class System(Protocol):
     def values(self) -> Floats:
         """Return f."""
 
-    def factorise(self, D: Floats, E: Floats, T: Floats, inflation: float) -> None:
-        """Prepare to solve, with the diagonal raised by the share `inflation`.
+    def factorise(self, D: Floats, E: Floats, T: Floats, regularisation: float) -> None:
+        """Prepare to solve, with the diagonal raised by the fraction `regularisation`.
 
         Raises LinAlgError if rounding has made the system indefinite.
         """
@@ -59,7 +59,7 @@ class FeatureSystem:
     def values(self) -> Floats:
         return self.L @ self.w + self.jitter * self._u
 
-    def factorise(self, D: Floats, E: Floats, T: Floats, inflation: float) -> None:
+    def factorise(self, D: Floats, E: Floats, T: Floats, regularisation: float) -> None:
         L, rank = self.L, self.L.shape[1]
         if self.jitter:
             self._share = 1 / (1 + self.jitter * D)
@@ -69,30 +69,30 @@ class FeatureSystem:
         matrix = np.zeros((rank + len(T), rank + len(T)))
         matrix.flat[:: len(matrix) + 1] = 1.0
         matrix[rank:, rank:] = T
-        root, heavy = np.sqrt(D)[:, None], self._heavy_rows(D)
+        root, needs_double = np.sqrt(D)[:, None], self._double_precision_rows(D)
         for rows in row_blocks(*L.shape):
-            if heavy is None:
+            if needs_double is None:
                 scaled = L[rows] * root[rows]
             else:
-                light = L[rows].astype(np.float32)
-                light *= (root[rows] * ~heavy[rows, None]).astype(np.float32)
-                matrix[:rank, :rank] += light.T @ light
-                scaled = L[rows][heavy[rows]] * root[rows][heavy[rows]]
+                single = L[rows].astype(np.float32)
+                single *= (root[rows] * ~needs_double[rows, None]).astype(np.float32)
+                matrix[:rank, :rank] += single.T @ single
+                scaled = L[rows][needs_double[rows]] * root[rows][needs_double[rows]]
             if len(scaled):
                 matrix[:rank, :rank] += scaled.T @ scaled
             matrix[rank:, :rank] -= E[:, rows] @ L[rows]
-        if inflation:
-            matrix.flat[:: len(matrix) + 1] *= 1 + inflation
+        if regularisation:
+            matrix.flat[:: len(matrix) + 1] *= 1 + regularisation
         self._factor = cholesky(matrix)
 
-    def _heavy_rows(self, D: Floats) -> Array | None:
+    def _double_precision_rows(self, D: Floats) -> Array | None:
         """Mark the rows that need double precision, or return None if too many do."""
         if self._norms is None:
             return None
         traces = D * self._norms
-        rising = np.sort(traces)
-        n_light = np.searchsorted(np.cumsum(rising), _SINGLE_TRACE)
-        return traces > rising[n_light - 1] if n_light > 0.7 * len(D) else None
+        ordered = np.sort(traces)
+        n_single = np.searchsorted(np.cumsum(ordered), _SINGLE_TRACE)
+        return traces > ordered[n_single - 1] if n_single > 0.7 * len(D) else None
 
     def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:
         if self.jitter:
@@ -128,15 +128,17 @@ class KernelSystem:
     def values(self) -> Floats:
         return self._K @ self._u
 
-    def factorise(self, D: Floats, E: Floats, T: Floats, inflation: float) -> None:
+    def factorise(self, D: Floats, E: Floats, T: Floats, regularisation: float) -> None:
         self._inverse = 1 / D
         np.copyto(self._matrix, self._K)
-        self._matrix.flat[:: len(D) + 1] += self._inverse + inflation * self.largest_kernel
+        self._matrix.flat[:: len(D) + 1] += self._inverse + regularisation * self.largest_kernel
         self._factor = cholesky(self._matrix)
         self._shares = E * self._inverse
         self._solved = cholesky_solve(self._factor, self._shares.T)
         self._schur = cholesky(
-            T * (1 + inflation * np.eye(len(T))) - self._shares @ E.T + self._shares @ self._solved
+            T * (1 + regularisation * np.eye(len(T)))
+            - self._shares @ E.T
+            + self._shares @ self._solved
         )
 
     def solve(self, v: Floats, r: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Shrink a problem with very many rows to the pairs that lie near their margins.
+"""Sample screening: reduce a problem with very many rows to the pairs near their margins.
 
 A pair far on the wrong side of its margin has a linear loss, and one far on the right side has
 none. So all such pairs of one kind can be replaced by a single pair at their mean. That can only

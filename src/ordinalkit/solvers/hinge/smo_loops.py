@@ -15,12 +15,12 @@ from ordinalkit.solvers.jit import compiled, compiled_in_place
 LANES = 8
 _INDEX = 2**13 - 1  # a key's last bits number the places of a padded working set
 _BINS = 64
-_OVERSHOOT = 1.5  # over-relaxation: any factor below 2 still descends, and this one saves steps
+_OVER_RELAXATION = 1.5  # any factor below 2 still descends, and this one saves steps
 _MAGNITUDE = np.iinfo(np.int64).max
 
 
 @compiled_in_place
-def _key(value: float, index: int) -> int:
+def _packed_key(value: float, index: int) -> int:
     """Pack a value and its index into an integer that sorts as the value does.
 
     The largest integer is found with vector instructions, which an arg-max of floats is not.
@@ -30,7 +30,7 @@ def _key(value: float, index: int) -> int:
 
 
 @compiled_in_place
-def _partners(k: int, coupling: int, ties: Floats) -> tuple[int, int]:
+def _coupled_thresholds(k: int, coupling: int, ties: Floats) -> tuple[int, int]:
     """Return the range of thresholds on which a variable may fall while one on `k` rises."""
     if coupling == INDEPENDENT:
         return k, k + 1
@@ -41,7 +41,7 @@ def _partners(k: int, coupling: int, ties: Floats) -> tuple[int, int]:
 
 
 @compiled_in_place
-def couple(dual: Floats, start: Ints, coupling: int, shift: Floats, ties: Floats) -> None:
+def coupling_terms(dual: Floats, start: Ints, coupling: int, shift: Floats, ties: Floats) -> None:
     """Set what the thresholds' coupling adds: a `shift` of gradients, or multipliers of `ties`."""
     running = size = 0.0
     for k in range(len(shift)):
@@ -56,7 +56,7 @@ def couple(dual: Floats, start: Ints, coupling: int, shift: Floats, ties: Floats
 
 
 @compiled
-def bracket(
+def check_kkt(
     f: Floats,
     dual: Floats,
     bound: Floats,
@@ -72,7 +72,7 @@ def bracket(
 ) -> tuple[float, int, float]:
     """Set each pair's `gradient`, and the lower and upper `limits` of each shifted threshold.
 
-    Returns the largest violation of the optimality conditions, the number of `candidates`, which
+    Returns the largest KKT violation, the number of `candidates`, which
     are the pairs that are free or take part in a violation, and the spread of `f`.
     """
     n_thresholds = len(shift)
@@ -88,7 +88,7 @@ def bracket(
         own[0, k], own[1, k] = lower, upper
         limits[0, k], limits[1, k] = -np.inf, np.inf
     for k in range(n_thresholds):
-        first, stop = _partners(k, coupling, ties)
+        first, stop = _coupled_thresholds(k, coupling, ties)
         for other in range(first, stop):
             limits[0, k] = max(limits[0, k], own[0, other])
             limits[1, other] = min(limits[1, other], own[1, k])
@@ -109,10 +109,10 @@ def bracket(
 
 
 @compiled
-def narrow(
+def select_working_set(
     candidates: Ints,
-    least: int,
-    most: int,
+    min_size: int,
+    max_size: int,
     dual: Floats,
     bound: Floats,
     gradient: Floats,
@@ -124,10 +124,10 @@ def narrow(
 ) -> int:
     """Move some of the `candidates` to the front, mark them `recent`, and count them.
 
-    A step costs a pass over the working set, so it has only `least` more than it needs for the
-    free pairs, and never more than `most`.
+    A step costs a pass over the working set, so it has only `min_size` more than it needs for the
+    free pairs, and never more than `max_size`.
 
-    They are the two that violate the conditions most; the free ones of the last round, or the
+    They are the maximal violating pair; the free ones of the last round, or the
     rounds would undo each other's work; and equal numbers of the worst on each side of each
     threshold, which a histogram finds without sorting.
     """
@@ -152,25 +152,25 @@ def narrow(
     for k in range(limits.shape[1]):
         k_i = k if worst[2 * k] > worst[2 * k_i] else k_i
     i, j, highest = extreme[2 * k_i], extreme[2 * k_i], -np.inf
-    first, stop = _partners(k_i, coupling, ties)
+    first, stop = _coupled_thresholds(k_i, coupling, ties)
     for k in range(first, stop):
         if worst[2 * k + 1] > 0 and gradient[extreme[2 * k + 1]] > highest:
             j, highest = extreme[2 * k + 1], gradient[extreme[2 * k + 1]]
 
-    room = np.zeros(n_sides * _BINS, np.int64)
+    histogram = np.zeros(n_sides * _BINS, np.int64)
     for m in range(len(candidates)):
         if place[m] >= 0:
             share = excess[m] / (worst[place[m]] + 1e-300)
             place[m] = place[m] * _BINS + min(int((1 - share) * _BINS), _BINS - 1)
-            room[place[m]] += 1
-    size = min(least + 2 * n_staying, most)
+            histogram[place[m]] += 1
+    size = min(min_size + 2 * n_staying, max_size)
     stride = 1 + 4 * n_staying // (3 * size)
     left = size - 2 - (n_staying + stride - 1) // stride
     for side in range(n_sides):
         quota = left // (n_sides - side)
         for at in range(side * _BINS, (side + 1) * _BINS):
-            room[at] = min(room[at], quota)
-            quota, left = quota - room[at], left - room[at]
+            histogram[at] = min(histogram[at], quota)
+            quota, left = quota - histogram[at], left - histogram[at]
 
     for p in range(len(recent)):
         recent[p] = False
@@ -180,16 +180,16 @@ def narrow(
         if place[m] < 0:
             chosen, seen = seen % stride == 0, seen + 1
         else:
-            room[place[m]] -= 1
-            chosen = room[place[m]] >= 0
+            histogram[place[m]] -= 1
+            chosen = histogram[place[m]] >= 0
         if chosen or p in (i, j):
             candidates[count], recent[p], count = p, True, count + 1
     return count
 
 
 @compiled
-def descend(
-    members: Ints,
+def solve_working_set(
+    working_set: Ints,
     kernel: Floats,
     slot: Ints,
     diagonal: Floats,
@@ -202,38 +202,45 @@ def descend(
     dual: Floats,
     f: Floats,
     scratch: Floats,
-    goal: float,
-    most_steps: int,
+    tol: float,
+    max_steps: int,
 ) -> tuple[int, int]:
-    """Take steps among the pairs in `members`, until their largest violation is at most `goal`.
+    """Take SMO steps on the `working_set`, until its largest KKT violation is at most `tol`.
 
     The working set is copied into compact arrays, and a row of its Hessian is gathered into
     `scratch` when a step first needs it. `dual` and `f` are brought up to date at the end.
     Returns the number of steps and of rows gathered.
     """
-    # Under a penalty any two variables can trade, so the thresholds form one part.
+    # Under a penalty any two variables can pair up, so the thresholds form one part.
     penalised = coupling == PENALISED
     n_parts = 1 if penalised else len(ties) + 1
     start, extreme = np.zeros(n_parts + 1, np.int64), np.empty((2, n_parts), np.int64)
-    for p in members:
+    for p in working_set:
         start[1 if penalised else threshold[p] + 1] += 1
     for k in range(n_parts):
         extreme[0, k] = start[k]
         start[k + 1] = start[k] + (start[k + 1] + LANES - 1) // LANES * LANES
     size = start[n_parts]
     work, index = np.zeros((6, size)), np.zeros((3, size), np.int64)
-    a, g, curvature, no_rise, no_fall, level = work[0], work[1], work[2], work[3], work[4], work[5]
+    a, g, curvature, up_mask, down_mask, level = (
+        work[0],
+        work[1],
+        work[2],
+        work[3],
+        work[4],
+        work[5],
+    )
     pair, rows, place = index[0], index[1], index[2]
     for m in range(size):
-        pair[m], no_rise[m], no_fall[m], scratch[m] = -1, np.inf, np.inf, 0.0
-    for p in members:
+        pair[m], up_mask[m], down_mask[m], scratch[m] = -1, np.inf, np.inf, 0.0
+    for p in working_set:
         k = 0 if penalised else threshold[p]
         m = extreme[0, k]
         extreme[0, k] += 1
         pair[m], a[m], g[m], rows[m], place[m] = p, dual[p], gradient[p], row[p], -1
         curvature[m], level[m] = diagonal[row[p]] + penalised, threshold[p]
-        no_rise[m] = 0.0 if dual[p] < max(bound[p], 0.0) else np.inf
-        no_fall[m] = 0.0 if dual[p] > min(bound[p], 0.0) else np.inf
+        up_mask[m] = 0.0 if dual[p] < max(bound[p], 0.0) else np.inf
+        down_mask[m] = 0.0 if dual[p] > min(bound[p], 0.0) else np.inf
 
     steps = gathered = 0
     step, extra = 0.0, 1.0 if penalised else 0.0
@@ -245,24 +252,24 @@ def descend(
             for u in range(np.uint64(start[k]), np.uint64(start[k + 1])):
                 value = g[u] + step * (scratch[at_i + u] - scratch[at_j + u])
                 g[u] = value
-                lowest = min(lowest, _key(value + no_rise[u], np.int64(u)))  # type: ignore[arg-type]
-                highest = max(highest, _key(value - no_fall[u], np.int64(u)))  # type: ignore[arg-type]
+                lowest = min(lowest, _packed_key(value + up_mask[u], np.int64(u)))  # type: ignore[arg-type]
+                highest = max(highest, _packed_key(value - down_mask[u], np.int64(u)))  # type: ignore[arg-type]
             extreme[0, k], extreme[1, k] = lowest & _INDEX, highest & _INDEX
 
-        # The variable to rise is that of the largest violation.
-        i, k_i, violation = -1, n_parts, goal
+        # First-order selection: the variable to raise has the largest violation.
+        i, k_i, violation = -1, n_parts, tol
         for k in range(n_parts):
-            first, stop = (0, 1) if penalised else _partners(k, coupling, ties)
+            first, stop = (0, 1) if penalised else _coupled_thresholds(k, coupling, ties)
             for other in range(first, stop):
                 if start[k] < start[k + 1] and start[other] < start[other + 1]:
                     up, down = extreme[0, k], extreme[1, other]
-                    excess = (g[down] - no_fall[down]) - (g[up] + no_rise[up])
+                    excess = (g[down] - down_mask[down]) - (g[up] + up_mask[up])
                     if excess > violation:
                         i, k_i, violation = up, k, excess
-        if i < 0 or steps >= most_steps:
+        if i < 0 or steps >= max_steps:
             break
 
-        # The variable to fall is that of the largest second-order gain.
+        # Second-order selection: the variable to lower gives the largest gain.
         j = i
         for side in range(2):
             if place[j] < 0:
@@ -273,19 +280,21 @@ def descend(
                     scratch[at + u] = source[np.uint64(rows[u])] + shared
             if side == 0:
                 at_i, g_i, curvature_i = np.uint64(place[i]), g[i], curvature[i]
-                first, stop = (0, 1) if penalised else _partners(k_i, coupling, ties)
+                first, stop = (0, 1) if penalised else _coupled_thresholds(k_i, coupling, ties)
                 best = 0
                 for u in range(np.uint64(start[first]), np.uint64(start[stop])):
-                    slope = max(g[u] - no_fall[u] - g_i, 0.0)
-                    bend = max(curvature_i + curvature[u] - 2 * scratch[at_i + u], 1e-15)
-                    bits = np.float64(slope * slope / bend).view(np.int64)
+                    slope = max(g[u] - down_mask[u] - g_i, 0.0)
+                    pair_curvature = max(curvature_i + curvature[u] - 2 * scratch[at_i + u], 1e-15)
+                    bits = np.float64(slope * slope / pair_curvature).view(np.int64)
                     best = max(best, (bits & ~_INDEX) | np.int64(u))  # type: ignore[assignment]
                 j = best & _INDEX
         at_j, k_j = np.uint64(place[j]), threshold[pair[j]]
 
         top, bottom = max(bound[pair[i]], 0.0), min(bound[pair[j]], 0.0)
-        bend = max(curvature[i] + curvature[j] - 2 * scratch[place[i] + j], 1e-15)
-        step = min(_OVERSHOOT * (g[j] - g[i]) / bend, min(top - a[i], a[j] - bottom))
+        pair_curvature = max(curvature[i] + curvature[j] - 2 * scratch[place[i] + j], 1e-15)
+        step = min(
+            _OVER_RELAXATION * (g[j] - g[i]) / pair_curvature, min(top - a[i], a[j] - bottom)
+        )
         if coupling == ORDERED:
             for k in range(k_i, k_j):
                 step = min(step, ties[k])
@@ -294,25 +303,31 @@ def descend(
         # Land exactly on a bound that rounding would miss, or the variable would count as free.
         a[i] = top if top - a[i] <= step * (1 + 1e-12) else a[i] + step
         a[j] = bottom if a[j] - bottom <= step * (1 + 1e-12) else a[j] - step
-        no_rise[i], no_fall[i] = 0.0 if a[i] < top else np.inf, 0.0
-        no_fall[j], no_rise[j] = 0.0 if a[j] > bottom else np.inf, 0.0
+        up_mask[i], down_mask[i] = 0.0 if a[i] < top else np.inf, 0.0
+        down_mask[j], up_mask[j] = 0.0 if a[j] > bottom else np.inf, 0.0
         steps += 1
 
-    commit(pair, a, kernel, slot, row, dual, f)
+    update_dual(pair, a, kernel, slot, row, dual, f)
     return steps, gathered
 
 
 @compiled
-def commit(
-    members: Ints, values: Floats, kernel: Floats, slot: Ints, row: Ints, dual: Floats, f: Floats
+def update_dual(
+    working_set: Ints,
+    values: Floats,
+    kernel: Floats,
+    slot: Ints,
+    row: Ints,
+    dual: Floats,
+    f: Floats,
 ) -> None:
-    """Give the `members` of `dual` new `values`, and update `f`. Negative members are padding."""
+    """Set `dual` to `values` on the `working_set`, and update `f`. Negative indices are padding."""
     change = np.zeros(len(f))
-    for m, p in enumerate(members):
+    for m, p in enumerate(working_set):
         if p >= 0:
             change[row[p]] += values[m] - dual[p]
             dual[p] = values[m]
-    for p in members:
+    for p in working_set:
         delta, source = change[row[p]], kernel[slot[row[p]]]
         if delta != 0:
             change[row[p]] = 0.0

@@ -1,4 +1,7 @@
-"""The discriminant direction along which the class means lie in order."""
+"""Kernel discriminant learning (KDLOR): Fisher's direction, with the class means in order.
+
+Sun, Li, Wu, Zhang and Li (2010), "Kernel discriminant learning for ordinal regression".
+"""
 
 import numpy as np
 from scipy.linalg.blas import dtrsm
@@ -11,7 +14,7 @@ _PANEL = 512
 
 
 class Discriminant:
-    """The class means and the scatter within classes, from which any ridge's direction follows.
+    """The class means and the within-class scatter, from which any ridge's direction follows.
 
     Parameters
     ----------
@@ -51,13 +54,13 @@ class Discriminant:
         matrix.flat[:: len(matrix) + 1] += max(ridge, 1e-15 * float(np.trace(matrix)))
         factor = cholesky(matrix)
         whitened = dtrsm(1.0, factor, np.diff(self._means, axis=0).T, trans_a=1)
-        mixture = _shortest_mixture(whitened)
-        direction = dtrsm(0.5, factor, (whitened @ mixture)[:, None])[:, 0]
+        coefficients = _minimum_norm_point(whitened)
+        direction = dtrsm(0.5, factor, (whitened @ coefficients)[:, None])[:, 0]
         centres = self._means @ direction
         return direction, np.maximum.accumulate((centres[:-1] + centres[1:]) / 2)
 
 
-def _shortest_mixture(vectors: Floats) -> Floats:
+def _minimum_norm_point(vectors: Floats) -> Floats:
     """Return a ≥ 0 with Σa = 1 that minimises ‖vectors @ a‖.
 
     It is proportional to the non-negative least-squares solution of vectors @ a = 0 and Σa = 1.
@@ -66,8 +69,7 @@ def _shortest_mixture(vectors: Floats) -> Floats:
     if not lengths.all():  # two neighbouring classes have the same mean
         return (lengths == 0) / np.count_nonzero(lengths == 0)
     system = np.vstack((vectors / lengths, lengths.min() / lengths))
-    mixture = nnls(system, np.eye(1, len(system), len(system) - 1)[0], maxiter=100 * len(lengths))[
-        0
-    ]
-    mixture /= lengths
-    return mixture / mixture.sum()
+    target = np.append(np.zeros(len(vectors)), 1.0)
+    coefficients, _ = nnls(system, target, maxiter=100 * len(lengths))
+    coefficients /= lengths
+    return coefficients / coefficients.sum()

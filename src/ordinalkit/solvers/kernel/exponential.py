@@ -1,4 +1,4 @@
-"""Exponentials in vector instructions. NumPy's have them only on processors with AVX-512."""
+"""SIMD exponentials by range reduction and a polynomial. NumPy's need AVX-512."""
 
 from math import e, factorial, log, log2
 
@@ -27,17 +27,17 @@ class CompiledKernel(Kernel):
 
     def store(self, base: Floats, out: Floats, slots: Ints) -> None:
         if self.name == "rbf":
-            _gaussian(base, float(self.gamma), out, slots)
+            _rbf(base, float(self.gamma), out, slots)
         else:
             super().store(base, out, slots)
 
 
 @compiled
-def _gaussian(squares: Floats, gamma: float, out: Floats, slots: Ints) -> None:
+def _rbf(squares: Floats, gamma: float, out: Floats, slots: Ints) -> None:
     for i in range(len(slots)):
         row = out[slots[i]]
         for j in range(len(row)):
-            row[j] = _power_of_two(min(max(-gamma * _LOG2_E * squares[i, j], _LOWEST), 0.0))
+            row[j] = _exp2(min(max(-gamma * _LOG2_E * squares[i, j], _LOWEST), 0.0))
 
 
 @compiled_in_place
@@ -45,7 +45,7 @@ def radial(squared: Floats, of_distance: bool, slope: float) -> None:
     """Replace each squared distance by (1 + slope r) exp(−r), where r is that or its root."""
     for i in range(len(squared)):
         r = np.sqrt(abs(squared[i])) if of_distance else abs(squared[i])
-        squared[i] = (1 + slope * r) * _power_of_two(max(-_LOG2_E * r, _LOWEST))
+        squared[i] = (1 + slope * r) * _exp2(max(-_LOG2_E * r, _LOWEST))
 
 
 @compiled
@@ -54,14 +54,14 @@ def logistic(values: Floats) -> None:
     for i in range(values.shape[0]):
         for j in range(values.shape[1]):
             exponent = min(max(-_LOG2_E * values[i, j], _LOWEST), -_LOWEST)
-            values[i, j] = 1.0 / (1.0 + _power_of_two(exponent))
+            values[i, j] = 1.0 / (1.0 + _exp2(exponent))
 
 
 @compiled_in_place
-def _power_of_two(exponent: float) -> float:
+def _exp2(exponent: float) -> float:
     whole = np.rint(exponent)
-    rest, odd, even = exponent - whole, 0.0, 0.0
-    for by_odd, by_even in _SERIES:  # two short chains run side by side
-        odd, even = odd * (rest * rest) + by_odd, even * (rest * rest) + by_even
+    fraction, odd, even = exponent - whole, 0.0, 0.0
+    for by_odd, by_even in _SERIES:  # second-order Horner: two chains run side by side
+        odd, even = odd * (fraction * fraction) + by_odd, even * (fraction * fraction) + by_even
     scale = np.int64(np.float64(whole + _BIAS).view(np.int64) << 52).view(np.float64)
-    return (odd * rest + even) * scale
+    return (odd * fraction + even) * scale

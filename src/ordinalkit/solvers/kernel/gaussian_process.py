@@ -1,4 +1,4 @@
-"""Gaussian process regression with a length for each feature, and its held-out predictions.
+"""Sparse Gaussian process regression with automatic relevance determination (ARD).
 
 The kernel is Matérn's of order 3/2, (1 + r) exp(−r), or Laplace's, exp(−r). Here r is the distance
 between two rows whose features are multiplied by their relevance. A row of weight w has the noise
@@ -24,18 +24,18 @@ from scipy.linalg import (
 from scipy.optimize import minimize
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.solvers.kernel.inducing_points import Basis, lower_times
+from ordinalkit.solvers.kernel.inducing_points import NystroemBasis, lower_times
 
-_TUNING_ROWS, _BLOCK_ROWS, _MOST_BLOCKS = 5000, 250, 12
+_TUNING_ROWS, _BLOCK_ROWS, _MAX_BLOCKS = 5000, 250, 12
 _BLOCK_VALUES, _CACHED_VALUES = 250_000, 32_000
 _COMPILED_VALUES = 5_000_000  # of a kernel, from which the compiled exponential is worth loading
 _STEPS = 15
 # Normal priors on the logarithms of the common squared relevance and of the noise. Each feature's
 # departure from the common value has the standard normal prior.
-_PRIOR_MEAN, _PRIOR_SPREAD = np.array([-1.0, -2.5]), 2.5
+_PRIOR_MEAN, _PRIOR_STD = np.array([-1.0, -2.5]), 2.5
 
 
-class Process(NamedTuple):
+class Posterior(NamedTuple):
     """The posterior mean K(Z, points) @ coef, and predictions of held-out rows."""
 
     points: Floats
@@ -51,13 +51,13 @@ def squared_distances(A: Array, B: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
-def _decay(values: Array) -> Array:
+def _negative_exp(values: Array) -> Array:
     return np.exp(np.negative(values, out=values), out=values)
 
 
 def _matern(squared: Array) -> Array:
     r = np.sqrt(squared, out=squared)
-    decay = _decay(r.copy())
+    decay = _negative_exp(r.copy())
     r += 1
     r *= decay
     return r
@@ -66,12 +66,12 @@ def _matern(squared: Array) -> Array:
 #: Each kernel as a function of squared distances, which it may overwrite.
 KERNELS: dict[str, Callable[[Array], Array]] = {
     "matern": _matern,
-    "laplace": lambda squared: _decay(np.sqrt(squared, out=squared)),
-    "rbf": _decay,
+    "laplace": lambda squared: _negative_exp(np.sqrt(squared, out=squared)),
+    "rbf": _negative_exp,
 }
 
 
-def _with_slope(kernel: str, squared: Floats) -> tuple[Floats, Floats]:
+def _kernel_and_derivative(kernel: str, squared: Floats) -> tuple[Floats, Floats]:
     """Return the kernel, and −2 times its derivative in the squared distance."""
     r = np.sqrt(squared)
     decay = np.exp(-r)
@@ -102,8 +102,8 @@ def expanded(kernel: str, Z: Floats, points: Floats, coef: Floats) -> Floats:
     return found
 
 
-def _kernel_values(kernel: str, squared: Floats, n_in_all: int) -> Floats:
-    if n_in_all < _COMPILED_VALUES:
+def _kernel_values(kernel: str, squared: Floats, n_values: int) -> Floats:
+    if n_values < _COMPILED_VALUES:
         return KERNELS[kernel](np.abs(squared, out=squared))
     from ordinalkit.solvers.kernel.exponential import radial
 
@@ -111,23 +111,27 @@ def _kernel_values(kernel: str, squared: Floats, n_in_all: int) -> Floats:
     return squared
 
 
-def basis_on(kernel: str, points: Floats) -> Basis:
+def basis_on(kernel: str, points: Floats) -> NystroemBasis:
     """Return the basis of one of the `KERNELS` on some points."""
-    return Basis.on(points, lambda A, B: KERNELS[kernel](squared_distances(A, B)))
+    return NystroemBasis.on(points, lambda A, B: KERNELS[kernel](squared_distances(A, B)))
 
 
 def tune(
     kernel: str, X: Floats, target: Floats, weights: Floats, rng: np.random.Generator
 ) -> tuple[Floats, float]:
-    """Return the most probable relevance of each feature, and noise, for a centred `target`.
+    """Return MAP estimates of each feature's inverse length scale, and of the noise variance.
 
     The marginal likelihood is that of some independent blocks of rows, so its cost has a bound. A
     block's rows are neighbours, since it is they that show how fine the detail is.
     """
     rows = rng.permutation(len(X))[:_TUNING_ROWS]
-    pull = np.sqrt(np.abs((target * weights)[rows] @ X[rows]))
-    blocks = [rows] if len(rows) <= 2 * _BLOCK_ROWS else _neighbourhoods(X[rows] * pull, rows)
-    blocks = [blocks[number] for number in rng.permutation(len(blocks))[:_MOST_BLOCKS]]
+    feature_weights = np.sqrt(np.abs((target * weights)[rows] @ X[rows]))
+    blocks = (
+        [rows]
+        if len(rows) <= 2 * _BLOCK_ROWS
+        else _principal_direction_blocks(X[rows] * feature_weights, rows)
+    )
+    blocks = [blocks[number] for number in rng.permutation(len(blocks))[:_MAX_BLOCKS]]
     parts = [(X[block], target[block], weights[block]) for block in blocks]
     found = minimize(
         _negative_log_posterior,
@@ -141,8 +145,8 @@ def tune(
     return np.exp((found[0] + found[2:]) / 2), float(np.exp(found[1]))
 
 
-def _neighbourhoods(X: Floats, rows: Ints) -> list[Ints]:
-    """Cut some rows across their widest direction, again and again, into blocks of one size."""
+def _principal_direction_blocks(X: Floats, rows: Ints) -> list[Ints]:
+    """Bisect rows recursively along their first principal component, into equal blocks."""
     n_blocks = -(-len(rows) // _BLOCK_ROWS)
     if n_blocks == 1:
         return [rows]
@@ -152,44 +156,44 @@ def _neighbourhoods(X: Floats, rows: Ints) -> list[Ints]:
         direction = along @ X
         along = X @ (direction / (np.linalg.norm(direction) or 1))
     halves = np.split(np.argsort(along, kind="stable"), [len(rows) * (n_blocks // 2) // n_blocks])
-    return [block for half in halves for block in _neighbourhoods(X[half], rows[half])]
+    return [block for half in halves for block in _principal_direction_blocks(X[half], rows[half])]
 
 
 def _negative_log_posterior(
     position: Floats, kernel: str, parts: list[tuple[Floats, Floats, Floats]]
 ) -> tuple[float, Floats]:
-    """Return the value and its gradient, with the kernel's amplitude at its best."""
+    """Return the value and its gradient, with the kernel's amplitude profiled out."""
     relevance, noise = np.exp((position[0] + position[2:]) / 2), np.exp(position[1])
-    misfit, log_determinant, n_rows = 1e-12, 0.0, 0
+    data_fit, log_determinant, n_rows = 1e-12, 0.0, 0
     # The derivatives of −misfit and of the log determinant: in the noise, then in each feature.
-    slopes = np.zeros((2, len(position) - 1))
+    gradients = np.zeros((2, len(position) - 1))
     for X, target, weights in parts:
-        Z, variances = X * relevance, _variances(noise, weights)
-        covariance, decay = _with_slope(kernel, squared_distances(Z, Z))
-        factor = _factor(covariance, variances)
+        Z, variances = X * relevance, _noise_variances(noise, weights)
+        covariance, decay = _kernel_and_derivative(kernel, squared_distances(Z, Z))
+        factor = _noisy_cholesky(covariance, variances)
         log_determinant += 2 * np.log(factor.diagonal()).sum()
         inverse = get_lapack_funcs("potri", [factor])(factor, lower=True, overwrite_c=True)[0]
         inverse = inverse + np.tril(inverse, -1).T
         coef = inverse @ target
-        misfit, n_rows = misfit + coef @ target, n_rows + len(X)
-        for slope, matrix in zip(slopes, (np.outer(coef, coef), inverse), strict=True):
-            slope[0] += matrix.diagonal() @ variances
+        data_fit, n_rows = data_fit + coef @ target, n_rows + len(X)
+        for gradient, matrix in zip(gradients, (np.outer(coef, coef), inverse), strict=True):
+            gradient[0] += matrix.diagonal() @ variances
             matrix *= decay
-            slope[1:] += np.sum(Z * (matrix @ Z), axis=0) - matrix.sum(axis=1) @ Z**2
-    slope = (slopes[1] - n_rows * slopes[0] / misfit) / 2
-    shared, own = (position[:2] - _PRIOR_MEAN) / _PRIOR_SPREAD, position[2:]
-    value = (n_rows * np.log(misfit) + log_determinant + shared @ shared + own @ own) / 2
+            gradient[1:] += np.sum(Z * (matrix @ Z), axis=0) - matrix.sum(axis=1) @ Z**2
+    gradient = (gradients[1] - n_rows * gradients[0] / data_fit) / 2
+    shared, own = (position[:2] - _PRIOR_MEAN) / _PRIOR_STD, position[2:]
+    value = (n_rows * np.log(data_fit) + log_determinant + shared @ shared + own @ own) / 2
     return value, np.concatenate(
-        (np.array([slope[1:].sum(), slope[0]]) + shared / _PRIOR_SPREAD, slope[1:] + own)
+        (np.array([gradient[1:].sum(), gradient[0]]) + shared / _PRIOR_STD, gradient[1:] + own)
     )
 
 
 @dataclass(frozen=True)
 class Regression:
-    """Rows with centred `targets`, to be fitted by an expansion on a basis of made-up points.
+    """A sparse Gaussian process for centred `targets`, on synthetic inducing points.
 
     The part of a row's prior variance that the basis can't express counts as noise of that row:
-    the fully independent training conditional. With the rows as the points, it is the exact fit.
+    the fully independent training conditional (FITC). With the rows as the points, it is exact.
     """
 
     kernel: str
@@ -197,31 +201,31 @@ class Regression:
     targets: Floats
     weights: Floats
     noise: float
-    basis: Basis
+    basis: NystroemBasis
 
-    def fit(self, rows: Ints, splits: Sequence[tuple[Ints, Ints]], *, singly: bool) -> Process:
+    def fit(self, rows: Ints, splits: Sequence[tuple[Ints, Ints]], *, singly: bool) -> Posterior:
         """Fit some `rows`, and predict each split's test rows from its training rows among them.
 
         With `singly`, each test row is predicted from all of the other `rows`.
         """
         variances = np.full(len(self.Z), np.inf)  # a row that is not fitted tells nothing
-        gram, right = self._sums(rows, variances)
+        gram, right = self._normal_equations(rows, variances)
         precision = gram + np.eye(len(gram))
         factor = cholesky(precision, lower=True, check_finite=False)
         solution = cho_solve((factor, True), right, check_finite=False)
         coef = self.basis.coefficients(solution)
         if singly:
             tested = np.concatenate([test for _, test in splits])
-            held_out = self._left_out(tested, coef, factor, variances)
-            return Process(self.basis.points, coef, held_out)
+            held_out = self._leave_one_out(tested, coef, factor, variances)
+            return Posterior(self.basis.points, coef, held_out)
         predictions = []
         for train, test in splits:
             # A split's normal equations are the whole's, less those of the rows that it lacks.
-            gram_left, right_left = self._sums(np.setdiff1d(rows, train), variances)
+            gram_left, right_left = self._normal_equations(np.setdiff1d(rows, train), variances)
             solution = cho_solve(cho_factor(precision - gram_left), right - right_left)
             split_coef = self.basis.coefficients(solution)
             predictions.append(expanded(self.kernel, self.Z[test], self.basis.points, split_coef))
-        return Process(self.basis.points, coef, np.vstack(predictions))
+        return Posterior(self.basis.points, coef, np.vstack(predictions))
 
     def _blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
         """Yield some of the `rows` at a time, with K(those, points)."""
@@ -229,21 +233,21 @@ class Regression:
         for part, block in kernel_blocks(self.kernel, self.Z[rows], points, 2 * len(points)):
             yield rows[part], block
 
-    def _sums(self, rows: Ints, variances: Floats) -> tuple[Floats, Floats]:
+    def _normal_equations(self, rows: Ints, variances: Floats) -> tuple[Floats, Floats]:
         """Return the rows' share of the normal equations, and fill in their `variances`."""
         size = len(self.basis.points)
         gram, right = np.zeros((size, size)), np.zeros((size, self.targets.shape[1]))
         for some, block in self._blocks(rows):
             features = self.basis.features(block)
             unexplained = np.maximum(1 - np.einsum("ij,ij->i", features, features), 0)
-            variances[some] = _variances(self.noise, self.weights[some]) + unexplained
+            variances[some] = _noise_variances(self.noise, self.weights[some]) + unexplained
             deviations = np.sqrt(variances[some])[:, None]
             features /= deviations
             gram += features.T @ features
             right += features.T @ (self.targets[some] / deviations)
         return gram, right
 
-    def _left_out(self, rows: Ints, coef: Floats, factor: Floats, variances: Floats) -> Floats:
+    def _leave_one_out(self, rows: Ints, coef: Floats, factor: Floats, variances: Floats) -> Floats:
         """Return leave-one-out predictions: a row's residual grows by 1 / (1 − its leverage)."""
         whitening = solve_triangular(factor, self.basis.whitening, lower=True, check_finite=False)
         predictions = []
@@ -256,11 +260,11 @@ class Regression:
         return np.vstack(predictions)
 
 
-def _variances(noise: float, weights: Floats) -> Floats:
+def _noise_variances(noise: float, weights: Floats) -> Floats:
     return np.clip(noise / weights, 1e-6, 1e12)
 
 
-def _factor(kernel: Array, variances: Floats) -> Array:
+def _noisy_cholesky(kernel: Array, variances: Floats) -> Array:
     """Return the lower Cholesky factor of a kernel matrix plus noise, in the matrix's memory."""
     np.fill_diagonal(kernel, 1 + variances)
     factor, failed = get_lapack_funcs("potrf", [kernel])(kernel.T, lower=True, overwrite_a=True)

@@ -1,4 +1,4 @@
-"""The training kernel matrix, whole or as a bounded cache of its rows."""
+"""The training Gram (kernel) matrix, whole or as a least-recently-used (LRU) cache of rows."""
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class CachedGram(Gram):
         self.diagonal = kernel.diagonal(X) + jitter
         self.jitter = jitter
         self.may_be_indefinite = kernel.may_be_indefinite
-        self._tenant = np.full(capacity, -1, dtype=np.intp)
+        self._row_in_slot = np.full(capacity, -1, dtype=np.intp)
         self._last_use = np.zeros(capacity, dtype=np.intp)
 
     def hold(self, rows: Ints) -> int:
@@ -60,9 +60,9 @@ class CachedGram(Gram):
         self._last_use[slots[slots >= 0]] = now
         missing = rows[slots < 0]
         free = np.argsort(self._last_use, kind="stable")[: len(missing)]
-        evicted = self._tenant[free]
+        evicted = self._row_in_slot[free]
         self.slot[evicted[evicted >= 0]] = -1
-        self._tenant[free], self.slot[missing], self._last_use[free] = missing, free, now
+        self._row_in_slot[free], self.slot[missing], self._last_use[free] = missing, free, now
         for block in row_blocks(len(missing), len(self)):
             self._write(missing[block], self.values, free[block])
         return len(missing)

@@ -1,8 +1,8 @@
-"""Kernel expansions on made-up points, so that a fitted model need keep no training row.
+"""Kernel expansions on synthetic inducing points, so that a fitted model keeps no training row.
 
 The points are drawn from a normal distribution. All that it knows of the rows is their mean and
-their covariance. Blends of neighbouring rows would not do: among categories or repeated rows, a
-blend rounds back to one of them.
+their covariance. Interpolating between rows would not do: among categories or duplicate rows, the
+result rounds back to one of them.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from ordinalkit.core.types import Floats
 
 _SAMPLE = 2000  # rows that estimate the covariance
 #: The share of each column's variance that is drawn apart from the other columns. Without it the
-#: points of a wide table would span exactly the space of its rows, and so give them away.
+#: points of a wide table would span exactly the space of its rows, and so leak them.
 _INDEPENDENT_SHARE = 0.2
 #: A point is left out if the others explain all but this share of its kernel function.
 _REDUNDANT = 1e-9
@@ -28,7 +28,7 @@ KernelFunction = Callable[[Floats, Floats], Floats]
 def made_up_points(X: Floats, n_points: int, seed: int) -> Floats:
     """Draw points with the means and variances of the columns, and most of their correlations."""
     sample = X[np.random.default_rng(seed).permutation(len(X))[:_SAMPLE]]
-    rng = np.random.default_rng([seed, _secret(sample)])
+    rng = np.random.default_rng([seed, _data_dependent_seed(sample)])
     mean = sample.mean(axis=0)
     correlated = rng.normal(size=(n_points, len(sample))) @ (sample - mean) / np.sqrt(len(sample))
     independent = rng.normal(size=correlated.shape) * sample.std(axis=0)
@@ -36,7 +36,7 @@ def made_up_points(X: Floats, n_points: int, seed: int) -> Floats:
     return mean + shares[0] * correlated + shares[1] * independent
 
 
-def _secret(X: Floats) -> int:
+def _data_dependent_seed(X: Floats) -> int:
     """Return a number that only somebody who has the rows can compute.
 
     A model file holds its seed. Draws from that alone could be repeated, and the points would then
@@ -47,7 +47,7 @@ def _secret(X: Floats) -> int:
     return int.from_bytes(hashlib.sha256(orders.tobytes()).digest())
 
 
-class Basis(NamedTuple):
+class NystroemBasis(NamedTuple):
     """An orthonormal basis of the functions Σ_j c_j K(points_j, x), by Nyström's method.
 
     `whitening` is L⁻¹, for the Cholesky factor L of K(points, points).
@@ -84,15 +84,15 @@ class Basis(NamedTuple):
 def fitted_expansion(
     kernel: KernelFunction, points: Floats, X: Floats, function: Callable[[Floats], Floats]
 ) -> tuple[Floats, Floats]:
-    """Return those of the points that are needed, and coefficients that follow a `function`.
+    """Return those of the points that are needed, and coefficients that approximate a `function`.
 
     They are fitted by least squares, at the points and at the rows `X`.
     """
-    basis = Basis.on(points, kernel)
-    places = np.vstack((points, X))
-    features = basis.features(kernel(places, basis.points))
+    basis = NystroemBasis.on(points, kernel)
+    inputs = np.vstack((points, X))
+    features = basis.features(kernel(inputs, basis.points))
     gram = features.T @ features + _RIDGE * np.eye(len(basis.points))
-    weights = np.linalg.solve(gram, features.T @ function(places))
+    weights = np.linalg.solve(gram, features.T @ function(inputs))
     return basis.points, basis.coefficients(np.asarray(weights, dtype=float))
 
 

@@ -28,42 +28,44 @@ _PILOT_ROWS, _PILOT_LEVELS = 20_000, 16
 
 
 class Tridiagonal:
-    """The factors of a symmetric tridiagonal matrix. Raises LinAlgError unless it is definite."""
+    """The LDLᵀ factors of a tridiagonal matrix. Raises LinAlgError unless it is definite."""
 
-    def __init__(self, diagonal: Floats, beside: Floats) -> None:
+    def __init__(self, diagonal: Floats, off_diagonal: Floats) -> None:
         # SciPy's wrappers want a value beside the diagonal even for a matrix of one entry.
-        self.pivots, self._ratios, failed = dpttrf(diagonal, beside if len(beside) else [0.0])
+        self.pivots, self._multipliers, failed = dpttrf(
+            diagonal, off_diagonal if len(off_diagonal) else [0.0]
+        )
         if failed:
             raise np.linalg.LinAlgError("The thresholds' Hessian is not positive definite.")
 
-    def solve(self, right: Floats) -> Floats:
+    def solve(self, rhs: Floats) -> Floats:
         """Solve for a vector, or for each column of a matrix."""
-        return dpttrs(self.pivots, self._ratios, right)[0] if right.size else right.copy()
+        return dpttrs(self.pivots, self._multipliers, rhs)[0] if rhs.size else rhs.copy()
 
-    def quadratic(self, coupling: sparse.csr_array, X: Floats) -> Floats:
+    def inverse_quadratic_form(self, coupling: sparse.csr_array, X: Floats) -> Floats:
         """Return Cᵀ T⁻¹ C for C = `coupling` X, of which only a block at a time is made."""
         if len(self.pivots) * X.shape[1] >= _COMPILED_VALUES:
-            return self._compiled_quadratic(coupling, X)
-        total, carried = np.zeros((X.shape[1], X.shape[1])), np.zeros(X.shape[1])
-        ratios = np.append(self._ratios, 0.0)
+            return self._compiled_quadratic_form(coupling, X)
+        total, carry = np.zeros((X.shape[1], X.shape[1])), np.zeros(X.shape[1])
+        multipliers = np.append(self._multipliers, 0.0)
         for rows in blocks(len(self.pivots), X.shape[1]) if X.shape[1] else ():
             border, pivots = np.asfortranarray(coupling[rows] @ X), self.pivots[rows]
-            border[0] -= carried  # what eliminating the blocks before leaves in this one
-            solved = dpttrs(pivots, ratios[rows][: max(len(pivots) - 1, 1)], border)[0]
+            border[0] -= carry  # what eliminating the blocks before leaves in this one
+            solved = dpttrs(pivots, multipliers[rows][: max(len(pivots) - 1, 1)], border)[0]
             total += border.T @ solved
-            carried = ratios[rows.start + len(pivots) - 1] * pivots[-1] * solved[-1]
+            carry = multipliers[rows.start + len(pivots) - 1] * pivots[-1] * solved[-1]
         return total
 
-    def _compiled_quadratic(self, coupling: sparse.csr_array, X: Floats) -> Floats:
+    def _compiled_quadratic_form(self, coupling: sparse.csr_array, X: Floats) -> Floats:
         """The same. LAPACK takes the columns one by one, and each step waits for the last."""
         from ordinalkit.solvers.link.elimination import eliminate
 
-        total, carried = np.zeros((X.shape[1], X.shape[1])), np.zeros(X.shape[1])
-        ratios = np.append(self._ratios, 0.0)
+        total, carry = np.zeros((X.shape[1], X.shape[1])), np.zeros(X.shape[1])
+        multipliers = np.append(self._multipliers, 0.0)
         for rows in blocks(len(self.pivots), X.shape[1]):
             root = np.empty((len(self.pivots[rows]), X.shape[1]))
             entries = coupling.indptr[rows.start :], coupling.indices, coupling.data
-            eliminate(*entries, X, ratios[rows], self.pivots[rows], carried, root)
+            eliminate(*entries, X, multipliers[rows], self.pivots[rows], carry, root)
             total += root.T @ root
         return total
 
@@ -73,7 +75,7 @@ class BorderedBand(Operator):
     """The Hessian [[T, C], [Cᵀ, B]]. Its border C = `coupling` X is never made whole."""
 
     diagonal: Floats
-    beside: Floats
+    off_diagonal: Floats
     coupling: sparse.csc_array
     X: Floats
     corner: Floats
@@ -81,29 +83,29 @@ class BorderedBand(Operator):
     def __matmul__(self, vector: Floats) -> Floats:
         cuts, slopes = np.split(vector, [len(self.diagonal)])
         by_cut = self.diagonal * cuts + self.coupling @ (self.X @ slopes)
-        by_cut[1:] += self.beside * cuts[:-1]
-        by_cut[:-1] += self.beside * cuts[1:]
+        by_cut[1:] += self.off_diagonal * cuts[:-1]
+        by_cut[:-1] += self.off_diagonal * cuts[1:]
         return np.append(by_cut, (self.coupling.T @ cuts) @ self.X + self.corner @ slopes)
 
     def step(self, gradient: Floats, free: Array, metric: "Floats | Operator") -> Floats:
         assert isinstance(metric, BorderedBand)
         for damping in (0.0, *10.0 ** np.arange(-8, 30)):
             try:
-                step = self._plus(damping, metric).solve(-gradient, free)
+                step = self._damped(damping, metric).solve(-gradient, free)
             except np.linalg.LinAlgError:
                 continue
-            # Step back from the edge of definiteness, where steps are huge.
-            return self._plus(2 * damping, metric).solve(-gradient, free) if damping else step
+            # Levenberg-Marquardt damping, doubled since a barely definite matrix gives huge steps.
+            return self._damped(2 * damping, metric).solve(-gradient, free) if damping else step
         return np.zeros_like(gradient)
 
-    def solve(self, right: Floats, free: Array) -> Floats:
+    def solve(self, rhs: Floats, free: Array) -> Floats:
         """Solve for the `free` entries, among which are all the thresholds."""
-        n_cuts, band = len(self.diagonal), Tridiagonal(self.diagonal, self.beside)
-        solution, kept = np.zeros_like(right), free[n_cuts:]
-        solution[:n_cuts] = band.solve(right[:n_cuts])
+        n_cuts, band = len(self.diagonal), Tridiagonal(self.diagonal, self.off_diagonal)
+        solution, kept = np.zeros_like(rhs), free[n_cuts:]
+        solution[:n_cuts] = band.solve(rhs[:n_cuts])
         if kept.any():
-            schur = self.corner - band.quadratic(self.coupling.tocsr(), self.X)
-            rest = right[n_cuts:] - (self.coupling.T @ solution[:n_cuts]) @ self.X
+            schur = self.corner - band.inverse_quadratic_form(self.coupling.tocsr(), self.X)
+            rest = rhs[n_cuts:] - (self.coupling.T @ solution[:n_cuts]) @ self.X
             _, slopes, failed = dposv(schur[np.ix_(kept, kept)], rest[kept])
             if failed:
                 raise np.linalg.LinAlgError("The Schur complement is not positive definite.")
@@ -111,12 +113,12 @@ class BorderedBand(Operator):
             solution[:n_cuts] -= band.solve(self.coupling @ (self.X @ solution[n_cuts:]))
         return solution
 
-    def _plus(self, factor: float, other: "BorderedBand") -> "BorderedBand":
+    def _damped(self, factor: float, other: "BorderedBand") -> "BorderedBand":
         if factor == 0:
             return self
         return BorderedBand(
             self.diagonal + factor * other.diagonal,
-            self.beside + factor * other.beside,
+            self.off_diagonal + factor * other.off_diagonal,
             self.coupling + factor * other.coupling,
             self.X,
             self.corner + factor * other.corner,
@@ -173,8 +175,10 @@ class BandedLikelihood:
                 if not value < np.inf:
                     return Point(position, np.inf, position, corner)
                 by_slope -= (row.lower + row.upper) @ block
-                bend = (row.lower_lower + row.lower_upper) + (row.upper_upper + row.lower_upper)
-                corner += weighted_gram(block, bend, link.convex)
+                curvature = (row.lower_lower + row.lower_upper) + (
+                    row.upper_upper + row.lower_upper
+                )
+                corner += weighted_gram(block, curvature, link.convex)
         row = Derivatives(*terms)
         hessian = BorderedBand(
             self._by_cut(row.lower_lower, row.upper_upper),
@@ -196,15 +200,7 @@ class BandedLikelihood:
             return newton.Result(start, 0, "stopped")
         logit = LINKS["logit"]
         metric = start.hessian if self.link.convex else self(self._start(logit), logit).hessian
-        return newton.minimise(
-            self,
-            start,
-            free=self.free,
-            metric=metric,
-            tol=tol,
-            max_iter=max_iter,
-            may_be_unbounded=True,
-        )
+        return self._minimise(start, self.free, metric, tol, max_iter)
 
     def maximise_from(
         self, position: Floats, free: Array, tol: float, max_iter: int
@@ -212,9 +208,14 @@ class BandedLikelihood:
         """Find the best of the `free` parameters, with the others held as in `position`."""
         logit = LINKS["logit"]
         metric = self(self._start(logit), logit).hessian
+        return self._minimise(self(position), free, metric, tol, max_iter)
+
+    def _minimise(
+        self, start: Point, free: Array, metric: Floats | Operator, tol: float, max_iter: int
+    ) -> newton.Result:
         return newton.minimise(
             self,
-            self(position),
+            start,
             free=free,
             metric=metric,
             tol=tol,
@@ -288,6 +289,6 @@ class BandedLikelihood:
 
 
 def blocks(n_rows: int, n_columns: int) -> list[slice]:
-    """Part rows into blocks that fit the processor's cache."""
+    """Split rows into blocks that fit the processor's cache."""
     size = max(512, _BLOCK_VALUES // (n_columns + 4))
     return [slice(start, start + size) for start in range(0, n_rows, size)]

@@ -15,7 +15,7 @@ from ordinalkit.solvers.link.newton import Operator, Point
 class ExtendedLikelihood(LinkLikelihood):
     """The objective −log-likelihood / Σ weights of any `ParameterLayout`, for dense rows.
 
-    The plain cumulative model, where a row touches two cuts, takes the base class's shorter way.
+    The plain cumulative model, where a row touches two cuts, takes the base class's fast path.
 
     Attributes
     ----------
@@ -78,11 +78,14 @@ class ExtendedLikelihood(LinkLikelihood):
             yield from self._plain_scores(position)
             return
         for span, rows in self._blocks(self._offset):
-            cuts, shrink = self.layout.cuts(position, rows)
+            cuts, inverse_scale = self.layout.cuts(position, rows)
             with np.errstate(all="ignore"):
                 by_cut = self.family.derivatives(self.link, cuts, self.ranks[span])[1]
-            factors = self.layout.chain(-by_cut[:, None], rows, cuts, shrink)
-            yield span, np.hstack([_products(left[:, 0], right) for left, right in factors])
+            factors = self.layout.chain(-by_cut[:, None], rows, cuts, inverse_scale)
+            yield (
+                span,
+                np.hstack([_row_outer_products(left[:, 0], right) for left, right in factors]),
+            )
 
     def _plain_scores(self, position: Floats) -> Iterator[tuple[slice, Floats]]:
         for span, block, lower, upper in self._ends(position, np.inf):
@@ -112,50 +115,50 @@ class ExtendedLikelihood(LinkLikelihood):
         value, gradient, hessian = 0.0, np.zeros(self.size), np.zeros((self.size, self.size))
         with np.errstate(all="ignore"):  # a trial step may cross two thresholds
             for span, rows in self._blocks(offset):
-                cuts, shrink = layout.cuts(position, rows)
+                cuts, inverse_scale = layout.cuts(position, rows)
                 loss, first, second = self.family.derivatives(link, cuts, self.ranks[span])
                 value += float(self.shares[span] @ loss)
                 if not value < np.inf:
                     break
                 first = first * self.shares[span, None]
                 second = second * self.shares[span, None, None]
-                factors = layout.chain(first[:, None], rows, cuts, shrink)
+                factors = layout.chain(first[:, None], rows, cuts, inverse_scale)
                 gradient += np.concatenate([(b.T @ a[:, 0]).ravel() for a, b in factors])
-                self._add_bends(hessian, rows, cuts, shrink, first, second)
+                self._add_second_derivatives(hessian, rows, cuts, inverse_scale, first, second)
         finite = value < np.inf and np.isfinite(hessian).all()
         hessian = np.triu(hessian) + np.triu(hessian, 1).T
         return Point(position, value if finite else np.inf, gradient, hessian)
 
-    def _add_bends(
+    def _add_second_derivatives(
         self,
         hessian: Floats,
         rows: Covariates,
         cuts: Floats,
-        shrink: Floats,
+        inverse_scale: Floats,
         first: Floats,
         second: Floats,
     ) -> None:
         """Add a block's part of the Hessian's upper triangle."""
         layout, basis = self.layout, self.basis
         split, width, features = layout.shared.start, layout.width, layout.cut_features(rows)
-        unscaled = second * shrink[:, :, None] ** 2
+        unscaled = second * inverse_scale[:, :, None] ** 2
         for a, feature in enumerate(features.T):
             sums = np.tensordot(features.T * feature, unscaled, 1)
             hessian[a * width : (a + 1) * width, :split] += np.hstack(list(basis.T @ sums @ basis))
         # The derivatives by the cuts, differentiated again by x·β and by s·ζ.
-        others = [(layout.shared, -np.einsum("ijk->ij", second) * shrink, rows.X)]
+        others = [(layout.shared, -np.einsum("ijk->ij", second) * inverse_scale, rows.X)]
         if rows.scale is not None:
             by_scale = -np.einsum("ijk,ik->ij", second, cuts) - first
             others.append((layout.scale, by_scale, rows.scale))
         for own, by_cut, columns in others:
-            factors = layout.chain(by_cut[:, None], rows, cuts, shrink)
+            factors = layout.chain(by_cut[:, None], rows, cuts, inverse_scale)
             parts = (slice(0, split), layout.shared, layout.scale)
             for part, (left, right) in zip(parts, factors, strict=False):
                 if part.start <= own.start:
-                    hessian[part, own] += _products(left[:, 0], right).T @ columns
+                    hessian[part, own] += _row_outer_products(left[:, 0], right).T @ columns
 
 
-def _products(left: Floats, right: Floats) -> Floats:
+def _row_outer_products(left: Floats, right: Floats) -> Floats:
     """Return each row's outer product of (n, a) and (n, b), laid out as (b, a)."""
     size = left.shape[1] * right.shape[1]
     return (right[:, :, None] * left[:, None]).reshape(len(left), size)

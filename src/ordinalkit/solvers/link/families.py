@@ -8,7 +8,7 @@ from ordinalkit.core.types import Array, Floats, Ints
 
 
 class Cumulative:
-    """P(y ≤ k) = F(c_k). Cuts that cross are sorted."""
+    """The cumulative model, P(y ≤ k) = F(c_k). Cuts that cross are sorted."""
 
     def start(self, link: Link, shares: Array) -> Floats:
         """Return the cuts that give the classes these shares."""
@@ -44,13 +44,13 @@ class Cumulative:
 
 
 class Adjacent:
-    """log P(y = k + 1) / P(y = k) = −c_k, whatever the link."""
+    """The adjacent-category model, log P(y = k + 1) / P(y = k) = −c_k, whatever the link."""
 
     def start(self, link: Link, shares: Array) -> Floats:
         return -np.diff(np.log(shares))
 
     def probabilities(self, link: Link, cuts: Floats) -> Floats:
-        return np.exp(self._logarithms(cuts))
+        return np.exp(self._log_probabilities(cuts))
 
     def slopes(self, link: Link, cuts: Floats) -> Floats:
         probabilities = self.probabilities(link, cuts)
@@ -59,27 +59,27 @@ class Adjacent:
         return probabilities[:, :, None] * np.where(is_above, -below[:, None], above[:, None])
 
     def derivatives(self, link: Link, cuts: Floats, ranks: Ints) -> tuple[Floats, Floats, Floats]:
-        logarithms, cut = self._logarithms(cuts), np.arange(cuts.shape[1])
-        below, above = _tails(np.exp(logarithms))
+        log_probabilities, cut = self._log_probabilities(cuts), np.arange(cuts.shape[1])
+        below, above = _tails(np.exp(log_probabilities))
         return (
-            -logarithms[np.arange(len(cuts)), ranks],
+            -log_probabilities[np.arange(len(cuts)), ranks],
             np.where(ranks[:, None] > cut, below, -above),
             below[:, np.minimum.outer(cut, cut)] * above[:, np.maximum.outer(cut, cut)],
         )
 
-    def _logarithms(self, cuts: Floats) -> Floats:
+    def _log_probabilities(self, cuts: Floats) -> Floats:
         return special.log_softmax(np.pad(-np.cumsum(cuts, axis=1), ((0, 0), (1, 0))), axis=1)
 
 
 class Sequential:
-    """P(y = k | y ≥ k) = F(c_k)."""
+    """The sequential (continuation-ratio) model, P(y = k | y ≥ k) = F(c_k)."""
 
     def start(self, link: Link, shares: Array) -> Floats:
-        stops = shares / np.cumsum(shares[::-1])[::-1]
-        return link.quantile(np.clip(stops[:-1], 1e-14, 1 - 1e-14))
+        hazards = shares / np.cumsum(shares[::-1])[::-1]
+        return link.quantile(np.clip(hazards[:-1], 1e-14, 1 - 1e-14))
 
     def probabilities(self, link: Link, cuts: Floats) -> Floats:
-        result = self._reached(link, cuts)
+        result = self._survival(link, cuts)
         result[:, :-1] *= link.cdf(cuts)
         return result
 
@@ -88,7 +88,7 @@ class Sequential:
         hazard = np.exp(np.minimum(link.log_pdf(cuts) - link.log_sf(cuts), 700))
         result = -self.probabilities(link, cuts)[:, :, None] * hazard[:, None]
         result *= np.tri(len(cut) + 1, len(cut), -1)
-        result[:, cut, cut] = self._reached(link, cuts)[:, :-1] * link.pdf(cuts)
+        result[:, cut, cut] = self._survival(link, cuts)[:, :-1] * link.pdf(cuts)
         return result
 
     def derivatives(self, link: Link, cuts: Floats, ranks: Ints) -> tuple[Floats, Floats, Floats]:
@@ -99,13 +99,13 @@ class Sequential:
         trial = link.derivatives(
             np.where(passed, values, -np.inf), np.where(passed, np.inf, values)
         )
-        loss, gradient, bend = np.zeros((3, *cuts.shape))
+        loss, gradient, curvature = np.zeros((3, *cuts.shape))
         loss[reached] = trial.loss
         gradient[reached] = np.where(passed, trial.lower, trial.upper)
-        bend[reached] = np.where(passed, trial.lower_lower, trial.upper_upper)
-        return loss.sum(axis=1), gradient, bend[:, :, None] * np.eye(len(cut))
+        curvature[reached] = np.where(passed, trial.lower_lower, trial.upper_upper)
+        return loss.sum(axis=1), gradient, curvature[:, :, None] * np.eye(len(cut))
 
-    def _reached(self, link: Link, cuts: Floats) -> Floats:
+    def _survival(self, link: Link, cuts: Floats) -> Floats:
         return np.pad(np.cumprod(link.sf(cuts), axis=1), ((0, 0), (1, 0)), constant_values=1)
 
 

@@ -47,7 +47,7 @@ class LinkSolver:
         self._start = likelihood(likelihood.start(likelihood.link))
         self._metric = likelihood.metric(self._start)
         self._width = likelihood.basis.shape[1]
-        self._steps = np.diff(likelihood.basis, axis=0)  # from parameters to gaps between cuts
+        self._gap_matrix = np.diff(likelihood.basis, axis=0)  # from parameters to gaps between cuts
         self._free = self._estimable(self._metric)
         self._redundant = np.zeros(likelihood.size, dtype=bool)
 
@@ -89,7 +89,7 @@ class LinkSolver:
     def profile(self, index: int, position: Floats) -> LinkFit:
         """Maximise the likelihood from `position`, with the parameter `index` held where it is."""
         held = np.arange(self.likelihood.size) == index
-        starts = self.likelihood(position), self.likelihood(self._ordered_start(position, held))
+        starts = self.likelihood(position), self.likelihood(self._feasible_start(position, held))
         return self._fit(min(starts, key=lambda point: point.value), held | self._redundant)
 
     def _estimable(self, metric: Floats | Operator) -> Array:
@@ -112,7 +112,7 @@ class LinkSolver:
         result = self._minimise(self.likelihood, start, free, self._metric)
         features = self.likelihood.cut_features if self.likelihood.needs_order else None
         if features is not None and self._gaps(features, result.point.position).min(initial=0) < 0:
-            return self._fit_ordered(np.unique(features, axis=0), start.position, held)
+            return self._fit_by_barrier(np.unique(features, axis=0), start.position, held)
         return self._report(result, free, constrained=False)
 
     def _report(self, result: newton.Result, free: Array, *, constrained: bool) -> LinkFit:
@@ -142,9 +142,9 @@ class LinkSolver:
     def _gaps(self, features: Floats, position: Floats) -> Floats:
         """Return the distances between neighbouring cuts, for rows with these cut features."""
         cuts = position[: self.likelihood.n_cut_parameters].reshape(-1, self._width)
-        return features @ (cuts @ self._steps.T)
+        return features @ (cuts @ self._gap_matrix.T)
 
-    def _ordered_start(self, position: Floats, held: Array) -> Floats:
+    def _feasible_start(self, position: Floats, held: Array) -> Floats:
         """Return a point with ordered cuts at every row that agrees with the held slopes."""
         slopes = np.where(held, position, 0.0)
         start = self._start.position + slopes
@@ -156,8 +156,8 @@ class LinkSolver:
             start[: self._width] += np.linalg.lstsq(self.likelihood.basis, widening, rcond=None)[0]
         return start
 
-    def _fit_ordered(self, features: Floats, position: Floats, held: Array) -> LinkFit:
-        """Maximise with every training row's cuts in order, by a fading barrier.
+    def _fit_by_barrier(self, features: Floats, position: Floats, held: Array) -> LinkFit:
+        """Maximise with every training row's cuts in order, by a barrier method.
 
         Without the constraint, a row would lend a negative probability to a class that it is not
         in, and the likelihood would count the excess in its own class as a gain.
@@ -168,7 +168,7 @@ class LinkSolver:
         self._add_barrier(features, 1e-2, self._start.position, unused, metric)
         free = self._estimable(metric) & ~held
 
-        position, n_iter, statuses = self._ordered_start(position, held), 0, []
+        position, n_iter, statuses = self._feasible_start(position, held), 0, []
         for weight in _BARRIER_WEIGHTS:
             objective = partial(self._with_barrier, features, weight)
             point, more, status = self._minimise(objective, objective(position), free, metric)
@@ -194,10 +194,10 @@ class LinkSolver:
         """
         width, split = self._width, self.likelihood.n_cut_parameters
         gaps, share = np.minimum(self._gaps(features, position), 300), weight / len(features)
-        pulls = 1 / np.expm1(gaps)
-        gradient[:split] -= share * (features.T @ pulls @ self._steps).ravel()
-        for step, pull in zip(self._steps, pulls.T, strict=True):
-            bend = share * (features.T * (pull * (1 + pull))) @ features
+        gradients = 1 / np.expm1(gaps)
+        gradient[:split] -= share * (features.T @ gradients @ self._gap_matrix).ravel()
+        for step, by_gap in zip(self._gap_matrix, gradients.T, strict=True):
+            curvature = share * (features.T * (by_gap * (1 + by_gap))) @ features
             for i, j in product(np.flatnonzero(step), repeat=2):
-                hessian[i:split:width, j:split:width] += step[i] * step[j] * bend
-        return share * float(np.log1p(pulls).sum())
+                hessian[i:split:width, j:split:width] += step[i] * step[j] * curvature
+        return share * float(np.log1p(gradients).sum())

@@ -118,8 +118,8 @@ class ParameterLayout:
         cuts = self.cut_features(rows) @ by_cut - self.projection(parameters, rows)[:, None]
         if rows.scale is None:
             return cuts, np.ones((len(cuts), 1))
-        shrink = np.exp(-rows.scale @ parameters[self.scale])[:, None]
-        return cuts * shrink, shrink
+        inverse_scale = np.exp(-rows.scale @ parameters[self.scale])[:, None]
+        return cuts * inverse_scale, inverse_scale
 
     def cut_features(self, rows: Covariates) -> Floats:
         """Return what multiplies α and each column's γ: 1 and −z."""
@@ -143,22 +143,22 @@ class ParameterLayout:
         def parts() -> Iterator[tuple[slice, Factored]]:
             for start in range(0, len(rows.X), step):
                 block = rows.take(span := slice(start, start + step))
-                cuts, shrink = self.cuts(parameters, block)
-                factors = self.chain(family.slopes(link, cuts), block, cuts, shrink)
+                cuts, inverse_scale = self.cuts(parameters, block)
+                factors = self.chain(family.slopes(link, cuts), block, cuts, inverse_scale)
                 yield span, (family.probabilities(link, cuts), factors)
 
         return assemble(parts(), weights)
 
     def chain(
-        self, by_cut: Floats, rows: Covariates, cuts: Floats, shrink: Floats
+        self, by_cut: Floats, rows: Covariates, cuts: Floats, inverse_scale: Floats
     ) -> list[tuple[Floats, Floats]]:
-        """Carry derivatives by the cuts, of shape (n, m, K), over to the parameters.
+        """Apply the chain rule from derivatives by the cuts, (n, m, K), to the parameters.
 
         Return two factors for each part of the vector, of shapes (n, m, a) and (n, b). A row's
         derivatives by that part are their outer product, laid out as (b, a).
         """
         n_rows, count, n_cuts = by_cut.shape
-        unscaled = (by_cut * shrink[:, :, None]).reshape(-1, n_cuts)
+        unscaled = (by_cut * inverse_scale[:, :, None]).reshape(-1, n_cuts)
         factors = [
             ((unscaled @ self.basis).reshape(n_rows, count, -1), self.cut_features(rows)),
             ((unscaled @ -np.ones(n_cuts)).reshape(n_rows, count, 1), rows.X),

@@ -13,7 +13,7 @@ from scipy import sparse
 from ordinalkit.core.links import LINKS, Derivatives, Link
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.solvers.link.families import Cumulative
-from ordinalkit.solvers.link.newton import Operator, Point, Products
+from ordinalkit.solvers.link.newton import HessianProducts, Operator, Point
 from ordinalkit.solvers.link.scaled_columns import ScaledColumns
 
 #: Above this many parameters the Hessian is never formed.
@@ -87,7 +87,7 @@ class LinkLikelihood:
         value = float(self.ridge @ position**2) / 2
         gradient = self.ridge * position
         hessian = np.diag(self.ridge) if self.has_hessian else np.empty((0, 0))
-        bends = np.empty((3, 0 if self.has_hessian else len(self.ranks)))
+        curvatures = np.empty((3, 0 if self.has_hessian else len(self.ranks)))
         with np.errstate(all="ignore"):  # a trial step may cross two thresholds
             for rows, block, lower, upper in self._ends(position, np.inf):
                 terms = np.array(link.derivatives(lower, upper))
@@ -100,9 +100,12 @@ class LinkLikelihood:
                 if self.has_hessian:
                     self._add_hessian(hessian, rows, block, row, link.convex)
                 else:
-                    bends[:, rows] = terms[3:]
+                    curvatures[:, rows] = terms[3:]
         return Point(
-            position, value, gradient, hessian if self.has_hessian else self._operator(*bends)
+            position,
+            value,
+            gradient,
+            hessian if self.has_hessian else self._hessian_operator(*curvatures),
         )
 
     def _ends(self, position: Floats, far: float) -> Iterator[tuple[slice, Matrix, Floats, Floats]]:
@@ -132,7 +135,7 @@ class LinkLikelihood:
     def _add_gradient(
         self, gradient: Floats, rows: slice, block: Matrix, lower: Floats, upper: Floats
     ) -> None:
-        """Carry derivatives by the rows' two ends over to the parameters."""
+        """Apply the chain rule from derivatives by the rows' two ends to the parameters."""
         by_cut = self._class_sums(rows, upper)[:, :-1] + self._class_sums(rows, lower)[:, 1:]
         gradient[: self.n_cut_parameters] += by_cut.ravel()
         gradient[self.n_cut_parameters :] -= (lower + upper) @ block
@@ -149,19 +152,23 @@ class LinkLikelihood:
         mixed[ranks, each], mixed[ranks + 1, each] = by_lower, by_upper
         places = np.arange(split).reshape(-1, n_cuts)
         for feature, own in enumerate(places):
-            bends: tuple[Floats, ...] = (mixed[1:-1], *row[3:])
+            curvatures: tuple[Floats, ...] = (mixed[1:-1], *row[3:])
             if self.cut_features is not None:
-                bends = tuple(bend * self.cut_features[rows, feature] for bend in bends)
-            cross = bends[0] @ block
+                curvatures = tuple(
+                    curvature * self.cut_features[rows, feature] for curvature in curvatures
+                )
+            cross = curvatures[0] @ block
             hessian[own[0] : own[-1] + 1, split:] -= cross
             hessian[split:, own[0] : own[-1] + 1] -= cross.T
             # A row touches two neighbouring cuts, so each block among the cuts is tridiagonal.
-            lower, upper, both = (self._class_sums(rows, bend) for bend in bends[1:])
+            lower, upper, both = (self._class_sums(rows, curvature) for curvature in curvatures[1:])
             hessian[own, places] += upper[:, :-1] + lower[:, 1:]
             hessian[own[:-1], places[:, 1:]] += both[:, 1:-1]
             hessian[own[1:], places[:, :-1]] += both[:, 1:-1]
 
-    def _operator(self, lower_lower: Floats, upper_upper: Floats, lower_upper: Floats) -> Operator:
+    def _hessian_operator(
+        self, lower_lower: Floats, upper_upper: Floats, lower_upper: Floats
+    ) -> Operator:
         def product(vector: Floats) -> Floats:
             result = self.ridge * vector
             for rows, block, lower, upper in self._ends(vector, 0.0):
@@ -177,7 +184,7 @@ class LinkLikelihood:
             np.bincount(self.ranks, np.abs(upper_upper))[:-1]
             + np.bincount(self.ranks, np.abs(lower_lower))[1:]
         )
-        return Products(product, np.maximum(diagonal + self.ridge, 1e-100))
+        return HessianProducts(product, np.maximum(diagonal + self.ridge, 1e-100))
 
 
 def weighted_gram(block: Matrix, weights: Floats, non_negative: bool) -> Floats:

@@ -1,4 +1,10 @@
-"""Newton's method with step halving, on a Hessian that is a matrix or only an operator."""
+"""Newton's method with a backtracking line search, on a Hessian matrix or operator.
+
+An indefinite matrix gets Levenberg-Marquardt damping. A Hessian known only by its products gets a
+truncated Newton (Newton-CG) step.
+
+Nocedal and Wright (2006), "Numerical optimization", chapters 3 and 7.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -26,8 +32,8 @@ class Operator(ABC):
 
 
 @dataclass(frozen=True)
-class Products(Operator):
-    """A Hessian known by its products, with a positive estimate of its diagonal."""
+class HessianProducts(Operator):
+    """A Hessian known by Hessian-vector products, with a positive estimate of its diagonal."""
 
     product: Callable[[Floats], Floats]
     diagonal: Floats
@@ -49,7 +55,7 @@ class Point(NamedTuple):
 
 
 class Result(NamedTuple):
-    """Where the search ended. "unbounded" means that the objective falls for ever along a ray."""
+    """Where the search ended. "unbounded" means that the objective has no minimum along a ray."""
 
     point: Point
     n_iter: int
@@ -75,26 +81,30 @@ def minimise(
     n_iter = 0
     while True:
         norm = point.hessian if metric is None else metric
-        step = _direction(point, free, norm)
-        gain = -float(point.gradient @ step)
-        length = float(step @ (norm @ step))
-        if length <= tol**2:
+        step = _newton_step(point, free, norm)
+        decrement = -float(point.gradient @ step)
+        squared_length = float(step @ (norm @ step))
+        if squared_length <= tol**2:
             return Result(point, n_iter, "converged")
-        # Near a minimum, steps shrink with the gains. Along an endless slope they stay long.
-        flat = may_be_unbounded and gain < min(1e-8 * length, 1e-4)
-        if flat and (gain < 1e-10 or gain < 1e-13 * length):
+        # Near a minimum, steps shrink with the decrement. Under separation they stay long.
+        flat = may_be_unbounded and decrement < min(1e-8 * squared_length, 1e-4)
+        if flat and (decrement < 1e-10 or decrement < 1e-13 * squared_length):
             return Result(point, n_iter, "unbounded")
         # Far in a tail the curvature vanishes, and the full step would be absurdly long.
-        reach = 100 * (1 + float(point.position @ (norm @ point.position))) if length > 100 else 100
-        share = min(1.0, np.sqrt(reach / length))
-        better = _line_search(objective, point, share * step) if n_iter < max_iter else None
+        max_squared_length = (
+            100 * (1 + float(point.position @ (norm @ point.position)))
+            if squared_length > 100
+            else 100
+        )
+        step_size = min(1.0, np.sqrt(max_squared_length / squared_length))
+        better = _line_search(objective, point, step_size * step) if n_iter < max_iter else None
         if better is None:
             return Result(point, n_iter, "unbounded" if flat else "stopped")
         point = better
         n_iter += 1
 
 
-def _direction(point: Point, free: Array, metric: Floats | Operator) -> Floats:
+def _newton_step(point: Point, free: Array, metric: Floats | Operator) -> Floats:
     if isinstance(point.hessian, Operator):
         return point.hessian.step(point.gradient, free, metric)
     assert not isinstance(metric, Operator)
@@ -105,14 +115,14 @@ def _direction(point: Point, free: Array, metric: Floats | Operator) -> Floats:
     while failed and damping < 1e30:
         damping *= 10
         failed = dposv(hessian + damping * metric[kept], descent)[2]
-        if not failed:  # step back from the edge of definiteness, where steps are huge
+        if not failed:  # double it, since a barely definite matrix gives huge steps
             _, solution, failed = dposv(hessian + 2 * damping * metric[kept], descent)
     step = np.zeros_like(point.gradient)
     step[free] = solution
     return step
 
 
-def _truncated_newton_step(hessian: Products, gradient: Floats, free: Array) -> Floats:
+def _truncated_newton_step(hessian: HessianProducts, gradient: Floats, free: Array) -> Floats:
     """Solve by Jacobi-preconditioned CG: roughly when far from the minimum, and finely near it."""
     inverse_diagonal = free / hessian.diagonal
     descent = inverse_diagonal * -gradient
@@ -129,11 +139,12 @@ def _truncated_newton_step(hessian: Products, gradient: Floats, free: Array) -> 
 
 
 def _line_search(objective: Callable[[Floats], Point], point: Point, step: Floats) -> Point | None:
-    gain = -float(point.gradient @ step)
+    """Halve the step until Armijo's condition holds. Return None if it never does."""
+    decrement = -float(point.gradient @ step)
     rounding = 1e-13 * abs(point.value) + 1e-15
     for halvings in range(50):
-        share = 0.5**halvings
-        trial = objective(point.position + share * step)
-        if trial.value <= point.value - 1e-4 * share * gain + rounding:
+        step_size = 0.5**halvings
+        trial = objective(point.position + step_size * step)
+        if trial.value <= point.value - 1e-4 * step_size * decrement + rounding:
             return trial
     return None

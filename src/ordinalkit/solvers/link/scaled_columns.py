@@ -104,16 +104,16 @@ def independent_columns(gram: Floats, rounding: float) -> Array:
     if not failed and factor.diagonal().min() ** 2 > 1e-7:
         return np.ones(len(gram), dtype=bool)
 
-    # Cholesky's method in the columns' order. Small pivots wait for a later sweep, since dividing
+    # Rank-revealing Cholesky, in column order. Small pivots wait for a later sweep, as dividing
     # by one early would swell the rounding errors until an aliased column looked independent.
     chosen = np.zeros(len(gram), dtype=bool)
-    left = gram.diagonal().copy()
+    residual = gram.diagonal().copy()
     rank = 0
-    for least in (1e-4, 1e-7, 1e-9, rounding):
+    for min_pivot in (1e-4, 1e-7, 1e-9, rounding):
         for j in np.flatnonzero(~chosen):
-            if left[j] > least:
-                factor[rank] = (gram[j] - factor[:rank, j] @ factor[:rank]) / np.sqrt(left[j])
-                left -= factor[rank] ** 2
+            if residual[j] > min_pivot:
+                factor[rank] = (gram[j] - factor[:rank, j] @ factor[:rank]) / np.sqrt(residual[j])
+                residual -= factor[rank] ** 2
                 chosen[j] = True
                 rank += 1
     return chosen

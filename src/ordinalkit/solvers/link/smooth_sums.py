@@ -13,9 +13,9 @@ _BLOCK_VALUES = 1_000_000
 
 
 class Nodes:
-    """Some points on the latent scale, and fewer nodes from which a smooth function is read there.
+    """Some points on the latent scale, and fewer nodes from which to interpolate a function there.
 
-    The nodes lie on a grid, and Lagrange's polynomial through six of them errs by under 1e-6 for
+    The nodes lie on a grid, and Lagrange interpolation through six of them errs by under 1e-6 for
     any link. Few points, or scattered ones, are their own nodes.
     """
 

@@ -1,4 +1,4 @@
-"""A banded fit seen through a few of its thresholds, with the others eliminated exactly.
+"""A banded fit reduced to a few thresholds, by the Schur complement of the others.
 
 At the optimum, the eliminated thresholds follow the kept ones and the slopes linearly. So the kept
 parameters have a small, dense information and scores of their own, which give them the covariance
@@ -34,21 +34,23 @@ class Thinned:
         self.size = len(self.position)
 
         # With the kept thresholds held, the others form separate runs of one tridiagonal system.
-        self._inner = np.ones(n_cuts)
-        self._inner[kept] = 0
-        self._diagonal = np.where(self._inner, hessian.diagonal, 1.0)
-        self._beside = hessian.beside * self._inner[1:] * self._inner[:-1]
+        self._eliminated = np.ones(n_cuts)
+        self._eliminated[kept] = 0
+        self._diagonal = np.where(self._eliminated, hessian.diagonal, 1.0)
+        self._off_diagonal = hessian.off_diagonal * self._eliminated[1:] * self._eliminated[:-1]
         self._band = self._factor()
         self._coupling = hessian.coupling.tocsr()
-        self._coupling.data *= np.repeat(self._inner, np.diff(self._coupling.indptr))
-        self._follow = self._following(hessian.beside)
+        self._coupling.data *= np.repeat(self._eliminated, np.diff(self._coupling.indptr))
+        self._sensitivity = self._threshold_sensitivity(hessian.off_diagonal)
 
         band = sparse.diags_array(
-            [hessian.beside, hessian.diagonal, hessian.beside], offsets=[-1, 0, 1], format="csr"
+            [hessian.off_diagonal, hessian.diagonal, hessian.off_diagonal],
+            offsets=[-1, 0, 1],
+            format="csr",
         )
-        cuts = (band[kept] @ self._follow).toarray()
-        border = (self._follow.T @ hessian.coupling) @ likelihood.X
-        corner = hessian.corner - self._band.quadratic(self._coupling, likelihood.X)
+        cuts = (band[kept] @ self._sensitivity).toarray()
+        border = (self._sensitivity.T @ hessian.coupling) @ likelihood.X
+        corner = hessian.corner - self._band.inverse_quadratic_form(self._coupling, likelihood.X)
         information = np.block([[cuts, border], [border.T, corner]])
         self.information = (information + information.T) * (likelihood.total_weight / 2)
 
@@ -59,7 +61,7 @@ class Thinned:
         for rows in blocks(len(X), self.size):
             own = X[self.likelihood.places[rows]] * by_projection[rows, None]
             cuts = by_cut[rows]
-            yield rows, np.hstack(((cuts @ self._follow).toarray(), own + cuts @ by_slope))
+            yield rows, np.hstack(((cuts @ self._sensitivity).toarray(), own + cuts @ by_slope))
 
     def carry(self, by_cut: Floats) -> tuple[Floats, Floats]:
         """Carry gradients by all the thresholds, of shape (m, K), over to the kept parameters.
@@ -67,9 +69,11 @@ class Thinned:
         Also return T⁻¹ g among the eliminated thresholds. Its product with g is the variance that
         remains once the kept parameters are known, and with a row's score that row's part in it.
         """
-        rest = self._band.solve((by_cut * self._inner).T).T
+        rest = self._band.solve((by_cut * self._eliminated).T).T
         by_slope = -(rest @ self._coupling) @ self.likelihood.X
-        return np.hstack((by_cut @ self._follow, by_slope)), rest / self.likelihood.total_weight
+        return np.hstack(
+            (by_cut @ self._sensitivity, by_slope)
+        ), rest / self.likelihood.total_weight
 
     def influence(self, rest: Floats) -> Floats:
         """Return each row's part (n, m) in what `carry` leaves, unweighted."""
@@ -80,20 +84,20 @@ class Thinned:
         return self.likelihood.row_scores(self.whole)
 
     def _factor(self) -> Tridiagonal:
-        """Factor the band. One that lost its curvature, as under separation, is given a little."""
+        """Factor the band. If it is singular, as under separation, add jitter to its diagonal."""
         extra = 1e-14 * (np.abs(self._diagonal) + 1e-100)
         while True:
             try:
-                return Tridiagonal(self._diagonal, self._beside)
+                return Tridiagonal(self._diagonal, self._off_diagonal)
             except np.linalg.LinAlgError:
                 self._diagonal = self._diagonal + (extra := 10 * extra)
 
-    def _following(self, beside: Floats) -> sparse.csr_array:
+    def _threshold_sensitivity(self, off_diagonal: Floats) -> sparse.csr_array:
         """Return how each threshold moves with the kept ones below and above it, as (K, kept)."""
-        n_cuts, is_kept = len(self._inner), 1 - self._inner
-        pulls = np.zeros((n_cuts, 2), order="F")
-        pulls[1:, 0], pulls[:-1, 1] = -beside * is_kept[:-1], -beside * is_kept[1:]
-        moves = self._band.solve(pulls * self._inner[:, None])
+        n_cuts, is_kept = len(self._eliminated), 1 - self._eliminated
+        rhs = np.zeros((n_cuts, 2), order="F")
+        rhs[1:, 0], rhs[:-1, 1] = -off_diagonal * is_kept[:-1], -off_diagonal * is_kept[1:]
+        moves = self._band.solve(rhs * self._eliminated[:, None])
         moves[self.kept, 0] = 1
         below = np.cumsum(is_kept).astype(np.intp) - 1
         neighbours = np.column_stack((below, below + 1)).clip(0, len(self.kept) - 1)

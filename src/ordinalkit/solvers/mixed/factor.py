@@ -1,7 +1,7 @@
-"""The matrix H = I + AᵀWA of the random effects: its pattern, its factor and part of its inverse.
+"""Sparse LDLᵀ factorisation and selected inversion of the random effects' H = I + AᵀWA.
 
-Groupings with the most effects are eliminated first. Nested groups then cause no fill, and stay
-block-diagonal. Crossed groups fill in what remains, which goes to LAPACK as one dense block.
+Groupings with the most effects are eliminated first. Nested groups then cause no fill-in, and
+stay block-diagonal. Crossed groups fill in what remains, which goes to LAPACK as one dense block.
 """
 
 from itertools import pairwise
@@ -27,8 +27,8 @@ class TooDenseError(ValueError):
     """The crossed groups would leave a dense block of more than `MAX_DENSE` effects."""
 
 
-class Pattern:
-    """Where H and its factor are not zero, given the `effects` that act on each row, rising."""
+class SparsityPattern:
+    """The symbolic factorisation of H, given the sorted `effects` that act on each row."""
 
     def __init__(self, effects: Array, size: int) -> None:
         n_rows, width = effects.shape
@@ -37,14 +37,19 @@ class Pattern:
         by_effect = sparse.csr_array(marks, shape=(n_rows, size)).tocsc()
         rows = by_effect.indptr.astype(np.uint32), by_effect.indices.astype(np.uint32)
 
-        def trace(dense: int, ends: Array, most: int, *records: Array) -> int:
+        def symbolic_pass(dense: int, ends: Array, max_entries: int, *records: Array) -> int:
             scratch = np.full((2, size), -1)
-            return loops.trace_fill(effects, *rows, dense, ends, scratch, most, *records)
+            return loops.symbolic_factorise(
+                effects, *rows, dense, ends, scratch, max_entries, *records
+            )
 
         counts, use_starts = np.zeros(size, dtype=np.int64), np.zeros(size + 1, dtype=np.uint32)
         nothing = np.empty((0, 2), dtype=np.uint32)
-        most = MAX_DENSE**2 // 2 + effects.size * width
-        if trace(0, counts, most, nothing.ravel(), nothing, use_starts, nothing) > most:
+        max_entries = MAX_DENSE**2 // 2 + effects.size * width
+        if (
+            symbolic_pass(0, counts, max_entries, nothing.ravel(), nothing, use_starts, nothing)
+            > max_entries
+        ):
             raise TooDenseError
         # An effect joins the dense block if that is quicker than to work through its list.
         savings = np.cumsum(_SPARSE_COST * counts**2.0 - np.arange(size) ** 2.0)
@@ -52,15 +57,15 @@ class Pattern:
 
         lengths = np.where(np.arange(size) < dense, 0, counts + 1)
         starts = dense**2 + np.concatenate(([0], np.cumsum(lengths)))
-        others = np.empty(max(lengths.sum(), 1), dtype=np.uint32)
-        others[starts[dense:-1] - dense**2] = np.arange(dense, size)
+        indices = np.empty(max(lengths.sum(), 1), dtype=np.uint32)
+        indices[starts[dense:-1] - dense**2] = np.arange(dense, size)
         uses = np.empty((counts[dense:].sum(), 2), dtype=np.uint32)
         self.slots = np.empty((n_rows, width * (width + 1) // 2), dtype=np.uint32)
-        trace(dense, starts[:-1].copy(), most, others, uses, use_starts, self.slots)
+        symbolic_pass(dense, starts[:-1].copy(), max_entries, indices, uses, use_starts, self.slots)
 
         self.n_values = int(starts[-1])
         self.diagonal = np.concatenate((np.arange(dense) * (dense + 1), starts[dense:-1]))
-        self.lists = dense, starts.astype(np.uint32), others, uses, use_starts
+        self.lists = dense, starts.astype(np.uint32), indices, uses, use_starts
         done = np.concatenate(([0], np.cumsum(starts[uses[:, 0] + 1] - uses[:, 1])))
         breaks = np.flatnonzero(np.diff(done[use_starts[:-1]] // _WORK_AT_ONCE)) + 1
         self.stages = list(pairwise([0, *breaks.tolist(), size]))
@@ -71,23 +76,23 @@ class Pattern:
 class Loadings(NamedTuple):
     """The matrix A, which has these `values` at each row's effects."""
 
-    pattern: Pattern
+    pattern: SparsityPattern
     values: Floats
 
-    def spread(self, by_effect: Floats) -> Floats:
+    def times(self, by_effect: Floats) -> Floats:
         """Return A times a vector."""
         by_row = np.zeros(len(self.values))
         loops.multiply(self.pattern.effects, self.values, by_effect, by_row, False)
         return by_row
 
-    def gather(self, by_row: Floats) -> Floats:
+    def transposed_times(self, by_row: Floats) -> Floats:
         """Return Aᵀ times a vector."""
         by_effect = np.zeros(self.pattern.size)
         loops.multiply(self.pattern.effects, self.values, by_row, by_effect, True)
         return by_effect
 
 
-class Factor:
+class SparseLDL:
     """The factor of I + AᵀWA. Raises LinAlgError if that is not positive definite."""
 
     def __init__(self, loadings: Loadings, weights: Floats) -> None:
@@ -100,29 +105,31 @@ class Factor:
         for stage in reversed(pattern.stages):
             loops.eliminate(values, work, *pattern.lists, *stage)
         if dense:
-            self._corner = cholesky(values[: dense**2].reshape(dense, dense))
+            self._dense_factor = cholesky(values[: dense**2].reshape(dense, dense))
         #: The determinant is their product. With one effect for each row, they are H's diagonal.
         self.pivots = values[pattern.diagonal]
         self.pivots[:dense] **= 2
         if not 0 < self.pivots.min() <= self.pivots.max() < np.inf:
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
 
-    def solve(self, right: Floats) -> Floats:
+    def solve(self, rhs: Floats) -> Floats:
         """Return H⁻¹ times a vector."""
-        dense, starts, others, *_ = self._pattern.lists
-        vector = right.copy()
-        loops.substitute(self._values, vector, dense, starts, others, False)
+        dense, starts, indices, *_ = self._pattern.lists
+        vector = rhs.copy()
+        loops.substitute(self._values, vector, dense, starts, indices, False)
         if dense:
-            vector[:dense] = dtrsv(self._corner, dtrsv(self._corner, vector[:dense], trans=1))
-        loops.substitute(self._values, vector, dense, starts, others, True)
+            vector[:dense] = dtrsv(
+                self._dense_factor, dtrsv(self._dense_factor, vector[:dense], trans=1)
+            )
+        loops.substitute(self._values, vector, dense, starts, indices, True)
         return vector
 
     def inverse(self) -> Floats:
-        """Return H⁻¹ where the factor is not zero, in the places that the pattern's slots name."""
+        """Return the selected inverse: H⁻¹ on the factor's pattern, indexed by its slots."""
         pattern, dense = self._pattern, self._pattern.dense
         inverse, work = np.zeros(pattern.n_values), np.empty(pattern.size)
         if dense:
-            _invert_dense(self._corner.T, inverse[: dense**2].reshape(dense, dense))
+            _invert_dense(self._dense_factor.T, inverse[: dense**2].reshape(dense, dense))
         for stage in pattern.stages:
             loops.invert(self._values, inverse, work, *pattern.lists, *stage)
         return inverse
@@ -135,15 +142,17 @@ class Factor:
 
 
 def _invert_dense(lower: Floats, inverse: Floats) -> None:
-    """Invert a matrix from its Cholesky factor, in panels so that Ctrl-C is heard between them."""
+    """Invert a matrix from its Cholesky factor, in panels so that Ctrl-C works."""
     size = len(lower)
     for start in reversed(range(0, size, _PANEL)):
         stop = min(start + _PANEL, size)
         own, rest = slice(start, stop), slice(stop, size)
-        corner = np.tril(dtrtri(lower[own, own], lower=1)[0])
-        multipliers = lower[rest, own] @ -corner
+        diagonal_inverse = np.tril(dtrtri(lower[own, own], lower=1)[0])
+        multipliers = lower[rest, own] @ -diagonal_inverse
         for first in range(stop, size, _PANEL_ROWS):
             rows = slice(first, first + _PANEL_ROWS)
             np.matmul(inverse[rows, rest], multipliers, out=inverse[rows, own])
         inverse[own, rest] = inverse[rest, own].T
-        inverse[own, own] = corner.T @ corner + multipliers.T @ inverse[rest, own]
+        inverse[own, own] = (
+            diagonal_inverse.T @ diagonal_inverse + multipliers.T @ inverse[rest, own]
+        )

@@ -6,8 +6,8 @@ import numpy as np
 
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.linear_algebra import inverse_root
+from ordinalkit.solvers.mixed.bfgs import TOLERANCE, ConstrainedBFGS
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
-from ordinalkit.solvers.mixed.search import TOLERANCE, Search
 
 _START_SHARE = 0.2  # the random effects' variance at the start, as a share of the link's
 _NEGLIGIBLE = 1e-6  # a loss of log-likelihood that does not tell a variance from 0
@@ -52,7 +52,7 @@ def starting_position(objective: MixedLikelihood, fixed: Floats | None = None) -
     """Return a start, from the `fixed` parameters of a fit without random effects, if any."""
     part = objective.fixed
     spread = np.diff(part.link.quantile(np.array([0.16, 0.84]))).item() / 2
-    fixed = part.widened(part.start() if fixed is None else fixed, np.sqrt(1 + _START_SHARE))
+    fixed = part.rescaled(part.start() if fixed is None else fixed, np.sqrt(1 + _START_SHARE))
     return np.concatenate((fixed, objective.random.start(_START_SHARE * spread**2)))
 
 
@@ -65,23 +65,25 @@ def fit_mixed(
     ArithmeticError if the likelihood can't be evaluated at the start.
     """
     free = np.ones(objective.size, dtype=bool) if free is None else free
-    start, hessian = _rehearse(objective, start, free)
+    start, hessian = _pilot_fit(objective, start, free)
     point = objective(start, tol=1e-2)
     if not point.modes:
         raise ArithmeticError("The likelihood is 0 at the starting values.")
-    search = Search(objective, point, objective.metric(point) if hessian is None else hessian, free)
+    search = ConstrainedBFGS(
+        objective, point, objective.metric(point) if hessian is None else hessian, free
+    )
     converged = search.run(rescale=True)
-    ranks = _settle(search)
+    ranks = _snap_to_boundary(search)
     root = None
     if errors:
         for retries in (2, 1, 0):
             hopeful = converged or retries == 2
-            search.differentiate()
+            search.estimate_hessian()
             converged = search.direction()[1] <= 10 * TOLERANCE
-            if not (retries and hopeful and (_leave_saddle(search) or not converged)):
+            if not (retries and hopeful and (_escape_saddle(search) or not converged)):
                 break
             converged = search.run()
-            ranks = _settle(search)
+            ranks = _snap_to_boundary(search)
         root, definite = _covariance_root(search, ranks)
         converged &= definite
     constrained = bool(len(search.constraints))
@@ -93,26 +95,26 @@ def fit_mixed(
 def conditional_effects(
     objective: MixedLikelihood, point: MixedPoint
 ) -> list[tuple[Floats, Floats]]:
-    """Return each term's modes, of shape (groups, k), and their covariances, (groups, k, k).
+    """Return each term's conditional modes (groups, k) and their covariances (groups, k, k).
 
     The covariances are those given the data, with the parameters taken as known.
     """
     random = objective.random
     root = random.root(point.position[objective.fixed.size :])
-    u, lines = np.empty(random.n_effects), np.zeros((random.n_effects, len(root)))
+    u, covariance_rows = np.empty(random.n_effects), np.zeros((random.n_effects, len(root)))
     numbers = np.arange(len(root))
     later, earlier = np.maximum.outer(numbers, numbers), np.minimum.outer(numbers, numbers)
-    for piece, mode in zip(random.pieces, point.modes, strict=True):
-        u[piece.effects], inverse, pattern = mode.u, mode.factor.inverse(), piece.pattern
+    for component, mode in zip(random.components, point.modes, strict=True):
+        u[component.effects], inverse, pattern = mode.u, mode.factor.inverse(), component.pattern
         # Any row of an effect tells where its covariances with its term's other effects lie.
         for effects, pairs in zip(
             pattern.effects.T, later * (later + 1) // 2 + earlier, strict=True
         ):
-            lines[piece.effects[effects]] = inverse[pattern.slots[:, pairs]]
+            covariance_rows[component.effects[effects]] = inverse[pattern.slots[:, pairs]]
     return [
         (
             u[effects].reshape(-1, k) @ root[own, own].T,
-            root[own, own] @ lines[effects, own].reshape(-1, k, k) @ root[own, own].T,
+            root[own, own] @ covariance_rows[effects, own].reshape(-1, k, k) @ root[own, own].T,
         )
         for own, effects, k in zip(
             random.own_columns, random.own_effects, random.widths, strict=True
@@ -120,7 +122,7 @@ def conditional_effects(
     ]
 
 
-def _rehearse(
+def _pilot_fit(
     objective: MixedLikelihood, start: Floats, free: Array
 ) -> tuple[Floats, Floats | None]:
     """Improve the start and guess the Hessian on a sample of a large table's groups."""
@@ -134,7 +136,7 @@ def _rehearse(
     return start, None
 
 
-def _settle(search: Search) -> list[int]:
+def _snap_to_boundary(search: ConstrainedBFGS) -> list[int]:
     """Set to 0 each direction of variance that the likelihood can't tell from it. Return ranks."""
     objective, random = search.objective, search.objective.random
     split, ranks = objective.fixed.size, list(random.widths)
@@ -142,11 +144,11 @@ def _settle(search: Search) -> list[int]:
         while ranks[t]:
             position = search.point.position
             triangle = random.triangle(position[split:])
-            left, sizes, right = np.linalg.svd(triangle[own, own])
-            if sizes[ranks[t] - 1] > 0.05:
+            left, singular_values, right = np.linalg.svd(triangle[own, own])
+            if singular_values[ranks[t] - 1] > 0.05:
                 break
-            sizes[ranks[t] - 1 :] = 0
-            triangle[own, own] = left * sizes @ right
+            singular_values[ranks[t] - 1 :] = 0
+            triangle[own, own] = left * singular_values @ right
             parameters = random.parameters(random.basis @ triangle)
             search.point = search.refined()
             trial = objective(np.concatenate((position[:split], parameters)), search.point)
@@ -157,9 +159,9 @@ def _settle(search: Search) -> list[int]:
     return ranks
 
 
-def _leave_saddle(search: Search) -> bool:
-    """Step along the direction in which the likelihood curves upwards, if that gains anything."""
-    basis, start = search.open_directions(), search.point
+def _escape_saddle(search: ConstrainedBFGS) -> bool:
+    """Step along the direction of most negative curvature, if that gains anything."""
+    basis, start = search.feasible_directions(), search.point
     values, vectors = np.linalg.eigh(basis.T @ search.hessian @ basis)
     if values[0] >= 0:
         return False
@@ -171,18 +173,18 @@ def _leave_saddle(search: Search) -> bool:
     return False
 
 
-def _covariance_root(search: Search, ranks: list[int]) -> tuple[Floats, bool]:
-    """Invert the Hessian in the directions that are open. Say whether it is positive there."""
+def _covariance_root(search: ConstrainedBFGS, ranks: list[int]) -> tuple[Floats, bool]:
+    """Invert the Hessian in the feasible directions. Say whether it is definite there."""
     objective, random = search.objective, search.objective.random
-    split, basis = objective.fixed.size, search.open_directions()
+    split, basis = objective.fixed.size, search.feasible_directions()
     if ranks != random.widths:
         # Leave out the directions that change no covariance, to first order.
         triangle = random.triangle(search.point.position[split:])
         changes = [random.triangle(unit) @ triangle.T for unit in np.eye(random.size)]
-        _, sizes, axes = np.linalg.svd(np.array([(c + c.T).ravel() for c in changes]).T)
-        idle = np.pad(axes[sizes <= 1e-9], ((0, 0), (split, 0)))
-        _, sizes, axes = np.linalg.svd(idle @ basis)
-        basis = basis @ axes[np.count_nonzero(sizes > 1e-9) :].T
+        _, singular_values, axes = np.linalg.svd(np.array([(c + c.T).ravel() for c in changes]).T)
+        unidentified = np.pad(axes[singular_values <= 1e-9], ((0, 0), (split, 0)))
+        _, singular_values, axes = np.linalg.svd(unidentified @ basis)
+        basis = basis @ axes[np.count_nonzero(singular_values > 1e-9) :].T
     hessian = basis.T @ search.hessian @ basis
     root = inverse_root(hessian, reflect=True)
     definite = bool(((root * (hessian @ root)).sum(axis=0) > 0.5).all())

@@ -1,17 +1,17 @@
-"""The rows of a mixed model: how the fixed parameters place them, and what each one then costs."""
+"""The fixed effects of a mixed model: each row's latent interval, its loss and derivatives."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ordinalkit.core.links import LINKS, Derivatives, Falling
+from ordinalkit.core.links import LINKS, Derivatives, ShiftedLoss
 from ordinalkit.core.types import Floats, Ints
 
 _BLOCK_ROWS = 8192  # a block's temporary arrays stay in the processor's cache
-_OPEN = np.array([[-np.inf], [np.inf]])
+_UNBOUNDED = np.array([[-np.inf], [np.inf]])
 
 
-class Ends(NamedTuple):
+class Intervals(NamedTuple):
     """Each row's interval of the link's variable, before random effects. An open end is 0 here.
 
     `precision` is 1 / exp(s·ζ), by which the ends are already multiplied.
@@ -29,16 +29,16 @@ class RowLosses(NamedTuple):
     slopes : array of shape (2, n)
         The derivatives of ρ by the lower and the upper end.
     bends : array of shape (2, n)
-        How the slopes change as both ends move together.
+        Their derivatives along a shift of both ends.
     coupling : array of shape (n,)
-        The second derivative by the two ends.
+        The mixed second derivative by the two ends.
     """
 
     ends: Floats
     loss: Floats
-    slopes: Floats
-    bends: Floats
-    coupling: Floats
+    first_derivatives: Floats
+    second_derivatives: Floats
+    cross_derivative: Floats
 
 
 class FixedPart:
@@ -100,71 +100,85 @@ class FixedPart:
         position[: self.structure.shape[1]] = np.linalg.lstsq(self.structure, cuts)[0]
         return position
 
-    def widened(self, position: Floats, factor: float) -> Floats:
+    def rescaled(self, position: Floats, factor: float) -> Floats:
         """Return the parameters of a latent variable that is `factor` times as wide."""
         return np.concatenate((position[: self._slopes.stop] * factor, position[self._scales]))
 
-    def ends(self, position: Floats) -> Ends:
-        """Place the rows."""
+    def ends(self, position: Floats) -> Intervals:
+        """Return the rows' intervals at these parameters."""
         ends = self._linear(position)
         if self.offset is not None:
             ends -= self.offset
         if not self.scale.shape[1]:
-            return Ends(ends, 1.0)
+            return Intervals(ends, 1.0)
         precision = np.exp(self.log_unit - self.scale @ position[self._scales])
-        return Ends(ends * precision, precision)
+        return Intervals(ends * precision, precision)
 
-    def terms(self, placed: Ends, shift: Floats) -> RowLosses:
+    def row_losses(self, intervals: Intervals, shift: Floats) -> RowLosses:
         """Evaluate the rows, with the random effects' sum `shift` added to each latent value."""
-        ends = placed.ends - shift * placed.precision
-        terms = RowLosses(ends, *(np.empty(a.shape) for a in (shift, ends, ends, shift)))
+        ends = intervals.ends - shift * intervals.precision
+        losses = RowLosses(ends, *(np.empty(a.shape) for a in (shift, ends, ends, shift)))
         for rows in self._blocks:
-            row = self.link.derivatives(*np.where(self._closed[:, rows], ends[:, rows], _OPEN))
+            row = self.link.derivatives(*np.where(self._closed[:, rows], ends[:, rows], _UNBOUNDED))
             if self._weighted:
                 row = Derivatives(*(values * self.weights[rows] for values in row))
-            terms.loss[rows], terms.coupling[rows] = row.loss, row.lower_upper
-            terms.slopes[0, rows], terms.slopes[1, rows] = row.lower, row.upper
-            np.add(row.lower_lower, row.lower_upper, out=terms.bends[0, rows])
-            np.add(row.upper_upper, row.lower_upper, out=terms.bends[1, rows])
-        return terms
+            losses.loss[rows], losses.cross_derivative[rows] = row.loss, row.lower_upper
+            losses.first_derivatives[0, rows], losses.first_derivatives[1, rows] = (
+                row.lower,
+                row.upper,
+            )
+            np.add(row.lower_lower, row.lower_upper, out=losses.second_derivatives[0, rows])
+            np.add(row.upper_upper, row.lower_upper, out=losses.second_derivatives[1, rows])
+        return losses
 
-    def falling(self, ends: Floats) -> Falling:
-        """Return `Link.falling` for the weighted rows at these `ends`."""
-        fallen = self.link.falling(*np.where(self._closed, ends, _OPEN))
+    def shifted_loss(self, ends: Floats) -> ShiftedLoss:
+        """Return `Link.shifted_loss` for the weighted rows at these `ends`."""
+        at_shift = self.link.shifted_loss(*np.where(self._closed, ends, _UNBOUNDED))
 
-        def weighted(by: Floats) -> tuple[Floats, Floats]:
-            growth, slopes = fallen(by)
-            return growth * self.weights, slopes * self.weights
+        def weighted(shift: Floats) -> tuple[Floats, Floats]:
+            change, first_derivatives = at_shift(shift)
+            return change * self.weights, first_derivatives * self.weights
 
-        return weighted if self._weighted else fallen
+        return weighted if self._weighted else at_shift
 
-    def twists(self, terms: RowLosses) -> Floats:
-        """Return how the `bends` change as both ends move together: the third derivatives."""
-        twists = np.empty_like(terms.slopes)
+    def third_derivatives(self, losses: RowLosses) -> Floats:
+        """Differentiate the `second_derivatives` along a shift of both ends."""
+        third = np.empty_like(losses.first_derivatives)
         for rows in self._blocks:
-            ends, slopes = terms.ends[:, rows] * self._closed[:, rows], terms.slopes[:, rows]
-            bends, weights = terms.bends[:, rows], self.weights[rows]
-            if self.link is LINKS["logit"]:  # there a bend is the density at its own end
-                twists[:, rows] = bends * (2 / (1 + np.exp(ends)) - 1)
+            ends, first_derivatives = (
+                losses.ends[:, rows] * self._closed[:, rows],
+                losses.first_derivatives[:, rows],
+            )
+            second_derivatives, weights = losses.second_derivatives[:, rows], self.weights[rows]
+            if self.link is LINKS["logit"]:  # there each is the density at its own end
+                third[:, rows] = second_derivatives * (2 / (1 + np.exp(ends)) - 1)
                 continue
-            # A slope is ±F′(end) / (F(upper) − F(lower)), so its logarithm moves at this rate.
-            rate = self.link.log_pdf_slope(ends) + (slopes[0] + slopes[1]) / weights
-            bend = self.link.log_pdf_bend(ends) + (bends[0] + bends[1]) / weights
-            twists[:, rows] = bends * rate + slopes * bend
-        return twists
+            # A first derivative is ±F′(end) / (F(upper) − F(lower)). Differentiate its logarithm.
+            log_slope = (
+                self.link.log_pdf_slope(ends)
+                + (first_derivatives[0] + first_derivatives[1]) / weights
+            )
+            log_curvature = (
+                self.link.log_pdf_curvature(ends)
+                + (second_derivatives[0] + second_derivatives[1]) / weights
+            )
+            third[:, rows] = second_derivatives * log_slope + first_derivatives * log_curvature
+        return third
 
-    def push(self, placed: Ends, ends: Floats, step: Floats) -> Floats:
-        """Return how far a small `step` in the parameters moves these `ends`."""
+    def jacobian_product(self, intervals: Intervals, ends: Floats, step: Floats) -> Floats:
+        """Return the Jacobian of these `ends` in the parameters, times `step`."""
         moves = self._linear(step)
         if not self.scale.shape[1]:
             return moves
-        return moves * placed.precision - ends * (self.scale @ step[self._scales])
+        return moves * intervals.precision - ends * (self.scale @ step[self._scales])
 
-    def pull(self, placed: Ends, by_ends: Floats, by_precision: Floats | None) -> Floats:
-        """Carry derivatives by the ends, and by the precision's logarithm, to the parameters."""
+    def transposed_jacobian_product(
+        self, intervals: Intervals, by_ends: Floats, by_precision: Floats | None
+    ) -> Floats:
+        """Chain derivatives by the ends, and by the log precision, back to the parameters."""
         gradient = np.empty(self.size)
         if by_precision is not None:
-            by_ends = by_ends * placed.precision
+            by_ends = by_ends * intervals.precision
             gradient[self._scales] = -(by_precision @ self.scale)
         by_cuts = [
             np.bincount(self._sides.ravel(), values.ravel(), self.n_cuts + 2)[1:-1]
@@ -178,13 +192,13 @@ class FixedPart:
     def has_scale(self) -> bool:
         return bool(self.scale.shape[1])
 
-    def tightest_gaps(self, position: Floats) -> Floats:
+    def tightest_constraints(self, position: Floats) -> Floats:
         """Return for each pair of neighbouring cuts the linear form of its least gap in any row."""
         steps = np.diff(self.structure, axis=0)
         forms = np.zeros((len(steps), self.size))
-        slopes = position[self._cuts].reshape(-1, steps.shape[1])[1:]
+        gammas = position[self._cuts].reshape(-1, steps.shape[1])[1:]
         for form, step in zip(forms, steps, strict=True):
-            row = self.nonproportional[np.argmax(self.nonproportional @ (slopes @ step))]
+            row = self.nonproportional[np.argmax(self.nonproportional @ (gammas @ step))]
             form[self._cuts] = np.outer(np.append(1, -row), step).ravel()
         return forms
 

@@ -1,7 +1,7 @@
-"""The integral over a piece's random effects, with its exact gradient.
+"""The Laplace approximation and adaptive Gauss-Hermite quadrature, with exact gradients.
 
 At the mode û, with H = I + AᵀWA, Laplace's approximation of minus its logarithm is
-Σρ + ½‖û‖² + ½ log det H. The gradient follows û and H as the parameters move, for about the cost of
+Σρ + ½‖û‖² + ½ log det H. The adjoint method differentiates through û and H, for about the cost of
 one more Newton step, however many parameters there are.
 """
 
@@ -12,11 +12,11 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from ordinalkit.core.types import Floats
-from ordinalkit.solvers.mixed.modes import Conditional, Mode
+from ordinalkit.solvers.mixed.modes import ConditionalDensity, Mode
 
 
-class _Held(NamedTuple):
-    """The integral with û and H held still.
+class _Partials(NamedTuple):
+    """The integral and its partial derivatives, with û and H held fixed.
 
     Attributes
     ----------
@@ -33,121 +33,144 @@ class _Held(NamedTuple):
     by_precision: Floats | None
     by_loadings: Floats
     by_mode: Floats | float
-    by_spread: Floats | float
+    by_scale: Floats | float
 
 
-def integrate(given: Conditional, mode: Mode, n_points: int) -> tuple[float, Floats, Floats]:
+def integrate(given: ConditionalDensity, mode: Mode, n_points: int) -> tuple[float, Floats, Floats]:
     """Return minus the log-likelihood, and its derivatives by the fixed parameters and by Λ."""
-    fixed, loadings, terms = given.fixed, given.loadings, mode.terms
-    effects, precision = given.piece.pattern.effects, given.placed.precision
-    held = _laplace(given, mode) if n_points == 1 else _quadrature(given, mode, n_points)
+    fixed, loadings, losses = given.fixed, given.loadings, mode.losses
+    effects, precision = given.component.pattern.effects, given.intervals.precision
+    partials = (
+        _laplace(given, mode) if n_points == 1 else _adaptive_quadrature(given, mode, n_points)
+    )
     by_loadings, leverages = mode.factor.leverages(loadings.values)
-    leverages *= held.by_spread
+    leverages *= partials.by_scale
 
     # First through log det H, as the ends change W. Then through û, which they also move.
-    by_ends = fixed.twists(terms)
+    by_ends = fixed.third_derivatives(losses)
     by_ends *= leverages * (precision**2 / 2)
     by_shift = (by_ends[0] + by_ends[1]) * -precision
-    response = mode.factor.solve(loadings.gather(by_shift) + held.by_mode)
-    shifts = loadings.spread(response)
-    by_ends += terms.bends * (shifts * precision)
+    adjoint = mode.factor.solve(loadings.transposed_times(by_shift) + partials.by_mode)
+    shifts = loadings.times(adjoint)
+    by_ends += losses.second_derivatives * (shifts * precision)
     by_shift -= mode.curvatures * shifts
 
-    by_precision = held.by_precision
+    by_precision = partials.by_precision
     if by_precision is not None:
-        by_precision += leverages * mode.curvatures + shifts * mode.pulls
-        by_precision += (by_ends * terms.ends).sum(axis=0)
-    by_ends += held.by_ends
-    by_loadings *= (mode.curvatures * held.by_spread)[:, None]
-    by_loadings += held.by_loadings
+        by_precision += leverages * mode.curvatures + shifts * mode.scores
+        by_precision += (by_ends * losses.ends).sum(axis=0)
+    by_ends += partials.by_ends
+    by_loadings *= (mode.curvatures * partials.by_scale)[:, None]
+    by_loadings += partials.by_loadings
     by_loadings += by_shift[:, None] * mode.u.take(effects)
-    by_loadings += mode.pulls[:, None] * response.take(effects)
+    by_loadings += mode.scores[:, None] * adjoint.take(effects)
     # The last term is what the remaining step to the exact mode would change.
-    value = held.value + np.log(mode.factor.pivots).sum() / 2 + response @ mode.residual
+    value = partials.value + np.log(mode.factor.pivots).sum() / 2 + adjoint @ mode.residual
     return (
         value,
-        fixed.pull(given.placed, by_ends, by_precision),
-        given.piece.columns.T @ by_loadings,
+        fixed.transposed_jacobian_product(given.intervals, by_ends, by_precision),
+        given.component.columns.T @ by_loadings,
     )
 
 
-def information(given: Conditional, mode: Mode, changes: list[Floats]) -> tuple[Floats, Floats]:
+def information(
+    given: ConditionalDensity, mode: Mode, changes: list[Floats]
+) -> tuple[Floats, Floats]:
     """Approximate the Hessian as if the model were Gaussian, without factoring anything.
 
-    For the fixed parameters this is Gauss and Newton's matrix, with the effects profiled out. For
+    For the fixed parameters this is the Gauss-Newton matrix, with the effects profiled out. For
     these `changes` of ΛΛᵀ it is the average information, as REML programs use it.
     """
-    fixed, placed, loadings, piece = given.fixed, given.placed, given.loadings, given.piece
-    terms, precision = mode.terms, placed.precision
+    fixed, intervals, loadings, component = (
+        given.fixed,
+        given.intervals,
+        given.loadings,
+        given.component,
+    )
+    losses, precision = mode.losses, intervals.precision
 
-    def absorbed(pulls: Floats) -> Floats:
-        return loadings.spread(mode.factor.solve(loadings.gather(pulls)))
+    def projected(scores: Floats) -> Floats:
+        return loadings.times(mode.factor.solve(loadings.transposed_times(scores)))
 
     by_fixed = np.empty((fixed.size, fixed.size))
     for p, unit in enumerate(np.eye(fixed.size)):
-        moves = fixed.push(placed, terms.ends, unit)
-        by_ends = terms.bends * moves + terms.coupling * (moves[::-1] - moves)
-        by_ends -= terms.bends * (absorbed(by_ends.sum(axis=0) * precision) * precision)
-        by_precision = (by_ends * terms.ends).sum(axis=0) if fixed.has_scale else None
-        by_fixed[p] = fixed.pull(placed, by_ends, by_precision)
+        moves = fixed.jacobian_product(intervals, losses.ends, unit)
+        by_ends = losses.second_derivatives * moves + losses.cross_derivative * (
+            moves[::-1] - moves
+        )
+        by_ends -= losses.second_derivatives * (
+            projected(by_ends.sum(axis=0) * precision) * precision
+        )
+        by_precision = (by_ends * losses.ends).sum(axis=0) if fixed.has_scale else None
+        by_fixed[p] = fixed.transposed_jacobian_product(intervals, by_ends, by_precision)
 
-    sums = loadings._replace(values=piece.columns).gather(mode.pulls).take(piece.pattern.effects)
-    shifts = np.array([np.einsum("ij,ij->i", sums @ change, piece.columns) for change in changes])
-    left = np.array([shift - absorbed(mode.curvatures * shift) for shift in shifts])
+    sums = (
+        loadings._replace(values=component.columns)
+        .transposed_times(mode.scores)
+        .take(component.pattern.effects)
+    )
+    shifts = np.array(
+        [np.einsum("ij,ij->i", sums @ change, component.columns) for change in changes]
+    )
+    left = np.array([shift - projected(mode.curvatures * shift) for shift in shifts])
     return by_fixed, (left * mode.curvatures) @ shifts.T / 2
 
 
-def _laplace(given: Conditional, mode: Mode) -> _Held:
-    terms = mode.terms
-    by_precision = (terms.slopes * terms.ends).sum(axis=0) if given.fixed.has_scale else None
-    by_loadings = -mode.pulls[:, None] * mode.u.take(given.piece.pattern.effects)
-    return _Held(mode.value, terms.slopes, by_precision, by_loadings, 0.0, 1.0)
+def _laplace(given: ConditionalDensity, mode: Mode) -> _Partials:
+    losses = mode.losses
+    by_precision = (
+        (losses.first_derivatives * losses.ends).sum(axis=0) if given.fixed.has_scale else None
+    )
+    by_loadings = -mode.scores[:, None] * mode.u.take(given.component.pattern.effects)
+    return _Partials(mode.value, losses.first_derivatives, by_precision, by_loadings, 0.0, 1.0)
 
 
-def _quadrature(given: Conditional, mode: Mode, n_points: int) -> _Held:
+def _adaptive_quadrature(given: ConditionalDensity, mode: Mode, n_points: int) -> _Partials:
     """Integrate each group at Gauss-Hermite nodes, centred on û and scaled by H^(−½)."""
     fixed, loadings = given.fixed, given.loadings
-    groups, n_groups = given.piece.pattern.effects[:, 0].astype(np.intp), len(mode.u)
-    spread = mode.factor.pivots**-0.5
-    fallen = fixed.falling(mode.terms.ends)
-    fall_per_unit = loadings.spread(spread) * given.placed.precision
-    total, by_mode, by_spread = np.zeros((3, n_groups))
-    by_precision, pulls_by_node = np.zeros((2, len(groups)))
+    groups, n_groups = given.component.pattern.effects[:, 0].astype(np.intp), len(mode.u)
+    scale = mode.factor.pivots**-0.5
+    at_shift = fixed.shifted_loss(mode.losses.ends)
+    shift_per_unit = loadings.times(scale) * given.intervals.precision
+    total, by_mode, by_scale = np.zeros((3, n_groups))
+    by_precision, scores_by_node = np.zeros((2, len(groups)))
     by_ends = np.zeros((2, len(groups)))
-    for node, log_weight in zip(*_rule(n_points), strict=True):
-        u = mode.u + node * spread
-        fall = node * fall_per_unit
-        growth, slopes = fallen(fall)
-        mass = np.exp(log_weight - np.bincount(groups, growth, n_groups) - (u**2 - mode.u**2) / 2)
+    for node, log_weight in zip(*_gauss_hermite(n_points), strict=True):
+        u = mode.u + node * scale
+        shift = node * shift_per_unit
+        loss_change, first_derivatives = at_shift(shift)
+        mass = np.exp(
+            log_weight - np.bincount(groups, loss_change, n_groups) - (u**2 - mode.u**2) / 2
+        )
         mass[np.isnan(mass)] = 0  # so far in a tail that the loss overflows
         total += mass
         masses = mass[groups]
-        slopes *= masses
+        first_derivatives *= masses
         if not mass.all():
-            slopes[:, masses == 0] = 0
-        pulls = (slopes[0] + slopes[1]) * given.placed.precision
-        by_ends += slopes
-        pulls_by_node += node * pulls
+            first_derivatives[:, masses == 0] = 0
+        scores = (first_derivatives[0] + first_derivatives[1]) * given.intervals.precision
+        by_ends += first_derivatives
+        scores_by_node += node * scores
         if fixed.has_scale:
-            by_precision += (slopes * (mode.terms.ends - fall)).sum(axis=0)
-        by_u = mass * u - loadings.gather(pulls)
+            by_precision += (first_derivatives * (mode.losses.ends - shift)).sum(axis=0)
+        by_u = mass * u - loadings.transposed_times(scores)
         by_mode += by_u
-        by_spread += by_u * node
-    all_pulls = (by_ends[0] + by_ends[1]) * given.placed.precision
-    by_loadings = -(all_pulls * mode.u[groups] + pulls_by_node * spread[groups])
+        by_scale += by_u * node
+    total_scores = (by_ends[0] + by_ends[1]) * given.intervals.precision
+    by_loadings = -(total_scores * mode.u[groups] + scores_by_node * scale[groups])
     totals = total[groups]
-    return _Held(
+    return _Partials(
         mode.value - float(np.log(total).sum()),
         by_ends / totals,
         by_precision / totals if fixed.has_scale else None,
         (by_loadings / totals)[:, None],
         by_mode / total,
-        (1 - by_spread * spread / total)[groups],
+        (1 - by_scale * scale / total)[groups],
     )
 
 
 @cache
-def _rule(n_points: int) -> tuple[Floats, Floats]:
+def _gauss_hermite(n_points: int) -> tuple[Floats, Floats]:
     """Return the nodes, and the logarithms of their weights over the normal density's shape."""
     nodes, weights = hermegauss(n_points)
     return nodes, np.log(weights / weights.sum()) + nodes**2 / 2

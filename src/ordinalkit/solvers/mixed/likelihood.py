@@ -1,4 +1,4 @@
-"""The marginal likelihood of a mixed model: a sum over pieces that share no random effect."""
+"""The marginal likelihood of a mixed model: a sum over components that share no random effect."""
 
 from collections.abc import Callable
 from copy import copy
@@ -9,12 +9,12 @@ import numpy as np
 from ordinalkit.core.types import Floats
 from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.integrals import information, integrate
-from ordinalkit.solvers.mixed.modes import Conditional, Mode
+from ordinalkit.solvers.mixed.modes import ConditionalDensity, Mode
 from ordinalkit.solvers.mixed.terms import RandomPart
 
 
 class MixedPoint(NamedTuple):
-    """Minus the log-likelihood, its gradient, and each piece's mode.
+    """Minus the log-likelihood, its gradient, and each component's mode.
 
     Where there is no likelihood, the value is infinite and there are no modes.
     """
@@ -44,13 +44,15 @@ class MixedLikelihood:
         self.fixed, self.random, self.listener = fixed, random, listener
         self.quadrature_points = quadrature_points
         self.size = fixed.size + random.size
-        pieces = random.pieces
-        self._parts = [(fixed.subset(p.rows) if len(pieces) > 1 else fixed, p) for p in pieces]
+        components = random.components
+        self._parts = [
+            (fixed.subset(p.rows) if len(components) > 1 else fixed, p) for p in components
+        ]
 
     def __call__(
         self, position: Floats, near: MixedPoint | None = None, tol: float = 1e-9
     ) -> MixedPoint:
-        """Evaluate, starting from the modes of a point `near`, and finding its own to `tol`."""
+        """Evaluate, warm-started from the modes of a point `near`, with modes found to `tol`."""
         with np.errstate(all="ignore"):  # a trial step may cross two thresholds
             point = self._evaluate(position, near, tol / np.sqrt(len(self._parts)))
         if self.listener:
@@ -63,49 +65,51 @@ class MixedLikelihood:
         root, metric = random.root(point.position[split:]), np.zeros((self.size, self.size))
         changes = [half + half.T for half in (random.root(e) @ root.T for e in np.eye(random.size))]
         for part, mode in zip(self._parts, point.modes, strict=True):
-            blocks = information(Conditional(*part, point.position, root), mode, changes)
+            blocks = information(ConditionalDensity(*part, point.position, root), mode, changes)
             metric[:split, :split] += blocks[0]
             metric[split:, split:] += blocks[1]
         # That is all but 0 for a small variance, whose curvature comes from being a square.
-        sizes, slopes = (
+        sizes, gradients = (
             random.triangle(v[split:]).diagonal() for v in (point.position, point.gradient)
         )
-        squaring = np.maximum(slopes * sizes, 0) / (sizes**2 + 1e-8)
+        squaring = np.maximum(gradients * sizes, 0) / (sizes**2 + 1e-8)
         metric[split:, split:] += np.diag(1 + squaring[random.entries[0]])
         return (metric + metric.T) / 2
 
-    def led_by(self, term: int, column: int) -> "MixedLikelihood":
-        """Return the same likelihood, in the parameters of `RandomPart.led_by`."""
-        twin = copy(self)
-        twin.random = self.random.led_by(term, column)
-        return twin
+    def reordered(self, term: int, column: int) -> "MixedLikelihood":
+        """Return the same likelihood, in the parameters of `RandomPart.reordered`."""
+        clone = copy(self)
+        clone.random = self.random.reordered(term, column)
+        return clone
 
     def with_points(self, quadrature_points: int) -> "MixedLikelihood":
         """Return the likelihood of a single random effect under another rule of quadrature."""
-        twin = copy(self)
-        twin.quadrature_points = quadrature_points
-        return twin
+        clone = copy(self)
+        clone.quadrature_points = quadrature_points
+        return clone
 
     def sample(self) -> "tuple[MixedLikelihood, float] | None":
-        """Return the likelihood of a few pieces, and their share of them all, if there are many."""
+        """Return the likelihood of a sample of the components, and its share, if there are many."""
         if len(self._parts) < 24:
             return None
-        twin = copy(self)
-        twin._parts, twin.listener = self._parts[4::16], None
-        return twin, len(twin._parts) / len(self._parts)
+        clone = copy(self)
+        clone._parts, clone.listener = self._parts[4::16], None
+        return clone, len(clone._parts) / len(self._parts)
 
     def _evaluate(self, position: Floats, near: MixedPoint | None, tol: float) -> MixedPoint:
         root = self.random.root(position[self.fixed.size :])
-        nowhere = MixedPoint(position, np.inf, np.zeros(self.size), [])
-        modes, shares = [], []
+        infeasible = MixedPoint(position, np.inf, np.zeros(self.size), [])
+        modes, contributions = [], []
         for p, part in enumerate(self._parts):
-            given = Conditional(*part, position, root)
+            given = ConditionalDensity(*part, position, root)
             mode = given.mode(near.modes[p] if near and near.modes else None, tol)
             if mode is None:
-                return nowhere
+                return infeasible
             modes.append(mode)
-            shares.append(integrate(given, mode, self.quadrature_points))
-        value, by_fixed, by_root = (np.sum(values, axis=0) for values in zip(*shares, strict=True))
+            contributions.append(integrate(given, mode, self.quadrature_points))
+        value, by_fixed, by_root = (
+            np.sum(values, axis=0) for values in zip(*contributions, strict=True)
+        )
         gradient = np.concatenate((by_fixed, self.random.gradient(by_root)))
         finite = np.isfinite(value) and np.isfinite(gradient).all()
-        return MixedPoint(position, float(value), gradient, modes) if finite else nowhere
+        return MixedPoint(position, float(value), gradient, modes) if finite else infeasible

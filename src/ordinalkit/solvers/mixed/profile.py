@@ -1,12 +1,12 @@
-"""Profile intervals: the values of a parameter that a likelihood-ratio test does not reject."""
+"""Profile likelihood confidence intervals, which invert the likelihood-ratio test."""
 
 import numpy as np
 
 from ordinalkit.core.types import Array
 from ordinalkit.solvers.linear_algebra import inverse_root
+from ordinalkit.solvers.mixed.bfgs import ConstrainedBFGS
 from ordinalkit.solvers.mixed.fit import MixedFit
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood, MixedPoint
-from ordinalkit.solvers.mixed.search import Search
 
 _TOLERANCE = 1e-4  # in the root of the likelihood-ratio statistic
 _FAR = 50.0  # a limit further than this from the estimate, in the solver's units, is infinite
@@ -27,14 +27,17 @@ def deviation_limits(
     objective: MixedLikelihood, fit: MixedFit, term: int, column: int, critical: float
 ) -> tuple[float, float]:
     """Return the limits for the standard deviation of one of a term's effects."""
-    split, led = objective.fixed.size, objective.led_by(term, column)
-    parameters = led.random.parameters(objective.random.root(fit.position[split:]))
-    best = led(np.concatenate((fit.position[:split], parameters)))
+    split, reordered = objective.fixed.size, objective.reordered(term, column)
+    parameters = reordered.random.parameters(objective.random.root(fit.position[split:]))
+    best = reordered(np.concatenate((fit.position[:split], parameters)))
     if not best.modes:
         return np.nan, np.nan
-    index, own = split + led.random.own_parameters[term].start, led.random.own_columns[term]
-    unit = led.random.basis[own, own][column, 0]
-    lower, upper = (_limit(led, best, fit.free, index, s, critical) for s in (-1, 1))
+    index, own = (
+        split + reordered.random.own_parameters[term].start,
+        reordered.random.own_columns[term],
+    )
+    unit = reordered.random.basis[own, own][column, 0]
+    lower, upper = (_limit(reordered, best, fit.free, index, s, critical) for s in (-1, 1))
     return unit * lower, unit * upper
 
 
@@ -46,25 +49,25 @@ def _limit(
     side: int,
     critical: float,
 ) -> float:
-    """Go to one `side` by Newton's method on the statistic's root, which is nearly a line."""
+    """Find the limit on one `side` by bracketed Newton steps on the likelihood ratio's root."""
     centre, split = best.position[index], objective.fixed.size
-    reach = centre if index >= split and side < 0 else _FAR
+    max_distance = centre if index >= split and side < 0 else _FAR
     diagonal = np.pad(objective.random.start(1.0) > 0, (split, 0))
-    held = np.arange(len(free)) == index
+    is_profiled = np.arange(len(free)) == index
     point, hessian = best, objective.metric(best)
     # How the other parameters follow this one, were the likelihood quadratic.
     root = np.zeros((len(free), free.sum()))
     root[free] = inverse_root(hessian[np.ix_(free, free)], reflect=True)
     variance = root[index] @ root[index]
-    follow = root @ root[index] / variance
+    tangent = root @ root[index] / variance
 
     inside, outside = 0.0, np.inf
-    distance = min(critical * np.sqrt(variance), 0.5, reach)
+    distance = min(critical * np.sqrt(variance), 0.5, max_distance)
     for _ in range(60):
-        if reach == 0:
+        if max_distance == 0:
             break
         target = centre + side * distance
-        start = point.position + (target - point.position[index]) * np.clip(follow, -3, 3)
+        start = point.position + (target - point.position[index]) * np.clip(tangent, -3, 3)
         # A variance that is at 0 would never leave it.
         start[diagonal & (np.abs(start) < 0.05)] = 0.05
         start[index] = target
@@ -72,21 +75,23 @@ def _limit(
         if not trial.modes:  # the step crossed two cuts
             distance = (distance + abs(point.position[index] - centre)) / 2
             continue
-        search = Search(objective, trial, hessian, free & ~held)
+        search = ConstrainedBFGS(objective, trial, hessian, free & ~is_profiled)
         converged = search.run(10 * _TOLERANCE, rescale=True)
         point, hessian = search.point, search.hessian
         statistic = np.sqrt(2 * max(point.value - best.value, 0))
         if not converged and statistic > critical:
             return np.nan  # the loss may be the search's, not the likelihood's
-        if statistic < critical and distance == reach:
+        if statistic < critical and distance == max_distance:
             break
         inside, outside = (distance, outside) if statistic < critical else (inside, distance)
         slope = side * point.gradient[index]
         step = (critical - statistic) * statistic / slope if min(slope, statistic) > 0 else np.inf
         if abs(statistic - critical) < _TOLERANCE or outside - inside < 1e-7:
             return float(target)
-        proposal = min(distance + step, 3 * distance + 0.1, reach)
-        distance = proposal if inside < proposal < outside else min((inside + outside) / 2, reach)
+        proposal = min(distance + step, 3 * distance + 0.1, max_distance)
+        distance = (
+            proposal if inside < proposal < outside else min((inside + outside) / 2, max_distance)
+        )
     else:
         return np.nan
-    return 0.0 if reach != _FAR else side * np.inf
+    return 0.0 if max_distance != _FAR else side * np.inf

@@ -1,4 +1,4 @@
-"""Choose as many quadrature points as a single random intercept needs."""
+"""Choose the number of adaptive Gauss-Hermite points for a single random intercept."""
 
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ from ordinalkit.solvers.mixed.fit import MixedFit, fit_mixed
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
 
 _POINTS = (1, 3, 7, 13, 25, 49, 99)
-_SETTLED = 0.005  # a change of the log-likelihood, or of the estimates in standard errors
+_TOLERANCE = 0.005  # a change of the log-likelihood, or of the estimates in standard errors
 
 
 def fit_until_settled(
@@ -36,7 +36,7 @@ def _points_needed(objective: MixedLikelihood, fit: MixedFit) -> int:
     for points, more in pairwise(_POINTS[_POINTS.index(objective.quadrature_points) :]):
         finer = objective.with_points(more)(fit.position, fit.point)
         step = np.linalg.norm((finer.gradient - point.gradient)[fit.free] @ root)
-        if not finer.modes or max(abs(finer.value - point.value), float(step)) < _SETTLED:
+        if not finer.modes or max(abs(finer.value - point.value), float(step)) < _TOLERANCE:
             return points
         point = finer
     return _POINTS[-1]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.solvers.mixed.pieces import split
+from ordinalkit.solvers.mixed.components import split
 
 
 class GroupEffects(NamedTuple):
@@ -53,7 +53,7 @@ class RandomPart:
             self.columns[:, own] = columns
             effects[:, own] = effect + k * groups[:, None] + np.arange(k)
             column, effect = column + k, effect + int(sizes[t])
-        self.n_effects, self.pieces = effect, split(effects, effect, self.columns)
+        self.n_effects, self.components = effect, split(effects, effect, self.columns)
 
         ends = np.cumsum([k * (k + 1) // 2 for k in self.widths])
         self.own_parameters = [slice(a, b) for a, b in zip([0, *ends[:-1]], ends, strict=True)]
@@ -94,13 +94,13 @@ class RandomPart:
         """Carry derivatives by the entries of `root` over to the parameters."""
         return (self.basis.T @ by_root)[self.entries]
 
-    def led_by(self, term: int, column: int) -> "RandomPart":
+    def reordered(self, term: int, column: int) -> "RandomPart":
         """Return the same model, with a term's first parameter sizing the effect of `column`."""
-        own, twin = self.own_columns[term], copy(self)
+        own, clone = self.own_columns[term], copy(self)
         order = np.roll(np.arange(self.widths[term]), -column)
-        twin.basis = self.basis.copy()
-        twin.basis[own, own][order] = _whitening(self.columns[:, own][:, order])
-        return twin
+        clone.basis = self.basis.copy()
+        clone.basis[own, own][order] = _whitening(self.columns[:, own][:, order])
+        return clone
 
 
 def _whitening(columns: Floats) -> Floats:

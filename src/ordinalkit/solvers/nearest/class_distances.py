@@ -1,4 +1,8 @@
-"""The pairwise class distances projection, on ranks."""
+"""The pairwise class distances (PCD) projection, on ranks.
+
+Sánchez-Monedero, Gutiérrez, Tiňo and Hervás-Martínez (2013), "Exploitation of pairwise class
+distances for ordinal classification".
+"""
 
 import numpy as np
 
@@ -29,6 +33,6 @@ def _positions(left: Floats, right: Floats, q: int, n_classes: int) -> Floats:
         return offset
     if q == n_classes - 1:
         return 1 - offset
-    # A row with a twin on both sides stays at the centre. The paper's formula would put it on the
-    # boundary, and so in the class below.
+    # A row with a duplicate on both sides stays at the centre. The paper's formula would put it on
+    # the boundary, and so in the class below.
     return (q + 0.5) / n_classes + np.where(left <= right, -offset, offset) * (total > 0)

@@ -1,4 +1,4 @@
-"""Put a network's inputs on one scale, with no blanks, and keep sparse ones sparse."""
+"""Standardize and soft-clip a network's inputs, impute missing ones, and keep sparsity."""
 
 import warnings
 from typing import Any
@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ordinalkit.core.kernels import dense
 from ordinalkit.core.types import Array, Floats, Matrix
 
-#: The used ``columns``, their ``centres`` and ``units``, and those whose blanks are ``flagged``.
+#: The used ``columns``, their ``centres`` and ``units``, and those ``flagged`` where missing.
 Inputs = dict[str, Array]
 
 _SAMPLE, _BLOCK_VALUES = 20_000, 1_000_000
-_TAIL = 0.01  # the share of the rows, at each end, that has no say in a column's unit
+_WINSORIZED = 0.01  # the share of the rows, at each end, that is clipped to find a column's unit
 _SOFT_LIMIT = 3.0
-_FEWEST_ROWS = 3
+_MIN_ROWS = 3
 
 
 def learn_inputs(X: Matrix) -> Inputs:
@@ -25,22 +26,22 @@ def learn_inputs(X: Matrix) -> Inputs:
     """
     rows = X[:: -(-X.shape[0] // _SAMPLE)]
     entries = sparse.coo_array(rows)
-    blank = np.isnan(entries.data)
-    known = ~blank & (entries.data != 0)
+    missing = np.isnan(entries.data)
+    known = ~missing & (entries.data != 0)
     places, values = entries.col[known], np.abs(entries.data[known])
     counts = np.bincount(places, minlength=X.shape[1])
     centres = np.zeros(X.shape[1])
     units = np.bincount(places, values, X.shape[1]) / np.maximum(2 * counts, 1)
-    units[counts < _FEWEST_ROWS] = 0
+    units[counts < _MIN_ROWS] = 0
     if len(full := np.flatnonzero(2 * counts >= rows.shape[0])):
-        centres[full], units[full] = _moments(_dense(rows[:, full]))
+        centres[full], units[full] = _winsorized_moments(dense(rows[:, full]))
     used = np.flatnonzero(units)
-    flagged = np.unique(entries.col[blank]).astype(np.intp)
+    flagged = np.unique(entries.col[missing]).astype(np.intp)
     return {"columns": used, "centres": centres[used], "units": units[used], "flagged": flagged}
 
 
 def as_inputs(inputs: Inputs, X: Matrix, dtype: Any) -> Any:
-    """Return the standardized columns, where a blank is 0, and a flag for each one with blanks."""
+    """Return the standardized columns, with 0 for NaN, and their missing-value indicators."""
     n_inputs = len(inputs["columns"]) + len(inputs["flagged"])
     if not n_inputs:
         return np.zeros((X.shape[0], 1), dtype)
@@ -49,7 +50,7 @@ def as_inputs(inputs: Inputs, X: Matrix, dtype: Any) -> Any:
     result, step = np.empty((len(X), n_inputs), dtype), max(_BLOCK_VALUES // X.shape[1], 1)
     for start in range(0, len(X), step):
         block = X[start : start + step]
-        values = _softened(block[:, inputs["columns"]], inputs["centres"], inputs["units"])
+        values = _soft_clipped(block[:, inputs["columns"]], inputs["centres"], inputs["units"])
         result[start : start + step] = np.hstack((values, np.isnan(block[:, inputs["flagged"]])))
     return result
 
@@ -57,28 +58,28 @@ def as_inputs(inputs: Inputs, X: Matrix, dtype: Any) -> Any:
 def _sparse_inputs(inputs: Inputs, X: Any) -> Any:
     centres, units, used = inputs["centres"], inputs["units"], X[:, inputs["columns"]]
     centred, kept = np.flatnonzero(centres), np.flatnonzero(centres == 0)
-    full = _softened(used[:, centred].toarray(), centres[centred], units[centred])
+    full = _soft_clipped(used[:, centred].toarray(), centres[centred], units[centred])
     rest, flags = used[:, kept], X[:, inputs["flagged"]]
     rest.sum_duplicates()
-    rest.data = _softened(rest.data, 0.0, units[kept][rest.indices])
+    rest.data = _soft_clipped(rest.data, 0.0, units[kept][rest.indices])
     flags.data = np.isnan(flags.data).astype(np.float64)
     values = sparse.hstack((sparse.csr_array(full), rest), format="csr")
     values = values[:, np.argsort(np.concatenate((centred, kept)))]
     return sparse.csr_array(sparse.hstack((values, flags), format="csr"))
 
 
-def _softened(values: Floats, centres: Any, units: Floats) -> Floats:
+def _soft_clipped(values: Floats, centres: Any, units: Floats) -> Floats:
     """Return z / √(1 + (z/3)²) for the standardized values z, so that no outlier passes 3."""
     with np.errstate(over="ignore"):
         z = np.clip(np.nan_to_num((values - centres) / units), -1e6, 1e6)
     return z / np.sqrt(1 + (z / _SOFT_LIMIT) ** 2)
 
 
-def _moments(columns: Floats) -> tuple[Floats, Floats]:
-    """Return the means and the standard deviations, with the tails drawn in if the rest varies."""
-    ordered = np.sort(columns, axis=0)  # blanks come last
+def _winsorized_moments(columns: Floats) -> tuple[Floats, Floats]:
+    """Return the means and the standard deviations, winsorized if the rest varies."""
+    ordered = np.sort(columns, axis=0)  # NaNs come last
     last = np.sum(~np.isnan(columns), axis=0) - 1
-    tail = (_TAIL * last).astype(np.intp)
+    tail = (_WINSORIZED * last).astype(np.intp)
     low, high, least, most = np.take_along_axis(
         ordered, np.array([tail, last - tail, 0 * last, last]), axis=0
     )
@@ -87,7 +88,3 @@ def _moments(columns: Floats) -> tuple[Floats, Floats]:
         shares = (np.clip(columns, low, high) - low) / (high - low)
         moments = np.nan_to_num([np.nanmean(shares, axis=0), np.nanstd(shares, axis=0)])
     return low + moments[0] * (high - low), moments[1] * (high - low)
-
-
-def _dense(X: Any) -> Floats:
-    return X.toarray() if sparse.issparse(X) else X

@@ -15,7 +15,7 @@ from ordinalkit.solvers.jit import compiled
 from ordinalkit.solvers.kernel.exponential import logistic
 from ordinalkit.solvers.labelled_rows import LabelledRows
 
-_LEAST_GAP = 1e-12  # keeps a middle class's probability above 0
+_MIN_GAP = 1e-12  # keeps a middle class's probability above 0
 _SMALL_PRODUCT = 1_000_000  # up to this many multiplications, OpenBLAS skips packing its operands
 
 
@@ -63,21 +63,21 @@ class NetworkLoss:
         """Return the loss and its gradient, which the next call overwrites."""
         self._position[:] = position
         hidden, output, offsets = self._layers
-        by_hidden, by_output, by_offsets = self._layer_gradients
+        hidden_gradient, output_gradient, offsets_gradient = self._layer_gradients
         head = _cumulative_logit if self._proportional else _squared_error
         loss = float(np.multiply(self._ridge, position, out=self._gradient) @ position) / 2
         for inputs, units, outputs, ranks, shares in self._blocks:
             logistic(np.dot(hidden, inputs, out=units))
             _forward(units, output, outputs)
-            loss += head(outputs, offsets, ranks, shares, by_offsets)
-            _backward(units, output, outputs, by_output)
-            by_hidden += np.dot(units, inputs.T, out=self._product)
+            loss += head(outputs, offsets, ranks, shares, offsets_gradient)
+            _backward(units, output, outputs, output_gradient)
+            hidden_gradient += np.dot(units, inputs.T, out=self._product)
         return loss, self._gradient
 
 
 def thresholds(offsets: Floats) -> Floats:
     """Return the thresholds that a proportional network's offsets stand for."""
-    return np.cumsum(np.append(offsets[0], offsets[1:] ** 2 + _LEAST_GAP))
+    return np.cumsum(np.append(offsets[0], offsets[1:] ** 2 + _MIN_GAP))
 
 
 @compiled
@@ -97,22 +97,22 @@ def _forward(units: Floats, weights: Floats, outputs: Floats) -> None:
 def _backward(units: Floats, weights: Floats, errors: Floats, gradient: Floats) -> None:
     """Add to the output weights' gradient, and turn `units` into derivatives by their input.
 
-    `errors` has the derivatives by the outputs, and one spare row.
+    `errors` has the derivatives by the outputs, and one row of workspace.
     """
     n_hidden, n_rows = units.shape
-    spare = errors[len(weights)]
+    buffer = errors[len(weights)]
     for h in range(n_hidden):
         for i in range(n_rows):
-            spare[i] = 0.0
+            buffer[i] = 0.0
         for k in range(len(weights)):
             weight, total = weights[k, h], 0.0
             for i in range(n_rows):
                 total += errors[k, i] * units[h, i]
             for i in range(n_rows):
-                spare[i] += weight * errors[k, i]
+                buffer[i] += weight * errors[k, i]
             gradient[k, h] += total
         for i in range(n_rows):
-            units[h, i] *= (1.0 - units[h, i]) * spare[i]
+            units[h, i] *= (1.0 - units[h, i]) * buffer[i]
 
 
 @compiled
@@ -128,7 +128,7 @@ def _cumulative_logit(
     lower = upper = offsets[0]
     for rank in range(n_cuts + 1):
         middle = 0 < rank < n_cuts
-        gap = offsets[rank] ** 2 + _LEAST_GAP if middle else 0.0
+        gap = offsets[rank] ** 2 + _MIN_GAP if middle else 0.0
         lower, upper = upper, upper + gap
         by_lower = by_upper = share = 0.0
         while i < len(ranks) and ranks[i] == rank:

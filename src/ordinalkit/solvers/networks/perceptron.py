@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from ordinalkit.core.types import Array
 
-_OWN_SHARE = 0.2  # how freely a cut departs from the common f
+_NONPROPORTIONAL_SCALE = 0.2  # how freely a cut departs from the common f
 _BLOCK_ROWS = 512
 
 
@@ -35,7 +35,9 @@ class Perceptron:
     def __init__(self, n_inputs: int, widths: list[int], n_cuts: int, dtype: Any = np.float32):
         self._shapes = list(pairwise([n_inputs, *widths, n_cuts + 1]))
         self._sizes = [n_inputs, *(a * b for a, b in self._shapes), *widths, n_cuts]
-        self._mix = np.vstack((-np.ones(n_cuts), _OWN_SHARE * np.eye(n_cuts))).astype(dtype)
+        self._mix = np.vstack((-np.ones(n_cuts), _NONPROPORTIONAL_SCALE * np.eye(n_cuts))).astype(
+            dtype
+        )
 
     def zeros(self) -> Parameters:
         """Return new parameters, all 0."""
@@ -44,56 +46,56 @@ class Perceptron:
         coefs = [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=False)]
         return Parameters(vector, gates, coefs, parts[len(coefs) :])
 
-    def start(self, cuts: Array, squared_length: float, rng: np.random.Generator) -> Parameters:
-        """Return random parameters that predict about the `cuts`, for inputs of that length."""
+    def start(self, cuts: Array, squared_norm: float, rng: np.random.Generator) -> Parameters:
+        """Return random parameters that predict about the `cuts`, for inputs of that norm."""
         start = self.zeros()
         start.gates[:], start.intercepts[-1][:] = 1, cuts
         start.intercepts[0][:] = rng.normal(0, 0.3, len(start.intercepts[0]))
         for number, coef in enumerate(start.coefs):
-            spread = 0.1 if coef is start.coefs[-1] else 0.6
-            fan_in = len(coef) if number else max(squared_length, 1)
-            coef[:] = rng.normal(0, spread / np.sqrt(fan_in), coef.shape)
+            gain = 0.1 if coef is start.coefs[-1] else 0.6
+            fan_in = len(coef) if number else max(squared_norm, 1)
+            coef[:] = rng.normal(0, gain / np.sqrt(fan_in), coef.shape)
         return start
 
-    def plain(self, parameters: Parameters) -> tuple[list[Array], list[Array]]:
-        """Return each layer's coefficients and intercepts, with the gates and cuts worked in."""
+    def folded_layers(self, parameters: Parameters) -> tuple[list[Array], list[Array]]:
+        """Return each layer's coefficients and intercepts, with the gates and cuts folded in."""
         first, *middle, last = parameters.coefs
         return [parameters.gates[:, None] * first, *middle, last @ self._mix], parameters.intercepts
 
-    def differentiate(
+    def backpropagate(
         self, parameters: Parameters, X: Any, indicators: Array, weights: Array, out: Parameters
     ) -> None:
         """Set `out` to the gradient of the weighted sum of some rows' losses."""
-        coefs, intercepts = self.plain(parameters)
+        coefs, intercepts = self.folded_layers(parameters)
         inputs, doubled_sigmoids = [X], []
         for coef, intercept in zip(coefs[:-1], intercepts, strict=False):
             units, doubled_sigmoid = _layer(inputs[-1], coef, intercept)
             inputs.append(units)
             doubled_sigmoids.append(doubled_sigmoid)
         # By tanh, a sure row's residual is exactly 0. Tiny floats would slow every product.
-        slopes = np.tanh((inputs[-1] @ coefs[-1] + intercepts[-1]) / 2)
-        slopes += 1 - 2 * indicators
-        slopes *= weights[:, None] / 2
+        deltas = np.tanh((inputs[-1] @ coefs[-1] + intercepts[-1]) / 2)
+        deltas += 1 - 2 * indicators
+        deltas *= weights[:, None] / 2
         ones = np.ones_like(weights)
-        np.matmul(ones, slopes, out=out.intercepts[-1])
-        np.matmul(inputs[-1].T @ slopes, self._mix.T, out=out.coefs[-1])
+        np.matmul(ones, deltas, out=out.intercepts[-1])
+        np.matmul(inputs[-1].T @ deltas, self._mix.T, out=out.coefs[-1])
         for layer in reversed(range(len(doubled_sigmoids))):
             derivative = 2 - doubled_sigmoids[layer]
             derivative *= inputs[layer + 1]
             derivative += doubled_sigmoids[layer]
-            slopes = slopes @ coefs[layer + 1].T
-            slopes *= derivative
-            np.matmul(ones, slopes, out=out.intercepts[layer])
+            deltas = deltas @ coefs[layer + 1].T
+            deltas *= derivative
+            np.matmul(ones, deltas, out=out.intercepts[layer])
             if sparse.issparse(inputs[layer]):
-                out.coefs[layer][:] = inputs[layer].T @ slopes
+                out.coefs[layer][:] = inputs[layer].T @ deltas
             else:
-                np.matmul(inputs[layer].T, slopes, out=out.coefs[layer])
+                np.matmul(inputs[layer].T, deltas, out=out.coefs[layer])
         np.einsum("ij,ij->i", out.coefs[0], parameters.coefs[0], out=out.gates)
         out.coefs[0][:] *= parameters.gates[:, None]
 
 
 def cumulative(coefs: Sequence[Array], intercepts: Sequence[Array], X: Any) -> Array:
-    """Return P(y ≤ k) from the layers that `Perceptron.plain` gives."""
+    """Return P(y ≤ k) from the layers that `Perceptron.folded_layers` gives."""
     logits = []
     for start in range(0, X.shape[0], _BLOCK_ROWS):
         units = X[start : start + _BLOCK_ROWS]

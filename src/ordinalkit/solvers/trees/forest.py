@@ -1,4 +1,11 @@
-"""Grow regression trees on the cumulative indicators, and shrink them by their out-of-bag error."""
+"""Random forests and extra trees on the cumulative indicators, with hierarchical shrinkage.
+
+The amount of shrinkage is chosen by the out-of-bag error.
+
+Breiman (2001), "Random forests"; Geurts, Ernst and Wehenkel (2006), "Extremely randomized trees";
+Agarwal, Tan, Ronen, Singh and Yu (2022), "Hierarchical shrinkage: improving the accuracy and
+interpretability of tree-based models".
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,18 +17,19 @@ from joblib import Parallel, delayed
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled_in_place
-from ordinalkit.solvers.trees.growing import Tree, grow_tree, lists_of, sorted_rows
+from ordinalkit.solvers.trees.growing import Tree, grow_tree, presorted_subset, sorted_rows
 from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 
 SHRINKAGES = (0.0, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
-_FEWEST_TREES = 3
-_KEPT_BY_RANDOM = 0.8  # random splits need no bootstrap; the rest is left out to score on
+_MIN_TREES = 3
+_EXTRA_TREES_SUBSAMPLE = 0.8  # random splits need no bootstrap; the rest is out of bag
 
 
 class Forest(NamedTuple):
     """Trees whose leaves sum to P(y ≤ k), and those probabilities out of bag.
 
-    A row is out of bag for only a few trees. `noise` is what that adds to its squared error.
+    A row is out of bag for only a few trees. `noise` is the Monte Carlo variance that this adds to
+    its squared error.
     """
 
     trees: Trees
@@ -32,10 +40,10 @@ class Forest(NamedTuple):
 
 
 class _Grown(NamedTuple):
-    """A tree, the scored rows that it lacks, and their leaves."""
+    """A tree, its out-of-bag rows, and their leaves."""
 
     tree: Tree
-    unseen: Ints
+    out_of_bag: Ints
     reached: Ints
 
 
@@ -63,47 +71,45 @@ class Grower:
         n_rows, n_cuts = len(self.scored), self.indicators.shape[1]
         sums = np.zeros((n_rows, len(shrinkages), n_cuts))
         squares, counts = np.zeros((n_rows, len(shrinkages))), np.zeros(n_rows)
-        X_scored, lists, trees = self.X[self.scored], sorted_rows(self.X), []
-        wanted = chain(
-            seeds[:_FEWEST_TREES], takewhile(lambda _: not stop(), seeds[_FEWEST_TREES:])
-        )
-        tasks = (delayed(self._tree)(seed, lists, X_scored) for seed in wanted)
+        X_scored, presorted, trees = self.X[self.scored], sorted_rows(self.X), []
+        wanted = chain(seeds[:_MIN_TREES], takewhile(lambda _: not stop(), seeds[_MIN_TREES:]))
+        tasks = (delayed(self._tree)(seed, presorted, X_scored) for seed in wanted)
         parallel = Parallel(n_jobs, backend="threading", return_as="generator")
-        for tree, unseen, reached in parallel(tasks):
-            _add_out_of_bag(_shrunk(tree, shrinkages), unseen, reached, sums, squares)
-            counts[unseen] += 1
+        for tree, out_of_bag, reached in parallel(tasks):
+            _add_out_of_bag(_shrunk_values(tree, shrinkages), out_of_bag, reached, sums, squares)
+            counts[out_of_bag] += 1
             trees.append(tree)
 
         weights, truth = self.weights[self.scored] * self.judges, self.indicators[self.scored]
         sums[counts == 0] = np.average(self.indicators, axis=0, weights=self.weights)
-        seen_by = np.maximum(counts, 1)[:, None]
-        means = sums / seen_by[:, :, None]
-        spread = np.maximum(squares - seen_by * np.sum(means**2, axis=2), 0)
-        noise = spread / np.maximum(seen_by - 1, 1) * (1 / seen_by - 1 / len(trees))
+        n_votes = np.maximum(counts, 1)[:, None]
+        means = sums / n_votes[:, :, None]
+        squared_deviations = np.maximum(squares - n_votes * np.sum(means**2, axis=2), 0)
+        noise = squared_deviations / np.maximum(n_votes - 1, 1) * (1 / n_votes - 1 / len(trees))
         best = int(np.argmin(weights @ (np.sum((means - truth[:, None]) ** 2, axis=2) - noise)))
         packed = joined([_packed(tree, shrinkages[best : best + 1]) for tree in trees])
         packed["values"] /= len(trees)
         gains = np.sum([tree.gains(self.X.shape[1]) for tree in trees], axis=0)
         return Forest(packed, float(shrinkages[best]), means[:, best], noise[:, best], gains)
 
-    def _tree(self, seed: int, lists: Array, X_scored: Array) -> _Grown:
+    def _tree(self, seed: int, presorted: Array, X_scored: Array) -> _Grown:
         rng = np.random.default_rng(seed)
-        draws = self._draws(rng)
+        draws = self._sample_counts(rng)
         rows = np.flatnonzero(draws)
         weights = self.weights[rows] * draws[rows]
-        sample = self.X[rows], lists_of(lists, rows), self.indicators[rows], weights
+        sample = self.X[rows], presorted_subset(presorted, rows), self.indicators[rows], weights
         tree = grow_tree(*sample, rng, **self.settings)
-        unseen = np.flatnonzero(draws[self.scored] == 0)
-        return _Grown(tree, unseen, tree.reached(X_scored[unseen]))
+        out_of_bag = np.flatnonzero(draws[self.scored] == 0)
+        return _Grown(tree, out_of_bag, tree.reached(X_scored[out_of_bag]))
 
-    def _draws(self, rng: np.random.Generator) -> Ints:
+    def _sample_counts(self, rng: np.random.Generator) -> Ints:
         """Return how often each row is in a tree's sample."""
         n_units = int(self.units.max()) + 1
         share = min(1.0, self.max_samples / len(self.units))
         if self.settings["splitter"] == "best":
             drawn = rng.integers(n_units, size=max(1, round(share * n_units)))
         else:
-            size = max(1, int(min(share, _KEPT_BY_RANDOM) * n_units))
+            size = max(1, int(min(share, _EXTRA_TREES_SUBSAMPLE) * n_units))
             drawn = rng.choice(n_units, size, replace=False)
         return np.bincount(drawn, minlength=n_units)[self.units]
 
@@ -117,11 +123,11 @@ def _packed(tree: Tree, shrinkage: Floats) -> Trees:
         tree.threshold[is_split],
         tree.blank_left[is_split],
         number[tree.children[is_split]],
-        _shrunk(tree, shrinkage)[~is_split, 0],
+        _shrunk_values(tree, shrinkage)[~is_split, 0],
     )
 
 
-def _shrunk(tree: Tree, shrinkages: Floats) -> Floats:
+def _shrunk_values(tree: Tree, shrinkages: Floats) -> Floats:
     """Return each node's value under each shrinkage λ.
 
     A split of N rows moves the value by 1 / (1 + λ / N) of the change in the mean. The result is a

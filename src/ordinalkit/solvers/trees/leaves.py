@@ -1,4 +1,4 @@
-"""Take many rows down the trees of `packed`, in compiled loops."""
+"""Compiled traversal of the trees of `packed`, for many rows at once."""
 
 import numpy as np
 
@@ -6,23 +6,27 @@ from ordinalkit.core.types import Array, Floats
 from ordinalkit.solvers.jit import compiled_in_place
 
 _VISITS = 4_000_000  # rows times trees, between returns to Python
-_FEW_SPLITS, _SWEPT_ROWS, _PARTED_ROWS = 64, 512, 16384
-_PARTS = "roots", "feature", "threshold", "blank_left", "children", "values"
+_FEW_SPLITS, _MASKED_ROWS, _PARTITIONED_ROWS = 64, 512, 16384
+_ARRAYS = "roots", "feature", "threshold", "blank_left", "children", "values"
 
 
 def summed_leaves(trees: dict[str, Array], X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
     totals = np.zeros((len(X), trees["values"].shape[1]))
     small = len(trees["feature"]) <= _FEW_SPLITS * len(trees["roots"])
-    step = _SWEPT_ROWS if small else int(np.clip(_VISITS // len(trees["roots"]), 1, _PARTED_ROWS))
+    step = (
+        _MASKED_ROWS
+        if small
+        else int(np.clip(_VISITS // len(trees["roots"]), 1, _PARTITIONED_ROWS))
+    )
     for start in range(0, len(X), step):
         rows = slice(start, start + step)
         columns = np.ascontiguousarray(X[rows].T)
         n_rows = columns.shape[1]
-        nodes, lists = np.empty(n_rows, np.int32), np.empty((2, n_rows), np.uint32)
-        runs = np.empty((n_rows, 4), np.intp)
+        nodes, buffers = np.empty(n_rows, np.int32), np.empty((2, n_rows), np.uint32)
+        stack = np.empty((n_rows, 4), np.intp)
         sums = np.zeros((totals.shape[1], n_rows))
-        _add_leaves(columns, sums, nodes, lists, runs, small, *(trees[name] for name in _PARTS))
+        _add_leaves(columns, sums, nodes, buffers, stack, small, *(trees[name] for name in _ARRAYS))
         totals[rows] = sums.T
     return totals
 
@@ -32,8 +36,8 @@ def _add_leaves(
     columns: Array,
     totals: Floats,
     nodes: Array,
-    lists: Array,
-    runs: Array,
+    buffers: Array,
+    stack: Array,
     small: bool,
     roots: Array,
     feature: Array,
@@ -46,16 +50,18 @@ def _add_leaves(
         for i in range(len(nodes)):
             nodes[i] = root
         if small:
-            _sweep(columns, nodes, feature, threshold, blank_left, children)
+            _traverse_by_masks(columns, nodes, feature, threshold, blank_left, children)
         else:
-            _part(columns, nodes, lists, runs, feature, threshold, blank_left, children)
+            _traverse_by_partition(
+                columns, nodes, buffers, stack, feature, threshold, blank_left, children
+            )
         for k in range(values.shape[1]):
             for i in range(len(nodes)):
                 totals[k, i] += values[np.uintp(~nodes[i]), k]
 
 
 @compiled_in_place
-def _sweep(
+def _traverse_by_masks(
     columns: Array,
     nodes: Array,
     feature: Array,
@@ -63,7 +69,7 @@ def _sweep(
     blank_left: Array,
     children: Array,
 ) -> None:
-    """Take rows from their root to their leaves, by offering each split to all of them at once."""
+    """Take rows to their leaves by testing every split on all of them, which vectorises."""
     split = last = nodes[0]
     while 0 <= split <= last:
         x, cut, blank_right = columns[feature[split]], threshold[split], not blank_left[split]
@@ -75,51 +81,51 @@ def _sweep(
 
 
 @compiled_in_place
-def _part(
+def _traverse_by_partition(
     columns: Array,
     nodes: Array,
-    lists: Array,
-    runs: Array,
+    buffers: Array,
+    stack: Array,
     feature: Array,
     threshold: Floats,
     blank_left: Array,
     children: Array,
 ) -> None:
-    """Take rows from their root to their leaves, by parting each split's rows in two.
+    """Take rows to their leaves depth first, by partitioning each split's rows.
 
-    A node's rows are a run of places in one of the two `lists`, and its children's are in the
-    other. `runs` is the stack of those still to be parted: the node, the list, the start, the end.
+    A node's rows are a range of one of the two `buffers`, and its children's are in the other.
+    `stack` has the ranges still to do: the node, the buffer, the start and the end.
     """
     for i in range(len(nodes)):
-        lists[0, i] = i
-    node, side, start, end, n_waiting = np.intp(nodes[0]), 0, 0, len(nodes), 0
+        buffers[0, i] = i
+    node, side, start, end, depth = np.intp(nodes[0]), 0, 0, len(nodes), 0
     while True:
-        rows = lists[side, start:end]
+        rows = buffers[side, start:end]
         if node < 0:
             for i in rows:
                 nodes[i] = node
-            if n_waiting == 0:
+            if depth == 0:
                 return
-            n_waiting -= 1
-            run = runs[n_waiting]
-            node, side, start, end = run[0], run[1], run[2], run[3]
+            depth -= 1
+            entry = stack[depth]
+            node, side, start, end = entry[0], entry[1], entry[2], entry[3]
             continue
         side = 1 - side
-        x, parted = columns[feature[node]], lists[side, start:end]
-        middle = start + _part_run(rows, parted, x, threshold[node], blank_left[node])
+        x, partitioned = columns[feature[node]], buffers[side, start:end]
+        middle = start + _partition(rows, partitioned, x, threshold[node], blank_left[node])
         left, right = children[node, 0], children[node, 1]
         if middle == start:
             node = right
             continue
         if middle < end:
-            run = runs[n_waiting]
-            run[0], run[1], run[2], run[3] = right, side, middle, end
-            n_waiting += 1
+            entry = stack[depth]
+            entry[0], entry[1], entry[2], entry[3] = right, side, middle, end
+            depth += 1
         node, end = left, middle
 
 
 @compiled_in_place
-def _part_run(rows: Array, parted: Array, x: Array, cut: float, blank_left: bool) -> int:
+def _partition(rows: Array, partitioned: Array, x: Array, cut: float, blank_left: bool) -> int:
     """Write the rows that go left from the front and the rest from the back, and count the left.
 
     Each row is written at both ends, so the loop has no branch to mispredict.
@@ -127,12 +133,12 @@ def _part_run(rows: Array, parted: Array, x: Array, cut: float, blank_left: bool
     n_left, last = np.uintp(0), np.uintp(len(rows) - 1)
     if blank_left:
         for i in rows:
-            parted[n_left] = parted[last + n_left] = i
+            partitioned[n_left] = partitioned[last + n_left] = i
             n_left += np.uintp(not x[i] > cut)
             last -= np.uintp(1)
     else:
         for i in rows:
-            parted[n_left] = parted[last + n_left] = i
+            partitioned[n_left] = partitioned[last + n_left] = i
             n_left += np.uintp(x[i] <= cut)
             last -= np.uintp(1)
     return int(np.intp(n_left))

@@ -1,4 +1,9 @@
-"""ORBoost's rounds: fit a weak learner, weigh it, and move the thresholds."""
+"""ORBoost's rounds: fit a weak learner, weight it, and update the thresholds.
+
+The loss is exponential in the left and right margins, or in all margins.
+
+Lin and Li (2006), "Large-margin thresholded ensembles for ordinal regression: theory and practice".
+"""
 
 from math import exp, inf, log, log1p
 
@@ -16,7 +21,7 @@ _SMOOTHING = 1e-32  # keeps the weight of a learner that makes no mistake finite
 class Booster:
     """A run of boosting that can be continued. Its lists have an entry for each round.
 
-    With `held_out` rows, it stops for good once their mean absolute error has not fallen for
+    With `held_out` rows, it stops early once their mean absolute error has not fallen for
     `patience` rounds.
     """
 
@@ -31,12 +36,12 @@ class Booster:
         patience: int,
     ) -> None:
         self._X, self._kind, self._all_margins = rows.X, kind, all_margins
-        self._finder = Stumps(rows.X) if kind == "stump" else Perceptrons(rows.X, generator)
+        self._weak_learner = Stumps(rows.X) if kind == "stump" else Perceptrons(rows.X, generator)
         self._shares = rows.weights / rows.weights.sum()
         self._edges = np.searchsorted(rows.ranks, np.arange(rows.ranks[-1] + 2))
         self._projection = np.zeros(len(rows.X))
-        self._pulls = np.empty((2, len(rows.X)))  # ρ⁺ and ρ⁻, times the rows' shares
-        self._loss = self._settle(self._projection)[0]
+        self._row_losses = np.empty((2, len(rows.X)))  # ρ⁺ and ρ⁻, times the rows' shares
+        self._loss = self._fit_thresholds(self._projection)[0]
 
         self._held_out, self._patience, self._best_round = held_out, patience, 0
         self._held_out_projection = np.zeros(len(held_out.X) if held_out else 0)
@@ -56,24 +61,26 @@ class Booster:
                 self._validate(self._held_out)
 
     def _add_round(self) -> None:
-        learner = self._finder.fit(self._pulls[0] - self._pulls[1])
+        learner = self._weak_learner.fit(self._row_losses[0] - self._row_losses[1])
         outputs = learner_outputs(self._kind, learner[None], self._X)[0]
-        weight = _learner_weight(outputs, self._pulls)
+        weight = _learner_weight(outputs, self._row_losses)
         projection = self._projection + weight * outputs
-        loss, cuts = self._settle(projection)
+        loss, cuts = self._fit_thresholds(projection)
         if not loss <= self._loss:  # only rounding can do this, when there is nothing left to gain
             weight, projection = 0.0, self._projection
-            loss, cuts = self._settle(projection)
+            loss, cuts = self._fit_thresholds(projection)
         self._projection, self._loss = projection, loss
         self.learners.append(learner)
         self.weights.append(weight)
         self.cuts.append(cuts)
         self.losses.append(loss)
 
-    def _settle(self, projection: Floats) -> tuple[float, Floats]:
-        """Return the least loss for a projection and its thresholds, and update the pulls."""
+    def _fit_thresholds(self, projection: Floats) -> tuple[float, Floats]:
+        """Return the least loss for a projection and its thresholds, and set the rows' losses."""
         cuts = np.empty(len(self._edges) - 2)
-        loss = _settle(projection, self._shares, self._edges, self._all_margins, cuts, self._pulls)
+        loss = _fit_thresholds(
+            projection, self._shares, self._edges, self._all_margins, cuts, self._row_losses
+        )
         return loss, cuts
 
     def _validate(self, rows: LabelledRows) -> None:
@@ -95,26 +102,31 @@ def held_out_mask(ranks: Ints, fraction: float, generator: np.random.Generator) 
 
 
 @compiled
-def _learner_weight(outputs: Floats, pulls: Floats) -> float:
-    good = bad = 0.0
+def _learner_weight(outputs: Floats, row_losses: Floats) -> float:
+    correct = incorrect = 0.0
     for i in range(len(outputs)):
         up, down = max(outputs[i], 0.0), max(-outputs[i], 0.0)
-        good += up * pulls[0, i] + down * pulls[1, i]
-        bad += up * pulls[1, i] + down * pulls[0, i]
-    return 0.5 * log((good + _SMOOTHING) / (bad + _SMOOTHING))
+        correct += up * row_losses[0, i] + down * row_losses[1, i]
+        incorrect += up * row_losses[1, i] + down * row_losses[0, i]
+    return 0.5 * log((correct + _SMOOTHING) / (incorrect + _SMOOTHING))
 
 
 @compiled
-def _settle(
-    projection: Floats, shares: Floats, edges: Ints, all_margins: bool, cuts: Floats, pulls: Floats
+def _fit_thresholds(
+    projection: Floats,
+    shares: Floats,
+    edges: Ints,
+    all_margins: bool,
+    cuts: Floats,
+    row_losses: Floats,
 ) -> float:
-    """Fill `cuts` with the best thresholds and `pulls` with the rows' losses; return their sum.
+    """Fill `cuts` with the best thresholds, set the `row_losses`, and return their sum.
 
     Class q has the rows from ``edges[q]`` to ``edges[q + 1]``. On separable data exp(f) would
     overflow, so each class is measured from its own extremes, and sums over classes are logarithms.
     """
     n_cuts = len(cuts)
-    least, most = np.empty(n_cuts + 1), np.empty(n_cuts + 1)
+    minima, maxima = np.empty(n_cuts + 1), np.empty(n_cuts + 1)
     above, below = np.empty(n_cuts + 1), np.empty(n_cuts + 1)  # log Σ exp(−f) and log Σ exp(f)
     for q in range(n_cuts + 1):
         low, high = inf, -inf
@@ -122,37 +134,37 @@ def _settle(
             low, high = min(low, projection[i]), max(high, projection[i])
         up = down = 0.0
         for i in range(edges[q], edges[q + 1]):
-            pulls[0, i] = shares[i] * exp(low - projection[i])
-            pulls[1, i] = shares[i] * exp(projection[i] - high)
-            up, down = up + pulls[0, i], down + pulls[1, i]
-        least[q], most[q], above[q], below[q] = low, high, log(up) - low, log(down) + high
+            row_losses[0, i] = shares[i] * exp(low - projection[i])
+            row_losses[1, i] = shares[i] * exp(projection[i] - high)
+            up, down = up + row_losses[0, i], down + row_losses[1, i]
+        minima[q], maxima[q], above[q], below[q] = low, high, log(up) - low, log(down) + high
     if all_margins:
         for q in range(n_cuts):
-            below[q + 1] = _log_add(below[q + 1], below[q])
-            above[n_cuts - q - 1] = _log_add(above[n_cuts - q - 1], above[n_cuts - q])
-    _pool(below, above[1:], cuts)
+            below[q + 1] = _logaddexp(below[q + 1], below[q])
+            above[n_cuts - q - 1] = _logaddexp(above[n_cuts - q - 1], above[n_cuts - q])
+    _pool_adjacent_violators(below, above[1:], cuts)
 
-    loss, reach = 0.0, -inf
+    loss, log_sum = 0.0, -inf
     for q in range(n_cuts + 1):
         if q > 0:
-            reach = _log_add(reach, cuts[q - 1]) if all_margins else cuts[q - 1]
-        factor = exp(reach - least[q])
+            log_sum = _logaddexp(log_sum, cuts[q - 1]) if all_margins else cuts[q - 1]
+        factor = exp(log_sum - minima[q])
         for i in range(edges[q], edges[q + 1]):
-            pulls[0, i] *= factor
-            loss += pulls[0, i]
-    reach = -inf
+            row_losses[0, i] *= factor
+            loss += row_losses[0, i]
+    log_sum = -inf
     for q in range(n_cuts, -1, -1):
         if q < n_cuts:
-            reach = _log_add(reach, -cuts[q]) if all_margins else -cuts[q]
-        factor = exp(reach + most[q])
+            log_sum = _logaddexp(log_sum, -cuts[q]) if all_margins else -cuts[q]
+        factor = exp(log_sum + maxima[q])
         for i in range(edges[q], edges[q + 1]):
-            pulls[1, i] *= factor
-            loss += pulls[1, i]
+            row_losses[1, i] *= factor
+            loss += row_losses[1, i]
     return loss
 
 
 @compiled
-def _pool(below: Floats, above: Floats, cuts: Floats) -> None:
+def _pool_adjacent_violators(below: Floats, above: Floats, cuts: Floats) -> None:
     """Set each cut to (below − above) / 2, pooling neighbours that would be out of order."""
     starts, top = np.empty(len(cuts), np.int64), -1
     for k in range(len(cuts)):
@@ -160,8 +172,8 @@ def _pool(below: Floats, above: Floats, cuts: Floats) -> None:
         starts[top], below[top], above[top] = k, below[k], above[k]
         while top > 0 and below[top] - above[top] < below[top - 1] - above[top - 1]:
             top -= 1
-            below[top] = _log_add(below[top], below[top + 1])
-            above[top] = _log_add(above[top], above[top + 1])
+            below[top] = _logaddexp(below[top], below[top + 1])
+            above[top] = _logaddexp(above[top], above[top + 1])
     for k in range(len(cuts) - 1, -1, -1):
         if k < starts[top]:
             top -= 1
@@ -169,5 +181,5 @@ def _pool(below: Floats, above: Floats, cuts: Floats) -> None:
 
 
 @compiled
-def _log_add(first: float, second: float) -> float:
+def _logaddexp(first: float, second: float) -> float:
     return max(first, second) + log1p(exp(-abs(first - second)))

@@ -3,7 +3,7 @@
 A set of trees is a dict of arrays, so that a model file needs no library that grew them:
 
 - ``feature``, ``threshold``, ``blank_left`` and ``children`` have a row for each split. A value at
-  or below the threshold goes to ``children[split, 0]``, as a blank does where ``blank_left``.
+  or below the threshold goes to ``children[split, 0]``, as NaN does where ``blank_left``.
 - A child of 0 or more is a later split. A negative child c is the leaf ``values[~c]``.
 - ``roots`` has such a number for each tree.
 """
@@ -27,8 +27,8 @@ _LAYOUT: dict[str, tuple[Any, int]] = {
     "children": (np.int32, 2),
     "values": (np.float64, 2),
 }
-#: Rows times trees, which NumPy takes sooner than Numba can be loaded.
-_MOST_PLAIN_VISITS = 600_000
+#: Rows times trees, up to which NumPy is done before Numba could be imported.
+_MAX_NUMPY_VISITS = 600_000
 
 
 def stacked(
@@ -65,11 +65,11 @@ def _renumbered(links: Array, sizes: Array, splits_before: Array, leaves_before:
 
 def check_trees(trees: Any, n_features: int, n_outputs: int) -> None:
     """Refuse arrays on which `summed` would read out of bounds, or never reach a leaf."""
-    if not _is_sound(trees, n_features, n_outputs):
+    if not _is_valid(trees, n_features, n_outputs):
         raise ValueError("the arrays of its trees are inconsistent. Fit and save the model again")
 
 
-def _is_sound(trees: Any, n_features: int, n_outputs: int) -> bool:
+def _is_valid(trees: Any, n_features: int, n_outputs: int) -> bool:
     if not isinstance(trees, dict) or not all(
         isinstance(part := trees.get(name), np.ndarray) and (part.dtype, part.ndim) == layout
         for name, layout in _LAYOUT.items()
@@ -91,7 +91,7 @@ def _is_sound(trees: Any, n_features: int, n_outputs: int) -> bool:
 
 def summed(trees: Trees, X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
-    if len(X) * len(trees["roots"]) > _MOST_PLAIN_VISITS:
+    if len(X) * len(trees["roots"]) > _MAX_NUMPY_VISITS:
         from ordinalkit.solvers.trees.leaves import summed_leaves
 
         return summed_leaves(trees, X)

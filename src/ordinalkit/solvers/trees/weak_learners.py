@@ -1,6 +1,6 @@
 """ORBoost's weak learners. Each takes signed row weights g, and seeks h with a large Σ g h(x).
 
-A learner is one row of numbers, so that an ensemble is a matrix. `solvers.learner_outputs`
+A learner is one row of numbers, so that an ensemble is a matrix. `learner_outputs`
 evaluates such rows.
 """
 
@@ -11,12 +11,12 @@ from ordinalkit.solvers.jit import compiled
 
 _STEPS = 200
 _PROJECTED_VALUES = 2_000_000  # projections held at a time, which bounds a compiled call's time
-_ROWS_PER_BUCKET, _MOST_BUCKETS = 4, 4096
+_ROWS_PER_BUCKET, _MAX_BUCKETS = 4, 4096
 _TIE = 1e-12
 
 
 class Stumps:
-    """Finds the best (column, split) exactly. The columns are sorted once."""
+    """Finds the best decision stump (column, split) exactly, on presorted columns."""
 
     def __init__(self, X: Floats) -> None:
         self._X = X
@@ -80,25 +80,25 @@ class Perceptrons:
         for start in range(0, _STEPS, len(self._slopes)):
             some = directions[start : start + len(self._slopes)]
             slopes = np.dot(some, self._inputs, out=self._slopes[: len(some)])
-            _descend(weights, values, some, slopes, gains)
+            _coordinate_descent(weights, values, some, slopes, gains)
         weights /= max(np.abs(weights).max(), 1e-300)
         return weights / max(float(np.linalg.norm(weights)), 1e-300)
 
 
 @compiled
-def _descend(
+def _coordinate_descent(
     weights: Floats, values: Floats, directions: Floats, slopes: Floats, gains: Floats
 ) -> None:
-    """Take the best step along each direction u in turn, keeping `values` equal to X w.
+    """Do an exact line search along each direction u in turn, keeping `values` equal to X w.
 
     With w and u scaled alike, the line through w is (1 − |k|) w + k u for k in (−1, 1). Each row
-    changes sides at one k, its key, and the keys spread about evenly over that range.
+    changes sides at one k, its breakpoint, and those spread about evenly over that range.
     """
     n_rows = len(values)
-    n_buckets = min(n_rows // _ROWS_PER_BUCKET + 1, _MOST_BUCKETS)
-    keys, jumps = np.empty(n_rows), np.empty(n_rows)
+    n_buckets = min(n_rows // _ROWS_PER_BUCKET + 1, _MAX_BUCKETS)
+    breakpoints, jumps = np.empty(n_rows), np.empty(n_rows)
     sums, links = np.empty(2 * n_buckets), np.empty(2 * n_rows + n_buckets, np.int64)
-    heads, following, members = links[2 * n_rows :], links[:n_rows], links[n_rows : 2 * n_rows]
+    heads, next_in_bucket, members = links[2 * n_rows :], links[:n_rows], links[n_rows : 2 * n_rows]
     for step in range(len(directions)):
         slope = slopes[step]
         value_size = slope_size = 1e-150
@@ -109,9 +109,9 @@ def _descend(
         for i in range(n_rows):
             value, side = keep * values[i], 1.0 if slope[i] > 0 else -1.0
             key = -side * value / (abs(value) + add * abs(slope[i]))
-            keys[i] = key if abs(key) < 1 else 1.0  # also where 0 / 0 gave NaN
+            breakpoints[i] = key if abs(key) < 1 else 1.0  # also where 0 / 0 gave NaN
             jumps[i] = side * gains[i] if abs(key) < 1 else 0.0
-        key = _best_key(keys, jumps, sums, heads, following, members)
+        key = _best_breakpoint(breakpoints, jumps, sums, heads, next_in_bucket, members)
         keep, add = keep * (1 - abs(key)), add * key
         for i in range(n_rows):
             values[i] = keep * values[i] + add * slope[i]
@@ -120,67 +120,74 @@ def _descend(
 
 
 @compiled
-def _best_key(
-    keys: Floats, jumps: Floats, sums: Floats, heads: Array, following: Array, members: Array
+def _best_breakpoint(
+    breakpoints: Floats,
+    jumps: Floats,
+    sums: Floats,
+    heads: Array,
+    next_in_bucket: Array,
+    members: Array,
 ) -> float:
-    """Return the middle of the interval between keys where the sum of the jumps before it peaks.
+    """Return the middle of the interval between breakpoints where the jumps' sum peaks.
 
-    The rows go into buckets by key. The sums at the buckets' edges bound the peak from below, and
-    a bucket's rising jumps bound what it can reach, so only a few buckets need sorting.
+    Rows are bucketed by breakpoint. The sums at the buckets' edges bound the peak from below,
+    and a bucket's positive jumps from above, so only a few buckets need sorting: branch and bound.
     """
     n_buckets = len(heads)
-    net, rising = sums[:n_buckets], sums[n_buckets:]
+    net, positive = sums[:n_buckets], sums[n_buckets:]
     for b in range(n_buckets):
-        net[b], rising[b], heads[b] = 0.0, 0.0, -1
+        net[b], positive[b], heads[b] = 0.0, 0.0, -1
     width = (n_buckets - 1e-6) / 2
-    for i in range(len(keys)):
-        bucket = np.uint32((keys[i] + 1) * width)
+    for i in range(len(breakpoints)):
+        bucket = np.uint32((breakpoints[i] + 1) * width)
         net[bucket] += jumps[i]
-        rising[bucket] += max(jumps[i], 0.0)
-        following[i], heads[bucket] = heads[bucket], i
+        positive[bucket] += max(jumps[i], 0.0)
+        next_in_bucket[i], heads[bucket] = heads[bucket], i
 
     total = bound = 0.0
     for b in range(n_buckets):
         total, net[b] = total + net[b], total
         bound = max(bound, total)
 
-    best, left, home = 0.0, -1.0, 0
+    best, left, best_bucket = 0.0, -1.0, 0
     for b in range(n_buckets):
-        if net[b] + rising[b] < bound - _TIE or rising[b] == 0:
+        if net[b] + positive[b] < bound - _TIE or positive[b] == 0:
             continue
         count, row = 0, heads[b]
         while row >= 0:
-            members[count], row, count = row, following[row], count + 1
-        _sort(members, count, keys)
+            members[count], row, count = row, next_in_bucket[row], count + 1
+        _shellsort(members, count, breakpoints)
         total = net[b]
         for place in range(count):
-            key = keys[members[place]]
+            key = breakpoints[members[place]]
             total += jumps[members[place]]
-            if total > best and (place == count - 1 or keys[members[place + 1]] > key + _TIE):
-                best, left, home = total, key, b
+            if total > best and (
+                place == count - 1 or breakpoints[members[place + 1]] > key + _TIE
+            ):
+                best, left, best_bucket = total, key, b
         bound = max(bound, best)
 
     right = 1.0
-    while right == 1.0 and home < n_buckets:
-        row = heads[home]
+    while right == 1.0 and best_bucket < n_buckets:
+        row = heads[best_bucket]
         while row >= 0:
-            if left < keys[row] < right:
-                right = keys[row]
-            row = following[row]
-        home += 1
+            if left < breakpoints[row] < right:
+                right = breakpoints[row]
+            row = next_in_bucket[row]
+        best_bucket += 1
     return (left + right) / 2
 
 
 @compiled
-def _sort(rows: Array, count: int, keys: Floats) -> None:
-    """Shell's sort: insertion sort for the usual few rows, and not quadratic for a crowd."""
+def _shellsort(rows: Array, count: int, breakpoints: Floats) -> None:
+    """Shellsort: insertion sort for the usual few rows, and not quadratic for many."""
     gap = 1
     while gap < count // 9:
         gap = 3 * gap + 1
     while gap > 0:
         for start in range(gap, count):
             row, place = rows[start], start
-            while place >= gap and keys[rows[place - gap]] > keys[row]:
+            while place >= gap and breakpoints[rows[place - gap]] > breakpoints[row]:
                 rows[place] = rows[place - gap]
                 place -= gap
             rows[place] = row
