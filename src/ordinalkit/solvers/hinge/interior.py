@@ -12,7 +12,7 @@ import numpy as np
 
 from ordinalkit.core.types import Floats
 from ordinalkit.solvers.hinge import interior_loops as loops
-from ordinalkit.solvers.hinge.interior_systems import System
+from ordinalkit.solvers.hinge.interior_systems import NewtonSystem
 from ordinalkit.solvers.hinge.order_constraints import OrderConstraints
 from ordinalkit.solvers.hinge.pairs import INDEPENDENT, ORDERED, PENALISED, Pairs
 
@@ -37,13 +37,13 @@ class InteriorPoint:
         left, whichever is larger.
     movement : float
         The largest change of f that the last Newton direction asked for.
-    unsettled : float
+    rounding_bound : float
         A bound on the change of f if the multipliers of the pairs that lie more than `near` from
         their margin were put on their bounds.
     """
 
     def __init__(
-        self, pairs: Pairs, C: float, system: System, theta: Floats, mu: float, near: float
+        self, pairs: Pairs, C: float, system: NewtonSystem, theta: Floats, mu: float, near: float
     ) -> None:
         """Start at the system's f and at `theta`, with each pair at `mu` on its central path."""
         self.pairs, self.system, self.near = pairs, system, near

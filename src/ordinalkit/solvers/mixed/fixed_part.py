@@ -26,11 +26,11 @@ class RowLosses(NamedTuple):
 
     Attributes
     ----------
-    slopes : array of shape (2, n)
+    first_derivatives : array of shape (2, n)
         The derivatives of ρ by the lower and the upper end.
-    bends : array of shape (2, n)
+    second_derivatives : array of shape (2, n)
         Their derivatives along a shift of both ends.
-    coupling : array of shape (n,)
+    cross_derivative : array of shape (n,)
         The mixed second derivative by the two ends.
     """
 
@@ -145,24 +145,15 @@ class FixedPart:
         """Differentiate the `second_derivatives` along a shift of both ends."""
         third = np.empty_like(losses.first_derivatives)
         for rows in self._blocks:
-            ends, first_derivatives = (
-                losses.ends[:, rows] * self._closed[:, rows],
-                losses.first_derivatives[:, rows],
-            )
-            second_derivatives, weights = losses.second_derivatives[:, rows], self.weights[rows]
-            if self.link is LINKS["logit"]:  # there each is the density at its own end
-                third[:, rows] = second_derivatives * (2 / (1 + np.exp(ends)) - 1)
+            ends, weights = losses.ends[:, rows] * self._closed[:, rows], self.weights[rows]
+            first, second = losses.first_derivatives[:, rows], losses.second_derivatives[:, rows]
+            if self.link is LINKS["logit"]:  # there `second` is the density at its own end
+                third[:, rows] = second * (2 / (1 + np.exp(ends)) - 1)
                 continue
-            # A first derivative is ±F′(end) / (F(upper) − F(lower)). Differentiate its logarithm.
-            log_slope = (
-                self.link.log_pdf_slope(ends)
-                + (first_derivatives[0] + first_derivatives[1]) / weights
-            )
-            log_curvature = (
-                self.link.log_pdf_curvature(ends)
-                + (second_derivatives[0] + second_derivatives[1]) / weights
-            )
-            third[:, rows] = second_derivatives * log_slope + first_derivatives * log_curvature
+            # `first` is ±F′(end) / (F(upper) − F(lower)). Differentiate its logarithm twice.
+            log_slope = self.link.log_pdf_slope(ends) + (first[0] + first[1]) / weights
+            log_curvature = self.link.log_pdf_curvature(ends) + (second[0] + second[1]) / weights
+            third[:, rows] = second * log_slope + first * log_curvature
         return third
 
     def jacobian_product(self, intervals: Intervals, ends: Floats, step: Floats) -> Floats:

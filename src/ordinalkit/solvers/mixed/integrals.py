@@ -24,7 +24,7 @@ class _Partials(NamedTuple):
         Minus its logarithm, less ½ log det H.
     by_ends, by_precision, by_loadings : arrays
         The derivatives by the rows' ends, by the logarithm of their precision, and by A.
-    by_mode, by_spread : array or float
+    by_mode, by_scale : array or float
         The derivative by û, and the factor by which log det H counts in each row.
     """
 

@@ -19,7 +19,7 @@ class Mode(NamedTuple):
 
     Attributes
     ----------
-    pulls, curvatures : arrays of shape (n,)
+    scores, curvatures : arrays of shape (n,)
         g = ∂ℓ/∂η and w = −∂²ℓ/∂η².
     residual : array
         Aᵀg − u, which is 0 at the exact mode.
