@@ -38,7 +38,9 @@ def test_each_line_search_finds_what_a_full_sort_finds(shape):
         best = max(gains @ np.sign(values + step * slope) for step in steps)
 
         weights, moved = np.array([1.0, 0.0]), values.copy()
-        weak_learners._descend(weights, moved, np.array([[0.0, 1.0]]), slope[None], gains)
+        weak_learners._coordinate_descent(
+            weights, moved, np.array([[0.0, 1.0]]), slope[None], gains
+        )
         assert gains @ np.sign(moved) == pytest.approx(best, abs=1e-9)
         np.testing.assert_allclose(moved, weights @ [values, slope], atol=1e-12)
 
