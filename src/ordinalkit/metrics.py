@@ -20,6 +20,7 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.costs import WORDING, cost_matrix, plain_costs
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.nesting import final_model, given_order
+from ordinalkit.core.ranked_probability import rps_by_row
 from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.core.weights import check_weights
@@ -172,10 +173,8 @@ def ranked_probability_score(
         )
     columns = scale.ranks(scale.levels if labels is None else labels)
     probabilities = _spread(y_proba, columns, (len(truth), len(scale)))
-    errors = np.cumsum(probabilities, axis=1)[:, :-1] - (
-        truth[:, None] <= np.arange(len(scale) - 1)
-    )
-    by_row = errors**2 @ np.diff(scale.positions)
+    cumulative = np.cumsum(probabilities, axis=1)[:, :-1]
+    by_row = rps_by_row(cumulative, truth, np.diff(scale.positions))
     return float(np.average(by_row, weights=check_weights(sample_weight, len(truth))))
 
 

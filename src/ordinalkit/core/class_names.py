@@ -13,13 +13,16 @@ _PACKAGE = import_module(LASTING_MODULE)
 #: Classes that are not public, but that the catalogue builds or a model file may hold.
 INTERNAL = {
     "BinaryLogistic": "prediction.models.meta.binary_logistic",
-    "Expansion": "prediction.auto.fitted",
+    "FeatureScreening": "prediction.auto.preprocessing.screening",
     "FormulaModel": "analysis.regression.model",
+    "KernelExpansion": "prediction.auto.fitted",
     "MedianBaseline": "prediction.models.meta.nominal",
-    "Member": "prediction.auto.fitted",
+    "MemberScaler": "prediction.auto.preprocessing.scaling",
+    "NewGroupFallback": "prediction.auto.pool",
     "Nominal": "prediction.models.meta.nominal",
-    "Scaling": "prediction.auto.features",
-    "Screening": "prediction.auto.screening",
+    "OpinionPool": "prediction.auto.pool",
+    "PoolMember": "prediction.auto.fitted",
+    "Preprocessor": "prediction.auto.preprocessing.preprocessor",
     "Scorer": "metrics",
     "Standardize": "features.standardize",
 }
@@ -31,6 +34,11 @@ def lasting_class(name: str) -> type:
     """Import the class that a lasting name means today."""
     home = import_module(f"ordinalkit.{INTERNAL[name]}") if name in INTERNAL else _PACKAGE
     return getattr(home, name)
+
+
+def lasting_names(cls: type) -> list[str]:
+    """Return the lasting names of a class and its bases, without importing any other class."""
+    return [base.__name__ for base in cls.__mro__ if is_lasting(base.__module__, base.__name__)]
 
 
 def is_lasting(module: str, name: str) -> bool:

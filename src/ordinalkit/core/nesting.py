@@ -1,13 +1,26 @@
 """Look through Pipelines, searches and wrappers for the model inside and its order."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Protocol, TypeGuard
 
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
+
+
+class Estimator(Protocol):
+    """An object with scikit-learn's estimator interface, whatever its base classes."""
+
+    def fit(self, X: Any, y: Any) -> Any: ...
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+    def set_params(self, **params: Any) -> Any: ...
+
+
+def is_estimator(value: object) -> TypeGuard[Estimator]:
+    """Tell an estimator from a parameter's plain value, as scikit-learn does: by its `fit`."""
+    return hasattr(value, "fit")
 
 
 def final_model(estimator: Any) -> Any:
@@ -50,6 +63,11 @@ def model_and_features(estimator: Any, X: Any) -> tuple[Any, Any]:
     return model, X
 
 
+def keys_named(estimator: Any, name: str) -> list[str]:
+    """Return the full names of the parameters called `name`, at any depth."""
+    return [key for key in estimator.get_params() if key.rpartition("__")[2] == name]
+
+
 def given_order(estimator: Any, *, fitted: bool = True) -> list[Any] | None:
     """Return the order that an estimator, or any estimator inside it, was given.
 
@@ -86,6 +104,6 @@ def _parts(estimator: Any, fitted: bool) -> list[Any]:
     for value in estimator.get_params(deep=False).values():
         for item in value if isinstance(value, list | tuple) else [value]:
             member = item[-1] if isinstance(item, tuple) and item else item
-            if hasattr(member, "fit"):
+            if is_estimator(member):
                 parts.append(member)
     return parts

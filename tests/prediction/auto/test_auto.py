@@ -13,8 +13,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import ordinalkit as ok
-from ordinalkit.prediction.auto import kernel_members
-from ordinalkit.prediction.auto.members import FITTERS
+from ordinalkit.prediction.auto.members import gaussian_process, kernels
+from ordinalkit.prediction.auto.members.registry import DEFAULT_MEMBERS
 from tests.problems import graded
 
 ORDER = ["low", "medium", "high"]
@@ -55,7 +55,7 @@ def test_a_raw_table_is_learnt_by_every_member(auto):
 
 def test_the_pool_is_its_members_by_their_weights(auto):
     board = auto.leaderboard_
-    assert set(board.index) == set(FITTERS) - {"network"}  # which needs more rows
+    assert {spec.name for spec in DEFAULT_MEMBERS} ^ set(board.index) == {"network"}  # too few rows
     assert board["rps"].is_monotonic_increasing
     assert board["weight"].to_dict() == auto.weights_
     assert board["weight"].min() >= 0
@@ -65,7 +65,7 @@ def test_the_pool_is_its_members_by_their_weights(auto):
 
 
 def test_the_trees_are_the_catalogues_models(auto):
-    assert auto.same_as_alone_ == ["forest", "boosting"]
+    assert auto.same_as_alone_ == ["boosting", "forest"]
     for name, model in ("forest", ok.OrdinalForest), ("boosting", ok.OrdinalBoosting):
         alone = make_pipeline(ok.PrepareColumns(fill=False), model(order=ORDER, random_state=3))
         expected = alone.fit(TABLE, RATING).predict_proba(NEW)
@@ -149,7 +149,7 @@ def test_groups_stop_members_from_scoring_by_recognising_a_respondent(cv):
     assert auto.fit(X, y, groups=person.astype(str)).leaderboard_["rps"].min() > 0.38
     ungrouped = auto.set_params(cv=3, overrule=["copies"]).fit(X, y).leaderboard_["rps"]
     assert ungrouped["extra-trees"] < 0.1
-    assert ungrouped["gaussian-process"] < 0.38 / 1.5  # made-up points recall a row only in part
+    assert ungrouped["gaussian-process"] < 0.38 / 1.5  # inducing points recall a row only in part
 
 
 def test_whole_survey_weights_are_no_copies_to_be_tested_on():
@@ -198,9 +198,9 @@ def test_bands_and_an_array_of_mixed_values_are_taken_and_saved(tmp_path):
 
 def test_a_large_table_gets_one_hold_out_and_a_sample(monkeypatch):
     monkeypatch.setattr("ordinalkit.data.splits._MOST_FOLDED_ROWS", 500)
-    monkeypatch.setattr(kernel_members, "_FEW_ROWS", 100)
-    monkeypatch.setattr(kernel_members, "_MOST_PROCESS_ROWS", 1000)
-    monkeypatch.setattr(kernel_members, "_MOST_POINTS", 200)
+    monkeypatch.setattr(gaussian_process, "_FEW_ROWS", 100)
+    monkeypatch.setattr(gaussian_process, "_MOST_ROWS", 1000)
+    monkeypatch.setattr(kernels, "_MOST_POINTS", 200)
     X, y = graded(2600)
     auto = ok.AutoOrdinal().fit(X[:1600], y[:1600])
     assert "svorim" not in auto.weights_
@@ -210,7 +210,7 @@ def test_a_large_table_gets_one_hold_out_and_a_sample(monkeypatch):
 @pytest.mark.parametrize(("limit", "n_members"), [(0.5, 1), (40, 6)])
 def test_a_time_limit_cuts_members_short_and_then_leaves_them_out(monkeypatch, limit, n_members):
     ticks = itertools.count()  # each look at the clock takes a fifth of a second
-    for module in "model", "members", "cross_validation":
+    for module in "model", "training", "members.registry", "cross_validation":
         monkeypatch.setattr(
             f"ordinalkit.prediction.auto.{module}.monotonic", lambda: next(ticks) / 5
         )

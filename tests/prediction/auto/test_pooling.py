@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ordinalkit.prediction.auto.pooling import fit_link, linked, pool_weights
+from ordinalkit.prediction.auto.platt_scaling import apply_link, fit_link
+from ordinalkit.prediction.auto.stacking import stacking_weights
 
 
 def drawn(rng, n_rows):
@@ -28,13 +29,15 @@ def test_the_weights_are_the_optimum_on_the_simplex(seed):
     one = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
     expected = minimize(objective, [0.25] * 4, bounds=[(0, 1)] * 4, constraints=one, tol=1e-14).x
     expected[expected < 0.02] = 0
-    found = pool_weights(members, noises, indicators, weights)
+    found = stacking_weights(members, noises, indicators, weights)
     assert_allclose(found, expected / expected.sum(), atol=1e-5)
 
 
 def test_the_link_recovers_the_truth_and_ignores_a_score_that_points_the_wrong_way():
     score, truth, indicators = drawn(np.random.default_rng(0), 20_000)
     scores = 1e4 + 30 * score[:, None, None]
-    assert_allclose(linked(fit_link(scores, indicators, np.ones(20_000)), scores), truth, atol=0.02)
+    assert_allclose(
+        apply_link(fit_link(scores, indicators, np.ones(20_000)), scores), truth, atol=0.02
+    )
     link = fit_link(-scores, indicators, np.ones(20_000))
-    assert_allclose(linked(link, -scores) - indicators.mean(axis=0), 0, atol=1e-3)
+    assert_allclose(apply_link(link, -scores) - indicators.mean(axis=0), 0, atol=1e-3)

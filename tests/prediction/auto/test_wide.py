@@ -8,7 +8,7 @@ from scipy import sparse
 
 import ordinalkit as ok
 from benchmarks.large import wide
-from ordinalkit.prediction.auto.time_limits import affordable_rows
+from ordinalkit.prediction.auto.preprocessing.time_limits import affordable_rows
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ordinalkit as ok
 from ordinalkit.prediction.selection.parameters import search_grid
-from ordinalkit.prediction.selection.search.walk import walk
+from ordinalkit.prediction.selection.search.coordinate_search import coordinate_search
 from tests.problems import graded
 
 DECADES = [10.0**power for power in range(-3, 4)]
@@ -17,7 +17,7 @@ START = {"C": 1, "gamma": 0.08}
 def walked(score, cells=CELLS, start=START, n_rows=5000):
     """Return the cells in the order that they were scored, and the best."""
     means, seen = np.full(len(cells), np.nan), []
-    for step in walk(cells, means, start, n_rows):
+    for step in coordinate_search(cells, means, start, n_rows):
         means[step] = [score(**{k: _power(v) for k, v in cells[i].items()}) for i in step]
         seen += step
     assert len(set(seen)) == len(seen)

@@ -1,27 +1,29 @@
 """What a member keeps of its fit."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.prediction.auto.features import Scaling
-from ordinalkit.prediction.auto.pooling import Link, linked
+from ordinalkit.prediction.auto.platt_scaling import Link, apply_link
+from ordinalkit.prediction.auto.preprocessing.scaling import MemberScaler
 from ordinalkit.solvers.kernel.gaussian_process import expanded
 
+#: The hyperparameters that a member chose.
+Settings = Mapping[str, object]
 
-class Expansion(BaseEstimator):
+
+class KernelExpansion(BaseEstimator):
     """offset + Σ_i coef_i K(points_i, relevance × scaled x), for each column of `coef`.
 
-    `points_are_rows` says that they are training rows rather than made up, so that saving warns.
+    `points_are_rows` says that they are training rows rather than synthetic, so saving warns.
     """
 
     def __init__(
         self,
-        scaling: Scaling,
+        scaling: MemberScaler,
         relevance: Floats,
         kernel: str,
         points: Floats,
@@ -42,11 +44,11 @@ class Expansion(BaseEstimator):
         return expanded(self.kernel, Z, self.points, self.coef) + self.offset
 
 
-class Member(BaseEstimator):
-    """The mean output of some models of ranks, with the `scaling` before and the `link` after."""
+class PoolMember(BaseEstimator):
+    """The mean output of some models, with the `scaling` before and Platt's `link` after."""
 
     def __init__(
-        self, models: list[Any], scaling: Scaling | None = None, link: Link | None = None
+        self, models: list[Any], scaling: MemberScaler | None = None, link: Link | None = None
     ) -> None:
         self.models = models
         self.scaling = scaling
@@ -55,37 +57,25 @@ class Member(BaseEstimator):
     def cumulative(self, X: Floats, n_classes: int) -> Floats:
         """Return P(y ≤ k) for prepared rows."""
         X = X if self.scaling is None else self.scaling.transform(X)
-        mean = np.mean([output(model, X, n_classes) for model in self.models], axis=0)
-        return mean if self.link is None else linked(self.link, link_scores(mean))
+        mean = np.mean([raw_output(model, X, n_classes) for model in self.models], axis=0)
+        return mean if self.link is None else apply_link(self.link, link_scores(mean))
 
 
-class FittedMember(NamedTuple):
-    """A fitted member, its P(y ≤ k) for the held-out rows, and the settings that it chose.
+class MemberFit(NamedTuple):
+    """A fitted member, its out-of-fold P(y ≤ k), and the settings that it chose.
 
-    `noise` is the part of the held-out RPS that the final model will not have.
+    `noise` is the part of the out-of-fold RPS that the final model will not have.
     """
 
-    member: Member
-    held_out: Floats
-    settings: dict[str, Any]
+    member: PoolMember
+    out_of_fold: Floats
+    settings: Settings
     noise: float = 0.0
 
 
-class FeaturePool(NamedTuple):
-    """A pool's preparation, its probabilities given the features, and its share in some rows.
-
-    `naming` has the columns that name the groups, if there is a second pool for new ones.
-    """
-
-    prepare: PrepareColumns
-    probabilities: Callable[[Floats], Floats]
-    shares: Floats
-    naming: list[str]
-
-
-def output(model: Any, X: Floats, n_classes: int) -> Floats:
+def raw_output(model: Any, X: Floats, n_classes: int) -> Floats:
     """Return a model's P(y ≤ k) or, if it has none, scores that rise with those."""
-    if isinstance(model, Expansion):
+    if isinstance(model, KernelExpansion):
         return model(X)
     if hasattr(model, "predict_proba"):
         probabilities = np.zeros((len(X), n_classes))

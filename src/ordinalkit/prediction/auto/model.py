@@ -1,9 +1,8 @@
-"""The model that needs no settings."""
+"""The model that needs no settings: a stacked ensemble of self-tuning members."""
 
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -16,50 +15,35 @@ from sklearn.utils.validation import check_is_fitted
 from ordinalkit.audit.auditing import columns_naming
 from ordinalkit.audit.duplicates import find_copies
 from ordinalkit.core.kernels import dense
-from ordinalkit.core.threads import single_blas_thread
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
-from ordinalkit.data.splits import folds_or_hold_out
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
 from ordinalkit.features.schema_inference import describe_left_out, read_by_schema
 from ordinalkit.features.text.encoders import TextScore
-from ordinalkit.prediction.auto import recall
-from ordinalkit.prediction.auto.audited import audited, rare_share
-from ordinalkit.prediction.auto.cross_validation import CrossValidation
-from ordinalkit.prediction.auto.fitted import FeaturePool, FittedMember
-from ordinalkit.prediction.auto.pooling import pool_weights, pooled_out_of_fold
-from ordinalkit.prediction.auto.screening import Screening, is_wide
-from ordinalkit.prediction.auto.time_limits import affordable_rows
+from ordinalkit.prediction.auto.auditing import audit_training_data, rare_group_share
+from ordinalkit.prediction.auto.calibration import Calibrator
+from ordinalkit.prediction.auto.pool import FeaturePool, NewGroupFallback, OpinionPool
+from ordinalkit.prediction.auto.preprocessing.screening import is_wide
 from ordinalkit.prediction.models.base import ProbabilisticClassifier
-from ordinalkit.prediction.models.class_weights import reweighted
 from ordinalkit.prediction.models.features import numeric_features
-from ordinalkit.prediction.models.held_out import HeldOut
-from ordinalkit.prediction.models.intervals import (
-    Calibration,
-    check_coverage,
-    chosen_calibration,
-    interval_ranks,
-)
-from ordinalkit.prediction.models.rules import CV, DECISION, POSITIVE, Rule, either, one_of
+from ordinalkit.prediction.models.intervals import ConformalMixin
+from ordinalkit.prediction.models.rules import CV, DECISION, JOBS, POSITIVE, Rule, either, one_of
 from ordinalkit.prediction.models.training import TrainingData
-from ordinalkit.prediction.models.trees.base import JOBS, draw_seed
-from ordinalkit.prediction.models.trees.forest import differences
 
 _LIST = Rule(lambda v: isinstance(v, list | tuple) and len(v) > 0, "a list that is not empty")
 _NAMES = Rule(lambda v: isinstance(v, list | tuple), "a list of findings and columns")
-_PREDICTED_VALUES = 2_000_000
 
 
-class AutoOrdinal(ProbabilisticClassifier):
-    """Tune several models, and pool their probabilities by how well they predict held-out rows.
+class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
+    """A stacked ensemble: tune several models, and pool their probabilities.
 
-    It takes a table as it is, with categories, text, dates and blanks. The default members are POM,
-    boosted trees, a Gaussian process, extra trees, a network, a random forest and SVORIM. With G_m
-    for member m's P(y ≤ k), the pool is Σ w_m G_m, and the weights w ≥ 0, which sum to 1, minimise
-    the ranked probability score of the held-out rows.
+    It takes a table as it is, with categories, text, dates and blanks. The default members are
+    linear, kernel, tree and neural models, which ``leaderboard_`` lists. With G_m for member m's
+    P(y ≤ k), the linear opinion pool is Σ w_m G_m. The weights w ≥ 0, which sum to 1, minimise the
+    ranked probability score of the out-of-fold predictions.
 
     The rows are audited first, as in `compare`. If a category names their groups, a second pool is
     fitted without it, and predicts for the groups that the first did not learn. Where many groups
@@ -102,8 +86,8 @@ class AutoOrdinal(ProbabilisticClassifier):
     Attributes
     ----------
     leaderboard_ : DataFrame
-        Each member's ``weight``, held-out ``mae`` (in ranks) and ``rps``, and ``settings``, best
-        first. The same rows tuned the members, so these errors are a little low.
+        Each member's ``weight``, out-of-fold ``mae`` (in ranks) and ``rps``, and ``settings``,
+        best first. The same rows tuned the members, so these errors are a little low.
     weights_ : dict
         Each member's weight.
     members_ : dict
@@ -124,6 +108,7 @@ class AutoOrdinal(ProbabilisticClassifier):
 
     usual_decision: ClassVar = "median"
     _shares_validation: ClassVar = False
+    _takes_tables: ClassVar = True
     _rules: ClassVar[Mapping[str, Rule]] = {
         "members": either(_LIST, one_of(None)),
         "cv": CV,
@@ -133,10 +118,8 @@ class AutoOrdinal(ProbabilisticClassifier):
         "time_limit": either(POSITIVE, one_of(None)),
         "n_jobs": JOBS,
     }
-    #: None for a very wide matrix, which only the `_screening` sees.
-    _prepare: PrepareColumns | None
-    #: The columns that name the groups, and the pool for the rows whose group is new.
-    _for_new_groups: "tuple[list[str], AutoOrdinal] | None"
+    _pool: OpinionPool
+    _for_new_groups: NewGroupFallback | None
 
     def __init__(
         self,
@@ -187,61 +170,45 @@ class AutoOrdinal(ProbabilisticClassifier):
         time : array of shape (n_rows,), optional
             Numbers or dates. The members and the intervals are then judged on later rows.
         """
+        # Only a fit needs the members' libraries, which are slow to import.
+        from ordinalkit.prediction.auto.members.registry import SAME_AS_ALONE
+        from ordinalkit.prediction.auto.training import fit_pool
+
         self.check_parameters()
         deadline = monotonic() + (self.time_limit or np.inf)
         data = self._training_data(X, y, sample_weight, groups, time)
+        levels = self.order_[self._present].tolist()
         draws_folds = isinstance(self.cv, Integral) and time is None
-        data = audited(self, X, data, self.order_[self._present].tolist(), draws_folds=draws_folds)
+        data = audit_training_data(self, X, data, levels, draws_folds=draws_folds)
+        calibrator = Calibrator(data.class_factors, self._decide_out_of_fold, self.by_level)
+
         self._for_new_groups = None
-        naming = columns_naming(data.groups, data.X) if draws_folds else []
-        if 0 < len(naming) < data.X.shape[1]:
-            second, halfway = copy(self), (monotonic() + deadline) / 2
-            # A Pipeline lends this to a step for its fit. It is circular, so no file can hold it.
-            second.__dict__.pop("_parent_callback_ctx", None)
-            second._fit_pool(replace(data, X=data.X.drop(columns=naming)), halfway)
-            self._for_new_groups, self._rare_share = (naming, second), rare_share(data.groups)
+        group_columns = columns_naming(data.groups, data.X) if draws_folds else []
+        if data.groups is not None and 0 < len(group_columns) < data.X.shape[1]:
+            anonymous = replace(data, X=data.X.drop(columns=group_columns))
+            pool = fit_pool(self, anonymous, calibrator, (monotonic() + deadline) / 2)
+            self._for_new_groups = NewGroupFallback(
+                group_columns, pool, rare_group_share(data.groups)
+            )
             data = replace(data, groups=find_copies(data.X, data.ranks))
-        self._fit_pool(data, deadline)
+        self._set_pool(fit_pool(self, data, calibrator, deadline))
         if self._prepare is None:
             self._keep_reference(data)
-        usual = not (self.members or self.time_limit or self.class_weight) and self.cv == 5
-        same = (
-            usual
-            and time is None
-            and not (self._tunes_cuts or self._for_new_groups or self._screening)
-        )
-        self.same_as_alone_ = [n for n in ("forest", "boosting") if same and n in self._members]
+        shared = SAME_AS_ALONE if time is None and self._has_usual_members() else ()
+        self.same_as_alone_ = [name for name in shared if name in self.weights_]
         return self
 
-    def predict_interval(
-        self, X: Any, coverage: float = 0.9, *, by_level: bool | None = None
-    ) -> Array:
-        """Return each row's lowest and highest level, in shape (n_rows, 2).
-
-        The run of levels holds the prediction, and holds the truth for the share `coverage` of new
-        rows, or of the rows of new groups. It is calibrated on the pool's held-out probabilities.
-        `by_level` is by default the model's own.
-        """
-        check_coverage(coverage)
-        by_level = self.by_level if by_level is None else by_level
-
-        X = self._features(X)
-        predicted, ends = self._decide(self._probabilities(X)), np.empty((X.shape[0], 2), np.intp)
-        for pool, shares in self._pools_for(X):  # a row that may be of a new group is taken for one
-            if (own := shares > 0).any():
-                calibration = chosen_calibration(
-                    pool._calibration, pool._calibration_by_level, by_level=by_level
-                )
-                probabilities = pool._pool_probabilities(X[own])
-                ends[own] = interval_ranks(calibration, probabilities, coverage, predicted[own])
-        return self.order_[self._present[ends]]
+    @property
+    def weights_(self) -> dict[str, float]:
+        """Each member's weight."""
+        check_is_fitted(self)
+        return self._pool.weights
 
     @property
     def leaderboard_(self) -> pd.DataFrame:
-        """The members' weights and held-out errors, best first."""
-        check_is_fitted(self)
+        """The members' weights and out-of-fold errors, best first."""
         rows = [
-            {"member": name, "weight": weight, **self._scores[name]}
+            {"member": name, "weight": weight, **self._pool.scores[name]}
             for name, weight in self.weights_.items()
         ]
         return pd.DataFrame(rows).sort_values("rps", kind="stable").set_index("member")
@@ -249,15 +216,11 @@ class AutoOrdinal(ProbabilisticClassifier):
     @property
     def members_(self) -> dict[str, Self]:
         """Each member as a pool of itself alone, which shares this model's arrays."""
-        check_is_fitted(self)
-        views = {name: copy(self) for name in self._members}
+        views = {name: copy(self) for name in self.weights_}
         for name, view in views.items():
-            view.weights_, view._members = {name: 1.0}, {name: self._members[name]}
-            view._recalls = False
-            view.__dict__.update(self._member_decisions[name])
+            view._set_pool(self._pool.alone(name))
             if self._for_new_groups is not None:
-                naming, second = self._for_new_groups
-                view._for_new_groups = naming, second.members_.get(name, second)
+                view._for_new_groups = self._for_new_groups.alone(name)
         return views
 
     @property
@@ -293,12 +256,17 @@ class AutoOrdinal(ProbabilisticClassifier):
 
         :meta private:
         """
-        naming = [] if self._for_new_groups is None else self._for_new_groups[0]
+        naming = [] if self._for_new_groups is None else self._for_new_groups.columns
         return [
-            FeaturePool(pool._prepare, pool._of_features, shares, naming)
+            FeaturePool(pool.preprocessor.encoder, pool.probabilities_of_encoded, shares, naming)
             for pool, shares in self._pools_for(X)
-            if pool._prepare is not None
+            if pool.preprocessor.encoder is not None
         ]
+
+    @property
+    def _prepare(self) -> PrepareColumns | None:
+        """The encoder of the columns, or None for a very wide matrix."""
+        return self._pool.preprocessor.encoder
 
     def _features(self, X: Any, *, reset: bool = False) -> Any:
         """Return an array of numbers, or a frame of the columns that are used."""
@@ -321,136 +289,47 @@ class AutoOrdinal(ProbabilisticClassifier):
             return X if self._prepare is None else dense(X)
         return new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
 
-    def _fit_pool(self, data: TrainingData, deadline: float) -> None:
-        from ordinalkit.prediction.auto.members import fit_members, fitters  # not for predicting
+    def _set_pool(self, pool: OpinionPool) -> None:
+        self._pool = pool
+        if (cuts := pool.calibration["decision_cuts"]) is not None:
+            self.decision_cuts_ = cuts
 
-        chosen = fitters(self.members)
-        with single_blas_thread():
-            validation = self._cross_validation(data, deadline - monotonic())
-            fitted = fit_members(chosen, validation, deadline)
-            self._class_factors = data.class_factors
-            self._pool(fitted, validation)
+    def _has_usual_members(self) -> bool:
+        """Say whether no setting or finding makes a member differ from that model fitted alone."""
+        if self.members or self.time_limit or self.class_weight or self.cv != 5 or self._tunes_cuts:
+            return False
+        return self._for_new_groups is None and self._pool.preprocessor.screening is None
 
-    def _pools_for(self, X: Any) -> list[tuple["AutoOrdinal", Floats]]:
-        """Return this pool and any for new groups, each with its share in each row."""
-        if self._for_new_groups is None:
-            return [(self, np.ones(X.shape[0]))]
-        naming, second = self._for_new_groups
-        assert self._prepare is not None
-        own = np.where(self._prepare.knows(X, naming), 1.0, self._rare_share)
-        return [(self, own), (second, 1 - own)]
-
-    def _cross_validation(self, data: TrainingData, seconds: float) -> CrossValidation:
-        """Return the features that the members fit, and the splits that judge them."""
-        seed, drawn = draw_seed(self.random_state), isinstance(self.cv, Integral)
-        rows = data.without_class_weights()
-        if drawn:
-            rows = affordable_rows(rows, seconds, seed, embeds=self.text_model is not None)
-        rows = (rows.as_cases() if drawn else rows).with_unit_weights()
-        splits = folds_or_hold_out(self.cv, rows, seed, rows.n_given)
-        X, self._prepare = rows.X, None
-        if isinstance(X, pd.DataFrame) or not is_wide(X) or self.text_model is not None:
-            self._prepare = PrepareColumns(
-                fill=False, keep_names=False, selective=True, text_model=self.text_model
-            )
-            X = self._prepare.fit_transform(X, rows.ranks, rows.weights, rows.groups, rows.time)
-        self._screening = Screening() if is_wide(X) else None
-        X = _some_feature(
-            X if self._screening is None else self._screening.fit_features(replace(rows, X=X))
-        )
-        own_splits = not drawn or rows.time is not None
-        recur = not own_splits and recall.rows_recur(rows)
-        return CrossValidation(replace(rows, X=X), splits, seed, self.n_jobs, own_splits, recur)
-
-    def _pool(self, fitted: dict[str, FittedMember], validation: CrossValidation) -> None:
-        held_out = [each.held_out for each in fitted.values()]
-        noises = np.array([each.noise for each in fitted.values()])
-        shares = pool_weights(held_out, noises, *validation.truth)
-        self.weights_ = dict(zip(fitted, shares.tolist(), strict=True))
-        self._members = {name: each.member for name, each in fitted.items()}
-
-        ranks, weights = validation.rows.ranks[validation.held_out], validation.truth[1]
-        self._scores, self._member_decisions = {}, {}
-        for name, each in fitted.items():
-            distances = np.abs(np.sum(each.held_out < 0.5, axis=1) - ranks)
-            self._scores[name] = {
-                "mae": float(np.average(distances, weights=weights)),
-                "rps": validation.error(each.held_out) - each.noise,
-                "settings": ", ".join(f"{key}={value}" for key, value in each.settings.items()),
-            }
-            self._calibrate(each.held_out, validation, by_level=self.by_level)
-            learnt = {"_calibration", "_calibration_by_level", "decision_cuts_"} & vars(self).keys()
-            self._member_decisions[name] = {key: getattr(self, key) for key in sorted(learnt)}
-        pooled = pooled_out_of_fold(held_out, noises, *validation.truth, validation.splits)
-        self._recalls = validation.rows_recur and recall.MEMBER in fitted
-        if self._recalls:
-            pooled = recall.recalled(pooled, fitted[recall.MEMBER].held_out)
-        self._calibrate(pooled, validation, by_level=True)
-
-    def _calibrate(
-        self, cumulative: Floats, validation: CrossValidation, *, by_level: bool
-    ) -> None:
-        """Learn the intervals, and any cuts of the decision, from held-out P(y ≤ k)."""
-        rows, factors = validation.rows, self._class_factors
-        probabilities = reweighted(differences(cumulative), factors)
+    def _decide_out_of_fold(
+        self, probabilities: Floats, rows: TrainingData, tested: Ints
+    ) -> tuple[Ints, Floats | None]:
         if self._tunes_cuts:
-            weighted = (
-                rows
-                if factors is None
-                else replace(rows, weights=rows.weights * factors[rows.ranks])
-            )
-            self._tune_cuts(probabilities @ self._positions, weighted, validation.held_out)
-        held_out = HeldOut.of(rows, validation.splits, self._decide(probabilities), probabilities)
-        self._calibration = _in_arrays(held_out.calibration(tuned=True))
-        self._calibration_by_level = (
-            _in_arrays(held_out.calibration(by_level=True, tuned=True)) if by_level else None
-        )
+            self._tune_cuts(probabilities @ self._positions, rows, tested)
+        return self._decide(probabilities), self.decision_cuts_ if self._tunes_cuts else None
 
-    def _probabilities(self, X: Any) -> Floats:
+    def _pools_for(self, X: Matrix) -> list[tuple[OpinionPool, Floats]]:
+        """Return the pool and any for new groups, each with its share in each row."""
         if self._for_new_groups is None:
-            return self._pool_probabilities(X)
-        probabilities = np.zeros((len(X), len(self._present)))
+            return [(self._pool, np.ones(X.shape[0]))]
+        return self._for_new_groups.shares(self._pool, X)
+
+    def _probabilities(self, X: Matrix) -> Floats:
+        if self._for_new_groups is None:
+            return self._pool.probabilities(X)
+        probabilities = np.zeros((X.shape[0], len(self._present)))
         for pool, shares in self._pools_for(X):
             if (own := shares > 0).any():
-                probabilities[own] += shares[own, None] * pool._pool_probabilities(X[own])
+                probabilities[own] += shares[own, None] * pool.probabilities(X[own])
         return probabilities
 
-    def _of_features(self, features: Floats) -> Floats:
-        return reweighted(differences(self._pooled(features)), self._class_factors)
-
-    def _pool_probabilities(self, X: Any) -> Floats:
-        step = max(_PREDICTED_VALUES // X.shape[1], 1000)
-        blocks = (X[start : start + step] for start in range(0, X.shape[0], step))
-        pooled: Any = (
-            self._pooled if self._prepare is None else partial(self._prepare.through, self._pooled)
-        )
-        cumulative = np.vstack(list(map(pooled, blocks)))
-        return reweighted(differences(cumulative), self._class_factors)
-
-    def _pooled(self, features: Floats) -> Floats:
-        """Return the pool's P(y ≤ k) for prepared rows."""
-        if self._screening is not None:
-            features = self._screening.transform(features)
-        features, n_classes = _some_feature(features), len(self._present)
-        own = {
-            name: member.cumulative(features, n_classes)
-            for name, member in self._members.items()
-            if self.weights_[name] or (self._recalls and name == recall.MEMBER)
-        }
-        pooled: Any = sum(self.weights_[name] * cumulative for name, cumulative in own.items())
-        return recall.recalled(pooled, own[recall.MEMBER]) if self._recalls else pooled
+    def _interval_ranks(self, X: Matrix, coverage: float, by_level: bool) -> Ints:
+        predicted, ends = self._predict_ranks(X), np.empty((X.shape[0], 2), np.intp)
+        for pool, shares in self._pools_for(X):  # a row that may be of a new group is taken for one
+            if (own := shares > 0).any():
+                ends[own] = pool.interval_ranks(X[own], predicted[own], coverage, by_level)
+        return ends
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _some_feature(features: Floats) -> Floats:
-    """Return the features or, if every category was too rare to give any, a column of 0."""
-    return features if features.shape[1] else np.zeros((len(features), 1))
-
-
-def _in_arrays(calibration: Calibration) -> Any:
-    """Return a calibration with arrays for its lists, which a model file reads much sooner."""
-    return [{key: np.array(values) for key, values in curve.items()} for curve in calibration]

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, _safe_indexing
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.agreement import Agreement
@@ -23,7 +23,7 @@ from ordinalkit.core.nesting import given_order
 from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
-from ordinalkit.data.rows import check_groups, check_time
+from ordinalkit.data.rows import check_groups, check_time, take_rows
 from ordinalkit.features.reference import summary_of_table
 from ordinalkit.prediction.models.class_weights import class_factors
 from ordinalkit.prediction.models.decision import DecisionMixin
@@ -41,18 +41,20 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
 
     #: The values that each parameter may take.
     _rules: ClassVar[Mapping[str, Rule]] = {}
-    #: Parameters along which a search lets fits share ``TrainingData.path``, slowest first.
+    #: Parameters along which a search warm-starts fits (``TrainingData.path``), slowest first.
     path_parameters: ClassVar[tuple[str, ...]] = ()
     #: Whether a fit may follow one with larger values of those parameters.
     path_is_reversible: ClassVar[bool] = False
-    #: Where a search's walk starts, if not at the model's own settings.
-    walk_start: ClassVar[Mapping[str, Any]] = {}
+    #: Where a coordinate search starts, if not at the model's own settings.
+    search_start: ClassVar[Mapping[str, Any]] = {}
     #: With metadata routing on, groups and time come without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True, "time": True}
     #: Whether ``fit`` is just ``_training_data`` and ``_fit``, which a search then calls apart.
     _shares_validation: ClassVar[bool] = True
     #: Whether ``_fit`` and the predictions take CSR matrices. If not, they get a dense copy.
     _keeps_sparse: ClassVar[bool] = False
+    #: Whether it encodes text, categories and dates itself.
+    _takes_tables: ClassVar[bool] = False
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
@@ -130,7 +132,7 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
         self._set_scale(scale, present)
         for stale in ("decision_cuts_", "_cuts_tuned_for"):
             self.__dict__.pop(stale, None)
-        X = X if len(kept) == len(labels) else _safe_indexing(X, kept)
+        X = X if len(kept) == len(labels) else take_rows(X, kept)
         self._check_units(X)
         return TrainingData(
             X,

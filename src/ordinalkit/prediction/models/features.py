@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
@@ -20,7 +21,7 @@ _NUMBERS = "biufc"  # NumPy's kinds
 def numeric_features(model: Any, X: Any, *, reset: bool) -> Matrix:
     """Return `X` as floats in C order or as CSR, with blanks only if the tags allow them."""
     X, blanks = as_pandas(X), get_tags(model).input_tags.allow_nan
-    if not reset and hasattr(X, "columns") and hasattr(model, "feature_names_in_"):
+    if not reset and isinstance(X, pd.DataFrame) and hasattr(model, "feature_names_in_"):
         validate_data(model, X, reset=False, skip_check_array=True)  # wrong columns come first
     try:
         return validate_data(
@@ -36,6 +37,12 @@ def numeric_features(model: Any, X: Any, *, reset: bool) -> Matrix:
         if advice := preparation_advice(model, X, blanks=blanks):
             raise ValueError(advice) from None
         raise
+
+
+def take_columns(X: Any, numbers: Any) -> Any:
+    """Return the columns of an array, a sparse matrix or a frame that have these numbers."""
+    X = as_pandas(X)
+    return X.iloc[:, numbers] if isinstance(X, pd.DataFrame) else X[:, numbers]
 
 
 @contextmanager
@@ -72,8 +79,6 @@ def _columns(names: list[Any]) -> str:
 
 def _unprepared_columns(X: Any) -> tuple[list[Any], list[Any]]:
     """Return the names or numbers of the columns that hold text, and of the others with blanks."""
-    import pandas as pd
-
     if sparse.issparse(X):
         entries = sparse.coo_array(X)
         return [], np.unique(entries.col[np.isnan(entries.data)]).tolist()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from ordinalkit.core.nesting import is_estimator
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.rows import Rows
 from ordinalkit.prediction.models.base import (
@@ -24,7 +25,7 @@ _MEMBER_PARAMETERS = {"estimator__C", "estimator__gamma"}
 class RepeatedFits:
     """A model's validated training rows and test rows, for fits that will only be scored.
 
-    Fits that are given the same `path` go on from each other: see ``TrainingData.path``.
+    Fits that are given the same `path` warm-start each other: see ``TrainingData.path``.
     """
 
     def __init__(self, model: OrdinalClassifier, train: Rows, X_test: Any) -> None:
@@ -85,4 +86,4 @@ def can_repeat(model: Any, settings: Mapping[str, Any]) -> bool:
     if not (isinstance(model, OrdinalClassifier) and model._shares_validation):
         return False
     harmless = (vars(model).keys() - {"order", "class_weight"}) | _MEMBER_PARAMETERS
-    return all(name in harmless and not hasattr(value, "fit") for name, value in settings.items())
+    return all(name in harmless and not is_estimator(value) for name, value in settings.items())

@@ -23,6 +23,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
+from ordinalkit.core.nesting import is_estimator
 from ordinalkit.core.types import Floats
 from ordinalkit.data.rows import Rows
 
@@ -39,7 +40,7 @@ def takes_weights(estimator: Any) -> bool:
     """Say whether a model, or a Pipeline's last step, can be given ``sample_weight``."""
     if isinstance(estimator, Pipeline):
         return takes_weights(estimator.steps[-1][1])
-    parameters = signature(estimator.fit).parameters.values() if hasattr(estimator, "fit") else ()
+    parameters = signature(estimator.fit).parameters.values() if is_estimator(estimator) else ()
     return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
@@ -120,7 +121,7 @@ def split_parameters(estimator: Any, rows: Rows) -> dict[str, Any]:
         return {
             name if routing_is_on() else f"{step}__{name}": values
             for step, part in estimator.steps
-            if hasattr(part, "fit")
+            if is_estimator(part)
             for name, values in split_parameters(part, rows).items()
         }
     splitter = get_routing_for_object(getattr(estimator, "cv", None))

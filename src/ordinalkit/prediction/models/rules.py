@@ -1,4 +1,4 @@
-"""What values a parameter may take."""
+"""Parameter validation: the values that each may take."""
 
 from collections.abc import Callable, Mapping
 from math import inf

@@ -56,7 +56,7 @@ class TrainingData(Rows):
         so a key must hold each parameter that its value depends on.
     path : Memo
         Lives for a run of fits, on one thread, that differ only in the model's
-        ``path_parameters``. Those come in rising order, so a fit can go on from the last one.
+        ``path_parameters``. Those come in rising order, so each fit is a warm start for the next.
     for_search : bool
         Whether the fit will only be scored, so that it may lean on `fold` and `path` afterwards.
     """

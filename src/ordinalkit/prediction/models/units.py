@@ -1,4 +1,4 @@
-"""Warn of features in units that defeat a model, which would else predict poorly in silence."""
+"""Warn of unscaled features, on which a model would else predict poorly in silence."""
 
 import warnings
 from typing import Any

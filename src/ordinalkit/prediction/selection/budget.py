@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ordinalkit.core.nesting import is_estimator
 from ordinalkit.prediction.selection.catalogue import Entry, Grid, applicable
 from ordinalkit.prediction.selection.parameters import full_names
 
@@ -30,7 +31,7 @@ def plan(
     for exact kernels, so only the fit on all rows is approximated.
     """
     model = entry.build(**settings)
-    own = [name for name, value in settings.items() if not hasattr(value, "fit")]
+    own = [name for name, value in settings.items() if not is_estimator(value)]
     given = {full for name in [*own, *searched] for full in full_names(model, name)}
     usual = applicable(model, entry.grid)
     grid = {name: values for name, values in usual.items() if name not in given} | searched

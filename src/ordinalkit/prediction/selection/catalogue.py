@@ -8,12 +8,13 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
-from ordinalkit.core.class_names import lasting_class
+from ordinalkit.core.class_names import lasting_class, lasting_names
 from ordinalkit.core.messages import suggestion
 from ordinalkit.prediction.models.cumulative.pom import POM
 from ordinalkit.prediction.models.kernel.svm import SVOREX, SVORIM
 from ordinalkit.prediction.models.meta.binary_logistic import BinaryLogistic
 from ordinalkit.prediction.models.meta.ranked import Translating
+from ordinalkit.prediction.models.seeding import seeded
 from ordinalkit.prediction.selection.parameters import members_first, names_to_set
 
 Grid = dict[str, list[Any]]
@@ -59,12 +60,7 @@ class Entry:
         for key in members_first(settings):
             for full in names_to_set(model, key):
                 model.set_params(**{full: clone(settings[key], safe=False)})
-        unseeded = [
-            key
-            for key, value in model.get_params().items()
-            if key.rpartition("__")[2] == "random_state" and value is None
-        ]
-        return model.set_params(**dict.fromkeys(unseeded, random_state))
+        return seeded(model, random_state)
 
 
 def _decades(low: int, high: int) -> list[float]:
@@ -177,7 +173,7 @@ def default_grid(estimator: Any) -> Grid:
         return _within("estimator", default_grid(estimator.classifier))
     if isinstance(estimator, SVC | SVR):
         return applicable(estimator, _SVM | _TUBE)
-    names = [base.__name__ for base in type(estimator).__mro__ if "ordinalkit" in base.__module__]
+    names = lasting_names(type(estimator))
     for entry in _ENTRIES:
         if entry.model in names:
             return applicable(estimator, entry.grid)

@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 from ordinalkit.core.messages import suggestion
+from ordinalkit.core.nesting import is_estimator
 
 #: Joins the names of parameters that share an axis of a grid.
 TIED = ","
@@ -63,4 +64,4 @@ def short_name(estimator: Any, name: str) -> str:
 
 def members_first(settings: Any) -> Iterable[str]:
     """Put the settings that replace a member first, since they decide which names there are."""
-    return sorted(settings, key=lambda name: not hasattr(settings[name], "fit"))
+    return sorted(settings, key=lambda name: not is_estimator(settings[name]))

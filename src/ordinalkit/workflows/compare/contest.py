@@ -10,18 +10,20 @@ from joblib import cpu_count
 from sklearn.pipeline import Pipeline
 
 from ordinalkit.core import forking
+from ordinalkit.prediction.auto.members.registry import SAME_AS_ALONE
 from ordinalkit.prediction.selection.catalogue import find
 from ordinalkit.prediction.selection.runs.datasets import Dataset, OuterSplit
 from ordinalkit.prediction.selection.runs.recipes import Recipe
 from ordinalkit.prediction.selection.runs.records import Run
 from ordinalkit.prediction.selection.runs.tasks import Task, describe
 from ordinalkit.prediction.selection.runs.workers import on_this_machine
+from ordinalkit.prediction.selection.search.estimator import OrdinalSearchCV
 
 Progress = Callable[[int, int, str], Any]
 
 #: The splits whose fitted models are kept, to measure each column's importance.
 KEPT_SPLITS = 5
-_POOL, _MEMBERS = "auto", ("forest", "boosting")
+_POOL = "auto"
 _SECONDS_TO_START = 6  # of work, below which starting the workers costs more than they save
 _MOST_CELLS = 2e8  # of the table, in all the workers together
 
@@ -30,7 +32,7 @@ _MOST_CELLS = 2e8  # of the table, in all the workers together
 class ComparedRun(Run):
     """A run, with its fitted Pipeline, and the runs of its members that are compared too."""
 
-    fitted: Any = field(default=None, repr=False)
+    fitted: Pipeline | None = field(default=None, repr=False)
     members: list["ComparedRun"] = field(default_factory=list, repr=False)
     #: The model within which it was fitted, and whose time includes that fit.
     within: str | None = None
@@ -46,13 +48,13 @@ class _ComparedTask(Task):
             outcome["members"] = [member.record(error=outcome["error"]) for member in self.members]
         return ComparedRun(**vars(super().record()) | outcome)
 
-    def outcome_of(self, search: Any) -> dict[str, Any]:
+    def outcome_of(self, search: OrdinalSearchCV) -> dict[str, Any]:
         fitted = search.best_estimator_
         members = [member.as_member_of(self.model, fitted) for member in self.members]
         kept = fitted if self.keeps_model else None
         return super().outcome_of(search) | {"fitted": kept, "members": members}
 
-    def as_member_of(self, name: str, pipeline: Any) -> ComparedRun:
+    def as_member_of(self, name: str, pipeline: Pipeline) -> ComparedRun:
         """Take this model from a fitted pool or, where the pool's differs, fit it alone."""
         pool = pipeline[-1]
         try:
@@ -80,7 +82,7 @@ class Contest:
         waiting = [task.model for task in tasks]
         report = progress or (lambda done, total, model: None)
         report(0, len(tasks), waiting[0])
-        ended: dict[Any, Any] = {}
+        ended: dict[tuple[str, int], ComparedRun] = {}
         with closing(
             on_this_machine(
                 iter(tasks),
@@ -122,7 +124,7 @@ class Contest:
                 for name, recipe in self.recipes.items()
             }
             if _POOL in own:
-                members = tuple(own.pop(name) for name in _MEMBERS if name in own)
+                members = tuple(own.pop(name) for name in SAME_AS_ALONE if name in own)
                 own[_POOL] = replace(own[_POOL], members=members)
             tasks += own.values()
         names, first = list(self.recipes), self.dataset.splits[0]

@@ -9,7 +9,6 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import TransformerMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.links import LINKS
@@ -18,9 +17,10 @@ from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.data.splits import Split
 from ordinalkit.prediction.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.prediction.models.cumulative.pom import POM
+from ordinalkit.prediction.models.features import take_columns
 from ordinalkit.prediction.models.held_out import cross_fit, tested_rows
-from ordinalkit.prediction.models.members import fit_member
-from ordinalkit.prediction.models.meta.base import Wrapper, draw_seed, projection_and_cuts, seeded
+from ordinalkit.prediction.models.meta.base import Wrapper, projection_and_cuts
+from ordinalkit.prediction.models.meta.members import fit_member
 from ordinalkit.prediction.models.routing import with_configuration
 from ordinalkit.prediction.models.rules import (
     CV,
@@ -31,6 +31,7 @@ from ordinalkit.prediction.models.rules import (
     either,
     one_of,
 )
+from ordinalkit.prediction.models.seeding import draw_seed, seeded
 from ordinalkit.prediction.models.training import TrainingData
 
 
@@ -52,7 +53,7 @@ class _Standardized(NamedTuple):
         return (projection_and_cuts(self.model, X)[0] - self.centre) * self.factor
 
 
-class Stack(Wrapper, ProbabilisticClassifier, ThresholdClassifier):
+class StackedModel(Wrapper, ProbabilisticClassifier, ThresholdClassifier):
     """The base of the ensembles. A subclass says who the members are."""
 
     link: str
@@ -142,7 +143,7 @@ class Stack(Wrapper, ProbabilisticClassifier, ThresholdClassifier):
         return link.probabilities(self._cuts - self._project(X)[:, None])
 
 
-class Ensemble(TransformerMixin, Stack):
+class Ensemble(TransformerMixin, StackedModel):
     """A stack of several members, whose projections are worth having as features."""
 
     def transform(self, X: Any) -> Floats:
@@ -156,7 +157,7 @@ class Ensemble(TransformerMixin, Stack):
 
 
 def seeded_members(templates: list[Any], seed: int | None) -> list[MemberTemplate]:
-    """Return members that see every column, each with a seed of its own."""
+    """Return base learners that see every column, seeded with `seed`, `seed` + 1, and so on."""
     return [
         MemberTemplate(seeded(t, None if seed is None else seed + i))
         for i, t in enumerate(templates)
@@ -164,7 +165,7 @@ def seeded_members(templates: list[Any], seed: int | None) -> list[MemberTemplat
 
 
 def _select(X: Matrix, columns: Any) -> Matrix:
-    return X if columns is None else _safe_indexing(X, list(columns), axis=1)
+    return X if columns is None else take_columns(X, list(columns))
 
 
 def _fit_member(

@@ -1,12 +1,12 @@
-"""Give a threshold model probabilities."""
+"""Probability calibration of a threshold model, on its out-of-fold projections."""
 
 from typing import Any
 
-from ordinalkit.prediction.models.ensembles.base import MemberTemplate, Stack, seeded_members
+from ordinalkit.prediction.models.ensembles.base import MemberTemplate, StackedModel, seeded_members
 from ordinalkit.prediction.models.kernel.svm import SVORIM
 
 
-class CalibratedOrdinal(Stack):
+class CalibratedOrdinal(StackedModel):
     """Give a threshold model probabilities: P(y ≤ k | x) = F(θ_k − w f(x)).
 
     The slope w and the thresholds θ are fitted to the model's out-of-fold projections f. This is

@@ -1,4 +1,4 @@
-"""Stack copies of one threshold model: on random subspaces, or along a parameter."""
+"""Stack clones of one threshold model: on random subspaces, or along a parameter."""
 
 from collections.abc import Mapping
 from numbers import Integral
@@ -8,15 +8,16 @@ import numpy as np
 from sklearn.base import clone
 
 from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.nesting import keys_named
 from ordinalkit.prediction.models.ensembles.base import (
     Ensemble,
     MemberTemplate,
-    Stack,
+    StackedModel,
     seeded_members,
 )
 from ordinalkit.prediction.models.kernel.svm import SVORIM
-from ordinalkit.prediction.models.meta.base import keys_named, seeded
 from ordinalkit.prediction.models.rules import FRACTION, SEQUENCE, Rule, either, whole
+from ordinalkit.prediction.models.seeding import seeded
 
 
 class SubspaceEnsemble(Ensemble):
@@ -49,7 +50,7 @@ class SubspaceEnsemble(Ensemble):
     _rules: ClassVar[Mapping[str, Rule]] = {
         "n_estimators": whole(1),
         "max_features": either(FRACTION, whole(1)),
-        **Stack._rules,
+        **StackedModel._rules,
     }
 
     def __init__(
@@ -120,7 +121,7 @@ class ParameterEnsemble(Ensemble):
     Wolpert (1992). Stacked generalization.
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"values": SEQUENCE, **Stack._rules}
+    _rules: ClassVar[Mapping[str, Rule]] = {"values": SEQUENCE, **StackedModel._rules}
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from ordinalkit.core.nesting import final_model
 from ordinalkit.prediction.models.ensembles.base import (
     Ensemble,
     MemberTemplate,
-    Stack,
+    StackedModel,
     seeded_members,
 )
 from ordinalkit.prediction.models.rules import SEQUENCE, Rule
@@ -67,7 +67,7 @@ class ProjectionStacking(Ensemble):
     ((500, 2), ['pom', 'svorim'])
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"estimators": SEQUENCE, **Stack._rules}
+    _rules: ClassVar[Mapping[str, Rule]] = {"estimators": SEQUENCE, **StackedModel._rules}
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ KERNEL_PARAMETERS = """kernel : {"rbf", "linear", "poly", "sigmoid", "precompute
     class_weight : dict or "balanced", optional"""
 
 
-class Points(NamedTuple):
+class DistinctRows(NamedTuple):
     """The distinct training rows: `number` in the caller's data, and each row's `group`."""
 
     X: Matrix
@@ -56,7 +56,7 @@ class Points(NamedTuple):
     by_number: Ints
 
 
-class Features(NamedTuple):
+class FeatureMap(NamedTuple):
     """Explicit features of the points. Weights w of `L` are coefficients ``mapping @ w``."""
 
     L: Floats
@@ -94,7 +94,7 @@ class KernelModel(ThresholdClassifier):
             features = data.path.get("features", lambda: self._explicit_features(points))
             self._solve(data, points, features)
 
-    def _solve(self, data: TrainingData, points: Points, features: Features | None) -> None:
+    def _solve(self, data: TrainingData, points: DistinctRows, features: FeatureMap | None) -> None:
         """Call `_set_expansion` and `_set_thresholds`."""
         raise NotImplementedError
 
@@ -121,7 +121,7 @@ class KernelModel(ThresholdClassifier):
             )
         return data
 
-    def _gamma(self, data: TrainingData, points: Points) -> float:
+    def _gamma(self, data: TrainingData, points: DistinctRows) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
         if self.gamma == "auto" or self.kernel in ("linear", "precomputed"):
@@ -132,27 +132,29 @@ class KernelModel(ThresholdClassifier):
             lambda: scale_gamma(points.X, np.bincount(points.group, data.weights)),
         )
 
-    def _points(self, data: TrainingData) -> Points:
+    def _points(self, data: TrainingData) -> DistinctRows:
         if not self._merges_rows:
             each = np.arange(len(data))
-            return Points(data.X, data.origin, each, each)
+            return DistinctRows(data.X, data.origin, each, each)
         first, group = distinct_rows(data.X)
-        return Points(data.X[first], data.origin[first], group, np.argsort(first))
+        return DistinctRows(data.X[first], data.origin[first], group, np.argsort(first))
 
-    def _explicit_features(self, points: Points) -> Features | None:
+    def _explicit_features(self, points: DistinctRows) -> FeatureMap | None:
         """Return features whose products are the kernel, or stand in for it, if there are few."""
         n_rows, n_features = points.X.shape
         if self.kernel == "linear" and n_features <= min(n_rows, _MOST_LINEAR_FEATURES):
-            return Features(dense(points.X))
+            return FeatureMap(dense(points.X))
         if self.n_components is None or self.n_components >= n_rows:
             return None
         if self.kernel == "precomputed":
             raise ValueError("n_components needs the features. Leave it out, or name the kernel.")
         rng = check_random_state(self.random_state)
         landmarks = rng.choice(n_rows, self.n_components, replace=False)
-        return Features(*nystroem(self._training_kernel, points.X, landmarks))
+        return FeatureMap(*nystroem(self._training_kernel, points.X, landmarks))
 
-    def _kernel_matrix(self, X: Matrix, points: Points, data: TrainingData, part: str) -> Floats:
+    def _kernel_matrix(
+        self, X: Matrix, points: DistinctRows, data: TrainingData, part: str
+    ) -> Floats:
         """Return a new matrix of the kernel between `X`, a `part` of the fold, and the points."""
         if self.kernel == "precomputed":
             return np.ascontiguousarray(dense(X[:, points.number]))
@@ -173,7 +175,7 @@ class KernelModel(ThresholdClassifier):
         return kernel.from_base(data.fold.get(key, base))
 
     def _set_expansion(
-        self, points: Points, features: Features | None, beta: Floats, coef: Floats
+        self, points: DistinctRows, features: FeatureMap | None, beta: Floats, coef: Floats
     ) -> None:
         """Keep f, from the points' coefficients `beta` or the explicit features' `coef`."""
         if features and features.mapping is not None:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from ordinalkit.core.kernels import Kernel
 from ordinalkit.core.types import Floats
-from ordinalkit.prediction.models.kernel.base import Features, KernelModel, Points
+from ordinalkit.prediction.models.kernel.base import DistinctRows, FeatureMap, KernelModel
 from ordinalkit.prediction.models.rules import POSITIVE, Rule, whole
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.solvers.hinge.pairs import Pairs
@@ -47,8 +47,8 @@ class MarginModel(KernelModel):
     def _solve_pairs(
         self,
         data: TrainingData,
-        points: Points,
-        features: Features | None,
+        points: DistinctRows,
+        features: FeatureMap | None,
         key: Hashable,
         make_pairs: Callable[[], Pairs],
         jitter: float = 0.0,
@@ -72,7 +72,7 @@ class MarginModel(KernelModel):
             self._warn_stopped_short("Scale the features, lower C, or raise max_iter or tol.")
         return solution.thresholds
 
-    def _gram(self, data: TrainingData, points: Points, jitter: float) -> Gram:
+    def _gram(self, data: TrainingData, points: DistinctRows, jitter: float) -> Gram:
         n_rows = len(points.number)
         capacity = int(self.cache_size * 2**20 / (8 * n_rows))
         if capacity >= n_rows or self.kernel == "precomputed":

@@ -11,9 +11,9 @@ from ordinalkit.core.kernels import row_blocks
 from ordinalkit.core.types import Floats
 from ordinalkit.prediction.models.kernel.base import (
     KERNEL_PARAMETERS,
-    Features,
+    DistinctRows,
+    FeatureMap,
     KernelModel,
-    Points,
 )
 from ordinalkit.prediction.models.rules import POSITIVE, Rule
 from ordinalkit.prediction.models.training import TrainingData
@@ -79,7 +79,7 @@ class KDLOR(KernelModel):
         self.order = order
         self.class_weight = class_weight
 
-    def _solve(self, data: TrainingData, points: Points, features: Features | None) -> None:
+    def _solve(self, data: TrainingData, points: DistinctRows, features: FeatureMap | None) -> None:
         discriminant, root = data.path.get(
             "discriminant", lambda: self._discriminant(data, points, features)
         )
@@ -97,7 +97,7 @@ class KDLOR(KernelModel):
         self._set_thresholds(self.C * cuts)
 
     def _discriminant(
-        self, data: TrainingData, points: Points, features: Features | None
+        self, data: TrainingData, points: DistinctRows, features: FeatureMap | None
     ) -> tuple[Discriminant, Floats]:
         """Return the discriminant of features whose products are K W K, for the weights W.
 

@@ -9,9 +9,9 @@ from sklearn.utils import Tags, get_tags
 
 from ordinalkit.core.kernels import KERNELS, dense
 from ordinalkit.core.types import Floats, Matrix
-from ordinalkit.prediction.models.kernel.base import KERNEL_PARAMETERS, Features, Points
+from ordinalkit.prediction.models.kernel.base import KERNEL_PARAMETERS, DistinctRows, FeatureMap
 from ordinalkit.prediction.models.kernel.hinge import SOLVER_PARAMETERS, MarginModel
-from ordinalkit.prediction.models.members import fit_member
+from ordinalkit.prediction.models.meta.members import fit_member
 from ordinalkit.prediction.models.rules import NON_NEGATIVE, Rule, one_of
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.solvers.hinge.pairs import regression_pairs
@@ -51,7 +51,9 @@ class PCDOC(MarginModel):
         The levels in rank order, and the labels seen, sorted.
     """
 
-    walk_start: ClassVar = {"epsilon": 0.1}  # a wide tube leaves few support vectors, and is quick
+    search_start: ClassVar = {
+        "epsilon": 0.1
+    }  # a wide tube leaves few support vectors, and is quick
     path_parameters = ("epsilon", "C")
     _rules: ClassVar[Mapping[str, Rule]] = {
         **MarginModel._rules,
@@ -104,7 +106,7 @@ class PCDOC(MarginModel):
             self.n_iter_ = 1
         self._set_thresholds(np.arange(1, data.n_classes) / data.n_classes)
 
-    def _solve(self, data: TrainingData, points: Points, features: Features | None) -> None:
+    def _solve(self, data: TrainingData, points: DistinctRows, features: FeatureMap | None) -> None:
         (threshold,) = self._solve_pairs(
             data,
             points,

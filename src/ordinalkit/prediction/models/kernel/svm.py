@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from sklearn.utils import Tags
 
-from ordinalkit.prediction.models.kernel.base import KERNEL_PARAMETERS, Features, Points
+from ordinalkit.prediction.models.kernel.base import KERNEL_PARAMETERS, DistinctRows, FeatureMap
 from ordinalkit.prediction.models.kernel.hinge import SOLVER_PARAMETERS, MarginModel
 from ordinalkit.prediction.models.rules import NON_NEGATIVE, Rule
 from ordinalkit.prediction.models.training import TrainingData
@@ -83,7 +83,7 @@ class _OrdinalSVM(MarginModel):
     def _merges_rows(self) -> bool:
         return super()._merges_rows and self.jitter == 0  # jitter acts on each copy of a row
 
-    def _solve(self, data: TrainingData, points: Points, features: Features | None) -> None:
+    def _solve(self, data: TrainingData, points: DistinctRows, features: FeatureMap | None) -> None:
         thresholds = self._solve_pairs(
             data,
             points,

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.svm import SVC, SVR
-from sklearn.utils import Tags, check_array, check_random_state, get_tags
+from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,11 +18,19 @@ from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.data.rows import parameter_rows
 from ordinalkit.prediction.models.base import OrdinalClassifier
 from ordinalkit.prediction.models.features import advising_preparation, numeric_features
+from ordinalkit.prediction.models.meta.binary_logistic import BinaryLogistic
 from ordinalkit.prediction.models.routing import check_requested, router
+from ordinalkit.prediction.models.seeding import draw_seed as draw_seed
+from ordinalkit.prediction.models.seeding import seeded as seeded
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.units import check_units
 
-_NUMERIC_FAMILIES = ("svm", "linear_model", "neural_network", "discriminant_analysis")
+_NUMERIC_FAMILIES = (
+    "sklearn.svm.",
+    "sklearn.linear_model.",
+    "sklearn.neural_network.",
+    "sklearn.discriminant_analysis",
+)
 
 
 class Wrapper(OrdinalClassifier):
@@ -135,7 +143,7 @@ class Wrapper(OrdinalClassifier):
         X, templates = as_pandas(X), self._templates()
         numeric = all(map(_takes_numbers_only, templates))
         if reset:
-            self._passes_frames = hasattr(X, "iloc") or not numeric
+            self._passes_frames = isinstance(X, pd.DataFrame) or not numeric
             self._passes_sparse = sparse.issparse(X) and all(map(_takes_sparse, templates))
         else:
             check_is_fitted(self)
@@ -143,7 +151,7 @@ class Wrapper(OrdinalClassifier):
             X = numeric_features(self, X, reset=reset)
         elif numeric:
             numbers = numeric_features(self, X, reset=reset)
-            X = X if hasattr(X, "iloc") else numbers
+            X = X if isinstance(X, pd.DataFrame) else numbers
         else:
             X = _indexable(X)
             validate_data(self, X, reset=reset, skip_check_array=True)
@@ -162,7 +170,7 @@ class Wrapper(OrdinalClassifier):
         Checking a frame takes longer than a small fit does.
         """
         templates = self._templates()
-        if not hasattr(data.X, "iloc") or not all(map(_takes_numbers_only, templates)):
+        if not isinstance(data.X, pd.DataFrame) or not all(map(_takes_numbers_only, templates)):
             return data
         settings = repr([list(template.get_params().values()) for template in templates])
         if any(repr(name) in settings for name in getattr(self, "feature_names_in_", ())):
@@ -199,10 +207,11 @@ def _takes_numbers_only(model: Any) -> bool:
     """Say whether a model is known to turn its input into floats. Tags alone don't promise that."""
     if isinstance(model, Wrapper):
         return all(map(_takes_numbers_only, model._templates()))
-    library, family, *_ = [*type(model).__module__.split("."), ""]
-    if library == "sklearn":
-        return family in _NUMERIC_FAMILIES and not hasattr(model, "estimator")
-    return type(model).__module__.startswith("ordinalkit.prediction.models.")
+    if isinstance(model, OrdinalClassifier):
+        return not model._takes_tables
+    # scikit-learn has no public base class or tag for these families.
+    is_numeric = type(model).__module__.startswith(_NUMERIC_FAMILIES)
+    return isinstance(model, BinaryLogistic) or (is_numeric and not hasattr(model, "estimator"))
 
 
 def _takes_sparse(model: Any) -> bool:
@@ -222,7 +231,7 @@ def _indexable(X: Any) -> Any:
     """Return rows that can be counted and chosen among."""
     if sparse.issparse(X):
         return X.tocsr()
-    if hasattr(X, "iloc") or isinstance(X, np.ndarray):
+    if isinstance(X, pd.DataFrame | pd.Series | np.ndarray):
         return X
     rows = np.asarray(X)
     return np.asarray(X, dtype=object) if rows.dtype.kind in "US" else rows
@@ -240,21 +249,3 @@ def projection_and_cuts(member: Any, X: Any) -> tuple[Floats, Floats]:
     """Return a fitted threshold model's projection of `X`, and its finite thresholds."""
     model, features = model_and_features(member, X)
     return model.project(features), model.thresholds_[np.isfinite(model.thresholds_)]
-
-
-def keys_named(estimator: Any, name: str) -> list[str]:
-    """Return the full names of the parameters called `name`, at any depth."""
-    return [key for key in estimator.get_params() if key.rpartition("__")[2] == name]
-
-
-def draw_seed(random_state: Any) -> int | None:
-    """Draw a seed for folds and members from a wrapper's `random_state`, unless that is None."""
-    return None if random_state is None else int(check_random_state(random_state).randint(2**30))
-
-
-def seeded(template: Any, seed: int | None) -> Any:
-    """Return a clone of `template`, with `seed` wherever its own random_state is None."""
-    member = clone(template)
-    params = member.get_params()
-    unset = [key for key in keys_named(member, "random_state") if params[key] is None]
-    return member if seed is None else member.set_params(**dict.fromkeys(unset, seed))

@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.svm import SVC
-from sklearn.utils import _safe_indexing
 
+from ordinalkit.core.nesting import keys_named
 from ordinalkit.core.types import Ints, Matrix
+from ordinalkit.data.rows import take_rows
 from ordinalkit.prediction.models.kernel.svm import SVORIM
-from ordinalkit.prediction.models.meta.base import Wrapper, keys_named
+from ordinalkit.prediction.models.meta.base import Wrapper
 from ordinalkit.prediction.models.meta.weighted_fits import fit_base
 from ordinalkit.prediction.models.rules import POSITIVE, either, one_of
 from ordinalkit.prediction.models.training import TrainingData
@@ -95,6 +96,7 @@ class HPOLD(Wrapper):
 
     def _predict_ranks(self, X: Matrix) -> Ints:
         ranks = self.binary_.predict(X).astype(np.intp)
-        if self.estimator_ is not None and (above := ranks > 0).any():
-            ranks[above] += self.estimator_.predict(_safe_indexing(X, above)).astype(np.intp)
+        above = np.flatnonzero(ranks)
+        if self.estimator_ is not None and len(above):
+            ranks[above] += self.estimator_.predict(take_rows(X, above)).astype(np.intp)
         return ranks

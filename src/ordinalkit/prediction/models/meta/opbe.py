@@ -8,8 +8,8 @@ from scipy.special import log_expit, softmax
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.prediction.models.base import ProbabilisticClassifier
 from ordinalkit.prediction.models.kernel.svm import SVORIM
-from ordinalkit.prediction.models.members import fit_member
 from ordinalkit.prediction.models.meta.base import Wrapper, projection_and_cuts
+from ordinalkit.prediction.models.meta.members import fit_member
 from ordinalkit.prediction.models.rules import DECISION
 from ordinalkit.prediction.models.training import TrainingData
 

@@ -1,4 +1,4 @@
-"""One binary model for each cut of the scale."""
+"""Ordinal binary decomposition: one binary model for each cut of the scale."""
 
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit, logit
 from sklearn.svm import SVC
-from sklearn.utils import _safe_indexing
 
 from ordinalkit.core.types import Floats, Ints, Matrix
+from ordinalkit.data.rows import take_rows
 from ordinalkit.data.splits import cv_splits, with_every_class
 from ordinalkit.prediction.models.base import ProbabilisticClassifier
 from ordinalkit.prediction.models.held_out import tested_rows
-from ordinalkit.prediction.models.meta.base import Wrapper, draw_seed, seeded
+from ordinalkit.prediction.models.meta.base import Wrapper
 from ordinalkit.prediction.models.meta.shared_svms import shared_svms
 from ordinalkit.prediction.models.meta.weighted_fits import (
     balanced_costs,
@@ -20,6 +20,7 @@ from ordinalkit.prediction.models.meta.weighted_fits import (
     fit_base,
 )
 from ordinalkit.prediction.models.rules import DECISION, one_of
+from ordinalkit.prediction.models.seeding import draw_seed, seeded
 from ordinalkit.prediction.models.training import TrainingData
 
 _PLATT_FOLDS = 5
@@ -126,7 +127,7 @@ class OrderedPartitions(Wrapper, ProbabilisticClassifier):
         for number, (train, test) in enumerate(folds):
             if svms is None:
                 member = fit_base(template, data.take(train), above[train], costs[train])
-                values[test] = member.decision_function(_safe_indexing(data.X, test))
+                values[test] = member.decision_function(take_rows(data.X, test))
             else:
                 trained = costs * np.bincount(train, minlength=len(costs))
                 svm = svms.fit((cut, self.weighted, number, seed), template, above, trained)

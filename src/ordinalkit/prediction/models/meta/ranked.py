@@ -13,7 +13,7 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.metrics import Scorer
 from ordinalkit.prediction.models.class_weights import class_weight_factors
-from ordinalkit.prediction.models.members import fit_member
+from ordinalkit.prediction.models.meta.members import fit_member
 from ordinalkit.prediction.models.meta.nominal import Nominal, member_has
 from ordinalkit.prediction.models.rules import COSTS
 from ordinalkit.prediction.models.training import TrainingData

@@ -1,4 +1,4 @@
-"""Binary SVMs for a search, which share one kernel matrix and go on from the last C.
+"""Binary SVMs for a search, which share one kernel matrix and warm-start from the last C.
 
 They solve the problem of scikit-learn's SVC with our own solver. They are only ever scored: the
 search's refit, which is the model that the caller keeps, has real SVCs.

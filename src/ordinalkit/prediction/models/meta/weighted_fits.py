@@ -6,18 +6,19 @@ from threading import Thread, current_thread, main_thread
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
-from sklearn.utils import _safe_indexing
 
 from ordinalkit.core.kernels import scale_gamma
 from ordinalkit.core.nesting import final_model
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
-from ordinalkit.prediction.models.members import fit_member, uneven
+from ordinalkit.data.rows import take_rows
 from ordinalkit.prediction.models.meta.binary_logistic import BinaryLogistic
+from ordinalkit.prediction.models.meta.members import fit_member, uneven
 from ordinalkit.prediction.models.routing import (
     fit_preprocessing,
     requested,
@@ -56,7 +57,7 @@ def fit_base(template: Any, data: TrainingData, targets: Array, costs: Floats | 
     member = clone(template)
     if getattr(member, "gamma", None) == "scale":  # scikit-learn's ignores the weights
         member.gamma = scale_gamma(numbers[first].astype(float), weights)
-    X = _safe_indexing(X, first)
+    X = take_rows(X, first)
     return _fit_interruptibly(member, X, targets[first], weights * costs[first])
 
 
@@ -71,7 +72,7 @@ def _numbers(X: Any) -> Matrix | None:
     """Return the rows as a matrix of numbers, if that is what they are."""
     if sparse.issparse(X):
         return sparse.csr_array(X)
-    if hasattr(X, "iloc") and X.ndim == 2 and all(dtype.kind in "fiub" for dtype in X.dtypes):
+    if isinstance(X, pd.DataFrame) and all(dtype.kind in "fiub" for dtype in X.dtypes):
         return np.ascontiguousarray(X.to_numpy(dtype=float, na_value=np.nan))
     return X if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiub" else None
 

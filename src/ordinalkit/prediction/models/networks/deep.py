@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Floats, Matrix
@@ -25,8 +25,9 @@ from ordinalkit.prediction.models.rules import (
     one_of,
     whole,
 )
+from ordinalkit.prediction.models.seeding import draw_seed
 from ordinalkit.prediction.models.training import TrainingData
-from ordinalkit.prediction.models.trees.base import SIZE, draw_seed, or_default
+from ordinalkit.prediction.models.trees.base import SIZE, or_default
 from ordinalkit.prediction.models.trees.forest import differences
 from ordinalkit.solvers.networks.adam import Schedule, Trained, Trainer
 from ordinalkit.solvers.networks.inputs import as_inputs, learn_inputs
@@ -157,7 +158,7 @@ class OrdinalNetwork(ProbabilisticClassifier):
         return self._train(rows, splits, seed, seconds_left, is_promising)
 
     def _fit(self, data: TrainingData) -> None:
-        seed = draw_seed(self.random_state)
+        seed = draw_seed(check_random_state(self.random_state))
         cases = (data.as_cases() if isinstance(self.cv, int) else data).with_unit_weights()
         splits = folds_or_hold_out(self.cv, cases, seed, data.n_given)
         held_out = self._train(cases, splits, seed, lambda: inf, lambda _: True)

@@ -11,6 +11,7 @@ from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.rows import Rows
 from ordinalkit.prediction.models.base import ProbabilisticClassifier
 from ordinalkit.prediction.models.rules import JOBS, Rule, either, one_of, whole
+from ordinalkit.prediction.models.seeding import draw_seed
 
 _SAMPLE, _BLOCK_VALUES = 5_000, 1_000_000
 _LARGEST = 1e30
@@ -38,7 +39,7 @@ class TreeModel(ProbabilisticClassifier):
         raise NotImplementedError
 
     def _seed(self) -> int:
-        return draw_seed(self.random_state)
+        return draw_seed(check_random_state(self.random_state))
 
     def _start_fit(self, rows: Rows) -> None:
         """Learn the scale and the features' number, as ``fit`` does, from rows of ranks."""
@@ -88,11 +89,6 @@ class TreeModel(ProbabilisticClassifier):
 def never() -> bool:
     """Say that time has not run out."""
     return False
-
-
-def draw_seed(random_state: Any) -> int:
-    """Return the one number from which all of a fit's draws follow."""
-    return int(check_random_state(random_state).randint(2**30))
 
 
 def or_default(value: Any, default: Any) -> Any:

@@ -13,15 +13,15 @@ from sklearn.preprocessing import FunctionTransformer
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.costs import cost_matrix
 from ordinalkit.core.messages import suggestion
-from ordinalkit.core.nesting import common_order, final_model, given_order
+from ordinalkit.core.nesting import common_order, final_model, given_order, is_estimator
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.rows import Rows
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.standardize import Standardize
 from ordinalkit.metrics import Scorer, scorer
 from ordinalkit.prediction.models.base import OrdinalClassifier
-from ordinalkit.prediction.models.meta.base import seeded
 from ordinalkit.prediction.models.routing import check_takes_weights
+from ordinalkit.prediction.models.seeding import seeded
 from ordinalkit.prediction.selection.catalogue import CATALOGUE
 from ordinalkit.prediction.selection.decisions import open_decision
 from ordinalkit.prediction.selection.parameters import TIED, search_grid
@@ -148,7 +148,7 @@ def recipe_for(
     return Recipe(
         pipeline=seeded(Pipeline([("prepare", prepare), ("model", estimator)]), seed),
         grid=[
-            (_in_model(axis), [seeded(v, seed) if hasattr(v, "fit") else v for v in values])
+            (_in_model(axis), [seeded(v, seed) if is_estimator(v) else v for v in values])
             for axis, values in model.resolved.grid.items()
         ],
         names={_in_model(axis): name for axis, name in model.resolved.names.items()},

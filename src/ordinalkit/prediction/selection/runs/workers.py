@@ -13,6 +13,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import cache
+from multiprocessing.process import BaseProcess
 from threading import Thread, current_thread, main_thread
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
@@ -75,7 +76,11 @@ def _pool(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
 
 
 def _forks(tasks: Iterator[Task], jobs: int) -> Iterator[Run]:
-    """Do as `_pool`, in forks of this process, which have the tasks already."""
+    """Do as `_pool`, in forks of this process, which have the tasks already.
+
+    joblib's workers each import the libraries and load the compiled solvers again, which is a large
+    part of a short comparison's time. Forks inherit them. `core.forking` says when that is safe.
+    """
     _inherited[:] = tasks
     pool = ProcessPoolExecutor(min(jobs, len(_inherited)) or 1, multiprocessing.get_context("fork"))
     try:
@@ -110,19 +115,23 @@ def _workers_ignore_sigint() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _perform_for(task: Task, parent: int) -> Run:
-    if os.getppid() == parent:
+def _perform_for(task: Task, caller_pid: int) -> Run:
+    parent = multiprocessing.parent_process()
+    if parent is not None and parent.pid == caller_pid:  # joblib may run a task in the caller
         _end_with(parent)
     return perform(task)
 
 
 @cache
-def _end_with(parent: int) -> None:
+def _end_with(parent: BaseProcess) -> None:
     """End this worker when its parent has gone, as after SIGKILL."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        if parent.sentinel is not None:
+            parent.join()
+        else:  # loky gives no sentinel on POSIX, where an orphan gets a new parent
+            while os.getppid() == parent.pid:
+                time.sleep(0.5)
         os._exit(1)
 
     Thread(target=watch, daemon=True).start()

@@ -29,19 +29,23 @@ from ordinalkit.prediction.models.routing import (
 from ordinalkit.prediction.models.rules import check_rules, either, one_of, whole
 from ordinalkit.prediction.selection.catalogue import default_grid
 from ordinalkit.prediction.selection.decisions import decision_for, follow
+from ordinalkit.prediction.selection.search.coordinate_search import is_cheap
 from ordinalkit.prediction.selection.search.evaluation import Evaluation
 from ordinalkit.prediction.selection.search.grid import Cell, list_cells
 from ordinalkit.prediction.selection.search.refitted import Refitted
-from ordinalkit.prediction.selection.search.scores import Scores
+from ordinalkit.prediction.selection.search.results import SearchResults
 from ordinalkit.prediction.selection.search.scoring import Scorers, is_multimetric, read_scoring
 from ordinalkit.prediction.selection.search.sweep import Fold, plan_branches
-from ordinalkit.prediction.selection.search.walk import is_cheap
 
 _RULES = {
     "strategy": one_of("grid", "walk"),
     "ties": one_of("simplest", "first"),
     "max_rows": either(whole(10), one_of(None)),
 }
+
+
+class RareClassWarning(UserWarning):
+    """A class has too few rows for every fold to train on."""
 
 
 class OrdinalSearchCV(Refitted):
@@ -58,7 +62,8 @@ class OrdinalSearchCV(Refitted):
     param_grid : dict or list of dicts, optional
         The values to try. By default, the model's grid in the catalogue. ``{}`` only refits.
     strategy : {"grid", "walk"}, default="grid"
-        Score every cell, or walk: start at the model's own settings, with gamma near one over the
+        Score every cell, or do a coordinate search:
+        start at the model's own settings, with gamma near one over the
         number of features, and move to the best neighbouring cell while that gains 0.002. A grid
         that is cheap, by its cells and the rows, is covered all the same. ``cv_results_`` has only
         the cells that were tried. One that falls far behind is not fitted on the remaining folds,
@@ -175,7 +180,7 @@ class OrdinalSearchCV(Refitted):
         cells = list_cells(self.estimator, grid)
         estimator = self._configured(clone(self.estimator), rows)
         splits = [] if cells == [{}] else self._splits(rows)
-        scores = Scores(cells, list(scorers), len(splits))
+        scores = SearchResults(cells, list(scorers), len(splits))
         if splits:
             self._score_cells(estimator, rows, splits, scorers, scores, metric)
         best = _winner(scores, metric, self.ties) if splits else 0
@@ -241,7 +246,7 @@ class OrdinalSearchCV(Refitted):
         rows: Rows,
         splits: list[Split],
         scorers: Scorers,
-        scores: Scores,
+        scores: SearchResults,
         metric: str,
     ) -> None:
         branches = plan_branches(estimator, scores.cells)
@@ -249,19 +254,19 @@ class OrdinalSearchCV(Refitted):
             self._configured(branch.model, rows)
         evaluation = Evaluation(branches, rows.scale, scorers, scores, self.n_jobs, self.verbose)
         n_rows = len(np.union1d(*splits[0]))
-        walks = self.strategy == "walk" and not is_cheap(len(scores.cells), n_rows)
-        folds = (Fold(rows, split, estimator, revisited=walks) for split in splits)
+        is_local = self.strategy == "walk" and not is_cheap(len(scores.cells), n_rows)
+        folds = (Fold(rows, split, estimator, revisited=is_local) for split in splits)
         with warnings.catch_warnings(record=True) as caught, single_blas_thread():
             warnings.simplefilter("always")
-            if walks:
-                evaluation.walk(list(folds), metric, n_rows)
+            if is_local:
+                evaluation.coordinate_search(list(folds), metric, n_rows)
             else:
-                evaluation.cover(folds)
+                evaluation.exhaustive_search(folds)
         for message, category in dict.fromkeys((message_of(w.message), w.category) for w in caught):
             warnings.warn(message, category, stacklevel=3)
 
 
-def _winner(scores: Scores, metric: str, ties: str) -> int:
+def _winner(scores: SearchResults, metric: str, ties: str) -> int:
     best = scores.best(metric, ties)
     if best is not None:
         return best
@@ -271,7 +276,7 @@ def _winner(scores: Scores, metric: str, ties: str) -> int:
 
 
 def _report_gaps(
-    scores: Scores, metric: str, ranks: Ints, splits: list[Split], scale: Scale
+    scores: SearchResults, metric: str, ranks: Ints, splits: list[Split], scale: Scale
 ) -> None:
     """Warn once of classes that a fold lacks, and once of cells that failed."""
     present = np.bincount(ranks, minlength=len(scale)) > 0
@@ -292,7 +297,9 @@ def _report_gaps(
             + (f": {causes[0]}" if causes else ".")
         )
     if notes:
-        warnings.warn(" ".join(notes), UserWarning, stacklevel=3)
+        warnings.warn(
+            " ".join(notes), RareClassWarning if lacking.any() else UserWarning, stacklevel=3
+        )
     failed = {cell: error for (cell, fold), error in scores.errors.items() if usable[fold]}
     if failed:
         lines = [_describe(scores.cells[cell], error) for cell, error in sorted(failed.items())[:3]]

@@ -1,4 +1,4 @@
-"""Score a search's cells on its folds: all of them, or those along a walk."""
+"""Score a search's cells on its folds: all of them, or those that a coordinate search visits."""
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -10,10 +10,10 @@ from joblib import Parallel, delayed, effective_n_jobs
 from ordinalkit.core.scale import Scale
 from ordinalkit.prediction.models.base import OrdinalClassifier
 from ordinalkit.prediction.models.routing import with_configuration
-from ordinalkit.prediction.selection.search.scores import STEADY_METRICS, Scores
+from ordinalkit.prediction.selection.search.coordinate_search import coordinate_search
+from ordinalkit.prediction.selection.search.results import STEADY_METRICS, SearchResults
 from ordinalkit.prediction.selection.search.scoring import Scorers
 from ordinalkit.prediction.selection.search.sweep import Branch, CellScores, Fold
-from ordinalkit.prediction.selection.search.walk import walk
 
 
 @dataclass(frozen=True)
@@ -23,21 +23,22 @@ class Evaluation:
     branches: list[Branch]
     scale: Scale
     scorers: Scorers
-    scores: Scores
+    scores: SearchResults
     n_jobs: int | None
     verbose: int
 
-    def cover(self, folds: Iterable[Fold]) -> None:
+    def exhaustive_search(self, folds: Iterable[Fold]) -> None:
         """Score every cell on every fold."""
         self._score(range(len(self.scores.cells)), enumerate(folds))
 
-    def walk(self, folds: list[Fold], metric: str, n_rows: int) -> None:
-        """Race the cells of each step over the folds, and forget the cells that were passed by."""
+    def coordinate_search(self, folds: list[Fold], metric: str, n_rows: int) -> None:
+        """Score each step's cells by racing: those far behind are dropped after each fold."""
         scores, tried = self.scores, list[int]()
         means = np.full(len(scores.cells), np.nan)
         sizes = [len(fold.test.ranks) for fold in folds]
         races = getattr(self.scorers[metric], "name", None) in STEADY_METRICS
-        for step in walk(scores.cells, means, folds[0].usual_settings(self.branches[0]), n_rows):
+        start = folds[0].usual_settings(self.branches[0])
+        for step in coordinate_search(scores.cells, means, start, n_rows):
             tried += step
             for number, fold in enumerate(folds):
                 self._score(step, [(number, fold)])

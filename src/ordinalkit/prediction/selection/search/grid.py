@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from ordinalkit.core.messages import suggestion
+from ordinalkit.core.nesting import is_estimator
 from ordinalkit.core.types import Floats
 
 Cell = dict[str, Any]
@@ -43,7 +44,7 @@ def list_cells(estimator: Any, param_grid: Any) -> list[Cell]:
 
 def _takes_any_name(model: Any) -> bool:
     """Say whether a model's constructor has ``**kwargs``, as LightGBM's do."""
-    parameters = signature(type(model)).parameters.values() if hasattr(model, "fit") else ()
+    parameters = signature(type(model)).parameters.values() if is_estimator(model) else ()
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 

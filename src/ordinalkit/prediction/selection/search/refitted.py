@@ -1,4 +1,4 @@
-"""The face that a search shows once it has refitted its winner."""
+"""The methods and attributes that a search delegates to its refitted best estimator."""
 
 from collections.abc import Callable
 from typing import Any

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils import get_tags
 
 from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.scale import Scale
@@ -18,6 +18,7 @@ from ordinalkit.core.types import Ints
 from ordinalkit.data.rows import Rows
 from ordinalkit.data.splits import Split
 from ordinalkit.metrics import Scorer
+from ordinalkit.prediction.models.features import take_columns
 from ordinalkit.prediction.models.repeated_fits import RepeatedFits, can_repeat
 from ordinalkit.prediction.models.routing import (
     declines_weights,
@@ -104,8 +105,7 @@ class Fold:
         self.train, self.test = (rows.take(part) for part in split)
         if get_tags(estimator).input_tags.pairwise:  # a kernel keeps the training rows' columns
             self.train, self.test = (
-                replace(part, X=_safe_indexing(part.X, split[0], axis=1))
-                for part in (self.train, self.test)
+                replace(part, X=take_columns(part.X, split[0])) for part in (self.train, self.test)
             )
         self._memo = Memo()
         self._paths: dict[tuple[Any, ...], Memo] = {}
@@ -115,7 +115,7 @@ class Fold:
         """Return the model's own settings, with a number in place of each ``gamma="scale"``."""
         prepared = self._preprocess(branch)
         X = self.train.X if isinstance(prepared, Exception) else prepared[1]
-        settings = branch.model.get_params() | getattr(branch.model, "walk_start", {})
+        settings = branch.model.get_params() | getattr(branch.model, "search_start", {})
         prefix = f"{branch.model_name}__" if branch.model_name else ""
         return {
             prefix + name: 1 / np.shape(X)[-1]

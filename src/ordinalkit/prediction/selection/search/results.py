@@ -15,7 +15,7 @@ STEADY_METRICS = frozenset(
 _FAR_BEHIND = 0.6  # over the root of the rows: about 1.5 standard errors of a paired difference
 
 
-class Scores:
+class SearchResults:
     """Collects outcomes, and turns them into a winner and ``cv_results_``."""
 
     def __init__(self, cells: list[Cell], metrics: list[str], n_folds: int) -> None:

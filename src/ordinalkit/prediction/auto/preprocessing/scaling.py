@@ -1,6 +1,6 @@
-"""The features as the linear and the kernel members need them."""
+"""Scale and impute the features for the linear and the kernel members."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,18 +12,19 @@ from ordinalkit.features.base import SHARED_BY
 _SAMPLE, _KNOTS = 20_000, 101
 
 
-class Scaling(BaseEstimator):
+class MemberScaler(BaseEstimator):
     """Features for the linear and the kernel members: no blanks, and on one scale.
 
-    A column of two values becomes ±1. Any other is standardized or, with `normal_scores`, given the
-    shape of a normal distribution. A blank takes the mean, and each pattern of blanks is a feature.
+    A column of two values becomes ±1. Any other is standardized or, with `normal_scores`, gets a
+    quantile transform to the normal distribution. Missing values are imputed by the mean, and each
+    pattern of them gets a missing indicator.
     """
 
     def __init__(self, *, normal_scores: bool = False) -> None:
         self.normal_scores = normal_scores
 
-    def fit(self, X: Floats, y: Any = None) -> Self:
-        """Learn each column's curve, from evenly spaced rows of a large table."""
+    def fit(self, X: Floats, y: object = None) -> Self:
+        """Learn each column's piecewise linear transform, from a systematic sample of the rows."""
         X = X[:: -(-len(X) // _SAMPLE)]
         blank = np.isnan(X)
         some = np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0))

@@ -1,4 +1,4 @@
-"""The rows that can be prepared within a time limit, since preparing them can't be cut short."""
+"""Subsample the rows to meet a time limit, since preprocessing can't be cut short."""
 
 import numpy as np
 import pandas as pd

@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.base import clone
 
+from ordinalkit.core.nesting import keys_named
 from ordinalkit.core.types import Floats
 from ordinalkit.data.rows import Rows
 from ordinalkit.prediction.models.routing import fit_weighted, split_parameters
@@ -12,11 +13,7 @@ from ordinalkit.prediction.models.routing import fit_weighted, split_parameters
 def fit_member(template: Any, rows: Rows, targets: Any = None) -> Any:
     """Fit a clone of `template` to the ranks or other `targets`, in place of any labels."""
     member = clone(template)
-    orders = [
-        key
-        for key in member.get_params()
-        if key.rpartition("__")[2] == "order" and _owner_predicts(member, key)
-    ]
+    orders = [key for key in keys_named(member, "order") if _owner_predicts(member, key)]
     member.set_params(**dict.fromkeys(orders))
     targets = rows.ranks if targets is None else targets
     params = {**rows.params, **split_parameters(member, rows)}

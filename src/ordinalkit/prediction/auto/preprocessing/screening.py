@@ -1,4 +1,4 @@
-"""A few dense features in place of a very wide matrix, which may be sparse and stays so."""
+"""Feature screening: a few dense features in place of a very wide, perhaps sparse, matrix."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from ordinalkit.features.base import SHARED_BY
 from ordinalkit.solvers.ridge import held_out_ridge
 
 _WIDEST_DENSE, _WIDEST_SPARSE = 1_000, 200
-_MOST_TELLING, _MOST_FILLED = 100, 50
+_MOST_PREDICTIVE, _MOST_FILLED = 100, 50
 _FILLED_SHARE = 0.05
 _FAMILY_P_VALUE = 0.01
 _N_PARTS = 10
@@ -26,15 +26,15 @@ def is_wide(X: Matrix) -> bool:
     return bool(X.shape[1] > (_WIDEST_SPARSE if sparse.issparse(X) else _WIDEST_DENSE))
 
 
-class Screening(BaseEstimator):
-    """Ridge scores from all the columns, and the columns that are worth a look of their own.
+class FeatureScreening(BaseEstimator):
+    """Ridge predictions from all the columns, and the columns that univariate screening keeps.
 
-    Those are the ones whose link with the rank passes Bonferroni's test, so that chance lets few
-    through to flatter the held-out errors, and a sparse matrix's fullest ones.
+    Those are the ones whose covariance with the rank passes a Bonferroni-corrected test, so that
+    selection bias hardly lowers the out-of-fold errors, and a sparse matrix's densest ones.
     """
 
     def fit_features(self, rows: Rows) -> Floats:
-        """Fit, and return the training rows' features, whose scores are held out."""
+        """Fit, and return the training rows' features, whose ridge predictions are cross-fitted."""
         self._learn_units(rows.X)
         X, weights = self._in_units(rows.X), rows.row_weights
         level = rows.ranks - np.average(rows.ranks, weights=weights)
@@ -42,7 +42,7 @@ class Screening(BaseEstimator):
         parts = np.random.default_rng(0).permutation(rows.units.max() + 1)[rows.units] % _N_PARTS
         fit = held_out_ridge([X], np.column_stack((level, extremity)), weights, parts)
         self.coef_, self.intercept_ = fit.coef, fit.intercept
-        self.kept_ = np.union1d(_telling(X, level * weights), _fullest(X))
+        self.kept_ = np.union1d(_predictive(X, level * weights), _densest(X))
         return np.hstack((fit.held_out, dense(rows.X[:, self.kept_])))
 
     def transform(self, X: Matrix) -> Floats:
@@ -76,15 +76,15 @@ def _without_blanks(X: Any) -> Any:
     return sparse.csr_array((np.nan_to_num(X.data), X.indices, X.indptr), shape=X.shape)
 
 
-def _telling(X: Any, target: Floats) -> Ints:
+def _predictive(X: Any, target: Floats) -> Ints:
     """Return the columns whose covariance with a centred target is beyond chance."""
     spread = np.sqrt((X * X).T @ (target**2).astype(np.float32))
     evidence = np.abs(X.T @ target.astype(np.float32)) / np.maximum(spread, 1e-30)
-    best = np.argsort(-evidence, kind="stable")[:_MOST_TELLING]
+    best = np.argsort(-evidence, kind="stable")[:_MOST_PREDICTIVE]
     return best[evidence[best] > -ndtri(_FAMILY_P_VALUE / 2 / X.shape[1])]
 
 
-def _fullest(X: Any) -> Ints:
+def _densest(X: Any) -> Ints:
     if not sparse.issparse(X):
         return np.empty(0, dtype=np.intp)
     shares = np.bincount(X.indices, minlength=X.shape[1]) / X.shape[0]

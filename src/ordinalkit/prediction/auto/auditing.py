@@ -1,8 +1,9 @@
 """Audit what `AutoOrdinal.fit` is given."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,23 @@ import pandas as pd
 from ordinalkit.audit.auditing import OVERRULED_WORDS, audit_rows, without_columns
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import suggestion
+from ordinalkit.core.types import Ints
 from ordinalkit.data.schema import Schema
 from ordinalkit.features.base import SHARED_BY
 from ordinalkit.features.frames import as_frame, input_names
-from ordinalkit.prediction.auto.screening import is_wide
+from ordinalkit.prediction.auto.preprocessing.screening import is_wide
 from ordinalkit.prediction.models.training import TrainingData
 
 
-def audited(
-    model: Any, X: Any, data: TrainingData, levels: list[Any], *, draws_folds: bool
+class AuditSettings(Protocol):
+    """The parameters of an estimator that bear on its audit."""
+
+    overrule: list[str] | None
+    kinds: Mapping[str, str] | None
+
+
+def audit_training_data(
+    model: AuditSettings, X: Any, data: TrainingData, levels: list[Any], *, draws_folds: bool
 ) -> TrainingData:
     """Return the training rows as the audit leaves them, and warn of each finding.
 
@@ -51,10 +60,10 @@ def audited(
     return replace(data, X=without_columns(data.X, audit.left_out), groups=audit.groups)
 
 
-def rare_share(groups: Any) -> float:
+def rare_group_share(groups: Ints) -> float:
     """Return the chance that a row whose group is not stored is of a rare one, and not a new one.
 
-    By Good and Turing, the groups that have r + 1 rows hold the share that those of r will get.
+    The Good-Turing estimate: the groups of r + 1 rows hold the share that those of r will get.
     """
     n_groups = np.bincount(np.bincount(groups), minlength=SHARED_BY + 1)
     new, *rare = (np.arange(1, SHARED_BY + 1) * n_groups[1 : SHARED_BY + 1]).tolist()

@@ -1,23 +1,19 @@
-"""Give scores cumulative probabilities, and weigh several models' probabilities."""
+"""Platt scaling: a logistic link from a model's out-of-fold scores to P(y ≤ k)."""
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import expit, logit
 
 from ordinalkit.core.types import Floats
-from ordinalkit.data.splits import Split
 
 #: P(y ≤ k) = σ(intercepts[k] + slopes · scores[k]), as plain arrays.
 Link = dict[str, Floats]
 
 _INTERCEPT_PENALTY = 1e-3
 _PENALTY_OF_ONE, _PENALTY_OF_SEVERAL = 0.05, 0.5  # on slopes; several scores are nearly collinear
-_PULL_TO_EQUAL = 5.0
-_NEGLIGIBLE = 0.02
 
 
 def fit_link(scores: Floats, indicators: Floats, weights: Floats) -> Link:
-    """Fit a logistic link, with no slope below 0, to held-out scores that rise with P(y ≤ k).
+    """Fit a logistic link, with no slope below 0, to out-of-fold scores that rise with P(y ≤ k).
 
     `scores` has the shape (rows, cuts, kinds), or 1 for the cuts if a score serves them all.
     """
@@ -37,7 +33,7 @@ def fit_link(scores: Floats, indicators: Floats, weights: Floats) -> Link:
     return {"intercepts": intercepts - centre @ slopes, "slopes": slopes}
 
 
-def linked(link: Link, scores: Floats) -> Floats:
+def apply_link(link: Link, scores: Floats) -> Floats:
     """Return P(y ≤ k) for some scores."""
     return np.sort(expit(link["intercepts"] + scores @ link["slopes"]), axis=1)
 
@@ -73,50 +69,3 @@ def _logistic(
             step /= 2
         position, (value, fitted) = position + step, trial
     return position[:n_cuts], position[n_cuts:]
-
-
-def rps(cumulative: Floats, indicators: Floats, weights: Floats) -> float:
-    """Return the mean ranked probability score."""
-    return float(np.average(np.sum((cumulative - indicators) ** 2, axis=1), weights=weights))
-
-
-def pool_weights(
-    cumulatives: list[Floats], noises: Floats, indicators: Floats, weights: Floats
-) -> Floats:
-    """Return the weights w ≥ 0, summing to 1, of the mixture with the least held-out RPS.
-
-    They minimise the summed RPS plus 5 ‖w − 1/M‖². `noises` are the parts of the members' mean
-    errors that their held-out predictions have and their final ones lack.
-    """
-    roots = np.sqrt(weights)[:, None]
-    errors = np.array([((each - indicators) * roots).ravel() for each in cumulatives])
-    # Where the weights sum to 1, the whole objective is wᵀ gram w, less a constant.
-    gram = errors @ errors.T + np.diag(_PULL_TO_EQUAL - noises * weights.sum())
-    values, vectors = np.linalg.eigh(gram / gram.diagonal().max())
-    root = np.sqrt(np.maximum(values, 1e-12))[:, None] * vectors.T
-    # Any solution of this problem is a multiple of the one on the simplex.
-    found = nnls(np.vstack((root, np.ones(len(root)))), np.append(np.zeros(len(root)), 1))[0]
-    found[found < _NEGLIGIBLE * found.sum()] = 0  # such a member would only slow each prediction
-    return found / found.sum()
-
-
-def pooled_out_of_fold(
-    cumulatives: list[Floats],
-    noises: Floats,
-    indicators: Floats,
-    weights: Floats,
-    splits: list[Split],
-) -> Floats:
-    """Return the pool's P(y ≤ k) for each split's rows, with weights learnt from the other splits.
-
-    A single split is so large that it may weigh its own rows.
-    """
-    members = np.array(cumulatives)
-    split_of = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-    pooled = np.empty(indicators.shape)
-    for number in range(len(splits)):
-        own = split_of == number
-        others = ~own if len(splits) > 1 else own
-        shares = pool_weights(list(members[:, others]), noises, indicators[others], weights[others])
-        pooled[own] = np.tensordot(shares, members[:, own], axes=1)
-    return pooled

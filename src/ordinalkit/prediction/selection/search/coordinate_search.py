@@ -1,4 +1,4 @@
-"""Explore a grid from a sensible start, in place of covering it."""
+"""Coordinate search: hill climbing on a grid, which `strategy="walk"` asks for."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import log, prod
@@ -24,26 +24,26 @@ Spot = tuple[int, ...]
 
 
 def is_cheap(n_cells: int, n_rows: int) -> bool:
-    """Say whether covering a grid costs so little that a walk is not worth its risk."""
+    """Say whether an exhaustive search costs so little that a local one is not worth its risk."""
     return n_cells <= _FEW_CELLS or n_rows <= _CHEAP_ROWS
 
 
-def walk(
+def coordinate_search(
     cells: Sequence[Cell], means: Floats, start: Mapping[str, Any], n_rows: int = _FEW_ROWS
 ) -> Iterator[list[int]]:
     """Yield the numbers of the cells to score, a step at a time.
 
     Before it asks for the next step, the caller writes those cells' scores into `means`: greater is
     better, and NaN is a failure. A step is the neighbours of the best cell so far, along each
-    parameter and along the ridge where the penalty falls with gamma. The walk goes on a little
+    parameter and along the ridge where the penalty falls with gamma. It goes on a little
     across a plateau, and further where the scores come from fewer than 1,000 rows.
 
-    The walk begins at the values nearest to `start`, and in the middle of any other parameter.
+    The search begins at the values nearest to `start`, and in the middle of any other parameter.
     Cells that are not every combination of some values are all yielded at once.
 
     >>> cells = [{"C": 10.0**power} for power in range(-5, 6)]
     >>> means, seen = np.full(len(cells), np.nan), []
-    >>> for step in walk(cells, means, {"C": 1}):
+    >>> for step in coordinate_search(cells, means, {"C": 1}):
     ...     means[step] = [-abs(number - 7) for number in step]
     ...     seen += step
     >>> sorted(seen)

@@ -1,0 +1,1 @@
+"""Turn the columns that `AutoOrdinal` is given into the features that its members see."""

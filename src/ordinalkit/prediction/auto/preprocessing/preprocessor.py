@@ -1,0 +1,62 @@
+"""The steps from the caller's columns to the members' features."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from ordinalkit.core.types import Floats, Matrix
+from ordinalkit.data.rows import Rows
+from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.prediction.auto.preprocessing.screening import FeatureScreening, is_wide
+
+_BLOCK_VALUES = 2_000_000
+
+
+class Preprocessor(BaseEstimator):
+    """Encode the columns, and screen the features if they are very many.
+
+    `encoder` is None for a very wide matrix, which only the `screening` sees.
+    """
+
+    def __init__(self, encoder: PrepareColumns | None, screening: FeatureScreening | None) -> None:
+        self.encoder = encoder
+        self.screening = screening
+
+    def apply(self, predict: Callable[[Floats], Floats], X: Matrix) -> Floats:
+        """Return what `predict` gives for the encoded columns, a block of rows at a time."""
+        step = max(_BLOCK_VALUES // X.shape[1], 1000)
+        blocks = (X[start : start + step] for start in range(0, X.shape[0], step))
+        if self.encoder is None:
+            return np.vstack([predict(block) for block in blocks])
+        return np.vstack([self.encoder.through(predict, block) for block in blocks])
+
+    def screened(self, encoded: Floats) -> Floats:
+        """Return the members' features, from the encoded columns."""
+        return _at_least_one(
+            encoded if self.screening is None else self.screening.transform(encoded)
+        )
+
+
+def fit_preprocessor(
+    rows: Rows, text_model: str | PathLike[str] | None
+) -> tuple[Preprocessor, Floats]:
+    """Return it with the rows' features, which are cross-fitted wherever they use the target."""
+    X, encoder, screening = rows.X, None, None
+    if isinstance(X, pd.DataFrame) or not is_wide(X) or text_model is not None:
+        encoder = PrepareColumns(
+            fill=False, keep_names=False, selective=True, text_model=text_model
+        )
+        X = encoder.fit_transform(X, rows.ranks, rows.weights, rows.groups, rows.time)
+    if is_wide(X):
+        screening = FeatureScreening()
+        X = screening.fit_features(replace(rows, X=X))
+    return Preprocessor(encoder, screening), _at_least_one(X)
+
+
+def _at_least_one(features: Floats) -> Floats:
+    """Return the features or, if every category was too rare to give any, a column of 0."""
+    return features if features.shape[1] else np.zeros((len(features), 1))
