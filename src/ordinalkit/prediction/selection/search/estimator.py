@@ -62,12 +62,12 @@ class OrdinalSearchCV(Refitted):
     param_grid : dict or list of dicts, optional
         The values to try. By default, the model's grid in the catalogue. ``{}`` only refits.
     strategy : {"grid", "walk"}, default="grid"
-        Score every cell, or do a coordinate search:
-        start at the model's own settings, with gamma near one over the
-        number of features, and move to the best neighbouring cell while that gains 0.002. A grid
-        that is cheap, by its cells and the rows, is covered all the same. ``cv_results_`` has only
-        the cells that were tried. One that falls far behind is not fitted on the remaining folds,
-        and its mean is then estimated from its gap to the leader.
+        "grid" scores every cell. "walk" is a coordinate search: it starts at the model's own
+        settings, with gamma near one over the number of features, and moves to the best
+        neighbouring cell while that gains 0.002. A grid that is cheap, by its cells and the rows,
+        is covered all the same. ``cv_results_`` has only the cells that were tried. They race over
+        the folds, much as in successive halving: one that falls far behind is not fitted on the
+        remaining folds, and its mean is then estimated from its gap to the leader.
     scoring : str, callable, list or dict, default="mae"
         A name from :func:`ordinalkit.metrics.scorer_names` or from scikit-learn, or a function
         ``scorer(model, X, y)``. Several are recorded in one pass, and the first picks the winner.
