@@ -18,6 +18,26 @@ from ordinalkit.workflows.inputs import Names, Notes, Notify, embedded, headline
 from ordinalkit.workflows.tuning import Tuning, chosen_metric
 
 _SAMPLE_SHARE = 2 / 3  # of the rows that `fit` tunes on, since every split has a search
+_TABLE_ARGUMENTS = (
+    "target",
+    "order",
+    "bins",
+    "weight",
+    "group",
+    "features",
+    "drop",
+    "categorical",
+    "missing",
+    "sheet",
+    "decimal",
+    "encoding",
+    "overrule",
+    "separator",
+    "header",
+    "recode",
+    "time",
+    "test",
+)
 
 
 def compare(
@@ -90,7 +110,8 @@ def compare(
     test : DataFrame or path, optional
         Labelled rows to score on, in place of the outer folds. `best_model` is not fitted on them.
     overrule : list of str, optional
-        The audit's findings to undo: "copies", "groups", or a column that is an ordinary predictor.
+        The audit's findings to undo: "copies" (duplicate rows), "groups", or a column that is
+        an ordinary predictor and no target leakage.
     text_model : str or path, optional
         A pretrained encoder that gives further scores of each text: ``owner/name[@revision]`` on
         Hugging Face, or a folder. It needs the extra ``text``.
@@ -118,17 +139,12 @@ def compare(
     >>> comparison.leaderboard.model.tolist()
     ['pom', 'baseline']
     """
-    call = _arguments_given(locals())
+    given = dict(locals())
+    call = _arguments_given(given)
     notes, metric = Notes(notify), chosen_metric(metric, costs, search)
     names = model_names(models, metric, notes)
     check_numbers(folds=5 if folds is None else folds, random_state=random_state, n_jobs=n_jobs)
-    of_table = {
-        **{"target": target, "order": order, "bins": bins, "weight": weight, "group": group},
-        **{"features": features, "drop": drop, "categorical": categorical, "missing": missing},
-        **{"sheet": sheet, "decimal": decimal, "encoding": encoding, "overrule": overrule},
-        **{"separator": separator, "header": header, "recode": recode},
-        **{"time": time, "test": test},
-    }
+    of_table = {name: given[name] for name in _TABLE_ARGUMENTS}
     if _is_partition_folder(data):
         dataset = _partitions(
             data, partitions, of_table | {"folds": folds, "text_model": text_model}

@@ -47,7 +47,7 @@ def substitute(
     def mean(own: list[ComparedRun]) -> float:
         return float(np.mean([run.metrics[scorer.name] for run in own[: len(runs)]]))
 
-    name, what = winner, f"{winner} with made-up points in their place"
+    name, what = winner, f"{winner} with synthetic inducing points in their place"
     rival = next((other for other, own in others if not keeps_rows(own[0].fitted)), None)
     if rival is not None and scorer.sign * mean(ranked[rival]) > scorer.sign * mean(runs):
         name, what, runs = rival, f"{rival}, the best that keeps none", ranked[rival][: len(runs)]
@@ -60,7 +60,7 @@ def substitute(
 
 
 def without_rows(pipeline: Pipeline, rows: Rows, seed: int) -> Pipeline:
-    """Return a copy of a kernel model's Pipeline, with made-up points as its support vectors.
+    """Return a kernel model's Pipeline, with synthetic inducing points as its support vectors.
 
     It follows the original near the training `rows`, and does so poorly if the kernel is narrow.
     """

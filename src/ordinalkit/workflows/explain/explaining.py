@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.core.arguments import argument
@@ -20,14 +19,20 @@ from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import DETECT, ReadOptions
+from ordinalkit.data.rows import take_rows
 from ordinalkit.features.frames import as_frame, input_names
 from ordinalkit.persistence.bundle import ModelBundle
 from ordinalkit.solvers.shapley import Game
 from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.explain.explanation import Explanation
-from ordinalkit.workflows.explain.subjects import Subject, subjects_of, text_scores
+from ordinalkit.workflows.explain.subjects import (
+    ValueFunction,
+    text_scores,
+    value_functions_of,
+)
 from ordinalkit.workflows.inputs import Notes, Notify
 from ordinalkit.workflows.predict.features import features_for, first_step
+from ordinalkit.workflows.predict.protocols import ReadsTables, predictable_rows
 from ordinalkit.workflows.predict.scores import levels_of
 
 TOLERANCE = 0.004
@@ -59,8 +64,8 @@ def explain(
     rows : DataFrame, path, array or sparse matrix; or one row as a Series or a dict
         Columns are matched by name, and read as they were in training.
     reference : as `rows`, optional
-        The rows to compare with, of which at most 256 are drawn. By default they are made up from
-        a summary of each training column, which the model stores.
+        The background distribution: rows to compare with, of which at most 256 are drawn. By
+        default they are synthetic, from a summary of each training column that the model stores.
     tolerance : float
         The standard error of a contribution, in levels, at which sampling stops. Up to five columns
         need no sampling.
@@ -107,25 +112,27 @@ def explained(
             f"{X.shape[0]:,} rows of {len(columns):,} columns are over the limit of "
             f"{_MOST_CONTRIBUTIONS:,} contributions. Explain fewer rows at a time."
         )
-    complete = _complete(model, X)
+    complete = predictable_rows(model, X)
     if not complete.all():
         notes.add(f"{np.sum(~complete):,} of the rows have no prediction, so no explanation.")
     rows = X if complete.all() else X[complete]
     # The steps would repeat, for every batch of mixed rows, what reading the rows has noted.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        subjects = subjects_of(model, rows, None if reference is None else _drawn(model, reference))
+        functions = value_functions_of(
+            model, rows, None if reference is None else _drawn(model, reference)
+        )
     frame, bases = pd.DataFrame(np.nan, range(len(complete)), columns), list[float]()
     frame.loc[complete] = 0.0
-    for shares, subject in subjects:
+    for shares, value_function in functions:
         own = shares > 0
-        if subject.reference is None:
-            subject = _against_themselves(subject, int(own.sum()), notes)
-        base, values = _contributions(subject, int(own.sum()), tolerance, seed, notes)
-        part = pd.DataFrame(values, columns=subject.columns).reindex(
+        if value_function.reference is None:
+            value_function = _with_own_background(value_function, int(own.sum()), notes)
+        base, values = _contributions(value_function, int(own.sum()), tolerance, seed, notes)
+        part = pd.DataFrame(values, columns=value_function.columns).reindex(
             columns=columns, fill_value=0.0
         )
         if bases:  # what sets the two pools' references apart is that the group is new
-            part[subjects[0][1].naming[0]] = base - bases[0]
+            part[functions[0][1].naming[0]] = base - bases[0]
         frame.iloc[np.flatnonzero(complete)[own]] += shares[own, None] * part.to_numpy()
         bases.append(base)
 
@@ -158,7 +165,7 @@ def _read(
             return rows, None
         index, names = rows.index, input_names(first)
         if (
-            not hasattr(first, "read_rows")
+            not isinstance(first, ReadsTables)
             and set(names) <= set(rows.columns)
             and reading == DETECT
         ):
@@ -166,7 +173,7 @@ def _read(
             return (rows if hasattr(first, "feature_names_in_") else rows.to_numpy()), index
     table = open_table(rows, reading)
     try:
-        by_name = hasattr(first, "read_rows") and list(table.columns) == input_names(first)
+        by_name = isinstance(first, ReadsTables) and list(table.columns) == input_names(first)
         X = first.read_rows(table) if by_name else features_for(model, table, bundle)
     finally:
         notes.add(*table.notices)
@@ -198,17 +205,8 @@ def _in_columns(rows: Any, first: Any) -> Any:
     return rows
 
 
-def _complete(model: Any, X: Any) -> Array:
-    """Mark the rows that have a prediction. A regression fills in no blanks."""
-    if not hasattr(model, "complete_rows"):
-        return np.ones(X.shape[0], dtype=bool)
-    if not (complete := np.asarray(model.complete_rows(X))).any():
-        raise ValueError("Every row has a blank in a column that the model uses.")
-    return complete
-
-
 def _drawn(model: Any, reference: Any) -> Any:
-    return _safe_indexing(reference, _some(np.flatnonzero(_complete(model, reference))))
+    return take_rows(reference, _some(np.flatnonzero(predictable_rows(model, reference))))
 
 
 def _some(rows: Array) -> Array:
@@ -217,25 +215,28 @@ def _some(rows: Array) -> Array:
     return np.random.default_rng(0).choice(rows, _MOST_REFERENCE_ROWS, replace=False)
 
 
-def _against_themselves(subject: Subject, n_rows: int, notes: Notes) -> Subject:
+def _with_own_background(value_function: ValueFunction, n_rows: int, notes: Notes) -> ValueFunction:
     lack = "This model stores no reference that fits its columns"
     remedy = "some typical rows, such as the training rows, as " + argument("reference") + "."
     if n_rows == 1:
         raise ValueError(f"{lack}. Give " + remedy)
     notes.add(f"{lack}, so the {n_rows:,} rows are compared with each other. Give " + remedy)
     rows = [slice(row, row + 1) for row in _some(np.arange(n_rows))]
-    return replace(subject, reference=np.vstack([subject.through(np.asarray, row) for row in rows]))
+    return replace(
+        value_function,
+        reference=np.vstack([value_function.through(np.asarray, row) for row in rows]),
+    )
 
 
 def _contributions(
-    subject: Subject, n_rows: int, tolerance: float, seed: int, notes: Notes
+    value_function: ValueFunction, n_rows: int, tolerance: float, seed: int, notes: Notes
 ) -> tuple[float, Floats]:
     """Return the reference's expected rank, and a contribution for each row and column."""
-    assert subject.reference is not None
-    used, owners = np.unique(subject.owners, return_inverse=True)
-    game = Game(subject.expected, subject.reference, owners, len(used))
+    assert value_function.reference is not None
+    used, owners = np.unique(value_function.owners, return_inverse=True)
+    game = Game(value_function.expected, value_function.reference, owners, len(used))
     shapley_values = partial(game.shapley_values, tolerance=tolerance, seed=seed)
-    values = np.zeros((n_rows, len(subject.columns)))
+    values = np.zeros((n_rows, len(value_function.columns)))
     first = min(game.rows_at_once, n_rows if n_rows <= 10 * _FIRST_ROWS else _FIRST_ROWS)
     ends = [*range(first, n_rows, game.rows_at_once), n_rows]
     quietly = partial(warnings.catch_warnings, action="ignore", category=UserWarning)
@@ -244,7 +245,7 @@ def _contributions(
     started = monotonic()
     for part in map(slice, [0, *ends], ends) if n_rows else ():
         with quietly():
-            values[part, used] = subject.through(shapley_values, part)
+            values[part, used] = value_function.through(shapley_values, part)
         seconds = (monotonic() - started) * n_rows / part.stop
         if part.start == 0 and part.stop < n_rows and seconds > _LONG_SECONDS:
             notes.add(f"Explaining {n_rows:,} rows will take about {seconds / 60:,.0f} min.")

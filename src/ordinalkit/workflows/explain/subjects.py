@@ -1,4 +1,4 @@
-"""A model as a game: rows of numbers that can be mixed by column, and their expected rank."""
+"""The Shapley value function of a model: the expected rank of rows that are mixed by column."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -22,8 +22,8 @@ Function = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
-class Subject:
-    """What is to be explained.
+class ValueFunction:
+    """A function to explain, with its background distribution.
 
     Attributes
     ----------
@@ -31,10 +31,11 @@ class Subject:
     owners : int array
         For each feature, its column's place among the `columns`.
     reference : float array, or None if there is none
+        The rows of the background distribution.
     through : function
         Applies a function of features to the rows at some positions.
     naming : list of str
-        The columns that name the groups, if the model has another game for new ones.
+        The columns that name the groups, if the model has another value function for new ones.
     """
 
     expected: Function
@@ -45,30 +46,30 @@ class Subject:
     naming: list[str] = field(default_factory=list)
 
 
-def subjects_of(model: Any, X: Any, reference: Any) -> list[tuple[Floats, Subject]]:
-    """Return the games of some rows, as the model takes them, each with its share in each row.
+def value_functions_of(model: Any, X: Any, reference: Any) -> list[tuple[Floats, ValueFunction]]:
+    """Return the value functions of some rows, each with its share in each row.
 
-    There is a second game if `auto` has a pool for new groups. A game has the rows that it is in.
+    There is a second if `auto` has a pool for new groups. Each has the rows that it has a share in.
     """
     transformers, last, rank_of = _parts(model)
     is_pool = not transformers and hasattr(last, "split_at_features")
     if not (pools := last.split_at_features(X) if is_pool else []):
-        return [(np.ones(X.shape[0]), _subject(transformers, last, rank_of, X, reference))]
-    ranks, subjects = np.array(sorted(rank_of[label] for label in last.classes_.tolist())), []
+        return [(np.ones(X.shape[0]), _value_function(transformers, last, rank_of, X, reference))]
+    ranks, functions = np.array(sorted(rank_of[label] for label in last.classes_.tolist())), []
     for prepare, probabilities, shares, naming in pools:
         expected = partial(_mean_rank, probabilities, ranks)
-        subject = _encoded(prepare, expected, X[shares > 0], reference, averages=True)
-        subjects.append((shares, replace(subject, naming=naming)))
-    return subjects
+        value_function = _encoded(prepare, expected, X[shares > 0], reference, averages=True)
+        functions.append((shares, replace(value_function, naming=naming)))
+    return functions
 
 
 def _mean_rank(probabilities: Function, ranks: Ints, features: Floats) -> Floats:
     return probabilities(features) @ ranks
 
 
-def _subject(
+def _value_function(
     transformers: list[Any], last: Any, rank_of: dict[Any, int], X: Any, reference: Any
-) -> Subject:
+) -> ValueFunction:
     if transformers and isinstance(prepare := transformers[0], PrepareColumns):
         rest = partial(_expected_rank, transformers[1:], last, rank_of)
         return _encoded(prepare, lambda Z: rest(prepare.as_output(Z)), X, reference, averages=False)
@@ -78,7 +79,7 @@ def _subject(
     if isinstance(X, pd.DataFrame) or X.dtype.kind not in "biuf":
         return _cells(expected, X, reference)
     columns = input_names((transformers or [last])[0])
-    return Subject(
+    return ValueFunction(
         expected,
         columns,
         np.arange(len(columns)),
@@ -118,7 +119,7 @@ def _expected_rank(transformers: list[Any], last: Any, rank_of: dict[Any, int], 
 
 def _encoded(
     prepare: PrepareColumns, expected: Function, X: Any, reference: Any, *, averages: bool
-) -> Subject:
+) -> ValueFunction:
     """Encode each column once, so that mixed rows are blocks of features.
 
     `averages` says that the model predicts an unseen category as the mean over the known ones.
@@ -135,10 +136,10 @@ def _encoded(
         reference = _floats(prepare.transform(reference))
     elif (summary := getattr(prepare, "reference_summary_", None)) is not None:
         reference = made_up_rows(summary, owners)
-    return Subject(expected, input_names(prepare), owners, reference, through)
+    return ValueFunction(expected, input_names(prepare), owners, reference, through)
 
 
-def _cells(expected: Callable[[Any], Floats], X: Any, reference: Any) -> Subject:
+def _cells(expected: Callable[[Any], Floats], X: Any, reference: Any) -> ValueFunction:
     """Mix cells of any type. Each stands as the number of the first row that has its value."""
     parts = [pd.DataFrame(each) for each in (X, reference) if each is not None]
     pool = pd.concat(parts, ignore_index=True)
@@ -158,7 +159,7 @@ def _cells(expected: Callable[[Any], Floats], X: Any, reference: Any) -> Subject
         return expected(frame)
 
     own = numbers[: len(X)]
-    return Subject(
+    return ValueFunction(
         of_numbers,
         [name if isinstance(name, str) else f"x{name}" for name in pool],
         np.arange(pool.shape[1]),
@@ -178,13 +179,13 @@ def _stored_rows(transformers: list[Any], last: Any, X: Any) -> Any:
         return None if transformers else last.reference_rows(rows)
     try:
         for transformer in reversed(transformers):
-            rows = _undone(transformer, rows)
+            rows = _inverse(transformer, rows)
     except (ValueError, TypeError):
         return None
     return pd.DataFrame(rows, columns=X.columns) if isinstance(X, pd.DataFrame) else rows
 
 
-def _undone(transformer: Any, rows: Floats) -> Floats:
+def _inverse(transformer: Any, rows: Floats) -> Floats:
     """Return the input that gives these rows: the inverse, or for an imputer the same rows."""
     try:
         before = _floats(transformer.inverse_transform(rows))

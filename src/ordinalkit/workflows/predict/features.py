@@ -11,9 +11,11 @@ from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.features.frames import input_names
 from ordinalkit.features.schema_inference import read_by_schema
 from ordinalkit.persistence.bundle import ModelBundle
 from ordinalkit.prediction.column_roles import describe_blanks
+from ordinalkit.workflows.predict.protocols import ReadsTables
 
 _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."
 
@@ -24,17 +26,17 @@ def features_for(model: Any, table: Table, bundle: ModelBundle) -> Any:
     first = first_step(model)
     if not hasattr(first, "feature_names_in_"):
         return _by_position(table, first.n_features_in_)
-    if not hasattr(first, "read_rows"):
+    if not isinstance(first, ReadsTables):
         return _without_a_schema(first, table)
-    X = first.read_rows(table)
+    X, names = first.read_rows(table), input_names(first)
     if isinstance(first, PrepareColumns) and first.fill:
         table.notices += describe_blanks(X)
-    if len(X.columns) < len(first.feature_names_in_) and first is not _outermost(model):
+    if len(X.columns) < len(names) and first is not _outermost(model):
         # A wrapper checks that it gets the columns of its fit, used or not.
         schema = Schema.carried_by(X) or Schema([])
-        unused = [name for name in first.feature_names_in_ if name not in X]
+        unused = [name for name in names if name not in X]
         schema = Schema([*schema.values(), *(ColumnSchema(name, "empty") for name in unused)])
-        X = schema.frame({name: X.get(name, np.nan) for name in first.feature_names_in_}, len(X))
+        X = schema.frame({name: X.get(name, np.nan) for name in names}, len(X))
     return X
 
 
@@ -47,7 +49,7 @@ def _outermost(model: Any) -> Any:
 def first_step(model: Any) -> Any:
     """Return what first looks at the columns, inside any wrappers that hand them on."""
     step = _outermost(model)
-    if hasattr(step, "predict") and not hasattr(step, "read_rows"):
+    if hasattr(step, "predict") and not isinstance(step, ReadsTables):
         for member in [getattr(step, "estimator_", None), *getattr(step, "estimators_", ())][:2]:
             names = getattr(member, "feature_names_in_", ())
             if len(names) and len(names) == getattr(step, "n_features_in_", None):

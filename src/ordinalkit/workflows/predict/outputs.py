@@ -20,6 +20,7 @@ from ordinalkit.prediction.models.intervals import PredictsIntervals
 from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.inputs import Notes, Notify, extended
 from ordinalkit.workflows.predict.features import features_for
+from ordinalkit.workflows.predict.protocols import predictable_rows
 from ordinalkit.workflows.predict.scores import levels_of, score
 
 _REASONS_TOLERANCE = 0.01  # a reason shows two decimals
@@ -71,7 +72,7 @@ def predict_table(
     target : str, optional
         The column of true labels, if it is not under its training name.
     coverage : float, optional
-        Add intervals of levels that hold the truth for this share of rows, such as 0.9.
+        Add split conformal intervals, which hold the truth for this share of rows, such as 0.9.
     by_level : bool
         Have that `coverage` hold among the rows of each true level. The intervals are wider.
     groups : {"own", "typical", "average"}, optional
@@ -159,12 +160,8 @@ def _check_intervals(model: Any, bundle: ModelBundle, coverage: float) -> None:
 
 
 def _predictable(model: Any, X: Any, table: Table) -> Array:
-    """Mark the rows to predict. A regression fills in no blanks."""
-    if not hasattr(model, "complete_rows"):
-        return np.ones(len(X), dtype=bool)
-    rows = np.asarray(model.complete_rows(X))
-    if not rows.any():
-        raise ValueError(f"Every row of {table.name} has a blank in a column that the model uses.")
+    """Mark the rows to predict, and note any others."""
+    rows = predictable_rows(model, X, f"row of {table.name}")
     if not rows.all():
         table.notices.append(
             f"{np.sum(~rows):,} of the {len(rows):,} rows get no prediction, since they have a "

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import ordinalkit as ok
-from ordinalkit.workflows.compare import ranking, shareable
+from ordinalkit.workflows.compare import ranking, without_rows
 
 pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.slow]
 
@@ -31,7 +31,7 @@ def compared(**options):
 def test_a_kernel_winner_gets_made_up_points_and_predicts_as_well(tmp_path):
     comparison, new = compared(), rings(500, seed=1)
     assert comparison.best_name == "svorim"
-    assert any("made-up points" in note for note in comparison.notes)
+    assert any("synthetic inducing points" in note for note in comparison.notes)
     with warnings.catch_warnings(record=True, action="always") as caught:
         comparison.save(tmp_path)
     assert not any("training rows" in str(each.message) for each in caught)
@@ -47,7 +47,7 @@ def test_it_gives_way_if_the_points_spoil_it(monkeypatch):
     def flat(kernel, points, X, function):
         return points, np.zeros(len(points))
 
-    monkeypatch.setattr(shareable, "fitted_expansion", flat)
+    monkeypatch.setattr(without_rows, "fitted_expansion", flat)
     monkeypatch.setattr(ranking, "model_names", lambda *_, **__: ["svorim", "forest", "baseline"])
     comparison = compared()
     assert comparison.best_name == "svorim"
