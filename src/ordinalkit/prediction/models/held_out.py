@@ -12,7 +12,6 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.rows import Rows, take_rows
 from ordinalkit.data.splits import Split
-from ordinalkit.prediction.models.intervals import Calibration, calibrate
 from ordinalkit.prediction.models.routing import with_configuration
 
 SomeRows = TypeVar("SomeRows", bound=Rows)
@@ -105,19 +104,6 @@ class HeldOut:
         assert self.probabilities is not None
         cumulative = np.cumsum(self.probabilities, axis=1)[:, :-1]
         return rps_by_row(cumulative, self.true, np.diff(self.scale.positions))
-
-    def calibration(self, *, by_level: bool = False, tuned: bool = False) -> Calibration:
-        """Return the limits of conformal intervals around these predictions. See `calibrate`."""
-        assert self.probabilities is not None
-        return calibrate(
-            self.probabilities,
-            self.true,
-            self.weights,
-            predicted=self.predicted,
-            by_level=by_level,
-            groups=self.groups,
-            tuned=tuned,
-        )
 
     def _arrays(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -9,15 +9,13 @@
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from ordinalkit.core.arguments import argument, check_coverage
 from ordinalkit.core.types import Array, Floats, Ints
-
-if TYPE_CHECKING:
-    from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.models.held_out import HeldOut
 
 #: One curve for all levels, or one for each: rising nonconformity "scores", and the "coverage"
 #: that each gives. A curve has at most about a thousand points.
@@ -45,7 +43,7 @@ class IntervalCalibration:
     shares: Floats | None = None
 
     @classmethod
-    def of(cls, held_out: "HeldOut", *, tuned: bool = False, by_level: bool = True) -> Self:
+    def of(cls, held_out: HeldOut, *, tuned: bool = False, by_level: bool = True) -> Self:
         """Calibrate on held-out predictions. `tuned` is as in `calibrate`."""
         shares, probabilities = None, held_out.probabilities
         if probabilities is None:
@@ -119,7 +117,7 @@ class ConformalMixin:
         )
 
 
-def _smoothed_confusion(held_out: "HeldOut") -> Floats:
+def _smoothed_confusion(held_out: HeldOut) -> Floats:
     """Return the shares of the true levels for each predicted one."""
     size = len(held_out.scale)
     counts = np.bincount(held_out.predicted * size + held_out.true, held_out.weights, size**2)
@@ -226,19 +224,6 @@ def interval_ranks(
     inside[np.arange(len(inside)), held] = True
     highest = inside.shape[1] - 1 - np.argmax(inside[:, ::-1], axis=1)
     return np.column_stack([np.argmax(inside, axis=1), highest])
-
-
-def chosen_calibration(
-    overall: Calibration | None, of_levels: Calibration | None, *, by_level: bool
-) -> Calibration:
-    """Return the one of a model's calibrations that is asked for, if the model has it."""
-    if (calibration := of_levels if by_level else overall) is None:
-        raise ValueError(
-            "This model lacks such intervals. Fit it again, with "
-            + argument("by_level", by_level)
-            + "."
-        )
-    return calibration
 
 
 def _curve(scores: Floats, weights: Floats, unseen: float) -> dict[str, Floats]:
