@@ -102,9 +102,9 @@ def regress(
     from ordinalkit.core.output import document
     from ordinalkit.core.output.files import check_folder
     from ordinalkit.inference.estimates import check_intervals, critical_value
-    from ordinalkit.workflows.regress import describe_step
     from ordinalkit.workflows.regress import regress as fit_formula
-    from ordinalkit.workflows.regression import FILES
+    from ordinalkit.workflows.regress.call import describe_step
+    from ordinalkit.workflows.regress.result import FILES
 
     if "~" in data and "~" not in formula:
         raise ValueError("The table comes first: ordinalkit regress DATA FORMULA.")

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.frames import as_pandas
@@ -194,7 +193,11 @@ def check_time(time: Any, n_rows: int) -> Floats | None:
 
 def take_rows(values: Any, numbers: Ints) -> Any:
     """Return some rows of an array, a sparse matrix, a list or any library's frame."""
-    return values[numbers] if isinstance(values, np.ndarray) else _safe_indexing(values, numbers)
+    if isinstance(values, np.ndarray):
+        return values[numbers]
+    from sklearn.utils import _safe_indexing  # which `regress` must not wait for
+
+    return _safe_indexing(values, numbers)
 
 
 def parameter_rows(params: Mapping[str, Any], numbers: Any, n_rows: int) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.covariance import Averaged, Estimates
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.covariance import Averaged, Estimates
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.inference.averages import Average
-from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import critical_value, fit_table
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.covariance import Estimates
 from ordinalkit.solvers.link.layout import Covariates
 
 _BLOCK_VALUES = 500_000

@@ -9,8 +9,8 @@ from scipy import special
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.covariance import Estimates
 
 #: The scale on which an answer is nearest to normal, if that is not its own.
 AnswerScale = Literal["logit"] | None

@@ -15,9 +15,9 @@ import numpy as np
 from scipy import special
 
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.covariance import Averaged, Covariance, Estimates, JointTest
 from ordinalkit.inference.estimates import AnswerScale
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.covariance import Averaged, Covariance, Estimates, JointTest
 
 _MONTE_CARLO_ERROR = 0.05  # of a standard error, as a share of it
 

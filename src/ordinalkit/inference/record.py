@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.inference.covariance import Averaged, Covariance, Estimates, StoredCovariance
+from ordinalkit.inference.vcov.covariance import Averaged, Covariance, Estimates, StoredCovariance
 from ordinalkit.solvers.linear_algebra import inverse_root
 from ordinalkit.solvers.link.fit import LinkFit
 from ordinalkit.solvers.link.layout import ParameterLayout

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.analysis.regression.result import FittedRegression
 from ordinalkit.core.output.document import p_value
+from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.plots import style
 from ordinalkit.plots.forest import draw_forest, forest_size
 
@@ -19,30 +19,32 @@ _SUBGROUP_FIGURES = {
 }
 
 
-def coefficient_lines(fit: FittedRegression) -> pd.DataFrame:
+def coefficient_lines(summary: RegressionSummary, curves: list[str]) -> pd.DataFrame:
     """Return the coefficients to draw. The effect between quartiles stands for a curve's."""
-    scale = fit.scale_coefficients.rename(index="scale: {}".format)
-    own = fit.coefficients.drop(index=[*fit._plain.facts.curves])
-    table = pd.concat([own, fit.quartile_effects, scale])[_INTERVAL]
-    return table.drop(index=fit._analysis.fit.aliased, errors="ignore")
+    scale = summary.scale_coefficients.rename(index="scale: {}".format)
+    own = summary.coefficients.drop(index=curves)
+    table = pd.concat([own, summary.quartile_effects, scale])[_INTERVAL]
+    return table.drop(index=summary.aliased, errors="ignore")
 
 
-def coefficients(fit: FittedRegression, ax: Any, most: int | None = None) -> Any:
+def coefficients(
+    summary: RegressionSummary, curves: list[str], ax: Any, most: int | None = None
+) -> Any:
     """Draw the odds ratios, or the first `most`; or the coefficients, under another link."""
-    if not len(table := coefficient_lines(fit).iloc[:most]):
+    if not len(table := coefficient_lines(summary, curves).iloc[:most]):
         raise ValueError("The model has thresholds alone, and so no coefficient to draw.")
-    more = ", or ratio of scales" * bool(len(fit.scale_coefficients))
-    return _draw_latent(fit, list(table.index), table, ax, more=more)
+    more = ", or ratio of scales" * bool(len(summary.scale_coefficients))
+    return _draw_latent(summary.link, list(table.index), table, ax, more=more)
 
 
-def by_cut(fit: FittedRegression, table: pd.DataFrame, ax: Any) -> Any:
-    """Draw a table of `FittedRegression.slopes_by_cut`."""
+def by_cut(link: str, table: pd.DataFrame, ax: Any) -> Any:
+    """Draw a table of `Regression.slopes_by_cut`."""
     names, lines, headings = _with_headings(table, "name", table["cut"].tolist(), None)
-    return _draw_latent(fit, names, lines, ax, headings=headings)
+    return _draw_latent(link, names, lines, ax, headings=headings)
 
 
-def subgroups(fit: FittedRegression, table: pd.DataFrame, column: str, of: str, ax: Any) -> Any:
-    """Draw a table of `FittedRegression.subgroups`."""
+def subgroups(link: str, table: pd.DataFrame, column: str, of: str, ax: Any) -> Any:
+    """Draw a table of `Regression.subgroups`."""
     changes = table["change"].unique()
     labels = [
         f"{row['subgroup']} (n = {row['n']:,})"
@@ -52,7 +54,7 @@ def subgroups(fit: FittedRegression, table: pd.DataFrame, column: str, of: str, 
     ]
     names, lines, headings = _with_headings(table, "by", labels, "p_interaction")
     figure, no_effect = _SUBGROUP_FIGURES[of]
-    if of == "odds_ratio" and fit._plain.link != "logit":
+    if of == "odds_ratio" and link != "logit":
         figure, no_effect = "latent difference", 0.0
     label = (
         f"{figure} for {column}"
@@ -73,7 +75,7 @@ def subgroups(fit: FittedRegression, table: pd.DataFrame, column: str, of: str, 
 
 
 def _draw_latent(
-    fit: FittedRegression,
+    link: str,
     names: list[str],
     table: pd.DataFrame,
     ax: Any,
@@ -81,7 +83,7 @@ def _draw_latent(
     more: str = "",
     headings: dict[int, str] | None = None,
 ) -> Any:
-    is_ratio = fit._plain.link == "logit"
+    is_ratio = link == "logit"
     lines = np.exp(table[_INTERVAL].clip(-50, 50)) if is_ratio else table
     label = (f"odds ratio{more}" if is_ratio else "coefficient") + ", with its 95% interval"
     (ax,) = style.panels(ax, size=forest_size(len(table)))

@@ -8,7 +8,11 @@ from matplotlib.axes import Axes
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.post_estimation import grid, predicted
-from ordinalkit.analysis.regression.result import FittedRegression
+from ordinalkit.analysis.regression.post_estimation.residuals import (
+    fitted_distributions,
+    surrogate_residuals,
+)
+from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats
 from ordinalkit.plots import style
@@ -24,10 +28,11 @@ _INTERVAL = ["estimate", "lower", "upper"]
 _DRAWN_ROWS = 10_000
 
 
-def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool, ax: Any) -> Any:
+def effects(
+    analysis: Analysis, state: FittedState, column: str, by: str | None, cumulative: bool, ax: Any
+) -> Any:
     """Draw the probabilities, or a measurement's quartiles, in a panel for each value of `by`."""
-    analysis = fit._analysis
-    name, data, levels = analysis.find(column), analysis.sample.data, analysis.fit.levels
+    name, data, levels = analysis.find(column), analysis.sample.X, analysis.fit.levels
     categories = grid.usual_values(analysis, name)
     if categories is not None and len(categories) > MOST_CATEGORIES:
         raise ValueError(
@@ -35,7 +40,7 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
             f"{MOST_CATEGORIES}. Use probabilities for a table."
         )
     values: Any = categories or np.unique(data[name])
-    if categories is None and not (len(values) <= _POINTS and _in_factor(fit, name)):
+    if categories is None and not (len(values) <= _POINTS and _in_factor(analysis, name)):
         values = np.linspace(values[0], values[-1], _POINTS // 2 if analysis.imputed else _POINTS)
     at, titles = {name: values}, [""]
     if by is not None:
@@ -54,7 +59,7 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
         titles = [
             f"{other} = {v:g}" if isinstance(v, float) else f"{other} = {v}" for v in quartiles
         ]
-    is_measured = analysis.sample.measurement is not None
+    is_measured = analysis.sample.is_continuous
     averaged = _with_fewer_rows(analysis)
     if is_measured:
         levels = list(_SUMMARIES)
@@ -74,28 +79,32 @@ def effects(fit: FittedRegression, column: str, by: str | None, cumulative: bool
     for i, (each, title, own) in enumerate(zip(axes, titles, curves, strict=True)):
         _draw_levels(style.tidy(each), values, own, categories is not None)
         each.set_title(style.plain(title, 34, 2), fontsize="medium")
-        each.set_xlabel(style.plain(_label(fit, name), 50 if across == 1 else 34))
+        each.set_xlabel(style.plain(_label(state, name), 50 if across == 1 else 34))
         if not is_measured:
             each.set_ylim(0, min(1.02, 1.05 * np.nanmax(curves)))
         if i % across == 0:
             shown = "probability" + " of the level or a lower one" * cumulative
-            response = style.plain(_label(fit, analysis.sample.response), 40, 2)
+            response = style.plain(_label(state, analysis.sample.response), 40, 2)
             each.set_ylabel(response if is_measured else shown)
     style.class_key(axes[across - 1], levels, style.plain(analysis.sample.response, 22))
     return style.drawn(axes)
 
 
-def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: Any) -> Any:
+def residuals(
+    analysis: Analysis, state: FittedState, column: str | None, random_state: Any, ax: Any
+) -> Any:
     """Draw surrogate residuals against a column or the fit, and against the link's quantiles."""
-    analysis, random = fit._analysis, np.random.default_rng(random_state)
+    random = np.random.default_rng(random_state)
     name = None if column is None else analysis.find(column)
-    rows, link = analysis.sample.drawn(_DRAWN_ROWS, random), LINKS[fit._plain.link]
-    values, data = fit._surrogates(rows, random), analysis.sample.data.iloc[rows]
+    rows, link = analysis.sample.drawn(_DRAWN_ROWS, random), LINKS[analysis.fit.layout.link]
+    values, data = surrogate_residuals(analysis, state, rows, random), analysis.sample.X.iloc[rows]
     left, right = map(style.tidy, style.panels(ax, 2, (9.0, 3.8)))
 
     categories = None if name is None else grid.usual_values(analysis, name)
     if name is None:
-        x = fit._of_own_rows(rows).means(np.arange(1.0, len(analysis.fit.levels) + 1))
+        x = fitted_distributions(analysis, state, rows).means(
+            np.arange(1.0, len(analysis.fit.levels) + 1)
+        )
     elif categories is None:
         x = data[name].to_numpy()
     else:
@@ -113,14 +122,14 @@ def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: 
         left.axhline(float(link.quantile(np.array(share))), **style.THRESHOLD)
         found = groups["value"].quantile(share)
         left.plot(groups["x"].mean(), found, "o-", color=style.ACCENT, markersize=3, linewidth=1.3)
-    left.set_xlabel(style.plain("expected rank" if name is None else _label(fit, name), 44))
+    left.set_xlabel(style.plain("expected rank" if name is None else _label(state, name), 44))
     left.set_ylabel("surrogate residual")
     left.set_title("Quartiles, against those of a right model", fontsize="medium")
 
     expected = link.quantile((np.arange(len(values)) + 0.5) / len(values))
     right.axline((0, 0), slope=1, **style.THRESHOLD)
     right.scatter(expected, np.sort(values), color=style.BLUE, **style.dots(len(values)))
-    right.set_xlabel(f"quantile of the {fit._plain.link} link")
+    right.set_xlabel(f"quantile of the {analysis.fit.layout.link} link")
     right.set_ylabel("sorted residual")
     right.set_title("Distribution", fontsize="medium")
     if not link.convex:  # the tails of the Cauchy distribution would flatten all else
@@ -132,7 +141,7 @@ def residuals(fit: FittedRegression, column: str | None, random_state: Any, ax: 
 def _with_fewer_rows(analysis: Analysis) -> Analysis:
     sample = analysis.sample
     most = _AVERAGED_ROWS if sample.survey is None else _AVERAGED_IN_A_DESIGN
-    if len(sample.data) <= most:
+    if len(sample.X) <= most:
         return analysis
     rows = sample.drawn(most, np.random.default_rng(0))
     return analysis.mapped(lambda one: one._replace(averaged_rows=rows))
@@ -167,11 +176,11 @@ def _name_ticks(ax: Axes, categories: list[Any]) -> None:
     ax.set_xlim(-0.5, len(categories) - 0.5)
 
 
-def _in_factor(fit: FittedRegression, name: str) -> bool:
+def _in_factor(analysis: Analysis, name: str) -> bool:
     """Tell whether a term has categories made from a numeric column, and so only its values."""
-    designs = fit._analysis.designs
+    designs = analysis.designs
     return any(name in d.variables[text].columns() for d in designs.every for text in d.levels)
 
 
-def _label(fit: FittedRegression, name: str) -> str:
-    return str(fit._plain.facts.labels.get(name, name))
+def _label(state: FittedState, name: str) -> str:
+    return str(state.facts.labels.get(name, name))

@@ -78,7 +78,7 @@ class CompleteFeatures:
             pd.Categorical(problem.labels, problem.order, ordered=True), name=problem.target
         )
         sample = Sample.of(y.where(self._complete), {}, roles)
-        X = self.X.to_numpy(dtype=float)[np.cumsum(self._complete)[sample.kept] - 1]
+        X = self.X.to_numpy(dtype=float)[np.cumsum(self._complete)[sample.origin] - 1]
         own = np.empty(0, dtype=np.intp) if nonproportional is None else np.sort(nonproportional)
         predictors = Predictors(Covariates(X), list(self.X.columns), [], own, [])
         fitter, designs = FixedEffects(sample, link=link), DesignSpecs(DesignSpec(), DesignSpec())

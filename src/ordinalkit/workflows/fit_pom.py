@@ -19,7 +19,7 @@ from ordinalkit.data.spelling import places
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.effects import marginal_effects
 from ordinalkit.inference.estimates import check_intervals
-from ordinalkit.inference.summary import summarise
+from ordinalkit.inference.summary import summarise_features
 from ordinalkit.prediction.selection.catalogue import Grid
 from ordinalkit.prediction.selection.runs.models import Model
 from ordinalkit.prediction.selection.runs.recipes import Recipe
@@ -90,7 +90,7 @@ class Explained:
                 "sampling weights. Use Wald's."
             )
         notes = self._features.notes + ["They are for alpha=0."] * bool(self._model.alpha)
-        return summarise(self._analysis.fit, 0.95, notes=notes, has_likelihood=False)
+        return summarise_features(self._analysis.fit, 0.95, notes=notes, has_likelihood=False)
 
     def marginal_effects(self) -> Any:
         if self._model.alpha and not self._features.has_design:

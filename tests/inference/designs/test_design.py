@@ -6,12 +6,12 @@ import pytest
 from scipy import sparse
 
 from ordinalkit.data.reading.table import Table
-from ordinalkit.inference.designs.roles import read_roles
+from ordinalkit.inference.designs.roles import DesignOptions, read_roles
 from ordinalkit.inference.designs.selection import select_rows
 
 
 def select(frame, wanted=None, **arguments):
-    roles = read_roles(Table(frame), False, **arguments)
+    roles = read_roles(Table(frame), DesignOptions(**arguments), is_file=False)
     return select_rows(roles, np.ones(len(frame), bool) if wanted is None else np.asarray(wanted))
 
 

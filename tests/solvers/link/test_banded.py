@@ -6,10 +6,10 @@ import pytest
 from ordinalkit.core.links import LINKS
 from ordinalkit.solvers.link import banded
 from ordinalkit.solvers.link.banded import BandedLikelihood
+from ordinalkit.solvers.link.batched import fit_stacked
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkSolver
 from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
-from ordinalkit.solvers.link.stacked import fit_stacked
 from ordinalkit.solvers.link.thinned import Thinned
 
 

@@ -10,13 +10,14 @@ import pandas as pd
 from ordinalkit.analysis.regression.fitters.mixed.structure import RandomBlock, RandomDesign
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.spelling import key
-from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import AnswerScale
 from ordinalkit.inference.pooling import pooled_estimates, pooled_record
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.covariance import Estimates
 from ordinalkit.solvers.link.layout import Covariates
 
 
@@ -113,6 +114,10 @@ class Fitter(Protocol):
     def small_sample(self) -> bool:
         """Whether the errors are corrected, as they are not in R."""
 
+    @property
+    def fixed(self) -> "Fitter":
+        """The fitter of the same model without its random effects."""
+
     def fit(self, predictors: Predictors, *, errors: bool = True) -> FitRecord:
         """Fit a model. With no `errors`, only its estimates and its likelihood can be relied on."""
 
@@ -164,6 +169,13 @@ class Analysis(NamedTuple):
     def mapped(self, change: Callable[["Analysis"], "Analysis"]) -> "Analysis":
         """Change the analysis of each imputation, and pool them again."""
         return Analysis.pooled([change(one) for one in self.each])
+
+    def for_groups(self, groups: str) -> "Analysis":
+        """Return the analysis, with its probabilities for the "average" or a "typical" group."""
+        check_choice("groups", groups, ("average", "typical"))
+        if groups == "average" or not self.predictors.random:
+            return self
+        return self.mapped(lambda one: one._replace(fitter=one.fitter.fixed))
 
     def answer(
         self, of_one: Callable[["Analysis"], Estimates], scale: AnswerScale = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordinalkit.core.links import LINKS, Link
+from ordinalkit.core.ranked_probability import rps_by_row
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.solvers.link.layout import Covariates
@@ -55,10 +56,9 @@ class Distributions(ABC):
 
     def rps(self, ranks: Ints, gaps: Floats) -> Floats:
         """Return each row's ranked probability score, where the levels lie `gaps` apart."""
-        cuts = np.arange(self.n_levels - 1)
         return np.concatenate(
             [
-                (block.cumsum(axis=1)[:, :-1] - (ranks[rows, None] <= cuts)) ** 2 @ gaps
+                rps_by_row(block.cumsum(axis=1)[:, :-1], ranks[rows], gaps)
                 for rows, block in self.blocks()
             ]
         )

@@ -1,4 +1,4 @@
-"""From terms and rows to a fit: learn the designs, impute, choose the fitter, and pool."""
+"""From terms and rows to a fit: learn the designs, impute, fit each imputation, and pool."""
 
 import warnings
 from dataclasses import replace
@@ -7,10 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordinalkit.analysis.regression.analysis import Analysis, DesignSpecs, Predictors
+from ordinalkit.analysis.regression.facts import facts_of
+from ordinalkit.analysis.regression.fitters.choice import (
+    check_supported,
+    fit_model,
+    fixed_effects_fitter,
+)
 from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.analysis.regression.fitters.mixed.components import Components, Progress
 from ordinalkit.analysis.regression.fitters.mixed.structure import (
-    INTERCEPT,
     RandomDesign,
     blocks_of,
 )
@@ -25,12 +30,15 @@ from ordinalkit.analysis.regression.imputation.pooled import (
     pooled_components,
 )
 from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.analysis.regression.specification import Specification
+from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.threads import in_threads
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.schema import Schema
+from ordinalkit.inference.notes import describe_separation
 from ordinalkit.inference.record import FitRecord
-from ordinalkit.inference.summary import describe_separation
 
 #: How many of its own spreads a column of the scale may lie from 0, as it is and if centred.
 _FAR, _OUT_OF_RANGE = 5, 100
@@ -38,92 +46,90 @@ _ROWS_FOR_THREADS = 5_000  # below which a fit's time goes on Python's own steps
 
 
 class Estimation(NamedTuple):
-    """What a fit needs beside its terms and its rows."""
+    """What a fit needs beside its terms and its rows. `baseline` has the table's own spellings."""
 
+    specification: Specification
     baseline: dict[str, Any]
-    quadrature_points: int | None = None
     imputer: Imputer | None = None
     progress: Progress | None = None
     n_jobs: int | None = None
 
     def run(
+        self,
+        terms: ModelTerms,
+        samples: list[Sample],
+        schema: Schema,
+        labels: dict[str, str],
+        *,
+        declared: bool,
+    ) -> tuple[Analysis, FittedState]:
+        """Fit, and return the analysis with its rows and the state without them.
+
+        There is a sample for each given imputation. `labels` describe the columns, and `declared`
+        says that the response's levels were given, and are not just its distinct numbers.
+        """
+        specification = self.specification
+        fitters = [
+            fixed_effects_fitter(specification, s, terms, declared=declared) for s in samples
+        ]
+        analysis, random = self._fit_and_pool(terms, fitters)
+        facts = facts_of(analysis, specification.formula, terms, labels)
+        _warn_of(analysis.fit, random)
+        state = FittedState.of(specification, analysis, random, schema, facts, declared=declared)
+        return analysis, state
+
+    def _fit_and_pool(
         self, terms: ModelTerms, fitters: list[FixedEffects]
     ) -> tuple[Analysis, Components | None]:
         """Fit the model on each fitter's sample, and pool. The `imputer` makes several of one."""
         samples = [fixed.sample for fixed in fitters]
         check_same_levels(samples)
         designs = _learn_designs(terms, all_rows(samples), self.baseline)
-        self._check(designs, fitters[0])
+        given = self.specification.quadrature_points
+        points = None if given is None else int(given)
+        check_supported(designs, fitters[0], points)
         own = [j for name in terms.nonproportional for j in designs.location.term_columns[name]]
         nonproportional = np.array(sorted(own), dtype=np.intp)
         if self.imputer is not None:
             samples = self.imputer.completed(fitters[0], designs, nonproportional, self.n_jobs)
             fitters = [replace(fitters[0], sample=sample) for sample in samples]
 
-        first, random = self._fit(designs, nonproportional, fitters[0])
-        settled = self._replace(
-            quadrature_points=None if random is None else random.quadrature_points, progress=None
-        )
-        is_slow = random is not None or len(first.sample.data) > _ROWS_FOR_THREADS
+        def fit(
+            fixed: FixedEffects, points: int | None, progress: Progress | None = None
+        ) -> tuple[Analysis, Components | None]:
+            predictors = _predictors(designs, nonproportional, fixed.sample)
+            analysis, random = fit_model(fixed, designs, predictors, points, progress)
+            _check_scale(predictors, analysis.fit)
+            return analysis, random
+
+        first, random = fit(fitters[0], points, self.progress)
+        settled = None if random is None else random.quadrature_points
+        is_slow = random is not None or len(first.sample) > _ROWS_FOR_THREADS
         others = in_threads(
-            lambda fixed: settled._fit(designs, nonproportional, fixed),
-            fitters[1:],
-            self.n_jobs if is_slow else 1,
+            lambda fixed: fit(fixed, settled), fitters[1:], self.n_jobs if is_slow else 1
         )
         analysis = Analysis.pooled([first, *(each for each, _ in others)])
         parts = [each for _, each in [(first, random), *others] if each is not None]
         return analysis, pooled_components(parts) if parts else None
 
-    def _fit(
-        self, designs: DesignSpecs, nonproportional: Ints, fixed: FixedEffects
-    ) -> tuple[Analysis, Components | None]:
-        sample, location = fixed.sample, designs.location
-        predictors = Predictors(
-            designs.rows(sample.data),
-            location.names,
-            designs.scale.names,
-            nonproportional,
-            blocks_of(designs.random, sample),
-            tuple([location.names[j] for j in location.term_columns[t]] for t in location.monotone),
-        )
-        if not designs.random:
-            _check_scale(predictors, fit := fixed.fit(predictors))
-            return Analysis(sample, designs, predictors, fixed, fit), None
 
-        from ordinalkit.analysis.regression.fitters.mixed.fitter import (
-            MixedEffects,  # which loads Numba
-        )
-
-        points = self.quadrature_points if _is_single_intercept(designs) else 1
-        mixed = MixedEffects(fixed, designs.random, predictors.random, points, self.progress)
-        solution = mixed.solve(predictors)
-        # The fits that tests compare with this one need the same approximation.
-        mixed = replace(mixed, quadrature_points=solution.objective.quadrature_points)
-        _check_scale(predictors, solution.fit)
-        analysis = Analysis(sample, designs, predictors, mixed, solution.fit)
-        return analysis, mixed.components(solution)
-
-    def _check(self, designs: DesignSpecs, fixed: FixedEffects) -> None:
-        if designs.random:
-            _check_beside_random_effects(designs, fixed)
-        if (self.quadrature_points or 1) > 1 and not _is_single_intercept(designs):
-            raise ValueError(
-                argument("quadrature_points") + " is for a formula with one random intercept, such "
-                "as (1 | group), and no other random term. Leave it out"
-                + ", for the Laplace approximation" * bool(designs.random)
-                + "."
-            )
-
-
-def _is_single_intercept(designs: DesignSpecs) -> bool:
-    return [design.names for design in designs.random] == [[INTERCEPT]]
+def _predictors(designs: DesignSpecs, nonproportional: Ints, sample: Sample) -> Predictors:
+    location = designs.location
+    return Predictors(
+        designs.rows(sample.X),
+        location.names,
+        designs.scale.names,
+        nonproportional,
+        blocks_of(designs.random, sample),
+        tuple([location.names[j] for j in location.term_columns[t]] for t in location.monotone),
+    )
 
 
 def _learn_designs(terms: ModelTerms, sample: Sample, baseline: dict[str, Any]) -> DesignSpecs:
     """Learn the terms' categories and bases from the rows."""
-    rows = sample.data, sample.counts, baseline
+    rows = sample.X, sample.counts, baseline
     scale = DesignSpec.learn(terms.scale, *rows)
-    columns = scale.matrix(sample.data)[0]
+    columns = scale.matrix(sample.X)[0]
     for j in np.flatnonzero(_lie_far(columns, _OUT_OF_RANGE)):
         digits = -int(np.floor(np.log10(columns[:, j].std())))
         scale.centres[scale.names[j]] = round(float(columns[:, j].mean()), digits)
@@ -161,26 +167,7 @@ def _check_scale(predictors: Predictors, fit: FitRecord) -> None:
         )
 
 
-def _check_beside_random_effects(designs: DesignSpecs, fixed: FixedEffects) -> None:
-    instead = "drop the random terms and name the groups in " + argument("cluster") + "."
-    given = [role for role in fixed.sample.roles if role != "weights"] + ["robust"] * fixed.robust
-    if given:
-        raise ValueError(
-            argument(given[0]) + " can't be combined with random effects, whose standard errors "
-            "rest on the likelihood of unweighted or counted rows. Leave it out, or " + instead
-        )
-    if fixed.family != "cumulative":
-        raise ValueError(
-            "Random effects need the cumulative family. Leave out "
-            + argument("family")
-            + ", or "
-            + instead
-        )
-    if designs.location.monotone:
-        raise ValueError("mo() can't be combined with random effects. Use factor(), or " + instead)
-
-
-def warn_of(fit: FitRecord, random: Components | None) -> None:
+def _warn_of(fit: FitRecord, random: Components | None) -> None:
     """Warn of separation, of a stop short of the optimum, and of a singular fit."""
     if fit.status == "unbounded":
         warnings.warn(

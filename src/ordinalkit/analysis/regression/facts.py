@@ -1,9 +1,7 @@
 """What a summary says beside the estimates. It is worked out once, while the rows are at hand."""
 
-from dataclasses import dataclass, field
 from itertools import product
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -13,69 +11,24 @@ from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.terms import short_name
 from ordinalkit.analysis.regression.post_estimation.curves import curve_columns, quartile_effects
 from ordinalkit.analysis.regression.post_estimation.tests import overall_test
-from ordinalkit.analysis.regression.sample import Sample, describe_blanks
+from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.messages import listing
 from ordinalkit.inference.designs.replicated import Replicated
 from ordinalkit.inference.estimates import picking
-from ordinalkit.inference.few_groups import FewGroups
-from ordinalkit.inference.jackknife import Jackknife
+from ordinalkit.inference.notes import Facts, describe_blanks
 from ordinalkit.inference.pooling import Pooled, imputations_needed
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.few_groups import FewGroups
+from ordinalkit.inference.vcov.jackknife import Jackknife
 
 _MUCH_LOST = 0.1
 _SHOWN = 8
 
 
-@dataclass(frozen=True)
-class Facts:
-    """Plain values about a fit.
-
-    Attributes
-    ----------
-    errors : str
-        A sentence on the standard errors, or nothing if they are the likelihood's own.
-    overall : list
-        The test against thresholds alone: the fields of `JointTest`.
-    baselines, labels : dict
-        Each category's baseline, and each column's variable label.
-    n_values : int
-        The number of a measurement's distinct values; 0 for grades.
-    imputed : dict
-        The number of imputed cells in each column that has any.
-    missing_information : list
-        With imputations, that of each slope and then of each coefficient of the scale.
-    curves : list of str
-        The coefficients of splines and polynomials, which mean nothing one by one.
-    quartile_effects : list
-        For each curve's column: a name, and the fields of `Estimates` for a rise between quartiles.
-    """
-
-    formula: str
-    response: str
-    scale: list[str]
-    nonproportional: list[str]
-    n_dropped: int
-    blanks: dict[str, int]
-    has_likelihood: bool
-    is_weighted: bool
-    errors: str
-    overall: list[Any]
-    baselines: dict[str, str]
-    labels: dict[str, str]
-    notes: list[str]
-    subset: str = ""
-    n_values: int = 0
-    n_imputations: int = 0
-    imputed: dict[str, int] = field(default_factory=dict)
-    missing_information: list[float] = field(default_factory=list)
-    curves: list[str] = field(default_factory=list)
-    quartile_effects: list[list[Any]] = field(default_factory=list)
-
-
 def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[str, str]) -> Facts:
     """Gather the facts."""
     sample, designs = analysis.sample, analysis.designs
-    used = [sample.response, *sample.data, *sample.roles.values()]
+    used = [sample.response, *sample.X, *sample.roles.values()]
     return Facts(
         formula=" ".join(formula.split()),
         response=sample.response,
@@ -95,7 +48,7 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
         labels={name: labels[name] for name in used if labels.get(name, name) != name},
         notes=_notes(analysis, terms) + _design_notes(analysis) + _imputation_notes(analysis),
         subset=sample.subset,
-        n_values=0 if sample.measurement is None else len(sample.values),
+        n_values=len(sample.values) if sample.is_continuous else 0,
         n_imputations=len(analysis.imputed),
         imputed={name: int(cells.sum()) for name, cells in sample.filled.items()},
         missing_information=_missing_information(analysis.fit),
@@ -152,10 +105,10 @@ def _blanks_note(sample: Sample) -> str:
     counted = f"Left out {_rows(sample.n_dropped)} with blanks: {describe_blanks(sample.blanks)}."
     if sample.filled:
         return counted
-    share = sample.n_dropped / (sample.n_dropped + len(sample.kept))
+    share = sample.n_dropped / (sample.n_dropped + len(sample.origin))
     if share <= _MUCH_LOST:
         return f"{counted} Nothing is filled in."
-    if not sample.blanks.keys() & set(sample.data):
+    if not sample.blanks.keys() & set(sample.X):
         return (
             f"{counted} That is {share:.0%} of the table. `impute` fills only predictors' blanks."
         )
@@ -184,7 +137,7 @@ def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
         bool(centres) and f"The scale is 1 with {' and '.join(centres)}.",
         bool(absent) and f"Levels with no rows, and so no threshold: {listing(absent)}.",
         bool(combinations) and f"Empty cells: no row has {_some(combinations)}.",
-        bool(cells) and not sample.measurement and f"Empty cells: no row has {_some(cells)}.",
+        bool(cells) and not sample.is_continuous and f"Empty cells: no row has {_some(cells)}.",
         not terms.location.intercept
         and "The thresholds are the intercepts, so 0 and -1 in the formula change nothing.",
     ]
@@ -200,7 +153,7 @@ def _without_errors(fit: FitRecord) -> list[str]:
 
 def _empty_cells(design: DesignSpec, sample: Sample) -> tuple[list[str], list[str]]:
     """Name the interactions' cells with no row, and the categories that lack a level."""
-    values = design.evaluate(sample.data) if design.levels else {}
+    values = design.evaluate(sample.X) if design.levels else {}
     axes = {
         text: (values[text].codes, [f"{short_name(design.variables[text])}={c}" for c in levels])
         for text, levels in design.levels.items()

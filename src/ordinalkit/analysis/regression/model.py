@@ -1,5 +1,6 @@
 """A regression as a scikit-learn estimator, which is what a model file holds."""
 
+from dataclasses import asdict, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit.analysis.regression.columns import read_inputs
+from ordinalkit.analysis.regression.analysis import DesignSpecs
 from ordinalkit.analysis.regression.decisions import decided_ranks, rule_for
 from ordinalkit.analysis.regression.distributions import Distributions
 from ordinalkit.analysis.regression.estimation import Estimation
@@ -15,12 +16,16 @@ from ordinalkit.analysis.regression.fitters.measurement.stored import (
     groups_of_values,
     within_groups,
 )
+from ordinalkit.analysis.regression.fitters.mixed.components import Components
+from ordinalkit.analysis.regression.fitters.mixed.structure import RandomDesign
+from ordinalkit.analysis.regression.formulas.columns import read_inputs
+from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.syntax import parse
 from ordinalkit.analysis.regression.formulas.terms import one_sided, split
-from ordinalkit.analysis.regression.plain_model import PlainModel
 from ordinalkit.analysis.regression.sample import Sample, level_scores
-from ordinalkit.analysis.regression.summary import RegressionSummary, summarise
+from ordinalkit.analysis.regression.specification import Specification
+from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.analysis.regression.validation.new_rows import NewRows, validate_new
 from ordinalkit.core.arguments import argument, check_coverage
 from ordinalkit.core.messages import suggestion
@@ -28,12 +33,17 @@ from ordinalkit.core.scale import Scale, sorting
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.frames import as_frame, new_rows
+from ordinalkit.features.reference import summary_of_table
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.estimates import check_intervals
+from ordinalkit.inference.notes import Facts
+from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.summary import RegressionSummary
 
 
-class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
+class FormulaModel(ClassifierMixin, BaseEstimator):
     """An ordinal regression by formula, with none of its rows. `regress` has the parameters.
 
     `groups` says whom the predictions of a model with random effects are for: each row's "own"
@@ -50,9 +60,47 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
         groups of neighbouring values.
     """
 
+    def __init__(
+        self,
+        formula: str = "y ~ .",
+        *,
+        order: Any = None,
+        baseline: Any = None,
+        family: str = "cumulative",
+        link: str = "logit",
+        thresholds: str = "flexible",
+        scale: Any = None,
+        nonproportional: Any = None,
+        robust: bool = False,
+        small_sample: bool = True,
+        quadrature_points: int | None = None,
+        groups: str = "own",
+    ) -> None:
+        self.formula = formula
+        self.order = order
+        self.baseline = baseline
+        self.family = family
+        self.link = link
+        self.thresholds = thresholds
+        self.scale = scale
+        self.nonproportional = nonproportional
+        self.robust = robust
+        self.small_sample = small_sample
+        self.quadrature_points = quadrature_points
+        self.groups = groups
+
+    def check_parameters(self) -> None:
+        """Refuse a wrong setting, before any table is read."""
+        self._specification()
+
+    @classmethod
+    def from_state(cls, state: FittedState, sample: Sample) -> Self:
+        """Return the estimator of a regression that was fitted on `sample`."""
+        return cls(**vars(state.specification))._store(state, sample)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on a frame's complete rows. `y` is the response, and the weights are counts."""
-        self.check_parameters()
+        specification = self._specification()
         X, response = _frame(X), split(self.formula)[0]
         names = [response, *X.columns]
 
@@ -68,10 +116,19 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
         schema, columns = read_inputs(Table(X, name="X"), terms)
         roles = Roles(pd.Series(check_weights(sample_weight, len(X)), name="sample_weight"))
         sample = Sample.of(pd.Series(graded, name=response), columns, roles)
-        self.estimate(
-            terms, [sample], schema, Estimation(self.baseline or {}), {}, declared=declared
-        )
-        return self
+        estimation = Estimation(specification, self.baseline or {})
+        analysis, state = estimation.run(terms, [sample], schema, {}, declared=declared)
+        return self._store(state, analysis.sample)
+
+    @property
+    def schema_(self) -> Schema:
+        """For each column that the terms use, by name: its kind, levels, range and codes."""
+        pairs = zip(self._schema, self.categories_, strict=True)
+        return Schema(ColumnSchema(**plain, levels=levels or []) for plain, levels in pairs)
+
+    def read_rows(self, table: Table) -> pd.DataFrame:
+        """Return a table's columns as they were read in the fit. Those of groups may be absent."""
+        return self._state.read_rows(table)
 
     @property
     def is_measurement(self) -> bool:
@@ -117,14 +174,14 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
     @property
     def thresholds_(self) -> Floats:
         """The cuts of `project`, for a model whose rows all have the same ones."""
-        if not (fit := self.record).layout.has_one_axis:
+        if not (fit := self._state.record).layout.has_one_axis:
             raise AttributeError("With these effects or this family, the rows share no thresholds.")
         cuts = fit.layout.basis @ fit.estimates[: fit.layout.width]
         return np.concatenate(([-np.inf], cuts, [np.inf]))[self._levels_up_to_each_cut]
 
     def complete_rows(self, X: Any) -> Array:
         """Mark the rows that can be predicted."""
-        return self.designs.complete(self._data(X))
+        return self._designs.complete(self._data(X))
 
     def reference_rows(self, numbers: Floats) -> pd.DataFrame:
         """Return rows of ``reference_summary_`` as a table's complete rows."""
@@ -137,7 +194,7 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
             )
         }
         rows = self.schema_.frame(columns, len(numbers))
-        return rows[self.designs.complete(rows)]
+        return rows[self._designs.complete(rows)]
 
     def levels_of(self, y: Any) -> Any:
         """Return responses as levels of ``order_``: a measurement's groups, or else as they are."""
@@ -152,7 +209,7 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
                 "Profile intervals need the rows, which a saved model doesn't keep. Ask the result "
                 "of regress for them."
             )
-        return summarise(self.record, self.facts, self.components, confidence)
+        return self._state.summary(confidence)
 
     def validate(
         self,
@@ -169,11 +226,7 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
                 "The correction for optimism needs the rows of the fit, which a saved model "
                 "doesn't keep. Give a table of new rows, or ask the result of regress."
             )
-        return validate_new(self.new_rows(data), resamples, confidence, random_state)
-
-    def new_rows(self, data: Any) -> NewRows:
-        """Read a new table's responses, and predict its complete rows."""
-        return NewRows.read(self, data, self._training, self._ends)
+        return validate_new(NewRows.read(self._state, data), resamples, confidence, random_state)
 
     def _model_file(self) -> tuple[Self, dict[str, Any]]:
         """Return what a model file holds: the estimator, and how its table was read."""
@@ -186,9 +239,54 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
         if hasattr(self, "_record"):
             for terms in (self.scale, self.nonproportional):
                 one_sided([] if terms is None else terms, known.__contains__)
-            for design in self.designs.every:
+            for design in self._designs.every:
                 for text in [*design.levels, *design.widths, *design.offsets, *design.states]:
                     parse(text)
+
+    def _specification(self) -> Specification:
+        return Specification(
+            **{each.name: getattr(self, each.name) for each in fields(Specification)}
+        )
+
+    def _store(self, state: FittedState, sample: Sample) -> Self:
+        """Set the fitted attributes. They are the file format, so they hold plain values."""
+        designs = state.designs
+        self.feature_names_in_ = np.array(list(state.categories), dtype=object)
+        self.n_features_in_ = len(state.categories)
+        self.categories_ = list(state.categories.values())
+        self._schema = [replace(column, levels=[]).to_plain() for column in state.schema.values()]
+        self.reference_summary_ = summary_of_table(state.coded(sample.X), sample.weights)
+        self._record, self._ends = state.record.to_plain(), state.ends
+        self.order_, self._order_declared = state.order, state.order_declared
+        self.classes_ = self._levels[sorting(self._levels)]
+        self._design_states = [asdict(designs.location), asdict(designs.scale)]
+        self._random_states = [term.to_plain() for term in designs.random]
+        self._random = None if state.components is None else dict(vars(state.components))
+        self._facts, self._training = asdict(state.facts), state.training
+        return self
+
+    @property
+    def _state(self) -> FittedState:
+        """Undo `_store`."""
+        return FittedState(
+            specification=self._specification(),
+            schema=self.schema_,
+            categories=dict(zip(self.feature_names_in_, self.categories_, strict=True)),
+            order=self.order_,
+            order_declared=self._order_declared,
+            ends=self._ends,
+            designs=self._designs,
+            record=FitRecord.from_plain(self._record),
+            components=None if self._random is None else Components(**self._random),
+            facts=Facts(**self._facts),
+            training=self._training,
+        )
+
+    @property
+    def _designs(self) -> DesignSpecs:
+        location, scale = (DesignSpec(**state) for state in self._design_states)
+        random = tuple(map(RandomDesign.from_plain, self._random_states))
+        return DesignSpecs(location, scale, random)
 
     @property
     def _levels(self) -> Array:
@@ -204,17 +302,19 @@ class FormulaModel(PlainModel, ClassifierMixin, BaseEstimator):
         """Return a frame's columns, by name, as the training rows had them."""
         check_is_fitted(self)
         X = _frame(X)
-        return self.coded(new_rows(self, X, self.read_rows) if len(self.feature_names_in_) else X)
+        return self._state.coded(
+            new_rows(self, X, self.read_rows) if len(self.feature_names_in_) else X
+        )
 
     def _predicted(self, X: Any, groups: str | None = None) -> Distributions:
         data = self._data(X)
-        if not (complete := self.designs.complete(data)).all():
+        if not (complete := self._designs.complete(data)).all():
             raise ValueError(
                 f"{np.sum(~complete):,} of the rows, first at position {np.argmin(complete)}, have "
                 "a blank, a category that the model has not seen, or a value that a term can't "
                 "take. Nothing is filled in: complete those rows, or leave them out."
             )
-        return self.distributions(data, groups or self.groups)
+        return self._state.distributions(data, groups or self.groups)
 
 
 def _graded(y: Any, order: Any) -> tuple[pd.Categorical, bool]:

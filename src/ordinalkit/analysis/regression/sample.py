@@ -1,37 +1,40 @@
 """The rows that a regression is fitted on: complete, weighted, and in their strata and clusters."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.fitters.measurement.values import Measurement
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.rows import Rows
 from ordinalkit.inference.designs.design import SurveyDesign
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.designs.selection import Subset, role_blanks, select_rows
+from ordinalkit.inference.notes import describe_blanks
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The complete rows of positive weight.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample(Rows):
+    """The estimation sample: the complete `Rows` of positive weight, with their survey design.
 
     Attributes
     ----------
-    data : DataFrame
+    X : DataFrame
         Columns of floats, and of categories that are text.
-    order, levels : list
-        The whole scale, and the levels of it that have rows, among which `ranks` count.
+    scale : Scale
+        The levels that have rows, among which `ranks` count.
+    order : list
+        All the levels, with those that have no rows.
     counts, weights : float array
         How many rows each stands for; and that times its sampling weight, with the same sum.
     survey : SurveyDesign or None
         None if the rows are independent and equally likely to be drawn.
-    kept : int array
-        Each row's position in the table.
     blanks : dict
         The number of blanks in each column that has any.
     n_dropped, n_weightless : int
@@ -50,14 +53,11 @@ class Sample:
     """
 
     response: str
-    data: pd.DataFrame
-    ranks: Ints
     order: list[Any]
-    levels: list[Any]
     counts: Floats
-    weights: Floats
+    weights: Floats = field()
     survey: SurveyDesign | None
-    kept: Ints
+    origin: Ints = field()
     blanks: dict[str, int]
     n_dropped: int
     n_weightless: int
@@ -117,22 +117,59 @@ class Sample:
         if len(kept) < len(y):
             columns = {name: values[kept] for name, values in columns.items()}
         return cls(
-            str(y.name),
-            pd.DataFrame(columns, index=range(len(kept)), copy=False),
-            (np.cumsum(present) - 1)[codes],
-            order,
-            levels,
-            counts,
-            weights,
-            design,
-            kept,
-            blanks,
-            int(np.sum(wanted & ~complete)),
-            n_weightless,
-            roles.names,
-            roles.is_survey,
-            "" if subset is None else subset.describe(design),
+            X=pd.DataFrame(columns, index=range(len(kept)), copy=False),
+            ranks=(np.cumsum(present) - 1)[codes],
+            scale=scale_of(levels),
+            weights=weights,
+            origin=kept,
+            response=str(y.name),
+            order=order,
+            counts=counts,
+            survey=design,
+            blanks=blanks,
+            n_dropped=int(np.sum(wanted & ~complete)),
+            n_weightless=n_weightless,
+            roles=roles.names,
+            is_survey=roles.is_survey,
+            subset="" if subset is None else subset.describe(design),
         )
+
+    def take(self, numbers: Ints) -> Self:
+        """Return some rows as a sample of independent rows, for a refit without standard errors."""
+        found = self.measurement
+        return replace(
+            self,
+            X=self.X.iloc[numbers],
+            ranks=self.ranks[numbers],
+            weights=self.weights[numbers],
+            origin=self.origin[numbers],
+            counts=self.counts[numbers],
+            survey=None,
+            measurement=found and replace(found, ranks=found.ranks[numbers]),
+            filled={name: cells[numbers] for name, cells in self.filled.items()},
+        )
+
+    @cached_property
+    def levels(self) -> list[Any]:
+        """The levels that have rows, from the lowest."""
+        return list(self.scale.levels)
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the response is a measurement, and not grades."""
+        return self.measurement is not None
+
+    @property
+    def value_ranks(self) -> Ints:
+        """Each row's place among the `values`."""
+        return self.ranks if self.measurement is None else self.measurement.ranks
+
+    @property
+    def gaps(self) -> Floats:
+        """The distances between neighbouring levels, which weight the ranked probability score."""
+        if (found := self.measurement) is None:
+            return np.ones(len(self.levels) - 1)
+        return np.diff(found.group_means if found.is_banded else self.scores)
 
     @cached_property
     def shares(self) -> Floats:
@@ -166,6 +203,11 @@ class Sample:
         return order[np.searchsorted(np.cumsum(self.shares[order]), marks)]
 
 
+def scale_of(levels: list[Any]) -> Scale:
+    """Return a scale whose levels keep their Python types."""
+    return Scale(np.fromiter(levels, dtype=object), declared=True)
+
+
 def are_rising_numbers(levels: list[Any]) -> bool:
     are_numbers = all(isinstance(v, int | float) and not isinstance(v, bool) for v in levels)
     return are_numbers and levels == sorted(levels)
@@ -176,8 +218,3 @@ def level_scores(levels: list[Any], order: list[Any]) -> Floats:
     if are_rising_numbers(levels):
         return np.array(levels, dtype=float)
     return np.array([order.index(level) + 1.0 for level in levels])
-
-
-def describe_blanks(blanks: dict[str, int]) -> str:
-    """Say how many blanks each column has."""
-    return ", ".join(f"{count:,} in {name!r}" for name, count in blanks.items())

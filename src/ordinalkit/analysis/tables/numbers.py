@@ -6,9 +6,9 @@ import pandas as pd
 from ordinalkit.analysis.tables.ranks import equal_means, kruskal_wallis, ridits
 from ordinalkit.analysis.tables.ratios import Ratios, degrees_of_freedom, group_means
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.covariance import Estimates, JointTest
 from ordinalkit.inference.designs.selection import Selection
 from ordinalkit.inference.estimates import wald_table
+from ordinalkit.inference.vcov.covariance import Estimates, JointTest
 
 SPREAD = ["std_dev", "lower_quartile", "median", "upper_quartile"]
 

@@ -10,8 +10,8 @@ from scipy import special
 
 from ordinalkit.analysis.tables.ratios import Ratios
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.covariance import Covariance, JointTest
-from ordinalkit.inference.sandwich import root_of_variance
+from ordinalkit.inference.vcov.covariance import Covariance, JointTest
+from ordinalkit.inference.vcov.sandwich import root_of_variance
 
 
 def ridits(totals: Floats) -> Floats:

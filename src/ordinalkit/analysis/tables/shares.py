@@ -16,9 +16,9 @@ from scipy import special
 from ordinalkit.analysis.tables.ranks import equal_means, kruskal_wallis, ridits
 from ordinalkit.analysis.tables.ratios import Totals, degrees_of_freedom
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.covariance import Estimates, JointTest
 from ordinalkit.inference.designs.selection import Selection
 from ordinalkit.inference.estimates import critical_value, wald_table
+from ordinalkit.inference.vcov.covariance import Estimates, JointTest
 
 _SMALL_COUNT = 5
 _RANDOM_TABLES = 9_999

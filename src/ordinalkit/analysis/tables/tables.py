@@ -10,9 +10,9 @@ from ordinalkit.analysis.tables.items import Item
 from ordinalkit.analysis.tables.numbers import SPREAD, describe_numbers, shift_in_numbers
 from ordinalkit.analysis.tables.shares import Crosstab
 from ordinalkit.core.types import Ints
-from ordinalkit.inference.covariance import JointTest
 from ordinalkit.inference.designs.selection import Selection
 from ordinalkit.inference.multiple_testing import holm
+from ordinalkit.inference.vcov.covariance import JointTest
 
 #: The column of each table that numbers the groups, from 0.
 GROUP = "group"

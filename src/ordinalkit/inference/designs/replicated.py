@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.covariance import Averaged, Covariance
 from ordinalkit.inference.designs.design import SurveyDesign
 from ordinalkit.inference.designs.replicates import Replicates
+from ordinalkit.inference.vcov.covariance import Averaged, Covariance
+from ordinalkit.solvers.link.batched import refit
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkFit
-from ordinalkit.solvers.link.reweighted import refit
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,5 +1,6 @@
 """The columns that say how the rows were drawn, as the user names them."""
 
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -77,20 +78,22 @@ class Roles(NamedTuple):
         }
 
 
-def read_roles(
-    table: Table,
-    is_file: bool,
-    *,
-    weights: Any = None,
-    sampling_weights: Any = None,
-    strata: Any = None,
-    cluster: Any = None,
-    population_size: Any = None,
-    replicate_weights: Any = None,
-    replicate_type: Any = None,
-    replicate_scale: Any = None,
-) -> Roles:
-    """Read the columns that the design's arguments name."""
+@dataclass(frozen=True, kw_only=True)
+class DesignOptions:
+    """A survey design as the user declares it, by the names of columns. See `regress`."""
+
+    weights: str | None = None
+    sampling_weights: str | None = None
+    strata: str | None = None
+    cluster: str | list[str] | None = None
+    population_size: str | list[str] | None = None
+    replicate_weights: str | list[str] | None = None
+    replicate_type: str | None = None
+    replicate_scale: float | list[float] | None = None
+
+
+def read_roles(table: Table, design: DesignOptions, *, is_file: bool) -> Roles:
+    """Read the columns that a design names."""
 
     def numbers(name: str, what: str = "Weights") -> pd.Series:
         return pd.Series(table.numbers(name, f"{what} must be numbers."), name=name, copy=False)
@@ -102,14 +105,14 @@ def read_roles(
         # Numbers are far quicker, for many clusters, than spelling each.
         return numbers(name) if not is_file and _holds_numbers(table, name) else categories(name)
 
-    clusters = [units(name) for name in find_all(table, "cluster", cluster)]
-    populations = find_all(table, "population_size", population_size)
+    clusters = [units(name) for name in find_all(table, "cluster", design.cluster)]
+    populations = find_all(table, "population_size", design.population_size)
     roles = Roles(
-        None if weights is None else numbers(_find(table, "weights", weights)),
+        None if design.weights is None else numbers(_find(table, "weights", design.weights)),
         None
-        if sampling_weights is None
-        else numbers(_find(table, "sampling_weights", sampling_weights)),
-        None if strata is None else categories(_find(table, "strata", strata)),
+        if design.sampling_weights is None
+        else numbers(_find(table, "sampling_weights", design.sampling_weights)),
+        None if design.strata is None else categories(_find(table, "strata", design.strata)),
         clusters[0] if clusters else None,
         tuple(clusters[1:]),
         tuple(numbers(name, "Population sizes") for name in populations),
@@ -123,14 +126,19 @@ def read_roles(
             + argument("cluster")
             + "."
         )
-    if replicate_weights is None:
-        for role, given in ("replicate_type", replicate_type), ("replicate_scale", replicate_scale):
+    if design.replicate_weights is None:
+        for role, given in (
+            ("replicate_type", design.replicate_type),
+            ("replicate_scale", design.replicate_scale),
+        ):
             if given is not None:
                 raise ValueError(argument(role) + " needs " + argument("replicate_weights") + ".")
         return roles
-    names = _find_replicates(table, replicate_weights, but=roles.columns)
+    names = _find_replicates(table, design.replicate_weights, but=roles.columns)
     _check_beside_replicates(roles)
-    replicates = ReplicateColumns.of(tuple(map(numbers, names)), replicate_type, replicate_scale)
+    replicates = ReplicateColumns.of(
+        tuple(map(numbers, names)), design.replicate_type, design.replicate_scale
+    )
     return roles._replace(replicates=replicates)
 
 

@@ -3,13 +3,20 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
-from typing import Any
 
 import pandas as pd
 
-from ordinalkit.analysis.regression.post_estimation.effects import moves_in_steps
+from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.post_estimation.contrasts import contrasts
+from ordinalkit.analysis.regression.post_estimation.effects import (
+    Change,
+    average_effects,
+    moves_in_steps,
+    win_probability,
+)
 from ordinalkit.analysis.regression.post_estimation.grid import usual_values
-from ordinalkit.analysis.regression.result import FittedRegression
+from ordinalkit.analysis.regression.post_estimation.subgroups import effects_within
+from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table, figure
 from ordinalkit.plots import odds
 from ordinalkit.plots import regression as plots
@@ -27,10 +34,10 @@ _INTERVAL = ["estimate", "std_error", "lower", "upper", "p_value"]
 class Effects:
     """Each column's blocks, and the tables that they add up to."""
 
-    def __init__(self, fit: FittedRegression, confidence: float) -> None:
-        self._fit, self._analysis, self._confidence = fit, fit._analysis, confidence
+    def __init__(self, analysis: Analysis, state: FittedState, confidence: float) -> None:
+        self._analysis, self._state, self._confidence = analysis, state, confidence
         self._parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _TABLES}
-        inputs, labels = self._analysis.designs.inputs, fit._plain.facts.labels
+        inputs, labels = self._analysis.designs.inputs, state.facts.labels
         self.blocks: list[Block] = []
         for name in inputs[:MOST_COLUMNS]:
             label = f": {labels[name]}" if name in labels else ""
@@ -63,17 +70,19 @@ class Effects:
             yield Paragraph(f"It has {len(values):,} categories, too many to show here.")
             return
         caption = "Each level's probability"
-        if analysis.sample.measurement is not None:
+        if analysis.sample.is_continuous:
             caption = f"The mean and the quartiles of {analysis.sample.response}"
         caption += ", averaged over the other columns"
         caption += " and the groups" * bool(analysis.predictors.random) + ", with 95% intervals"
-        yield picture(caption, (7.4, 3.8), partial(plots.effects, self._fit, name, None, False))
+        yield picture(
+            caption, (7.4, 3.8), partial(plots.effects, analysis, self._state, name, None, False)
+        )
         if values is not None or not moves_in_steps(analysis, name):
             yield self._average_effects(name)
         if values and len(values) <= _MOST_ARMS:
             yield self._trial_figures(name)
         if values and len(values) <= MOST_CATEGORIES and name in analysis.designs.location.inputs:
-            table = self._fit.contrasts(name, confidence=self._confidence)
+            table = contrasts(analysis, name, None, self._confidence)
             listed = table.reset_index().assign(column=name)[["column", "contrast", *table]]
             self._parts["contrasts"].append(listed)
             if len(values) > 2:
@@ -82,10 +91,14 @@ class Effects:
                 )
                 yield as_table(caption, table.iloc[:, :6])
 
+    def _effects(self, name: str, of: str) -> pd.DataFrame:
+        change = Change.read(self._analysis, name, None, None)
+        return average_effects(self._analysis, change, of, self._confidence)
+
     def _average_effects(self, name: str) -> Block:
         sample = self._analysis.sample
-        of = "levels" if sample.measurement is None else "mean"
-        table = self._fit.average_effects(name, of=of, confidence=self._confidence).iloc[:, 1:]
+        of = "mean" if sample.is_continuous else "levels"
+        table = self._effects(name, of).iloc[:, 1:]
         listed = table.assign(column=name)[["column", "change", *table.columns[:-1]]]
         self._parts["average_effects"].append(listed)
         if of == "mean":
@@ -103,8 +116,8 @@ class Effects:
         return as_table(caption, wide.loc[table["change"].unique(), self._analysis.fit.levels])
 
     def _trial_figures(self, name: str) -> Block:
-        fit, sample = self._fit, self._analysis.sample
-        wins = fit.win_probability(name, confidence=self._confidence)
+        analysis, sample = self._analysis, self._analysis.sample
+        wins = win_probability(analysis, Change.read(analysis, name, None, None), self._confidence)
         odds_of_winning = {"estimate": "win_odds", "lower": "odds_lower", "upper": "odds_upper"}
         parts = [
             wins.assign(figure="win probability"),
@@ -112,18 +125,18 @@ class Effects:
                 **{own: wins[other] for own, other in odds_of_winning.items()}
             ),
         ]
-        if sample.measurement is None:
-            effect: Any = partial(fit.average_effects, name, confidence=self._confidence)
-            risks = effect(of="cumulative")
+        if not sample.is_continuous:
+            risks = self._effects(name, "cumulative")
             parts += [
-                effect(of="mean").assign(figure="difference in mean level"),
+                self._effects(name, "mean").assign(figure="difference in mean level"),
                 risks.assign(figure=[f"risk difference, up to {v}" for v in risks["level"]]),
             ]
         table = pd.concat(parts).assign(column=name)
         table = table.reindex(columns=["column", "change", "figure", *_INTERVAL, "nnt"])
         self._parts["trial_figures"].append(table)
         caption = "Adjusted differences between the groups"
-        caption += " (nnt: the number needed to treat)" * (sample.measurement is None)
+        if not sample.is_continuous:
+            caption += " (nnt: the number needed to treat)"
         table = table.assign(nnt=table["nnt"].abs()).sort_values(
             "change", key=lambda c: pd.Series(pd.factorize(c)[0]), kind="stable"
         )
@@ -141,9 +154,9 @@ class Effects:
         terms = [design.columns_of(term) for term in design.terms.values()]
         for arm, by in combinations(few, 2):
             if {arm, by} in terms and sizes[arm] <= _MOST_ARMS:
-                table = self._fit.subgroups(arm, by)
+                table = effects_within(analysis, arm, by, "odds_ratio", None, 0.95)
                 yield Heading(f"Effect of {arm} within {by}")
-                draw = partial(odds.subgroups, self._fit, table, arm, "odds_ratio")
+                draw = partial(odds.subgroups, analysis.fit.layout.link, table, arm, "odds_ratio")
                 yield picture(
                     f"The effect of {arm} in each subgroup", forest_size(len(table) + 1), draw
                 )

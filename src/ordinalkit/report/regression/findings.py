@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ordinalkit.analysis.regression.result import FittedRegression
-from ordinalkit.analysis.regression.summary import RegressionSummary
+from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.core.messages import listing
 from ordinalkit.core.output.document import p_value
+from ordinalkit.inference.notes import Facts
+from ordinalkit.inference.summary import RegressionSummary
 
 _MOST_SENTENCES = 8
 _EVENTS = {
@@ -17,14 +18,14 @@ _EVENTS = {
 
 
 def findings(
-    fit: FittedRegression,
+    analysis: Analysis,
+    facts: Facts,
     summary: RegressionSummary,
     tables: dict[str, pd.DataFrame],
-    confidence: float,
 ) -> list[str]:
     """Say what each term does, the clearest first, and whether the model's assumption holds."""
-    facts, design = fit._plain.facts, fit._analysis.designs.location
-    tests, level = tables["term_tests"]["p_value"], 1 - confidence
+    design = analysis.designs.location
+    tests, level = tables["term_tests"]["p_value"], 1 - summary.confidence
     tests = tests[tests.index.isin(design.terms)]
     clear = tests[tests < level].sort_values(kind="stable")
     left_out = f", after {summary.n_dropped:,} were left out for blanks" * bool(summary.n_dropped)
@@ -34,7 +35,7 @@ def findings(
     ]
     if not summary.converged:
         sentences.append("The fit did not converge, so read the notes below before any figure.")
-    wording = _Wording(fit, summary, confidence)
+    wording = _Wording(analysis, summary)
     sentences += [wording.of(term, p) for term, p in clear.head(_MOST_SENTENCES).items()]
     if len(clear) > _MOST_SENTENCES:
         sentences.append(
@@ -55,13 +56,11 @@ def findings(
 
 
 class _Wording:
-    def __init__(
-        self, fit: FittedRegression, summary: RegressionSummary, confidence: float
-    ) -> None:
-        self.analysis, self.summary = fit._analysis, summary
-        self.design, self.baselines = fit._analysis.designs.location, fit._plain.facts.baselines
-        self.percent = f"{100 * confidence:g}%"
-        self.event = _EVENTS[fit._plain.family].format(fit._analysis.sample.response)
+    def __init__(self, analysis: Analysis, summary: RegressionSummary) -> None:
+        self.analysis, self.summary = analysis, summary
+        self.design = analysis.designs.location
+        self.percent = f"{100 * summary.confidence:g}%"
+        self.event = _EVENTS[analysis.fit.layout.family].format(analysis.sample.response)
 
     def of(self, term: str, p: float, *, is_clear: bool = True) -> str:
         """Describe a term, by its strongest coefficient if it has several."""

@@ -23,8 +23,8 @@ def imputation_blocks(analysis: Analysis) -> list[Block]:
     ]
     for name, cells in filled.items():
         if not cells.all():
-            observed = analysis.sample.data[name][~cells]
-            imputed = [one.sample.data[name][cells] for one in analysis.imputed]
+            observed = analysis.sample.X[name][~cells]
+            imputed = [one.sample.X[name][cells] for one in analysis.imputed]
             caption = (
                 f"Imputed and observed values of {name}. They differ as far as the rows with "
                 "blanks differ in their other columns."

@@ -7,10 +7,18 @@ from functools import partial
 
 import pandas as pd
 
+from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.fitters.measurement.fitter import CHECKED_GRADES
-from ordinalkit.analysis.regression.result import FittedRegression
-from ordinalkit.analysis.regression.summary import RegressionSummary
+from ordinalkit.analysis.regression.post_estimation.cuts import slopes_by_cut
+from ordinalkit.analysis.regression.post_estimation.grid import NotEstimableWarning
+from ordinalkit.analysis.regression.post_estimation.tests import (
+    main_effect_tests,
+    proportional_odds_test,
+    scale_test,
+)
+from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table
+from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.plots import caterpillar, odds
 from ordinalkit.plots import regression as plots
 from ordinalkit.plots.forest import forest_size
@@ -36,51 +44,62 @@ _OF_THE_SUMMARY = (
     "covariance",
 )
 _CHECKS = {
-    "proportional_odds_test": "Does one slope serve all thresholds? A small p-value says that the "
-    "term should be non-proportional.",
-    "scale_test": "Does a term change the spread? A small p-value puts it in the scale.",
+    "proportional_odds_test": (
+        proportional_odds_test,
+        "Does one slope serve all thresholds? A small p-value says that the "
+        "term should be non-proportional.",
+    ),
+    "scale_test": (
+        scale_test,
+        "Does a term change the spread? A small p-value puts it in the scale.",
+    ),
 }
 
 
 def report(
-    fit: FittedRegression,
+    analysis: Analysis,
+    state: FittedState,
     summary: RegressionSummary,
-    confidence: float,
+    tested: dict[str, pd.DataFrame],
     table: str,
     notices: list[str],
 ) -> tuple[str, dict[str, pd.DataFrame]]:
-    """Return the page, and its tables by name. A table with nothing to hold has only its header."""
+    """Return the page, and its tables by name. A table with nothing to hold has only its header.
+
+    `tested` holds ``term_tests`` and ``variance_tests``, which the caller may have made already.
+    """
     tables = {name: getattr(summary, name) for name in _OF_THE_SUMMARY}
-    tables |= {"term_tests": fit.term_tests(), "main_effect_tests": fit.main_effect_tests()}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*depend on aliased coefficients")
-        effects = Effects(fit, confidence)
+    tables |= tested | {"main_effect_tests": main_effect_tests(analysis)}
+    with warnings.catch_warnings(action="ignore", category=NotEstimableWarning):
+        effects = Effects(analysis, state, summary.confidence)
     tables |= effects.tables
-    checks = _checks(fit, tables)
+    checks = _checks(analysis, state, tables)
     headline, *body = summary.blocks[: len(summary.blocks) - len(summary.notes)]
     blocks: list[Block] = [
-        *map(Paragraph, findings(fit, summary, tables, confidence)),
+        *map(Paragraph, findings(analysis, state.facts, summary, tables)),
         *map(Paragraph, [*summary.notes, *notices]),  # which say whether to trust what follows
-        *_forest(fit),
+        *_forest(state.summary(0.95, analysis.fit), state.facts.curves),
         Heading("Estimates"),
         headline,
         *body,
         *_tests(tables),
-        *_random_effects(fit, tables),
+        *_random_effects(state, tables),
         *effects.blocks,
-        *imputation_blocks(fit._analysis),
+        *imputation_blocks(analysis),
         *checks,
     ]
-    facts = fit._plain.facts
+    facts = state.facts
     label = facts.labels.get(facts.response, facts.response)
     return html(f"{label}: {summary.title.lower()} of {table}", blocks), tables
 
 
-def _forest(fit: FittedRegression) -> Iterator[Block]:
-    if count := min(len(odds.coefficient_lines(fit)), _MOST_COEFFICIENTS):
-        caption = "The odds ratios" if fit._plain.link == "logit" else "The coefficients"
+def _forest(summary: RegressionSummary, curves: list[str]) -> Iterator[Block]:
+    if count := min(len(odds.coefficient_lines(summary, curves)), _MOST_COEFFICIENTS):
+        caption = "The odds ratios" if summary.link == "logit" else "The coefficients"
         caption += f" (the first {count})" * (count == _MOST_COEFFICIENTS)
-        yield picture(caption, forest_size(count), lambda ax: odds.coefficients(fit, ax, count))
+        yield picture(
+            caption, forest_size(count), lambda ax: odds.coefficients(summary, curves, ax, count)
+        )
 
 
 def _tests(tables: dict[str, pd.DataFrame]) -> Iterator[Block]:
@@ -93,26 +112,30 @@ def _tests(tables: dict[str, pd.DataFrame]) -> Iterator[Block]:
         yield as_table(caption, tables["main_effect_tests"])
 
 
-def _by_cut(fit: FittedRegression, tests: pd.DataFrame) -> Iterator[Block]:
+def _by_cut(analysis: Analysis, tests: pd.DataFrame) -> Iterator[Block]:
     """Draw the slopes at each cut: of the first column, and of those most in doubt."""
-    design = fit._analysis.designs.location
+    design = analysis.designs.location
     doubtful = tests[tests["p_value"] < 0.05].sort_values("p_value").index
     terms = [design.terms[name] for name in [*tests.index[:1], *doubtful]]
     names = dict.fromkeys(name for term in terms for name in sorted(design.columns_of(term)))
     for name in list(names)[:_MOST_BY_CUT]:
         with suppress(ValueError):  # it has no slope of its own
-            table = fit.slopes_by_cut(name)
+            table = slopes_by_cut(analysis, name, 0.95)
             if (count := len(table) + table["name"].nunique()) <= _MOST_LINES_BY_CUT:
                 caption = f"The effect of {name} at each cut, below the one for all cuts"
-                yield picture(caption, forest_size(count), partial(odds.by_cut, fit, table))
+                yield picture(
+                    caption,
+                    forest_size(count),
+                    partial(odds.by_cut, analysis.fit.layout.link, table),
+                )
 
 
-def _random_effects(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Block]:
-    tables["variance_tests"] = fit.variance_tests()
+def _random_effects(state: FittedState, tables: dict[str, pd.DataFrame]) -> list[Block]:
+    effects = {} if state.components is None else state.components.effects()
     caption = "Each random term and slope, tested by leaving it out"
     blocks: list[Block] = [Heading("Random effects"), as_table(caption, tables["variance_tests"])]
     parts = []
-    for group, table in fit.random_effects.items():
+    for group, table in effects.items():
         width = table.shape[1] // 2
         for j, term in enumerate(table.columns[:width]):
             modes, errors = table.iloc[:, [j, width + j]].to_numpy().T
@@ -128,20 +151,19 @@ def _random_effects(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> l
     return blocks if parts else []
 
 
-def _checks(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Block]:
-    analysis = fit._analysis
+def _checks(analysis: Analysis, state: FittedState, tables: dict[str, pd.DataFrame]) -> list[Block]:
     n_rows, n_columns = analysis.predictors.rows.X.shape
     n_levels, n_terms = len(analysis.fit.levels), len(analysis.designs.location.terms)
     work = n_rows * n_columns * n_terms * (_MIXED_COST if analysis.predictors.random else 1)
-    n_levels = n_levels if analysis.sample.measurement is None else min(n_levels, CHECKED_GRADES)
+    n_levels = min(n_levels, CHECKED_GRADES) if analysis.sample.is_continuous else n_levels
     affordable = work * len(analysis.each) <= MOST_WORK and n_columns * n_levels <= MOST_SLOPES
     blocks: list[Block] = [Heading("Checks of the model")]
-    for name, caption in _CHECKS.items():
+    for name, (test, caption) in _CHECKS.items():
         tables[name] = tables["term_tests"].iloc[:0]
-        if affordable and n_levels > 2 and len(table := getattr(fit, name)()):
+        if affordable and n_levels > 2 and len(table := test(analysis)):
             tables[name] = table
             blocks.append(as_table(caption, table))
-            blocks += _by_cut(fit, table) if name == "proportional_odds_test" else []
+            blocks += _by_cut(analysis, table) if name == "proportional_odds_test" else []
     if not affordable:
         blocks.append(
             Paragraph(
@@ -154,4 +176,7 @@ def _checks(fit: FittedRegression, tables: dict[str, pd.DataFrame]) -> list[Bloc
         "Surrogate residuals. If the model is right, their quartiles follow the dashed lines on "
         "the left, and the points follow the line on the right."
     )
-    return [*blocks, picture(caption, (9, 3.8), lambda ax: plots.residuals(fit, None, 0, ax), 2)]
+    return [
+        *blocks,
+        picture(caption, (9, 3.8), lambda ax: plots.residuals(analysis, state, None, 0, ax), 2),
+    ]

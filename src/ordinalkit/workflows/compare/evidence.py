@@ -8,7 +8,7 @@ import pandas as pd
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows
 from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.inference.summary import summarise
+from ordinalkit.inference.summary import summarise_features
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
 from ordinalkit.workflows.complete_features import CompleteFeatures
@@ -72,7 +72,7 @@ def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
     features = CompleteFeatures(problem, PrepareColumns(standardize=False, baseline=True), list(X))
     if not 0 < features.X.shape[1] <= min(_MOST_ODDS_FEATURES, len(features.X) / 5):
         return OddsRatios(None, ["There are too many columns and categories for so many rows."])
-    summary = summarise(features.analyse().fit, 0.95, notes=features.notes)
+    summary = summarise_features(features.analyse().fit, 0.95, notes=features.notes)
 
     rows, names = [], features.prepare.features_by_column()
     categories = dict(zip(X, features.prepare.categories_, strict=True))

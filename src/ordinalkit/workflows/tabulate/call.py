@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit.analysis.regression.expressions import read_subset
+from ordinalkit.analysis.regression.formulas.expressions import read_subset
 from ordinalkit.analysis.tables.tables import Groups
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array
@@ -14,7 +14,7 @@ from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.stacked_imputations import Stack, read_stack
-from ordinalkit.inference.designs.roles import find_all, read_roles
+from ordinalkit.inference.designs.roles import DesignOptions, find_all, read_roles
 from ordinalkit.inference.designs.selection import Selection, role_blanks, select_rows
 from ordinalkit.inference.estimates import critical_value
 from ordinalkit.report.tabulation import Tabulated
@@ -80,19 +80,18 @@ def tabulate(
     """
     critical_value(confidence)
     table, is_file = open_table(data, ReadOptions(**reading)), isinstance(data, str | os.PathLike)
+    design = DesignOptions(
+        weights=weights,
+        sampling_weights=sampling_weights,
+        strata=strata,
+        cluster=cluster,
+        population_size=population_size,
+        replicate_weights=replicate_weights,
+        replicate_type=replicate_type,
+        replicate_scale=replicate_scale,
+    )
     try:
-        roles = read_roles(
-            table,
-            is_file,
-            weights=weights,
-            sampling_weights=sampling_weights,
-            strata=strata,
-            cluster=cluster,
-            population_size=population_size,
-            replicate_weights=replicate_weights,
-            replicate_type=replicate_type,
-            replicate_scale=replicate_scale,
-        )
+        roles = read_roles(table, design, is_file=is_file)
         stack, wanted = read_stack(table), read_subset(table, subset)
         is_wanted = np.ones(len(table.rows), dtype=bool) if wanted is None else wanted.rows
         copy = np.arange(len(table.rows)) if stack is None else _one_copy(table, stack, is_wanted)

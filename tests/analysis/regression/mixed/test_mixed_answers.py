@@ -75,7 +75,7 @@ def test_a_column_can_be_a_number_and_a_group():
 
 def test_the_gradients_of_averaged_probabilities_agree_with_finite_differences():
     analysis = ok.regress(FORMULA, ROWS, scale="arm", nonproportional="x")._analysis
-    data, record = analysis.sample.data[:7], analysis.fit
+    data, record = analysis.sample.X[:7], analysis.fit
 
     def linearise(estimates, weights=None):
         moved = replace(record, estimates=estimates)

@@ -167,7 +167,7 @@ def test_progress_is_reported_and_can_interrupt(monkeypatch, capsys):
     fit = ok.regress(SINGLE, ROWS, progress=lambda *step: steps.append(step))
     assert steps[-1] == (len(steps), pytest.approx(fit.log_likelihood))
     ok.regress(SINGLE, ROWS)
-    monkeypatch.setattr("ordinalkit.workflows.regress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("ordinalkit.workflows.regress.call._QUIET_SECONDS", 0)
     ok.regress(SINGLE, ROWS, progress=False)
     assert capsys.readouterr().err == ""
     ok.regress(SINGLE, ROWS)

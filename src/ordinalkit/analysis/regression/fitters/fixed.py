@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Predictors
-from ordinalkit.analysis.regression.monotone import in_order
+from ordinalkit.analysis.regression.fitters.monotone import in_order
+from ordinalkit.analysis.regression.fitters.vcov import covariance_of
 from ordinalkit.analysis.regression.sample import Sample
-from ordinalkit.analysis.regression.vcov import covariance_of
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.leverages import RowInformation
 from ordinalkit.inference.record import FitRecord, record
 from ordinalkit.inference.refits import profile_limits
+from ordinalkit.inference.vcov.leverages import RowInformation
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
 from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
@@ -36,6 +36,10 @@ class FixedEffects:
     @property
     def has_likelihood(self) -> bool:
         return self.sample.survey is None and not self.robust
+
+    @property
+    def fixed(self) -> "FixedEffects":
+        return self
 
     @property
     def is_jackknifed(self) -> bool:

@@ -20,7 +20,12 @@ from ordinalkit.analysis.regression.formulas.functions import (
     recoded,
 )
 from ordinalkit.analysis.regression.formulas.syntax import Node, parse
-from ordinalkit.analysis.regression.formulas.terms import Terms, is_monotone, short_name, term_name
+from ordinalkit.analysis.regression.formulas.terms import (
+    FormulaTerms,
+    is_monotone,
+    short_name,
+    term_name,
+)
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
@@ -60,7 +65,7 @@ class DesignSpec:
     @classmethod
     def learn(
         cls,
-        terms: Terms,
+        terms: FormulaTerms,
         data: pd.DataFrame,
         counts: Floats,
         baseline: dict[str, Any],

@@ -7,7 +7,7 @@ from ordinalkit.analysis.regression.formulas.functions import FACTORS
 from ordinalkit.analysis.regression.formulas.random_terms import RandomTerm, read_random
 from ordinalkit.analysis.regression.formulas.syntax import Node
 from ordinalkit.analysis.regression.formulas.terms import (
-    Terms,
+    FormulaTerms,
     expand,
     is_monotone,
     one_sided,
@@ -21,8 +21,8 @@ class ModelTerms(NamedTuple):
     """`location` has the non-proportional terms too, and `nonproportional` their names."""
 
     response: str
-    location: Terms
-    scale: Terms
+    location: FormulaTerms
+    scale: FormulaTerms
     nonproportional: list[str]
     random: list[RandomTerm]
 
@@ -44,9 +44,9 @@ class ModelTerms(NamedTuple):
         others = [name for name in known if name not in taken]
         location = expand(right, others)
 
-        def read_terms(name: str, text: Any) -> Terms:
+        def read_terms(name: str, text: Any) -> FormulaTerms:
             if text is None:
-                return Terms()
+                return FormulaTerms()
             node = one_sided(text, known.__contains__).renamed(find)
             found = expand(node, _columns(location.variables()))
             if found.offsets or found.random:
@@ -120,5 +120,5 @@ def _columns(variables: Iterable[Node]) -> list[str]:
     return list(dict.fromkeys(name for variable in variables for name in variable.columns()))
 
 
-def _within(term: Iterable[Node], terms: Terms) -> bool:
+def _within(term: Iterable[Node], terms: FormulaTerms) -> bool:
     return all((Node("column", name),) in terms.fixed for name in _columns(term))

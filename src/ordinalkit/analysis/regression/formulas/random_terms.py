@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ordinalkit.analysis.regression.formulas.functions import FACTORS
 from ordinalkit.analysis.regression.formulas.syntax import Node
-from ordinalkit.analysis.regression.formulas.terms import Terms, expand
+from ordinalkit.analysis.regression.formulas.terms import FormulaTerms, expand
 
 MAX_RANDOM_TERMS = 30
 
@@ -12,7 +12,7 @@ MAX_RANDOM_TERMS = 30
 class RandomTerm(NamedTuple):
     """The `effects` that vary among the combinations of the columns in `group`."""
 
-    effects: Terms
+    effects: FormulaTerms
     group: list[str]
     correlated: bool
 

@@ -15,7 +15,7 @@ Term = tuple[Node, ...]
 
 
 @dataclass
-class Terms:
+class FormulaTerms:
     """The right side of a formula.
 
     Attributes
@@ -106,13 +106,13 @@ def one_sided(terms: str | Iterable[str], match: Callable[[str], object]) -> Nod
     return Node("chain", ("+",) * len(parts), (Node("constant", 1.0), *parts))
 
 
-def expand(right: Node, others: Iterable[str] = ()) -> Terms:
+def expand(right: Node, others: Iterable[str] = ()) -> FormulaTerms:
     """Expand a right side, in which ``.`` stands for the columns `others`.
 
     >>> [term_name(term) for term in expand(parse("a * (b + .) - a:c"), ["c"]).fixed]
     ['a', 'b', 'c', 'a:b']
     """
-    result = Terms()
+    result = FormulaTerms()
     dot = [Node("column", name) for name in others]
     found = _Expansion(result, [(column,) for column in dot]).of(right, top=True)
     # Within a term, the variables come in the order of their first mention, as in R.
@@ -123,7 +123,7 @@ def expand(right: Node, others: Iterable[str] = ()) -> Terms:
 
 @dataclass
 class _Expansion:
-    result: Terms
+    result: FormulaTerms
     dot: list[Term]
 
     def of(self, node: Node, top: bool = False) -> list[Term]:

@@ -20,7 +20,7 @@ import pandas as pd
 from ordinalkit.analysis.regression.analysis import DesignSpecs
 from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.analysis.regression.fitters.measurement.fitter import in_quantiles
-from ordinalkit.analysis.regression.fitters.mixed.structure import Grouping
+from ordinalkit.analysis.regression.fitters.mixed.structure import GroupingFactor
 from ordinalkit.analysis.regression.imputation import context
 from ordinalkit.analysis.regression.imputation.columns import Coded, ColumnModel
 from ordinalkit.analysis.regression.imputation.outcome import OutcomeModel, unweighted
@@ -66,7 +66,7 @@ class Imputer:
                 "Rows that stand for several need several imputed values each. Repeat each row as "
                 "often as its count, and leave out " + argument("weights") + "."
             )
-        random, data = np.random.default_rng(self.random_state), sample.data.copy(deep=False)
+        random, data = np.random.default_rng(self.random_state), sample.X.copy(deep=False)
         filled = {name: blank for name in data if (blank := data[name].isna().to_numpy()).any()}
         for name, blank in filled.items():
             if data[name].nunique() < 2:
@@ -77,7 +77,7 @@ class Imputer:
             places = np.arange(len(data))
             places[blank] = random.choice(np.flatnonzero(~blank), blank.sum())
             data[name] = data[name].array.take(places)
-        return replace(sample, data=data, filled=filled)
+        return replace(sample, X=data, filled=filled)
 
     def completed(
         self, fixed: FixedEffects, designs: DesignSpecs, nonproportional: Ints, n_jobs: int | None
@@ -85,7 +85,7 @@ class Imputer:
         """Return the imputations of a fitter's sample, which is one that has been `started`."""
         sample = fixed.sample
         if not sample.filled.keys() & set(designs.inputs):
-            return [replace(sample, data=sample.data.drop(columns=self.auxiliary), filled={})]
+            return [replace(sample, X=sample.X.drop(columns=self.auxiliary), filled={})]
         if any(term.design.names for term in designs.random):
             raise ValueError(
                 argument("impute") + " takes random intercepts, and no random slopes. Drop the "
@@ -94,12 +94,12 @@ class Imputer:
                 + "."
             )
         chains = _Chains(fixed, designs, nonproportional, self.auxiliary)
-        size = int(np.clip(_BLOCK_ROWS // len(sample.data), 1, _MOST_CHAINS))
+        size = int(np.clip(_BLOCK_ROWS // len(sample.X), 1, _MOST_CHAINS))
         sizes = np.diff([*range(0, self.n_imputations, size), self.n_imputations])
         seeds = np.random.SeedSequence(self.random_state).spawn(len(sizes))
         blocks = in_threads(lambda job: chains.run(*job), zip(sizes, seeds, strict=True), n_jobs)
         filled = {name: sample.filled[name] for name in sample.filled if name in designs.inputs}
-        return [replace(sample, data=data, filled=filled) for block in blocks for data in block]
+        return [replace(sample, X=data, filled=filled) for block in blocks for data in block]
 
 
 class _Chains:
@@ -107,25 +107,25 @@ class _Chains:
         self, fixed: FixedEffects, designs: DesignSpecs, nonproportional: Ints, auxiliary: list[str]
     ) -> None:
         sample, self.designs, self.auxiliary = fixed.sample, designs, auxiliary
-        self.data = sample.data.drop(columns=auxiliary)
+        self.data = sample.X.drop(columns=auxiliary)
         self.columns: dict[str, Coded] = {}
         self.start: State = {}
         for name in [*designs.inputs, *auxiliary]:
-            column = Coded.of(sample.data[name])
+            column = Coded.of(sample.X[name])
             if name in sample.filled:
                 self.start[name] = column.codes
                 column = replace(column, codes=np.where(sample.filled[name], -1, column.codes))
             self.columns[name] = _checked(column, is_modelled=name in [*self.start, *auxiliary])
 
         groupings = context.design_groupings(sample) | {
-            ":".join(term.group): Grouping.of(sample.data, term.group).codes
+            ":".join(term.group): GroupingFactor.of(sample.X, term.group).codes
             for term in designs.random
         }
         columns = list(self.columns.values())
         context.refuse_group_level_blanks(columns, groupings)
         self.context = context.context_of(sample, columns, groupings)
         graded = fixed.in_grades(in_quantiles(sample, _GRADES))
-        self.ranks, self.rows = graded.sample.ranks, np.arange(len(sample.data))
+        self.ranks, self.rows = graded.sample.ranks, np.arange(len(sample.X))
         first = self._covariates(self.start, self.rows)
         self.outcome = OutcomeModel(unweighted(graded), first, nonproportional)
 

@@ -9,8 +9,8 @@ from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.solvers.link.batched import fit_stacked
 from ordinalkit.solvers.link.layout import Covariates
-from ordinalkit.solvers.link.stacked import fit_stacked
 
 _WIDEST_DRAW = 2.0  # the spread of a standardised slope that the rows leave open
 

@@ -14,14 +14,14 @@ def aligned(samples: list[Sample]) -> list[Sample]:
     first = samples[0]
     if len(samples) == 1:
         return samples
-    if len({len(sample.kept) for sample in samples}) > 1:
+    if len({len(sample.origin) for sample in samples}) > 1:
         raise ValueError(
             "The imputations have different rows to analyse, so they can't be pooled. Choose the "
             "rows by columns that were not imputed, and fill the same blanks in each."
         )
     filled = {}
-    for name, column in first.data.items():
-        differs = [np.asarray(column != sample.data[name]) for sample in samples[1:]]
+    for name, column in first.X.items():
+        differs = [np.asarray(column != sample.X[name]) for sample in samples[1:]]
         if (cells := np.any(differs, axis=0)).any():
             filled[str(name)] = cells
     return [replace(sample, filled=filled) for sample in samples]
@@ -40,9 +40,9 @@ def all_rows(samples: list[Sample]) -> Sample:
     """Return the rows of all imputations, from which categories and knots are learnt once."""
     if len(samples) == 1:
         return samples[0]
-    data = pd.concat([sample.data for sample in samples], ignore_index=True)
+    data = pd.concat([sample.X for sample in samples], ignore_index=True)
     counts = np.concatenate([sample.counts for sample in samples])
-    return replace(samples[0], data=data, counts=counts)
+    return replace(samples[0], X=data, counts=counts)
 
 
 def pooled_components(parts: list[Components]) -> Components:

@@ -13,7 +13,7 @@ from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.averages import Average
-from ordinalkit.inference.covariance import Estimates
+from ordinalkit.inference.vcov.covariance import Estimates
 from ordinalkit.solvers.link.smooth_sums import Nodes, over_cuts, over_rows
 
 _BATCH_VALUES = 4_000_000
@@ -40,7 +40,7 @@ def scenario_at(
 ) -> Scenario:
     """Give every row of the sample the values of one row of `values`."""
     shares, settings = grid.with_nested(analysis, values, row)
-    rows = Changed(analysis.sample.data, analysis.sample.weights if weights is None else weights)
+    rows = Changed(analysis.sample.X, analysis.sample.weights if weights is None else weights)
     if len(settings.columns) == len(analysis.designs.inputs):
         rows = Changed(rows.data.iloc[:1], np.ones(1), are_the_sample=False)
     elif weights is None and (few := analysis.averaged_rows) is not None:

@@ -47,7 +47,7 @@ def compare(narrow: Analysis, wide: Analysis) -> Outcome:
     if wide.imputed:  # the wider model's imputations serve both
         if not set(narrow.designs.inputs) <= set(wide.designs.inputs):
             return untested("not nested")
-        rows = narrow.designs.rows(wide.sample.data)
+        rows = narrow.designs.rows(wide.sample.X)
         narrow = narrow._replace(predictors=replace(narrow.predictors, rows=rows))
     embedding = _embed(narrow, wide)
     variances = added_variances(narrow.predictors.random, wide.predictors.random)

@@ -78,9 +78,9 @@ def _mean_row(analysis: Analysis, values: pd.DataFrame, row: int) -> Floats:
     design, (shares, settings) = analysis.designs.location, grid.with_nested(analysis, values, row)
     reads = map(design.columns_of, [*design.terms.values(), design.offsets])
     others_cancel = all(own <= set(settings) or own.isdisjoint(settings) for own in reads)
-    samples = [(one.sample.data, one.sample.shares) for one in analysis.each]
+    samples = [(one.sample.X, one.sample.shares) for one in analysis.each]
     if others_cancel:
-        samples = [(analysis.sample.data.iloc[:1], np.ones(1))]
+        samples = [(analysis.sample.X.iloc[:1], np.ones(1))]
     means = np.zeros(len(design.names) + 1)
     for (data, weights), place in product(samples, range(len(settings))):
         changed = grid.check_complete(analysis, grid.with_values(data, settings, place))

@@ -21,10 +21,10 @@ def quartile_effects(analysis: Analysis) -> list[list[Any]]:
     """Return a name, an estimate, its error and its degrees of freedom for each curved column."""
     design, sample, found = analysis.designs.location, analysis.sample, []
     for name in (name for name in design.inputs if name in design.columns_of(design.curves)):
-        if sample.data[name].dtype == "category":
+        if sample.X[name].dtype == "category":
             continue
         ends = np.quantile(
-            sample.data[name], [0.25, 0.75], weights=sample.weights, method="inverted_cdf"
+            sample.X[name], [0.25, 0.75], weights=sample.weights, method="inverted_cdf"
         )
         if ends[0] == ends[1]:
             continue

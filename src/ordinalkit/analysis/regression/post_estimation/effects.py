@@ -52,7 +52,7 @@ class Change(NamedTuple):
         """Yield the rows before and after, for each subgroup and each step of the column."""
         sample = analysis.sample
         for group in self.subgroups:
-            inside = True if self.by is None else (sample.data[self.by] == group).to_numpy()
+            inside = True if self.by is None else (sample.X[self.by] == group).to_numpy()
             weights = sample.weights * inside
             if self.values is None:
                 yield _either_side(analysis, self.column, weights)
@@ -153,7 +153,7 @@ def _either_side(analysis: Analysis, name: str, weights: Floats) -> tuple[Scenar
             f"{variable} moves in steps, so {name!r} has no effect per unit. Give two of its "
             "values to compare, as in between=(30, 60)."
         )
-    data = analysis.sample.data
+    data = analysis.sample.X
     x = data[name].to_numpy()
     usual = _STEP * (x.std() or 1.0)
     # Near 0, where log and sqrt bend sharply, the step shrinks with the value.

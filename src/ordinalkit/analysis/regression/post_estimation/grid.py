@@ -67,7 +67,7 @@ def with_nested(analysis: Analysis, values: pd.DataFrame, row: int) -> tuple[Flo
     A category that is nested in those given, as a plot is in a farm, can't keep its own values. It
     takes each of those that occur with the given ones, in equal shares.
     """
-    given, data = values.iloc[[row]], analysis.sample.data
+    given, data = values.iloc[[row]], analysis.sample.X
     nested = [name for name in data if name not in values and _is_nested(analysis, name, values)]
     if nested:
         outer = [name for name in values if data[name].dtype == "category"]
@@ -79,7 +79,7 @@ def with_nested(analysis: Analysis, values: pd.DataFrame, row: int) -> tuple[Flo
 
 def _is_nested(analysis: Analysis, name: str, given: pd.DataFrame) -> bool:
     """Tell whether a category comes only in interactions with given ones, which lack cells."""
-    design, data = analysis.designs.location, analysis.sample.data
+    design, data = analysis.designs.location, analysis.sample.X
     if analysis.fit.null is None or data[name].dtype != "category":
         return False
     terms = [own for own in map(design.columns_of, design.terms.values()) if name in own]
@@ -97,7 +97,7 @@ def check_complete(analysis: Analysis, data: pd.DataFrame) -> pd.DataFrame:
 
 def usual_values(analysis: Analysis, name: str) -> list[Any] | None:
     """Return a column's categories, with the baseline first, or its two numbers; else None."""
-    column, designs = analysis.sample.data[name], analysis.designs
+    column, designs = analysis.sample.X[name], analysis.designs
     if column.dtype == "category":
         levels = column.cat.remove_unused_categories().cat.categories.tolist()
     else:
@@ -134,12 +134,17 @@ def beside(shown: pd.DataFrame, inner: dict[str, list[Any]], answers: pd.DataFra
     return table.assign(**added)
 
 
+class NotEstimableWarning(UserWarning):
+    """Some results depend on aliased coefficients."""
+
+
 def warn_unknown(count: int) -> None:
     """Say that some answers are left empty."""
     if count:
         warnings.warn(
             f"{count:,} of the results depend on aliased coefficients, as those for an empty cell "
             "do. The rows can't determine them, so they are left empty.",
+            NotEstimableWarning,
             stacklevel=4,
         )
 
@@ -147,7 +152,7 @@ def warn_unknown(count: int) -> None:
 def _typed(analysis: Analysis, name: str, values: pd.Series) -> Any:
     if values.isna().any():
         raise ValueError(f"`at` has a blank in {name!r}. Give a value, or leave the column out.")
-    column = analysis.sample.data[name]
+    column = analysis.sample.X[name]
     if column.dtype == "category":
         levels = column.cat.remove_unused_categories().cat.categories.tolist()
         found = recoded(values, levels)

@@ -28,7 +28,7 @@ def with_interaction(analysis: Analysis, column: str, by: str) -> Analysis:
     designs = analysis.designs._replace(location=design)
 
     def widened(one: Analysis) -> Analysis:
-        rows = designs.rows(one.sample.data)
+        rows = designs.rows(one.sample.X)
         predictors = replace(one.predictors, rows=rows, columns=design.names)
         return one._replace(designs=designs, predictors=predictors, fit=one.fitter.fit(predictors))
 

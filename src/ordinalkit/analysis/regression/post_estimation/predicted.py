@@ -18,8 +18,8 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.spelling import places
 from ordinalkit.inference.averages import Average
-from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import AnswerScale, critical_value, critical_values, wald_table
+from ordinalkit.inference.vcov.covariance import Estimates
 
 INTERVAL = ["estimate", "std_error", "lower", "upper"]
 
@@ -148,7 +148,7 @@ def _last_not_above(analysis: Analysis, value: Any, or_equal: bool) -> int:
     sample = analysis.sample
     if sample.has_numbers and isinstance(value, int | float | np.number) and value == value:
         return int(np.searchsorted(sample.scores, value, "left" if or_equal else "right")) - 1
-    if sample.measurement is not None:
+    if sample.is_continuous:
         raise ValueError(f"{sample.response!r} holds numbers; got {value!r}.")
     if (place := places([value], sample.order)[0]) < 0:
         raise ValueError(f"{value!r} is not among the levels {listing(sample.order)}.")

@@ -16,8 +16,8 @@ from ordinalkit.analysis.regression.post_estimation.interactions import (
 )
 from ordinalkit.analysis.regression.post_estimation.predicted import INTERVAL
 from ordinalkit.core.arguments import check_choice
-from ordinalkit.inference.covariance import Estimates
 from ordinalkit.inference.estimates import wald_table
+from ordinalkit.inference.vcov.covariance import Estimates
 
 FIGURES = ("odds_ratio", "mean", "cumulative", "win_probability")
 
@@ -48,7 +48,7 @@ def effects_within(
 
 
 def _size(analysis: Analysis, by: str, group: Any) -> int:
-    sizes = [one.sample.counts @ np.asarray(one.sample.data[by] == group) for one in analysis.each]
+    sizes = [one.sample.counts @ np.asarray(one.sample.X[by] == group) for one in analysis.each]
     return round(float(np.mean(sizes)))
 
 

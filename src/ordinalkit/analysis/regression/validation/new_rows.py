@@ -9,10 +9,14 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit.analysis.regression.distributions import Distributions, Tabled
-from ordinalkit.analysis.regression.expressions import derive_response
 from ordinalkit.analysis.regression.fitters.measurement.stored import groups_of_values
-from ordinalkit.analysis.regression.plain_model import PlainModel
-from ordinalkit.analysis.regression.validation.figures import FIGURES, Observed, check_resampling
+from ordinalkit.analysis.regression.formulas.expressions import derive_response
+from ordinalkit.analysis.regression.state import FittedState
+from ordinalkit.analysis.regression.validation.performance import (
+    FIGURES,
+    Observed,
+    check_resampling,
+)
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.problem import open_table
@@ -32,15 +36,16 @@ class NewRows:
     levels: list[Any]
 
     @classmethod
-    def read(
-        cls, model: PlainModel, data: Any, training: dict[str, Any], ends: dict[str, Floats] | None
-    ) -> "NewRows":
-        """Read a table as the training one was. `ends` are those of a measurement's groups."""
-        table, levels = open_table(data), model.order_.tolist()
+    def read(cls, model: FittedState, data: Any) -> "NewRows":
+        """Read a table as the training one was, and predict it."""
+        table, levels = open_table(data), model.order.tolist()
+        specification, training, ends = model.specification, model.training, model.ends
         table.follow(training.get("convention", {}))
         try:
             rows = model.coded(model.read_rows(table))
-            name = find_response(model.formula, table, training) or table.find(training["target"])
+            name = find_response(specification.formula, table, training) or table.find(
+                training["target"]
+            )
             ranks, values = _responses(table, name, levels, ends, training)
             kept = model.designs.complete(rows) & (ranks >= 0)
             counts, weights = _weights(table, training, kept)
@@ -60,7 +65,7 @@ class NewRows:
             for notice in table.notices:
                 warnings.warn(notice, stacklevel=4)
 
-        predicted = _over(levels, model, model.distributions(rows[kept], model.groups))
+        predicted = _over(levels, model, model.distributions(rows[kept], specification.groups))
         gaps = np.ones(len(levels) - 1) if ends is None else np.diff(levels)
         observed = Observed(
             ranks[kept],
@@ -70,7 +75,7 @@ class NewRows:
             clusters,
             predicted.projection,
             predicted.rps(ranks[kept], gaps),
-            model.link,
+            specification.link,
         )
         return cls(observed, predicted, levels)
 
@@ -144,7 +149,7 @@ def _weights(table: Table, training: dict[str, Any], kept: Any) -> tuple[Floats,
     return weights if training.get("weights_are_counts") else ones, weights
 
 
-def _over(levels: list[Any], model: PlainModel, found: Distributions) -> Distributions:
+def _over(levels: list[Any], model: FittedState, found: Distributions) -> Distributions:
     """Give the levels that had no rows in the fit a probability of 0."""
     if len(levels) == found.n_levels:
         return found

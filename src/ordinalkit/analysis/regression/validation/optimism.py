@@ -13,12 +13,17 @@ import pandas as pd
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.distributions import distributions_of
 from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
-from ordinalkit.analysis.regression.validation.figures import FIGURES, Observed, check_resampling
+from ordinalkit.analysis.regression.validation.performance import (
+    FIGURES,
+    Observed,
+    check_resampling,
+)
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.links import LINKS
+from ordinalkit.core.ranked_probability import rps_by_row
 from ordinalkit.core.types import Floats
+from ordinalkit.solvers.link.batched import fit_stacked
 from ordinalkit.solvers.link.layout import Covariates
-from ordinalkit.solvers.link.stacked import fit_stacked
 
 _FEWEST_EACH = 10  # resamples of one imputation
 _TRACE = 1e-4  # of its weight, for a row that keeps a threshold that the resample would lack
@@ -54,13 +59,11 @@ class _Refitter:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis, sample = analysis, analysis.sample
-        found, self.gaps = sample.measurement, np.ones(len(sample.levels) - 1)
-        if found is not None:
-            self.gaps = np.diff(found.group_means if found.is_banded else sample.scores)
+        self.gaps = sample.gaps
         predicted = distributions_of(analysis.fit, analysis.predictors.rows)
         self.observed = Observed(
             sample.ranks,
-            sample.ranks if found is None else found.ranks,
+            sample.value_ranks,
             sample.counts,
             sample.weights,
             None if sample.survey is None else sample.survey.clusters,
@@ -90,7 +93,7 @@ class _Refitter:
 
     def _with_new_knots(self, weights: Floats) -> Covariates:
         sample, designs, drawn = self.analysis.sample, self.analysis.designs, weights > 0
-        resample = sample.data[drawn], np.round(weights * sample.counts / sample.weights)[drawn]
+        resample = sample.X[drawn], np.round(weights * sample.counts / sample.weights)[drawn]
         try:
             location, scale = (
                 designs.location.relearnt(*resample),
@@ -98,7 +101,7 @@ class _Refitter:
             )
         except ValueError:  # too few distinct values are left for the knots
             return self.analysis.predictors.rows
-        return designs._replace(location=location, scale=scale).rows(sample.data)
+        return designs._replace(location=location, scale=scale).rows(sample.X)
 
     def _stacked(self, rows: list[Covariates], weights: Floats) -> tuple[Floats, Floats, Floats]:
         fit, ranks, own = self.analysis.fit, self.observed.ranks, self.analysis.predictors.rows
@@ -110,25 +113,20 @@ class _Refitter:
         projections = (X @ found.positions[:, n_cuts:, None])[:, :, 0]
         if own.offset is not None:
             projections += own.offset
-        rps = np.zeros(weights.shape)
-        for cut, gap in enumerate(self.gaps):
-            below = link.cdf(found.positions[:, cut, None] - projections)
-            rps += gap * (below - (ranks <= cut)) ** 2
+        fits = zip(found.positions[:, :n_cuts], projections, strict=True)
+        rps = np.array(
+            [rps_by_row(link.cdf(cuts - own[:, None]), ranks, self.gaps) for cuts, own in fits]
+        )
         return projections, rps, found.reached
 
     def _careful(self, rows: Covariates, weights: Floats) -> tuple[Floats, Floats]:
         sample, fitter = self.analysis.sample, self.analysis.fitter
         assert isinstance(fitter, FixedEffects)
-        fine_ranks, measurement = self.observed.fine_ranks, sample.measurement
+        fine_ranks = sample.value_ranks
         is_lost = (np.bincount(fine_ranks, weights) == 0)[fine_ranks]
         weights = np.where(is_lost, _TRACE * sample.weights, weights)
         drawn = weights > 0
-        resample = replace(
-            sample,
-            ranks=sample.ranks[drawn],
-            weights=weights[drawn],
-            measurement=measurement and replace(measurement, ranks=fine_ranks[drawn]),
-        )
+        resample = replace(sample.take(np.flatnonzero(drawn)), weights=weights[drawn])
         predictors = replace(self.analysis.predictors, rows=rows.take(drawn))
         fit = replace(fitter, sample=resample).fit(predictors, errors=False)
         predicted = distributions_of(fit, rows)

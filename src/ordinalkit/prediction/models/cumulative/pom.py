@@ -16,6 +16,7 @@ from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
 from ordinalkit.inference import effects, refits, summary
 from ordinalkit.inference.estimates import check_intervals, critical_value
+from ordinalkit.inference.notes import describe_separation
 from ordinalkit.prediction.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.prediction.models.cumulative.pom_record import fit_again, record_of, term_columns
 from ordinalkit.prediction.models.rules import (
@@ -32,8 +33,6 @@ from ordinalkit.solvers.link.likelihood import LinkLikelihood
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from ordinalkit.inference.summary import Summary
 
 
 class POM(ProbabilisticClassifier, ThresholdClassifier):
@@ -125,7 +124,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         *,
         intervals: str = "wald",
         confidence: float = 0.95,
-    ) -> "Summary":
+    ) -> summary.RegressionSummary:
         """Return the estimates with their standard errors, tests and intervals, ready to print.
 
         Parameters
@@ -151,7 +150,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
             )
         if len(empty := np.delete(self.order_, self._present)):
             notes.append(f"Levels with no rows, and so no threshold: {listing(empty)}.")
-        return summary.summarise(fit, confidence, limits, notes)
+        return summary.summarise_features(fit, confidence, limits, notes)
 
     def predict_proba_std_error(self, X: Any) -> Floats:
         """Return the standard error of each entry of `predict_proba`, by the delta method."""
@@ -229,7 +228,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
 
         if fit.status == "unbounded":
             warnings.warn(
-                f"POM found separation: {summary.describe_separation(record_of(self).separated)}, "
+                f"POM found separation: {describe_separation(record_of(self).separated)}, "
                 "so some coefficients have no finite best value. Set alpha above 0, such as "
                 "alpha=1.",
                 stacklevel=3,

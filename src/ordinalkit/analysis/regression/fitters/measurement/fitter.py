@@ -17,16 +17,11 @@ from ordinalkit.analysis.regression.fitters.fixed import (
 from ordinalkit.analysis.regression.fitters.measurement.values import (
     Measurement,
     groups_between,
-    is_measurement,
 )
-from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
-from ordinalkit.analysis.regression.formulas.terms import is_monotone
-from ordinalkit.analysis.regression.sample import Sample
-from ordinalkit.analysis.regression.vcov import covariance_of
-from ordinalkit.core.arguments import argument
+from ordinalkit.analysis.regression.fitters.vcov import covariance_of
+from ordinalkit.analysis.regression.sample import Sample, scale_of
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.data.target import MAX_LEVELS
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.refits import profile_limits
 from ordinalkit.solvers.link import newton
@@ -40,62 +35,29 @@ from ordinalkit.solvers.link.thinned import Thinned
 CHECKED_GRADES = 5
 
 
-def with_measurement(fixed: FixedEffects, terms: ModelTerms) -> FixedEffects:
-    """Return the fitter for a response of numbers. Its sample says if they are a measurement."""
-    sample = fixed.sample
-    if not is_measurement(len(sample.levels), sample.counts.sum()):
-        return fixed
-    found = Measurement.of(np.array(sample.levels), sample.ranks, sample.counts, sample.weights)
-    for_grades = {
-        argument("family", fixed.family): fixed.family != "cumulative",
-        argument("thresholds", fixed.thresholds): fixed.thresholds != "flexible",
-    }
-    if not found.is_banded:
-        if any(for_grades.values()):
-            return fixed
-        return replace(fixed, sample=replace(sample, order=sample.levels, measurement=found))
-    for_few_values = for_grades | {
-        argument("scale"): bool(terms.scale.fixed),
-        argument("nonproportional"): bool(terms.nonproportional),
-        "random effects": bool(terms.random),
-        "mo()": any(is_monotone(term[0]) for term in terms.location.fixed),
-    }
-    for name in (name for name, is_given in for_few_values.items() if is_given):
-        raise ValueError(
-            f"The response {sample.response!r} has {len(found.values):,} different values, and "
-            + name
-            + f" can be used with at most {MAX_LEVELS}. Round the response or cut it into grades, "
-            "as round() and cut() do on the left of the ~"
-            + ("; or name the groups in " + argument("cluster")) * (name == "random effects")
-            + "."
-        )
-    grouped = replace(_graded(sample, found, found.kept), measurement=found)
-    return replace(BandedEffects(**vars(fixed)), sample=grouped)
-
-
 def in_grades(analysis: Analysis) -> Analysis:
     """Fit a measurement again in its fifths, for the checks that give each threshold a slope."""
     if analysis.sample.measurement is None or not isinstance(analysis.fitter, FixedEffects):
         return analysis
 
-    def graded(one: Analysis) -> Analysis:
+    def refitted(one: Analysis) -> Analysis:
         assert isinstance(one.fitter, FixedEffects)
         fitter = one.fitter.in_grades(in_quantiles(one.sample, CHECKED_GRADES))
         return one._replace(sample=fitter.sample, fitter=fitter, fit=fitter.fit(one.predictors))
 
-    return analysis.mapped(graded)
+    return analysis.mapped(refitted)
 
 
 def in_quantiles(sample: Sample, n_grades: int) -> Sample:
     """Cut a measurement into grades of about equal size. Grades stay as they are."""
     found = sample.measurement
-    return sample if found is None else _graded(sample, found, found.quantile_cuts(n_grades))
+    return sample if found is None else graded(sample, found, found.quantile_cuts(n_grades))
 
 
-def _graded(sample: Sample, found: Measurement, cuts: Ints) -> Sample:
+def graded(sample: Sample, found: Measurement, cuts: Ints) -> Sample:
     """Take the runs of values between some thresholds for levels, each named by its top."""
     ranks, levels = groups_between(cuts, len(found.values))[found.ranks], found.tops(cuts)
-    return replace(sample, ranks=ranks, order=levels, levels=levels, measurement=None)
+    return replace(sample, ranks=ranks, order=levels, scale=scale_of(levels), measurement=None)
 
 
 @dataclass(frozen=True, eq=False)

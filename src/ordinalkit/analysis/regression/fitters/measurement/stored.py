@@ -13,7 +13,16 @@ from ordinalkit.features.kinds.number import round_range
 from ordinalkit.inference.record import FitRecord
 
 
-def stored_record(fit: FitRecord, found: Measurement) -> dict[str, Any]:
+def stored_fit(
+    fit: FitRecord, found: Measurement | None
+) -> tuple[FitRecord, dict[str, Floats] | None]:
+    """Return the record as a model file holds it, and for a measurement its groups' ends."""
+    if found is None:
+        return FitRecord.from_plain(fit.to_plain()), None
+    return FitRecord.from_plain(_grouped_record(fit, found)), _group_ends(found)
+
+
+def _grouped_record(fit: FitRecord, found: Measurement) -> dict[str, Any]:
     """Return the plain record of the groups, whose levels are their means."""
     plain = FitRecord(**fit.parts()).to_plain() | {"levels": _levels(found)}
     if found.is_banded:
@@ -38,7 +47,7 @@ def stored_record(fit: FitRecord, found: Measurement) -> dict[str, Any]:
     return thinned.to_plain() | eliminated(found) | left_out
 
 
-def stored_ends(found: Measurement) -> dict[str, Floats]:
+def _group_ends(found: Measurement) -> dict[str, Floats]:
     """Return the ends of each group's span: its one value, or else halfway to the next mean."""
     means, is_single = np.array(_levels(found), dtype=float), np.bincount(found.groups) == 1
     lowest, highest = round_range(found.values.astype(float)) or means[[0, -1]].tolist()

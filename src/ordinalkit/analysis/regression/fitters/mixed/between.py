@@ -5,9 +5,9 @@ from scipy import linalg, sparse
 
 from ordinalkit.analysis.regression.analysis import Predictors
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.covariance import Covariance
-from ordinalkit.inference.few_groups import Between, FewGroups
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.covariance import Covariance
+from ordinalkit.inference.vcov.few_groups import Between, FewGroups
 
 _MANY = 1_000  # groups for each column between them, past which nothing is corrected
 _NEARLY_CONSTANT = 0.05  # the most of a column's variance that may lie within the groups

@@ -13,7 +13,7 @@ import pandas as pd
 from ordinalkit.analysis.regression.fitters.mixed.structure import INTERCEPT
 from ordinalkit.analysis.regression.formulas.functions import spelt
 from ordinalkit.core.links import LINKS
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.inference.record import FitRecord
 
 MAX_QUADRATURE_POINTS = 100
@@ -114,14 +114,6 @@ class Components:
         return tables
 
 
-def no_components() -> pd.DataFrame:
-    """Return the table of a model with no random effects."""
-    index = pd.MultiIndex.from_arrays([[], []], names=["group", "term"])
-    return pd.DataFrame(
-        index=index, columns=["std_dev", "std_error", "n_groups", "icc"], dtype=float
-    )
-
-
 def spreads(fit: FitRecord, blocks: list[tuple[str, list[str]]]) -> Iterator[Spread]:
     """Yield the estimates of blocks, each given as its group and its effects' names."""
     column, start = 0, fit.layout.size
@@ -171,3 +163,10 @@ def _labels(keys: dict[str, Array]) -> list[Any]:
     except ValueError:
         return texts
     return numbers if list(map(str, numbers)) == texts else texts
+
+
+def profiled(fit: FitRecord, random: Components | None) -> Ints:
+    """Return where the slopes, the scale's coefficients and the standard deviations lie."""
+    spreads = () if random is None else random.spreads(fit)
+    deviations = (each.parameters.start + np.arange(len(each.names)) for each in spreads)
+    return np.concatenate((fit.slopes, fit.scales, *deviations))

@@ -27,8 +27,8 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.covariance import Covariance
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.vcov.covariance import Covariance
 from ordinalkit.solvers.link.layout import Covariates
 from ordinalkit.solvers.link.newton import Status
 from ordinalkit.solvers.mixed.factor import MAX_DENSE, TooDenseError

@@ -18,14 +18,14 @@ INTERCEPT = "(Intercept)"
 MAX_WIDTH = 30
 
 
-class Grouping(NamedTuple):
+class GroupingFactor(NamedTuple):
     """Each row's group, numbered in the order of the groups' values in each of the `keys`."""
 
     codes: Ints
     keys: dict[str, Array]
 
     @classmethod
-    def of(cls, data: pd.DataFrame, columns: list[str]) -> "Grouping":
+    def of(cls, data: pd.DataFrame, columns: list[str]) -> "GroupingFactor":
         """Number the combinations that the rows have."""
         codes = np.zeros(len(data), dtype=np.intp)
         for name in columns:
@@ -58,7 +58,7 @@ class RandomBlock(NamedTuple):
     `reductions` has the effects that remain without each term that a test may leave out.
     """
 
-    grouping: Grouping
+    grouping: GroupingFactor
     names: list[str]
     columns: Floats
     reductions: dict[str, list[int]]
@@ -121,14 +121,14 @@ def random_columns(designs: Sequence[RandomDesign], data: pd.DataFrame) -> Float
 
 def blocks_of(designs: Sequence[RandomDesign], sample: Sample) -> list[RandomBlock]:
     """Return the blocks, unless the rows can't estimate one."""
-    data, counts = sample.data, sample.counts
+    data, counts = sample.X, sample.counts
     if (width := sum(len(design.names) for design in designs)) > MAX_WIDTH:
         raise ValueError(
             f"The random terms give each row {width:,} effects, and the limit is {MAX_WIDTH}. For "
             "an effect of each category, write (1 | group/category), not (category | group)."
         )
     groups = dict.fromkeys(tuple(design.group) for design in designs)
-    groupings = {group: Grouping.of(data, list(group)) for group in groups}
+    groupings = {group: GroupingFactor.of(data, list(group)) for group in groups}
     blocks = []
     for design in designs:
         places = np.arange(len(design.names))

@@ -7,7 +7,9 @@ from ordinalkit.analysis.regression.fitters.mixed.components import CORRELATION,
 from ordinalkit.analysis.regression.fitters.mixed.structure import INTERCEPT
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.output.document import p_value
+from ordinalkit.core.types import Floats
 from ordinalkit.inference.record import FitRecord
+from ordinalkit.inference.summary import RandomEffectsPart, describe_intervals
 
 _FEW_GROUPS = 5
 _LARGE = 20  # a variance, in those of the link
@@ -98,3 +100,13 @@ def singularities(random: Components, fit: FitRecord) -> list[str]:
             "drop a slope, or write || for effects that are not correlated."
         )
     return notes
+
+
+def summary_part(
+    random: Components, fit: FitRecord, confidence: float, limits: Floats | None, *, has_scale: bool
+) -> RandomEffectsPart:
+    """Return what the random effects add to a summary. `limits` are for all that is `profiled`."""
+    n_fixed = len(fit.slopes) + len(fit.scales)
+    variances = random.table(fit, None if limits is None else limits[n_fixed:])
+    captioned = tables(variances, describe_intervals(confidence, limits), has_scale=has_scale)
+    return RandomEffectsPart(variances, list(headline(random)), captioned, cautions(random, fit))

@@ -31,8 +31,8 @@ def describe_ignored_groups(analysis: Analysis, table: Table, used: Collection[s
         names = list(filter(is_named_as_a_unit, names))
     if not names or not len(one.fit.slopes):
         return []
-    candidates = ((name, unused_column(table, name).iloc[sample.kept]) for name in names)
-    if (found := find_groups(candidates, sample.data, _residuals(one))) is None:
+    candidates = ((name, unused_column(table, name).iloc[sample.origin]) for name in names)
+    if (found := find_groups(candidates, sample.X, _residuals(one))) is None:
         return []
 
     roles = Roles(

@@ -12,10 +12,10 @@ from ordinalkit.core.arguments import check_numbers, check_range
 from ordinalkit.core.concordance import concordance
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.solvers.link.batched import fit_stacked
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkSolver
 from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
-from ordinalkit.solvers.link.stacked import fit_stacked
 
 FIGURES = pd.Index(["concordance", "somers_d", "calibration_slope", "rps"], name="figure")
 MAX_RESAMPLES = 100_000

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.covariance import Averaged, Covariance, JointTest, without_error
+from ordinalkit.inference.vcov.covariance import Averaged, Covariance, JointTest, without_error
 
 
 class Between(NamedTuple):

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.covariance import Averaged, Covariance
 from ordinalkit.inference.designs.design import SurveyDesign
+from ordinalkit.inference.vcov.covariance import Averaged, Covariance
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 
 
-class Scores(NamedTuple):
+class ScoreContributions(NamedTuple):
     """The rows' unweighted scores u at a fit's `position`.
 
     Attributes
@@ -40,14 +40,18 @@ class Scores(NamedTuple):
 class Sandwich(Covariance):
     """H⁻¹ M H⁻¹, where M is the variance of the scores' total under the design, if there is one."""
 
-    scores: Scores
+    scores: ScoreContributions
     counts: Floats
     weights: Floats
     survey: SurveyDesign | None
 
     @classmethod
     def of(
-        cls, scores: Scores, counts: Floats, weights: Floats, survey: SurveyDesign | None
+        cls,
+        scores: ScoreContributions,
+        counts: Floats,
+        weights: Floats,
+        survey: SurveyDesign | None,
     ) -> Self:
         """Work it out. `weights` include the `counts`.
 

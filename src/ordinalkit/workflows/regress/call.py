@@ -1,4 +1,4 @@
-"""Ordinal regression by formula, from a table."""
+"""The call behind ``ordinalkit regress``."""
 
 import os
 import sys
@@ -10,28 +10,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.analysis.regression.columns import read_columns, read_inputs
 from ordinalkit.analysis.regression.estimation import Estimation
-from ordinalkit.analysis.regression.expressions import derive_response, read_subset
 from ordinalkit.analysis.regression.fitters.mixed.components import Progress
+from ordinalkit.analysis.regression.formulas.columns import read_columns, read_inputs
+from ordinalkit.analysis.regression.formulas.expressions import derive_response, read_subset
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.terms import split
-from ordinalkit.analysis.regression.likely_groups import describe_ignored_groups
-from ordinalkit.analysis.regression.plain_model import PlainModel
+from ordinalkit.analysis.regression.ignored_clusters import describe_ignored_groups
 from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.core.arguments import check_numbers
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.stacked_imputations import read_stack
-from ordinalkit.inference.designs.roles import read_roles
-from ordinalkit.workflows.regress_columns import (
+from ordinalkit.inference.designs.roles import DesignOptions, read_roles
+from ordinalkit.workflows.regress.reading import (
     describe_reading,
     read_baseline,
     read_imputer,
     read_response,
     samples_of,
 )
-from ordinalkit.workflows.regression import Regression
+from ordinalkit.workflows.regress.result import Regression
 
 _QUIET_SECONDS = 10
 
@@ -152,8 +152,8 @@ def regress(
     >>> fit.coefficients.index.tolist()
     ['bmi', 'sex=2']
     """
-    model = PlainModel(
-        formula,
+    specification = Specification(
+        formula=formula,
         order=np.asarray(order, object).tolist() if pd.api.types.is_list_like(order) else order,
         baseline=baseline,
         family=family,
@@ -165,24 +165,22 @@ def regress(
         small_sample=small_sample,
         quadrature_points=quadrature_points,
     )
-    model.check_parameters()
     check_numbers(random_state=random_state, n_jobs=n_jobs)
     table = open_table(
         data, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode)
     )
+    design = DesignOptions(
+        weights=weights,
+        sampling_weights=sampling_weights,
+        strata=strata,
+        cluster=cluster,
+        population_size=population_size,
+        replicate_weights=replicate_weights,
+        replicate_type=replicate_type,
+        replicate_scale=replicate_scale,
+    )
     try:
-        roles = read_roles(
-            table,
-            isinstance(data, str | os.PathLike),
-            weights=weights,
-            sampling_weights=sampling_weights,
-            strata=strata,
-            cluster=cluster,
-            population_size=population_size,
-            replicate_weights=replicate_weights,
-            replicate_type=replicate_type,
-            replicate_scale=replicate_scale,
-        )
+        roles = read_roles(table, design, is_file=isinstance(data, str | os.PathLike))
         stack, wanted = read_stack(table, imputation), read_subset(table, subset)
         imputer = read_imputer(table, stack, impute, auxiliary, random_state)
         reserved = roles.columns + (stack.bookkeeping if stack else [])
@@ -195,7 +193,7 @@ def regress(
         )
         if terms.response in reserved:
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
-        y, declared = read_response(table, terms.response, model.order)
+        y, declared = read_response(table, terms.response, specification.order)
         schema, columns = read_inputs(table, terms)
         if imputer is None:
             samples = samples_of(y, columns, roles, wanted, stack)
@@ -209,15 +207,20 @@ def regress(
         for notice in table.notices:
             warnings.warn(notice, stacklevel=2)
     estimation = Estimation(
+        specification,
         dict(read_baseline(table, *each) for each in (baseline or {}).items()),
         imputer=imputer,
         progress=progress if callable(progress) else _Ticker() if progress else None,
         n_jobs=n_jobs,
     )
-    analysis = model.estimate(terms, samples, schema, estimation, table.labels, declared=declared)
+    analysis, state = estimation.run(terms, samples, schema, table.labels, declared=declared)
     notes = describe_ignored_groups(analysis, table, [terms.response, *columns, *reserved, *parts])
-    model.describe_table(describe_reading(table, analysis.sample, formula), notes)
-    return Regression(model, analysis, table, data)
+    state = replace(
+        state,
+        facts=replace(state.facts, notes=state.facts.notes + notes),
+        training=state.training | describe_reading(table, analysis.sample, formula),
+    )
+    return Regression(analysis, state, table, data)
 
 
 class _Ticker:

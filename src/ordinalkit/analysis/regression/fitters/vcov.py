@@ -2,12 +2,12 @@
 
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.covariance import Covariance
 from ordinalkit.inference.designs.replicated import Replicated
-from ordinalkit.inference.jackknife import Jackknife
-from ordinalkit.inference.leverages import RowInformation
 from ordinalkit.inference.record import covariance_root
-from ordinalkit.inference.sandwich import Sandwich, Scores
+from ordinalkit.inference.vcov.covariance import Covariance
+from ordinalkit.inference.vcov.jackknife import Jackknife
+from ordinalkit.inference.vcov.leverages import RowInformation
+from ordinalkit.inference.vcov.sandwich import Sandwich, ScoreContributions
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkFit
 
@@ -30,7 +30,7 @@ def covariance_of(
     has_optimum = solved.status == "converged" and not solved.constrained
     if survey is not None and survey.replicates and has_optimum and may_refit:
         return Replicated.of(likelihood, solved, bread, to_units, survey)
-    scores = Scores(likelihood, solved.position, bread, to_units @ bread)
+    scores = ScoreContributions(likelihood, solved.position, bread, to_units @ bread)
     if information is not None and survey is not None and survey.clusters is not None:
         return Jackknife.of(scores, information, survey.clusters)
     return Sandwich.of(scores, sample.counts, sample.weights, survey)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.analysis.regression.columns import read_columns
+from ordinalkit.analysis.regression.formulas.columns import read_columns
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.functions import FACTORS, TRUTHS
 from ordinalkit.analysis.regression.formulas.syntax import Node, parse

@@ -71,7 +71,7 @@ def samples_of(
             roles.take(rows),
             wanted and wanted._replace(rows=wanted.rows[rows]),
         )
-        samples.append(replace(sample, kept=rows[sample.kept]))
+        samples.append(replace(sample, origin=rows[sample.origin]))
     return aligned(samples)
 
 

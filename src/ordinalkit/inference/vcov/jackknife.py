@@ -19,9 +19,9 @@ import pandas as pd
 from scipy import sparse
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.inference.covariance import Averaged, Covariance, without_error
-from ordinalkit.inference.leverages import RowInformation
-from ordinalkit.inference.sandwich import Scores, root_of_variance
+from ordinalkit.inference.vcov.covariance import Averaged, Covariance, without_error
+from ordinalkit.inference.vcov.leverages import RowInformation
+from ordinalkit.inference.vcov.sandwich import ScoreContributions, root_of_variance
 
 #: A cluster's total leverage that needs no correction. At least 50 such clusters share an answer.
 _NEGLIGIBLE = 0.02
@@ -57,7 +57,7 @@ class Jackknife(Covariance):
     totals: sparse.csc_array
 
     @classmethod
-    def of(cls, scores: Scores, information: RowInformation, clusters: Ints) -> Self:
+    def of(cls, scores: ScoreContributions, information: RowInformation, clusters: Ints) -> Self:
         """Work it out, for each row's cluster."""
         clusters, weights = np.unique(clusters, return_inverse=True)[1], information.weights
         n_rows, n_clusters, rank = len(clusters), int(clusters.max()) + 1, scores.bread.shape[1]
@@ -140,7 +140,7 @@ class Jackknife(Covariance):
         return np.asarray(np.clip(effective_clusters - 1, 1, self.df))
 
 
-def _cluster_scores(scores: Scores, weights: Floats, clusters: Ints) -> Floats:
+def _cluster_scores(scores: ScoreContributions, weights: Floats, clusters: Ints) -> Floats:
     totals = np.zeros((clusters.max() + 1, len(scores.bread)))
     for rows, u in scores.blocks():
         codes, present = pd.factorize(clusters[rows])
