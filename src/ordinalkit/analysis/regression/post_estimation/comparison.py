@@ -76,13 +76,13 @@ def compare(narrow: Analysis, wide: Analysis) -> Outcome:
 
 def _check_rows(first: Analysis, second: Analysis) -> None:
     a, b = first.sample, second.sample
-    if len(a.kept) != len(b.kept):
+    if len(a.origin) != len(b.origin):
         raise ValueError(
-            f"The models were fitted on different rows: {len(a.kept):,} and {len(b.kept):,}. Drop "
+            f"The models were fitted on different rows: {len(a.origin):,} and {len(b.origin):,}. Drop "
             "the rows with blanks in either model's columns from the table, and fit both again."
         )
     if not np.array_equal(a.ranks, b.ranks) or (
-        a.n_dropped == b.n_dropped and not np.array_equal(a.kept, b.kept)
+        a.n_dropped == b.n_dropped and not np.array_equal(a.origin, b.origin)
     ):
         raise ValueError(
             "The models were fitted on different rows, responses or orders. Fit both on one table "
