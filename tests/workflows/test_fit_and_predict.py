@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import ordinalkit as ok
@@ -184,3 +185,25 @@ def test_auto_with_a_second_pool_for_new_groups_is_saved_from_a_pipeline(tmp_pat
     ok.save(pipeline, path := tmp_path / "model.skops")
     new = X.assign(patient=X.patient.where(X.index % 2 == 0, "somebody else"))
     np.testing.assert_array_equal(ok.load(path).predict_proba(new), pipeline.predict_proba(new))
+
+
+@pytest.mark.parametrize("asked", [{"settings": {"alpha": 30}}, {"grid": {"alpha": [30, 31]}}])
+def test_a_penalised_pom_is_the_model_that_compare_ranks(asked):
+    rows = survey(150)
+    rows.loc[::7, "income"] = np.nan
+    X = rows.drop(columns="satisfaction")
+    fitted = ok.fit_table(rows, "satisfaction", order=ORDER, **asked)
+    ranked = ok.compare(rows, "satisfaction", order=ORDER, models=["pom"], n_jobs=1).best_model
+    same = clone(ranked).set_params(model__alpha=fitted.model[-1].alpha)
+    same.fit(X, rows.satisfaction)
+    np.testing.assert_allclose(fitted.model.predict_proba(X), same.predict_proba(X), atol=1e-9)
+
+    summary = fitted.summary()
+    assert summary.n_rows == len(rows)
+    np.testing.assert_allclose(summary.coefficients["estimate"], same[-1].coef_, atol=1e-9)
+
+    baseline, other = fitted.model[0].categories_[list(X).index("region")][:2]
+    before, after = (fitted.model.predict_proba(X.assign(region=v)) for v in (baseline, other))
+    change = dict(zip(fitted.model.classes_, (after - before).mean(axis=0), strict=True))
+    effects = fitted.marginal_effects()["estimate"][f"region={other}"]
+    assert effects.to_dict() == pytest.approx(change)

@@ -70,7 +70,7 @@ def fit(
 ) -> None:
     """Tune one model, and save it with its preparation.
 
-    For pom, print the coefficients, in the table's own units and unpenalised unless alpha is set.
+    For pom, print the coefficients: in the table's own units, or standardised if alpha is set.
     """
     arguments = options.as_arguments(locals())
     from ordinalkit.workflows.fit import fit_table, only_for_pom
@@ -105,7 +105,7 @@ def fit(
 def _explain(fitted: Any, profile: bool, effects: bool, test: bool) -> None:
     say()
     say(fitted.summary("profile" if profile else "wald"))
-    if baselines := fitted._explained.baselines:
+    if baselines := fitted.baselines:
         say("\nBaselines: " + ", ".join(f"{name}={level}" for name, level in baselines.items()))
     if effects:
         say("\nAverage marginal effects on each level's probability, with 95% intervals\n")

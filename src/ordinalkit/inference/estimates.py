@@ -13,7 +13,7 @@ from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.vcov.covariance import Estimates
 
 #: The scale on which an answer is nearest to normal, if that is not its own.
-AnswerScale = Literal["logit"] | None
+IntervalScale = Literal["logit"] | None
 
 
 def check_intervals(intervals: Any) -> None:
@@ -41,7 +41,7 @@ def critical_values(confidence: Any, df: Floats) -> Floats:
 
 
 def wald_table(
-    estimates: Estimates, index: Any, confidence: float, scale: AnswerScale = None
+    estimates: Estimates, index: Any, confidence: float, scale: IntervalScale = None
 ) -> pd.DataFrame:
     """Tabulate estimates with their tests against 0 and their intervals.
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.estimates import AnswerScale
+from ordinalkit.inference.estimates import IntervalScale
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.vcov.covariance import Averaged, Covariance, Estimates, JointTest
 
@@ -109,7 +109,9 @@ def pooled_record(fits: Sequence[FitRecord]) -> FitRecord:
     return replace(FitRecord(**worst.parts() | means), covariance=Pooled.of(fits))
 
 
-def pooled_estimates(parts: Sequence[Estimates], df: float, scale: AnswerScale = None) -> Estimates:
+def pooled_estimates(
+    parts: Sequence[Estimates], df: float, scale: IntervalScale = None
+) -> Estimates:
     """Pool each fit's own answers. `df` is that of a table with no blanks."""
     values, errors, degrees = (np.array(field) for field in zip(*parts, strict=True))
     if scale == "logit":

@@ -1,4 +1,4 @@
-"""Inference that fits again on the training rows: profile intervals and likelihood ratios."""
+"""Profile-likelihood intervals and likelihood-ratio tests, which refit on the training rows."""
 
 from collections.abc import Callable
 from typing import Any, Protocol

@@ -106,6 +106,14 @@ class RegressionSummary:
     def _repr_html_(self) -> str:
         return self.to_html()
 
+    def with_notes(self, notes: list[str]) -> "RegressionSummary":
+        """Return the summary with further notes.
+
+        :meta private:
+        """
+        blocks = [*self.blocks, *map(Paragraph, notes)]
+        return replace(self, notes=self.notes + notes, blocks=blocks)
+
     def to_html(self) -> str:
         """Return HTML to put inside a page."""
         return document.fragment([Paragraph(self.title), *self.blocks])

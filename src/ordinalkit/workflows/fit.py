@@ -2,34 +2,42 @@
 
 import os
 import warnings
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from ordinalkit.core.arguments import argument, check_numbers
+from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.nesting import model_and_features
 from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.problem import Problem
+from ordinalkit.data.reading.table import Table
 from ordinalkit.data.rows import Rows, checked_rows
+from ordinalkit.data.spelling import places
 from ordinalkit.data.splits import cv_splits
+from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.metrics import Scorer
 from ordinalkit.persistence.bundle import Intervals, ModelBundle
 from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut, cross_fit
-from ordinalkit.prediction.selection.catalogue import Entry, find
+from ordinalkit.prediction.selection.catalogue import Entry, Grid, find
 from ordinalkit.prediction.selection.runs.datasets import counts_notices
 from ordinalkit.prediction.selection.runs.models import Model
 from ordinalkit.prediction.selection.runs.recipes import Recipe
 from ordinalkit.prediction.selection.runs.tasks import level_probabilities
 from ordinalkit.report.findings import describe_parameters
-from ordinalkit.workflows import fit_pom
 from ordinalkit.workflows.bundling import attach_with_intervals, describe_training
+from ordinalkit.workflows.feature_regression import POMInference, in_own_units
 from ordinalkit.workflows.inputs import (
     Names,
     Notes,
     Notify,
+    column_names,
     embedded,
     headline,
     read_problem,
@@ -61,7 +69,8 @@ def fit_table(
     """Tune one model on a table, and fit it on all rows with its preparation.
 
     "pom" is taken as a statistical model: its columns keep their units, each category is compared
-    with a baseline, and it has no penalty and no search unless they are asked for.
+    with a baseline, and it has no penalty and no search unless they are asked for. With a penalty
+    it is the model that `compare` ranks, on standardised columns.
 
     Parameters
     ----------
@@ -97,27 +106,42 @@ def fit_table(
         raise ValueError("To score on other rows, give the fitted model to `predict_table`.")
     check_numbers(folds=folds, random_state=random_state, n_jobs=n_jobs)
     _check_settings(entry, settings, grid)
+    is_penalised = entry.name == "pom" and _has_penalty(settings, grid)
+    for_effects = entry.name == "pom" and not is_penalised
     table, problem = read_problem(
-        data, notes, target=target, for_effects=entry.name == "pom", **table_options
+        data, notes, target=target, for_effects=for_effects, **table_options
     )
     notes.add(*problem.audit.lines())
     if entry.name == "pom":
-        fit_pom.choose_baselines(table, problem, baseline)
+        _choose_baselines(table, problem, baseline)
 
     text_model = embedded(problem, text_model)
     whole = checked_rows(
         problem.X, problem.labels, None, problem.weights, problem.groups, problem.time
     )
-    rows = whole if entry.name == "pom" and not grid else whole.as_cases()
+    rows = whole if for_effects and not grid else whole.as_cases()
     notes.add(*counts_notices(rows, problem.name))
     tuning = Tuning.of(rows, metric, costs, search, random_state, folds, text_model)
-    if entry.name == "pom":
-        recipe = fit_pom.statistical_pom(table, problem, nonproportional, tuning, settings, grid)
+    columns = [_feature(table, problem, name) for name in column_names(table, nonproportional)]
+    by_cut = {}
+    if columns:
+        prepare = in_own_units() if for_effects else PrepareColumns(selective=True)
+        labels = None if for_effects else problem.labels
+        features = prepare.fit(
+            problem.X, labels, sample_weight=problem.weights
+        ).features_by_column()
+        by_cut = {"nonproportional": [each for name in columns for each in features[name]]}
+    if for_effects:
+        recipe = _unpenalised_pom(tuning, settings | by_cut, grid)
     else:
-        recipe = tuning.planned(entry, notes, settings, grid)
+        recipe = tuning.planned(entry, notes, settings | by_cut, grid)
     arguments = table_options | {"settings": settings, "grid": grid}
     bundle = describe_training(entry.name, problem, tuning, arguments)
-    return TableFit(entry, problem, recipe, whole, fit_all(recipe, rows, n_jobs), notes, bundle)
+    fitted = fit_all(recipe, rows, n_jobs)
+    inference = partial(
+        POMInference, problem=problem, nonproportional=columns, is_penalised=is_penalised
+    )
+    return TableFit(entry, problem, recipe, whole, fitted, notes, bundle, inference)
 
 
 def only_for_pom(name: str) -> ValueError:
@@ -146,9 +170,10 @@ class TableFit:
         search: Any,
         notes: Notes,
         bundle: ModelBundle,
+        inference: Callable[[Pipeline], POMInference],
     ) -> None:
         self._entry, self._problem, self._recipe = entry, problem, recipe
-        self._rows, self._search = rows, search
+        self._rows, self._search, self._make_inference = rows, search, inference
         self.model, self.parameters = search.best_estimator_, recipe.chosen(search)
         self.notes = notes
         attach_with_intervals(self.model, bundle, self._calibrate)
@@ -157,17 +182,25 @@ class TableFit:
         """Write a model file, with how the table was read and the calibration of intervals."""
         write_model_file(self.model, path)
 
-    def summary(self, intervals: str = "wald") -> Any:
+    @property
+    def baselines(self) -> dict[str, Any]:
+        """A "pom" model's baseline category of each column.
+
+        :meta private:
+        """
+        return self._inference.baselines
+
+    def summary(self, intervals: str = "wald") -> RegressionSummary:
         """Return a "pom" model's coefficients, with "wald" or "profile" intervals."""
-        return self._explained.summary(intervals)
+        return self._inference.summary(intervals)
 
-    def marginal_effects(self) -> Any:
+    def marginal_effects(self) -> pd.DataFrame:
         """Return a "pom" model's average effect of each column on each level's probability."""
-        return self._explained.marginal_effects()
+        return self._inference.marginal_effects()
 
-    def proportional_odds_test(self) -> Any:
+    def proportional_odds_test(self) -> pd.DataFrame:
         """Test a "pom" model's proportional odds, column by column."""
-        return self._explained.proportional_odds_test()
+        return self._inference.proportional_odds_test()
 
     def __repr__(self) -> str:
         lines = [headline(self._problem), f"Model: {self._entry.name}, {self._entry.description}"]
@@ -182,10 +215,10 @@ class TableFit:
         return printable("\n".join(lines))
 
     @cached_property
-    def _explained(self) -> fit_pom.Explained:
+    def _inference(self) -> POMInference:
         if self._entry.name != "pom":
             raise ValueError("Only " + argument("model", "pom") + " has coefficients to explain.")
-        return fit_pom.Explained(self.model, self._problem)
+        return self._make_inference(self.model)
 
     def _calibrate(self) -> Intervals | None:
         """Fit again without each fold, until enough rows have been held out to set intervals."""
@@ -230,3 +263,50 @@ def _check_settings(entry: Entry, settings: dict[str, Any], grid: dict[str, Any]
     for name, values in grid.items():
         for value in values:
             entry.build(**settings, **{name: value}).check_parameters()
+
+
+def _has_penalty(settings: dict[str, Any], grid: dict[str, Any]) -> bool:
+    return any(alpha > 0 for alpha in grid.get("alpha", [settings.get("alpha", 0)]))
+
+
+def _unpenalised_pom(tuning: Tuning, settings: dict[str, Any], grid: Grid) -> Recipe:
+    """Return POM on columns in their own units, with only the search that `grid` asks for."""
+    if tuning.costs is not None and "decision" not in grid:
+        settings = {"decision": tuning.costs} | settings
+    return tuning.recipe(Model("pom", settings=settings, grid=grid), in_own_units())
+
+
+def _choose_baselines(
+    table: Table, problem: Problem, baselines: Mapping[str, Any] | list[str] | None
+) -> None:
+    """Move some columns' levels to the front of their categories. A list holds COLUMN=LEVEL."""
+    if not isinstance(baselines, Mapping):
+        baselines = dict(_pair(table, text) for text in baselines or ())
+    for name, level in baselines.items():
+        column = problem.X[_feature(table, problem, name)]
+        if column.dtype != "category":
+            raise ValueError(
+                f"The column {column.name!r} holds numbers, so it has no baseline. To read it as "
+                "categories, use " + argument("categorical") + "."
+            )
+        levels = column.cat.remove_unused_categories().cat.categories.tolist()
+        if (place := places([level], levels)[0]) < 0:
+            raise ValueError(
+                f"No row has {level!r} in {column.name!r}. {suggestion(level, levels)}"
+            )
+        problem.X[column.name] = column.cat.set_categories([levels.pop(place), *levels])
+
+
+def _pair(table: Table, text: str) -> tuple[str, str]:
+    splits = [(text[:i], text[i + 1 :]) for i, mark in enumerate(text) if mark == "="]
+    if not splits:
+        raise ValueError(
+            argument("baseline") + f" takes COLUMN=LEVEL, such as region=North; got {text!r}."
+        )
+    return next((split for split in splits if table.match(split[0])), splits[0])
+
+
+def _feature(table: Table, problem: Problem, name: str) -> str:
+    if (found := table.find(name)) not in problem.X:
+        raise ValueError(f"{found!r} is not among the features, which are {listing(problem.X)}.")
+    return found

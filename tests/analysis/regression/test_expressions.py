@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ordinalkit as ok
-from ordinalkit.analysis.regression.formulas.expressions import read_subset
+from ordinalkit.analysis.regression.expressions import read_subset
 from ordinalkit.data.reading.table import Table
 
 RANDOM = np.random.default_rng(0)

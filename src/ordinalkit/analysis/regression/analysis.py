@@ -1,4 +1,4 @@
-"""What the answers need of a fitted regression, whichever way its likelihood is maximised."""
+"""A fit with its sample and design matrices, and the `Fitter` interface that refits it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.spelling import key
-from ordinalkit.inference.estimates import AnswerScale
+from ordinalkit.inference.estimates import IntervalScale
 from ordinalkit.inference.pooling import pooled_estimates, pooled_record
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.vcov.covariance import Estimates
@@ -178,7 +178,7 @@ class Analysis(NamedTuple):
         return self.mapped(lambda one: one._replace(fitter=one.fitter.fixed))
 
     def answer(
-        self, of_one: Callable[["Analysis"], Estimates], scale: AnswerScale = None
+        self, of_one: Callable[["Analysis"], Estimates], scale: IntervalScale = None
     ) -> Estimates:
         """Return an answer that is not linear in the parameters, given how one fit finds it."""
         if not self.imputed:

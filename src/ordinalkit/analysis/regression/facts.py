@@ -1,4 +1,4 @@
-"""What a summary says beside the estimates. It is worked out once, while the rows are at hand."""
+"""Gather what a summary says beside the estimates, once, while the rows are at hand."""
 
 from itertools import product
 from math import prod
@@ -19,7 +19,7 @@ from ordinalkit.inference.notes import Facts, describe_blanks
 from ordinalkit.inference.pooling import Pooled, imputations_needed
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.vcov.few_groups import FewGroups
-from ordinalkit.inference.vcov.jackknife import Jackknife
+from ordinalkit.inference.vcov.jackknife import ClusterJackknife
 
 _MUCH_LOST = 0.1
 _SHOWN = 8
@@ -74,8 +74,8 @@ def _design_notes(analysis: Analysis) -> list[str]:
 
 def _errors(analysis: Analysis) -> str:
     covariance, survey = analysis.each[0].fit.covariance, analysis.sample.survey
-    if isinstance(covariance, Jackknife) and survey is not None:
-        return f"Standard errors by the jackknife over {survey.description}"
+    if isinstance(covariance, ClusterJackknife) and survey is not None:
+        return f"Standard errors by the CR3 cluster jackknife over {survey.description}"
     if isinstance(covariance, FewGroups):
         return "Standard errors and tests corrected for the number of groups"
     if survey is not None:

@@ -1,4 +1,4 @@
-"""Look for a column of groups that a regression ignores, and see what it would do to the errors."""
+"""Look for clustering that a regression ignores, and measure its effect on the standard errors."""
 
 from collections.abc import Collection
 from dataclasses import replace

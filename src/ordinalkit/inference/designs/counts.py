@@ -1,4 +1,4 @@
-"""Tell counts of rows from a survey's weights, which would make the errors far too small."""
+"""Tell frequency weights from sampling weights, which as counts would make errors far too small."""
 
 from collections.abc import Iterable
 from math import prod

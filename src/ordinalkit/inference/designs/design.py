@@ -1,4 +1,4 @@
-"""The variance of a total of influence values, under any design.
+"""Design-based variance of a total of influence values, by Taylor linearisation or replicates.
 
 Every estimate has an influence value for each row, and its variance is the design's variance of
 their total (Binder, 1983). A row's value includes its weight, and the values add up to 0.

@@ -1,4 +1,4 @@
-"""The covariance of a fit that is repeated under each set of replicate weights."""
+"""The replicate-weight vcov: the fit is repeated under each set of replicate weights."""
 
 from dataclasses import dataclass
 from typing import Self

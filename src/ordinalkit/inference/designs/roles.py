@@ -1,4 +1,4 @@
-"""The columns that say how the rows were drawn, as the user names them."""
+"""A survey design's variables: weights, strata, clusters (PSUs) and population sizes (FPC)."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

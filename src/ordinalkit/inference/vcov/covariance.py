@@ -1,4 +1,4 @@
-"""The covariance of a fit: the one object that every answer asks for its errors and its df.
+"""A fit's variance-covariance matrix (vcov), with delta-method errors and Wald tests.
 
 `Covariance` itself is the likelihood's. Its subclasses are the sandwich, the jackknife, the
 correction for few groups and the pooling of imputations.

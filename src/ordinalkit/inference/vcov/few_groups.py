@@ -1,4 +1,4 @@
-"""Errors and tests that hold their level when random effects have few groups.
+"""Small-sample corrections of a mixed model's vcov and degrees of freedom, for few groups.
 
 Maximum likelihood makes the groups' variance too small, by about (G − p)/G for G groups and p
 columns that are constant within them. So the part of an answer's variance that those columns

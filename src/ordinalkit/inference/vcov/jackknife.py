@@ -1,4 +1,4 @@
-"""The jackknife over clusters, which holds its level when they are few or uneven.
+"""The CR3 cluster jackknife, whose tests keep their size when clusters are few or uneven.
 
 With s and H_g a cluster's score and information, leaving it out moves the estimates by about
 d = (H − H_g)⁻¹ s, and V = (G − 1)/G Σ d dᵀ. The work is done in coordinates where H = I. There the
@@ -30,7 +30,7 @@ _BLOCK_VALUES = 2_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Jackknife(Covariance):
+class ClusterJackknife(Covariance):
     """The one-step jackknife. Each answer has degrees of freedom of its own, at most G − 1.
 
     Attributes

@@ -1,4 +1,4 @@
-"""Each row's and each cluster's part in a fit's information."""
+"""Leverages: each row's and each cluster's part in a fit's Fisher information."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The covariance H⁻¹ M H⁻¹, which holds for a wrong model, for clusters and for a survey."""
+"""The sandwich (Huber-White) vcov H⁻¹ M H⁻¹: robust, cluster-robust, or by Taylor linearisation."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -7,13 +7,12 @@ import pandas as pd
 
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows
-from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.summary import summarise_features
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
-from ordinalkit.workflows.complete_features import CompleteFeatures
 from ordinalkit.workflows.explain.explaining import explained
 from ordinalkit.workflows.explain.subjects import text_scores
+from ordinalkit.workflows.feature_regression import CompleteCases, in_own_units
 from ordinalkit.workflows.held_out import interval_quality
 from ordinalkit.workflows.inputs import Notes
 
@@ -69,7 +68,7 @@ def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
     complete = X.notna().all(axis="columns").to_numpy()
     if complete.mean() < 0.5 or problem.labels[complete].nunique() < 2:
         return OddsRatios(None, [f"Only {complete.sum():,} rows have no blanks."])
-    features = CompleteFeatures(problem, PrepareColumns(standardize=False, baseline=True), list(X))
+    features = CompleteCases(problem, in_own_units(), list(X))
     if not 0 < features.X.shape[1] <= min(_MOST_ODDS_FEATURES, len(features.X) / 5):
         return OddsRatios(None, ["There are too many columns and categories for so many rows."])
     summary = summarise_features(features.analyse().fit, 0.95, notes=features.notes)

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.estimation import Estimation
+from ordinalkit.analysis.regression.expressions import derive_response, read_subset
 from ordinalkit.analysis.regression.fitters.mixed.components import Progress
 from ordinalkit.analysis.regression.formulas.columns import read_columns, read_inputs
-from ordinalkit.analysis.regression.formulas.expressions import derive_response, read_subset
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.terms import split
 from ordinalkit.analysis.regression.ignored_clusters import describe_ignored_groups

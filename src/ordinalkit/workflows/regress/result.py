@@ -25,7 +25,7 @@ from ordinalkit.analysis.regression.post_estimation import (
 from ordinalkit.analysis.regression.post_estimation.residuals import surrogate_residuals
 from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.analysis.regression.validation.new_rows import NewRows, validate_new
-from ordinalkit.analysis.regression.validation.optimism import validate_own
+from ordinalkit.analysis.regression.validation.optimism import validate_by_bootstrap
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.output.files import atomic_files, check_folder
 from ordinalkit.core.types import Array, Floats
@@ -447,7 +447,7 @@ class Regression:
             ``std_error``, ``lower`` and ``upper``.
         """
         if data is None:
-            return validate_own(self._analysis, resamples, random_state)
+            return validate_by_bootstrap(self._analysis, resamples, random_state)
         return validate_new(NewRows.read(self._state, data), resamples, confidence, random_state)
 
     def residuals(self, random_state: Any = 0) -> pd.Series:

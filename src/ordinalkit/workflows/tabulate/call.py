@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit.analysis.regression.formulas.expressions import read_subset
+from ordinalkit.analysis.regression.expressions import read_subset
 from ordinalkit.analysis.tables.tables import Groups
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array

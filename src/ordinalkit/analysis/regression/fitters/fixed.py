@@ -8,7 +8,7 @@ import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Predictors
 from ordinalkit.analysis.regression.fitters.monotone import in_order
-from ordinalkit.analysis.regression.fitters.vcov import covariance_of
+from ordinalkit.analysis.regression.fitters.vcov import choose_vcov
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import FitRecord, record
@@ -70,9 +70,7 @@ class FixedEffects:
         if self.has_likelihood or not errors:
             return fit
         information = self._information(fit, predictors)
-        covariance = covariance_of(
-            self.sample, likelihood, solved, to_units, information=information
-        )
+        covariance = choose_vcov(self.sample, likelihood, solved, to_units, information=information)
         return replace(fit, covariance=covariance)
 
     def _record(

@@ -1,4 +1,4 @@
-"""Hold the categories of an ``mo()`` term in order: its steps all rise, or all fall.
+"""Monotonic effects: the steps between the categories of an ``mo()`` term all rise, or all fall.
 
 The estimates are the likelihood's best under that constraint. The errors stay those of the free
 steps, since steps that are level in this sample are not known to be level.

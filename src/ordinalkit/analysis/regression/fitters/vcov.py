@@ -1,18 +1,18 @@
-"""Choose the covariance that a sample calls for."""
+"""Choose a sample's vcov: replicates, the CR3 cluster jackknife or the sandwich."""
 
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.designs.replicated import Replicated
 from ordinalkit.inference.record import covariance_root
 from ordinalkit.inference.vcov.covariance import Covariance
-from ordinalkit.inference.vcov.jackknife import Jackknife
+from ordinalkit.inference.vcov.jackknife import ClusterJackknife
 from ordinalkit.inference.vcov.leverages import RowInformation
 from ordinalkit.inference.vcov.sandwich import Sandwich, ScoreContributions
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkFit
 
 
-def covariance_of(
+def choose_vcov(
     sample: Sample,
     likelihood: ExtendedLikelihood,
     solved: LinkFit,
@@ -32,5 +32,5 @@ def covariance_of(
         return Replicated.of(likelihood, solved, bread, to_units, survey)
     scores = ScoreContributions(likelihood, solved.position, bread, to_units @ bread)
     if information is not None and survey is not None and survey.clusters is not None:
-        return Jackknife.of(scores, information, survey.clusters)
+        return ClusterJackknife.of(scores, information, survey.clusters)
     return Sandwich.of(scores, sample.counts, sample.weights, survey)

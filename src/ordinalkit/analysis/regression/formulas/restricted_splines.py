@@ -44,8 +44,8 @@ def rcs(memory: Memory, x: Any, parms: Any = 5) -> Floats:
     knots = np.array(memory.keep("knots", place))
     cubes = np.maximum(x[:, None] - knots, 0) ** 3
     reach = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
-    bends = cubes[:, :-2] - reach * cubes[:, -2:-1] + (reach - 1) * cubes[:, -1:]
-    return np.column_stack((x, bends / np.ptp(knots) ** 2))
+    nonlinear = cubes[:, :-2] - reach * cubes[:, -2:-1] + (reach - 1) * cubes[:, -1:]
+    return np.column_stack((x, nonlinear / np.ptp(knots) ** 2))
 
 
 def _knots(x: Floats, counts: Floats, count: int) -> Floats:

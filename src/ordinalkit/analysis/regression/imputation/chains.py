@@ -1,4 +1,4 @@
-"""Chained equations that are compatible with the formula's interactions and curves.
+"""Multiple imputation by chained equations (MICE), substantive-model compatible (SMC-FCS).
 
 Each blank gets candidates from its column's model given the other predictors. It takes one of
 them, or keeps its value, in proportion to the probability that the regression gives to the row's

@@ -1,4 +1,4 @@
-"""A column as places among its observed values, and its model given the other columns.
+"""The covariate models of MICE: each incomplete column given the other columns.
 
 Numbers and ordered categories are cut from a latent normal value, at the normal quantiles of their
 observed shares. So an imputed value is always one that was observed. Other categories are a run

@@ -1,4 +1,4 @@
-"""The regression as the imputer fits it: the formula's terms, and the auxiliary features."""
+"""The substantive model of SMC-FCS: the formula's terms, and the auxiliary variables."""
 
 from dataclasses import replace
 

@@ -1,1 +1,1 @@
-"""What a fitted regression can be asked: tests, comparisons, contrasts and effects."""
+"""Post-estimation: tests, model comparisons, contrasts, marginal effects and residuals."""

@@ -1,6 +1,7 @@
-"""What a fit predicts on average over its rows, once some of their values are changed."""
+"""Predictive margins (g-computation): mean predictions over rows with some values changed."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ordinalkit.analysis.regression.fitters.measurement.fitter import BandedReco
 from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.averages import Average
+from ordinalkit.inference.averages import Average, average_probabilities, row_deviations
 from ordinalkit.inference.vcov.covariance import Estimates
 from ordinalkit.solvers.link.smooth_sums import Nodes, over_cuts, over_rows
 
@@ -123,20 +124,13 @@ def _counts_the_rows(analysis: Analysis, changed: Changed) -> bool:
     return changed.are_the_sample and is_asked
 
 
-def _deviations(changed: Changed, own: Floats, value: Floats) -> Floats:
-    deviations = np.zeros((len(changed.weights), len(value)))
-    deviations[changed.weights > 0] = (own - value) / changed.weights.sum()
-    return deviations
-
-
 def _of_levels(analysis: Analysis, changed: Changed) -> Average:
-    fit, (data, shares, factors) = analysis.fit, _inside(analysis, changed)
-    rows = analysis.designs.rows(data)
-    value, gradient = analysis.fitter.linearise(fit, data, rows, shares)
-    if not _counts_the_rows(analysis, changed):
-        return Average(value, gradient)
-    own = analysis.fitter.probabilities(fit, data, rows) * factors[:, None]
-    return Average(value, gradient, _deviations(changed, own, value))
+    fitter, data = analysis.fitter, _inside(analysis, changed)[0]
+    given = analysis.fit, data, analysis.designs.rows(data)
+    each = partial(fitter.probabilities, *given) if _counts_the_rows(analysis, changed) else None
+    return average_probabilities(
+        partial(fitter.linearise, *given), each, changed.weights, changed.factors
+    )
 
 
 def _of_shifted(analysis: Analysis, changed: Changed, matrix: Floats) -> Average:
@@ -160,7 +154,9 @@ def _of_shifted(analysis: Analysis, changed: Changed, matrix: Floats) -> Average
 def _with_own_part(analysis: Analysis, changed: Changed, average: Average, own: Floats) -> Average:
     if not _counts_the_rows(analysis, changed):
         return average
-    return Average(average.value, average.gradient, _deviations(changed, own, average.value))
+    return Average(
+        average.value, average.gradient, row_deviations(changed.weights, own, average.value)
+    )
 
 
 def _of_banded(analysis: Analysis, fit: BandedRecord, changed: Changed, matrix: Floats) -> Average:
@@ -173,5 +169,5 @@ def _of_banded(analysis: Analysis, fit: BandedRecord, changed: Changed, matrix: 
     gradient[:, fit.layout.shared] += (densities.T * shares) @ rows.X
     value = shares @ own
     if _counts_the_rows(analysis, changed):
-        influence += _deviations(changed, own * factors[:, None], value)
+        influence += row_deviations(changed.weights, own * factors[:, None], value)
     return Average(value, gradient, influence)

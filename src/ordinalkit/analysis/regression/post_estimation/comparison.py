@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.fitters.mixed.boundary import added_variances
 from ordinalkit.analysis.regression.post_estimation.tests import (
-    Outcome,
+    TestResult,
     by_likelihood,
     by_ratio,
     by_wald,
@@ -41,7 +41,7 @@ def alike(narrow: Analysis, wide: Analysis) -> tuple[Analysis, Analysis]:
     return with_points(narrow, fitters[0]), with_points(wide, fitters[1])
 
 
-def compare(narrow: Analysis, wide: Analysis) -> Outcome:
+def compare(narrow: Analysis, wide: Analysis) -> TestResult:
     """Test the model of fewer parameters against the other, if that contains it."""
     _check_rows(narrow, wide)
     if wide.imputed:  # the wider model's imputations serve both
@@ -76,9 +76,9 @@ def compare(narrow: Analysis, wide: Analysis) -> Outcome:
 
 def _check_rows(first: Analysis, second: Analysis) -> None:
     a, b = first.sample, second.sample
-    if len(a.origin) != len(b.origin):
+    if len(a) != len(b):
         raise ValueError(
-            f"The models were fitted on different rows: {len(a.origin):,} and {len(b.origin):,}. Drop "
+            f"The models were fitted on different rows: {len(a):,} and {len(b):,}. Drop "
             "the rows with blanks in either model's columns from the table, and fit both again."
         )
     if not np.array_equal(a.ranks, b.ranks) or (

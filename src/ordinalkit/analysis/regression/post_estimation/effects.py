@@ -1,4 +1,4 @@
-"""Average effects and win probabilities. Through the formula, every term of a column moves."""
+"""Average marginal effects and win probabilities. Every term of a changed column moves."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -14,10 +14,9 @@ from ordinalkit.analysis.regression.post_estimation.interactions import interact
 from ordinalkit.analysis.regression.post_estimation.predicted import INTERVAL
 from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.types import Floats
-from ordinalkit.inference.averages import Average
-from ordinalkit.inference.estimates import AnswerScale, critical_value, wald_table
+from ordinalkit.inference.averages import Average, central_difference
+from ordinalkit.inference.estimates import IntervalScale, critical_value, wald_table
 
-_STEP = 1e-5  # of a column's spread, for central differences
 _PER_UNIT = "per unit"
 
 
@@ -69,7 +68,7 @@ class Change(NamedTuple):
         effect: Callable[[Analysis, Scenario, Scenario], Average],
         inner: dict[str, list[Any]],
         confidence: float,
-        scale: AnswerScale = None,
+        scale: IntervalScale = None,
     ) -> pd.DataFrame:
         """Tabulate an effect. `inner` names the answers that one step of the column gives."""
         critical_value(confidence)
@@ -155,11 +154,9 @@ def _either_side(analysis: Analysis, name: str, weights: Floats) -> tuple[Scenar
         )
     data = analysis.sample.X
     x = data[name].to_numpy()
-    usual = _STEP * (x.std() or 1.0)
-    # Near 0, where log and sqrt bend sharply, the step shrinks with the value.
-    step = np.where(x == 0, usual, np.clip(1e-3 * np.abs(x), 1e-3 * usual, usual))
+    below, above, factors = central_difference(x, x.std())
     ends = []
-    for moved in (x - step, x + step):
+    for moved in (below, above):
         changed = data.copy(deep=False)
         changed[name] = moved
         if not (complete := analysis.designs.complete(changed)).all():
@@ -167,5 +164,5 @@ def _either_side(analysis: Analysis, name: str, weights: Floats) -> tuple[Scenar
                 f"A term has no derivative where {name} = {x[np.argmin(complete)]:g}. Give two "
                 "values to compare, as in between=(1, 2)."
             )
-        ends.append([Changed(changed, weights, 1 / ((x + step) - (x - step)))])
+        ends.append([Changed(changed, weights, factors)])
     return ends[0], ends[1]

@@ -1,4 +1,4 @@
-"""The values at which a user wants an answer, and the sample's rows with those values put in."""
+"""The reference grid: the values to predict at, and the sample's rows with those values put in."""
 
 import warnings
 from collections.abc import Mapping

@@ -6,7 +6,7 @@ import numpy as np
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
-from ordinalkit.analysis.regression.post_estimation.tests import Outcome, without_columns
+from ordinalkit.analysis.regression.post_estimation.tests import TestResult, without_columns
 
 
 def with_interaction(analysis: Analysis, column: str, by: str) -> Analysis:
@@ -35,7 +35,7 @@ def with_interaction(analysis: Analysis, column: str, by: str) -> Analysis:
     return analysis.mapped(widened)
 
 
-def interaction_test(analysis: Analysis, column: str, by: str) -> Outcome:
+def interaction_test(analysis: Analysis, column: str, by: str) -> TestResult:
     """Test all the terms that have both columns, on the scale of the link."""
     wide = with_interaction(analysis, column, by)
     design = wide.designs.location

@@ -18,7 +18,12 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.spelling import places
 from ordinalkit.inference.averages import Average
-from ordinalkit.inference.estimates import AnswerScale, critical_value, critical_values, wald_table
+from ordinalkit.inference.estimates import (
+    IntervalScale,
+    critical_value,
+    critical_values,
+    wald_table,
+)
 from ordinalkit.inference.vcov.covariance import Estimates
 
 INTERVAL = ["estimate", "std_error", "lower", "upper"]
@@ -95,20 +100,20 @@ def over_all_values(analysis: Analysis, found: Distributions) -> Distributions:
     return Shifted(np.asarray(thresholds), found.projection, LINKS[analysis.fit.layout.link])
 
 
-def _table(found: Estimates, confidence: float, scale: AnswerScale = None) -> pd.DataFrame:
+def _table(found: Estimates, confidence: float, scale: IntervalScale = None) -> pd.DataFrame:
     grid.warn_unknown(int(np.isnan(found.value).sum()))
     return wald_table(found, None, confidence, scale)[INTERVAL]
 
 
 def _of_exceedances(
-    analysis: Analysis, at: Any, matrix: Floats, constant: Any, scale: AnswerScale = None
+    analysis: Analysis, at: Any, matrix: Floats, constant: Any, scale: IntervalScale = None
 ) -> tuple[pd.DataFrame, Estimates]:
     shown, values = grid.read_at(analysis, at)
     return shown, _answer(analysis, values, matrix, constant, scale)
 
 
 def _answer(
-    analysis: Analysis, values: pd.DataFrame, matrix: Floats, constant: Any, scale: AnswerScale
+    analysis: Analysis, values: pd.DataFrame, matrix: Floats, constant: Any, scale: IntervalScale
 ) -> Estimates:
     def average(one: Analysis, scenario: Scenario) -> Average:
         found = averages.of_exceedances(one, scenario, matrix)

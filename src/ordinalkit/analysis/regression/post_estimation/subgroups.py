@@ -19,14 +19,14 @@ from ordinalkit.core.arguments import check_choice
 from ordinalkit.inference.estimates import wald_table
 from ordinalkit.inference.vcov.covariance import Estimates
 
-FIGURES = ("odds_ratio", "mean", "cumulative", "win_probability")
+MEASURES = ("odds_ratio", "mean", "cumulative", "win_probability")
 
 
 def effects_within(
     analysis: Analysis, column: Any, by: Any, of: str, between: Any, confidence: float
 ) -> pd.DataFrame:
     """Return the rows of each column of subgroups, one below the other."""
-    check_choice("of", of, FIGURES)
+    check_choice("of", of, MEASURES)
     tables = []
     for given in by if isinstance(by, list | tuple) and by else [by]:
         change = Change.read(analysis, column, between, given)

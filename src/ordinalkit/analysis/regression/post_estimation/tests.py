@@ -20,7 +20,7 @@ from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.refits import caveat, likelihood_ratio
 
 
-class Outcome(NamedTuple):
+class TestResult(NamedTuple):
     """A test's name and result. `note` has any caveat."""
 
     test: str
@@ -31,15 +31,15 @@ class Outcome(NamedTuple):
     note: str
 
 
-def untested(note: str) -> Outcome:
+def untested(note: str) -> TestResult:
     """Return the outcome of a test that can't be made."""
-    return Outcome("", np.nan, 0, np.inf, np.nan, note)
+    return TestResult("", np.nan, 0, np.inf, np.nan, note)
 
 
-def by_likelihood(narrow: FitRecord, wide: FitRecord, variances: int = 0) -> Outcome:
+def by_likelihood(narrow: FitRecord, wide: FitRecord, variances: int = 0) -> TestResult:
     """Compare two nested fits, the narrow one of which holds some `variances` at 0."""
     statistic, df, p_value, note = likelihood_ratio(narrow, wide)
-    outcome = Outcome("likelihood ratio", statistic, df, np.inf, p_value, note)
+    outcome = TestResult("likelihood ratio", statistic, df, np.inf, p_value, note)
     if not variances or np.isnan(outcome.p_value):
         return outcome
     notes = [outcome.note, "p is an upper bound" * (variances > 1)]
@@ -50,17 +50,17 @@ def by_likelihood(narrow: FitRecord, wide: FitRecord, variances: int = 0) -> Out
     )
 
 
-def by_wald(fit: FitRecord, weights: Floats, values: Floats | float = 0.0) -> Outcome:
+def by_wald(fit: FitRecord, weights: Floats, values: Floats | float = 0.0) -> TestResult:
     """Test that `weights` times a fit's parameters equal `values`."""
     distances = weights @ fit.estimates[: weights.shape[1]] - values
     found = fit.checked_covariance().joint_test(weights, distances)
     note = "too few clusters" if np.isnan(found.statistic) else caveat(fit)
     if fit.is_infinite(weights).any():  # the estimate is as large as the solver left it
         found, note = found._replace(statistic=np.nan, p_value=np.nan), caveat(fit)
-    return Outcome(*found, note if found.df else "aliased")
+    return TestResult(*found, note if found.df else "aliased")
 
 
-def by_ratio(narrow: FitRecord, wide: FitRecord, weights: Floats) -> Outcome:
+def by_ratio(narrow: FitRecord, wide: FitRecord, weights: Floats) -> TestResult:
     """Do as `by_likelihood`, where `narrow` holds some functions at 0, with any correction."""
     outcome = by_likelihood(narrow, wide)
     if np.isnan(outcome.p_value) or wide.covariance is None:
@@ -68,10 +68,10 @@ def by_ratio(narrow: FitRecord, wide: FitRecord, weights: Floats) -> Outcome:
     corrected = wide.covariance.ratio_test(weights, outcome.statistic, int(outcome.df))
     if corrected is None:
         return outcome
-    return Outcome(*corrected, "too few groups" if np.isnan(corrected.p_value) else outcome.note)
+    return TestResult(*corrected, "too few groups" if np.isnan(corrected.p_value) else outcome.note)
 
 
-def without_columns(analysis: Analysis, columns: Ints) -> Outcome:
+def without_columns(analysis: Analysis, columns: Ints) -> TestResult:
     """Test some columns of the location, by leaving them out."""
     places = analysis.fit.places(columns)
     return _left_out(analysis, methodcaller("without", columns), places)
@@ -79,14 +79,14 @@ def without_columns(analysis: Analysis, columns: Ints) -> Outcome:
 
 def _left_out(
     analysis: Analysis, change: Callable[[Predictors], Predictors], places: Ints
-) -> Outcome:
+) -> TestResult:
     weights = picking(analysis.fit, places)
     if not analysis.has_likelihood:
         return by_wald(analysis.fit, weights)
     return by_ratio(analysis.refit(change, errors=False).fit, analysis.fit, weights)
 
 
-def overall_test(analysis: Analysis) -> Outcome:
+def overall_test(analysis: Analysis) -> TestResult:
     """Test all the terms at once, against the thresholds alone."""
     fit, fitter, predictors = analysis.fit, analysis.fitter, analysis.predictors
     if not analysis.has_likelihood or predictors.random:  # a second mixed fit would double the wait
@@ -95,7 +95,7 @@ def overall_test(analysis: Analysis) -> Outcome:
         df = int(fit.free.sum()) - fit.layout.width
         statistic = max(2 * (fit.log_likelihood - fit.null_log_likelihood), 0.0)
         p_value = float(special.chdtrc(df, statistic)) if df else np.nan
-        return Outcome("likelihood ratio", statistic, df, np.inf, p_value, caveat(fit))
+        return TestResult("likelihood ratio", statistic, df, np.inf, p_value, caveat(fit))
     bare = predictors.without(np.arange(len(fit.columns)))
     return by_likelihood(fitter.fit(bare.without_scale(np.arange(len(fit.scales)))), fit)
 
@@ -156,7 +156,7 @@ def proportional_odds_test(analysis: Analysis) -> pd.DataFrame:
     return _table(found)
 
 
-def by_threshold(analysis: Analysis, columns: Ints) -> tuple[Outcome, Analysis]:
+def by_threshold(analysis: Analysis, columns: Ints) -> tuple[TestResult, Analysis]:
     """Give some columns a slope for each threshold. Return the test of that, and the fit."""
     n_levels = len(analysis.fit.levels)
     if n_levels == 2:
@@ -189,14 +189,14 @@ def scale_test(analysis: Analysis) -> pd.DataFrame:
     return _table(rows)
 
 
-def outcome_table(outcomes: list[Outcome], index: pd.Index) -> pd.DataFrame:
+def outcome_table(outcomes: list[TestResult], index: pd.Index) -> pd.DataFrame:
     """Tabulate tests. Where there is an F test, they also have ``denominator_df``."""
-    table = pd.DataFrame(outcomes, index=index, columns=Outcome._fields)
+    table = pd.DataFrame(outcomes, index=index, columns=TestResult._fields)
     table = table[["statistic", "df", "denominator_df", "p_value", "test", "note"]]
     is_f = table["denominator_df"] < np.inf
     table["denominator_df"] = table["denominator_df"].where(is_f)
     return table if is_f.any() else table.drop(columns="denominator_df")
 
 
-def _table(rows: dict[str, Outcome]) -> pd.DataFrame:
+def _table(rows: dict[str, TestResult]) -> pd.DataFrame:
     return outcome_table(list(rows.values()), pd.Index(list(rows), name="term"))

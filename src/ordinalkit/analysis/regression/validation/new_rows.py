@@ -1,4 +1,4 @@
-"""Measure a regression on rows that it was not fitted on."""
+"""External validation: measure a regression on rows that it was not fitted on."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit.analysis.regression.distributions import Distributions, Tabled
+from ordinalkit.analysis.regression.expressions import derive_response
 from ordinalkit.analysis.regression.fitters.measurement.stored import groups_of_values
-from ordinalkit.analysis.regression.formulas.expressions import derive_response
 from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.analysis.regression.validation.performance import (
-    FIGURES,
+    MEASURES,
     Observed,
     check_resampling,
 )
@@ -99,8 +99,10 @@ def validate_new(
     """Return the figures, with normal intervals from the spread of their bootstrap."""
     check_resampling(resamples, random_state)
     observed, critical = rows.observed, critical_value(confidence)
-    estimate = observed.figures()[0]
-    drawn = np.vstack([observed.figures(w) for w in observed.resampled(resamples, random_state)])
+    estimate = observed.performance()[0]
+    drawn = np.vstack(
+        [observed.performance(w) for w in observed.resampled(resamples, random_state)]
+    )
     error = pd.DataFrame(drawn).std().to_numpy()
     limits = estimate[:, None] + critical * error[:, None] * [-1, 1]
     if 0 < (index := estimate[0]) < 1:  # a concordance is nearer to normal as a logit
@@ -113,7 +115,7 @@ def validate_new(
         "lower": limits[:, 0],
         "upper": limits[:, 1],
     }
-    return pd.DataFrame(columns, index=FIGURES)
+    return pd.DataFrame(columns, index=MEASURES)
 
 
 def _responses(

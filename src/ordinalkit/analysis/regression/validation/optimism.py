@@ -14,7 +14,7 @@ from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.distributions import distributions_of
 from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.analysis.regression.validation.performance import (
-    FIGURES,
+    MEASURES,
     Observed,
     check_resampling,
 )
@@ -30,7 +30,7 @@ _TRACE = 1e-4  # of its weight, for a row that keeps a threshold that the resamp
 _MOST_STACKED_LEVELS = 20
 
 
-def validate_own(analysis: Analysis, resamples: int, random_state: int) -> pd.DataFrame:
+def validate_by_bootstrap(analysis: Analysis, resamples: int, random_state: int) -> pd.DataFrame:
     """Return the apparent figures, their optimism, and the difference."""
     check_resampling(resamples, random_state)
     if analysis.predictors.random:
@@ -43,13 +43,13 @@ def validate_own(analysis: Analysis, resamples: int, random_state: int) -> pd.Da
     for place, one in enumerate(analysis.each):
         refitter = _Refitter(one)
         observed = refitter.observed
-        apparent.append(observed.figures()[0])
+        apparent.append(observed.performance()[0])
         for weights in observed.resampled(count, random_state + place):
             predictions = refitter.predictions(weights)
             gaps.append(
-                observed.figures(weights, predictions) - observed.figures(None, predictions)
+                observed.performance(weights, predictions) - observed.performance(None, predictions)
             )
-    table = pd.DataFrame({"apparent": np.mean(apparent, axis=0)}, index=FIGURES)
+    table = pd.DataFrame({"apparent": np.mean(apparent, axis=0)}, index=MEASURES)
     table["optimism"] = pd.DataFrame(np.vstack(gaps)).mean().to_numpy()
     return table.assign(corrected=table["apparent"] - table["optimism"])
 

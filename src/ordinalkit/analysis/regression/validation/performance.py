@@ -1,4 +1,4 @@
-"""The figures of a validation, for many resamples at once."""
+"""Concordance, Somers' D, calibration slope and RPS, for many bootstrap resamples at once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkSolver
 from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
 
-FIGURES = pd.Index(["concordance", "somers_d", "calibration_slope", "rps"], name="figure")
+MEASURES = pd.Index(["concordance", "somers_d", "calibration_slope", "rps"], name="figure")
 MAX_RESAMPLES = 100_000
 
 _BLOCK_ROWS = 30_000
@@ -46,10 +46,10 @@ class Observed:
     rps: Floats
     link: str
 
-    def figures(
+    def performance(
         self, weights: Floats | None = None, predictions: tuple[Floats, Floats] | None = None
     ) -> Floats:
-        """Return a row of `FIGURES` for each row of weights, and of projections and scores."""
+        """Return a row of `MEASURES` for each row of weights, and of projections and scores."""
         projections, rps = predictions or (self.projection, self.rps)
         weights = self.weights if weights is None else weights
         weights, projections, rps = np.broadcast_arrays(*np.atleast_2d(weights, projections, rps))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from copy import copy
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,11 +15,11 @@ from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.scale import sorting
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
-from ordinalkit.inference import effects, refits, summary
+from ordinalkit.inference import feature_effects, refits, summary
 from ordinalkit.inference.estimates import check_intervals, critical_value
 from ordinalkit.inference.notes import describe_separation
+from ordinalkit.inference.record import FitRecord, record
 from ordinalkit.prediction.models.base import ProbabilisticClassifier, ThresholdClassifier
-from ordinalkit.prediction.models.cumulative.pom_record import fit_again, record_of, term_columns
 from ordinalkit.prediction.models.rules import (
     NON_NEGATIVE,
     POSITIVE,
@@ -28,7 +29,8 @@ from ordinalkit.prediction.models.rules import (
     whole,
 )
 from ordinalkit.prediction.models.training import TrainingData
-from ordinalkit.solvers.link.fit import LinkSolver
+from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
+from ordinalkit.solvers.link.layout import ParameterLayout
 from ordinalkit.solvers.link.likelihood import LinkLikelihood
 
 if TYPE_CHECKING:
@@ -137,10 +139,10 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         """
         check_is_fitted(self)
         check_intervals(intervals)
-        fit, limits, notes = record_of(self), None, []
+        fit, limits, notes = self.fit_record(), None, []
         if intervals == "profile":
             critical = critical_value(confidence)
-            _, solver, best = fit_again(self, X, y, sample_weight, "Profile intervals")
+            _, solver, best = self._fit_again(X, y, sample_weight, "Profile intervals")
             limits = refits.profile_limits(solver, best, fit.slopes, critical)
             limits /= self._scale[fit.slope_columns, None]
         if self.class_weight is not None:
@@ -155,7 +157,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
     def predict_proba_std_error(self, X: Any) -> Floats:
         """Return the standard error of each entry of `predict_proba`, by the delta method."""
         X = self._features(X)
-        errors = effects.probability_std_errors(record_of(self), X)
+        errors = feature_effects.probability_std_errors(self.fit_record(), X)
         return errors[:, sorting(self.order_[self._present])]
 
     def marginal_effects(
@@ -175,8 +177,8 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
         confidence : float, default 0.95
         """
         X = self._features(X)
-        weights, groups = check_weights(sample_weight, X.shape[0]), term_columns(self, terms)
-        return effects.marginal_effects(record_of(self), X, weights, groups, confidence)
+        weights, groups = check_weights(sample_weight, X.shape[0]), self._term_columns(terms)
+        return feature_effects.marginal_effects(self.fit_record(), X, weights, groups, confidence)
 
     def proportional_odds_test(
         self, X: Any, y: Any, sample_weight: Any = None, *, terms: Any = None
@@ -193,15 +195,91 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
             Columns to test together, such as a category's dummies. The rest are tested singly.
         """
         check_is_fitted(self)
-        own, columns_of = self._nonproportional, term_columns(self, terms)
+        own, columns_of = self._nonproportional, self._term_columns(terms)
         if len(self._cuts) == 1:
             raise ValueError("With two levels there is one threshold, and so nothing to test.")
-        data, _, base = fit_again(self, X, y, sample_weight, "Tests of proportional odds")
+        data, _, base = self._fit_again(X, y, sample_weight, "Tests of proportional odds")
         return refits.proportional_odds_test(
             base,
             {name: new for name, new in columns_of.items() if not np.isin(new, own).all()},
             lambda columns: self._solver(data, np.union1d(own, columns)).fit(),
         )
+
+    def fit_record(self) -> FitRecord:
+        """Return the record from which all inference works.
+
+        :meta private:
+        """
+        own = self._nonproportional
+        shared = self.coef_.copy()
+        shared[own] = 0
+        solved = LinkFit(
+            np.concatenate((self._cuts, self.nonproportional_coef_.T.ravel(), shared)),
+            self._estimated,
+            self.log_likelihood_,
+            self._information,
+            self.n_iter_,
+            self._status,
+            self._constrained,
+        )
+        return record(
+            ParameterLayout(len(self._cuts) + 1, self.n_features_in_, own, link=self.link),
+            solved,
+            solved.position,
+            centre=self._centre,
+            spread=self._scale,
+            levels=self.order_[self._present].tolist(),
+            columns=self._feature_names(),
+            class_totals=self._class_totals,
+            penalty=self.alpha,
+        )
+
+    def _term_columns(self, terms: Any) -> dict[Any, Ints]:
+        """Return each term's columns, in X's order. A column in no term is a term of its own."""
+        if terms is not None and not isinstance(terms, Mapping):
+            raise ValueError(
+                "terms must be a dict from each term's name to its columns, such as "
+                f"{{'region': ['north', 'south']}}; got {terms!r}."
+            )
+        found = {name: self._column_numbers(own, "terms") for name, own in (terms or {}).items()}
+        if not all(map(len, found.values())):
+            raise ValueError("Each of the terms needs at least one column.")
+        taken = {int(j) for columns in found.values() for j in columns}
+        for j, name in enumerate(self._feature_names()):
+            if j not in taken:
+                if name in found:
+                    raise ValueError(f"The term {name!r} has the name of a column outside it.")
+                found[name] = np.array([j])
+        return dict(sorted(found.items(), key=lambda term: term[1][0]))
+
+    def _fit_again(
+        self, X: Any, y: Any, sample_weight: Any, purpose: str
+    ) -> tuple[TrainingData, LinkSolver, LinkFit]:
+        """Repeat the model's fit, which shows that these are its rows."""
+        if self.alpha > 0:
+            raise ValueError(f"{purpose} don't apply to a penalised fit. Fit with alpha=0.")
+        if X is None or y is None:
+            raise ValueError(
+                f"{purpose} need the training rows, which a model doesn't keep. Pass X and y."
+            )
+        X = self._features(X)
+        twin = copy(self)
+        twin.order = self.order_.tolist() if self._order_declared else None
+        data = twin._training_data(X, y, sample_weight)
+        solver = self._solver(data, self._nonproportional)
+        fit = solver.fit()
+        if not np.isclose(fit.log_likelihood, self.log_likelihood_, rtol=1e-7, atol=1e-6):
+            raise ValueError(
+                f"{purpose} need the X, y and sample_weight that the model was fitted on. These "
+                f"give a log-likelihood of {fit.log_likelihood:.6g}, "
+                f"not {self.log_likelihood_:.6g}."
+            )
+        return data, solver, fit
+
+    def _feature_names(self) -> list[str]:
+        """Return the columns' names, which are x0, x1, … if the fit saw none."""
+        default = [f"x{j}" for j in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", default))
 
     def _fit(self, data: TrainingData) -> None:
         columns = self._column_numbers(self.nonproportional, "nonproportional")
@@ -228,7 +306,7 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
 
         if fit.status == "unbounded":
             warnings.warn(
-                f"POM found separation: {describe_separation(record_of(self).separated)}, "
+                f"POM found separation: {describe_separation(self.fit_record().separated)}, "
                 "so some coefficients have no finite best value. Set alpha above 0, such as "
                 "alpha=1.",
                 stacklevel=3,

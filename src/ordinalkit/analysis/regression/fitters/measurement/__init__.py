@@ -1,1 +1,1 @@
-"""A measurement as the response: each distinct value is a level."""
+"""The cumulative probability model of a continuous response: each distinct value is a level."""

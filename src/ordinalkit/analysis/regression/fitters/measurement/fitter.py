@@ -18,7 +18,7 @@ from ordinalkit.analysis.regression.fitters.measurement.values import (
     Measurement,
     groups_between,
 )
-from ordinalkit.analysis.regression.fitters.vcov import covariance_of
+from ordinalkit.analysis.regression.fitters.vcov import choose_vcov
 from ordinalkit.analysis.regression.sample import Sample, scale_of
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats, Ints
@@ -113,7 +113,7 @@ class BandedEffects(FixedEffects):
         if errors and not self.has_likelihood:
             grouped = _GroupedLikelihood(fit.layout, predictors, sample, thinned)
             information = self._information(fit, predictors)
-            covariance = covariance_of(
+            covariance = choose_vcov(
                 sample, grouped, solved, to_units, information=information, may_refit=False
             )
             fit = replace(fit, covariance=covariance)

@@ -1,4 +1,4 @@
-"""Probabilities for known groups, and averaged over the population of groups.
+"""Conditional probabilities for known groups, and marginal (population-averaged) ones.
 
 A row's unknown effects add up to one normal variable, so each average is an integral in one
 dimension: P(y ≤ k) = E F(c_k − τ t) for t ~ N(0, 1). The trapezoid rule takes it, since its error

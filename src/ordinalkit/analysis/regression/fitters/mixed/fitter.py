@@ -1,4 +1,4 @@
-"""Fit a regression with random effects, from the fit without them."""
+"""Fit a cumulative link mixed model, by the Laplace approximation or adaptive quadrature."""
 
 from dataclasses import dataclass, replace
 from itertools import count

@@ -1,6 +1,8 @@
-"""Predicted probabilities and marginal effects, with standard errors by the delta method."""
+"""Average marginal effects of the columns of a feature matrix, as sums of predictive margins."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,13 @@ import pandas as pd
 from scipy import sparse
 
 from ordinalkit.core.types import Floats, Ints, Matrix
-from ordinalkit.inference.averages import Average
+from ordinalkit.inference.averages import Average, average_probabilities, central_difference
 from ordinalkit.inference.estimates import critical_value, fit_table
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.vcov.covariance import Estimates
 from ordinalkit.solvers.link.layout import Covariates
 
 _BLOCK_VALUES = 500_000
-_STEP = 1e-4  # of a column's spread, for central differences
 
 
 def probability_std_errors(fit: FitRecord, X: Matrix) -> Floats:
@@ -34,41 +35,48 @@ def marginal_effects(
     terms: dict[Any, Ints],
     confidence: float,
     counts: Floats | None = None,
+    baselines: Collection[int] = (),
 ) -> pd.DataFrame:
     """Return the average effect of each column on each level's probability.
 
-    Given the `counts` of the fit's own rows, their sampling adds to the errors.
+    Given the `counts` of the fit's own rows, which are dense, their sampling adds to the errors.
+    `baselines` are the dummies of baseline categories, where a one-hot encoding keeps those.
     """
     critical_value(confidence)
     fit.checked_covariance()
-    shares, n_levels = weights / weights.sum(), len(fit.levels)
-    used = np.unique(fit.slope_columns[fit.free[fit.slopes]])
+    n_levels = len(fit.levels)
+    used = np.setdiff1d(fit.slope_columns[fit.free[fit.slopes]], list(baselines))
     binary = np.ones(X.shape[1], dtype=bool)
     for _, block in _dense_blocks(X, X.shape[1]):
         binary &= np.all((block == 0) | (block == 1), axis=0)
     siblings = {j: columns[binary[columns]] for columns in terms.values() for j in columns}
 
+    def margin(block: Floats, own_weights: Floats, factors: Floats | float) -> Average:
+        given = fit.estimates, Covariates(block[own_weights > 0])
+        each = None if counts is None else partial(fit.layout.probabilities, *given)
+        return average_probabilities(
+            partial(fit.layout.linearise, *given), each, own_weights, factors
+        )
+
+    def change(j: int, rows: slice, block: Floats) -> Average:
+        before, after = block.copy(), block.copy()
+        factors: Floats | float = 1.0
+        if binary[j]:
+            dummies = siblings.get(j, np.array([j]))
+            before[:, dummies], after[:, dummies] = np.isin(dummies, list(baselines)), dummies == j
+        else:
+            before[:, j], after[:, j], factors = central_difference(block[:, j], fit.spread[j])
+        factors = factors * weights[rows].sum() / weights.sum()
+        return margin(after, weights[rows], factors) + margin(before, weights[rows], -factors)
+
     def effect(j: int) -> Estimates:
-        width, own = 1.0 if binary[j] else _STEP * fit.spread[j], []
-        total = np.zeros((n_levels, 1 + fit.layout.size))  # the effect, then its gradient
-        for rows, block in _dense_blocks(X, X.shape[1] + n_levels):
-            before = block.copy()
-            if binary[j]:
-                before[:, siblings.get(j, j)] = 0
-            else:
-                before[:, j] -= width / 2
-            after = before.copy()
-            after[:, j] += width
-            ends = Covariates(before), Covariates(after)
-            sums = [fit.layout.linearise(fit.estimates, end, shares[rows]) for end in ends]
-            total += (np.column_stack(sums[1]) - np.column_stack(sums[0])) / width
-            if counts is not None:
-                low, high = (fit.layout.probabilities(fit.estimates, end) for end in ends)
-                own.append((high - low) / width)
-        if counts is None:
-            return fit.estimates_of(total[:, 0], total[:, 1:])
-        deviations = (np.vstack(own) - total[:, 0]) / weights.sum()
-        return Average(total[:, 0], total[:, 1:], deviations).estimates(fit, counts)
+        if counts is not None:
+            return change(j, slice(None), X).estimates(fit, counts)
+        blocks = _dense_blocks(X, X.shape[1] + n_levels)
+        total = reduce(
+            add, (change(j, rows, block) for rows, block in blocks if weights[rows].any())
+        )
+        return fit.estimates_of(total.value, total.gradient)
 
     index = pd.MultiIndex.from_product(
         [[fit.columns[j] for j in used], fit.levels], names=["feature", "level"]
