@@ -202,7 +202,9 @@ def test_a_penalised_pom_is_the_model_that_compare_ranks(asked):
     assert summary.n_rows == len(rows)
     np.testing.assert_allclose(summary.coefficients["estimate"], same[-1].coef_, atol=1e-9)
 
-    baseline, other = fitted.model[0].categories_[list(X).index("region")][:2]
+    baseline, other = fitted.model[0].categories_[
+        list(fitted.model.feature_names_in_).index("region")
+    ][:2]
     before, after = (fitted.model.predict_proba(X.assign(region=v)) for v in (baseline, other))
     change = dict(zip(fitted.model.classes_, (after - before).mean(axis=0), strict=True))
     effects = fitted.marginal_effects()["estimate"][f"region={other}"]

@@ -151,7 +151,8 @@ class POMInference:
             )
             return marginal_effects(fit, rows.X, sample.weights, terms, 0.95, sample.counts)
         X = self._rows[0].to_numpy(dtype=float)
-        baselines = [own[0] for own in terms.values() if len(own) > 1]
+        one_hot = (own for own in terms.values() if np.all(X[:, own].sum(axis=1) == 1))
+        baselines = [own[0] for own in one_hot]
         weights = check_weights(self._rows[2], len(X))
         return marginal_effects(
             self._model.fit_record(), X, weights, terms, 0.95, baselines=baselines
