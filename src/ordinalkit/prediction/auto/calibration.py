@@ -6,11 +6,11 @@ from typing import Any, TypedDict
 
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.prediction.auto.cross_validation import CrossValidation
+from ordinalkit.prediction.models.base import from_cumulative
 from ordinalkit.prediction.models.class_weights import reweighted
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.models.intervals import IntervalCalibration
 from ordinalkit.prediction.models.training import TrainingData
-from ordinalkit.prediction.models.trees.forest import differences
 
 #: Takes probabilities, the class-weighted rows, and the numbers of those that were predicted.
 #: Gives the predicted ranks, and any cuts that it tuned for them.
@@ -41,7 +41,7 @@ class Calibrator:
         rows = weighted = validation.rows
         if self.class_factors is not None:
             weighted = replace(rows, weights=rows.weights * self.class_factors[rows.ranks])
-        probabilities = reweighted(differences(cumulative), self.class_factors)
+        probabilities = reweighted(from_cumulative(cumulative), self.class_factors)
         predicted, cuts = self.decide(probabilities, weighted, validation.tested)
         held_out = HeldOut.of(rows, validation.splits, predicted, probabilities)
         intervals = IntervalCalibration.of(held_out, tuned=True, by_level=self.by_level)

@@ -13,9 +13,9 @@ from ordinalkit.prediction.auto.calibration import PoolCalibration
 from ordinalkit.prediction.auto.duplicates import override_where_memorized
 from ordinalkit.prediction.auto.fitted import PoolMember
 from ordinalkit.prediction.auto.preprocessing.preprocessor import Preprocessor
+from ordinalkit.prediction.models.base import from_cumulative
 from ordinalkit.prediction.models.class_weights import reweighted
 from ordinalkit.prediction.models.intervals import IntervalCalibration
-from ordinalkit.prediction.models.trees.forest import differences
 
 
 class LeaderboardRow(TypedDict):
@@ -58,11 +58,11 @@ class OpinionPool(BaseEstimator):
 
     def probabilities(self, X: Matrix) -> Floats:
         """Return each level's probability, from validated columns."""
-        return self._from_cumulative(self.preprocessor.apply(self._cumulative, X))
+        return self._class_probabilities(self.preprocessor.apply(self._cumulative, X))
 
     def probabilities_of_encoded(self, encoded: Floats) -> Floats:
         """Return each level's probability, from encoded columns."""
-        return self._from_cumulative(self._cumulative(encoded))
+        return self._class_probabilities(self._cumulative(encoded))
 
     def interval_ranks(self, X: Matrix, predicted: Ints, coverage: float, by_level: bool) -> Ints:
         """Return the ends of conformal intervals that hold the `predicted` ranks."""
@@ -88,8 +88,8 @@ class OpinionPool(BaseEstimator):
             return pooled
         return override_where_memorized(pooled, own[self.memorizer])
 
-    def _from_cumulative(self, cumulative: Floats) -> Floats:
-        return reweighted(differences(cumulative), self.class_factors)
+    def _class_probabilities(self, cumulative: Floats) -> Floats:
+        return reweighted(from_cumulative(cumulative), self.class_factors)
 
 
 class NewGroupFallback(BaseEstimator):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -93,7 +94,7 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
 
     def _keep_reference(self, data: TrainingData) -> None:
         """Keep each feature's distribution, which `explain` compares a row with."""
-        is_plain = not hasattr(data.X, "dtypes") or "category" not in map(str, data.X.dtypes)
+        is_plain = not isinstance(data.X, pd.DataFrame) or "category" not in map(str, data.X.dtypes)
         is_kernel = self.__sklearn_tags__().input_tags.pairwise
         has_one = is_plain and not is_kernel
         self.reference_summary_ = summary_of_table(data.X, data.row_weights) if has_one else None
@@ -303,3 +304,9 @@ class ProbabilisticClassifier(OrdinalClassifier):
         super()._set_scale(scale, present)
         if not isinstance(self.decision, str):
             self._costs()  # costs for another scale are refused before the fit, not after it
+
+
+def from_cumulative(cumulative: Floats) -> Floats:
+    """Return each level's probability from P(y ≤ k), whose rounding may have upset the order."""
+    rising = np.maximum.accumulate(np.clip(cumulative, 0, 1), axis=1)
+    return np.diff(rising, axis=1, prepend=0, append=1)

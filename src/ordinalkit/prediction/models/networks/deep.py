@@ -12,7 +12,7 @@ from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.data.rows import Rows
 from ordinalkit.data.splits import Split, folds_or_hold_out
-from ordinalkit.prediction.models.base import ProbabilisticClassifier
+from ordinalkit.prediction.models.base import ProbabilisticClassifier, from_cumulative
 from ordinalkit.prediction.models.held_out import tested_rows
 from ordinalkit.prediction.models.rules import (
     CV,
@@ -28,7 +28,6 @@ from ordinalkit.prediction.models.rules import (
 from ordinalkit.prediction.models.seeding import draw_seed
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.trees.base import SIZE, or_default
-from ordinalkit.prediction.models.trees.forest import differences
 from ordinalkit.solvers.networks.adam import Schedule, Trained, Trainer
 from ordinalkit.solvers.networks.inputs import as_inputs, learn_inputs
 from ordinalkit.solvers.networks.perceptron import cumulative
@@ -164,7 +163,7 @@ class OrdinalNetwork(ProbabilisticClassifier):
         held_out = self._train(cases, splits, seed, lambda: inf, lambda _: True)
         assert held_out is not None
         if self._tunes_cuts:
-            self._tune_cuts(differences(held_out) @ self._positions, cases, tested_rows(splits))
+            self._tune_cuts(from_cumulative(held_out) @ self._positions, cases, tested_rows(splits))
 
     def _fit_with_decision(self, data: TrainingData) -> None:
         self._fit(data)  # its own folds tune any cuts
@@ -227,7 +226,7 @@ class OrdinalNetwork(ProbabilisticClassifier):
             for start in range(0, X.shape[0], _PREDICTED_ROWS):
                 inputs = as_inputs(self._inputs, X[start : start + _PREDICTED_ROWS], np.float64)
                 blocks.append(np.mean([cumulative(*layers, inputs) for layers in networks], axis=0))
-        return differences(np.vstack(blocks))
+        return from_cumulative(np.vstack(blocks))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

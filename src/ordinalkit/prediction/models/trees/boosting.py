@@ -11,7 +11,7 @@ from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Array, Floats, Matrix
 from ordinalkit.data.rows import Rows
 from ordinalkit.data.splits import Split, folds_or_hold_out
-from ordinalkit.prediction.models.base import ThresholdClassifier
+from ordinalkit.prediction.models.base import ThresholdClassifier, from_cumulative
 from ordinalkit.prediction.models.held_out import tested_rows
 from ordinalkit.prediction.models.rules import (
     FRACTION,
@@ -24,7 +24,6 @@ from ordinalkit.prediction.models.rules import (
 )
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.trees.base import TreeModel, never, or_default
-from ordinalkit.prediction.models.trees.forest import differences
 
 _FOLDS = 5
 _RACING_ROWS, _MOST_RACING_ROWS = 2_500, 50_000
@@ -159,7 +158,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         splits = folds_or_hold_out(_FOLDS, cases, seed) if self.early_stopping else []
         held_out = self._boost(cases, splits, seed, never)
         if splits and self._tunes_cuts:
-            self._tune_cuts(differences(held_out) @ self._positions, cases, tested_rows(splits))
+            self._tune_cuts(from_cumulative(held_out) @ self._positions, cases, tested_rows(splits))
 
     def _fit_with_decision(self, data: TrainingData) -> None:
         if self.early_stopping:  # its own folds tune any cuts

@@ -8,6 +8,7 @@ import numpy as np
 
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.data.rows import Rows
+from ordinalkit.prediction.models.base import from_cumulative
 from ordinalkit.prediction.models.class_weights import reweighted
 from ordinalkit.prediction.models.rules import (
     DECISION,
@@ -145,7 +146,7 @@ class OrdinalForest(TreeModel):
         self._class_factors = cases.class_factors
         rows = cases.without_class_weights().with_unit_weights()
         cumulative = self._grow(rows, wanted, self._seed(), never)[0]
-        return reweighted(differences(cumulative), self._class_factors)
+        return reweighted(from_cumulative(cumulative), self._class_factors)
 
     def _grow(
         self, rows: Rows, wanted: Ints, seed: int, stop: Callable[[], bool]
@@ -184,7 +185,7 @@ class OrdinalForest(TreeModel):
         return len(self._present) - 1
 
     def _probabilities(self, X: Matrix) -> Floats:
-        return reweighted(differences(self._summed(X)), self._class_factors)
+        return reweighted(from_cumulative(self._summed(X)), self._class_factors)
 
 
 def _n_tried(max_features: Any, n_features: int) -> int:
@@ -194,9 +195,3 @@ def _n_tried(max_features: Any, n_features: int) -> int:
         return max(int(named[max_features]), 1)
     is_count = isinstance(max_features, Integral)
     return max(int(max_features if is_count else max_features * n_features), 1)
-
-
-def differences(cumulative: Floats) -> Floats:
-    """Return each level's probability from P(y ≤ k), whose rounding may have upset the order."""
-    rising = np.maximum.accumulate(np.clip(cumulative, 0, 1), axis=1)
-    return np.diff(rising, axis=1, prepend=0, append=1)

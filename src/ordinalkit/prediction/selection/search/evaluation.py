@@ -8,6 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ordinalkit.core.scale import Scale
+from ordinalkit.metrics import Scorer
 from ordinalkit.prediction.models.base import OrdinalClassifier
 from ordinalkit.prediction.models.routing import with_configuration
 from ordinalkit.prediction.selection.search.coordinate_search import coordinate_search
@@ -36,7 +37,8 @@ class Evaluation:
         scores, tried = self.scores, list[int]()
         means = np.full(len(scores.cells), np.nan)
         sizes = [len(fold.test.ranks) for fold in folds]
-        races = getattr(self.scorers[metric], "name", None) in STEADY_METRICS
+        scorer = self.scorers[metric]
+        races = isinstance(scorer, Scorer) and scorer.name in STEADY_METRICS
         start = folds[0].usual_settings(self.branches[0])
         for step in coordinate_search(scores.cells, means, start, n_rows):
             tried += step

@@ -18,6 +18,7 @@ from ordinalkit.core.types import Ints
 from ordinalkit.data.rows import Rows
 from ordinalkit.data.splits import Split
 from ordinalkit.metrics import Scorer
+from ordinalkit.prediction.models.base import OrdinalClassifier
 from ordinalkit.prediction.models.features import take_columns
 from ordinalkit.prediction.models.repeated_fits import RepeatedFits, can_repeat
 from ordinalkit.prediction.models.routing import (
@@ -84,8 +85,13 @@ def plan_branches(estimator: Any, cells: list[Cell]) -> list[Branch]:
     return branches
 
 
+def _search_hints(model: object) -> OrdinalClassifier | type[OrdinalClassifier]:
+    """Return what says how to search a model. Another library's gets our base's defaults."""
+    return model if isinstance(model, OrdinalClassifier) else OrdinalClassifier
+
+
 def _runs(model: Any, cells: dict[int, Cell]) -> list[dict[int, Cell]]:
-    path = getattr(model, "path_parameters", ())
+    path = _search_hints(model).path_parameters
     return [
         {i: cells[i] for i in sorted(group, key=lambda i: along_path(cells[i], path))}
         for group in group_cells(cells, path)
@@ -115,7 +121,7 @@ class Fold:
         """Return the model's own settings, with a number in place of each ``gamma="scale"``."""
         prepared = self._preprocess(branch)
         X = self.train.X if isinstance(prepared, Exception) else prepared[1]
-        settings = branch.model.get_params() | getattr(branch.model, "search_start", {})
+        settings = branch.model.get_params() | dict(_search_hints(branch.model).search_start)
         prefix = f"{branch.model_name}__" if branch.model_name else ""
         return {
             prefix + name: 1 / np.shape(X)[-1]
@@ -158,7 +164,7 @@ class Fold:
         prepared: Any,
     ) -> Iterator[CellScores]:
         prepared = prepared or self._preprocess(branch)
-        along = getattr(branch.model, "path_parameters", ())
+        along = _search_hints(branch.model).path_parameters
         first = next(iter(run.values()))
         key = number, *((name, identity(v)) for name, v in first.items() if name not in along)
         path = self._paths.pop(key, Memo())
@@ -183,7 +189,7 @@ class Fold:
             except Exception as error:
                 failure, path = error, Memo()  # a failed fit may have left the path half done
             yield CellScores(index, scores, fitted - started, perf_counter() - fitted, failure)
-        if self._keeps_paths and getattr(branch.model, "path_is_reversible", False):
+        if self._keeps_paths and _search_hints(branch.model).path_is_reversible:
             self._paths[key] = path
 
     def _fit(
