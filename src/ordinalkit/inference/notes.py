@@ -86,7 +86,7 @@ def cautions(fit: FitRecord, *, separation: str, stopped: str) -> list[str]:
 
 def describe_separation(columns: list[str]) -> str:
     """Say which columns separate the levels."""
-    subject = f"the column{'s' * (len(columns) > 1)} {listing(columns)}" if columns else ""
+    subject = f"the column{'s' if len(columns) > 1 else ''} {listing(columns)}" if columns else ""
     verb = "tells" if len(columns) == 1 else "tell"
     return f"{subject or 'the features'} {verb} some levels apart without error"
 

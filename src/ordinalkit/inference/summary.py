@@ -336,7 +336,7 @@ def _headline(
         f"{fit.n_rows:,.10g} rows{dropped}, {fit.n_parameters:,} parameters",
         facts.n_imputations
         and f"Pooled over {facts.n_imputations} imputations"
-        + f", which fill blanks: {describe_blanks(facts.imputed)}" * bool(facts.imputed),
+        + (f", which fill blanks: {describe_blanks(facts.imputed)}" if facts.imputed else ""),
         facts.errors,
         ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value == value),
         "Pseudo-R2: McFadden {mcfadden:.3f}, Nagelkerke {nagelkerke:.3f}".format(**pseudo_r2(fit)),

@@ -46,7 +46,7 @@ def draw_imputed(ax: Axes, observed: pd.Series, imputed: Sequence[pd.Series]) ->
         ax.set_ylabel("share")
     else:
         for place, values in enumerate(imputed[:_MOST_CURVES]):
-            label = "imputed" * (place == 0)
+            label = "imputed" if place == 0 else ""
             ax.ecdf(
                 values, color=style.ACCENT, linewidth=0.7, alpha=0.5, label=label, compress=True
             )

@@ -51,7 +51,7 @@ def draw(ax: Axes, table: pd.DataFrame, effect: int) -> None:
     name = style.plain(table.index.name, 30, 1)
     if is_named:
         ax.set_yticks(ranks + 1, labels=[style.plain(label, 24, 1) for label in shown.index])
-    part = f", {len(shown):,} drawn" * (len(shown) < len(table))
+    part = f", {len(shown):,} drawn" if len(shown) < len(table) else ""
     ax.set_ylabel(name if is_named else f"rank among {len(table):,} of {name}{part}")
     ax.set_title(style.plain(table.columns[effect], 34, 2), fontsize="medium")
     ax.set_xlabel("mode, with its 95% interval")

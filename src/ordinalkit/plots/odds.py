@@ -33,7 +33,7 @@ def coefficients(
     """Draw the odds ratios, or the first `most`; or the coefficients, under another link."""
     if not len(table := coefficient_lines(summary, curves).iloc[:most]):
         raise ValueError("The model has thresholds alone, and so no coefficient to draw.")
-    more = ", or ratio of scales" * bool(len(summary.scale_coefficients))
+    more = ", or ratio of scales" if len(summary.scale_coefficients) else ""
     return _draw_latent(summary.link, list(table.index), table, ax, more=more)
 
 
@@ -48,7 +48,7 @@ def subgroups(link: str, table: pd.DataFrame, column: str, of: str, ax: Any) -> 
     changes = table["change"].unique()
     labels = [
         f"{row['subgroup']} (n = {row['n']:,})"
-        + f", {row['change']}" * (len(changes) > 1)
+        + (f", {row['change']}" if len(changes) > 1 else "")
         + (f", at most {row['level']}" if of == "cumulative" else "")
         for _, row in table.iterrows()
     ]
@@ -58,7 +58,7 @@ def subgroups(link: str, table: pd.DataFrame, column: str, of: str, ax: Any) -> 
         figure, no_effect = "latent difference", 0.0
     label = (
         f"{figure} for {column}"
-        + f", {changes[0]}" * (len(changes) == 1)
+        + (f", {changes[0]}" if len(changes) == 1 else "")
         + ", with its 95% interval"
     )
     (ax,) = style.panels(ax, size=forest_size(len(lines)))

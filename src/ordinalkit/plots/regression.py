@@ -83,7 +83,7 @@ def effects(
         if not is_measured:
             each.set_ylim(0, min(1.02, 1.05 * np.nanmax(curves)))
         if i % across == 0:
-            shown = "probability" + " of the level or a lower one" * cumulative
+            shown = "probability" + (" of the level or a lower one" if cumulative else "")
             response = style.plain(_label(state, analysis.sample.response), 40, 2)
             each.set_ylabel(response if is_measured else shown)
     style.class_key(axes[across - 1], levels, style.plain(analysis.sample.response, 22))

@@ -143,7 +143,7 @@ def _learn_designs(terms: ModelTerms, sample: Sample, baseline: dict[str, Any]) 
         raise ValueError(
             argument("baseline") + f" names {listing(unused)}, which is not a category in the "
             "model. "
-            + f"The categories are {listing(dict.fromkeys(factors))}. " * bool(factors)
+            + (f"The categories are {listing(dict.fromkeys(factors))}. " if factors else "")
             + "A column of numbers becomes one with factor() in the formula."
         )
     return designs

@@ -129,7 +129,7 @@ def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
         sample.n_weightless > 0 and f"Left out {_rows(sample.n_weightless)} of weight 0.",
         not analysis.has_likelihood
         and "With these standard errors the likelihood supports no test, so "
-        + "the log-likelihood, " * (_is_weighted(sample) or bool(analysis.imputed))
+        + ("the log-likelihood, " if _is_weighted(sample) or bool(analysis.imputed) else "")
         + "AIC and BIC are left out, and all tests and intervals are Wald's.",
         bool(unknown)
         and f"No standard error can be had for {listing(unknown)}: there are too few clusters or "
@@ -181,8 +181,10 @@ def _empty_cells(design: DesignSpec, sample: Sample) -> tuple[list[str], list[st
 
 
 def _some(cells: list[str]) -> str:
-    return "; ".join(cells[:_SHOWN]) + f"; or {len(cells) - _SHOWN:,} more" * (len(cells) > _SHOWN)
+    return "; ".join(cells[:_SHOWN]) + (
+        f"; or {len(cells) - _SHOWN:,} more" if len(cells) > _SHOWN else ""
+    )
 
 
 def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return f"{count:,} row{'' if count == 1 else 's'}"

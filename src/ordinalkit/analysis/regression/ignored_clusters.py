@@ -10,6 +10,7 @@ from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.distributions import distributions_of
 from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.audit.groups import find_groups, is_named_as_a_unit, unused_column
+from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.designs.selection import select_rows
@@ -53,7 +54,7 @@ def describe_ignored_groups(analysis: Analysis, table: Table, used: Collection[s
     ]
 
 
-def _residuals(analysis: Analysis) -> np.ndarray:
+def _residuals(analysis: Analysis) -> Floats:
     """Return P(Y ≤ y) less half of P(Y = y), which has the mean ½ whatever the row."""
     ranks, parts = analysis.sample.ranks, []
     for rows, block in distributions_of(analysis.fit, analysis.predictors.rows).blocks():

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.inference.designs.replicates import Replicates
@@ -108,7 +109,8 @@ class SurveyDesign:
         self, influence: Any, square: Callable[[Floats, Floats], Floats]
     ) -> tuple[Floats, Any]:
         """Return the weighted squares of the units' totals, and the part that centring removes."""
-        blocks = [(slice(None), influence)] if hasattr(influence, "shape") else influence
+        is_matrix = isinstance(influence, np.ndarray) or sparse.issparse(influence)
+        blocks = [(slice(None), influence)] if is_matrix else influence
         if replicates := self.replicates:
             shifts = sum(replicates.ratios[:, rows] @ z - z.sum(axis=0) for rows, z in blocks)
             return square(np.asarray(shifts), replicates.factors), 0.0
@@ -149,8 +151,6 @@ def _gram(values: Any, weights: Floats) -> Floats:
 def _add_by_group(totals: Floats | None, groups: Ints, n_groups: int, values: Any) -> Any:
     """Add each row of `values` to its group's total. Sparse values come in one block."""
     if not isinstance(values, np.ndarray):
-        from scipy import sparse
-
         ones, starts = np.ones(len(groups)), np.arange(len(groups) + 1)
         return sparse.csc_array((ones, groups, starts), (n_groups, len(groups))).tocsr() @ values
     totals = np.zeros((n_groups, values.shape[1])) if totals is None else totals

@@ -27,7 +27,7 @@ class Subset(NamedTuple):
     def describe(self, design: SurveyDesign | None) -> str:
         """Say how many rows meet it."""
         counted = f"Subset: {self.condition} ({self.rows.sum():,} of {len(self.rows):,} rows"
-        return counted + "; the others stay in the design" * (design is not None) + ")"
+        return counted + ("; the others stay in the design" if design is not None else "") + ")"
 
 
 class Selection(NamedTuple):

@@ -73,7 +73,9 @@ class Effects:
         if analysis.sample.is_continuous:
             caption = f"The mean and the quartiles of {analysis.sample.response}"
         caption += ", averaged over the other columns"
-        caption += " and the groups" * bool(analysis.predictors.random) + ", with 95% intervals"
+        caption += (
+            " and the groups" if analysis.predictors.random else ""
+        ) + ", with 95% intervals"
         yield picture(
             caption, (7.4, 3.8), partial(plots.effects, analysis, self._state, name, None, False)
         )

@@ -28,10 +28,12 @@ def findings(
     tests, level = tables["term_tests"]["p_value"], 1 - summary.confidence
     tests = tests[tests.index.isin(design.terms)]
     clear = tests[tests < level].sort_values(kind="stable")
-    left_out = f", after {summary.n_dropped:,} were left out for blanks" * bool(summary.n_dropped)
+    left_out = (
+        f", after {summary.n_dropped:,} were left out for blanks" if summary.n_dropped else ""
+    )
     sentences = [
         f"The model explains {facts.response} in {summary.n_rows:,.0f} rows{left_out}."
-        + " Each effect holds the other terms fixed." * (len(design.terms) > 1)
+        + (" Each effect holds the other terms fixed." if len(design.terms) > 1 else "")
     ]
     if not summary.converged:
         sentences.append("The fit did not converge, so read the notes below before any figure.")
@@ -81,7 +83,7 @@ class _Wording:
             return lead or f"{term} has a clear effect ({test})."
         name = rows["statistic"].abs().idxmax()
         subject = self._subject(str(name), variables[0])
-        several = f"over all of {term}, " * (len(self.design.term_columns[term]) > 1)
+        several = f"over all of {term}, " if len(self.design.term_columns[term]) > 1 else ""
         return f"{lead}{subject} {self._effect(rows.loc[name])}; {several}{test})."
 
     def _subject(self, name: str, variable: str) -> str:

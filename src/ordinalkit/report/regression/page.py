@@ -96,7 +96,7 @@ def report(
 def _forest(summary: RegressionSummary, curves: list[str]) -> Iterator[Block]:
     if count := min(len(odds.coefficient_lines(summary, curves)), _MOST_COEFFICIENTS):
         caption = "The odds ratios" if summary.link == "logit" else "The coefficients"
-        caption += f" (the first {count})" * (count == _MOST_COEFFICIENTS)
+        caption += f" (the first {count})" if count == _MOST_COEFFICIENTS else ""
         yield picture(
             caption, forest_size(count), lambda ax: odds.coefficients(summary, curves, ax, count)
         )

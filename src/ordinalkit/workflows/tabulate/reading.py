@@ -58,7 +58,7 @@ def read_items(
         items.append(item)
     if skipped:
         table.notices.append(
-            f"Left out {', '.join(skipped[:12])}{' and more' * (len(skipped) > 12)}."
+            f"Left out {', '.join(skipped[:12])}{' and more' if len(skipped) > 12 else ''}."
         )
     _share_scales(items)
     return items

@@ -101,7 +101,7 @@ def _for_numbers(fixed: FixedEffects, terms: ModelTerms) -> FixedEffects:
             + name
             + f" can be used with at most {MAX_LEVELS}. Round the response or cut it into grades, "
             "as round() and cut() do on the left of the ~"
-            + ("; or name the groups in " + argument("cluster")) * (name == "random effects")
+            + ("; or name the groups in " + argument("cluster") if name == "random effects" else "")
             + "."
         )
     grouped = replace(graded(sample, found, found.kept), measurement=found)
@@ -114,7 +114,9 @@ def _is_single_intercept(designs: DesignSpecs) -> bool:
 
 def _check_beside_random_effects(designs: DesignSpecs, fixed: FixedEffects) -> None:
     instead = "drop the random terms and name the groups in " + argument("cluster") + "."
-    given = [role for role in fixed.sample.roles if role != "weights"] + ["robust"] * fixed.robust
+    given = [role for role in fixed.sample.roles if role != "weights"]
+    if fixed.robust:
+        given.append("robust")
     if given:
         raise ValueError(
             argument(given[0]) + " can't be combined with random effects, whose standard errors "

@@ -76,7 +76,7 @@ class Node(NamedTuple):
             return f"{self.value or ''}({', '.join(parts)})"
         if self.kind == "dot":
             return "."
-        return self.value + "=" * (self.kind == "keyword") + parts[0]
+        return self.value + ("=" if self.kind == "keyword" else "") + parts[0]
 
     def walk(self) -> Iterator["Node"]:
         """Yield this node, and all within it."""

@@ -52,7 +52,7 @@ def compare(narrow: Analysis, wide: Analysis) -> TestResult:
     embedding = _embed(narrow, wide)
     variances = added_variances(narrow.predictors.random, wide.predictors.random)
     if embedding is None or variances is None:
-        remedy = ": compare AIC or BIC" * wide.has_likelihood
+        remedy = ": compare AIC or BIC" if wide.has_likelihood else ""
         return untested(f"not nested{remedy}")
     if narrow.fit.n_parameters == wide.fit.n_parameters:
         return untested("the same model")

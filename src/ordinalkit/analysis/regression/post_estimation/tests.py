@@ -42,7 +42,7 @@ def by_likelihood(narrow: FitRecord, wide: FitRecord, variances: int = 0) -> Tes
     outcome = TestResult("likelihood ratio", statistic, df, np.inf, p_value, note)
     if not variances or np.isnan(outcome.p_value):
         return outcome
-    notes = [outcome.note, "p is an upper bound" * (variances > 1)]
+    notes = [outcome.note, ("p is an upper bound" if variances > 1 else "")]
     return outcome._replace(
         test="boundary likelihood ratio",
         p_value=boundary_p_value(outcome.statistic, int(outcome.df)),

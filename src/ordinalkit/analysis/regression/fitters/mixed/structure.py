@@ -65,9 +65,8 @@ class RandomBlock(NamedTuple):
 
     def __str__(self) -> str:
         names = ["1" if name == INTERCEPT else name for name in self.names]
-        return (
-            f"({'0 + ' * (INTERCEPT not in self.names)}{' + '.join(names)} | {self.grouping.name})"
-        )
+        no_intercept = "" if INTERCEPT in self.names else "0 + "
+        return f"({no_intercept}{' + '.join(names)} | {self.grouping.name})"
 
     def only(self, places: Sequence[int]) -> "RandomBlock":
         """Keep some of the effects."""

@@ -42,7 +42,7 @@ def tables(table: pd.DataFrame, kind: str, *, has_scale: bool) -> dict[str, pd.D
     }
     zeros = ["the scale is 1"] * has_scale
     zeros += ["the slopes' columns are 0"] * int(len(table) > table["icc"].count())
-    caption = "Random effects" + f", {kind}" * ("lower" in table)
+    caption = "Random effects" + (f", {kind}" if "lower" in table else "")
     if table["icc"].count():
         caption += " (icc: latent correlation within a group"
         caption += f", where {' and '.join(zeros)})" if zeros else ")"
