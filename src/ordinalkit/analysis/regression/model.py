@@ -126,6 +126,11 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         pairs = zip(self._schema, self.categories_, strict=True)
         return Schema(ColumnSchema(**plain, levels=levels or []) for plain, levels in pairs)
 
+    @property
+    def components(self) -> Components | None:
+        """The estimated random effects, if the formula has any."""
+        return None if self._random is None else Components(**self._random)
+
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit. Those of groups may be absent."""
         return self._state.read_rows(table)
@@ -277,7 +282,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             ends=self._ends,
             designs=self._designs,
             record=FitRecord.from_plain(self._record),
-            components=None if self._random is None else Components(**self._random),
+            components=self.components,
             facts=Facts(**self._facts),
             training=self._training,
         )
