@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ordinalkit as ok
 from ordinalkit import metrics
-from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.confusion import ConfusionMatrix
 from tests.problems import graded
 
 TRUE = np.array([1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 5, 5])
@@ -49,7 +49,7 @@ def test_known_values_however_the_scale_is_given(metric):
 
 
 def test_orcas_rspearman_is_pearsons():
-    assert Agreement.of(TRUE, PREDICTED).pearson() == pytest.approx(0.754092856647)
+    assert ConfusionMatrix.of(TRUE, PREDICTED).pearson() == pytest.approx(0.754092856647)
 
 
 @pytest.mark.parametrize("metric", KNOWN)

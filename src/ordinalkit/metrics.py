@@ -15,8 +15,8 @@ from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ordinalkit.core import concordance as pairs
-from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.costs import WORDING, cost_matrix, plain_costs
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.nesting import final_model, given_order
@@ -48,12 +48,12 @@ __all__ = [
 
 def accuracy(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
     """Return the share of rows predicted exactly."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).accuracy()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).accuracy()
 
 
 def mze(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
     """Return the mean zero-one error: the share of rows predicted wrongly."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).mze()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).mze()
 
 
 def mae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
@@ -62,7 +62,7 @@ def mae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = Non
     >>> mae(["low", "high"], ["low", "low"], order=["low", "medium", "high"])
     1.0
     """
-    return Agreement.of(y_true, y_pred, order, sample_weight).mae()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).mae()
 
 
 def amae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
@@ -71,41 +71,41 @@ def amae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = No
     >>> amae([0, 0, 2], [0, 1, 2])
     0.25
     """
-    return Agreement.of(y_true, y_pred, order, sample_weight).amae()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).amae()
 
 
 def mmae(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
     """Return the MAE of the class that is predicted worst."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).mmae()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).mmae()
 
 
 def minimum_sensitivity(
     y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None
 ) -> float:
     """Return the lowest recall of any class."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).ms()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).ms()
 
 
 def geometric_mean(
     y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None
 ) -> float:
     """Return the geometric mean of the classes' recalls."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).gm()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).gm()
 
 
 def off_by_one(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
     """Return the share of rows predicted within one step of the truth."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).off_by_one()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).off_by_one()
 
 
 def spearman(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
     """Return Spearman's rho, with average ranks for ties. It is 0 if either input is constant."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).spearman()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).spearman()
 
 
 def kendall(y_true: Any, y_pred: Any, *, order: Any = None, sample_weight: Any = None) -> float:
     """Return Kendall's tau-b. It is 0 if either input is constant."""
-    return Agreement.of(y_true, y_pred, order, sample_weight).kendall()
+    return ConfusionMatrix.of(y_true, y_pred, order, sample_weight).kendall()
 
 
 def weighted_kappa(
@@ -122,7 +122,7 @@ def weighted_kappa(
     """
     if weights not in ("linear", "quadratic"):
         raise ValueError(f"weights must be 'linear' or 'quadratic'; got {weights!r}.")
-    table = Agreement.of(y_true, y_pred, order, sample_weight)
+    table = ConfusionMatrix.of(y_true, y_pred, order, sample_weight)
     return table.kappa() if weights == "linear" else table.qwk()
 
 
@@ -138,7 +138,7 @@ def mean_cost(
     2.0
     """
     scale = Scale.of(y_true, y_pred, order=order)
-    table = Agreement.on(scale, y_true, y_pred, sample_weight)
+    table = ConfusionMatrix.on(scale, y_true, y_pred, sample_weight)
     return table.mean_cost(cost_matrix(costs, scale.levels))
 
 
@@ -149,7 +149,7 @@ def confusion_matrix(
 
     There is a row and a column for each declared level or, with no order, each label seen.
     """
-    counts = Agreement.of(y_true, y_pred, order, sample_weight).counts
+    counts = ConfusionMatrix.of(y_true, y_pred, order, sample_weight).counts
     return counts.astype(np.int64) if sample_weight is None else counts
 
 
@@ -297,9 +297,9 @@ class Scorer:
         # Costs are for the whole scale, of which these rows may lack a level.
         known = predicted if self.costs is None else getattr(estimator, "classes_", predicted)
         scale = Scale.of(y_true, predicted, known, order=order)
-        return self.of_table(Agreement.on(scale, y_true, predicted, sample_weight), scale)
+        return self.of_table(ConfusionMatrix.on(scale, y_true, predicted, sample_weight), scale)
 
-    def of_table(self, table: Agreement, scale: Scale) -> float:
+    def of_table(self, table: ConfusionMatrix, scale: Scale) -> float:
         """Return the score of predictions that are already tabulated. "rps" has none."""
         if self.costs is not None:
             return -table.mean_cost(cost_matrix(self.costs, scale.levels))

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 import ordinalkit as ok
 from benchmarks import honesty_audit as cases
-from ordinalkit.audit.duplicates import find_copies
-from ordinalkit.data.findings import Copies, Giveaway, Groups
+from ordinalkit.audit.duplicates import find_duplicates
+from ordinalkit.data.audit_findings import Duplicates, Groups, Leakage
 from ordinalkit.prediction.column_roles import load_problem
 from tests.reference import shared
 
@@ -29,7 +29,7 @@ def test_copies_stay_together(seed, share):
     rows = cases.measurements(np.random.default_rng(seed), 300)
     origin = np.r_[np.arange(300), np.arange(int(300 * share))]
     audit = audit_of(rows.iloc[origin])
-    assert audit.findings == [Copies(int(300 * share))]
+    assert audit.findings == [Duplicates(int(300 * share))]
     assert (pd.Series(audit.groups).groupby(origin).nunique() == 1).all()
 
 
@@ -38,13 +38,13 @@ def test_a_table_of_few_patterns_has_no_copies(seed):
     rng = np.random.default_rng(seed)
     X = rng.integers(rng.integers(2, 7), size=(rng.integers(100, 2000), rng.integers(1, 7)))
     latent = X.sum(axis=1) + rng.choice([0, 1]) * rng.normal(size=len(X))
-    assert find_copies(X, np.digitize(latent, np.quantile(latent, [0.3, 0.7]))) is None
+    assert find_duplicates(X, np.digitize(latent, np.quantile(latent, [0.3, 0.7]))) is None
 
 
 def test_a_table_of_few_patterns_that_was_stacked_has():
     rng = np.random.default_rng(0)
     X, ranks = rng.integers(5, size=(400, 4)), rng.integers(3, size=400)
-    copies = find_copies(np.tile(X, (2, 1)), np.tile(ranks, 2))
+    copies = find_duplicates(np.tile(X, (2, 1)), np.tile(ranks, 2))
     assert np.bincount(copies).tolist() == [2] * 400
 
 
@@ -133,11 +133,11 @@ def test_a_sorted_tables_numbering_is_left_out_in_python_too(name, as_array):
 def test_a_column_made_from_the_target_opens_the_verdict(made, tells):
     rows = cases.measurements(np.random.default_rng(0), 300)
     rows.insert(0, "derived", made(rows.y))
-    assert audit_of(rows).findings == [Giveaway("derived", tells)]
+    assert audit_of(rows).findings == [Leakage("derived", tells)]
     assert not audit_of(rows, overrule=["derived"]).findings
     found = ok.compare(rows, "y", models=["pom"], folds=3, notify=lambda _: 0)
     honest = ok.compare(rows, "y", models=["pom"], folds=3, drop="derived").leaderboard.mae[0]
-    assert found.verdict[0].startswith(f"The column 'derived' alone tells {tells}.")
+    assert found.verdict[0].startswith(f"Possible target leakage: the column 'derived' alone reveals {tells}.")
     assert f"and {honest:.3f} without" in found.verdict[0]
     assert "derived" in found.best_model.feature_names_in_
 

@@ -8,7 +8,7 @@ import pytest
 import ordinalkit as ok
 from ordinalkit.cli.options import missing_codes
 from ordinalkit.core.arguments import Argument, arguments_in, as_flag, spell
-from ordinalkit.data.non_answers import non_answers, stray_codes
+from ordinalkit.data.non_answers import missing_value_codes, non_answers
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.scales import natural_order
 from ordinalkit.features.schema_inference import infer_schema
@@ -158,7 +158,7 @@ def test_every_call_refuses_the_same_codes():
 )
 def test_real_nines_are_hardly_ever_taken_for_codes(draw):
     rng = np.random.default_rng(1)
-    alarms = [bool(stray_codes(draw(rng, n).astype(float))) for n in (30, 100, 1000) * 100]
+    alarms = [bool(missing_value_codes(draw(rng, n).astype(float))) for n in (30, 100, 1000) * 100]
     assert np.mean(alarms) <= 0.01
 
 
@@ -169,4 +169,4 @@ def test_no_public_table_is_refused():
         table = open_table(path)
         assert infer_schema(table, list(table.columns))[0].used, path
     for path in folder.glob("partitions/*/matlab/*.0"):
-        assert not any(map(stray_codes, np.loadtxt(path).T)), path
+        assert not any(map(missing_value_codes, np.loadtxt(path).T)), path

@@ -80,7 +80,7 @@ def test_held_out_ridge_is_ridge_without_each_part(monkeypatch):
     rng = np.random.default_rng(0)
     X, parts = rng.normal(size=(60, 200)).astype(np.float32) / 14, np.arange(60) % 3
     y = X[:, :20].sum(axis=1, keepdims=True).astype(float)
-    found = ridge.held_out_ridge([X], y - y.mean(), np.ones(60), parts)
+    found = ridge.cross_fitted_ridge([X], y - y.mean(), np.ones(60), parts)
     own = parts == 1
     theirs = Ridge(2.0).fit(X[~own], y[~own])
     expected = theirs.predict(X[own]) - y[~own].mean()

@@ -1,5 +1,5 @@
 from ordinalkit.core.arguments import argument, as_flag
-from ordinalkit.report.comparison import leaderboard_text, render_leaderboard
+from ordinalkit.report.comparison import leaderboard_html, leaderboard_text
 from ordinalkit.report.findings import Leaderboard, Standing
 
 
@@ -32,7 +32,7 @@ def test_the_terminal_shows_the_table_and_then_the_verdict_with_flags():
 
 
 def test_a_notebook_shows_the_verdict_the_table_and_the_notes_as_text():
-    view = render_leaderboard("<i>", BOARD, "5 folds", ["A note on <i>."])
+    view = leaderboard_html("<i>", BOARD, "5 folds", ["A note on <i>."])
     assert "<strong>The best model is pom" in view
     assert view.count("&lt;i&gt;") == 3
     assert "<i>" not in view

@@ -5,7 +5,15 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ordinalkit.core.output import document
-from ordinalkit.core.output.document import Bullets, Callout, Cell, Code, Heading, Paragraph, Table
+from ordinalkit.core.output.document import (
+    Bullets,
+    Callout,
+    Cell,
+    Code,
+    Heading,
+    Paragraph,
+    TableBlock,
+)
 from ordinalkit.report.document import html
 
 NAMES = ["<script>", "$x_1$", "a|b", "**b** `c`", "[a](b)", r"\input{x} 50% #1 &amp; ~^", "a\\"]
@@ -13,7 +21,7 @@ NAMES = ["<script>", "$x_1$", "a|b", "**b** `c`", "[a](b)", r"\input{x} 50% #1 &
 
 def blocks(name):
     return [
-        Table(f"On {name}", ["dataset", name], [[Cell(name), Cell("1 ± 2", True)]]),
+        TableBlock(f"On {name}", ["dataset", name], [[Cell(name), Cell("1 ± 2", True)]]),
         Paragraph(f"A {name}"),
     ]
 
@@ -48,7 +56,7 @@ def test_latex_has_no_command_of_the_users():
 
 
 def test_a_long_latex_table_continues_on_further_pages():
-    table = Table("Pairs.", ["pair", "p"], [[Cell(f"row{n}"), Cell("1")] for n in range(80)])
+    table = TableBlock("Pairs.", ["pair", "p"], [[Cell(f"row{n}"), Cell("1")] for n in range(80)])
     floats = document.latex("T", [table]).split(r"\begin{table}")[1:]
     assert [part.count("row") for part in floats] == [36, 36, 8]
     assert all(r"pair & p \\" in part for part in floats)
@@ -61,10 +69,10 @@ def test_a_page_may_break_a_cell_before_its_deviation_only():
 
 def test_every_block_keeps_users_text_as_text():
     name = "<x>"
-    table = Table(name, [name], [[Cell(name, subtitle=name)]], collapsed=True)
+    table = TableBlock(name, [name], [[Cell(name, subtitle=name)]], collapsed=True)
     every = [Heading(name, 3), Paragraph(f"a {name}", code=name), Code(name), Bullets([name])]
     every += [Callout([name, name]), table]
-    page, notebook = html("T", every), document.fragment(every)
+    page, notebook = html("T", every), document.notebook_html(every)
     assert name not in page + notebook
     assert (page.count("&lt;x&gt;"), notebook.count("&lt;x&gt;")) == (10, 9)
     assert "a <code>&lt;x&gt;</code>" in page
@@ -73,7 +81,7 @@ def test_every_block_keeps_users_text_as_text():
 
 def test_a_ruled_table_aligns_remarks_left_and_splits_to_fit():
     rows = [[Cell("a"), Cell("1.5", best=True), Cell("ok")]]
-    table = Table("", ["model", "mean error", "remark"], rows, n_remarks=1)
+    table = TableBlock("", ["model", "mean error", "remark"], rows, n_remarks=1)
     assert document.ruled_text([table]).splitlines() == [
         "model  mean error  remark",
         "-----  ----------  ------",

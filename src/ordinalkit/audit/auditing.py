@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordinalkit.audit.duplicates import find_copies
+from ordinalkit.audit.duplicates import find_duplicates
 from ordinalkit.audit.groups import (
     FEWEST_NAMED,
     as_groups,
     find_groups,
     is_named_as_a_unit,
 )
-from ordinalkit.audit.leakage import find_giveaways
+from ordinalkit.audit.leakage import find_leakage
 from ordinalkit.core.types import Ints
-from ordinalkit.data.findings import Audit, Copies, Finding, Giveaway, Groups, Identifiers
+from ordinalkit.data.audit_findings import Audit, Duplicates, Finding, Groups, Identifiers, Leakage
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.spelling import key
@@ -59,7 +59,7 @@ def audit_rows(
     """
     columns = _examined(X, ranks)
     suspects = columns.drop(columns=list(overrule), errors="ignore")
-    leaks = find_giveaways(suspects, ranks, levels, target)
+    leaks = find_leakage(suspects, ranks, levels, target)
     numberings = _numberings(suspects, leaks, have_names=isinstance(X, pd.DataFrame))
     left_out = [name for name in numberings if name not in wanted]
     findings: list[Finding] = [each for each in leaks if each.column not in left_out]
@@ -68,12 +68,16 @@ def audit_rows(
     if not draws_folds:
         return Audit(findings, groups, None, left_out)
 
-    copies = None if "copies" in overrule else find_copies(without_columns(X, left_out), ranks)
-    if copies is not None:
-        findings.append(Copies(len(copies) - int(copies.max()) - 1))
+    duplicates = (
+        None if "copies" in overrule else find_duplicates(without_columns(X, left_out), ranks)
+    )
+    if duplicates is not None:
+        findings.append(Duplicates(len(duplicates) - int(duplicates.max()) - 1))
     if groups is None and "groups" not in overrule:
         candidates = {**(others or {}), **dict(suspects.items())}
-        originals = slice(None) if copies is None else np.unique(copies, return_index=True)[1]
+        originals = (
+            slice(None) if duplicates is None else np.unique(duplicates, return_index=True)[1]
+        )
         grouping = find_groups(
             ((str(name), values.iloc[originals]) for name, values in candidates.items()),
             columns.iloc[originals],
@@ -86,7 +90,7 @@ def audit_rows(
             numbers_units = values.dtype.kind in "iuf" and is_named_as_a_unit(name)
             if numbers_units and name in columns and name not in wanted and columns.shape[1] > 1:
                 left_out = [*left_out, name]
-    return Audit(findings, _merged(groups, copies), copies, left_out)
+    return Audit(findings, _merged(groups, duplicates), duplicates, left_out)
 
 
 def overruled_findings(overrule: Iterable[str], table: Table) -> list[str]:
@@ -136,7 +140,7 @@ def _examined(X: Any, ranks: Ints) -> pd.DataFrame:
     return frame.drop(columns=numbers.columns[np.argsort(-following)[_MOST_COLUMNS:]])
 
 
-def _numberings(columns: pd.DataFrame, leaks: list[Giveaway], *, have_names: bool) -> list[str]:
+def _numberings(columns: pd.DataFrame, leaks: list[Leakage], *, have_names: bool) -> list[str]:
     """Return the columns that number the rows of a table that was sorted by its target.
 
     A frame with a schema has lost its plain identifiers already. An array's are found here.
@@ -155,15 +159,15 @@ def _numberings(columns: pd.DataFrame, leaks: list[Giveaway], *, have_names: boo
     return found if len(found) < columns.shape[1] else []
 
 
-def _merged(groups: Ints | None, copies: Ints | None) -> Ints | None:
+def _merged(groups: Ints | None, duplicates: Ints | None) -> Ints | None:
     """Return the smallest groups that part neither the given ones nor any duplicates."""
-    if groups is None or copies is None:
-        return copies if groups is None else groups
+    if groups is None or duplicates is None:
+        return duplicates if groups is None else groups
     from scipy.sparse.csgraph import connected_components
 
     n_groups = groups.max() + 1
-    size = n_groups + copies.max() + 1
-    links = sparse.coo_array((np.ones(len(groups)), (groups, n_groups + copies)), (size, size))
+    size = n_groups + duplicates.max() + 1
+    links = sparse.coo_array((np.ones(len(groups)), (groups, n_groups + duplicates)), (size, size))
     merged = connected_components(links, directed=False)[1][groups].astype(np.intp)
     sizes = np.bincount(merged)
     chains_most_groups = np.count_nonzero(sizes) < len(np.unique(groups)) / 3

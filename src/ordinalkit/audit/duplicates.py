@@ -21,7 +21,7 @@ _STACKED_P_VALUE = 1e-5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_copies(X: Any, ranks: Ints) -> Ints | None:
+def find_duplicates(X: Any, ranks: Ints) -> Ints | None:
     """Return a number that each row shares with its duplicates, or None if chance explains them.
 
     There are two signs. Patterns that are too rare to recur do recur, and with the same level.

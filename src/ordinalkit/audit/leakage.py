@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.data.findings import Giveaway
+from ordinalkit.data.audit_findings import Leakage
 
 _SAMPLE = 5_000
 #: A question about the target needs so many rows on each side, or chance could answer it.
@@ -16,7 +16,7 @@ _MISTAKES = 0.03
 _MOST_CODES = 30
 
 
-def find_giveaways(X: pd.DataFrame, ranks: Ints, levels: list[Any], target: str) -> list[Giveaway]:
+def find_leakage(X: pd.DataFrame, ranks: Ints, levels: list[Any], target: str) -> list[Leakage]:
     """Return the columns that answer, for nearly every row, whether it reaches or has a level.
 
     The answer may lie in a threshold on a number, in a category, or in being blank.
@@ -40,7 +40,7 @@ def find_giveaways(X: pd.DataFrame, ranks: Ints, levels: list[Any], target: str)
         if revealed.any():
             reveals_all = are_cuts.any() and revealed[are_cuts].all()
             found.append(
-                Giveaway(str(name), target if reveals_all else questions[asked[revealed][0]])
+                Leakage(str(name), target if reveals_all else questions[asked[revealed][0]])
             )
     return found
 

@@ -59,7 +59,9 @@ def show(blocks: Sequence[document.Block], *, fit: bool = False) -> None:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
     """Print a table, uncut. `align` has "<" for each column of words, and ">" for numbers."""
     labels, _, rest = align.ljust(len(header), "<").partition(">")
-    show([document.Table("", list(header), document.cells(rows), len(labels), rest.count("<"))])
+    show(
+        [document.TableBlock("", list(header), document.cells(rows), len(labels), rest.count("<"))]
+    )
 
 
 def write_rows(frame: Any, path: Path | None) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from ordinalkit.cli import output
 from ordinalkit.cli.progress import progress
-from ordinalkit.core.output.document import Table, cells
+from ordinalkit.core.output.document import TableBlock, cells
 
 if TYPE_CHECKING:  # --help must not wait for scikit-learn
     from ordinalkit.experiments import Preview, Run
@@ -91,10 +91,10 @@ class _Display(ExitStack):
 
 
 def _show_tables(plan: "Preview") -> None:
-    datasets = Table("", list(plan.datasets), cells(plan.datasets.to_numpy()))
+    datasets = TableBlock("", list(plan.datasets), cells(plan.datasets.to_numpy()))
     models = plan.models.assign(fits=plan.models["fits"].map("{:,}".format))
     header = [*models.columns[:-1], "search (values)"]
-    output.show([datasets, Table("", header, cells(models.to_numpy()), n_remarks=1)])
+    output.show([datasets, TableBlock("", header, cells(models.to_numpy()), n_remarks=1)])
     output.say()
 
 

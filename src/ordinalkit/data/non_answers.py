@@ -65,12 +65,14 @@ def _means_no_answer(label: Any) -> bool:
     return all(_NO_ANSWER.fullmatch(part.strip()) for part in parts)
 
 
-def stray_codes(values: Floats) -> list[Any]:
+def missing_value_codes(values: Floats) -> list[Any]:
     """Return the numbers, such as 99 and -9, that stand apart from a column's others as codes do.
 
     >>> answers = np.repeat([1, 2, 3, 4, 5], 10)
-    >>> stray_codes(np.append(answers, [-9, 98, 99])), stray_codes(np.append(answers, [6, 7, 8, 9]))
-    ([-9, 98, 99], [])
+    >>> missing_value_codes(np.append(answers, [-9, 98, 99]))
+    [-9, 98, 99]
+    >>> missing_value_codes(np.append(answers, [6, 7, 8, 9]))
+    []
     """
     ends = np.fmin.reduce(values), np.fmax.reduce(values)
     if not any(_looks_like_a_code(end) for end in ends):

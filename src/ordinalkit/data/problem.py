@@ -11,7 +11,7 @@ import pandas as pd
 from ordinalkit import datasets
 from ordinalkit.core.messages import did_you_mean, listing
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.data.findings import Audit
+from ordinalkit.data.audit_findings import Audit
 from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema

@@ -9,6 +9,9 @@ import pandas as pd
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
 
+#: The reason for leaving out a column that names the rows.
+AN_IDENTIFIER = "an identifier"
+
 _ATTRIBUTE = "ordinalkit.schema"
 
 

@@ -31,6 +31,10 @@ class TargetDescription:
         The cut points that graded a continuous target.
     parts : tuple of ColumnSchema
         The columns of a response that is an expression.
+    weights_are_counts : bool
+        Whether a regression took the weights for frequencies, and not for sampling weights.
+    cluster : str, optional
+        The column by which a regression's rows were clustered.
     """
 
     name: str | None = None
@@ -38,6 +42,8 @@ class TargetDescription:
     cuts: list[float] | None = None
     weight: str | None = None
     parts: tuple[ColumnSchema, ...] = ()
+    weights_are_counts: bool = False
+    cluster: str | None = None
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -53,7 +59,7 @@ class TargetDescription:
         """Undo `to_plain`."""
         schema = ColumnSchema(**plain["schema"]) if plain["schema"] else None
         parts = tuple(ColumnSchema(**part) for part in plain["parts"])
-        return cls(plain["name"], schema, plain["cuts"], plain["weight"], parts)
+        return cls(**{**plain, "schema": schema, "parts": parts})
 
     def read_ranks(
         self, table: Table, name: str, levels: list[Any], *, extend: bool = False, strict: bool

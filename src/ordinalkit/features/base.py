@@ -11,7 +11,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 
 #: No value that fewer rows share goes into the file of an automatic model.
-SHARED_BY = 3
+MIN_SUPPORT = 3
 
 #: The encoders by their names in files. Read it through `serialization.encoder_from_plain`.
 ENCODER_CLASSES: dict[str, type["Encoder"]] = {}
@@ -53,7 +53,7 @@ class Training:
     @property
     def min_frequency(self) -> int:
         """The fewest rows that a category must have, to be learnt and stored."""
-        return SHARED_BY if self.selective else 1
+        return MIN_SUPPORT if self.selective else 1
 
     def parts(self, n_parts: int) -> Ints:
         """Deal the rows into parts at random, with each unit whole."""

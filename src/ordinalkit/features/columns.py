@@ -17,12 +17,12 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.rows import check_groups, check_time
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.timeline import period_numbers
+from ordinalkit.features.background import rows_to_summarise, summary_of
 from ordinalkit.features.base import Encoder, Learnt, Training
-from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
+from ordinalkit.features.frames import as_frame, as_rows, input_names, new_rows, training_schema
 from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.empty import Zero
 from ordinalkit.features.kinds.text import text_columns
-from ordinalkit.features.reference import rows_to_summarise, summary_of
 from ordinalkit.features.schema_inference import read_by_schema
 from ordinalkit.features.serialization import pack, unpack
 from ordinalkit.features.text.encoders import TextScore
@@ -238,7 +238,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             columns, n_rows = self._array_columns(X, reset=True)
             schema = Schema(ColumnSchema(name, "number") for name in columns)
         else:
-            schema, values = judged(self, frame, self.kinds, self.missing)
+            schema, values = training_schema(self, frame, self.kinds, self.missing)
             columns, n_rows = _arrays(values), len(frame)
         text_columns(schema, self.text_model)
         weights = check_weights(sample_weight, n_rows)

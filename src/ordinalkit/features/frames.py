@@ -46,7 +46,7 @@ def training_table(estimator: Any, X: pd.DataFrame, missing: Any) -> Table:
     return Table(_named(X, input_names(estimator)), ReadOptions(missing=missing), name="X")
 
 
-def judged(
+def training_schema(
     estimator: Any,
     X: pd.DataFrame,
     kinds: Mapping[str, str] | None,

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit.core.output import document
-from ordinalkit.core.output.document import Block, Paragraph, as_table, p_value
+from ordinalkit.core.output.document import Block, Paragraph, as_table, format_p_value
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.estimates import (
     parameter_table,
@@ -101,7 +101,7 @@ class RegressionSummary:
     blocks: list[Block]
 
     def __repr__(self) -> str:
-        return f"{document.printable(self.title)}\n{document.text(self.blocks)}"
+        return f"{document.printable_line(self.title)}\n{document.text(self.blocks)}"
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -116,7 +116,7 @@ class RegressionSummary:
 
     def to_html(self) -> str:
         """Return HTML to put inside a page."""
-        return document.fragment([Paragraph(self.title), *self.blocks])
+        return document.notebook_html([Paragraph(self.title), *self.blocks])
 
     def to_markdown(self) -> str:
         """Return GitHub-flavoured Markdown."""
@@ -343,7 +343,7 @@ def _headline(
         p == p
         and f"Against {rival}: {test} {statistic:.3f} on {df}"
         + (f" and {round(denominator_df, 1):,.10g}" if denominator_df < np.inf else "")
-        + f" df, p {p_value(p, '= ')}",
+        + f" df, p {format_p_value(p, '= ')}",
         *(random.headline if random else ()),
         state
         if fit.covariance is None

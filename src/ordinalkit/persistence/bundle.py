@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from ordinalkit.core.nesting import estimator_of
 from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.persistence.fingerprint import fingerprint
-from ordinalkit.persistence.migrations.to_4.table import bundle_from_table
 from ordinalkit.persistence.plain import BUNDLE_ATTRIBUTE
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.models.intervals import IntervalCalibration
@@ -116,9 +116,9 @@ class ModelBundle:
 
 @runtime_checkable
 class DescribesItsTable(Protocol):
-    """A regression or its result, which gives its estimator and how its table was read."""
+    """A fitted regression, which itself knows how its table was read."""
 
-    def _model_file(self) -> tuple[Any, dict[str, Any]]: ...
+    def table_description(self) -> tuple[TargetDescription, dict[str, Any]]: ...
 
 
 def attach(estimator: Any, bundle: ModelBundle) -> None:
@@ -132,9 +132,9 @@ def attach(estimator: Any, bundle: ModelBundle) -> None:
 def unbundled(model: Any) -> tuple[Any, ModelBundle]:
     """Return a model's estimator, and the bundle that belongs to its present fit."""
     bundle = ModelBundle()
+    model = estimator_of(model)
     if isinstance(model, DescribesItsTable) and not isinstance(model, type):
-        model, table = model._model_file()
-        bundle = ModelBundle.from_plain(bundle_from_table(table))
+        bundle = ModelBundle(*model.table_description())
     if attached := getattr(model, "__dict__", {}).get(BUNDLE_ATTRIBUTE):
         when_attached, candidate = attached
         if when_attached == fingerprint(model):

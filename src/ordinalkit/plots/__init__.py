@@ -4,7 +4,7 @@ Each function takes a fitted model, Pipeline or search. It draws on `ax`, or on 
 and returns what it drew on: an Axes, or an array of them for several panels.
 """
 
-from ordinalkit.plots.agreement import confusion
+from ordinalkit.plots.confusion_matrix import confusion
 from ordinalkit.plots.curves import links, probabilities
 from ordinalkit.plots.distances import pcd
 from ordinalkit.plots.grid import search

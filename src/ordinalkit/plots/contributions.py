@@ -18,7 +18,7 @@ def size_for(n_columns: int, most: int) -> tuple[float, float]:
     return 7.6, 1.7 + 0.36 * min(max(n_columns, 2), most + 1)
 
 
-def of_row(steps: pd.Series, base: float, levels: list[Any], most: int, ax: Any) -> Any:
+def waterfall(steps: pd.Series, base: float, levels: list[Any], most: int, ax: Any) -> Any:
     """Draw a waterfall from `base` to the row's expected rank, the largest step at the top."""
     (ax,) = style.panels(ax, 1, size_for(len(steps), most))
     if len(steps) > most + 1:
@@ -50,7 +50,7 @@ def of_row(steps: pd.Series, base: float, levels: list[Any], most: int, ax: Any)
     return style.drawn([ax])
 
 
-def of_rows(contributions: pd.DataFrame, values: pd.DataFrame, most: int, ax: Any) -> Any:
+def beeswarm(contributions: pd.DataFrame, values: pd.DataFrame, most: int, ax: Any) -> Any:
     """Draw a beeswarm for each of the columns whose contributions are largest on average."""
     rows = np.flatnonzero(contributions.notna().all(axis="columns"))
     sizes = contributions.iloc[rows].abs().mean().sort_values(ascending=False, kind="stable")

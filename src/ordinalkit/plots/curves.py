@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ordinalkit.core.links import LINKS
-from ordinalkit.core.nesting import model_and_features
+from ordinalkit.core.nesting import estimator_of, model_and_features
 from ordinalkit.plots import style
+from ordinalkit.plots.complete_cases import with_rows
 from ordinalkit.plots.latent import draw_thresholds, threshold_model
-from ordinalkit.plots.subjects import estimator_of, with_rows
 
 _DASHES = ["-", (0, (5, 2)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (9, 2))]
 _MOST_RUG_MARKS = 2000

@@ -14,7 +14,7 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.core.weights import check_weights
 from ordinalkit.plots import style
-from ordinalkit.plots.subjects import with_rows
+from ordinalkit.plots.complete_cases import with_rows
 
 
 @runtime_checkable

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.output.document import p_value
+from ordinalkit.core.output.document import format_p_value
 from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.plots import style
 from ordinalkit.plots.forest import draw_forest, forest_size
@@ -109,7 +109,7 @@ def _with_headings(
     for row, (own, label) in enumerate(zip(table[key], labels, strict=True)):
         if row == 0 or own != table[key].iloc[row - 1]:
             p = np.nan if test is None else table[test].iloc[row]
-            headings[len(names)] = "" if np.isnan(p) else f"interaction p {p_value(p, '= ')}"
+            headings[len(names)] = "" if np.isnan(p) else f"interaction p {format_p_value(p, '= ')}"
             names.append(str(own))
             rows.append(-1)
         names.append(label)

@@ -16,7 +16,7 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.core.weights import check_weights
 from ordinalkit.plots import style
-from ordinalkit.plots.subjects import with_rows
+from ordinalkit.plots.complete_cases import with_rows
 
 _ROWS_IN_A_BIN = 40
 _MOST_CUTS = 30

@@ -18,7 +18,7 @@ from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.row_roles import count_of, read_groups, read_weights, timed_rows
-from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
 from ordinalkit.data.spelling import key, tidy
 from ordinalkit.data.target import (
     ANOTHER_TARGET,
@@ -33,10 +33,10 @@ from ordinalkit.prediction.holdout_table import read_holdout
 
 
 def load_problem(source: Any, **arguments: Any) -> Problem:
-    """Read a table and give its columns roles, as `open_table` and `pose_problem` do."""
+    """Read a table and give its columns roles, as `open_table` and `assign_roles` do."""
     reading = ReadOptions.pop_from(arguments)
     table, test = open_table(source, reading), arguments.pop("test", None)
-    return pose_problem(table, test=open_test(test, reading), **arguments)
+    return assign_roles(table, test=open_test(test, reading), **arguments)
 
 
 def open_test(source: Any, reading: ReadOptions) -> Table | None:
@@ -48,7 +48,7 @@ def open_test(source: Any, reading: ReadOptions) -> Table | None:
     return table
 
 
-def pose_problem(
+def assign_roles(
     table: Table,
     *,
     target: str | None = None,
@@ -131,7 +131,7 @@ def pose_problem(
     )
     X = X.drop(columns=audit.left_out)
     table.notices += describe_blanks(X)
-    reason_of = roles | schema.left_out | dict.fromkeys(audit.left_out, "an identifier")
+    reason_of = roles | schema.left_out | dict.fromkeys(audit.left_out, AN_IDENTIFIER)
     problem = Problem(
         table.name,
         X,

@@ -12,7 +12,14 @@ import pandas as pd
 from ordinalkit.analysis.tables.items import Item
 from ordinalkit.analysis.tables.tables import Described, Groups
 from ordinalkit.core.output.bars import Bars
-from ordinalkit.core.output.document import Block, Cell, Heading, Paragraph, Table, p_value
+from ordinalkit.core.output.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    TableBlock,
+    format_p_value,
+)
 from ordinalkit.inference.designs.selection import Selection
 
 #: Past this many groups, a cell has no room for its interval.
@@ -99,7 +106,7 @@ class Tabulated:
             self.title, [*blocks, Heading("The table"), *self.blocks, *map(Paragraph, notices)]
         )
 
-    def _first_table(self) -> Table:
+    def _first_table(self) -> TableBlock:
         header, parts = ["", f"All (n = {self.rows.counts.sum():,.0f})"], [self.overall]
         if (groups := self.groups) is not None:
             sizes = np.bincount(groups.codes + 1, self.rows.counts)[1:]
@@ -121,7 +128,7 @@ class Tabulated:
         caption += "percentage of those who answered"
         caption += f" ({100 * self.confidence:g}% interval)" * with_intervals
         caption += ". Non-answers are in brackets" * any(item.unanswered for item in self.items)
-        return Table(caption, header, [list(map(Cell, line)) for line in lines])
+        return TableBlock(caption, header, [list(map(Cell, line)) for line in lines])
 
     def _tests(self) -> Iterator[Block]:
         if self.groups is None or not len(tests := self.by_group.tests):
@@ -130,7 +137,7 @@ class Tabulated:
 
         def cell(name: str, of: str) -> Cell:
             p = found.get((name, of), np.nan)
-            return Cell("-" if np.isnan(p) else p_value(p))
+            return Cell("-" if np.isnan(p) else format_p_value(p))
 
         names = list(dict.fromkeys(tests["column"]))
         lines = [[Cell(name), cell(name, "association"), cell(name, "shift")] for name in names]
@@ -138,7 +145,7 @@ class Tabulated:
             f"P-values of differences between the groups ({'; '.join(tests['test'].unique())})"
         )
         caption += ", with Holm's adjustment over the columns" * (len(names) > 1)
-        yield Table(caption, ["", "any difference", "a shift in level"], lines)
+        yield TableBlock(caption, ["", "any difference", "a shift in level"], lines)
 
 
 def _of_item(table: pd.DataFrame, item: Item) -> pd.DataFrame:

@@ -16,7 +16,7 @@ _PENALTIES = (32.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25, 0.1)
 _SQUARED_TOLERANCE, _MAX_STEPS = 1e-3, 25
 
 
-class Ridge(NamedTuple):
+class CrossFittedRidge(NamedTuple):
     """A new row's predictions are ``x @ coef + intercept``. The training rows' are `held_out`.
 
     `coef_without` has the shape (features, folds, targets), for the fits without each fold.
@@ -28,7 +28,9 @@ class Ridge(NamedTuple):
     coef_without: Array
 
 
-def held_out_ridge(factors: Sequence[Any], targets: Floats, weights: Floats, parts: Ints) -> Ridge:
+def cross_fitted_ridge(
+    factors: Sequence[Any], targets: Floats, weights: Floats, parts: Ints
+) -> CrossFittedRidge:
     """Fit without each fold in `parts`, at each target's best penalty, and average those fits.
 
     X is the product of the `factors`, in 32-bit floats. The `targets` are centred.
@@ -58,7 +60,9 @@ def held_out_ridge(factors: Sequence[Any], targets: Floats, weights: Floats, par
     coef = _Centred(factors, shares[:, None]).transposed_times(best_dual.mean(axis=1))
     intercept = -(shares @ product(factors, coef)).astype(np.float64)
     without = X.transposed_times(best_dual.reshape(n_rows, -1))
-    return Ridge(coef, intercept, held_out, without.reshape(len(coef), n_folds, n_targets))
+    return CrossFittedRidge(
+        coef, intercept, held_out, without.reshape(len(coef), n_folds, n_targets)
+    )
 
 
 def product(factors: Sequence[Any], columns: Array) -> Array:

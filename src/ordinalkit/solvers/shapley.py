@@ -28,13 +28,13 @@ _MAX_STEPS = 16_384  # for one row, unless one round needs more
 _BATCH_VALUES = 2_000_000
 
 
-def same(a: Floats, b: Floats) -> Array:
+def equal_or_both_nan(a: Floats, b: Floats) -> Array:
     """Compare values, with one NaN equal to another."""
     return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))
 
 
 @dataclass(frozen=True)
-class Game:
+class ShapleyValueFunction:
     """The Shapley value function of a `function` of features, against `reference` rows.
 
     `owners` has the column that owns each feature.
@@ -113,7 +113,7 @@ class Game:
 
     def _differences(self, X: Floats) -> Array:
         """Mark, for each row and reference row, the columns in which they differ."""
-        rows, references, features = np.nonzero(~same(X[:, None], self.reference))
+        rows, references, features = np.nonzero(~equal_or_both_nan(X[:, None], self.reference))
         differs = np.zeros((len(X), len(self.reference), self.n_columns), dtype=bool)
         differs[rows, references, self.owners[features]] = True
         return differs

@@ -13,7 +13,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.write import with_columns
 from ordinalkit.features.kinds.text import embed_once
-from ordinalkit.prediction.column_roles import open_test, pose_problem
+from ordinalkit.prediction.column_roles import assign_roles, open_test
 
 Notify = Callable[[str], Any]
 Names = str | Iterable[str] | None
@@ -42,7 +42,7 @@ def read_problem(data: Any, notes: Notes, **options: Any) -> tuple[Table, Proble
     try:
         for role in "features", "drop", "categorical", "overrule":
             options[role] = column_names(table, options.get(role))
-        return table, pose_problem(table, **options)
+        return table, assign_roles(table, **options)
     finally:
         notes.add(*table.notices)
 

@@ -8,7 +8,7 @@ import pytest
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.schema import Schema
 from ordinalkit.features.schema_inference import read_by_schema
-from ordinalkit.prediction.column_roles import load_problem, pose_problem
+from ordinalkit.prediction.column_roles import assign_roles, load_problem
 from tests.data.surveys import ORDER, survey, write
 
 
@@ -73,7 +73,7 @@ def test_an_unordered_categorical_gives_its_levels_but_no_scale():
 def test_names_that_are_not_text_and_columns_that_nobody_asks_for():
     frame = pd.DataFrame({0: [1, 2, 1, 2], 1: [0.5, 1, 2, 3], 2: [[], [1], {}, None]})
     table = open_table(frame)
-    problem = pose_problem(table, target=0, features=[1])
+    problem = assign_roles(table, target=0, features=[1])
     assert (problem.target, list(problem.X)) == ("0", ["1"])
     assert "series" not in vars(table.columns["2"])
     assert "text" not in vars(table.columns["1"])

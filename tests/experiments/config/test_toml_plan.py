@@ -11,7 +11,7 @@ from ordinalkit.experiments import Dataset, Experiment, Model, run
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.experiments.config.places import FileError
 from ordinalkit.experiments.config.toml_schema import DatasetTable
-from ordinalkit.prediction.column_roles import pose_problem
+from ordinalkit.prediction.column_roles import assign_roles
 from tests.experiments.helpers import ROOT, outcome, write_partitions
 from tests.problems import graded
 from tests.reference import shared
@@ -92,7 +92,7 @@ def test_a_setting_may_be_another_model(file):
 
 
 def test_a_table_takes_every_option_that_says_how_to_read_one():
-    options = set(signature(ReadOptions).parameters) | set(signature(pose_problem).parameters)
+    options = set(signature(ReadOptions).parameters) | set(signature(assign_roles).parameters)
     assert options - {"table", "for_effects", "draws_folds"} <= set(DatasetTable.model_fields)
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from ordinalkit.core.output.document import Paragraph, Table
+from ordinalkit.core.output.document import Paragraph, TableBlock
 from ordinalkit.experiments import Results, Run, report
 from ordinalkit.experiments.reporting.files import report_files
 from ordinalkit.experiments.reporting.tables import compare
@@ -44,7 +44,7 @@ def invented(n_datasets, models=("a", "b", "c"), missing=()):
 
 
 def tables(comparison):
-    return [block for block in comparison.blocks if isinstance(block, Table)]
+    return [block for block in comparison.blocks if isinstance(block, TableBlock)]
 
 
 def prose(comparison):

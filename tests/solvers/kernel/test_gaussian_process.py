@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
 from ordinalkit.solvers.kernel import gaussian_process as process
-from ordinalkit.solvers.kernel.inducing_points import made_up_points
+from ordinalkit.solvers.kernel.inducing_points import synthetic_inducing_points
 
 rng = np.random.default_rng(0)
 Z, targets, weights = rng.normal(size=(40, 3)), rng.normal(size=(40, 2)), rng.uniform(0.5, 2, 40)
@@ -17,7 +17,9 @@ each_kernel = pytest.mark.parametrize("kernel", PEERS)
 
 
 def regression(kernel, points):
-    return process.Regression(kernel, Z, targets, weights, 0.3, process.basis_on(kernel, points))
+    return process.SparseGaussianProcess(
+        kernel, Z, targets, weights, 0.3, process.nystroem_basis(kernel, points)
+    )
 
 
 def by_scikit_learn(kernel, train, test):
@@ -26,19 +28,19 @@ def by_scikit_learn(kernel, train, test):
 
 
 @each_kernel
-@pytest.mark.parametrize("singly", [True, False])
-def test_with_the_rows_as_points_it_matches_scikit_learn(kernel, singly):
-    fit = regression(kernel, Z).fit(ROWS, FOLDS, singly=singly)
+@pytest.mark.parametrize("leave_one_out", [True, False])
+def test_with_the_rows_as_points_it_matches_scikit_learn(kernel, leave_one_out):
+    fit = regression(kernel, Z).fit(ROWS, FOLDS, leave_one_out=leave_one_out)
     fitted = process.KERNELS[kernel](process.squared_distances(Z, fit.points)) @ fit.coef
     assert_allclose(fitted, by_scikit_learn(kernel, ROWS, ROWS), atol=1e-6)
     alone = [(np.delete(ROWS, row), [row]) for _, test in FOLDS for row in test]
-    expected = [by_scikit_learn(kernel, *split) for split in (alone if singly else FOLDS)]
+    expected = [by_scikit_learn(kernel, *split) for split in (alone if leave_one_out else FOLDS)]
     assert_allclose(fit.held_out, np.vstack(expected), atol=1e-6)
 
 
-@pytest.mark.parametrize("singly", [True, False])
-def test_on_other_points_it_matches_the_formula_with_whole_matrices(singly):
-    points, fitted = made_up_points(Z, 15, 0), ROWS[:35]
+@pytest.mark.parametrize("leave_one_out", [True, False])
+def test_on_other_points_it_matches_the_formula_with_whole_matrices(leave_one_out):
+    points, fitted = synthetic_inducing_points(Z, 15, 0), ROWS[:35]
     K = PEERS["matern"]
     low_rank = K(Z, points) @ np.linalg.solve(K(points), K(points, Z))
     covariance = low_rank + np.diag(1 - low_rank.diagonal() + 0.3 / weights)
@@ -48,29 +50,31 @@ def test_on_other_points_it_matches_the_formula_with_whole_matrices(singly):
         solved = np.linalg.solve(covariance[np.ix_(train, train)], targets[train])
         return low_rank[np.ix_(test, train)] @ solved
 
-    fit = regression("matern", points).fit(fitted, FOLDS, singly=singly)
+    fit = regression("matern", points).fit(fitted, FOLDS, leave_one_out=leave_one_out)
     assert_allclose(K(Z, fit.points) @ fit.coef, predicted(ROWS, ROWS), atol=1e-6)
     alone = [(np.delete(ROWS, row), [row]) for _, test in FOLDS for row in test]
-    expected = [predicted(*split) for split in (alone if singly else FOLDS)]
+    expected = [predicted(*split) for split in (alone if leave_one_out else FOLDS)]
     assert_allclose(fit.held_out, np.vstack(expected), atol=1e-6)
 
 
 def test_the_points_of_a_wide_table_do_not_tell_its_rows_by_their_span():
     rng = np.random.default_rng(0)
     wide = rng.normal(size=(10, 40))
-    assert np.linalg.matrix_rank(made_up_points(wide, 200, 0)) == 40
+    assert np.linalg.matrix_rank(synthetic_inducing_points(wide, 200, 0)) == 40
 
 
 def test_the_seed_alone_does_not_give_the_draws_but_units_do_not_change_them():
     other = Z.copy()
     other[[0, 1], 0] = other[[1, 0], 0]  # the other columns are as they were
-    points = made_up_points(Z, 200, 0)
-    assert abs(np.corrcoef(points[:, 1], made_up_points(other, 200, 0)[:, 1])[0, 1]) < 0.25
-    assert_allclose(made_up_points(3 * Z + 1, 200, 0), 3 * points + 1, atol=1e-12)
+    points = synthetic_inducing_points(Z, 200, 0)
+    assert (
+        abs(np.corrcoef(points[:, 1], synthetic_inducing_points(other, 200, 0)[:, 1])[0, 1]) < 0.25
+    )
+    assert_allclose(synthetic_inducing_points(3 * Z + 1, 200, 0), 3 * points + 1, atol=1e-12)
 
 
 def test_redundant_points_are_left_out():
-    assert len(process.basis_on("rbf", np.tile(Z, (2, 1))).points) == len(Z)
+    assert len(process.nystroem_basis("rbf", np.tile(Z, (2, 1))).points) == len(Z)
 
 
 @each_kernel
@@ -87,7 +91,7 @@ def test_the_gradient_is_that_of_the_posterior(kernel):
 
 def test_tuning_finds_the_feature_that_matters():
     X = np.random.default_rng(0).normal(size=(700, 4))
-    relevance, _ = process.tune(
+    relevance, _ = process.fit_hyperparameters(
         "matern", X, np.sin(3 * X[:, 2]), np.ones(700), np.random.default_rng(0)
     )
     assert relevance[2] > 10 * np.delete(relevance, 2).max()
@@ -97,6 +101,6 @@ def test_tuning_finds_the_feature_that_matters():
 def test_the_compiled_kernels_are_numpys(kernel, monkeypatch):
     rng = np.random.default_rng(0)
     Z, points, coef = rng.normal(size=(3, 50, 3)) * [[[5]], [[1]], [[1]]]
-    expected = process.expanded(kernel, Z, points, coef)
+    expected = process.kernel_expansion(kernel, Z, points, coef)
     monkeypatch.setattr(process, "_COMPILED_VALUES", 0)
-    assert_allclose(process.expanded(kernel, Z, points, coef), expected, atol=1e-13)
+    assert_allclose(process.kernel_expansion(kernel, Z, points, coef), expected, atol=1e-13)

@@ -10,7 +10,7 @@ from ordinalkit.solvers.link.batched import fit_stacked
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkSolver
 from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
-from ordinalkit.solvers.link.thinned import Thinned
+from ordinalkit.solvers.link.thinned import ReducedThresholds
 
 
 def measured(n_rows, n_columns=3, decimals=1):
@@ -69,7 +69,7 @@ def test_thinning_keeps_the_whole_models_covariances(kept):
     whole, fit = dense(*rows)
     likelihood, covariance = BandedLikelihood(*rows, LINKS["logit"]), np.linalg.inv(fit.information)
     n_cuts, kept = likelihood.n_cuts, np.arange(likelihood.n_cuts)[kept]
-    thinned = Thinned(likelihood, likelihood.maximise(1e-9, 200).point, kept)
+    thinned = ReducedThresholds(likelihood, likelihood.maximise(1e-9, 200).point, kept)
     small, places = np.linalg.inv(thinned.information), np.append(kept, n_cuts + np.arange(3))
     assert small == pytest.approx(covariance[np.ix_(places, places)], abs=1e-7)
 

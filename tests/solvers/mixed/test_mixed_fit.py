@@ -7,7 +7,7 @@ from ordinalkit.solvers.mixed import components
 from ordinalkit.solvers.mixed.fit import fit_mixed, starting_position
 from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
-from ordinalkit.solvers.mixed.profile import deviation_limits, fixed_limits
+from ordinalkit.solvers.mixed.profile import fixed_limits, standard_deviation_limits
 from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
 from tests.solvers.mixed.simulation import CUTS, simulate
 
@@ -107,7 +107,7 @@ def test_profile_limits_are_where_the_likelihood_ratio_test_rejects():
     def deviation(position):
         return np.sqrt(covariance_of_effects(objective, position)[1, 1])
 
-    lower, upper = deviation_limits(objective, fit, 0, 1, 1.96)
+    lower, upper = standard_deviation_limits(objective, fit, 0, 1, 1.96)
     assert lower < deviation(fit.position) < upper
     assert_allclose([statistic(deviation, v) for v in (lower, upper)], 1.96, atol=1e-3)
     limits = fixed_limits(objective, fit, 3, 1.96)
@@ -116,5 +116,5 @@ def test_profile_limits_are_where_the_likelihood_ratio_test_rejects():
 
 def test_the_interval_of_a_variance_at_zero_starts_there():
     objective = simulate("intercept", spread=0, link="probit")
-    lower, upper = deviation_limits(objective, fitted(objective), 0, 0, 1.96)
+    lower, upper = standard_deviation_limits(objective, fitted(objective), 0, 0, 1.96)
     assert lower == 0 < upper < 1

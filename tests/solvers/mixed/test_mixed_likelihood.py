@@ -5,7 +5,7 @@ from scipy import integrate, optimize, stats
 
 from ordinalkit.core.links import LINKS
 from ordinalkit.solvers.mixed import components
-from ordinalkit.solvers.mixed.fit import conditional_effects, starting_position
+from ordinalkit.solvers.mixed.fit import conditional_modes, starting_position
 from tests.solvers.mixed.simulation import simulate
 
 EVERYTHING = dict.fromkeys(["weights", "scale", "nonproportional", "offset"], True)
@@ -85,7 +85,7 @@ def test_laplace_and_the_modes_agree_with_a_general_optimiser():
     point = objective(position)
     expected = best.fun + np.linalg.slogdet(hessian / (2 * np.pi))[1] / 2
     assert point.value == pytest.approx(expected, abs=1e-5)
-    ((modes, covariances),) = conditional_effects(objective, point)
+    ((modes, covariances),) = conditional_modes(objective, point)
     assert_allclose(modes.ravel(), best.x, atol=1e-5)
     assert_allclose(covariances[1], np.linalg.inv(hessian)[3:6, 3:6], atol=1e-6)
 
@@ -99,8 +99,6 @@ def test_pieces_add_up_to_the_whole(kind, monkeypatch):
     one, other = (objective(somewhere(whole)) for objective in (whole, parts))
     assert other.value == pytest.approx(one.value)
     assert_allclose(other.gradient, one.gradient, atol=1e-7)
-    for a, b in zip(
-        conditional_effects(whole, one), conditional_effects(parts, other), strict=True
-    ):
+    for a, b in zip(conditional_modes(whole, one), conditional_modes(parts, other), strict=True):
         assert_allclose(a[0], b[0], atol=1e-8)
         assert_allclose(a[1], b[1], atol=1e-8)

@@ -22,4 +22,4 @@ def test_numpy_and_the_compiled_traversals_give_the_same_bits(monkeypatch, few_s
     joined = packed.joined([forest._packed(tree, np.ones(1)) for tree in trees])
     monkeypatch.setattr(leaves, "_FEW_SPLITS", few_splits)
     for rows in (X, X[:1], np.asfortranarray(X)):
-        assert_array_equal(packed.summed(joined, rows), leaves.summed_leaves(joined, rows))
+        assert_array_equal(packed.sum_leaf_values(joined, rows), leaves.summed_leaves(joined, rows))

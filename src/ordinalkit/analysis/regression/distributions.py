@@ -11,7 +11,7 @@ from ordinalkit.core.ranked_probability import rps_by_row
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.solvers.link.layout import Covariates
-from ordinalkit.solvers.link.smooth_sums import Nodes, over_cuts
+from ordinalkit.solvers.link.smooth_sums import InterpolationNodes, over_cuts
 
 #: How far rounding may leave a cumulative probability short of a share that it equals.
 ROUNDING = 1e-9
@@ -83,7 +83,7 @@ class Shifted(Distributions):
         return np.searchsorted(self.thresholds, self.projection + reach)
 
     def means(self, scores: Floats) -> Floats:
-        cuts, rows = Nodes(self.thresholds), Nodes(self.projection)
+        cuts, rows = InterpolationNodes(self.thresholds), InterpolationNodes(self.projection)
         return scores[0] + over_cuts(self.link.sf, cuts, rows, np.diff(scores))
 
 

@@ -15,6 +15,7 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.spelling import number
+from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.inference.designs.selection import Subset
 
 _TAKE_CATEGORIES = (*FACTORS, "as.numeric", "as.integer")
@@ -69,6 +70,18 @@ def derive_response(table: Table, formula: str) -> None:
         if _is_condition(node):
             values = pd.array(values, dtype="boolean")
     table.derive(split(formula)[0], pd.Series(values), node.columns())
+
+
+def find_response(table: Table, formula: str, target: TargetDescription) -> str | None:
+    """Return a new table's response, which is worked out if it is an expression in its columns."""
+    if (found := table.match(target.name or "")) is not None:
+        return found
+    if not target.parts or not all(table.match(part.name) for part in target.parts):
+        return None
+    for part in target.parts:
+        part.give_codes_to(table, table.find(part.name))
+    derive_response(table, formula)
+    return target.name
 
 
 def _evaluate(table: Table, node: Node) -> Floats | pd.Categorical:

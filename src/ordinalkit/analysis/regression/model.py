@@ -34,8 +34,9 @@ from ordinalkit.core.types import Array, Floats
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
+from ordinalkit.data.target_description import TargetDescription
+from ordinalkit.features.background import summary_of_table
 from ordinalkit.features.frames import as_frame, new_rows
-from ordinalkit.features.reference import summary_of_table
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.notes import Facts
@@ -233,9 +234,13 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             )
         return validate_new(NewRows.read(self._state, data), resamples, confidence, random_state)
 
-    def _model_file(self) -> tuple[Self, dict[str, Any]]:
-        """Return what a model file holds: the estimator, and how its table was read."""
-        return self, getattr(self, "_training", {})
+    def table_description(self) -> tuple[TargetDescription, dict[str, Any]]:
+        """Return how the response was read, and the file's separator and decimal mark.
+
+        :meta private:
+        """
+        check_is_fitted(self)
+        return TargetDescription.from_plain(self._target), self._convention
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -267,7 +272,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         self._design_states = [asdict(designs.location), asdict(designs.scale)]
         self._random_states = [term.to_plain() for term in designs.random]
         self._random = None if state.components is None else dict(vars(state.components))
-        self._facts, self._training = asdict(state.facts), state.training
+        self._facts = asdict(state.facts)
+        self._target, self._convention = state.target.to_plain(), state.convention
         return self
 
     @property
@@ -284,7 +290,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             record=FitRecord.from_plain(self._record),
             components=self.components,
             facts=Facts(**self._facts),
-            training=self._training,
+            target=TargetDescription.from_plain(self._target),
+            convention=self._convention,
         )
 
     @property

@@ -34,6 +34,7 @@ from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import Schema
+from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.features.schema_inference import read_by_schema
 from ordinalkit.inference.notes import Facts
 from ordinalkit.inference.record import FitRecord
@@ -55,8 +56,10 @@ class FittedState:
         The levels in rank order. A continuous response has the means of groups of its values.
     ends : dict or None
         For a continuous response, the ``lows`` and ``highs`` of those groups.
-    training : dict
+    target : TargetDescription
         How the table's response, weights and clusters were read.
+    convention : dict
+        The file's separator and decimal mark.
     """
 
     specification: Specification
@@ -69,7 +72,8 @@ class FittedState:
     record: FitRecord
     components: Components | None
     facts: Facts
-    training: dict[str, Any]
+    target: TargetDescription
+    convention: dict[str, Any]
 
     @classmethod
     def of(
@@ -97,7 +101,8 @@ class FittedState:
             record=record,
             components=components,
             facts=facts,
-            training={"target": sample.response},
+            target=TargetDescription(sample.response),
+            convention={},
         )
 
     def summary(

@@ -60,7 +60,7 @@ class Cell(NamedTuple):
     bar: float | None = None
 
 
-class Table(NamedTuple):
+class TableBlock(NamedTuple):
     """`n_labels` columns of names, then columns of numbers, then `n_remarks` columns of prose.
 
     A page highlights `best_row`, greys `baseline_row`, and hides a `collapsed` table behind its
@@ -93,7 +93,7 @@ class Picture(NamedTuple):
     media_type: str = "image/png"
 
 
-Block = Heading | Paragraph | Code | Bullets | Callout | Table | Picture
+Block = Heading | Paragraph | Code | Bullets | Callout | TableBlock | Picture
 
 
 def cells(rows: Iterable[Iterable[object]]) -> list[list[Cell]]:
@@ -124,7 +124,7 @@ def markdown(title: str, blocks: Sequence[Block]) -> str:
     parts = [f"# {_markdown(title)}"]
     for block in blocks:
         match block:
-            case Table():
+            case TableBlock():
                 parts += [_markdown(block.caption), _markdown_table(block)]
             case Picture():
                 parts += [f"![{_markdown(block.alt)}]({block.stem}.png)", _markdown(block.caption)]
@@ -142,7 +142,7 @@ def latex(title: str, blocks: Sequence[Block]) -> str:
     parts = [f"% {_line(title)}\n% Needs \\usepackage{{booktabs}} and \\usepackage{{graphicx}}."]
     for block in blocks:
         match block:
-            case Table():
+            case TableBlock():
                 parts += _latex_tables(block)
             case Picture():
                 image = f"\\includegraphics[width=0.8\\linewidth]{{{block.stem}}}"
@@ -170,12 +170,12 @@ def ruled_text(blocks: Sequence[Block], width: int = sys.maxsize) -> str:
     return _terminal_text(blocks, width, _ruled_table)
 
 
-def fragment(blocks: Sequence[Block]) -> str:
+def notebook_html(blocks: Sequence[Block]) -> str:
     """Return HTML for a notebook, which brings its own style."""
     parts = []
     for block in blocks:
         match block:
-            case Table():
+            case TableBlock():
                 parts.append(_notebook_table(block))
             case Bullets():
                 items = (f"<li><small>{escape(item)}</small></li>" for item in block.items)
@@ -189,23 +189,25 @@ def fragment(blocks: Sequence[Block]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def as_table(caption: str, frame: "pd.DataFrame") -> Table:
+def as_table(caption: str, frame: "pd.DataFrame") -> TableBlock:
     """Return a DataFrame as a table, less its empty columns. The index names the rows."""
     columns = {
-        str(name): [figure(v, str(name)) if isinstance(v, float | int) else str(v) for v in values]
+        str(name): [
+            format_number(v, str(name)) if isinstance(v, float | int) else str(v) for v in values
+        ]
         for name, values in frame.to_dict("list").items()
     }
     columns = {name: texts for name, texts in columns.items() if set(texts) - {"", "-"}}
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.index]
-    return Table(caption, ["", *columns], cells(zip(names, *columns.values(), strict=True)))
+    return TableBlock(caption, ["", *columns], cells(zip(names, *columns.values(), strict=True)))
 
 
-def figure(value: float, column: str = "") -> str:
+def format_number(value: float, column: str = "") -> str:
     """Spell a number as suits its column of a table of estimates."""
     if value != value:
         return "-"
     if column.startswith("p_"):
-        return p_value(value)
+        return format_p_value(value)
     if column in ("z", "t", "statistic"):
         return f"{value:.2f}"
     if column.endswith("df"):
@@ -215,28 +217,28 @@ def figure(value: float, column: str = "") -> str:
     return f"{value:.4f}" if value == 0 or 0.001 <= abs(value) < 1e5 else f"{value:.3g}"
 
 
-def p_value(value: float, equals: str = "") -> str:
+def format_p_value(value: float, equals: str = "") -> str:
     """Spell a p-value, after `equals` unless it is too small to show."""
     return "< 0.0001" if value < 1e-4 else f"{equals}{value:.4f}"
 
 
-def printable(text: str) -> str:
+def printable_line(text: str) -> str:
     """Keep a user's name on its line, and from commanding a terminal."""
     return terminal.printable(text).replace("\n", r"\n").replace("\t", r"\t")
 
 
 def _terminal_text(
-    blocks: Sequence[Block], width: int, lay_out: Callable[[Table, int], str]
+    blocks: Sequence[Block], width: int, lay_out: Callable[[TableBlock, int], str]
 ) -> str:
     def wrapped(lines: Iterable[str]) -> str:
-        return "\n".join(fill(printable(line), width) for line in lines)
+        return "\n".join(fill(printable_line(line), width) for line in lines)
 
     parts = []
     for block in blocks:
         match block:
-            case Table(caption=""):
+            case TableBlock(caption=""):
                 parts.append(lay_out(block, width))
-            case Table():
+            case TableBlock():
                 parts.append(f"{wrapped([block.caption])}\n{lay_out(block, width)}")
             case Bullets() | Callout():
                 parts.append(wrapped(block.items))
@@ -245,13 +247,13 @@ def _terminal_text(
     return "\n\n".join(parts)
 
 
-def _compact_table(table: Table, width: int) -> str:
-    header = [printable(name) for name in table.header]
-    rows = ([printable(cell.text) for cell in row] for row in table.rows)
+def _compact_table(table: TableBlock, width: int) -> str:
+    header = [printable_line(name) for name in table.header]
+    rows = ([printable_line(cell.text) for cell in row] for row in table.rows)
     return "\n".join(terminal.aligned(header, rows, table.alignment, rule=False, width=width))
 
 
-def _ruled_table(table: Table, width: int) -> str:
+def _ruled_table(table: TableBlock, width: int) -> str:
     lines = [table.header, *([_bold(c, c.text, "* {}") for c in row] for row in table.rows)]
     parts = []
     for columns in terminal.column_groups(lines, table.n_labels, width):
@@ -261,7 +263,7 @@ def _ruled_table(table: Table, width: int) -> str:
     return "\n\n".join(parts)
 
 
-def _notebook_table(table: Table) -> str:
+def _notebook_table(table: TableBlock) -> str:
     styles = ["left" if side == "<" else "right;white-space:nowrap" for side in table.alignment]
 
     def row(tag: str, texts: Iterable[str]) -> str:
@@ -276,7 +278,7 @@ def _notebook_table(table: Table) -> str:
     return f"{caption}<table>{row('th', table.header)}{body}</table>"
 
 
-def _markdown_table(table: Table) -> str:
+def _markdown_table(table: TableBlock) -> str:
     rows = [
         [_markdown(name) for name in table.header],
         [":--" if side == "<" else "--:" for side in table.alignment],
@@ -285,7 +287,7 @@ def _markdown_table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _latex_tables(table: Table) -> Iterator[str]:
+def _latex_tables(table: TableBlock) -> Iterator[str]:
     """Yield a float for each page of rows: LaTeX lets a longer one run off the paper."""
     columns = table.alignment.replace("<", "l").replace(">", "r")
     header = " & ".join(map(_latex, table.header)) + r" \\"

@@ -15,7 +15,7 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
-from ordinalkit.data.non_answers import stray_codes
+from ordinalkit.data.non_answers import missing_value_codes
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.formats import read_file
@@ -284,7 +284,7 @@ class Table:
         if name in self._settled:
             return
         labelled = self.columns[name].value_labels  # a label says what its code means
-        if codes := [code for code in stray_codes(values) if spelt(code) not in labelled]:
+        if codes := [code for code in missing_value_codes(values) if spelt(code) not in labelled]:
             others = values[~np.isin(values, codes) & ~np.isnan(values)]
             raise ValueError(
                 f"The column {name!r} has {listing(codes)} in {np.isin(values, codes).sum():,} of "

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ordinalkit.core.messages import suggestion
+from ordinalkit.core.messages import did_you_mean, suggestion
 from ordinalkit.experiments.config.places import NOT_UTF8, FileError
 
 Location = tuple[str | int, ...]
@@ -185,7 +185,7 @@ def _describe(fault: Any) -> str:
     if table is ExperimentFile and key in SplitsTable.model_fields:
         return f"{message} It belongs under [splits]."
     message += f" {suggestion(key, table.model_fields)}"
-    if table is ModelTable and "Did you mean" not in message:
+    if table is ModelTable and did_you_mean(key, table.model_fields) is None:
         message += " A model's own parameters go in its `settings` or its `grid`."
     return message
 

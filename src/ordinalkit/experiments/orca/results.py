@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.output.files import holds, write_text
 from ordinalkit.experiments.results import Results
 from ordinalkit.prediction.selection.runs.records import Predictions, Run
@@ -92,7 +92,7 @@ def _files(results: Results) -> Iterator[tuple[str, str]]:
             if section["report_sum"]:
                 yield f"{name}/matrices_{side}.txt", _matrices(tables)
                 counts: Any = sum(table.counts for table in tables.values())
-                sums[title] = _metrics(Agreement(counts, table.positions))
+                sums[title] = _metrics(ConfusionMatrix(counts, table.positions))
         if means:
             yield f"mean-results_{side}.csv", _csv("Dataset-Experiment", means)
         if sums:
@@ -105,12 +105,12 @@ def _parameters(run: Run, section: dict[str, Any]) -> dict[str, float]:
     return dict(sorted((section["fixed"] | chosen).items()))
 
 
-def _confusion(run: Run, part: Predictions) -> Agreement:
+def _confusion(run: Run, part: Predictions) -> ConfusionMatrix:
     positions = np.arange(len(run.order), dtype=float)
-    return Agreement.of_ranks(part.true, part.predicted, positions, np.ones(len(part.true)))
+    return ConfusionMatrix.of_ranks(part.true, part.predicted, positions, np.ones(len(part.true)))
 
 
-def _metrics(table: Agreement) -> dict[str, float]:
+def _metrics(table: ConfusionMatrix) -> dict[str, float]:
     return {column: factor * table.metric(name) for column, (name, factor) in _METRICS.items()}
 
 
@@ -123,7 +123,7 @@ def _means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
     return means
 
 
-def _matrices(tables: dict[str, Agreement]) -> str:
+def _matrices(tables: dict[str, ConfusionMatrix]) -> str:
     lines = []
     for file, table in tables.items():
         lines += [file, "-" * 10, *(" ".join(f"{n:.0f}" for n in row) for row in table.counts)]

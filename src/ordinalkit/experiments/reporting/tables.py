@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.messages import listing
-from ordinalkit.core.output.document import Block, Cell, Paragraph, Table
+from ordinalkit.core.output.document import Block, Cell, Paragraph, TableBlock
 from ordinalkit.core.output.metric_names import METRIC_NAMES, metric_title
 from ordinalkit.core.types import Floats
 from ordinalkit.experiments.reporting import statistics
@@ -51,7 +51,7 @@ def means_table(results: Results, metric: str, digits: int = 3) -> list[Block]:
         + (", and each row's best is marked." if len(models) > 1 else ".")
     )
     header = ["dataset", "runs", *models] if uneven else ["dataset", *models]
-    blocks: list[Block] = [Table(caption, header, rows)]
+    blocks: list[Block] = [TableBlock(caption, header, rows)]
     if (summary["runs"] < summary["planned"]).any():
         other_reason = ""
         if metric == "rps":
@@ -94,7 +94,7 @@ def time_tables(times: pd.DataFrame) -> list[Block]:
             texts = dict(zip(part["model"], map(_seconds, part[step]), strict=True))
             rows.append([Cell(str(dataset)), *(Cell(texts.get(model, "–")) for model in models)])
         if rows:
-            blocks.append(Table(caption, ["dataset", *models], rows))
+            blocks.append(TableBlock(caption, ["dataset", *models], rows))
     return blocks
 
 
@@ -125,7 +125,7 @@ def compare(
         f"Mean rank by {metric_title(metric)} over {_count(n_datasets, 'dataset')}; 1 is best."
     )
     rows = [[Cell(n), Cell(f"{r:.2f}")] for n, r in zip(names, ranks, strict=True)]
-    blocks += [Table(caption, ["model", "mean rank"], rows), _friedman(errors, alpha)]
+    blocks += [TableBlock(caption, ["model", "mean rank"], rows), _friedman(errors, alpha)]
     comparison = MetricComparison(metric, blocks, dict(zip(names, ranks.tolist(), strict=True)))
     if control is None:
         _add_wilcoxon(comparison, errors, alpha, None)
@@ -197,7 +197,7 @@ def _add_rank_tests(
         "two-sided, with Holm's correction. A positive z is better than the control. Marked "
         f"values are significant at the level {alpha:g}."
     )
-    comparison.blocks.append(Table(caption, ["model", "z", "p", "Holm's p"], rows))
+    comparison.blocks.append(TableBlock(caption, ["model", "z", "p", "Holm's p"], rows))
 
 
 def _add_wilcoxon(
@@ -228,7 +228,7 @@ def _add_wilcoxon(
         f"two-sided, with Holm's correction. Marked values are significant at the level {alpha:g}."
     )
     header = ["model", "against", "wins", "ties", "losses", "p", "Holm's p"]
-    blocks.append(Table(caption, header, rows, n_labels=2))
+    blocks.append(TableBlock(caption, header, rows, n_labels=2))
     if n_datasets < (least := statistics.wilcoxon_min_datasets(len(pairs), alpha)):
         blocks.append(
             Paragraph(

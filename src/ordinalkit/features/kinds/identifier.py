@@ -8,7 +8,7 @@ import pandas as pd
 
 from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
 from ordinalkit.features.base import Kind, words_in
 from ordinalkit.features.kinds.text import mean_words, reads_as_prose
 
@@ -54,7 +54,7 @@ class Identifier(Kind):
         return mostly_differ and not reads_as_prose(column)
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
-        return ColumnSchema(name, self.name, left_out="an identifier"), None
+        return ColumnSchema(name, self.name, left_out=AN_IDENTIFIER), None
 
 
 def could_number_rows(values: Floats, name: str, *, leaks: bool = False) -> bool:

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from ordinalkit.core.threads import single_blas_thread
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.features.base import SHARED_BY, Learnt, Training
+from ordinalkit.features.base import MIN_SUPPORT, Learnt, Training
 from ordinalkit.features.text.caches import encoder_cache
 from ordinalkit.features.text.corpus import Corpus
 from ordinalkit.features.text.encoders import (
@@ -27,7 +27,7 @@ from ordinalkit.features.text.encoders import (
 from ordinalkit.features.text.pretrained import find_text_model
 from ordinalkit.features.text.style import MEASURES, style_of
 from ordinalkit.features.text.word_statistics import ExtremeWords, Measures, WordMeans
-from ordinalkit.solvers.ridge import Ridge, held_out_ridge
+from ordinalkit.solvers.ridge import CrossFittedRidge, cross_fitted_ridge
 
 _N_FOLDS = 10
 # A selective fit keeps a score or a measure only if its evidence has a smaller p-value.
@@ -107,10 +107,14 @@ class _Learner:
             learnt += self._kept_scores(EmbeddingScores, fit, **source)
         return learnt
 
-    def _ridge(self, factors: list[Any]) -> Ridge:
-        return held_out_ridge(factors, self._target_columns, self._training.weights, self._parts)
+    def _ridge(self, factors: list[Any]) -> CrossFittedRidge:
+        return cross_fitted_ridge(
+            factors, self._target_columns, self._training.weights, self._parts
+        )
 
-    def _kept_scores(self, kind: type[RidgeScores], fit: Ridge, **fields: Any) -> list[Learnt]:
+    def _kept_scores(
+        self, kind: type[RidgeScores], fit: CrossFittedRidge, **fields: Any
+    ) -> list[Learnt]:
         """Return the encoder of some scores, unless the fit is selective and none is predictive."""
         training, targets = self._training, self._target_columns
         kept = np.full(targets.shape[1], True)
@@ -142,7 +146,7 @@ class _Learner:
     def _forward_selection(self, measures: Floats, known: Floats) -> Ints:
         """Return the measures that, one after another, explain more of some target."""
         targets, chosen = self._target_columns, list[int]()
-        varied = np.sum(measures != np.median(measures, axis=0), axis=0) >= SHARED_BY
+        varied = np.sum(measures != np.median(measures, axis=0), axis=0) >= MIN_SUPPORT
         while True:
             given = np.column_stack((known, measures[:, chosen]))
             left = _residuals(measures, given, self._shares) * varied
@@ -176,7 +180,7 @@ class _Learner:
         n_words = len(sample.words)
         totals = np.bincount(sample.tokens, score.token_contributions(sample), n_words)
         n_texts = np.bincount(sample.word_terms.counts.indices, minlength=n_words)
-        sizes = np.abs(totals) / np.sqrt(n_texts) * (n_texts >= SHARED_BY)
+        sizes = np.abs(totals) / np.sqrt(n_texts) * (n_texts >= MIN_SUPPORT)
         best = np.argsort(-sizes, kind="stable")[
             : min(_N_PREDICTIVE_WORDS, np.count_nonzero(sizes))
         ]

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.features.base import SHARED_BY
+from ordinalkit.features.base import MIN_SUPPORT
 from ordinalkit.features.text.corpus import Corpus, TermCounts
 
 #: Of each sort. The commonest are kept.
@@ -30,7 +30,7 @@ class Vocabulary(NamedTuple):
     @classmethod
     def of(cls, keys: Array, n_texts_with: Ints, n_texts: int) -> "Vocabulary":
         """Keep the terms that enough texts share. Their order then tells nothing of any text."""
-        kept = np.flatnonzero(n_texts_with >= SHARED_BY)
+        kept = np.flatnonzero(n_texts_with >= MIN_SUPPORT)
         kept = kept[np.lexsort((keys[kept], -n_texts_with[kept]))[:MAX_TERMS]]
         kept = kept[np.unique(keys[kept], return_index=True)[1]]
         return cls(keys[kept], (1 + np.log(n_texts / n_texts_with[kept])).astype(np.float32))

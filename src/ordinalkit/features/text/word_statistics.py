@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.features.base import SHARED_BY
+from ordinalkit.features.base import MIN_SUPPORT
 from ordinalkit.features.text.corpus import Corpus
 from ordinalkit.features.text.encoders import TextFeatures
 from ordinalkit.features.text.tfidf import Vocabulary
@@ -98,7 +98,7 @@ def _of_means(corpus: Corpus, known: Vocabulary, means: Floats) -> Floats:
     """Return the `_OF_MEANS` of each text. An unknown word has the mean 0, and is the rarest."""
     places = known.places(corpus.word_terms.keys)[corpus.tokens]
     own, n_words = np.append(means, 0)[places], np.maximum(corpus.lengths, 1)
-    rarity = np.append(known.idf, known.idf.max(initial=0) + np.log(SHARED_BY))[places]
+    rarity = np.append(known.idf, known.idf.max(initial=0) + np.log(MIN_SUPPORT))[places]
 
     def total(values: Array) -> Array:
         return np.bincount(corpus.owners, values, len(corpus))

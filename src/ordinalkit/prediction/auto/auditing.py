@@ -13,7 +13,7 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Ints
 from ordinalkit.data.schema import Schema
-from ordinalkit.features.base import SHARED_BY
+from ordinalkit.features.base import MIN_SUPPORT
 from ordinalkit.features.frames import as_frame, input_names
 from ordinalkit.prediction.auto.preprocessing.screening import is_wide
 from ordinalkit.prediction.models.training import TrainingData
@@ -65,7 +65,7 @@ def rare_group_share(groups: Ints) -> float:
 
     The Good-Turing estimate: the groups of r + 1 rows hold the share that those of r will get.
     """
-    n_groups = np.bincount(np.bincount(groups), minlength=SHARED_BY + 1)
-    new, *rare = (np.arange(1, SHARED_BY + 1) * n_groups[1 : SHARED_BY + 1]).tolist()
-    seen = float(np.dot(rare, n_groups[1:SHARED_BY] > 0))
+    n_groups = np.bincount(np.bincount(groups), minlength=MIN_SUPPORT + 1)
+    new, *rare = (np.arange(1, MIN_SUPPORT + 1) * n_groups[1 : MIN_SUPPORT + 1]).tolist()
+    seen = float(np.dot(rare, n_groups[1:MIN_SUPPORT] > 0))
     return seen / (seen + new) if new else 0.0

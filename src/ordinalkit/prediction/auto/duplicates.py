@@ -9,7 +9,7 @@ the pool.
 import numpy as np
 import pandas as pd
 
-from ordinalkit.audit.duplicates import find_copies
+from ordinalkit.audit.duplicates import find_duplicates
 from ordinalkit.core.types import Floats
 from ordinalkit.data.rows import Rows
 
@@ -25,7 +25,7 @@ def has_occasional_duplicates(rows: Rows) -> bool:
     groups = pd.factorize(rows.groups)[0]
     if groups.max() + 1 < (1 - _OCCASIONAL) * len(groups):
         return False
-    copies = find_copies(rows.X, rows.ranks)
+    copies = find_duplicates(rows.X, rows.ranks)
     return copies is not None and np.array_equal(copies, groups)
 
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.prediction.auto.platt_scaling import Link, apply_link
 from ordinalkit.prediction.auto.preprocessing.scaling import MemberScaler
-from ordinalkit.solvers.kernel.gaussian_process import expanded
+from ordinalkit.solvers.kernel.gaussian_process import kernel_expansion
 
 #: The hyperparameters that a member chose.
 Settings = Mapping[str, object]
@@ -41,7 +41,7 @@ class KernelExpansion(BaseEstimator):
 
     def __call__(self, X: Floats) -> Floats:
         Z = self.scaling.transform(X) * self.relevance
-        return expanded(self.kernel, Z, self.points, self.coef) + self.offset
+        return kernel_expansion(self.kernel, Z, self.points, self.coef) + self.offset
 
 
 class PoolMember(BaseEstimator):

@@ -13,14 +13,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.audit.auditing import columns_naming
-from ordinalkit.audit.duplicates import find_copies
+from ordinalkit.audit.duplicates import find_duplicates
 from ordinalkit.core.kernels import dense
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.features.frames import as_frame, as_rows, input_names, judged, new_rows
+from ordinalkit.features.frames import as_frame, as_rows, input_names, new_rows, training_schema
 from ordinalkit.features.schema_inference import describe_left_out, read_by_schema
 from ordinalkit.features.text.encoders import TextScore
 from ordinalkit.prediction.auto.auditing import audit_training_data, rare_group_share
@@ -190,7 +190,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
             self._for_new_groups = NewGroupFallback(
                 group_columns, pool, rare_group_share(data.groups)
             )
-            data = replace(data, groups=find_copies(data.X, data.ranks))
+            data = replace(data, groups=find_duplicates(data.X, data.ranks))
         self._set_pool(fit_pool(self, data, calibrator, deadline))
         if self._prepare is None:
             self._keep_reference(data)
@@ -275,7 +275,9 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
             X = numeric_features(self, X, reset=True)
             return X if is_wide(X) else dense(X)
         if reset:
-            schema, values = judged(self, frame, self.kinds, self.missing, self.overrule or ())
+            schema, values = training_schema(
+                self, frame, self.kinds, self.missing, self.overrule or ()
+            )
             if not schema.used:
                 raise ValueError(
                     "X has no column to learn from. Left out: "

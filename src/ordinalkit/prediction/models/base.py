@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.costs import cost_matrix
 from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import given_order
@@ -25,7 +25,7 @@ from ordinalkit.core.scale import Scale, as_labels, categorical_order, sorting
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.rows import check_groups, check_time, take_rows
-from ordinalkit.features.reference import summary_of_table
+from ordinalkit.features.background import summary_of_table
 from ordinalkit.prediction.models.class_weights import class_factors
 from ordinalkit.prediction.models.decision import DecisionMixin
 from ordinalkit.prediction.models.features import numeric_features
@@ -87,7 +87,7 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy. For an error that respects the order, see `ordinalkit.metrics`."""
-        return Agreement.of(y, self.predict(X), given_order(self), sample_weight).accuracy()
+        return ConfusionMatrix.of(y, self.predict(X), given_order(self), sample_weight).accuracy()
 
     def _fit(self, data: TrainingData) -> None:
         raise NotImplementedError

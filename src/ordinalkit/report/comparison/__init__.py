@@ -1,6 +1,6 @@
 """What ``ordinalkit compare`` shows. `page` lists the sections, and each has a file."""
 
-from ordinalkit.report.comparison.leaderboard import leaderboard_text, render_leaderboard
+from ordinalkit.report.comparison.leaderboard import leaderboard_html, leaderboard_text
 from ordinalkit.report.comparison.page import render
 
-__all__ = ["leaderboard_text", "render", "render_leaderboard"]
+__all__ = ["leaderboard_html", "leaderboard_text", "render"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.output.document import Block, Cell, Heading, Table, cells
+from ordinalkit.core.output.document import Block, Cell, Heading, TableBlock, cells
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.cells import spelt
@@ -24,12 +24,12 @@ def data_section(problem: Problem) -> Iterator[Block]:
     yield _columns(problem)
     yield subheading("Columns left out")
     if problem.left_out:
-        yield Table("", ["column", "why"], cells(problem.left_out.items()), n_remarks=1)
+        yield TableBlock("", ["column", "why"], cells(problem.left_out.items()), n_remarks=1)
     else:
         yield remark("None.")
 
 
-def _levels(problem: Problem) -> Table:
+def _levels(problem: Problem) -> TableBlock:
     scale = Scale.of(problem.labels)
     totals = np.bincount(scale.ranks(problem.labels), problem.weights, len(scale))
     rows = [
@@ -37,10 +37,10 @@ def _levels(problem: Problem) -> Table:
         for name, total in zip(scale.levels.tolist(), totals, strict=True)
     ]
     unit = "rows" if problem.weights is None else "weighted rows"
-    return Table("", ["level", unit, "share", ""], cells(rows))
+    return TableBlock("", ["level", unit, "share", ""], cells(rows))
 
 
-def _columns(problem: Problem) -> Table:
+def _columns(problem: Problem) -> TableBlock:
     X = problem.X
     rows = [
         [column_cell(problem, name), *_kind_and_values(X[name]), X[name].isna().sum() or ""]
@@ -51,7 +51,7 @@ def _columns(problem: Problem) -> Table:
         caption = f"The first {caption}"
     header = ["column", "read as", "values", "missing"]
     collapsed = len(rows) > _MOST_COLUMNS_UNCOLLAPSED
-    return Table(caption, header, cells(rows), n_labels=3, collapsed=collapsed)
+    return TableBlock(caption, header, cells(rows), n_labels=3, collapsed=collapsed)
 
 
 def _kind_and_values(values: pd.Series) -> tuple[str, str]:

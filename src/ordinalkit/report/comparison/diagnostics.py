@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 
-from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.arguments import Argument
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.nesting import model_and_features
-from ordinalkit.core.output.document import Block, Heading, Paragraph, Table, cells
+from ordinalkit.core.output.document import Block, Heading, Paragraph, TableBlock, cells
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.problem import Problem
 from ordinalkit.plots import style
-from ordinalkit.plots.agreement import draw_confusion
+from ordinalkit.plots.confusion_matrix import draw_confusion
 from ordinalkit.plots.grid import draw_search
 from ordinalkit.plots.latent import Projecting, ThresholdModel, draw_projection
 from ordinalkit.plots.predictions import draw_calibration
 from ordinalkit.report.comparison.parts import Spelling, amount, features_for, remark, subheading
-from ordinalkit.report.findings import Evidence, Leaderboard, short_names
+from ordinalkit.report.findings import Diagnostics, Leaderboard, short_names
 from ordinalkit.report.pictures import vector_picture
 
 
 def diagnostics_section(
-    problem: Problem, board: Leaderboard, evidence: Evidence, splits: str, spelling: Spelling
+    problem: Problem, board: Leaderboard, evidence: Diagnostics, splits: str, spelling: Spelling
 ) -> Iterator[Block]:
     """Yield the section."""
     yield Heading(f"A closer look at {board.winner_name}")
@@ -32,7 +32,7 @@ def diagnostics_section(
     yield from _search(board, evidence)
 
 
-def _errors(problem: Problem, evidence: Evidence, splits: str) -> Iterator[Block]:
+def _errors(problem: Problem, evidence: Diagnostics, splits: str) -> Iterator[Block]:
     order = None if problem.counted else problem.order
     levels = Scale.of(evidence.y_true, evidence.y_pred, order=order).levels.tolist()
     side = 4.2 + 0.25 * min(len(levels), 12)
@@ -42,7 +42,7 @@ def _errors(problem: Problem, evidence: Evidence, splits: str) -> Iterator[Block
     yield remark(f"The held-out predictions of {splits} together. Those on the diagonal are exact.")
     yield vector_picture(ax, "Held-out rows by true and predicted level")
 
-    table = Agreement.of(evidence.y_true, evidence.y_pred, order, evidence.weights)
+    table = ConfusionMatrix.of(evidence.y_true, evidence.y_pred, order, evidence.weights)
     rows = []
     for rank, (level, counts) in enumerate(zip(levels, table.counts, strict=True)):
         if total := counts.sum():
@@ -51,10 +51,10 @@ def _errors(problem: Problem, evidence: Evidence, splits: str) -> Iterator[Block
             rows.append([level, amount(total), *(f"{n / total:.0%}" for n in sides), f"{mae:.3f}"])
     yield subheading("Errors by level")
     header = ["true level", "predictions", "too low", "exact", "too high", "mae"]
-    yield Table("", header, cells(rows))
+    yield TableBlock("", header, cells(rows))
 
 
-def _intervals(problem: Problem, evidence: Evidence, spelling: Spelling) -> Iterator[Block]:
+def _intervals(problem: Problem, evidence: Diagnostics, spelling: Spelling) -> Iterator[Block]:
     if not evidence.intervals or (conditional := evidence.intervals_by_level) is None:
         return
     yield subheading("Conformal intervals")
@@ -70,7 +70,7 @@ def _intervals(problem: Problem, evidence: Evidence, spelling: Spelling) -> Iter
         [f"{nominal:.0%}", f"{quality.coverage:.1%}", f"{quality.width:.2f}"]
         for nominal, quality in evidence.intervals.items()
     ]
-    yield Table("", ["nominal coverage", "observed coverage", width], cells(rows), n_labels=0)
+    yield TableBlock("", ["nominal coverage", "observed coverage", width], cells(rows), n_labels=0)
 
     flag = spelling(Argument("by_level", True)).strip("`")
     yield remark(
@@ -83,10 +83,10 @@ def _intervals(problem: Problem, evidence: Evidence, spelling: Spelling) -> Iter
         [level, f"{share:.1%}", f"{conditional.by_level[level]:.1%}"]
         for level, share in evidence.intervals[0.9].by_level.items()
     ]
-    yield Table("", ["true level", "covered by 90% intervals", "by level"], cells(rows))
+    yield TableBlock("", ["true level", "covered by 90% intervals", "by level"], cells(rows))
 
 
-def _calibration(board: Leaderboard, evidence: Evidence) -> Iterator[Block]:
+def _calibration(board: Leaderboard, evidence: Diagnostics) -> Iterator[Block]:
     if (found := evidence.probabilities) is None:
         return
     title, stand_in = "Calibration", ""
@@ -105,7 +105,7 @@ def _calibration(board: Leaderboard, evidence: Evidence) -> Iterator[Block]:
     yield vector_picture(ax, "Observed shares against predicted probabilities")
 
 
-def _projection(problem: Problem, evidence: Evidence) -> Iterator[Block]:
+def _projection(problem: Problem, evidence: Diagnostics) -> Iterator[Block]:
     fitted = evidence.search.best_estimator_
     model, X = model_and_features(fitted, features_for(fitted, problem))
     if not isinstance(model, Projecting):
@@ -130,7 +130,7 @@ def _projection(problem: Problem, evidence: Evidence) -> Iterator[Block]:
     )
 
 
-def _search(board: Leaderboard, evidence: Evidence) -> Iterator[Block]:
+def _search(board: Leaderboard, evidence: Diagnostics) -> Iterator[Block]:
     search = evidence.search
     settings = [short_names(setting) for setting in search.cv_results_["params"]]
     if len(settings) < 2:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ordinalkit.core.arguments import spell
-from ordinalkit.core.output.document import Block, Cell, Heading, Table, cells
+from ordinalkit.core.output.document import Block, Cell, Heading, TableBlock, cells
 from ordinalkit.data.problem import Problem
 from ordinalkit.plots import style
 from ordinalkit.plots.predictions import partial_dependence
@@ -19,7 +19,7 @@ from ordinalkit.report.comparison.parts import (
     remark,
     subheading,
 )
-from ordinalkit.report.findings import Evidence, Leaderboard
+from ordinalkit.report.findings import Diagnostics, Leaderboard
 from ordinalkit.report.pictures import vector_picture
 
 _MOST_IMPORTANT = 20
@@ -29,7 +29,7 @@ _MOST_PANELS = 4
 
 
 def explanations_section(
-    problem: Problem, board: Leaderboard, evidence: Evidence, spelling: Spelling
+    problem: Problem, board: Leaderboard, evidence: Diagnostics, spelling: Spelling
 ) -> Iterator[Block]:
     """Yield the section."""
     yield Heading("What matters")
@@ -64,7 +64,7 @@ def _importances(problem: Problem, metric: str, by_split: pd.DataFrame | None) -
         f"{counted(by_split.shape[1], 'split')}. It shows what the model relies on, not what "
         "causes what; columns that carry the same information share the credit."
     )
-    yield Table(caption, ["column", "importance", "± sd", ""], cells(rows))
+    yield TableBlock(caption, ["column", "importance", "± sd", ""], cells(rows))
     if n_more := len(means) - len(rows):
         yield remark(f"The other {n_more} matter less.")
 
@@ -76,10 +76,10 @@ def _words(column: str, contributions: list[tuple[str, float]]) -> Iterator[Bloc
         rows.append([side, " · ".join(words[:_MOST_WORDS])])
     yield subheading(f"Predictive words in {column}")
     caption = "How far each word moves the text's own score, in levels, in a text that has it."
-    yield Table(caption, ["towards", "words"], cells(rows), n_remarks=1)
+    yield TableBlock(caption, ["towards", "words"], cells(rows), n_remarks=1)
 
 
-def _explained_rows(evidence: Evidence) -> Iterator[Block]:
+def _explained_rows(evidence: Diagnostics) -> Iterator[Block]:
     if not evidence.explained:
         return
     yield subheading("Some held-out rows, and why they got their level")
@@ -89,11 +89,11 @@ def _explained_rows(evidence: Evidence) -> Iterator[Block]:
     )
     rows = [[r["true"], r["predicted"], "; ".join(r["reasons"])] for r in evidence.explained]
     header = ["true", "predicted", "main reasons"]
-    yield Table(caption, header, cells(rows), n_labels=2, n_remarks=1)
+    yield TableBlock(caption, header, cells(rows), n_labels=2, n_remarks=1)
 
 
 def _partial_dependence(
-    problem: Problem, board: Leaderboard, evidence: Evidence
+    problem: Problem, board: Leaderboard, evidence: Diagnostics
 ) -> Iterator[Block]:
     X = problem.X
     # A text has no values to go along.
@@ -143,7 +143,7 @@ def _odds_ratios(problem: Problem, ratios: pd.DataFrame | None) -> Iterator[Bloc
             row.append(f"{_ratio(term['lower'])} to {_ratio(term['upper'])}")
         rows.append(row)
         previous = term["column"]
-    yield Table("", header, cells(rows), n_labels=2)
+    yield TableBlock("", header, cells(rows), n_labels=2)
     if n_more := len(ratios) - len(rows):
         yield remark(f"{n_more} more, of the columns that matter less, are left out.")
 

@@ -10,7 +10,7 @@ from ordinalkit.core.output.document import (
     Callout,
     Heading,
     Paragraph,
-    Table,
+    TableBlock,
     cells,
 )
 from ordinalkit.data.problem import Problem
@@ -25,10 +25,10 @@ def leaderboard_text(headline: str, board: Leaderboard, splits: str, spelling: S
     return document.ruled_text([opening, _table(board), verdict])
 
 
-def render_leaderboard(headline: str, board: Leaderboard, splits: str, notes: list[str]) -> str:
+def leaderboard_html(headline: str, board: Leaderboard, splits: str, notes: list[str]) -> str:
     """Return the verdict, the leaderboard and the notes, for a notebook."""
     blocks: list[Block] = [Paragraph(headline), Callout(board.verdict()), _table(board)]
-    return document.fragment([*blocks, remark(_caption(board, splits)), Bullets(notes)])
+    return document.notebook_html([*blocks, remark(_caption(board, splits)), Bullets(notes)])
 
 
 def leaderboard_section(board: Leaderboard, splits: str) -> Iterator[Block]:
@@ -60,15 +60,15 @@ def periods_section(problem: Problem, board: Leaderboard) -> Iterator[Block]:
         [period, f"{n_rows:,}", *(f"{score:.3f}" for score in scores)]
         for period, n_rows, *scores in board.by_period.itertuples()
     ]
-    yield Table(caption, ["period", *board.by_period.columns], cells(rows))
+    yield TableBlock(caption, ["period", *board.by_period.columns], cells(rows))
 
 
 def _caption(board: Leaderboard, splits: str) -> str:
     return f"Means over {splits}, on held-out rows. {board.metric}: {board.meaning}."
 
 
-def _table(board: Leaderboard) -> Table:
+def _table(board: Leaderboard) -> TableBlock:
     header, rows = board.display()
     places: dict[str | None, int] = {s.model: place for place, s in enumerate(board.standings)}
     best, baseline = places.get(board.winner_name), places.get(board.baseline)
-    return Table("", header, cells(rows), n_remarks=1, best_row=best, baseline_row=baseline)
+    return TableBlock("", header, cells(rows), n_remarks=1, best_row=best, baseline_row=baseline)

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Iterator
 
 from ordinalkit import __version__
-from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.arguments import spell
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.output.document import Block, Bullets, Callout, Code, Heading, Paragraph
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.problem import Problem
@@ -13,13 +13,13 @@ from ordinalkit.report.comparison.data import data_section
 from ordinalkit.report.comparison.leaderboard import leaderboard_section, periods_section
 from ordinalkit.report.comparison.parts import Spelling, counted, remark, subheading
 from ordinalkit.report.document import html
-from ordinalkit.report.findings import Evidence, Leaderboard
+from ordinalkit.report.findings import Diagnostics, Leaderboard
 
 
 def render(
     problem: Problem,
     board: Leaderboard,
-    evidence: Evidence | None,
+    evidence: Diagnostics | None,
     *,
     splits: str,
     notes: list[str],
@@ -49,7 +49,7 @@ def render(
 
 
 def _opening(
-    problem: Problem, board: Leaderboard, evidence: Evidence | None, spelling: Spelling
+    problem: Problem, board: Leaderboard, evidence: Diagnostics | None, spelling: Spelling
 ) -> Iterator[Block]:
     """Yield the table's size and the verdict."""
     if problem.target in problem.labels_of_columns:
@@ -59,7 +59,7 @@ def _opening(
     verdict = [spell(sentence, spelling) for sentence in board.verdict()]
     if evidence is not None:
         order = None if problem.counted else problem.order
-        table = Agreement.of(evidence.y_true, evidence.y_pred, order, evidence.weights)
+        table = ConfusionMatrix.of(evidence.y_true, evidence.y_pred, order, evidence.weights)
         near = f", and is within one level {table.off_by_one():.0%} of the time"
         verdict.append(
             f"On held-out rows, {board.winner_name} predicts the exact level "

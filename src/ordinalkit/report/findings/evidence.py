@@ -38,7 +38,7 @@ class IntervalQuality:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class Diagnostics:
     """What is known of the winner.
 
     Attributes

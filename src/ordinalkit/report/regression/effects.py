@@ -17,7 +17,7 @@ from ordinalkit.analysis.regression.post_estimation.effects import (
 from ordinalkit.analysis.regression.post_estimation.grid import usual_values
 from ordinalkit.analysis.regression.post_estimation.subgroups import effects_within
 from ordinalkit.analysis.regression.state import FittedState
-from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table, figure
+from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table, format_number
 from ordinalkit.plots import odds
 from ordinalkit.plots import regression as plots
 from ordinalkit.plots.forest import forest_size
@@ -108,7 +108,7 @@ class Effects:
                 f"Average change in the mean of {sample.response}", table.set_index("change")
             )
         cells = [
-            f"{figure(row.estimate)} ± {figure(row.upper - row.estimate)}"
+            f"{format_number(row.estimate)} ± {format_number(row.upper - row.estimate)}"
             for row in table.itertuples()
         ]
         wide = table.assign(cell=cells).pivot(index="change", columns="level", values="cell")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.core.messages import listing
-from ordinalkit.core.output.document import p_value
+from ordinalkit.core.output.document import format_p_value
 from ordinalkit.inference.notes import Facts
 from ordinalkit.inference.summary import RegressionSummary
 
@@ -66,7 +66,7 @@ class _Wording:
 
     def of(self, term: str, p: float, *, is_clear: bool = True) -> str:
         """Describe a term, by its strongest coefficient if it has several."""
-        variables, test = self.design.terms[term], f"p {p_value(p, '= ')}"
+        variables, test = self.design.terms[term], f"p {format_p_value(p, '= ')}"
         if len(variables) > 1:
             first, *others = (" and ".join(sorted(self.design.columns_of([v]))) for v in variables)
             verb = "depends" if is_clear else "does not clearly depend"

@@ -20,7 +20,7 @@ _MAX_ITERATIONS = 100
 _FACTOR_VALUES = 12_000_000  # a low-rank factor may take about 100 MB, or as much as the cache
 
 
-class MarginPath:
+class RegularisationPath:
     """The regularisation path of one kernel: each C is warm-started from the last."""
 
     def __init__(self, pairs: Pairs, gram: Gram, factor: PivotedCholesky) -> None:

@@ -90,7 +90,7 @@ def kernel_blocks(
         yield rows, KERNELS[kernel](squared_distances(A[rows], B))
 
 
-def expanded(kernel: str, Z: Floats, points: Floats, coef: Floats) -> Floats:
+def kernel_expansion(kernel: str, Z: Floats, points: Floats, coef: Floats) -> Floats:
     """Return K(Z, points) @ coef, without holding the kernel matrix."""
     # With these further columns, one product gives the squared distances.
     left = np.column_stack((Z, np.einsum("ij,ij->i", Z, Z), np.ones(len(Z))))
@@ -111,12 +111,12 @@ def _kernel_values(kernel: str, squared: Floats, n_values: int) -> Floats:
     return squared
 
 
-def basis_on(kernel: str, points: Floats) -> NystroemBasis:
+def nystroem_basis(kernel: str, points: Floats) -> NystroemBasis:
     """Return the basis of one of the `KERNELS` on some points."""
     return NystroemBasis.on(points, lambda A, B: KERNELS[kernel](squared_distances(A, B)))
 
 
-def tune(
+def fit_hyperparameters(
     kernel: str, X: Floats, target: Floats, weights: Floats, rng: np.random.Generator
 ) -> tuple[Floats, float]:
     """Return MAP estimates of each feature's inverse length scale, and of the noise variance.
@@ -189,7 +189,7 @@ def _negative_log_posterior(
 
 
 @dataclass(frozen=True)
-class Regression:
+class SparseGaussianProcess:
     """A sparse Gaussian process for centred `targets`, on synthetic inducing points.
 
     The part of a row's prior variance that the basis can't express counts as noise of that row:
@@ -203,10 +203,12 @@ class Regression:
     noise: float
     basis: NystroemBasis
 
-    def fit(self, rows: Ints, splits: Sequence[tuple[Ints, Ints]], *, singly: bool) -> Posterior:
+    def fit(
+        self, rows: Ints, splits: Sequence[tuple[Ints, Ints]], *, leave_one_out: bool
+    ) -> Posterior:
         """Fit some `rows`, and predict each split's test rows from its training rows among them.
 
-        With `singly`, each test row is predicted from all of the other `rows`.
+        With `leave_one_out`, each test row is predicted from all of the other `rows`.
         """
         variances = np.full(len(self.Z), np.inf)  # a row that is not fitted tells nothing
         gram, right = self._normal_equations(rows, variances)
@@ -214,7 +216,7 @@ class Regression:
         factor = cholesky(precision, lower=True, check_finite=False)
         solution = cho_solve((factor, True), right, check_finite=False)
         coef = self.basis.coefficients(solution)
-        if singly:
+        if leave_one_out:
             tested = np.concatenate([test for _, test in splits])
             held_out = self._leave_one_out(tested, coef, factor, variances)
             return Posterior(self.basis.points, coef, held_out)
@@ -224,7 +226,9 @@ class Regression:
             gram_left, right_left = self._normal_equations(np.setdiff1d(rows, train), variances)
             solution = cho_solve(cho_factor(precision - gram_left), right - right_left)
             split_coef = self.basis.coefficients(solution)
-            predictions.append(expanded(self.kernel, self.Z[test], self.basis.points, split_coef))
+            predictions.append(
+                kernel_expansion(self.kernel, self.Z[test], self.basis.points, split_coef)
+            )
         return Posterior(self.basis.points, coef, np.vstack(predictions))
 
     def _blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:

@@ -25,7 +25,7 @@ _RIDGE = 1e-8
 KernelFunction = Callable[[Floats, Floats], Floats]
 
 
-def made_up_points(X: Floats, n_points: int, seed: int) -> Floats:
+def synthetic_inducing_points(X: Floats, n_points: int, seed: int) -> Floats:
     """Draw points with the means and variances of the columns, and most of their correlations."""
     sample = X[np.random.default_rng(seed).permutation(len(X))[:_SAMPLE]]
     rng = np.random.default_rng([seed, _data_dependent_seed(sample)])

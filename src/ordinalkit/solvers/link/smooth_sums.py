@@ -12,7 +12,7 @@ _SPACING, _STENCIL = 0.125, np.arange(-2, 4)
 _BLOCK_VALUES = 1_000_000
 
 
-class Nodes:
+class InterpolationNodes:
     """Some points on the latent scale, and fewer nodes from which to interpolate a function there.
 
     The nodes lie on a grid, and Lagrange interpolation through six of them errs by under 1e-6 for
@@ -49,14 +49,20 @@ class Nodes:
 
 
 def over_rows(
-    function: Callable[[Floats], Floats], cuts: Nodes, rows: Nodes, weights: Floats
+    function: Callable[[Floats], Floats],
+    cuts: InterpolationNodes,
+    rows: InterpolationNodes,
+    weights: Floats,
 ) -> Floats:
     """Return Σ_i w_i g(θ_k − η_i) for each threshold θ_k."""
     return cuts.read(_sums(function, cuts.positions, rows.positions, rows.gather(weights)))
 
 
 def over_cuts(
-    function: Callable[[Floats], Floats], cuts: Nodes, rows: Nodes, weights: Floats
+    function: Callable[[Floats], Floats],
+    cuts: InterpolationNodes,
+    rows: InterpolationNodes,
+    weights: Floats,
 ) -> Floats:
     """Return Σ_k w_k g(θ_k − η_i) for each row's projection η_i."""
     return rows.read(_sums(function, -rows.positions, -cuts.positions, cuts.gather(weights)))

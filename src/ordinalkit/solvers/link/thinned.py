@@ -16,7 +16,7 @@ from ordinalkit.solvers.link.banded import BandedLikelihood, BorderedBand, Tridi
 from ordinalkit.solvers.link.newton import Point
 
 
-class Thinned:
+class ReducedThresholds:
     """The thresholds at the places `kept`, and the slopes, at a likelihood's best `point`.
 
     Attributes

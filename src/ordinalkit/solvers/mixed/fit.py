@@ -92,9 +92,7 @@ def fit_mixed(
     )
 
 
-def conditional_effects(
-    objective: MixedLikelihood, point: MixedPoint
-) -> list[tuple[Floats, Floats]]:
+def conditional_modes(objective: MixedLikelihood, point: MixedPoint) -> list[tuple[Floats, Floats]]:
     """Return each term's conditional modes (groups, k) and their covariances (groups, k, k).
 
     The covariances are those given the data, with the parameters taken as known.

@@ -23,7 +23,7 @@ def fixed_limits(
     return lower, upper
 
 
-def deviation_limits(
+def standard_deviation_limits(
     objective: MixedLikelihood, fit: MixedFit, term: int, column: int, critical: float
 ) -> tuple[float, float]:
     """Return the limits for the standard deviation of one of a term's effects."""

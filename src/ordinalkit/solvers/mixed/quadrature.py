@@ -13,7 +13,7 @@ _POINTS = (1, 3, 7, 13, 25, 49, 99)
 _TOLERANCE = 0.005  # a change of the log-likelihood, or of the estimates in standard errors
 
 
-def fit_until_settled(
+def fit_with_adaptive_quadrature(
     objective: MixedLikelihood, start: Floats, free: Array
 ) -> tuple[MixedLikelihood, MixedFit]:
     """Fit, and fit again with more points for as long as more would change the result."""

@@ -33,7 +33,7 @@ class Schedule(NamedTuple):
     weight_decay: float
 
 
-class Trained(NamedTuple):
+class TrainedNetwork(NamedTuple):
     """A network's layers, its P(y ≤ k) for the held-out rows, and the epochs that it took."""
 
     coefs: list[Array]
@@ -43,7 +43,7 @@ class Trained(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trainer:
+class AdamTrainer:
     """Rows in 32-bit floats, dense or CSR, whose weights have about the mean 1."""
 
     X: Any
@@ -51,7 +51,9 @@ class Trainer:
     weights: Array
     schedule: Schedule
 
-    def train(self, train: Ints, test: Ints, seed: Any, spent: Callable[[], float]) -> Trained:
+    def train(
+        self, train: Ints, test: Ints, seed: Any, spent: Callable[[], float]
+    ) -> TrainedNetwork:
         """Fit the `train` rows, and return the state with the least RPS on the `test` rows.
 
         ``spent()`` is the share of its time that the run has used. If that is ahead of the steps,
@@ -82,7 +84,7 @@ class Trainer:
             held_out = cumulative(layers[0], layers[1], X_test).astype(np.float64)
             error = self.weights[test] @ np.sum((held_out - self.indicators[test]) ** 2, axis=1)
             if best is None or error < best_error:
-                best = Trained(layers[0], layers[1], held_out, step / n_batches)
+                best = TrainedNetwork(layers[0], layers[1], held_out, step / n_batches)
                 best_error, best_check = error, checks
             if progress == 1 or (
                 checks - best_check >= _PATIENCE and error > _OVERFITTED * best_error

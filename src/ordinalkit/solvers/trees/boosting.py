@@ -65,7 +65,7 @@ def import_lightgbm() -> Any:
     return lightgbm
 
 
-def quicker(rate: float) -> float:
+def max_learning_rate(rate: float) -> float:
     """Return the highest learning rate that may stand in for this one."""
     return max(rate, min(_MAX_RATE_FACTOR * rate, _MAX_RATE))
 
@@ -110,7 +110,10 @@ def boost(
         for number, split in enumerate(run_splits)
     ]
     errors: list[float] = []
-    best, max_rate_factor = 0, quicker(settings["learning_rate"]) / settings["learning_rate"]
+    best, max_rate_factor = (
+        0,
+        max_learning_rate(settings["learning_rate"]) / settings["learning_rate"],
+    )
     for rounds in range(max_rounds + 1):
         rate_factor = min(max(rounds / _STEADY_ROUNDS, 1), max_rate_factor) if splits else 1
         # A step first scores the trees so far, and then adds one.

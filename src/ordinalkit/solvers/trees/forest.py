@@ -48,7 +48,7 @@ class _Grown(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grower:
+class ForestGrower:
     """Training rows, and how to draw from them.
 
     `units` numbers the rows that are drawn together. `scored` lists the rows to predict out of bag,

@@ -64,7 +64,7 @@ def _renumbered(links: Array, sizes: Array, splits_before: Array, leaves_before:
 
 
 def check_trees(trees: Any, n_features: int, n_outputs: int) -> None:
-    """Refuse arrays on which `summed` would read out of bounds, or never reach a leaf."""
+    """Refuse arrays on which `sum_leaf_values` would read out of bounds, or never reach a leaf."""
     if not _is_valid(trees, n_features, n_outputs):
         raise ValueError("the arrays of its trees are inconsistent. Fit and save the model again")
 
@@ -89,7 +89,7 @@ def _is_valid(trees: Any, n_features: int, n_outputs: int) -> bool:
     )
 
 
-def summed(trees: Trees, X: Array) -> Floats:
+def sum_leaf_values(trees: Trees, X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
     if len(X) * len(trees["roots"]) > _MAX_NUMPY_VISITS:
         from ordinalkit.solvers.trees.leaves import summed_leaves

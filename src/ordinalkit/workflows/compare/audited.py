@@ -7,8 +7,9 @@ import numpy as np
 
 from ordinalkit.core.arguments import Message, argument
 from ordinalkit.core.messages import listing
-from ordinalkit.data.findings import Copies, Giveaway, Groups, Identifiers
+from ordinalkit.data.audit_findings import Duplicates, Groups, Identifiers, Leakage
 from ordinalkit.data.problem import Problem
+from ordinalkit.data.schema import AN_IDENTIFIER
 from ordinalkit.data.splits import cv_splits
 from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.findings import Leaderboard
@@ -22,17 +23,17 @@ def with_findings(
 ) -> Leaderboard:
     """Return the leaderboard with a line for each finding. Some take further runs of one model."""
     audit, rerun = problem.audit, _Rerun(board, contest, n_jobs)
-    identifiers = [name for name, reason in problem.left_out.items() if reason == "an identifier"]
+    identifiers = [name for name, reason in problem.left_out.items() if reason == AN_IDENTIFIER]
     grouping = [finding.column for finding in audit.of_kind(Groups)]
     identifiers = [name for name in identifiers if name not in grouping]
     known = _on_known_groups(problem, rerun) if grouping else None
     remarks = [
-        *(finding.line() for finding in audit.of_kind(Copies)),
+        *(finding.line() for finding in audit.of_kind(Duplicates)),
         *(_groups_line(finding, board, known) for finding in audit.of_kind(Groups)),
     ]
     if identifiers:
         remarks.append(Identifiers(identifiers).line())
-    alarms = _leakage_lines(audit.of_kind(Giveaway), rerun)
+    alarms = _leakage_lines(audit.of_kind(Leakage), rerun)
     alarms, remarks = [*alarms, *board.alarms], [*board.remarks, *remarks]
     return replace(board, alarms=alarms, remarks=remarks, on_known_groups=known)
 
@@ -52,7 +53,7 @@ class _Rerun:
         return float(np.mean([run.metrics[self.board.metric] for run in runs]))
 
 
-def _leakage_lines(leaks: list[Giveaway], rerun: _Rerun) -> list[str]:
+def _leakage_lines(leaks: list[Leakage], rerun: _Rerun) -> list[str]:
     if not leaks:
         return []
     columns = [each.column for each in leaks]
@@ -96,7 +97,7 @@ def _on_known_groups(problem: Problem, rerun: _Rerun) -> float | None:
     if winner is None or not dataset.draws_folds:
         return None
     rows = dataset.rows
-    by_rows = cv_splits(dataset.n_splits, replace(rows, groups=problem.audit.copies), seed=0)
+    by_rows = cv_splits(dataset.n_splits, replace(rows, groups=problem.audit.duplicates), seed=0)
     splits = [OuterSplit(number, rows, *split) for number, split in enumerate(by_rows)]
     return rerun.mean(winner.model, splits)
 

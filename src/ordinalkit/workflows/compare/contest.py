@@ -15,7 +15,7 @@ from ordinalkit.prediction.selection.catalogue import find
 from ordinalkit.prediction.selection.runs.datasets import Dataset, OuterSplit
 from ordinalkit.prediction.selection.runs.recipes import Recipe
 from ordinalkit.prediction.selection.runs.records import Run
-from ordinalkit.prediction.selection.runs.tasks import Task, describe
+from ordinalkit.prediction.selection.runs.tasks import Task
 from ordinalkit.prediction.selection.runs.workers import on_this_machine
 from ordinalkit.prediction.selection.search.estimator import OrdinalSearchCV
 
@@ -36,6 +36,8 @@ class ComparedRun(Run):
     members: list["ComparedRun"] = field(default_factory=list, repr=False)
     #: The model within which it was fitted, and whose time includes that fit.
     within: str | None = None
+    #: Why a library that the model needs could not be loaded, if that is why the run failed.
+    missing_library: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,13 @@ class _ComparedTask(Task):
 
     def record(self, **outcome: Any) -> ComparedRun:
         if "error" in outcome:
-            outcome["members"] = [member.record(error=outcome["error"]) for member in self.members]
+            failure = {name: outcome.get(name) for name in ("error", "missing_library")}
+            outcome["members"] = [member.record(**failure) for member in self.members]
         return ComparedRun(**vars(super().record()) | outcome)
+
+    def failure(self, error: Exception) -> dict[str, Any]:
+        missing_library = str(error) if isinstance(error, ImportError) else None
+        return super().failure(error) | {"missing_library": missing_library}
 
     def outcome_of(self, search: OrdinalSearchCV) -> dict[str, Any]:
         fitted = search.best_estimator_
@@ -64,7 +71,7 @@ class _ComparedTask(Task):
             found = self.predictions(fitted, self.split.test, self.split.test_offset)
             return self.record(test=found, fitted=fitted if self.keeps_model else None, within=name)
         except Exception as error:
-            return self.record(error=describe(error))
+            return self.record(**self.failure(error))
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows
 from ordinalkit.inference.summary import summarise_features
 from ordinalkit.prediction.models.held_out import HeldOut
-from ordinalkit.report.findings import Evidence, OddsRatios, Probabilities, describe_parameters
+from ordinalkit.report.findings import Diagnostics, OddsRatios, Probabilities, describe_parameters
+from ordinalkit.workflows.compare.interval_quality import interval_quality
 from ordinalkit.workflows.explain.explaining import explained
-from ordinalkit.workflows.explain.subjects import text_scores
+from ordinalkit.workflows.explain.value_functions import text_scores
 from ordinalkit.workflows.feature_regression import CompleteCases, in_own_units
-from ordinalkit.workflows.held_out import interval_quality
 from ordinalkit.workflows.inputs import Notes
 
 _COVERAGES = (0.8, 0.9, 0.95)
@@ -26,12 +26,12 @@ def evidence_for(
     rows: HeldOut,
     by_split: pd.DataFrame | None,
     probabilities: Probabilities | None,
-) -> Evidence:
+) -> Diagnostics:
     """Measure what the report shows of a winner, from its held-out `rows` and its importances."""
     means = pd.Series(0, problem.X.columns) if by_split is None else by_split.mean(axis="columns")
     main = means.sort_values(ascending=False, kind="stable").index.tolist()
     qualities = {coverage: interval_quality(rows, coverage) for coverage in _COVERAGES}
-    return Evidence(
+    return Diagnostics(
         search=search,
         parameters=describe_parameters(search.best_params_),
         y_true=rows.scale.levels[rows.true],

@@ -14,7 +14,7 @@ _ROWS = (200, 1_000)  # the fewest and the most predicted for a column and a spl
 _TOTAL = 4_000  # predicted for each split, as far as those limits allow
 
 
-def importances(
+def permutation_importance(
     models: list[Any], splits: list[OuterSplit], scorer: Scorer, names: pd.Index, seed: int
 ) -> pd.DataFrame | None:
     """Return how much the metric worsens when each column is shuffled among held-out rows.

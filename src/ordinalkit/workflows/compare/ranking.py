@@ -226,10 +226,10 @@ def _without_uninstalled(
 ) -> dict[str, list[ComparedRun]]:
     """Leave out the default models whose library can't be loaded, since nobody asked for them."""
     lacking = {
-        run.model: str(run.error).removeprefix("ImportError: ")
+        run.model: run.missing_library
         for own in runs.values()
         for run in own
-        if str(run.error).startswith("ImportError: ")
+        if run.missing_library
     }
     notes.add(*(f"{name} is left out. {reason}" for name, reason in lacking.items()))
     return {name: own for name, own in runs.items() if name not in lacking}

@@ -12,14 +12,15 @@ import pandas as pd
 
 from ordinalkit.core.arguments import Argument, as_flag, as_python, check_range, spell
 from ordinalkit.core.output.files import atomic_files, write_text
-from ordinalkit.core.output.terminal import aligned, printable
+from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.problem import Problem
 from ordinalkit.metrics import scorer
 from ordinalkit.persistence.bundle import Intervals, ModelBundle
 from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.selection.runs.datasets import OuterSplit
-from ordinalkit.report.findings import Evidence, Probabilities, describe_parameters
+from ordinalkit.report.comparison import leaderboard_html, leaderboard_text, render
+from ordinalkit.report.findings import Diagnostics, Probabilities, describe_parameters
 from ordinalkit.workflows.bundling import attach_with_intervals, describe_training
 from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
@@ -176,22 +177,15 @@ class Comparison:
         )
 
     def _repr_html_(self) -> str:
-        from ordinalkit.report.comparison import render_leaderboard
-
-        return render_leaderboard(self._headline, self._board, self._splits, self.notes)
+        return leaderboard_html(self._headline, self._board, self._splits, self.notes)
 
     def leaderboard_text(self, *, on_command_line: bool = False) -> str:
         """Return the leaderboard and the verdict as they print, without the notes.
 
         :meta private:
         """
-        board = self._board
-        header, rows = board.display()
-        means = f"Means over {self._splits}, on held-out rows. {board.metric}: {board.meaning}."
-        table = aligned(header, rows, "<" + ">" * (len(header) - 2))
         style = as_flag if on_command_line else as_python
-        verdict = [spell(line, style) for line in board.verdict()]
-        return "\n".join([self._headline, means, "", *table, "", *verdict])
+        return leaderboard_text(self._headline, self._board, self._splits, style)
 
     def describe_best(self) -> str:
         """Return the name and the settings of `best_model`."""
@@ -220,7 +214,6 @@ class Comparison:
         unless `explain_rows` asks for so many held-out ones with their reasons.
         """
         from ordinalkit.data.write import write_csv
-        from ordinalkit.report.comparison import render
 
         check_range("explain_rows", explain_rows, 0, MAX_EXPLAINED_ROWS)
         folder = Path(folder)
@@ -245,14 +238,16 @@ class Comparison:
             write_text(drafts[-1], page)
         return [folder / name for name in names]
 
-    def _evidence(self, name: str, n_explained: int) -> Evidence:
+    def _evidence(self, name: str, n_explained: int) -> Diagnostics:
         """Refit the winner, and measure what its report shows."""
         from ordinalkit.workflows.compare.evidence import evidence_for, explained_rows
-        from ordinalkit.workflows.compare.importance import importances
+        from ordinalkit.workflows.compare.importance import permutation_importance
 
         fold_models = [run.fitted for run in self._runs[name] if run.fitted is not None]
         columns, seed = self._problem.X.columns, self._tuning.seed
-        by_split = importances(fold_models, self._dataset.splits, self._scorer, columns, seed)
+        by_split = permutation_importance(
+            fold_models, self._dataset.splits, self._scorer, columns, seed
+        )
         evidence = evidence_for(
             self._problem, self._search(name), self._held_out[name], by_split, self._probabilities()
         )

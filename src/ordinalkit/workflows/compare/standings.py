@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.metrics import Scorer, scorer_names
 from ordinalkit.prediction.models.held_out import HeldOut
@@ -78,7 +78,7 @@ def metric_of(rows: HeldOut, scorer: Scorer) -> float:
         return float(np.average(rows.rps(), weights=rows.weights))
     size = len(rows.scale)
     counts = np.bincount(rows.true * size + rows.predicted, rows.weights, size**2)
-    table = Agreement(counts.reshape(size, size).astype(float), rows.scale.positions)
+    table = ConfusionMatrix(counts.reshape(size, size).astype(float), rows.scale.positions)
     return scorer.sign * scorer.of_table(table, rows.scale)
 
 
@@ -93,5 +93,5 @@ def jackknife_scores(rows: HeldOut, blocks: Ints, scorer: Scorer, n_blocks: int 
     cells = (blocks * size + rows.true) * size + rows.predicted
     counts = np.bincount(cells, rows.weights, n_blocks * size**2).reshape(-1, size, size)
     others = (np.delete(counts, block, axis=0).sum(axis=0) for block in range(n_blocks))
-    tables = (Agreement(table, rows.scale.positions) for table in others)
+    tables = (ConfusionMatrix(table, rows.scale.positions) for table in others)
     return np.array([scorer.of_table(table, rows.scale) for table in tables])

@@ -14,7 +14,7 @@ from ordinalkit.data.rows import Rows
 from ordinalkit.metrics import Scorer
 from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.prediction.selection.runs.tasks import Task
-from ordinalkit.solvers.kernel.inducing_points import fitted_expansion, made_up_points
+from ordinalkit.solvers.kernel.inducing_points import fitted_expansion, synthetic_inducing_points
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
 
 _MOST_ROWS, _FEWEST_POINTS, _MOST_POINTS = 5000, 300, 1000
@@ -66,7 +66,9 @@ def without_rows(pipeline: Pipeline, rows: Rows, seed: int) -> Pipeline:
     """
     sample = rows.take(np.random.default_rng(seed).permutation(len(rows))[:_MOST_ROWS])
     X = dense(pipeline[:-1].transform(sample.X))
-    points = made_up_points(X, int(np.clip(2 * len(X), _FEWEST_POINTS, _MOST_POINTS)), seed)
+    points = synthetic_inducing_points(
+        X, int(np.clip(2 * len(X), _FEWEST_POINTS, _MOST_POINTS)), seed
+    )
     name, original = pipeline.steps[-1]
     kernel = Kernel(original.kernel, original.gamma_, original.degree, original.coef0)
     function = partial(kernel.times, B=original.support_vectors_, coefficients=original.dual_coef_)

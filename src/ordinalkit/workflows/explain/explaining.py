@@ -22,10 +22,10 @@ from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.data.rows import take_rows
 from ordinalkit.features.frames import as_frame, input_names
 from ordinalkit.persistence.bundle import ModelBundle
-from ordinalkit.solvers.shapley import Game
+from ordinalkit.solvers.shapley import ShapleyValueFunction
 from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.explain.explanation import Explanation
-from ordinalkit.workflows.explain.subjects import (
+from ordinalkit.workflows.explain.value_functions import (
     ValueFunction,
     text_scores,
     value_functions_of,
@@ -234,7 +234,9 @@ def _contributions(
     """Return the reference's expected rank, and a contribution for each row and column."""
     assert value_function.reference is not None
     used, owners = np.unique(value_function.owners, return_inverse=True)
-    game = Game(value_function.expected, value_function.reference, owners, len(used))
+    game = ShapleyValueFunction(
+        value_function.expected, value_function.reference, owners, len(used)
+    )
     shapley_values = partial(game.shapley_values, tolerance=tolerance, seed=seed)
     values = np.zeros((n_rows, len(value_function.columns)))
     first = min(game.rows_at_once, n_rows if n_rows <= 10 * _FIRST_ROWS else _FIRST_ROWS)

@@ -100,8 +100,8 @@ class Explanation:
 
         check_count("most", most)
         if row is None and len(self.contributions) > 1:
-            return contributions.of_rows(self.contributions, self.values, most, ax)
-        return contributions.of_row(self.steps(row or 0), self.base, self.levels, most, ax)
+            return contributions.beeswarm(self.contributions, self.values, most, ax)
+        return contributions.waterfall(self.steps(row or 0), self.base, self.levels, most, ax)
 
     def steps(self, row: int) -> pd.Series:
         """Return one row's contributions, largest first, under labels such as "age = 63"."""

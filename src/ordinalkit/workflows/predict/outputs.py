@@ -138,15 +138,11 @@ def _reasons(model: Any, X: Any, count: int | None, notes: Notes) -> dict[str, A
 
 def _derived_target(model: Any, table: Table, bundle: ModelBundle) -> str | None:
     """Work out a regression's response, if it is an expression in columns that the table has."""
-    parts = bundle.target.parts
-    if not parts or not all(table.match(part.name) for part in parts):
+    if not bundle.target.parts:
         return None
-    from ordinalkit.analysis.regression.expressions import derive_response
+    from ordinalkit.analysis.regression.expressions import find_response
 
-    for part in parts:
-        part.give_codes_to(table, table.find(part.name))
-    derive_response(table, model.formula)
-    return bundle.target.name
+    return find_response(table, model.formula, bundle.target)
 
 
 def _check_intervals(model: Any, bundle: ModelBundle, coverage: float) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.concordance import concordance
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import final_model, given_order
 from ordinalkit.core.scale import Scale
@@ -49,7 +49,7 @@ def score(
     if not (weights := _weights(table, bundle.target, rows)).any():
         return {}, 0
     predicted = scale.ranks(outputs["prediction"])
-    agreement = Agreement.of_ranks(truth[rows], predicted, scale.positions, weights)
+    agreement = ConfusionMatrix.of_ranks(truth[rows], predicted, scale.positions, weights)
     scores = {name: agreement.metric(name) for name in scorer_names() if name != "rps"}
     if f"probability_{levels[0]}" in outputs:
         scores["rps"] = ranked_probability_score(

@@ -25,7 +25,7 @@ from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.stacked_imputations import read_stack
 from ordinalkit.inference.designs.roles import DesignOptions, read_roles
 from ordinalkit.workflows.regress.reading import (
-    describe_reading,
+    describe_response,
     read_baseline,
     read_imputer,
     read_response,
@@ -218,7 +218,8 @@ def regress(
     state = replace(
         state,
         facts=replace(state.facts, notes=state.facts.notes + notes),
-        training=state.training | describe_reading(table, analysis.sample, formula),
+        target=describe_response(table, analysis.sample, formula),
+        convention=table.convention(),
     )
     return Regression(analysis, state, table, data)
 

@@ -15,6 +15,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.stacked_imputations import Stack
 from ordinalkit.data.target import read_target, target_numbers
+from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.inference.designs.roles import Roles, find_all
 from ordinalkit.inference.designs.selection import Subset
 
@@ -75,21 +76,19 @@ def samples_of(
     return aligned(samples)
 
 
-def describe_reading(table: Table, sample: Sample, formula: str) -> dict[str, Any]:
+def describe_response(table: Table, sample: Sample, formula: str) -> TargetDescription:
     """Return what it takes to read another table's response and roles as this one's were."""
     response, roles = table.columns[sample.response], sample.roles
     is_expression = response_of(formula).kind != "column"
     schema = ColumnSchema(response.name, "ordered category").with_codes_of(response)
-    return {
-        "cuts": None,
-        "weight": roles.get("sampling_weights") or roles.get("weights"),
-        "weights_are_counts": "sampling_weights" not in roles,
-        "cluster": roles.get("cluster"),
-        "convention": table.convention(),
-        "target_schema": schema.to_plain(),
-        "target_parts": [
-            ColumnSchema(name, "number").with_codes_of(table.columns[name]).to_plain()
-            for name in table.gathered.get(response.name, [])
-            if is_expression
-        ],
-    }
+    parts = table.gathered.get(response.name, []) if is_expression else []
+    return TargetDescription(
+        sample.response,
+        schema,
+        weight=roles.get("sampling_weights") or roles.get("weights"),
+        parts=tuple(
+            ColumnSchema(name, "number").with_codes_of(table.columns[name]) for name in parts
+        ),
+        weights_are_counts="sampling_weights" not in roles,
+        cluster=roles.get("cluster"),
+    )

@@ -27,6 +27,7 @@ from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.analysis.regression.validation.new_rows import NewRows, validate_new
 from ordinalkit.analysis.regression.validation.optimism import validate_by_bootstrap
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.nesting import RegressionResult
 from ordinalkit.core.output.files import atomic_files, check_folder
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.problem import open_table
@@ -76,7 +77,7 @@ def _from_summary(name: str, doc: str) -> Any:
     return property(get, doc=doc)
 
 
-class Regression:
+class Regression(RegressionResult):
     """What `regress` returns. It prints as its summary, and keeps its rows for its methods.
 
     Attributes
@@ -637,15 +638,12 @@ class Regression:
                 draft.write_text(text, encoding="utf-8", newline="")
             write_model_file(self.model, model)
 
-    def _model_file(self) -> tuple[Any, dict[str, Any]]:
-        return self.model._model_file()
-
     def _predict(self, data: Any, groups: str) -> tuple[Distributions, Array, Any]:
         """Return the complete rows' distributions, which rows those are, and the index of all."""
         if data is None:
             return self._distributions(None, groups), np.ones(len(self._index), bool), self._index
         state, table = self._state, open_table(data)
-        table.follow(state.training["convention"])
+        table.follow(state.convention)
         rows = state.coded(state.read_rows(table))
         complete = state.designs.complete(rows)
         if not complete.all():

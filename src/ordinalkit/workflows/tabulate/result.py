@@ -46,10 +46,10 @@ class Tabulation:
         self.tests = described.tests
 
     def __repr__(self) -> str:
-        return f"{document.printable(self._found.title)}\n{document.text(self._found.blocks)}"
+        return f"{document.printable_line(self._found.title)}\n{document.text(self._found.blocks)}"
 
     def _repr_html_(self) -> str:
-        return document.fragment([Paragraph(self._found.title), *self._found.blocks])
+        return document.notebook_html([Paragraph(self._found.title), *self._found.blocks])
 
     def to_markdown(self) -> str:
         """Return GitHub-flavoured Markdown."""

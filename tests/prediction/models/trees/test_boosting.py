@@ -23,7 +23,7 @@ def test_the_arrays_predict_as_lightgbm_does(blanks_in_training):
     target = np.nan_to_num(known, nan=3).sum(axis=1)
     booster = lightgbm.train({"verbosity": -1}, lightgbm.Dataset(known, target), 8)
     trees = boosting._parsed(booster.model_to_string())
-    assert_allclose(packed.summed(trees, new)[:, 0], booster.predict(new))
+    assert_allclose(packed.sum_leaf_values(trees, new)[:, 0], booster.predict(new))
 
 
 def test_the_derivatives_are_those_of_the_all_threshold_loss():
@@ -51,7 +51,7 @@ def test_held_out_rows_teach_nothing_and_get_the_kept_models_probabilities():
         return boosting.boost(features, ranks, np.ones(300), [split], rounds, settings, bool)
 
     stopped = fit(y, 300)
-    latent = packed.summed(stopped.trees, features[200:])
+    latent = packed.sum_leaf_values(stopped.trees, features[200:])
     assert 5 < stopped.n_rounds == len(stopped.trees["roots"]) < 300
     assert_allclose(stopped.held_out, expit(stopped.cuts - latent))
     relabelled = np.where(np.arange(300) >= 290, 3 - y, y)

@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,7 +5,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from ordinalkit import OrdinalForest
 from ordinalkit.data.rows import checked_rows
-from ordinalkit.solvers.trees import forest, growing, leaves, packed
+from ordinalkit.solvers.trees import forest, growing, packed
 from tests.problems import graded
 
 both_splitters = pytest.mark.parametrize("splitter", ["best", "random"])
@@ -46,9 +44,9 @@ def test_best_splits_are_those_of_scikit_learn(share_blank, seed):
 
 @both_splitters
 @pytest.mark.parametrize("share_blank", [0, 0.2])
-@pytest.mark.parametrize("few_splits", [0, 1000])
 def test_a_leaf_holds_the_mean_of_its_rows_and_the_arrays_find_it(
-    splitter, share_blank, few_splits, monkeypatch
+    splitter,
+    share_blank,
 ):
     X, targets, weights, X_new = table_with_blanks(share_blank)
     sizes = 1, 300, 7  # the second gives one leaf
@@ -61,11 +59,8 @@ def test_a_leaf_holds_the_mean_of_its_rows_and_the_arrays_find_it(
             assert_allclose(tree.means[leaf], mean)
     joined = packed.joined([forest._packed(tree, np.zeros(1)) for tree in trees])
     packed.check_trees(joined, 4, 3)
-    monkeypatch.setattr(leaves, "_FEW_SPLITS", few_splits)
     expected = sum(tree.means[tree.reached(X_new)] for tree in trees)
-    assert_allclose(packed.summed(joined, X_new), expected, atol=1e-12)
-    monkeypatch.delitem(sys.modules, "numba")  # as in a command that has not needed it
-    assert_allclose(packed.summed(joined, X_new), expected, atol=1e-12)
+    assert_allclose(packed.sum_leaf_values(joined, X_new), expected, atol=1e-12)
 
 
 def test_shrinkage_follows_its_formula():
@@ -73,7 +68,7 @@ def test_shrinkage_follows_its_formula():
     tree = forest._packed(grown(x, y), np.array([4.0]))
     # The root's mean is 4, its halves have 0 and 8, and the upper half is split again.
     expected = [4 - 4 / 2, 4 - 4 / 2, 4 + 4 / 2 - 2 / 3, 4 + 4 / 2 + 2 / 3]
-    assert_allclose(packed.summed(tree, x.astype(np.float32))[:, 0], expected)
+    assert_allclose(packed.sum_leaf_values(tree, x.astype(np.float32))[:, 0], expected)
 
 
 @both_splitters

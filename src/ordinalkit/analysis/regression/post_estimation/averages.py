@@ -15,7 +15,7 @@ from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.averages import Average, average_probabilities, row_deviations
 from ordinalkit.inference.vcov.covariance import Estimates
-from ordinalkit.solvers.link.smooth_sums import Nodes, over_cuts, over_rows
+from ordinalkit.solvers.link.smooth_sums import InterpolationNodes, over_cuts, over_rows
 
 _BATCH_VALUES = 4_000_000
 
@@ -78,7 +78,7 @@ def exceedance_curve(analysis: Analysis, scenario: Scenario) -> Floats:
         data, shares, _ = _inside(analysis, each)
         rows = analysis.designs.rows(data)
         if isinstance(fit, BandedRecord):
-            projection = Nodes(fit.layout.projection(fit.estimates, rows))
+            projection = InterpolationNodes(fit.layout.projection(fit.estimates, rows))
             total += over_rows(LINKS[fit.layout.link].sf, fit.whole.nodes, projection, shares)
         else:
             levels = shares @ analysis.fitter.probabilities(fit, data, rows)
@@ -162,7 +162,10 @@ def _with_own_part(analysis: Analysis, changed: Changed, average: Average, own: 
 def _of_banded(analysis: Analysis, fit: BandedRecord, changed: Changed, matrix: Floats) -> Average:
     link, (data, shares, factors) = LINKS[fit.layout.link], _inside(analysis, changed)
     rows = analysis.designs.rows(data)
-    cuts, projection = fit.whole.nodes, Nodes(fit.layout.projection(fit.estimates, rows))
+    cuts, projection = (
+        fit.whole.nodes,
+        InterpolationNodes(fit.layout.projection(fit.estimates, rows)),
+    )
     own = over_cuts(link.sf, cuts, projection, matrix)
     gradient, influence = fit.whole.carry(-matrix.T * over_rows(link.pdf, cuts, projection, shares))
     densities = over_cuts(link.pdf, cuts, projection, matrix)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit.analysis.regression.distributions import Distributions, Tabled
-from ordinalkit.analysis.regression.expressions import derive_response
+from ordinalkit.analysis.regression.expressions import find_response
 from ordinalkit.analysis.regression.fitters.measurement.stored import groups_of_values
 from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.analysis.regression.validation.performance import (
@@ -21,9 +21,8 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.row_roles import read_groups, read_weights
-from ordinalkit.data.schema import ColumnSchema
-from ordinalkit.data.target import ranks_among, target_numbers
+from ordinalkit.data.row_roles import read_groups
+from ordinalkit.data.target_description import UNKNOWN_LABEL, TargetDescription
 from ordinalkit.inference.estimates import critical_value
 
 
@@ -39,16 +38,16 @@ class NewRows:
     def read(cls, model: FittedState, data: Any) -> "NewRows":
         """Read a table as the training one was, and predict it."""
         table, levels = open_table(data), model.order.tolist()
-        specification, training, ends = model.specification, model.training, model.ends
-        table.follow(training.get("convention", {}))
+        specification, target, ends = model.specification, model.target, model.ends
+        table.follow(model.convention)
         try:
             rows = model.coded(model.read_rows(table))
-            name = find_response(specification.formula, table, training) or table.find(
-                training["target"]
+            name = find_response(table, specification.formula, target) or table.find(
+                str(target.name)
             )
-            ranks, values = _responses(table, name, levels, ends, training)
+            ranks, values = _responses(table, name, levels, ends, target)
             kept = model.designs.complete(rows) & (ranks >= 0)
-            counts, weights = _weights(table, training, kept)
+            counts, weights = _weights(table, target, kept)
             kept &= weights > 0
             if len(np.unique(ranks[kept])) < 2:
                 raise ValueError(
@@ -59,7 +58,7 @@ class NewRows:
                 table.notices.append(
                     f"Left out {np.sum(~kept):,} of the rows, for a blank or an unseen category."
                 )
-            cluster = training.get("cluster") and table.match(training["cluster"])
+            cluster = target.cluster and table.match(target.cluster)
             clusters = read_groups(table, cluster, kept)[kept] if cluster else None
         finally:
             for notice in table.notices:
@@ -78,19 +77,6 @@ class NewRows:
             specification.link,
         )
         return cls(observed, predicted, levels)
-
-
-def find_response(formula: str, table: Table, training: dict[str, Any]) -> str | None:
-    """Return the response's column, which is worked out if it is an expression in others."""
-    if (found := table.match(training.get("target", ""))) is not None:
-        return found
-    parts = [ColumnSchema(**plain) for plain in training.get("target_parts", ())]
-    if not parts or not all(table.match(part.name) for part in parts):
-        return None
-    for part in parts:
-        part.give_codes_to(table, table.find(part.name))
-    derive_response(table, formula)
-    return str(training["target"])
 
 
 def validate_new(
@@ -123,17 +109,14 @@ def _responses(
     name: str,
     levels: list[Any],
     ends: dict[str, Floats] | None,
-    training: dict[str, Any],
+    target: TargetDescription,
 ) -> tuple[Ints, Any]:
     """Return each row's level, which is −1 for a blank, and what orders the rows."""
-    if training.get("target_schema"):
-        ColumnSchema(**training["target_schema"]).give_codes_to(table, name)
     if ends is not None:
-        values = target_numbers(table, name)
+        values = target.read_measurements(table, name)
         return np.where(np.isnan(values), -1, groups_of_values(values, ends)), values
-    table.omit_non_answers(name, but=levels)
-    ranks = ranks_among(table.columns[name], levels, strict=False)
-    if np.any(ranks == -2):
+    ranks = target.read_ranks(table, name, levels, strict=False)[0]
+    if np.any(ranks == UNKNOWN_LABEL):
         raise ValueError(
             f"{name!r} has other values in {table.name} than the model's levels, "
             f"{listing(levels)}. Correct them, or fit again with every level in the order."
@@ -141,14 +124,14 @@ def _responses(
     return ranks, ranks
 
 
-def _weights(table: Table, training: dict[str, Any], kept: Any) -> tuple[Floats, Floats]:
+def _weights(table: Table, target: TargetDescription, kept: Any) -> tuple[Floats, Floats]:
     """Return the rows' counts and their weights, from the column that the fit had."""
     ones = np.ones(len(kept))
-    if not (name := training.get("weight") and table.match(training["weight"])):
+    if (weights := target.read_weights(table, kept)) is None:
         return ones, ones
-    weights = np.where(kept, read_weights(table, name, kept), 0)
-    table.notices.append(f"The figures are weighted by {name!r}.")
-    return weights if training.get("weights_are_counts") else ones, weights
+    weights = np.where(kept, weights, 0)
+    table.notices.append(f"The figures are weighted by {target.weight_column(table)!r}.")
+    return weights if target.weights_are_counts else ones, weights
 
 
 def _over(levels: list[Any], model: FittedState, found: Distributions) -> Distributions:

@@ -5,7 +5,7 @@ from typing import Any
 from ordinalkit.persistence.migrations.stored import StoredFile
 
 
-def bundle_from_table(table: dict[str, Any]) -> dict[str, Any]:
+def _bundle_from_table(table: dict[str, Any]) -> dict[str, Any]:
     """Return the plain values of the bundle that a `table` stands for."""
     intervals = None
     if rule := table.get("intervals"):
@@ -22,6 +22,8 @@ def bundle_from_table(table: dict[str, Any]) -> dict[str, Any]:
             "cuts": table.get("cuts"),
             "weight": table.get("weight"),
             "parts": table.get("target_parts", []),
+            "weights_are_counts": table.get("weights_are_counts", False),
+            "cluster": table.get("cluster"),
         },
         "convention": table.get("convention", {}),
         "costs": table.get("costs"),
@@ -31,7 +33,15 @@ def bundle_from_table(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def make_the_bundle(file: StoredFile) -> None:
-    file.table = bundle_from_table(file.table)
+    file.table = _bundle_from_table(file.table)
 
 
-STEPS = [make_the_bundle]
+def describe_regressions_targets(file: StoredFile) -> None:
+    """A regression held such a `table` itself."""
+    for model in file.objects("FormulaModel"):
+        if "_training" in model.attributes:
+            bundle = _bundle_from_table(model.attributes.pop("_training"))
+            model.add_missing(_target=bundle["target"], _convention=bundle["convention"])
+
+
+STEPS = [make_the_bundle, describe_regressions_targets]

@@ -8,7 +8,11 @@ from ordinalkit.prediction.auto.fitted import KernelExpansion, MemberFit
 from ordinalkit.prediction.auto.members.base import MemberSpec
 from ordinalkit.prediction.auto.members.kernels import inducing_points, unit_norm_factor
 from ordinalkit.prediction.auto.preprocessing.scaling import MemberScaler
-from ordinalkit.solvers.kernel.gaussian_process import Regression, basis_on, tune
+from ordinalkit.solvers.kernel.gaussian_process import (
+    SparseGaussianProcess,
+    fit_hyperparameters,
+    nystroem_basis,
+)
 
 _FEW_ROWS, _MOST_ROWS = 1000, 100_000
 
@@ -39,12 +43,12 @@ def _fit_kernel(
     Z *= unit
     targets = rows.indicators
     targets -= np.average(targets, axis=0, weights=rows.weights)
-    relevance, noise = tune(kernel, Z, targets.sum(axis=1), rows.weights, rng)
+    relevance, noise = fit_hyperparameters(kernel, Z, targets.sum(axis=1), rows.weights, rng)
     Z *= relevance
-    basis = basis_on(kernel, inducing_points(validation, Z))
+    basis = nystroem_basis(kernel, inducing_points(validation, Z))
     sample = rng.permutation(len(Z))[: validation.affordable(_MOST_ROWS, 5000, 5000)]
-    problem = Regression(kernel, Z, targets, rows.weights, noise, basis)
-    found = problem.fit(sample, validation.splits, singly=validation.allows_leave_one_out)
+    problem = SparseGaussianProcess(kernel, Z, targets, rows.weights, noise, basis)
+    found = problem.fit(sample, validation.splits, leave_one_out=validation.allows_leave_one_out)
     model = KernelExpansion(scaler, unit * relevance, kernel, found.points, found.coef)
     return model, found.held_out, noise
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ordinalkit.core.types import Floats
 from ordinalkit.prediction.auto.cross_validation import CrossValidation
-from ordinalkit.solvers.kernel.inducing_points import made_up_points
+from ordinalkit.solvers.kernel.inducing_points import synthetic_inducing_points
 
 _POINTS_PER_ROW, _FEWEST_POINTS, _MOST_POINTS = 1.5, 200, 800
 
@@ -17,7 +17,7 @@ def inducing_points(validation: CrossValidation, Z: Floats) -> Floats:
     """Return as many synthetic inducing points as the rows `Z` need and the time allows."""
     most = validation.affordable(_MOST_POINTS, 300, _FEWEST_POINTS)
     n_points = int(np.clip(_POINTS_PER_ROW * len(Z), _FEWEST_POINTS, most))
-    return made_up_points(Z, n_points, validation.seed)
+    return synthetic_inducing_points(Z, n_points, validation.seed)
 
 
 def unit_norm_factor(X: Floats) -> float:

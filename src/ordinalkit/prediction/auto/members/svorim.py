@@ -15,7 +15,7 @@ from ordinalkit.prediction.models.kernel.svm import SVORIM
 from ordinalkit.prediction.models.repeated_fits import RepeatedFits
 from ordinalkit.prediction.models.training import Memo
 from ordinalkit.prediction.selection.search.coordinate_search import coordinate_search
-from ordinalkit.solvers.kernel.gaussian_process import basis_on, expanded
+from ordinalkit.solvers.kernel.gaussian_process import kernel_expansion, nystroem_basis
 
 _GRID = [
     {"C": C, "gamma": gamma}
@@ -83,7 +83,7 @@ def fit(validation: CrossValidation) -> MemberFit:
         sharing = [candidate for candidate in best if candidate.settings["gamma"] == gamma]
         kept, coef, offsets = _on_inducing_points(sharing, points, root)
         by_fold = [
-            offsets[place] + expanded("rbf", root * fold.X_test, kept, coef[:, [place]])
+            offsets[place] + kernel_expansion("rbf", root * fold.X_test, kept, coef[:, [place]])
             for place, fold in enumerate(folds)
         ]
         outputs.append(np.vstack(by_fold))
@@ -116,7 +116,7 @@ def _on_inducing_points(
 
     Returns the points that are needed, times `root`, and each fold's coefficients and offset.
     """
-    basis = basis_on("rbf", root * points)
+    basis = nystroem_basis("rbf", root * points)
     projections = [
         [each.slope * model.project(basis.points / root) for model in each.models]
         for each in candidates

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from ordinalkit.core.types import Floats
-from ordinalkit.features.base import SHARED_BY
+from ordinalkit.features.base import MIN_SUPPORT
 
 _SAMPLE, _KNOTS = 20_000, 101
 
@@ -73,7 +73,7 @@ def _knots(values: Floats, scores: Floats) -> Floats:
     marks = np.linspace(scores[0], scores[-1], _KNOTS)[1:]
     starts = [0]
     for start in np.unique(np.searchsorted(scores, marks)):
-        if min(start - starts[-1], len(values) - start) >= SHARED_BY:
+        if min(start - starts[-1], len(values) - start) >= MIN_SUPPORT:
             starts.append(start)
     sizes = np.diff([*starts, len(values)])
     knots: Floats = np.add.reduceat(np.array([values, scores]), starts, axis=1) / sizes

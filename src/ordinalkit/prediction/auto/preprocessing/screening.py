@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from ordinalkit.core.kernels import dense
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.data.rows import Rows
-from ordinalkit.features.base import SHARED_BY
-from ordinalkit.solvers.ridge import held_out_ridge
+from ordinalkit.features.base import MIN_SUPPORT
+from ordinalkit.solvers.ridge import cross_fitted_ridge
 
 _WIDEST_DENSE, _WIDEST_SPARSE = 1_000, 200
 _MOST_PREDICTIVE, _MOST_FILLED = 100, 50
@@ -40,7 +40,7 @@ class FeatureScreening(BaseEstimator):
         level = rows.ranks - np.average(rows.ranks, weights=weights)
         extremity = np.abs(level) - np.average(np.abs(level), weights=weights)
         parts = np.random.default_rng(0).permutation(rows.units.max() + 1)[rows.units] % _N_PARTS
-        fit = held_out_ridge([X], np.column_stack((level, extremity)), weights, parts)
+        fit = cross_fitted_ridge([X], np.column_stack((level, extremity)), weights, parts)
         self.coef_, self.intercept_ = fit.coef, fit.intercept
         self.kept_ = np.union1d(_predictive(X, level * weights), _densest(X))
         return np.hstack((fit.held_out, dense(rows.X[:, self.kept_])))
@@ -57,7 +57,7 @@ class FeatureScreening(BaseEstimator):
             squares = np.bincount(X.indices, X.data**2, X.shape[1])
             sizes = np.sqrt(squares / np.maximum(counts, 1))
             usual = np.median(sizes[counts > 0]) if counts.any() else 1.0
-            factors = (counts >= SHARED_BY) / np.maximum(sizes, _LARGE_UNIT * usual)
+            factors = (counts >= MIN_SUPPORT) / np.maximum(sizes, _LARGE_UNIT * usual)
             variances = squares / X.shape[0]
         else:
             known = np.maximum(np.sum(~np.isnan(X), axis=0), 1)

@@ -56,11 +56,11 @@ class MarginModel(KernelModel):
         """Set the expansion and return the thresholds. `key` tells these pairs from others."""
         pairs = data.fold.get(("pairs", key, self._merges_rows), make_pairs)
         if features is None:
-            from ordinalkit.solvers.hinge.kernel_path import MarginPath
+            from ordinalkit.solvers.hinge.kernel_path import RegularisationPath
 
             gram = data.path.get("gram", lambda: self._gram(data, points, jitter))
             factor = data.path.get("factor", lambda: PivotedCholesky(gram))
-            path = data.path.get(("path", key), lambda: MarginPath(pairs, gram, factor))
+            path = data.path.get(("path", key), lambda: RegularisationPath(pairs, gram, factor))
             solution = path.solve(float(self.C), self.tol, self.max_iter)
         else:
             from ordinalkit.solvers.hinge.linear import solve_linear

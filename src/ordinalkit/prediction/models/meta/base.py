@@ -20,8 +20,6 @@ from ordinalkit.prediction.models.base import OrdinalClassifier
 from ordinalkit.prediction.models.features import advising_preparation, numeric_features
 from ordinalkit.prediction.models.meta.binary_logistic import BinaryLogistic
 from ordinalkit.prediction.models.routing import check_requested, router
-from ordinalkit.prediction.models.seeding import draw_seed as draw_seed
-from ordinalkit.prediction.models.seeding import seeded as seeded
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.units import check_units
 

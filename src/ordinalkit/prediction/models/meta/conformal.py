@@ -16,9 +16,9 @@ from ordinalkit.data.rows import Rows, check_groups
 from ordinalkit.prediction.models.cumulative.pom import POM
 from ordinalkit.prediction.models.held_out import HeldOut, cross_fit
 from ordinalkit.prediction.models.intervals import ConformalMixin, IntervalCalibration
-from ordinalkit.prediction.models.meta.base import draw_seed, seeded
 from ordinalkit.prediction.models.meta.ranked import Translating
 from ordinalkit.prediction.models.rules import CV, Rule, one_of
+from ordinalkit.prediction.models.seeding import draw_seed, seeded
 from ordinalkit.prediction.models.training import TrainingData
 
 

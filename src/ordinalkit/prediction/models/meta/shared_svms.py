@@ -68,7 +68,7 @@ class SharedSVMs:
         return SharedSVM(self, beta.astype(float), -float(model.intercept_[0]))
 
     def _start(self, key: Hashable, targets: Ints, costs: Floats) -> tuple[Ints, Pairs, Any]:
-        from ordinalkit.solvers.hinge.kernel_path import MarginPath
+        from ordinalkit.solvers.hinge.kernel_path import RegularisationPath
 
         rows = np.flatnonzero(costs)
         used, group = np.unique(self.group[rows], return_inverse=True)
@@ -76,7 +76,7 @@ class SharedSVMs:
         whole = len(used) == len(self._points)
         matrix = self.matrix if whole else self.matrix[np.ix_(used, used)]
         gram = Gram(matrix, 0.0, may_be_indefinite=False)
-        started = used, pairs, MarginPath(pairs, gram, PivotedCholesky(gram))
+        started = used, pairs, RegularisationPath(pairs, gram, PivotedCholesky(gram))
         if self._kept_values + matrix.size <= _KEPT_VALUES:
             self._paths[key] = started
             self._kept_values += matrix.size

@@ -28,7 +28,7 @@ from ordinalkit.prediction.models.rules import (
 from ordinalkit.prediction.models.seeding import draw_seed
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.trees.base import SIZE, or_default
-from ordinalkit.solvers.networks.adam import Schedule, Trained, Trainer
+from ordinalkit.solvers.networks.adam import AdamTrainer, Schedule, TrainedNetwork
 from ordinalkit.solvers.networks.inputs import as_inputs, learn_inputs
 from ordinalkit.solvers.networks.perceptron import cumulative
 
@@ -178,7 +178,7 @@ class OrdinalNetwork(ProbabilisticClassifier):
     ) -> Floats | None:
         self._inputs = learn_inputs(rows.X)
         schedule = self._schedule(max(len(train) for train, _ in splits), len(splits))
-        trainer = Trainer(
+        trainer = AdamTrainer(
             as_inputs(self._inputs, rows.X, np.float32),
             rows.indicators.astype(np.float32),
             rows.row_weights.astype(np.float32),
@@ -186,7 +186,7 @@ class OrdinalNetwork(ProbabilisticClassifier):
         )
         n_threads = effective_n_jobs(self.n_jobs) if schedule.widths[0] >= _THREADED_WIDTH else 1
 
-        def train(number: int) -> Trained:
+        def train(number: int) -> TrainedNetwork:
             n_turns = -(-(len(splits) - number) // n_threads) + (number == 0 and n_threads > 1)
             return trainer.train(*splits[number], [seed, number], _timer(seconds_left, n_turns))
 

@@ -68,9 +68,9 @@ class TreeModel(ProbabilisticClassifier):
         self.feature_importances_ = gains / gains.sum() if gains.any() else gains
 
     def _summed(self, X: Floats) -> Floats:
-        from ordinalkit.solvers.trees.packed import summed
+        from ordinalkit.solvers.trees.packed import sum_leaf_values
 
-        return summed(self.trees_, self._in_units(X))
+        return sum_leaf_values(self.trees_, self._in_units(X))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Check the arrays of a model that is loaded: compiled code reads them unchecked."""

@@ -189,7 +189,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
 
     def _race(self, X: Array, rows: Rows, first: Split, seed: int, stop: Callable[[], bool]) -> str:
         """Return the splitter that does better on one split, at a quicker rate."""
-        from ordinalkit.solvers.trees.boosting import boost, quicker
+        from ordinalkit.solvers.trees.boosting import boost, max_learning_rate
 
         rng = np.random.default_rng(seed)
         train, test = (rng.permutation(part)[:_MOST_RACING_ROWS] for part in first)
@@ -197,7 +197,7 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         split = np.arange(len(train)), np.arange(len(train), len(used))
         if stop() or len(np.unique(rows.ranks[used])) < 2:
             return "best"
-        rate = {"learning_rate": quicker(self.learning_rate)}
+        rate = {"learning_rate": max_learning_rate(self.learning_rate)}
         sample = X[used], rows.ranks[used], rows.row_weights[used], [split]
 
         def error(splitter: str) -> float:

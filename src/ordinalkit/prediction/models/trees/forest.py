@@ -151,7 +151,7 @@ class OrdinalForest(TreeModel):
     def _grow(
         self, rows: Rows, wanted: Ints, seed: int, stop: Callable[[], bool]
     ) -> tuple[Floats, Floats]:
-        from ordinalkit.solvers.trees.forest import SHRINKAGES, Grower
+        from ordinalkit.solvers.trees.forest import SHRINKAGES, ForestGrower
 
         n_rows, n_features = rows.X.shape
         rng = np.random.default_rng(seed)
@@ -166,7 +166,7 @@ class OrdinalForest(TreeModel):
             ),
             "min_samples_leaf": or_default(self.min_samples_leaf, -(-leaf_values // _LEAF_VALUES)),
         }
-        grower = Grower(
+        grower = ForestGrower(
             *(self._learn_units(rows.X), rows.indicators, rows.row_weights, rows.units),
             *(scored, np.isin(scored, judges), self.max_samples, settings),
         )

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ordinalkit import __version__
-from ordinalkit.core.agreement import Agreement
 from ordinalkit.core.compiling import seconds_compiling
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.nesting import final_model, model_and_features
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.threads import single_blas_thread
@@ -74,6 +74,10 @@ class Task:
             "times": {"search": search.search_time_, "fit": search.refit_time_, "predict": seconds},
         }
 
+    def failure(self, error: Exception) -> dict[str, Any]:
+        """Return what `record` takes, for a run that raised an error."""
+        return {"error": describe(error)}
+
     def predictions(self, fitted: Any, places: Ints, offset: int = 0) -> Predictions:
         """Return a fitted model's output and metrics on some of the split's rows."""
         rows = self.split.rows.take(places)
@@ -92,7 +96,7 @@ def perform(task: Task) -> Run:
         try:
             outcome = task.outcome()
         except Exception as error:
-            outcome = {"error": describe(error)}
+            outcome = task.failure(error)
     messages = dict.fromkeys(" ".join(str(warning.message).split()) for warning in caught)
     return task.record(warnings=list(messages), **outcome)
 
@@ -107,7 +111,7 @@ def _predictions(fitted: Any, recipe: Recipe, rows: Rows, numbers: Ints) -> Pred
     scale = recipe.scale_for(rows.scale)
     predicted, probabilities = scale.ranks(model.predict(X)), level_probabilities(model, X, scale)
     weights = rows.row_weights
-    table = Agreement.of_ranks(rows.ranks, predicted, rows.scale.positions, weights)
+    table = ConfusionMatrix.of_ranks(rows.ranks, predicted, rows.scale.positions, weights)
     metrics = {name: table.metric(name) for name in scorer_names() if name != "rps"}
     if recipe.costs is not None:
         metrics["mean_cost"] = float(

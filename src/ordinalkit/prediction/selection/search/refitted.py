@@ -9,7 +9,7 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.nesting import final_model, given_order, model_and_features
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.prediction.models.routing import router
@@ -33,7 +33,7 @@ class Refitted(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the winner's accuracy, as every model does. ``scorer_`` gives the tuned metric."""
-        return Agreement.of(y, self.predict(X), given_order(self), sample_weight).accuracy()
+        return ConfusionMatrix.of(y, self.predict(X), given_order(self), sample_weight).accuracy()
 
     @available_if(_model_has("predict_proba"))
     def predict_proba(self, X: Any) -> Floats:

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Ints
 from ordinalkit.data.rows import Rows
@@ -213,11 +213,11 @@ class Fold:
         model = fits.fit(cell, path)
         return model, lambda: ranks[fits.ranks(model, path)]
 
-    def _tabulate(self, predicted: Ints, scale: Scale) -> Agreement:
+    def _tabulate(self, predicted: Ints, scale: Scale) -> ConfusionMatrix:
         weights = self.test.weights
         if weights is not None and not weights.any():
             raise ValueError("Every held-out row of a fold has the weight zero.")
-        return Agreement.of_ranks(self.test.ranks, predicted, scale.positions, weights)
+        return ConfusionMatrix.of_ranks(self.test.ranks, predicted, scale.positions, weights)
 
     def _score(self, scorer: Callable[..., float], model: Any, scale: Scale) -> float:
         test = replace(self.test, weights=None) if declines_weights(scorer, "score") else self.test

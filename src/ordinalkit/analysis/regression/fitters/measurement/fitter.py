@@ -29,8 +29,8 @@ from ordinalkit.solvers.link.banded import BandedLikelihood
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkFit
 from ordinalkit.solvers.link.layout import ParameterLayout
-from ordinalkit.solvers.link.smooth_sums import Nodes
-from ordinalkit.solvers.link.thinned import Thinned
+from ordinalkit.solvers.link.smooth_sums import InterpolationNodes
+from ordinalkit.solvers.link.thinned import ReducedThresholds
 
 CHECKED_GRADES = 5
 
@@ -64,7 +64,7 @@ def graded(sample: Sample, found: Measurement, cuts: Ints) -> Sample:
 class AllThresholds:
     """The thresholds of a banded fit, of which its record has only a few."""
 
-    thinned: Thinned
+    thinned: ReducedThresholds
 
     @cached_property
     def estimates(self) -> Floats:
@@ -74,8 +74,8 @@ class AllThresholds:
         return cuts + likelihood.centre / likelihood.spread @ slopes
 
     @cached_property
-    def nodes(self) -> Nodes:
-        return Nodes(self.estimates)
+    def nodes(self) -> InterpolationNodes:
+        return InterpolationNodes(self.estimates)
 
     def carry(self, by_cut: Floats) -> tuple[Floats, Floats]:
         """Carry gradients by these, of shape (m, K), over to the record's parameters.
@@ -151,8 +151,8 @@ class _BandedSolver:
         check_finite(self._best.point.value)
         self._kept = np.append(measurement.kept, np.arange(likelihood.n_cuts, likelihood.size))
 
-    def fit(self) -> tuple[Thinned, LinkFit]:
-        thinned = Thinned(self.likelihood, self._best.point, self.measurement.kept)
+    def fit(self) -> tuple[ReducedThresholds, LinkFit]:
+        thinned = ReducedThresholds(self.likelihood, self._best.point, self.measurement.kept)
         return thinned, self._report(self._best)._replace(information=thinned.information)
 
     def profile(self, index: int, position: Floats) -> LinkFit:
@@ -179,7 +179,11 @@ class _GroupedLikelihood(ExtendedLikelihood):
     """The likelihood of the groups of values, with the scores of the whole model."""
 
     def __init__(
-        self, layout: ParameterLayout, predictors: Predictors, sample: Sample, thinned: Thinned
+        self,
+        layout: ParameterLayout,
+        predictors: Predictors,
+        sample: Sample,
+        thinned: ReducedThresholds,
     ) -> None:
         super().__init__(layout, predictors.rows, sample.ranks, sample.weights)
         self._thinned = thinned

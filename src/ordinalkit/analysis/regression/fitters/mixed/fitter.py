@@ -32,11 +32,11 @@ from ordinalkit.inference.vcov.covariance import Covariance
 from ordinalkit.solvers.link.layout import Covariates
 from ordinalkit.solvers.link.newton import Status
 from ordinalkit.solvers.mixed.factor import MAX_DENSE, TooDenseError
-from ordinalkit.solvers.mixed.fit import MixedFit, conditional_effects, fit_mixed, starting_position
+from ordinalkit.solvers.mixed.fit import MixedFit, conditional_modes, fit_mixed, starting_position
 from ordinalkit.solvers.mixed.fixed_part import FixedPart
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
-from ordinalkit.solvers.mixed.profile import deviation_limits, fixed_limits
-from ordinalkit.solvers.mixed.quadrature import fit_until_settled
+from ordinalkit.solvers.mixed.profile import fixed_limits, standard_deviation_limits
+from ordinalkit.solvers.mixed.quadrature import fit_with_adaptive_quadrature
 from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
 
 
@@ -119,7 +119,7 @@ class MixedEffects:
         free = np.pad(without.free, (0, random.size), constant_values=True)
         try:
             if self.quadrature_points is None:
-                objective, solved = fit_until_settled(objective, start, free)
+                objective, solved = fit_with_adaptive_quadrature(objective, start, free)
             else:
                 solved = fit_mixed(objective, start, free, errors=errors)
         except ArithmeticError:
@@ -147,7 +147,7 @@ class MixedEffects:
             if not solved.converged and fit.status != "unbounded":
                 break
             if place in deviations:
-                row[:] = deviation_limits(objective, solved, *deviations[place], critical)
+                row[:] = standard_deviation_limits(objective, solved, *deviations[place], critical)
                 row *= unit
             elif fit.free[place]:
                 gradient = np.eye(1, len(fit.estimates), place)[0]
@@ -169,7 +169,7 @@ class MixedEffects:
     @single_blas_thread()
     def components(self, solution: MixedSolution) -> Components:
         """Return what is kept of the model's own random effects."""
-        effects = conditional_effects(solution.objective, solution.solved.point)
+        effects = conditional_modes(solution.objective, solution.solved.point)
         blocks: list[dict[str, Any]] = [
             {
                 "group": block.grouping.name,

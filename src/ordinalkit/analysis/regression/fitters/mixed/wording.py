@@ -6,7 +6,7 @@ import pandas as pd
 from ordinalkit.analysis.regression.fitters.mixed.components import CORRELATION, Components
 from ordinalkit.analysis.regression.fitters.mixed.structure import INTERCEPT
 from ordinalkit.core.links import LINKS
-from ordinalkit.core.output.document import p_value
+from ordinalkit.core.output.document import format_p_value
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.summary import RandomEffectsPart, describe_intervals
@@ -24,7 +24,7 @@ def headline(random: Components) -> list[str]:
     statistic, p, is_bound = random.against_fixed
     test = (
         f"Against no random effects: boundary likelihood ratio {statistic:.3f}, "
-        f"p {p_value(p, '<= ' if is_bound else '= ')}"
+        f"p {format_p_value(p, '<= ' if is_bound else '= ')}"
     )
     return [test] * (not np.isnan(p)) + [f"Groups: {groups}; {method}"]
 

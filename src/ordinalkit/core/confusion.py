@@ -11,7 +11,7 @@ from ordinalkit.core.weights import check_weights
 
 
 @dataclass(frozen=True)
-class Agreement:
+class ConfusionMatrix:
     """Weighted counts by true level (down) and predicted level (across).
 
     Each metric is the method that has its scoring name.
@@ -23,12 +23,14 @@ class Agreement:
     @classmethod
     def of(
         cls, y_true: Any, y_pred: Any, order: Any = None, sample_weight: Any = None
-    ) -> "Agreement":
+    ) -> "ConfusionMatrix":
         """Tabulate labels."""
         return cls.on(Scale.of(y_true, y_pred, order=order), y_true, y_pred, sample_weight)
 
     @classmethod
-    def on(cls, scale: Scale, y_true: Any, y_pred: Any, sample_weight: Any = None) -> "Agreement":
+    def on(
+        cls, scale: Scale, y_true: Any, y_pred: Any, sample_weight: Any = None
+    ) -> "ConfusionMatrix":
         """Tabulate labels on a scale that is already settled."""
         truth, predicted = scale.ranks(y_true), scale.ranks(y_pred)
         if len(truth) != len(predicted) or len(truth) == 0:
@@ -42,7 +44,7 @@ class Agreement:
     @classmethod
     def of_ranks(
         cls, truth: Ints, predicted: Ints, positions: Floats, weights: Floats | None
-    ) -> "Agreement":
+    ) -> "ConfusionMatrix":
         """Tabulate ranks on a scale whose levels lie at `positions`."""
         size = len(positions)
         counts: Any = np.bincount(truth * size + predicted, weights, size * size)

@@ -9,15 +9,15 @@ from ordinalkit.core.types import Ints
 
 
 @dataclass(frozen=True)
-class Copies:
-    """So many rows are copies of an earlier one."""
+class Duplicates:
+    """So many rows are duplicates of an earlier one."""
 
     n_rows: int
 
     def line(self) -> Message:
         return (
-            Message(f"{self.n_rows:,} rows are copies of others, more than chance explains, so ")
-            + "copies are held out together. If new rows will repeat these too, use "
+            Message(f"{self.n_rows:,} rows are duplicates, more than chance explains, so ")
+            + "duplicates are held out together. If new rows will repeat these too, use "
             + argument("overrule", "copies")
             + "."
         )
@@ -58,14 +58,14 @@ class Groups:
 
 
 @dataclass(frozen=True)
-class Giveaway:
-    """A column that alone tells the target, or `tells` a part of it."""
+class Leakage:
+    """Target leakage: a column that alone reveals the target, or a part of it."""
 
     column: str
-    tells: str
+    reveals: str
 
     def statement(self) -> str:
-        return f"The column {self.column!r} alone tells {self.tells}"
+        return f"Possible target leakage: the column {self.column!r} alone reveals {self.reveals}"
 
     def remedy(self) -> Message:
         return (
@@ -79,7 +79,7 @@ class Giveaway:
         return Message(self.statement() + ". ") + self.remedy()
 
 
-Finding = Copies | Identifiers | Groups | Giveaway
+Finding = Duplicates | Identifiers | Groups | Leakage
 Some = TypeVar("Some")
 
 
@@ -90,16 +90,16 @@ class Audit:
     Attributes
     ----------
     groups : int array, optional
-        Rows with one number are held out together: a given or found group's, and copies.
-    copies : int array, optional
-        The same for copies alone.
+        Rows with one number are held out together: a given or found group's, and duplicates.
+    duplicates : int array, optional
+        The same for duplicates alone.
     left_out : list of str
         The features that turned out to number the rows or their groups.
     """
 
     findings: list[Finding] = field(default_factory=list)
     groups: Ints | None = None
-    copies: Ints | None = None
+    duplicates: Ints | None = None
     left_out: list[str] = field(default_factory=list)
 
     def of_kind(self, kind: type[Some]) -> list[Some]:

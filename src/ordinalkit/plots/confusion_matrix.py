@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
-from ordinalkit.core.agreement import Agreement
+from ordinalkit.core.confusion import ConfusionMatrix
 from ordinalkit.core.nesting import given_order
 from ordinalkit.core.scale import Scale
 from ordinalkit.plots import style
-from ordinalkit.plots.subjects import with_rows
+from ordinalkit.plots.complete_cases import with_rows
 
 _SHADES = LinearSegmentedColormap.from_list("shades", ["#f7f9fb", style.BLUE])
 
@@ -58,7 +58,7 @@ def draw_confusion(
 ) -> Axes:
     """Draw `confusion` from labels, such as out-of-fold predictions."""
     levels = Scale.of(y_true, y_pred, order=order).levels.tolist()
-    counts = Agreement.of(y_true, y_pred, order, sample_weight).counts
+    counts = ConfusionMatrix.of(y_true, y_pred, order, sample_weight).counts
     totals = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(totals > 0, totals, 1)
     few = len(levels) <= style.MOST_NAMED

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.frames import as_pandas
+from ordinalkit.core.nesting import estimator_of
 from ordinalkit.core.types import Array
 
 
@@ -16,11 +17,6 @@ class CompleteCaseModel(Protocol):
     def complete_rows(self, X: Any) -> Array: ...
 
     def levels_of(self, y: Any) -> Any: ...
-
-
-def estimator_of(model: Any) -> Any:
-    """Return the estimator of a regression's result, or else the model itself."""
-    return model if hasattr(model, "fit") else getattr(model, "model", model)
 
 
 def with_rows(model: Any, X: Any, y: Any = None, weights: Any = None) -> tuple[Any, Any, Any, Any]:

@@ -12,9 +12,9 @@ from scipy import sparse
 from ordinalkit.core.kernels import dense
 from ordinalkit.core.nesting import unwrap
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.features.background import synthetic_background
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.frames import input_names
-from ordinalkit.features.reference import made_up_rows
 from ordinalkit.features.text.encoders import TextScore
 from ordinalkit.workflows.predict.scores import levels_of
 
@@ -135,7 +135,7 @@ def _encoded(
     if reference is not None:
         reference = _floats(prepare.transform(reference))
     elif (summary := getattr(prepare, "reference_summary_", None)) is not None:
-        reference = made_up_rows(summary, owners)
+        reference = synthetic_background(summary, owners)
     return ValueFunction(expected, input_names(prepare), owners, reference, through)
 
 
@@ -174,7 +174,7 @@ def _stored_rows(transformers: list[Any], last: Any, X: Any) -> Any:
         return np.zeros((1, X.shape[1]))
     if (summary := getattr(last, "reference_summary_", None)) is None:
         return None
-    rows = made_up_rows(summary)
+    rows = synthetic_background(summary)
     if hasattr(last, "reference_rows"):
         return None if transformers else last.reference_rows(rows)
     try:

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.features.base import SHARED_BY
-from ordinalkit.solvers.shapley import same
+from ordinalkit.features.base import MIN_SUPPORT
+from ordinalkit.solvers.shapley import equal_or_both_nan
 
 _N_SLICES, _MOST_ROWS, _MOST_VALUES = 32, 1024, 500_000
 
 
 def rows_to_summarise(weights: Floats, n_features: int) -> Ints:
     """Return enough of the numbers of the rows that have weight, in order."""
-    most = int(np.clip(_MOST_VALUES // max(n_features, 1), SHARED_BY * _N_SLICES, _MOST_ROWS))
+    most = int(np.clip(_MOST_VALUES // max(n_features, 1), MIN_SUPPORT * _N_SLICES, _MOST_ROWS))
     rows = np.flatnonzero(weights)
     if len(rows) <= most:
         return rows
@@ -40,13 +40,13 @@ def summary_of(X: Floats, weights: Floats, owners: Ints | None = None) -> Floats
         order[:, block] = np.lexsort(X[:, block].T[::-1])[:, None]
     ordered = np.take_along_axis(X, order, axis=0)
 
-    n_slices = int(np.clip(len(X) // SHARED_BY, 1, _N_SLICES))
+    n_slices = int(np.clip(len(X) // MIN_SUPPORT, 1, _N_SLICES))
     edges = np.arange(n_slices + 1) * len(X) // n_slices
     middles = (edges[:-1] + edges[1:]) // 2
     is_shared = np.zeros((n_slices, len(starts)), dtype=bool)
-    for before in range(SHARED_BY if len(X) >= SHARED_BY else 0):
-        first = np.clip(middles - before, 0, len(X) - SHARED_BY)
-        alike = same(ordered[first], ordered[first + SHARED_BY - 1])
+    for before in range(MIN_SUPPORT if len(X) >= MIN_SUPPORT else 0):
+        first = np.clip(middles - before, 0, len(X) - MIN_SUPPORT)
+        alike = equal_or_both_nan(ordered[first], ordered[first + MIN_SUPPORT - 1])
         is_shared |= np.logical_and.reduceat(alike, starts, axis=1)
     is_shared = np.repeat(is_shared, widths, axis=1)
     values = np.where(is_shared, ordered[middles], _means(ordered, edges[:-1]))
@@ -76,7 +76,7 @@ def summary_of_table(X: Any, weights: Floats) -> Floats | None:
     return summary_of(numbers, weights[rows])
 
 
-def made_up_rows(summary: Floats, owners: Ints | None = None) -> Floats:
+def synthetic_background(summary: Floats, owners: Ints | None = None) -> Floats:
     """Pair the columns' values at random, alike at every call."""
     starts, widths = _blocks(summary.shape[1], owners)
     draws = np.random.default_rng(0).random((len(starts), len(summary)))
@@ -96,4 +96,6 @@ def _means(ordered: Floats, starts: Ints) -> Floats:
     counts = np.add.reduceat(known, starts, dtype=np.intp)
     sizes = np.diff(starts, append=len(ordered))
     shares = np.where(known, ordered, 0) / np.repeat(np.maximum(counts, 1), sizes, axis=0)
-    return np.where(counts >= min(SHARED_BY, len(ordered)), np.add.reduceat(shares, starts), np.nan)
+    return np.where(
+        counts >= min(MIN_SUPPORT, len(ordered)), np.add.reduceat(shares, starts), np.nan
+    )
