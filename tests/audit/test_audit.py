@@ -137,7 +137,9 @@ def test_a_column_made_from_the_target_opens_the_verdict(made, tells):
     assert not audit_of(rows, overrule=["derived"]).findings
     found = ok.compare(rows, "y", models=["pom"], folds=3, notify=lambda _: 0)
     honest = ok.compare(rows, "y", models=["pom"], folds=3, drop="derived").leaderboard.mae[0]
-    assert found.verdict[0].startswith(f"Possible target leakage: the column 'derived' alone reveals {tells}.")
+    assert found.verdict[0].startswith(
+        f"Possible target leakage: the column 'derived' alone reveals {tells}."
+    )
     assert f"and {honest:.3f} without" in found.verdict[0]
     assert "derived" in found.best_model.feature_names_in_
 
@@ -146,7 +148,7 @@ def test_a_finding_that_does_not_exist_cannot_be_overruled():
     rows = cases.measurements(np.random.default_rng(0), 60)
     with pytest.raises(ValueError, match="copys"):
         ok.compare(rows, "y", overrule="copys")
-    with pytest.raises(ValueError, match="copies"):
+    with pytest.raises(ValueError, match="duplicates"):
         ok.AutoOrdinal(overrule=["copys"]).fit(rows.drop(columns="y"), rows.y)
 
 
