@@ -168,7 +168,7 @@ def test_the_commands_auto_is_that_of_python():
 def test_auto_recalls_rows_that_recur_and_is_no_worse_for_it_on_new_ones():
     rng = np.random.default_rng(0)
     rows, fresh = cases.measurements(rng, 300), cases.measurements(rng, 2000)
-    with pytest.warns(UserWarning, match="100 rows are copies"):
+    with pytest.warns(UserWarning, match="100 rows are duplicates"):
         auto = ok.AutoOrdinal().fit(*_parted(pd.concat([rows, rows[:100]])))
     plain = ok.AutoOrdinal().fit(*_parted(rows))
     assert auto.score(*_parted(rows)) > 0.9

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,3 +80,14 @@ def test_random_effects_from_a_file_to_predictions():
         succeed("predict", "model.skops", "survey.csv", "--groups", groups, "--out", "rows.csv")
         found = pd.read_csv("rows.csv").filter(like="probability_")
         assert_allclose(found, fit.predict_proba(groups=groups))
+
+
+@pytest.mark.slow
+def test_the_command_does_not_wait_for_libraries_that_it_does_not_use(tmp_path):
+    code = (
+        "import sys; from ordinalkit.cli import app\n"
+        "app(['regress', sys.argv[1], 'y ~ x'], standalone_mode=False)\n"
+        "assert not {'sklearn', 'numba', 'matplotlib', 'skops'} & set(sys.modules)\n"
+    )
+    (path := tmp_path / "rows.csv").write_text("x,y\n1,1\n2,2\n3,1\n4,3\n5,2\n6,3\n")
+    subprocess.run([sys.executable, "-c", code, path], check=True, capture_output=True)

@@ -1,6 +1,5 @@
 """Look through Pipelines, searches and wrappers for the model inside and its order."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, Protocol, TypeGuard
 
@@ -22,20 +21,6 @@ class Estimator(Protocol):
 def is_estimator(value: object) -> TypeGuard[Estimator]:
     """Tell an estimator from a parameter's plain value, as scikit-learn does: by its `fit`."""
     return hasattr(value, "fit")
-
-
-class RegressionResult(ABC):
-    """The result of `regress`, which stands for its estimator wherever one is taken."""
-
-    @property
-    @abstractmethod
-    def model(self) -> Any:
-        """The fitted estimator."""
-
-
-def estimator_of(model: Any) -> Any:
-    """Return the estimator of a regression's result, or else the model itself."""
-    return model.model if isinstance(model, RegressionResult) else model
 
 
 def final_model(estimator: Any) -> Any:

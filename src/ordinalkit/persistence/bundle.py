@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from ordinalkit.core.nesting import estimator_of
+from ordinalkit.core.regression_result import estimator_of
 from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.persistence.fingerprint import fingerprint
 from ordinalkit.persistence.plain import BUNDLE_ATTRIBUTE

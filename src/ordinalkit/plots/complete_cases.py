@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.frames import as_pandas
-from ordinalkit.core.nesting import estimator_of
+from ordinalkit.core.regression_result import estimator_of
 from ordinalkit.core.types import Array
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ordinalkit.core.links import LINKS
-from ordinalkit.core.nesting import estimator_of, model_and_features
+from ordinalkit.core.nesting import model_and_features
+from ordinalkit.core.regression_result import estimator_of
 from ordinalkit.plots import style
 from ordinalkit.plots.complete_cases import with_rows
 from ordinalkit.plots.latent import draw_thresholds, threshold_model

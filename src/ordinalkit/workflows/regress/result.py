@@ -27,8 +27,8 @@ from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.analysis.regression.validation.new_rows import NewRows, validate_new
 from ordinalkit.analysis.regression.validation.optimism import validate_by_bootstrap
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.nesting import RegressionResult
 from ordinalkit.core.output.files import atomic_files, check_folder
+from ordinalkit.core.regression_result import RegressionResult
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.table import Table
