@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import ordinalkit as ok
-from ordinalkit.cli.options import missing_codes
 from ordinalkit.core.arguments import Argument, arguments_in, as_flag, spell
 from ordinalkit.data.non_answers import missing_value_codes, non_answers
 from ordinalkit.data.problem import open_table
@@ -117,11 +116,11 @@ def test_stray_codes_are_refused_with_both_lines_to_paste(values, codes):
     with pytest.raises(ValueError, match="apart from its other values") as error:
         posed(y, x)
     omit, keep = arguments_in(error.value)
-    assert (omit, keep) == (Argument("missing", {"x": codes}), Argument("missing", {"x": []}))
-    assert posed(y, x, missing=omit.value).X.x.isna().sum() == 15
-    flag, line = shlex.split(spell(error.value, as_flag).splitlines()[-1])
-    assert flag == "--missing"
-    np.testing.assert_array_equal(posed(y, x, missing=missing_codes([line])).X.x, x)
+    assert (omit, keep) == tuple(Argument("schema", {"x": {"missing": own}}) for own in (codes, []))
+    assert posed(y, x, schema=omit.value).X.x.isna().sum() == 15
+    flag, line = shlex.split(spell(error.value, as_flag).rpartition(": ")[2])
+    assert flag == "--schema"
+    np.testing.assert_array_equal(posed(y, x, schema=line).X.x, x)
 
 
 def test_every_call_refuses_the_same_codes():

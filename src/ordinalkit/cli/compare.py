@@ -46,6 +46,7 @@ def compare(
     ] = None,
     overrule: options.Overrule = None,
     text_model: options.TextModel = None,
+    schema: options.SchemaFile = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
     sheet: options.Sheet = None,

@@ -37,6 +37,7 @@ def fit(
     time: options.Time = None,
     overrule: options.Overrule = None,
     text_model: options.TextModel = None,
+    schema: options.SchemaFile = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
     sheet: options.Sheet = None,

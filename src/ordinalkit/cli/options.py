@@ -112,6 +112,10 @@ Separator = Annotated[
 Header = Annotated[
     int | None, text("--header", "ROW", "The row that names the columns, from 1; 0 for none.")
 ]
+SchemaFile = Annotated[
+    list[str] | None,
+    text("--schema", "FILE", "How to read the columns: a file from inspect, or a line of one."),
+]
 Missing = Annotated[
     list[str] | None,
     text("--missing", "[COLUMN=]CODES", 'Cells that mean no answer, such as "Refused,-99".'),

@@ -35,6 +35,7 @@ def predict(
         str | None,
         options.text("--target", "COLUMN", "The true labels, if not under their training name."),
     ] = None,
+    schema: options.SchemaFile = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
     sheet: options.Sheet = None,

@@ -13,6 +13,7 @@ def project(
     features: options.Features = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
+    schema: options.SchemaFile = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
     sheet: options.Sheet = None,

@@ -35,6 +35,7 @@ def tabulate(
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     header: options.Header = None,
+    schema: options.SchemaFile = None,
     missing: options.Missing = None,
     recode: options.Recode = None,
 ) -> None:

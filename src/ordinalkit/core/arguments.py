@@ -44,7 +44,15 @@ def as_flag(named: Argument) -> str:
     flag, value = "--" + FLAGS.get(named.name, named.name).replace("_", "-"), named.value
     if value is None or value is True:
         return flag
-    if isinstance(value, dict):
+    if named.name == "schema" and isinstance(value, dict):
+        from ordinalkit.core.toml import toml_key, toml_value
+
+        items = [
+            f"{toml_key(column)}.{key} = {toml_value(setting)}"
+            for column, settings in value.items()
+            for key, setting in settings.items()
+        ]
+    elif isinstance(value, dict):
         items = [("" if key is None else f"{key}=") + _listed(item) for key, item in value.items()]
     else:
         items = [_listed(value)]

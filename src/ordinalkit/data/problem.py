@@ -94,13 +94,15 @@ class Problem:
         return self.y.astype(np.int64) if self.counted else self.y
 
 
-def open_table(source: Any, reading: ReadOptions = DETECT) -> Table:
+def open_table(
+    source: Any, reading: ReadOptions = DETECT, *, may_lack_columns: bool = False
+) -> Table:
     """Open a frame, a file or else a built-in dataset."""
     if not isinstance(source, str | os.PathLike):
-        return Table(source, reading)
+        return Table(source, reading, may_lack_columns=may_lack_columns)
     path = Path(source)
     if path.exists() and not path.is_dir():
-        return Table(path, reading)
+        return Table(path, reading, may_lack_columns=may_lack_columns)
     if key(source) not in datasets.BUILT_IN:
         if path.is_dir():
             raise ValueError(f"{str(source)!r} is a folder. Give the table's own file.")

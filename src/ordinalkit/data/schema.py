@@ -36,6 +36,8 @@ class ColumnSchema:
         Whether dates were spelt as 31/01/2024 or as 01/31/2024, if either.
     left_out : str, optional
         Why no model uses the column.
+    date_format, latest_year, separator : optional
+        As in `declarations.Declaration`.
     """
 
     name: str
@@ -48,6 +50,9 @@ class ColumnSchema:
     day_first: bool | None = None
     left_out: str | None = None
     recodes: dict[str, str] = field(default_factory=dict)
+    date_format: str | None = None
+    latest_year: int | None = None
+    separator: str | None = None
 
     def with_codes_of(self, column: Column) -> Self:
         """Record what a column's codes have been taken to mean."""

@@ -13,6 +13,7 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.core.weights import check_weights
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.rows import check_groups, check_time
 from ordinalkit.data.schema import ColumnSchema, Schema
@@ -65,6 +66,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         which leaves a column out.
     missing : list, or dict from a column to a list, optional
         More cells that mean no answer, as in `read_table`.
+    schema : path or dict, optional
+        A schema file from `inspect`, as in `read_table`. `kinds` and `missing` override it.
     text_model : str or path, optional
         A pretrained encoder that gives further scores of each text: ``owner/name[@revision]`` on
         Hugging Face, or a folder. It needs the extra ``text``.
@@ -97,6 +100,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         selective: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
+        schema: Any = None,
         text_model: Any = None,
         order: Any = None,
     ) -> None:
@@ -107,6 +111,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         self.selective = selective
         self.kinds = kinds
         self.missing = missing
+        self.schema = schema
         self.text_model = text_model
         self.order = order
 
@@ -238,7 +243,9 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             columns, n_rows = self._array_columns(X, reset=True)
             schema = Schema(ColumnSchema(name, "number") for name in columns)
         else:
-            schema, values = training_schema(self, frame, self.kinds, self.missing)
+            schema, values = training_schema(
+                self, frame, self.kinds, ReadOptions(missing=self.missing, schema=self.schema)
+            )
             columns, n_rows = _arrays(values), len(frame)
         text_columns(schema, self.text_model)
         weights = check_weights(sample_weight, n_rows)

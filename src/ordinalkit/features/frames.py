@@ -39,25 +39,25 @@ def input_names(estimator: Any) -> list[str]:
     return [f"x{place}" for place in range(estimator.n_features_in_)]
 
 
-def training_table(estimator: Any, X: pd.DataFrame, missing: Any) -> Table:
+def training_table(estimator: Any, X: pd.DataFrame, reading: ReadOptions) -> Table:
     """Record a training frame's columns in an estimator, and return the frame as a table."""
     _refuse_empty(estimator, X)
     validate_data(estimator, X, reset=True, skip_check_array=True)
-    return Table(_named(X, input_names(estimator)), ReadOptions(missing=missing), name="X")
+    return Table(_named(X, input_names(estimator)), reading, name="X", may_lack_columns=True)
 
 
 def training_schema(
     estimator: Any,
     X: pd.DataFrame,
     kinds: Mapping[str, str] | None,
-    missing: Any,
+    reading: ReadOptions,
     wanted: Collection[str] = (),
 ) -> tuple[Schema, pd.DataFrame]:
     """Return a training frame's schema and the values of its used columns. Notes are warnings."""
     if (schema := Schema.carried_by(X)) is not None:
         validate_data(estimator, X, reset=True, skip_check_array=True)
         return schema, X
-    table = training_table(estimator, X, missing)
+    table = training_table(estimator, X, reading)
     declared = {table.find(name, "kinds"): kind for name, kind in (kinds or {}).items()}
     schema, values = infer_schema(table, list(table.columns), kinds=declared, wanted=wanted)
     worth_noting = Schema(

@@ -24,6 +24,7 @@ def infer_schema(
     *,
     kinds: Mapping[str, str] | None = None,
     wanted: Collection[str] = (),
+    ask: bool = True,
 ) -> tuple[Schema, pd.DataFrame]:
     """Return the schema of some of a table's columns, and the values of those that are used.
 
@@ -33,6 +34,8 @@ def infer_schema(
         The kind of each column that the user has declared. Its cells are taken as they are.
     wanted : list of str
         The columns to use, whatever they look like.
+    ask : bool
+        Whether to raise the table's open questions at the end. If not, the caller must.
     """
     kinds, platforms = kinds or {}, bookkeeping(table.columns)
     schemas, values = [], {}
@@ -51,6 +54,8 @@ def infer_schema(
             schema, values[name] = schema.with_codes_of(column), found
         schemas.append(schema)
         column.forget()
+    if ask:
+        table.ask_questions()
     inferred = Schema(schemas)
     return inferred, inferred.used.frame(values, len(table.rows))
 

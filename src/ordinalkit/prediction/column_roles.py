@@ -43,7 +43,7 @@ def open_test(source: Any, reading: ReadOptions) -> Table | None:
     """Open the table of test rows, if there is one."""
     if source is None:
         return None
-    table = open_table(source, reading)
+    table = open_table(source, reading, may_lack_columns=True)
     table.name = table.name if isinstance(source, str | os.PathLike) else "the test table"
     return table
 
@@ -69,6 +69,7 @@ def assign_roles(
 
     The arguments are those of `compare`, of `read_target` and of `audit_rows`.
     """
+    target = table.declared_target if target is None else target
     if target is None:
         target = [name for name in table.columns if name not in table.gathered][-1]
         if not table.built_in:

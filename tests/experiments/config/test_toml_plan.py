@@ -93,7 +93,9 @@ def test_a_setting_may_be_another_model(file):
 
 def test_a_table_takes_every_option_that_says_how_to_read_one():
     options = set(signature(ReadOptions).parameters) | set(signature(assign_roles).parameters)
-    assert options - {"table", "for_effects", "draws_folds"} <= set(DatasetTable.model_fields)
+    assert options - {"table", "for_effects", "draws_folds"} <= {
+        field.alias or name for name, field in DatasetTable.model_fields.items()
+    }
 
 
 def test_a_table_is_read_with_its_encoding_decimal_mark_and_sheet(file, tmp_path):

@@ -22,6 +22,7 @@ class ReadOptions:
     header: int | None = None
     missing: Any = None
     recode: Any = None
+    schema: Any = None
 
     def __post_init__(self) -> None:
         if self.decimal is not None and self.decimal.lower() not in _DECIMAL_MARKS:

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import argument
-from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.messages import did_you_mean, listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
-from ordinalkit.data.non_answers import missing_value_codes
+from ordinalkit.data.declarations import Declaration, read_declarations
+from ordinalkit.data.questions import OpenQuestions, Question
+from ordinalkit.data.reading import non_response
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.formats import read_file
@@ -25,7 +26,7 @@ from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.data.reading.recoding import Recodes, recoded, recodes_by_column, unmatched
 from ordinalkit.data.reading.spread import gather
 from ordinalkit.data.scales import sounds_like_a_scale
-from ordinalkit.data.spelling import key, number, places
+from ordinalkit.data.spelling import key, number
 
 _IF_CATEGORIES = advice("If the column holds categories, use `categorical`.")
 _IF_IT_MEANS = advice(" If it means no answer, use `missing`; if a number, `recode`.")
@@ -42,6 +43,7 @@ def read_table(
     header: int | None = None,
     missing: Any = None,
     recode: Any = None,
+    schema: Any = None,
 ) -> pd.DataFrame:
     """Read delimited text, a workbook, or an ARFF, SPSS, Stata, SAS, Parquet or Feather file.
 
@@ -67,6 +69,9 @@ def read_table(
         More cells that mean no answer, such as "Refused" and -99. The key None is all columns.
     recode : dict from a cell to its new value, or from a column to such a dict
         Such as ``{"age": {"89 or older": 89}}``. It comes before `missing`.
+    schema : path, or dict from a column to its settings, optional
+        A schema file, as `inspect` writes it, or a dict such as ``{"age": {"missing": [99]}}``.
+        The other arguments override it.
 
     Returns
     -------
@@ -81,7 +86,9 @@ def read_table(
     ValueError
         If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
     """
-    table = Table(path, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode))
+    table = Table(
+        path, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode, schema)
+    )
     as_text = table.select(categorical)
     frame = pd.DataFrame(
         {name: _for_pandas(table, name, name in as_text) for name in table.columns}, copy=False
@@ -142,11 +149,23 @@ class Table:
         For each column that was put together from one for each level, those columns.
     notices : list of str
         What has been skipped or assumed so far.
+    questions : list of Question
+        What has been left open so far. A job calls `ask_questions` once it has read its columns.
+    evidence : dict
+        For each column, the phrases that say why it was read as it was.
+    declared_target : str, optional
+        The target that the schema names.
     """
 
     def __init__(
-        self, source: Any, options: ReadOptions = DETECT, *, name: str = "the table"
+        self,
+        source: Any,
+        options: ReadOptions = DETECT,
+        *,
+        name: str = "the table",
+        may_lack_columns: bool = False,
     ) -> None:
+        """With `may_lack_columns`, the schema may be that of a wider table."""
         sheet, header, separator = options.sheet, options.header, options.delimiter
         is_file = isinstance(source, str | os.PathLike)
         self.name = Path(source).name if is_file else name
@@ -179,10 +198,53 @@ class Table:
             self.notices.append(self.name + ignored)
         self._decimal = options.decimal_mark
         self._settled: set[str] = set()  # the columns whose codes the user has named
+        self.questions: list[Question] = []
+        self.evidence: dict[str, list[str]] = {}
+        declarations = read_declarations(options.schema)
+        self.declared_target = declarations.target
+        self._declarations = self._matched(declarations.columns, may_lack_columns)
         self._recode_as_asked(recodes_by_column(options.recode))
         missing = options.missing
         for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
             self._omit(None if column is None else self.find(column, "missing"), codes)
+        self._follow_declarations()
+
+    def declaration(self, name: str) -> Declaration:
+        """Return what the schema declares about a column, which may be nothing."""
+        return self._declarations.get(name, Declaration())
+
+    def add_evidence(self, name: str, phrase: str) -> None:
+        """Record a reason for how a column is read, for `inspect` to show."""
+        if phrase not in (phrases := self.evidence.setdefault(name, [])):
+            phrases.append(phrase)
+
+    def add_question(self, question: Question) -> None:
+        """Record a question, and let the reading go on, so that all can be asked together."""
+        if question not in self.questions:
+            self.questions.append(question)
+
+    def ask_questions(self, about: Collection[str] | None = None) -> None:
+        """Raise the open questions, if there are any `about` the columns that a job uses."""
+        if asked := [q for q in self.questions if about is None or q.column in about]:
+            raise OpenQuestions(asked)
+
+    def _matched(
+        self, declared: dict[str, Declaration], may_lack_columns: bool
+    ) -> dict[str, Declaration]:
+        found = {name: self.match(name) for name in declared}
+        undeclared = set(self.columns) - set(found.values())
+        for name in (name for name, match in found.items() if match is None):
+            is_a_slip = did_you_mean(name, undeclared) or not any(found.values())
+            if is_a_slip or not may_lack_columns:
+                self.find(name, "schema")
+        return {match: declared[name] for name, match in found.items() if match}
+
+    def _follow_declarations(self) -> None:
+        """Apply the schema's recodes and codes, where the other arguments have left them open."""
+        for name, declared in self._declarations.items():
+            self.recode(name, recodes_by_column(declared.recode).get(None, {}))
+            if name not in self._settled:
+                self._omit(name, declared.missing)
 
     def match(self, name: str) -> str | None:
         """Return the column that `name` means, whatever its letter case and spacing."""
@@ -262,38 +324,19 @@ class Table:
     def omit_non_answers(self, name: str, keeps: str = "", but: Sequence[Any] = ()) -> None:
         """Take labels such as "Don't know" for missing values, `but` for some.
 
-        `keeps` is the argument that would keep them.
+        `keeps` is the argument that would keep them. A schema's list of missing values is complete.
         """
-        column = self.columns[name]
-        found = column.non_answers()
-        labels = [label for label, at in zip(found, places(found, but), strict=True) if at < 0]
-        if not labels or column.count_answers(but=labels) < 2:
-            return
-        n_before = column.counts[column.omitted].sum()
-        used = {key(spelling) for spelling in column.spellings}
-        column.omit(labels)
-        if n_rows := column.counts[column.omitted].sum() - n_before:
-            shown = listing(label for label in labels if key(label) in used)
-            remedy = advice(f" To keep that as a level, use `{keeps}`." if keeps else "")
-            self.notices.append(
-                f"Took {shown} in {name!r} for no answer, in {n_rows:,} of the rows." + remedy
-            )
+        if self.declaration(name).missing is None:
+            but = [*but, *(self.declaration(name).levels or ())]
+            self.notices += non_response.omit_non_answers(self.columns[name], keeps, but)
 
     def refuse_stray_codes(self, name: str, values: Floats) -> None:
         """Refuse numbers such as 99 that may mean no answer, until the user says if they do."""
-        if name in self._settled:
-            return
-        labelled = self.columns[name].value_labels  # a label says what its code means
-        if codes := [code for code in missing_value_codes(values) if spelt(code) not in labelled]:
-            others = values[~np.isin(values, codes) & ~np.isnan(values)]
-            raise ValueError(
-                f"The column {name!r} has {listing(codes)} in {np.isin(values, codes).sum():,} of "
-                f"the rows, apart from its other values, {others.min():g} to {others.max():g}. If "
-                "that means no answer, add:\n\n  "
-                + argument("missing", {name: codes})
-                + "\n\nTo keep the numbers as they are, add:\n\n  "
-                + argument("missing", {name: []})
-            )
+        if name not in self._settled and (
+            question := non_response.question_about_codes(self.columns[name], values)
+        ):
+            self.add_question(question)
+            self.ask_questions()
 
     def holds_numbers(self, name: str) -> bool:
         """Tell whether a column is one of numbers, and not of labels, dates or codes."""

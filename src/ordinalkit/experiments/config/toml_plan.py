@@ -195,6 +195,8 @@ def _datasets(
             "source",
         )
     columns = table.model_dump(include=given & _COLUMN_KEYS)
+    if table.schema_file is not None:
+        columns["schema"] = home / expanduser(columns.pop("schema_file"))
     if table.test is not None:
         _refuse(given & {"folds", "repeats"}, "a table with a `test`")
         columns["test"] = home / expanduser(table.test)

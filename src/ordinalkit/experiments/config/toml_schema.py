@@ -98,6 +98,7 @@ class DatasetTable(SplitsTable):
     header: int | None = Field(default=None, ge=0)
     missing: _Codes | dict[str, _Codes] | None = None
     recode: dict[str, str | float | dict[str, str | float]] | None = None
+    schema_file: str | None = Field(None, alias="schema")  # Pydantic's models have a `schema`
 
 
 class ModelTable(_Table):
@@ -184,8 +185,9 @@ def _describe(fault: Any) -> str:
         return f"{message} It belongs at the top of the file, before the first [table]."
     if table is ExperimentFile and key in SplitsTable.model_fields:
         return f"{message} It belongs under [splits]."
-    message += f" {suggestion(key, table.model_fields)}"
-    if table is ModelTable and did_you_mean(key, table.model_fields) is None:
+    keys = [field.alias or name for name, field in table.model_fields.items()]
+    message += f" {suggestion(key, keys)}"
+    if table is ModelTable and did_you_mean(key, keys) is None:
         message += " A model's own parameters go in its `settings` or its `grid`."
     return message
 

@@ -17,6 +17,7 @@ from ordinalkit.audit.duplicates import find_duplicates
 from ordinalkit.core.kernels import dense
 from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.data.advice import advice
+from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.columns import PrepareColumns
@@ -65,7 +66,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
     by_level : bool, default=False
         Whether intervals hold their coverage among the rows of each true level, and not only on
         average. They are wider, and a level with too few rows is in every one.
-    kinds, missing : optional
+    kinds, missing, schema : optional
         What some columns hold, and more cells that mean no answer, as in `PrepareColumns`.
     text_model : str or path, optional
         A pretrained encoder that gives further scores of each text, as in `PrepareColumns`.
@@ -130,6 +131,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         by_level: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
+        schema: Any = None,
         text_model: Any = None,
         overrule: list[str] | None = None,
         time_limit: float | None = None,
@@ -144,6 +146,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         self.by_level = by_level
         self.kinds = kinds
         self.missing = missing
+        self.schema = schema
         self.text_model = text_model
         self.overrule = overrule
         self.time_limit = time_limit
@@ -276,7 +279,11 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
             return X if is_wide(X) else dense(X)
         if reset:
             schema, values = training_schema(
-                self, frame, self.kinds, self.missing, self.overrule or ()
+                self,
+                frame,
+                self.kinds,
+                ReadOptions(missing=self.missing, schema=self.schema),
+                self.overrule or (),
             )
             if not schema.used:
                 raise ValueError(

@@ -35,6 +35,7 @@ _TABLE_ARGUMENTS = (
     "separator",
     "header",
     "recode",
+    "schema",
     "time",
     "test",
 )
@@ -63,6 +64,7 @@ def compare(
     bins: Any = None,
     missing: Any = None,
     recode: Any = None,
+    schema: Any = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -117,7 +119,7 @@ def compare(
         Hugging Face, or a folder. It needs the extra ``text``.
     bins : int or list of numbers, optional
         Grade a continuous target, into this many equal groups or at these cut points.
-    missing, recode, sheet, decimal, encoding, separator, header : optional
+    schema, missing, recode, sheet, decimal, encoding, separator, header : optional
         As in `read_table`.
     n_jobs : int, optional
         Processes. The default is one for each core, unless the work is small. The results don't

@@ -171,7 +171,7 @@ def _read(
         ):
             rows = rows[names]
             return (rows if hasattr(first, "feature_names_in_") else rows.to_numpy()), index
-    table = open_table(rows, reading)
+    table = open_table(rows, reading, may_lack_columns=True)
     try:
         by_name = isinstance(first, ReadsTables) and list(table.columns) == input_names(first)
         X = first.read_rows(table) if by_name else features_for(model, table, bundle)

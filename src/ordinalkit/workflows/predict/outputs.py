@@ -85,8 +85,8 @@ def predict_table(
     notify : callable, optional
         Gets each note as it is made. By default they are warnings.
     **reading
-        `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`, as in
-        `read_table`.
+        `schema`, `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`,
+        as in `read_table`.
     """
     notes = Notes(notify)
     model, bundle = open_model(model, trusted)
@@ -104,7 +104,7 @@ def predict_table(
         raise ValueError(
             argument("by_level") + " is for intervals. Give " + argument("coverage", 0.9) + " too."
         )
-    table = open_table(data, ReadOptions(**reading))
+    table = open_table(data, ReadOptions(**reading), may_lack_columns=True)
     try:
         target = table.find(target) if target else table.match(bundle.target.name or "")
         X = features_for(model, table, bundle)

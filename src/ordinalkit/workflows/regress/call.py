@@ -72,6 +72,7 @@ def regress(
     header: int | None = None,
     missing: Any = None,
     recode: Any = None,
+    schema: Any = None,
 ) -> Regression:
     """Fit an ordinal regression by maximum likelihood, to explain rather than to predict.
 
@@ -134,7 +135,7 @@ def regress(
     progress : bool or callable, default True
         Whether a long fit with random effects writes a line to standard error every ten seconds. A
         callable is called instead, as ``progress(step, log_likelihood)``, at each step of each fit.
-    sheet, decimal, encoding, separator, header, missing, recode : optional
+    sheet, decimal, encoding, separator, header, missing, recode, schema : optional
         How to read the table, as in `read_table`.
 
     Returns
@@ -167,7 +168,7 @@ def regress(
     )
     check_numbers(random_state=random_state, n_jobs=n_jobs)
     table = open_table(
-        data, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode)
+        data, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode, schema)
     )
     design = DesignOptions(
         weights=weights,
@@ -194,7 +195,7 @@ def regress(
         if terms.response in reserved:
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
         y, declared = read_response(table, terms.response, specification.order)
-        schema, columns = read_inputs(table, terms)
+        inputs_schema, columns = read_inputs(table, terms)
         if imputer is None:
             samples = samples_of(y, columns, roles, wanted, stack)
         else:
@@ -213,7 +214,7 @@ def regress(
         progress=progress if callable(progress) else _Ticker() if progress else None,
         n_jobs=n_jobs,
     )
-    analysis, state = estimation.run(terms, samples, schema, table.labels, declared=declared)
+    analysis, state = estimation.run(terms, samples, inputs_schema, table.labels, declared=declared)
     notes = describe_ignored_groups(analysis, table, [terms.response, *columns, *reserved, *parts])
     state = replace(
         state,

@@ -66,8 +66,8 @@ def tabulate(
         The design, as in `regress`.
     confidence : float, default 0.95
     **reading
-        `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`, as in
-        `read_table`.
+        `schema`, `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`,
+        as in `read_table`.
 
     Returns
     -------
