@@ -43,6 +43,7 @@ ARGUMENTS = {
     "ok.compare": "table, models='pom', folds=2, n_jobs=1",
     "ok.explain": "'model.skops', X[:2]",
     "ok.fit_table": "table",
+    "ok.inspect": "table",
     "ok.load": "'model.skops'",
     "ok.model_and_features": f"{POM}, X",
     "ok.pcd_projection": "X, y",

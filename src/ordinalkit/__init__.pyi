@@ -44,6 +44,7 @@ from .prediction.selection.search.estimator import OrdinalSearchCV as OrdinalSea
 from .workflows.compare import compare as compare
 from .workflows.explain import explain as explain
 from .workflows.fit import fit_table as fit_table
+from .workflows.inspect import inspect as inspect
 from .workflows.predict import predict_table as predict_table
 from .workflows.project import project_table as project_table
 from .workflows.regress import regress as regress

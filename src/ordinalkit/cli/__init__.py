@@ -12,6 +12,7 @@ from ordinalkit.core import forking
 from ordinalkit.core.output.files import unwinding_on_signals
 
 _COMMANDS = (
+    "inspect",
     "tabulate",
     "compare",
     "fit",
