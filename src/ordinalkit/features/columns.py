@@ -60,6 +60,9 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         Whether to leave out what the rows can't support, as `AutoOrdinal` does. A category of one
         or two rows then counts as unseen, and is not stored. An ordered column gives only its
         position, unless `y` shows a nonlinear effect, and a text only its predictive features.
+    keep_rows : bool
+        Whether to learn and store even the categories of one or two rows, which `selective` leaves
+        out. A saved model then says something of single rows.
     kinds : dict, optional
         The kind of some columns, in place of the one that their values suggest: "number",
         "category", "ordered category", "check box", "date", "duration", "text", or "identifier",
@@ -98,6 +101,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         fill: bool = True,
         keep_names: bool = True,
         selective: bool = False,
+        keep_rows: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
         schema: Any = None,
@@ -109,6 +113,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         self.fill = fill
         self.keep_names = keep_names
         self.selective = selective
+        self.keep_rows = keep_rows
         self.kinds = kinds
         self.missing = missing
         self.schema = schema
@@ -279,7 +284,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     def _training(self, y: Any, weights: Floats, groups: Any, time: Any, kept: Ints) -> Training:
         ranks, ranked = (None, False) if y is None else _ranks(y, self.order)
         groups, time = check_groups(groups, len(weights)), check_time(time, len(weights))
-        return Training(
+        return (_TrainingOnEveryCategory if self.keep_rows else Training)(
             weights[kept],
             None if ranks is None else ranks[kept],
             ranked,
@@ -348,6 +353,14 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class _TrainingOnEveryCategory(Training):
+    """The training of `keep_rows`, for which no category is too rare."""
+
+    @property
+    def min_frequency(self) -> int:
+        return 1
 
 
 def _units(groups: Ints | None, time: Floats | None, n_rows: int) -> Ints:

@@ -33,6 +33,8 @@ class CrossValidation:
     custom_splits: bool
     #: See `auto.duplicates`.
     has_duplicates: bool = False
+    #: Whether a member may store training rows.
+    keeps_rows: bool = False
     seconds: float = np.inf
     deadline: float = np.inf
     #: The out-of-fold P(y ≤ k) of the best two members so far, which a default member must add to.

@@ -72,6 +72,9 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         A pretrained encoder that gives further scores of each text, as in `PrepareColumns`.
     overrule : list of str, optional
         The audit's findings to undo, as in `compare`: "copies", "groups", or a column.
+    keep_rows : bool, default=False
+        Whether the model may hold training rows as support vectors, and categories of one or two
+        rows. It is then a little more accurate, and its file is as private as the table.
     time_limit : float, optional
         Seconds. Members are cut short or left out, and a very large table is sampled, to end near
         it, so the result then depends on the machine.
@@ -116,6 +119,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         "decision": DECISION,
         "by_level": one_of(True, False),
         "overrule": either(_NAMES, one_of(None)),
+        "keep_rows": one_of(True, False),
         "time_limit": either(POSITIVE, one_of(None)),
         "n_jobs": JOBS,
     }
@@ -134,6 +138,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         schema: Any = None,
         text_model: Any = None,
         overrule: list[str] | None = None,
+        keep_rows: bool = False,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -149,6 +154,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         self.schema = schema
         self.text_model = text_model
         self.overrule = overrule
+        self.keep_rows = keep_rows
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -190,9 +196,8 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         if data.groups is not None and 0 < len(group_columns) < data.X.shape[1]:
             anonymous = replace(data, X=data.X.drop(columns=group_columns))
             pool = fit_pool(self, anonymous, calibrator, (monotonic() + deadline) / 2)
-            self._for_new_groups = NewGroupFallback(
-                group_columns, pool, rare_group_share(data.groups)
-            )
+            rare_share = 0.0 if self.keep_rows else rare_group_share(data.groups)
+            self._for_new_groups = NewGroupFallback(group_columns, pool, rare_share)
             data = replace(data, groups=find_duplicates(data.X, data.ranks))
         self._set_pool(fit_pool(self, data, calibrator, deadline))
         if self._prepare is None:

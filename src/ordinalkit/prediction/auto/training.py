@@ -29,6 +29,7 @@ class PoolSettings(Protocol):
     members: Sequence[object] | None
     cv: Any
     text_model: Any
+    keep_rows: bool
     n_jobs: int | None
     random_state: Any
 
@@ -78,11 +79,13 @@ def _split_and_preprocess(
         rows = affordable_rows(rows, seconds, seed, embeds=embeds).as_cases()
     rows = rows.with_unit_weights()
     splits = folds_or_hold_out(settings.cv, rows, seed, rows.n_given)
-    preprocessor, features = fit_preprocessor(rows, settings.text_model)
+    preprocessor, features = fit_preprocessor(rows, settings.text_model, settings.keep_rows)
     draws_folds = has_fold_count and rows.time is None
-    return preprocessor, CrossValidation.of(
+    validation = CrossValidation.of(
         rows, features, splits, seed, settings.n_jobs, draws_folds=draws_folds
     )
+    validation.keeps_rows = settings.keep_rows
+    return preprocessor, validation
 
 
 def _leaderboard_row(fit: MemberFit, validation: CrossValidation) -> LeaderboardRow:

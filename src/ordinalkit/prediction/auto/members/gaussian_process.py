@@ -49,7 +49,14 @@ def _fit_kernel(
     sample = rng.permutation(len(Z))[: validation.affordable(_MOST_ROWS, 5000, 5000)]
     problem = SparseGaussianProcess(kernel, Z, targets, rows.weights, noise, basis)
     found = problem.fit(sample, validation.splits, leave_one_out=validation.allows_leave_one_out)
-    model = KernelExpansion(scaler, unit * relevance, kernel, found.points, found.coef)
+    model = KernelExpansion(
+        scaler,
+        unit * relevance,
+        kernel,
+        found.points,
+        found.coef,
+        points_are_rows=validation.keeps_rows,
+    )
     return model, found.held_out, noise
 
 

@@ -1,7 +1,7 @@
 """What the kernel members share.
 
 Each is stored as an expansion on synthetic inducing points, so that it holds no training row, and
-is scored in that form.
+is scored in that form. With ``keep_rows``, the points are training rows.
 """
 
 import numpy as np
@@ -14,9 +14,12 @@ _POINTS_PER_ROW, _FEWEST_POINTS, _MOST_POINTS = 1.5, 200, 800
 
 
 def inducing_points(validation: CrossValidation, Z: Floats) -> Floats:
-    """Return as many synthetic inducing points as the rows `Z` need and the time allows."""
+    """Return as many inducing points as the rows `Z` need and the time allows."""
     most = validation.affordable(_MOST_POINTS, 300, _FEWEST_POINTS)
     n_points = int(np.clip(_POINTS_PER_ROW * len(Z), _FEWEST_POINTS, most))
+    if validation.keeps_rows:
+        distinct = np.unique(Z, axis=0)
+        return np.random.default_rng(validation.seed).permutation(distinct)[:most]
     return synthetic_inducing_points(Z, n_points, validation.seed)
 
 

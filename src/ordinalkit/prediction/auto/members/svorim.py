@@ -88,7 +88,11 @@ def fit(validation: CrossValidation) -> MemberFit:
         ]
         outputs.append(np.vstack(by_fold))
         mean_coef, offset = coef[:, final].mean(axis=1, keepdims=True), float(offsets[final].mean())
-        expansions.append(KernelExpansion(scaler, root * unit, "rbf", kept, mean_coef, offset))
+        expansions.append(
+            KernelExpansion(
+                scaler, root * unit, "rbf", kept, mean_coef, offset, validation.keeps_rows
+            )
+        )
     return validation.platt_scaled(expansions, np.mean(outputs, axis=0), best[0].settings)
 
 

@@ -42,13 +42,13 @@ class Preprocessor(BaseEstimator):
 
 
 def fit_preprocessor(
-    rows: Rows, text_model: str | PathLike[str] | None
+    rows: Rows, text_model: str | PathLike[str] | None, keep_rows: bool
 ) -> tuple[Preprocessor, Floats]:
     """Return it with the rows' features, which are cross-fitted wherever they use the target."""
     X, encoder, screening = rows.X, None, None
     if isinstance(X, pd.DataFrame) or not is_wide(X) or text_model is not None:
         encoder = PrepareColumns(
-            fill=False, keep_names=False, selective=True, text_model=text_model
+            fill=False, keep_names=False, selective=True, keep_rows=keep_rows, text_model=text_model
         )
         X = encoder.fit_transform(X, rows.ranks, rows.weights, rows.groups, rows.time)
     if is_wide(X):
