@@ -17,11 +17,12 @@ def class_distances(X: Matrix, ranks: Ints, n_classes: int) -> tuple[Floats, Flo
     z = np.empty(len(ranks))
     distances = np.zeros((len(ranks), 2))
     neighbors = np.full((len(ranks), 2), -1, dtype=np.intp)
+    for q in range(n_classes - 1):
+        lower, upper = members[q], members[q + 1]
+        above, below = parts[q].nearest_both_ways(parts[q + 1])
+        distances[lower, 1], neighbors[lower, 1] = above.distances, upper[above.index]
+        distances[upper, 0], neighbors[upper, 0] = below.distances, lower[below.index]
     for q, rows in enumerate(members):
-        for side, other in enumerate((q - 1, q + 1)):
-            if 0 <= other < n_classes:
-                distances[rows, side], index = parts[other].nearest_to(parts[q])
-                neighbors[rows, side] = members[other][index]
         z[rows] = _positions(distances[rows, 0], distances[rows, 1], q, n_classes)
     return z, distances, neighbors
 
