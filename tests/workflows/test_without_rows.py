@@ -8,7 +8,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import ordinalkit as ok
-from ordinalkit.workflows.compare import ranking, without_rows
+from ordinalkit.workflows import training_rows
+from ordinalkit.workflows.compare import ranking
 
 pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.slow]
 
@@ -38,7 +39,7 @@ def test_a_kernel_winner_gets_made_up_points_and_predicts_as_well(tmp_path):
     saved = ok.load(tmp_path / "model.skops")
     rows = saved[0].transform(rings(150)[["a", "b"]])
     assert cdist(rows, saved[-1].support_vectors_).min() > 1e-4
-    original = compared(models="svorim").best_model
+    original = compared(models="svorim", keep_rows=True).best_model
     assert np.mean(saved.predict(new[["a", "b"]]) == original.predict(new[["a", "b"]])) > 0.98
 
 
@@ -47,7 +48,7 @@ def test_it_gives_way_if_the_points_spoil_it(monkeypatch):
     def flat(kernel, points, X, function):
         return points, np.zeros(len(points))
 
-    monkeypatch.setattr(without_rows, "fitted_expansion", flat)
+    monkeypatch.setattr(training_rows, "fitted_expansion", flat)
     monkeypatch.setattr(ranking, "model_names", lambda *_, **__: ["svorim", "forest", "baseline"])
     comparison = compared()
     assert comparison.best_name == "svorim"
@@ -56,8 +57,8 @@ def test_it_gives_way_if_the_points_spoil_it(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_kernel_model_that_was_named_keeps_its_rows_and_saving_says_so(tmp_path):
-    comparison = compared(models="svorim")
+def test_with_keep_rows_a_kernel_model_keeps_its_rows_and_saving_says_so(tmp_path):
+    comparison = compared(models="svorim", keep_rows=True)
     with pytest.warns(UserWarning, match="holds training rows"):
         comparison.save(tmp_path)
     assert len(ok.load(tmp_path / "model.skops")[-1].support_) > 0

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ordinalkit.cli import options
+from ordinalkit.cli.fit import KeepRows
 from ordinalkit.cli.output import fail, note, say
 from ordinalkit.cli.progress import progress
 from ordinalkit.core.arguments import check_range
@@ -45,6 +46,7 @@ def compare(
         str | None, options.text("--test", "FILE", "Score on this table, in place of folds.")
     ] = None,
     overrule: options.Overrule = None,
+    keep_rows: KeepRows = False,
     text_model: options.TextModel = None,
     schema: options.SchemaFile = None,
     missing: options.Missing = None,
@@ -71,11 +73,16 @@ def compare(
     arguments = options.as_arguments(locals())
     with progress("Reading") as advance:  # the imports alone take a second or two
         from ordinalkit.workflows import compare as workflow
+        from ordinalkit.workflows.compare.ranking import model_names
         from ordinalkit.workflows.compare.result import MAX_EXPLAINED_ROWS
+        from ordinalkit.workflows.inputs import Notes
+        from ordinalkit.workflows.training_rows import check_any_can_be_saved
 
         check_range("explain_rows", arguments.pop("explain_rows"), 0, MAX_EXPLAINED_ROWS)
         for name in workflow.FILES if out else ():
             options.check_output(Path(out or "", name), data, *filter(None, [costs, test]))
+        if out is not None and models and not keep_rows:
+            check_any_can_be_saved(model_names(models, "mae", Notes()))
 
         def step(done: int, total: int, model: str) -> None:
             advance(int(done > 0), f"Comparing {model}".strip(), total=total)

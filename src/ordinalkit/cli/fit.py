@@ -13,6 +13,11 @@ from ordinalkit.core.arguments import argument
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".html", ".md", ".tex", ".json")
 
+KeepRows = Annotated[
+    bool,
+    Option("--keep-rows", help="Let the model hold support vectors, and very rare categories."),
+]
+
 
 def fit(
     data: options.Data,

@@ -12,6 +12,7 @@ from ordinalkit import datasets
 from ordinalkit.core.messages import did_you_mean, listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.audit_findings import Audit
+from ordinalkit.data.questions import Question
 from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
@@ -53,6 +54,10 @@ class Problem:
         If given, every split tests on later rows than it trains on.
     test : Problem, optional
         Another table's rows, to test on in place of folds.
+    imputations : int array, optional
+        For stacked imputations, each row's, from 0. Each has the same rows in the same order.
+    leakage_questions : list of Question
+        To be answered before a model of these features is saved.
     """
 
     name: str
@@ -72,6 +77,8 @@ class Problem:
     audit: Audit = field(default_factory=Audit)
     timeline: Timeline | None = None
     test: "Problem | None" = None
+    imputations: Ints | None = None
+    leakage_questions: list[Question] = field(default_factory=list)
 
     @property
     def time(self) -> Floats | None:

@@ -39,6 +39,9 @@ def describe_training(
     lines = [overrule] if isinstance(overrule, str) else [] if overrule is None else list(overrule)
     overruled = {*lines, *(part for line in lines for part in split_list(str(line)))}
     group, time = arguments.get("group"), problem.timeline and problem.timeline.column
+    for role, finding in ("group", "groups"), ("time", "drift"):
+        if arguments.get(role) == "none":
+            overruled.add(finding)
     recipe = TrainingRecipe(
         model=name,
         settings=plain["settings"],
@@ -51,7 +54,7 @@ def describe_training(
         text_model=tuning.text_model,
         order=None if problem.counted else problem.order,
         features=features,
-        overrule=[each for each in ("copies", "groups", *features) if each in overruled],
+        overrule=[each for each in ("copies", "groups", "drift", *features) if each in overruled],
         group=str(group) if group in features else problem.groups is not None,
         time=str(time) if time in features else time is not None,
     )

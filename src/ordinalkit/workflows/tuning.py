@@ -37,6 +37,7 @@ class Tuning:
     seed: int
     folds: int = 5
     text_model: str | None = None
+    keep_rows: bool = False
 
     @classmethod
     def of(
@@ -48,10 +49,11 @@ class Tuning:
         seed: int,
         folds: int = 5,
         text_model: str | None = None,
+        keep_rows: bool = False,
     ) -> "Tuning":
         levels = rows.scale.levels.tolist()
         costs = None if costs is None else read_costs(costs, levels)
-        return cls(rows, metric, costs, search, seed, folds, text_model)
+        return cls(rows, metric, costs, search, seed, folds, text_model, keep_rows)
 
     def notices(self) -> list[str]:
         """Say so if the costs seem to be rewards."""
@@ -93,7 +95,7 @@ class Tuning:
         self, model: Model, prepare: Any, refit_settings: Mapping[str, Any] | None = None
     ) -> Recipe:
         """Return any model's recipe. With no `prepare`, it gets the preparation that suits it."""
-        return recipe_for(
+        recipe = recipe_for(
             model,
             self.rows,
             prepare=prepare,
@@ -105,6 +107,10 @@ class Tuning:
             refit_settings=refit_settings,
             text_model=self.text_model,
         )
+        if self.keep_rows:
+            names = (name for name in recipe.pipeline.get_params() if name.endswith("__keep_rows"))
+            recipe.pipeline.set_params(**dict.fromkeys(names, True))
+        return recipe
 
 
 def fit_all(recipe: Recipe, rows: Rows, n_jobs: int | None) -> Any:

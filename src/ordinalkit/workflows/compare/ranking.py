@@ -60,6 +60,7 @@ def compare(
     time: str | None = None,
     test: Any = None,
     overrule: Names = None,
+    keep_rows: bool = False,
     text_model: Any = None,
     bins: Any = None,
     missing: Any = None,
@@ -108,12 +109,16 @@ def compare(
         `group`, the audit looks for such a column; "none" stops that.
     time : str, optional
         The column of dates, numbers or ordered periods. Every split, outer and inner, then tests on
-        later rows than it trains on. Without it, the winner is still checked on a date's last rows.
+        later rows than it trains on. With no `time`, the audit looks for drift along a column of
+        dates, and takes that column if it finds some; "none" stops that.
     test : DataFrame or path, optional
         Labelled rows to score on, in place of the outer folds. `best_model` is not fitted on them.
     overrule : list of str, optional
-        The audit's findings to undo: "copies" (duplicate rows), "groups", or a column that is
-        an ordinary predictor and no target leakage.
+        The audit's findings to undo: "copies" (duplicate rows), "groups", "drift", or a column that
+        is an ordinary predictor and no target leakage.
+    keep_rows : bool
+        Whether the model may hold training rows: support vectors, and categories of one or two
+        rows.
     text_model : str or path, optional
         A pretrained encoder that gives further scores of each text: ``owner/name[@revision]`` on
         Hugging Face, or a folder. It needs the extra ``text``.
@@ -162,13 +167,19 @@ def compare(
     else:
         problem = read_problem(data, notes, **of_table)[1]
         text_model = embedded(problem, text_model)
-        unit = "fold" if time is None else "period"
+        unit = "fold" if problem.timeline is None else "period"
         dataset = Dataset.of_problem(problem, folds=folds or 5, seed=random_state)
         notes.add(*dataset.fewer_folds_notices(folds or 5))
 
     largest = max(dataset.splits, key=lambda split: len(split.train))
     tuning = Tuning.of(
-        largest.rows.take(largest.train), metric, costs, search, random_state, text_model=text_model
+        largest.rows.take(largest.train),
+        metric,
+        costs,
+        search,
+        random_state,
+        text_model=text_model,
+        keep_rows=keep_rows,
     )
     share = _SAMPLE_SHARE if search == "walk" else 1
     contest = Contest(
@@ -193,7 +204,6 @@ def compare(
         notes=notes,
         call=call,
         n_jobs=n_jobs,
-        default_models=not models,
     )
 
 
@@ -242,7 +252,8 @@ def _arguments_given(arguments: dict[str, Any]) -> list[Argument]:
     return [
         Argument(name, os.fspath(value) if isinstance(value, os.PathLike) else value)
         for name, value in arguments.items()
-        if value is not None and name not in ("n_jobs", "progress", "notify")
+        if value is not None and value is not False
+        if name not in ("n_jobs", "progress", "notify")
     ]
 
 

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import Argument, as_flag, as_python, check_range, spell
+from ordinalkit.core.arguments import Argument, as_flag, as_python, check_range, message_of, spell
 from ordinalkit.core.output.files import atomic_files, write_text
 from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.problem import Problem
+from ordinalkit.data.questions import OpenQuestions
 from ordinalkit.metrics import scorer
 from ordinalkit.persistence.bundle import Intervals, ModelBundle
+from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.selection.runs.datasets import OuterSplit
@@ -26,8 +28,9 @@ from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
 from ordinalkit.workflows.compare.periods import with_periods
 from ordinalkit.workflows.compare.standings import leaderboard
-from ordinalkit.workflows.compare.without_rows import substitute, without_rows
+from ordinalkit.workflows.compare.without_rows import Substitute, substitute
 from ordinalkit.workflows.inputs import Notes
+from ordinalkit.workflows.training_rows import rows_refusal, without_rows
 from ordinalkit.workflows.tuning import Tuning, fit_all
 
 FILES = ("leaderboard.csv", "model.skops", "report.html")
@@ -52,7 +55,8 @@ class Comparison:
     known_groups_score : float or None
         If the audit found groups, the best model's metric for further rows of known ones.
     by_period : DataFrame or None
-        With `time`, a row for each period that was tested: its ``rows``, and each model's metric.
+        With `time`, or with drift, a row for each period that was tested: its ``rows``, and each
+        model's metric.
     n_runs, n_failed : int
         The runs, one for each model and split, and those of them that failed.
     notes : list of str
@@ -72,7 +76,6 @@ class Comparison:
         notes: Notes,
         call: list[Argument],
         n_jobs: int | None,
-        default_models: bool,
     ) -> None:
         dataset = contest.dataset
         self._contest, self._dataset, self._problem = contest, dataset, problem
@@ -94,7 +97,7 @@ class Comparison:
         self._scorer = scorer(metric, costs=tuning.costs if metric == "mean_cost" else None)
         repeats = sum(len(split.test) for split in dataset.splits) / len(dataset.rows.ranks)
         board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
-        board = with_periods(board, contest, problem, self._held_out, self._scorer)
+        board = with_periods(board, problem, self._held_out, self._scorer)
         self._board = with_findings(board, contest, problem, n_jobs)
         self.by_period = self._board.by_period
 
@@ -102,28 +105,35 @@ class Comparison:
         self.best_name = self._board.winner.model if self._board.winner else None
         self.verdict, self.known_groups_score = self._board.verdict(), self._board.on_known_groups
         self.tied = [standing.model for standing in self._board.tied()]
-        self._substitute = None
-        if default_models and self.best_name is not None:
-            finished = (name for name in self.leaderboard.model if name in self._held_out)
-            ranked = {name: runs[name] for name in finished if name != self._board.baseline}
-            self._substitute = substitute(contest, ranked, self._scorer, tuning.seed)
-        if self._substitute is not None:
+        if dict(call).get("models") is None and self._substitute is not None:
             notes.add(self._substitute.note, warn=False)
+
+    @cached_property
+    def _substitute(self) -> Substitute | None:
+        """What stands in for a winner that holds training rows."""
+        if self._tuning.keep_rows or self.best_name in (None, self._board.baseline):
+            return None
+        finished = (name for name in self.leaderboard.model if name in self._held_out)
+        ranked = {name: self._runs[name] for name in finished if name != self._board.baseline}
+        return substitute(self._contest, ranked, self._scorer, self._tuning.seed)
 
     @cached_property
     def best_model(self) -> Any:
         """The best model, tuned and fitted on all rows when it is first asked for.
 
         It is a Pipeline of the steps "prepare" and "model", which takes the table's columns that
-        its ``feature_names_in_`` lists. Unless `models` was given, it holds no training row: a
+        its ``feature_names_in_`` lists. Without `keep_rows` it holds no training row: a
         kernel model gets synthetic inducing points in place of its support vectors, or gives way
-        to the best other model if that then predicts better. A note says which.
+        to the best other model if that then predicts better. A note says which. Where neither can
+        be had, it is the winner as it is, and `save` refuses it.
         """
         if self.best_name is None:
             raise ValueError(f"{self._board.why_no_winner()}, so there is no best. See the notes.")
         fitted = self._search(self._saved_name).best_estimator_
-        if self._substitute is not None and self._substitute.name == self.best_name:
-            fitted = without_rows(fitted, self._dataset.fitting_rows, self._tuning.seed)
+        if self._substitute is not None:
+            self.notes.add(self._substitute.note, warn=False)
+            if self._substitute.name == self.best_name:
+                fitted = without_rows(fitted, self._dataset.fitting_rows, self._tuning.seed)
         bundle = describe_training(self._saved_name, self._problem, self._tuning, dict(self._call))
         if self._unit == "partition":  # its columns have no names
             bundle = ModelBundle(recipe=bundle.recipe)
@@ -212,13 +222,18 @@ class Comparison:
         Returns the files' paths. With no best model there is no model.skops. The report shows the
         Python call that made it or, `on_command_line`, the command. It holds no row of the table,
         unless `explain_rows` asks for so many held-out ones with their reasons.
+
+        If the model uses a column that may leak the target, or would hold training rows without
+        `keep_rows`, the other two files are written, and a ValueError then says what to decide.
         """
         from ordinalkit.data.write import write_csv
 
         check_range("explain_rows", explain_rows, 0, MAX_EXPLAINED_ROWS)
         folder = Path(folder)
-        names = [name for name in FILES if self.best_name or name != "model.skops"]
-        if self.best_name is None and (earlier := folder / "model.skops").exists():
+        refusal = self._refusal_to_save()
+        has_model = self.best_name is not None and refusal is None
+        names = [name for name in FILES if has_model or name != "model.skops"]
+        if not has_model and (earlier := folder / "model.skops").exists():
             self.notes.add(f"{earlier} is from an earlier run, and was left as it is.")
         evidence = self._evidence(self.best_name, explain_rows) if self.best_name else None
         style = as_flag if on_command_line else as_python
@@ -233,10 +248,24 @@ class Comparison:
         )
         with atomic_files(folder, names) as drafts:
             write_csv(self.leaderboard, drafts[0])
-            if self.best_name is not None:
+            if has_model:
                 write_model_file(self.best_model, drafts[1])
             write_text(drafts[-1], page)
+        if refusal is not None:
+            written = f"Wrote {' and '.join(names)} to {folder}, but not the model. "
+            refusal.args = (written + message_of(refusal),)
+            raise refusal
         return [folder / name for name in names]
+
+    def _refusal_to_save(self) -> ValueError | None:
+        """Return what the user must decide before `best_model` goes into a file."""
+        if self.best_name is None:
+            return None
+        if self._problem.leakage_questions:
+            return OpenQuestions(self._problem.leakage_questions)
+        if not self._tuning.keep_rows and keeps_rows(self.best_model):
+            return rows_refusal(self.best_name)
+        return None
 
     def _evidence(self, name: str, n_explained: int) -> Diagnostics:
         """Refit the winner, and measure what its report shows."""
@@ -273,7 +302,7 @@ class Comparison:
         data, *options = self._call
         words = ["ordinalkit compare", shlex.quote(data.value)]
         for name, value in [*options, ("out", os.fspath(folder))]:
-            repeated = name in ("models", "features", "drop", "categorical", "overrule")
+            repeated = name in ("models", "features", "drop", "categorical", "overrule", "schema")
             words += [as_flag(Argument(name, item)) for item in (value if repeated else [value])]
         return " ".join(words)
 
