@@ -1,72 +1,42 @@
-"""The orders that labels have by their meaning: usual scales, bands of numbers, and known pairs."""
+"""The order that labels have by their meaning, where all of them bear it out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from ordinalkit.data.spelling import key, number
+from ordinalkit.data.vocabulary.bands import anchors, band_steps
+from ordinalkit.data.vocabulary.language import (
+    Language,
+    Step,
+    has_phrase,
+    languages,
+    pairs,
+    plain,
+    words,
+)
+from ordinalkit.data.vocabulary.templates import graded_words, says_neither, template_steps
 
-# Steps are parted by commas. Labels parted by a bar are so close that either may come first.
-_SCALES = (
-    "none,very low,low,medium|mid|middle|moderate,high,very high",
-    "none|absent|normal,minimal,mild,moderate,severe,very severe,extreme|critical",
-    "terrible|very bad|very poor,bad|poor,below average|fair|ok|average,above average|good,"
-    "very good|great,excellent",
-    "strongly disagree,disagree|somewhat disagree,neutral|neither agree nor disagree,"
-    "somewhat agree|agree,strongly agree",
-    "very dissatisfied,dissatisfied,neutral,satisfied,very satisfied",
-    "never,rarely|seldom,sometimes,often,usually,always",
-    "small,medium,large",
-    "---,--,-,0|+/-,+,++,+++,++++",
-)
-# Two labels of these are too little to tell the scale by.
-_LONGER_SCALES = (
-    "never|none of the time,almost never|hardly ever|very rarely,"
-    "rarely|seldom|once in a while|a little of the time,occasionally|sometimes|some of the time,"
-    "about half the time,fairly often|often|frequently,"
-    "very often|very frequently|usually|most of the time,almost always,"
-    "always|all the time|all of the time",
-    "never,rarely|yearly|once a year,a few times a year|less than once a month,"
-    "monthly|once a month,a few times a month,weekly|once a week,"
-    "a few times a week|several times a week,daily|every day|once a day,several times a day",
-    "not at all|none at all|none,very little,a little|a little bit|slightly,"
-    "some|somewhat|moderately|a moderate amount,quite a bit|a lot|very,very much|a great deal,"
-    "extremely",
-    "xxs,xs,s,m,l,xl,xxl",
-    "0,i,ii,iii,iv,v,vi,vii",
-)
-_PAIRS = (
-    "no,yes n,y false,true control,case absent,present negative,positive fail,pass failed,passed "
-    "failure,success alive,dead alive,died survived,died healthy,diseased healthy,sick healthy,ill "
-    "benign,malignant normal,abnormal off,on worse,better rejected,accepted declined,approved "
-    "without,with lower,higher nein,ja non,oui no,si no,sí"
-)
-#: The adverbs of a scale such as "Somewhat unlikely", from the weakest. None at all is the fifth.
-_DEGREES = (
-    "slightly|a little|a bit",
-    "somewhat|tend to|rather",
-    "moderately",
-    "fairly|probably",
-    "^$",
-    "quite|mostly",
-    "very|much|highly",
-    "strongly|extremely|definitely",
-    "completely|totally|at all",
-)
-_OTHER_WORDS_OF_DEGREE = (
-    "not|no|less|more|most|least|few|many|too|pretty|better|worse|same|higher|lower|upper"
-    "|primary|secondary|tertiary|school|college|degree|graduate|bachelor|master"
-)
-_NEUTRAL = re.compile(r"neither|neutral|undecided|the same|no change|^(average|medium|fair|ok)$")
-_NEGATIVE = re.compile(r"\b(dis|un|in(?:eff|adeq|appr)|not\b|poor|bad|low|wors|diffic|oppos|negat)")
-_BELOW = r"<=?|≤|under|below|less than|fewer than|up to"
-_ABOVE = r">=?|≥|over|above|more than"
-_BAND = re.compile(rf"(?:{_BELOW}|{_ABOVE}|[(\[])? ?[$€£]?-?\d.*")
-_MARK_OF_A_BAND = re.compile(
-    rf"{_BELOW}|{_ABOVE}|\d\w? ?(\+|to |or |=|:)|\d\w? ?- ?[$€£]?\d|^[(\[]"
-)
-_GRADED = re.compile(r"^(stage|grade|level|tier) (?=[ivx\d]+$)")
+MAX_LABELS = 50
+
+_LONGEST_LABEL = 120
+_ROMAN = ("0", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
+_GRADE = re.compile(rf"(\D+) (\d+|{'|'.join(_ROMAN)})([a-c]?)")
+_INITIAL = re.compile("[a-z]{1,2}")
+
+
+class Reading(NamedTuple):
+    """Each label's step, and the `evidence` for them. `is_numbered` if numbers give the steps."""
+
+    steps: list[Step]
+    evidence: str
+    is_numbered: bool = False
+
+
+def reading_of(labels: Sequence[str]) -> Reading | None:
+    """Return the first scale, template or series of bands that every label fits."""
+    return next(iter(_readings(tuple(labels))), None)
 
 
 def usual_order(labels: Sequence[str]) -> list[str] | None:
@@ -76,42 +46,73 @@ def usual_order(labels: Sequence[str]) -> list[str] | None:
     (['Low', 'Medium', 'High'], ['under 18', '18-64', '65+'])
     >>> usual_order(["North", "South", "United"])
     """
-    steps = _steps(labels)
-    if steps is None:
+    if (reading := reading_of(labels)) is None:
         return None
-    return [label for _, label in sorted(zip(steps, labels, strict=True))]
+    return [label for _, label in sorted(zip(reading.steps, labels, strict=True))]
+
+
+def likely_order(levels: Sequence[str]) -> list[str] | None:
+    """Return the order of the labels' meaning, if it contradicts the declared one.
+
+    A scale that runs from highest to lowest is no contradiction.
+
+    >>> likely_order(["Quieter", "Louder", "Neither quieter nor louder"])
+    ['Quieter', 'Neither quieter nor louder', 'Louder']
+    >>> likely_order(["High", "Medium", "Low"])
+    """
+    if readings := _readings(tuple(levels)):
+        agrees = any(_is_monotonic(reading.steps) for reading in readings)
+        return None if agrees else usual_order(levels)
+    midpoint = _midpoint(levels)
+    if midpoint is None or midpoint not in (levels[0], levels[-1]):
+        return None
+    poles = [level for level in levels if level != midpoint]
+    return [*poles[: len(poles) // 2], midpoint, *poles[len(poles) // 2 :]]
 
 
 def contradicts_meaning(levels: Sequence[str]) -> bool:
     """Tell whether a declared order is neither the usual one of its labels, nor the reverse."""
-    steps = _steps(levels)
-    if steps is None:
-        return False
-    rises = any(later[0] > earlier[0] for earlier, later in pairwise(steps))
-    falls = any(later[0] < earlier[0] for earlier, later in pairwise(steps))
-    return rises and falls
+    return likely_order(levels) is not None
 
 
-def sounds_like_a_scale(labels: Sequence[str]) -> bool:
-    """Tell whether labels speak of degrees or amounts, as those of regions or parties don't.
+def sounds_like_a_scale(levels: Sequence[str]) -> bool:
+    """Tell whether labels bear out the order of their codes, as those of regions don't.
 
-    >>> sounds_like_a_scale(["Not too happy", "Pretty happy", "Very happy"])
+    They do if over half of them have a place on one scale, and those places follow the codes.
+
+    >>> sounds_like_a_scale(["Poor, I would not return", "Fair", "Passable", "Good on the whole"])
     True
     >>> sounds_like_a_scale(["North", "South", "Far East"])
     False
     """
-    phrases = "|".join((*_SCALES[:-1], *_LONGER_SCALES[:-2], *_DEGREES)).replace(",", "|")
-    of_degree = re.compile(rf"\d|\b(?:{phrases}|{_OTHER_WORDS_OF_DEGREE})\b")
-    return 2 * sum(bool(of_degree.search(key(label))) for label in labels) >= len(labels)
+    if len(levels) < 2 or contradicts_meaning(levels):
+        return False
+    if reading_of(levels) or _midpoint(levels):
+        return True
+    if len(levels) > MAX_LABELS:
+        return False
+    for partial in _partial_steps([plain(str(level)) for level in levels]):
+        steps = [step for step in partial if step is not None]
+        n_distinct = len({step for step, _ in steps})
+        if 2 * len(steps) > len(levels) and 2 * n_distinct > len(steps) and _is_monotonic(steps):
+            return True
+    return False
 
 
 def pair_order(labels: Sequence[str]) -> list[str] | None:
     """Return two labels with the lower first, if they are a known pair such as no and yes."""
     for lower, higher in labels, labels[::-1]:
-        is_negation = re.fullmatch(rf"(no|not|non|un)[ -]?{re.escape(key(higher))}", key(lower))
-        if is_negation or f"{key(lower)},{key(higher)}" in _PAIRS.split():
+        low, high = plain(lower), plain(higher)
+        negated = {each.replace("*", high) for each in words("templates", "negations")}
+        is_opposite = any((low, high) in language.opposites for language in languages())
+        if low in negated or is_opposite or (low, high) in pairs("ordered"):
             return [lower, higher]
     return usual_order(labels)
+
+
+def known_order(labels: Sequence[str]) -> list[str] | None:
+    """Return the order of a known pair or scale."""
+    return pair_order(labels) if len(labels) == 2 else usual_order(labels)
 
 
 def natural_order(labels: Sequence[str]) -> list[str]:
@@ -120,8 +121,7 @@ def natural_order(labels: Sequence[str]) -> list[str]:
     >>> natural_order(["site 10", "Site 2", "annex"]), natural_order(["10", "-1", "2.5"])
     (['annex', 'Site 2', 'site 10'], ['-1', '2.5', '10'])
     """
-    by_meaning = pair_order(labels) if len(labels) == 2 else usual_order(labels)
-    return by_meaning or sorted(labels, key=by_value)
+    return known_order(labels) or sorted(labels, key=by_value)
 
 
 def by_value(label: str) -> tuple[list[Any], str]:
@@ -130,54 +130,116 @@ def by_value(label: str) -> tuple[list[Any], str]:
     return [float(part) if place % 2 else part for place, part in enumerate(parts)], label
 
 
-def _steps(labels: Sequence[str]) -> list[tuple[Any, int]] | None:
-    """Return each label's step on its scale, and its usual place among those of that step."""
-    if not 2 <= len(labels) <= 50:
+@lru_cache(maxsize=512)
+def _readings(labels: tuple[str, ...]) -> list[Reading]:
+    texts = [str(label) for label in labels]
+    if not 2 <= len(texts) <= MAX_LABELS or max(map(len, texts)) > _LONGEST_LABEL:
+        return []
+    if all(text.lstrip("-").isdecimal() for text in texts):
+        return []
+    found = _all_readings([plain(text) for text in texts])
+    return [reading for reading in found if len(set(reading.steps)) == len(texts)]
+
+
+def _all_readings(labels: list[str]) -> Iterator[Reading]:
+    if 2 * sum(any(map(str.isdigit, label)) for label in labels) >= len(labels):
+        for language in languages():
+            if steps := band_steps(labels, language):
+                yield Reading(steps, "its labels are bands that follow on without overlap", True)
+                return
+        if steps := _anchor_steps(labels):
+            yield Reading(steps, "its labels are the numbered points of a scale", True)
+            return
+    if steps := _grade_steps(labels):
+        yield Reading(steps, "its labels are numbered grades")
+    if len(labels) == 2 and all(map(_INITIAL.fullmatch, labels)):
+        return  # "M" and "S" may be sizes, or married and single
+    for language in languages():
+        for name, scale in language.scales.items():
+            if all(label in scale for label in labels):
+                steps = [scale[label] for label in labels]
+                if len({step for step, _ in steps}) > 1:
+                    yield Reading(steps, f"its labels are all on a known scale of {name}")
+    for language in languages():
+        if steps := template_steps(labels, language):
+            yield Reading(steps, "its labels are degrees of one word, or of two opposites")
+
+
+def _anchor_steps(labels: list[str]) -> list[Step] | None:
+    """Read numbered labels. If every one has words, they may be a numbered list of regions."""
+    if (found := anchors(labels)) is None:
         return None
-    keys = [key(label) for label in labels]
-    are_graded = all(map(_GRADED.match, keys))
-    keys = [_GRADED.sub("", each) for each in keys]
-    for scale in _SCALES + (_LONGER_SCALES if len(keys) > 2 else ()):
-        place = {
-            label: (step, within)
-            for step, alike in enumerate(scale.split(","))
-            for within, label in enumerate(alike.split("|"))
-        }
-        if all(each in place for each in keys):
-            return [place[each] for each in keys]
-    if all(map(_BAND.fullmatch, keys)) and (are_graded or any(map(_MARK_OF_A_BAND.search, keys))):
-        steps: list[Any] = [_start_of_band(each) for each in keys]
-    elif len(keys) > 2 and _differ_in_degree(keys):
-        steps = [_strength(each) for each in keys]
-    else:
+    texts = [text for _, text in sorted(found)]
+    if not any(char.isalpha() for text in texts for char in text):
         return None
-    return [(step, 0) for step in steps] if len(set(steps)) == len(steps) else None
+    if all(texts) and not sounds_like_a_scale(texts):
+        return None
+    values = sorted(value for value, _ in found)
+    if values[-1] - values[0] > max(2 * len(values), 10):
+        return None
+    return [(value, 0) for value, _ in found]
 
 
-def _start_of_band(label: str) -> tuple[float, int]:
-    """Return a band's first number, and whether the band lies below it, from it or above it."""
-    digits, thousands = re.findall(r"(-?\d+(?:[.,]\d{3})*(?:\.\d+)?)(k\b)?", label)[0]
-    read = number(digits)
-    value = (read and (read.comma if read.point is None else read.point)) or 0.0
-    side = -1 if re.match(_BELOW, label) else 1 if re.match(_ABOVE, label) else 0
-    return value * (1000 if thousands else 1), side
+def _grade_steps(labels: list[str]) -> list[Step] | None:
+    found = [match for label in labels if (match := _GRADE.fullmatch(label))]
+    nouns = {match[1] for match in found}
+    if len(found) < len(labels) or len(nouns) > 1 or not nouns <= words("templates", "grades"):
+        return None
+    return [
+        (int(grade) if grade.isdecimal() else _ROMAN.index(grade), ord(letter or " "))
+        for _, grade, letter in (match.groups() for match in found)
+    ]
 
 
-def _differ_in_degree(keys: list[str]) -> bool:
-    """Tell whether labels are one word, or two opposites, with adverbs and negations."""
-    adverbs = re.compile(rf"\b(?:{'|'.join(_DEGREES)}|not)\b")
-    sided = [each for each in keys if not _NEUTRAL.search(each)]
-    words = {" ".join(adverbs.sub("", each).split()) for each in sided}
-    n_positive = sum(not _NEGATIVE.search(word) for word in words)
-    return len(words) <= 2 and n_positive <= 1 and not re.search(r"\d", "".join(keys))
+def _is_monotonic(steps: Sequence[Step]) -> bool:
+    """Tell whether steps only rise or only fall. Near synonyms may come in either order."""
+    rises = any(later[0] > earlier[0] for earlier, later in pairwise(steps))
+    falls = any(later[0] < earlier[0] for earlier, later in pairwise(steps))
+    return not (rises and falls)
 
 
-def _strength(label: str) -> int:
-    """Place a label such as "Somewhat unlikely" by its adverb and its sign."""
-    if _NEUTRAL.search(label):
-        return 0
-    found = [re.search(rf"\b(?:{words})\b", label) for words in _DEGREES]
-    degree = max((place for place, match in enumerate(found, start=1) if match), default=5)
-    if label.startswith("not very"):
-        degree = 4  # a weaker denial than a plain "not"
-    return -degree if _NEGATIVE.search(label) else degree
+def _midpoint(levels: Sequence[str]) -> str | None:
+    """Return the label "neither A nor B", if half of the others say A and half say B."""
+    if len(levels) not in (3, 5, 7):
+        return None
+    texts = [plain(str(level)) for level in levels]
+    for level, text in zip(levels, texts, strict=True):
+        if any(says_neither(text, language) for language in languages()):
+            others = [set(re.findall(r"\w+", other)) for other in texts if other != text]
+            half = len(others) // 2
+            sides = [[word in other for other in others] for word in re.findall(r"\w+", text)]
+            first_half = [True] * half + [False] * half
+            if first_half in sides and first_half[::-1] in sides:
+                return level
+    return None
+
+
+def _partial_steps(labels: list[str]) -> Iterator[list[Step | None]]:
+    """Yield, for each scale, the step of the longest of its phrases within each label."""
+    numbers = [re.search(r"\d+", label.replace(",", "")) for label in labels]
+    if len({re.sub(r"\d+", "", label) for label in labels}) > 1:  # unlike "Site 1", "Site 2"
+        yield [(int(found[0]), 0) if found else None for found in numbers]
+    for language in languages():
+        for scale in language.scales.values():
+            yield [_step_within(label, scale) for label in labels]
+        degrees = [_degree(label, language) for label in labels]
+        yield degrees
+        middle = len(labels) // 2  # a bipolar scale's degrees fall, and then rise again
+        if len(labels) > 3:
+            yield [
+                degree and (-1 - degree[0] if place < middle else degree[0], 0)
+                for place, degree in enumerate(degrees)
+            ]
+
+
+def _step_within(label: str, scale: dict[str, Step]) -> Step | None:
+    found = [phrase for phrase in scale if phrase in label]
+    found = [phrase for phrase in found if phrase == label or not _INITIAL.fullmatch(phrase)]
+    found = [phrase for phrase in found if has_phrase(label, phrase)]
+    return scale[max(found, key=len)] if found else None
+
+
+def _degree(label: str, language: Language) -> Step | None:
+    graded = graded_words(label, language)
+    graded.pop(label, None)
+    return graded[min(graded, key=len)] if graded else None

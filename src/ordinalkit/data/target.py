@@ -12,9 +12,11 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.advice import advice
+from ordinalkit.data.non_answers import missing_value_codes
+from ordinalkit.data.orders import contradicted_order, declared_evidence, unknown_order
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.scales import contradicts_meaning, natural_order, pair_order
+from ordinalkit.data.scales import MAX_LABELS, likely_order, natural_order, pair_order, reading_of
 from ordinalkit.data.spelling import tidy
 
 MAX_LEVELS = 100
@@ -28,32 +30,60 @@ ANOTHER_TARGET += _MEASUREMENT
 
 
 def read_target(
-    table: Table, name: str, order: Sequence[Any] | None, *, for_effects: bool = False
+    table: Table,
+    name: str,
+    order: Sequence[Any] | None,
+    *,
+    for_effects: bool = False,
+    ask: bool = True,
 ) -> pd.Categorical:
     """Return a column as an ordered Categorical, with NaN where a row has no label.
 
-    With no `order`, whole numbers are levels that lie their difference apart, so those that the
-    column skips are categories too. The signs of effects depend on which of two labels is the
-    higher, so `for_effects` that is never guessed.
+    With no `order`, and no levels in the schema, whole numbers are levels that lie their difference
+    apart, so those that the column skips are categories too. The signs of effects depend on which
+    of two labels is the higher, so `for_effects` that is never guessed. If not `ask`, the reading
+    is provisional until the caller has asked the table's questions.
     """
-    column = table.columns[name]
+    column, declared = table.columns[name], table.declaration(name)
+    listed_in = "schema" if order is None else "order"
+    if order is None and declared.kind != "category":
+        order = declared.levels
     if order is not None:
         levels = _typed(order)
         table.omit_non_answers(name, "order", but=column.labelled(levels))
-        return _graded(ranks_among(column, levels), levels)
+        table.add_evidence(name, "its levels are listed in order")
+        return _graded(ranks_among(column, levels, listed_in=listed_in), levels)
     table.omit_non_answers(name, "order")
-    if column.own_order() is None and column.is_numeric():
-        return _whole_numbers(table, target_numbers(table, name), name)
-    levels = _own_levels(table, name, for_effects)
-    return _graded(ranks_among(column, levels), levels)
+    if column.own_order() is None and column.is_numeric() and not _has_numbered_labels(column):
+        target = _whole_numbers(table, target_numbers(table, name, ask=ask), name)
+    else:
+        levels = _own_levels(table, name, for_effects)
+        target = _graded(ranks_among(column, levels), levels)
+    if ask:
+        table.ask_questions([name])
+    return target
 
 
-def target_numbers(table: Table, name: str) -> Floats:
-    """Read a target of numbers. Those that differ only by rounding error are one level."""
+def _has_numbered_labels(column: Column) -> bool:
+    """Tell whether numbers stand beside anchors or bands, such as "5 - Very easy" or "3+"."""
+    if column.plain_values() is not None or column.count_answers() > MAX_LABELS:
+        return False
+    return reading_of(column.answer_labels()) is not None
+
+
+def target_numbers(table: Table, name: str, *, ask: bool = True) -> Floats:
+    """Read a target of numbers. Those that differ only by rounding error are one level.
+
+    If not `ask`, numbers that may be codes for no answer are provisionally missing.
+    """
     table.omit_non_answers(name, "order")
     remedy = "Correct or empty that cell, list every level with `order`, or name it in `missing`."
     values = table.numbers(name, advice(remedy))
     table.refuse_stray_codes(name, values)
+    if ask:
+        table.ask_questions([name])
+    elif any(question.column == name for question in table.questions):
+        values = np.where(np.isin(values, missing_value_codes(values)), np.nan, values)
     largest = np.nanmax(np.abs(values), initial=0)
     if np.array_equal(values, np.round(values), equal_nan=True):
         return values
@@ -61,7 +91,7 @@ def target_numbers(table: Table, name: str) -> Floats:
 
 
 def _own_levels(table: Table, name: str, for_effects: bool) -> list[Any]:
-    """Return the levels of a target of labels: in their declared order, or a pair's usual one."""
+    """Return the levels of a target of labels: in their declared order, or else a guessed one."""
     column = table.columns[name]
     if (levels := column.own_order()) is not None:
         check_level_count(min(len(levels), 2), name)
@@ -71,31 +101,34 @@ def _own_levels(table: Table, name: str, for_effects: bool) -> list[Any]:
         labels = table.categories(name).categories.tolist()
         check_level_count(len(labels), name)
         if (levels := column.scale(labels)) is None:
-            levels = natural_order(labels)
-            if len(levels) > 2:
-                raise _order_needed(
-                    f"The labels of {name!r} are text, so their order is unknown", levels
-                )
-            if for_effects and pair_order(levels) is None:
-                cause = f"The signs of effects depend on which label of {name!r} is the higher"
-                raise _order_needed(cause, levels)
-            table.notices.append(
-                f"Took the order {' < '.join(levels)}. " + advice("Use `order` for another.")
-            )
-    if contradicts_meaning(levels):
-        cause = f"{name!r} is declared in the order {listing(levels)}, which is no ranking"
-        raise _order_needed(cause, natural_order(levels))
+            return _guessed_levels(table, name, labels, for_effects)
+    table.add_evidence(name, declared_evidence(table, name))
+    if likely := likely_order(levels):
+        table.add_question(contradicted_order(name, levels, likely, is_target=True))
     return levels if column.own_order() is None else _typed(levels)
 
 
-def _order_needed(cause: str, levels: list[Any]) -> ValueError:
-    return ValueError(
-        f"{cause}. Add this option, with the labels arranged from lowest to highest:\n\n  "
-        + argument("order", levels)
-    )
+def _guessed_levels(table: Table, name: str, labels: list[str], for_effects: bool) -> list[str]:
+    """Take the order of a pair, or of labels that number themselves. Ask about any other."""
+    levels, reading = natural_order(labels), reading_of(labels)
+    if reading is not None:
+        table.add_evidence(name, reading.evidence)
+    if len(levels) == 2:
+        is_settled = not for_effects or pair_order(levels) is not None
+    else:
+        is_settled = reading is not None and reading.is_numbered
+    if is_settled:
+        table.notices.append(
+            f"Took the order {' < '.join(levels)}. " + advice("Use `order` for another.")
+        )
+    else:
+        table.add_question(unknown_order(name, labels, is_target=True))
+    return levels
 
 
-def ranks_among(column: Column, levels: Sequence[Any], *, strict: bool = True) -> Ints:
+def ranks_among(
+    column: Column, levels: Sequence[Any], *, strict: bool = True, listed_in: str = "order"
+) -> Ints:
     """Return each cell's place among `levels`, and -1 where it is missing.
 
     Any other cell is an error or, if not `strict`, gets -2.
@@ -107,7 +140,7 @@ def ranks_among(column: Column, levels: Sequence[Any], *, strict: bool = True) -
         raise ValueError(
             f"{column.where(int(outside[0]))}, which is not in the order {listing(levels)}"
             + (f"; nor are {listing(others, 8)}" if others else "")
-            + advice(". List every level in `order`, or correct or empty those cells. ")
+            + advice(f". List every level in `{listed_in}`, or correct or empty those cells. ")
             + advice("Labels that mean no answer go in `missing`.")
         )
     return ranks[column.codes]

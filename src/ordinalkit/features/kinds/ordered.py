@@ -2,42 +2,34 @@
 
 from typing import Any
 
-from ordinalkit.data.reading.table import Table
-from ordinalkit.data.scales import (
-    contradicts_meaning,
-    natural_order,
-    sounds_like_a_scale,
-    usual_order,
-)
-from ordinalkit.data.schema import ColumnSchema
-from ordinalkit.features.kinds.category import Category
+import pandas as pd
 
-_MOST_USUAL_LEVELS = 50
+from ordinalkit.data.orders import feature_order, has_order
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.target import ranks_among
+from ordinalkit.features.kinds.category import Category
 
 
 class Ordered(Category):
     name = "ordered category"
 
     def claims(self, table: Table, name: str) -> bool:
-        column = table.columns[name]
-        if table.holds_numbers(name):
-            return False
-        if not column.declared and column.count_answers() > _MOST_USUAL_LEVELS:
-            return False
-        if column.own_order() and column.scale(column.declared or []) and not column.is_coded:
-            return True
-        if column.is_coded:  # regions have codes too
-            return sounds_like_a_scale(column.answer_labels())
-        labels = column.categories()[0].categories.tolist()
-        return len(labels) > 2 and usual_order(labels) == labels
+        return has_order(table, name)
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
-        values = table.categories(name)
-        labels = values.categories.tolist()
-        levels = table.columns[name].scale(labels) or labels
-        if contradicts_meaning(levels):
-            levels = natural_order(levels)
-        return ColumnSchema(name, self.name, levels), values.set_categories(levels, ordered=True)
+        if declared := table.declaration(name).levels:
+            column = table.columns[name]
+            levels = [str(level) for level in column.labelled(declared)]
+            table.omit_non_answers(name, but=levels)
+            table.add_evidence(name, "the schema lists its levels")
+            codes = ranks_among(column, levels, listed_in="schema")
+            values = pd.Categorical.from_codes(codes, levels, ordered=True)
+        else:
+            values = table.categories(name)
+            levels = feature_order(table, name, values.categories.tolist())
+            values = values.set_categories(levels, ordered=True)
+        return ColumnSchema(name, self.name, levels), values
 
     def scale(self, levels: list[str]) -> list[str] | None:
         return levels
