@@ -11,6 +11,8 @@ from ordinalkit.data.reading.table import Table
 
 #: The reason for leaving out a column that names the rows.
 AN_IDENTIFIER = "an identifier"
+#: The reason for leaving out a column that is declared with ``used = false``.
+NOT_USED = "not used, by the schema"
 
 _ATTRIBUTE = "ordinalkit.schema"
 
@@ -24,7 +26,8 @@ class ColumnSchema:
     kind : str
         A key of `features.kinds.KINDS`, such as "number" or "ordered category".
     levels : list of str
-        The categories, with the baseline or the lowest first.
+        The categories, with the baseline or the lowest first; a multiple response's options. An
+        entity has none, since its values may name people.
     no_answer : list of str
         The cells, beyond the usual blanks, that are missing values.
     no_answer_ranges : list of [lowest, highest]
@@ -56,13 +59,14 @@ class ColumnSchema:
 
     def with_codes_of(self, column: Column) -> Self:
         """Record what a column's codes have been taken to mean."""
-        return replace(
+        coded = replace(
             self,
             no_answer=list(dict.fromkeys(column.missing_codes)),
             no_answer_ranges=[list(each) for each in column.missing_ranges],
             value_labels=dict(column.value_labels),
             recodes=dict(column.recodes),
         )
+        return coded.narrowed([]) if self.kind == "entity" else coded
 
     def give_codes_to(self, table: Table, name: str) -> None:
         """Have another table's column read its codes as this one did."""

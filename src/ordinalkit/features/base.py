@@ -115,6 +115,8 @@ class Kind:
     """A kind of column: how to recognise it, read it and encode it."""
 
     name: ClassVar[str]
+    #: Why a column that it claims is of this kind, unless `claims` or `learn` says so itself.
+    evidence: ClassVar[str] = ""
     #: Whether models leave such a column out.
     is_left_out: ClassVar[bool] = False
 

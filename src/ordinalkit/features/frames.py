@@ -9,11 +9,14 @@ import pandas as pd
 from sklearn.utils.validation import check_array, validate_data
 
 from ordinalkit.core.frames import as_pandas
-from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import Schema
-from ordinalkit.features.schema_inference import describe_left_out, infer_schema
+from ordinalkit.data.schema import NOT_USED, Schema
+from ordinalkit.features.schema_inference import (
+    describe_left_out,
+    infer_schema,
+    remedy_for_left_out,
+)
 
 
 def as_frame(X: Any) -> pd.DataFrame | None:
@@ -61,11 +64,14 @@ def training_schema(
     declared = {table.find(name, "kinds"): kind for name, kind in (kinds or {}).items()}
     schema, values = infer_schema(table, list(table.columns), kinds=declared, wanted=wanted)
     worth_noting = Schema(
-        c for c in schema.values() if c.kind != "empty" and c.name not in declared
+        column
+        for name, column in schema.items()
+        if column.kind != "empty" and column.left_out != NOT_USED
+        if name not in declared and not table.declared_kind(name)
     )
     if worth_noting.left_out:
-        remedy = advice(". To use a column, name its kind in `kinds`.")
-        table.notices.append("Left out " + describe_left_out(worth_noting) + remedy)
+        remedy = remedy_for_left_out(worth_noting)
+        table.notices.append("Left out " + describe_left_out(worth_noting) + "." + remedy)
     _warn_of(table)
     return schema, values
 

@@ -1,19 +1,19 @@
 """Decide a table's schema, and read another table by it. Every command and model comes here."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from ordinalkit.core.arguments import Message
+from ordinalkit.core.arguments import Message, argument
 from ordinalkit.core.messages import did_you_mean, listing, suggestion
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.bookkeeping import bookkeeping
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import ColumnSchema, Schema
+from ordinalkit.data.schema import NOT_USED, ColumnSchema, Schema
 from ordinalkit.features.base import Kind
 from ordinalkit.features.kinds import KINDS
-from ordinalkit.features.kinds.identifier import is_named_as_an_id
 
 _MOST_LISTED = 12
 
@@ -28,6 +28,9 @@ def infer_schema(
 ) -> tuple[Schema, pd.DataFrame]:
     """Return the schema of some of a table's columns, and the values of those that are used.
 
+    The table's declarations are obeyed, and `kinds` and `wanted` override them. Whatever is in
+    doubt is read provisionally, and added to the table's questions.
+
     Parameters
     ----------
     kinds : dict, optional
@@ -40,20 +43,24 @@ def infer_schema(
     kinds, platforms = kinds or {}, bookkeeping(table.columns)
     schemas, values = [], {}
     for name in names:
-        column = table.columns[name]
+        n_notices, n_questions = len(table.notices), len(table.questions)
+        is_wanted = name in wanted or bool(table.declaration(name).used)
         if name in kinds:
-            kind = _declared_kind(kinds[name], name)
-            is_box = kind.name == "category" and KINDS["check box"].claims(table, name)
-            schema, found = (KINDS["check box"] if is_box else kind).learn(table, name)
-        elif name in platforms and name not in wanted:
+            schema, found = _learn_declared(table, name, _declared_kind(kinds[name], name))
+        elif name in platforms and not (is_wanted or table.declared_kind(name)):
             reason = f"{platforms[name]}'s bookkeeping"
+            table.add_evidence(name, f"{platforms[name]} adds it to every export")
             schema, found = ColumnSchema(name, "identifier", left_out=reason), None
         else:
-            schema, found = _infer_column(table, name, is_wanted=name in wanted)
+            schema, found = _infer_column(table, name, is_wanted=is_wanted)
+        if table.declaration(name).used is False and name not in wanted and name not in kinds:
+            schema = replace(schema, left_out=NOT_USED)
         if schema.left_out is None:
-            schema, values[name] = schema.with_codes_of(column), found
+            schema, values[name] = schema.with_codes_of(table.columns[name]), found
+        else:
+            del table.notices[n_notices:], table.questions[n_questions:]
         schemas.append(schema)
-        column.forget()
+        table.columns[name].forget()
     if ask:
         table.ask_questions()
     inferred = Schema(schemas)
@@ -89,20 +96,40 @@ def describe_left_out(schema: Schema) -> Message:
     return Message(", ".join(reasons[:_MOST_LISTED]) + more)
 
 
+def remedy_for_left_out(schema: Schema) -> Message:
+    """Return the sentence that says how to use a column that is left out, if one could be used."""
+    for name, column in schema.items():
+        if column.left_out not in (None, NOT_USED) and column.kind != "empty":
+            return " To use one, add " + argument("schema", {name: {"used": True}})
+    return Message()
+
+
 def _infer_column(table: Table, name: str, *, is_wanted: bool) -> tuple[ColumnSchema, Any]:
-    n_notices = len(table.notices)
     table.omit_non_answers(name, "categorical")
     can_be_used = is_wanted and not table.columns[name].is_empty()
-    candidates = (kind for kind in KINDS.values() if not (can_be_used and kind.is_left_out))
-    kind = next(kind for kind in candidates if kind.claims(table, name))
-    if kind.name == "number" and is_named_as_an_id(name) and not is_wanted:
-        kind = KINDS["category"]  # of too few values to be an identifier
-    schema, values = kind.learn(table, name)
-    if schema.left_out is not None:
-        del table.notices[n_notices:]
-    elif kind.name == "number":
+    candidates = [kind for kind in KINDS.values() if not (can_be_used and kind.is_left_out)]
+    declared = KINDS.get(table.declared_kind(name) or "")
+    if declared in candidates and not table.columns[name].is_empty():
+        schema, values = _learn_declared(table, name, declared)
+    else:
+        kind = next(kind for kind in candidates if kind.claims(table, name))
+        if kind.evidence:
+            table.add_evidence(name, kind.evidence)
+        schema, values = kind.learn(table, name)
+    if schema.kind == "number":
         table.refuse_stray_codes(name, values)
     return schema, values
+
+
+def _learn_declared(table: Table, name: str, kind: Kind) -> tuple[ColumnSchema, Any]:
+    table.add_evidence(name, "its kind is declared")
+    if kind.name in ("category", "ordered category") and table.declaration(name).levels:
+        values = table.by_declared_levels(name)
+        values = values.as_unordered() if kind.name == "category" else values.as_ordered()
+        return ColumnSchema(name, kind.name, values.categories.tolist()), values
+    if kind.name == "category" and KINDS["check box"].claims(table, name):
+        kind = KINDS["check box"]
+    return kind.learn(table, name)
 
 
 def _declared_kind(kind: str, name: str) -> Kind:

@@ -1,7 +1,7 @@
 """Read a column of text as numbers or as categories."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.data.advice import advice
 from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.reading.cells import MISSING, is_date
+from ordinalkit.data.reading.mixed_cells import are_labels
 from ordinalkit.data.reading.strings import (
     among,
     is_filled,
@@ -155,6 +155,10 @@ class Column:
         judged = self._top or self
         return list(judged._tidy.filter(~judged.missing)[:most].to_pylist())
 
+    def sample(self) -> "Column":
+        """Return the first cells of a long column of words that differ, or else the column."""
+        return self._top or self
+
     def plain_values(self) -> Floats | None:
         """Return the cells' values, if all are numbers that need no decimal mark to be settled."""
         return self._plain
@@ -186,8 +190,10 @@ class Column:
         """Whether each spelling is one of the `missing_codes`, by its text or its value."""
         found = among(self._keys, [key(code) for code in self.missing_codes])
         if self._missing_values or self.missing_ranges:
-            values = [n.comma if n.point is None else n.point for n in self._numbers.values()]
-            found[list(self._numbers)] |= self._means_missing(np.array(values, dtype=float))
+            values = [
+                n.comma if n.point is None else n.point for n in self.number_readings.values()
+            ]
+            found[list(self.number_readings)] |= self._means_missing(np.array(values, dtype=float))
         return found
 
     @cached_property
@@ -220,10 +226,23 @@ class Column:
         """Tell whether numbers prevail, so that any word among them is a mistake."""
         if self._plain is not None or self._top:
             return not self._top
+        return self._numbers_prevail
+
+    @cached_property
+    def _numbers_prevail(self) -> bool:
         numbers, words = self._kinds()
-        if numbers.sum() >= 10 and words.sum() <= 3:
+        if not words.any():
             return True
-        return bool(self.counts[numbers].sum() > self.counts[words].sum() or not words.any())
+        are_few = numbers.sum() >= 10 and words.sum() <= 3
+        if not are_few and self.counts[numbers].sum() <= self.counts[words].sum():
+            return False
+        words &= ~among(self._keys, [*map(key, self.non_answers())])
+        return not are_labels(
+            self._tidy.filter(numbers),
+            self._tidy.filter(words),
+            self.counts[words],
+            int(self.counts[~self.missing].sum()),
+        )
 
     def words_among_numbers(self) -> list[str]:
         """Return the words of a column that, but for a few common ones, would be numbers."""
@@ -241,7 +260,7 @@ class Column:
     def _kinds(self) -> tuple[Array, Array]:
         """Return whether each spelling is a number, and whether it is some other value."""
         numbers = np.zeros(len(self.counts), dtype=bool)
-        numbers[list(self._numbers)] = True
+        numbers[list(self.number_readings)] = True
         return numbers & ~self.missing, ~numbers & ~self.missing
 
     def is_codes(self) -> bool:
@@ -276,33 +295,9 @@ class Column:
             return set()
         return {
             "." if found.comma is None else ","
-            for i, found in self._numbers.items()
+            for i, found in self.number_readings.items()
             if None in (found.point, found.comma) and not self.missing[i]
         }
-
-    def numbers(self, marks: Callable[[], dict[str, str]], remedy: str) -> Floats:
-        """Return each cell's value, or NaN where it is missing.
-
-        `marks()` says which decimal mark to assume for "1.250" (under ".") and for "1,250" (under
-        ","). An error about a word ends with `remedy`.
-        """
-        if self._plain is not None and (not self.marks or marks().get(self.marks) == self.marks):
-            return self._plain
-        values = np.full(len(self.spellings), np.nan)
-        unit = None
-        for i in np.flatnonzero(~self.missing).tolist():
-            if (found := self._numbers.get(i)) is None:
-                raise ValueError(f"{self.where(i)}, which is not a number. " + remedy)
-            values[i] = self._value(i, found, marks)
-            if found.unit or values[i]:
-                unit = found.unit if unit is None else unit
-                if unit != found.unit and ("%" in (unit, found.unit) or (unit and found.unit)):
-                    raise ValueError(
-                        f"{self.where(i)}, but earlier rows are in another unit. "
-                        "Write the whole column in one unit."
-                    )
-                unit = unit or found.unit
-        return values[self.codes]
 
     def categories(self) -> tuple[pd.Categorical, list[str]]:
         """Return the cells as categories, and the spellings that were taken for another.
@@ -421,22 +416,9 @@ class Column:
         return [read.comma if read.point is None else read.point for read in found]
 
     @cached_property
-    def _numbers(self) -> dict[int, Number]:
+    def number_readings(self) -> dict[int, Number]:
         """The readings of each spelling that is a number."""
         likely = np.flatnonzero(~matches(self._tidy, "[a-df-zA-DF-Z:/]"))
         texts = self._encoded.dictionary.take(likely).to_pylist()
         found = (Number(float(t), float(t)) if t in self.stored else number(t) for t in texts)
         return {i: read for i, read in zip(likely.tolist(), found, strict=True) if read}
-
-    def _value(self, spelling: int, found: Number, marks: Callable[[], dict[str, str]]) -> float:
-        readings = {value for value in (found.point, found.comma) if value is not None}
-        if len(readings) == 1:
-            return readings.pop()
-        mark = marks().get("," if "," in self.spellings[spelling] else ".")
-        value = {".": found.point, ",": found.comma}.get(mark or "")
-        if value is None:
-            raise ValueError(
-                f"{self.where(spelling)}, which could be {min(readings):g} or {max(readings):g}. "
-                + advice("Name the decimal mark with `decimal='point'` or `decimal='comma'`.")
-            )
-        return value

@@ -1,16 +1,15 @@
 """Read a user's table."""
 
 import os
-import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import did_you_mean, listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
@@ -19,17 +18,17 @@ from ordinalkit.data.questions import OpenQuestions, Question
 from ordinalkit.data.reading import non_response
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.declared_levels import by_declared_levels
 from ordinalkit.data.reading.formats import read_file
 from ordinalkit.data.reading.frames import Frame, TypedColumn, read_frame
 from ordinalkit.data.reading.layout import find_table
+from ordinalkit.data.reading.names import NameIndex
+from ordinalkit.data.reading.numbers import NumberReading, question_about_words, read_numbers
 from ordinalkit.data.reading.options import DETECT, ReadOptions
 from ordinalkit.data.reading.recoding import Recodes, recoded, recodes_by_column, unmatched
 from ordinalkit.data.reading.spread import gather
-from ordinalkit.data.scales import sounds_like_a_scale
-from ordinalkit.data.spelling import key, number
-
-_IF_CATEGORIES = advice("If the column holds categories, use `categorical`.")
-_IF_IT_MEANS = advice(" If it means no answer, use `missing`; if a number, `recode`.")
+from ordinalkit.data.reading.to_pandas import to_pandas
+from ordinalkit.data.spelling import key, tidy
 
 
 def read_table(
@@ -71,7 +70,8 @@ def read_table(
         Such as ``{"age": {"89 or older": 89}}``. It comes before `missing`.
     schema : path, or dict from a column to its settings, optional
         A schema file, as `inspect` writes it, or a dict such as ``{"age": {"missing": [99]}}``.
-        The other arguments override it.
+        The other arguments override it. A column that it declares as categories becomes a
+        Categorical, and one that it does not use is left out.
 
     Returns
     -------
@@ -84,51 +84,16 @@ def read_table(
     Raises
     ------
     ValueError
-        If the file is ambiguous, or a column of numbers holds a word. The message names the cell.
+        If the file is ambiguous, or a column of numbers holds a word. One message names them.
     """
     table = Table(
         path, ReadOptions(sheet, decimal, encoding, separator, header, missing, recode, schema)
     )
-    as_text = table.select(categorical)
-    frame = pd.DataFrame(
-        {name: _for_pandas(table, name, name in as_text) for name in table.columns}, copy=False
-    )
-    frame.attrs |= {"labels": table.labels} if table.labels else {}
-    coded = [
-        name
-        for name, column in table.columns.items()
-        if column.is_coded and column.declared and not sounds_like_a_scale(column.answer_labels())
-    ]
-    frame.attrs |= {"coded": coded} if coded else {}
+    frame = to_pandas(table, table.select(categorical))
+    table.ask_questions()
     for notice in table.notices:
         warnings.warn(notice, stacklevel=2)
     return frame
-
-
-def _for_pandas(table: "Table", name: str, as_text: bool) -> Any:
-    column = table.columns[name]
-    typed = isinstance(column, TypedColumn)
-    if not (typed or as_text) and all(map(number, column.declared or ())):
-        column.declared = None  # ARFF's {1,2,3} are the numbers that a model can rank
-    if (values := column.as_prose()) is not None:
-        return values
-    if not as_text and column.is_numeric():  # a frame of numbers could not say what these mean
-        table.omit_non_answers(name, "categorical")
-    values = table.values(name, categorical=as_text)
-    column.forget()
-    if not isinstance(values, pd.Categorical):
-        small = values[0].is_integer() and values.min() > -(2**53) and values.max() < 2**53
-        whole = values.astype(np.int64) if small else values
-        return (
-            whole
-            if small and np.array_equal(whole, values)
-            else np.array(values, copy=typed or not values.flags.writeable)
-        )
-    if typed and (scale := column.scale(list(values.categories))):
-        return values.set_categories(scale, ordered=True)
-    if typed and column.declared and all(map(number, column.declared)):
-        return values  # as text, these categories would be read again as numbers
-    return pd.Index(values.categories.tolist()).array.take(values.codes, allow_fill=True)
 
 
 class Table:
@@ -213,6 +178,15 @@ class Table:
         """Return what the schema declares about a column, which may be nothing."""
         return self._declarations.get(name, Declaration())
 
+    def declared_kind(self, name: str) -> str | None:
+        """Return the kind that the schema gives a column, by name or by its other keys."""
+        declared = self.declaration(name)
+        if declared.kind:
+            return declared.kind
+        if declared.separator:
+            return "multiple response"
+        return "ordered category" if declared.levels else None
+
     def add_evidence(self, name: str, phrase: str) -> None:
         """Record a reason for how a column is read, for `inspect` to show."""
         if phrase not in (phrases := self.evidence.setdefault(name, [])):
@@ -250,9 +224,8 @@ class Table:
         """Return the column that `name` means, whatever its letter case and spacing."""
         if name in self.columns:
             return name
-        for simplify, index in zip((key, _bare), self._indexes, strict=True):
-            if len(found := index.get(simplify(name), [])) == 1:
-                return found[0]
+        if (found := self._names.match(name)) is not None:
+            return found
         titles = ((*self._titles.get(own, own).rpartition(" - "), own) for own in self.columns)
         parts = [title for title in titles if title[0] and key(title[0]) == key(name)]
         if len(parts) > 1 and (name := parts[0][0]) not in self.columns:
@@ -331,12 +304,11 @@ class Table:
             self.notices += non_response.omit_non_answers(self.columns[name], keeps, but)
 
     def refuse_stray_codes(self, name: str, values: Floats) -> None:
-        """Refuse numbers such as 99 that may mean no answer, until the user says if they do."""
+        """Add a question about numbers such as 99 that may mean no answer. Nothing is raised."""
         if name not in self._settled and (
             question := non_response.question_about_codes(self.columns[name], values)
         ):
             self.add_question(question)
-            self.ask_questions()
 
     def holds_numbers(self, name: str) -> bool:
         """Tell whether a column is one of numbers, and not of labels, dates or codes."""
@@ -346,15 +318,20 @@ class Table:
         return column.is_numeric() and not column.is_codes()
 
     def values(self, name: str, *, categorical: bool = False) -> Floats | pd.Categorical:
-        """Read a column as numbers or as categories, whichever it seems to hold."""
+        """Read a column as numbers or as categories, whichever it seems to hold.
+
+        What is in doubt is added to the `questions`.
+        """
         column = self.columns[name]
         if categorical or column.declared:
             return self.categories(name)
         if self.holds_numbers(name):
             if column.holds_only_text():
-                self.notices.append(f"Read the text in {name!r} as numbers. " + _IF_CATEGORIES)
-            remedy = "Correct or empty that cell. " + _IF_CATEGORIES
-            return self.numbers(name, remedy + _IF_IT_MEANS)
+                self.notices.append(
+                    f"Read the text in {name!r} as numbers. If the column holds categories, add "
+                    + argument("schema", {name: {"kind": "category"}})
+                )
+            return self.provisional_numbers(name)
         if column.is_numeric() and column.is_codes():
             self.notices.append(
                 f"Read {name!r} as codes, not numbers, for its leading zeros or its length."
@@ -362,7 +339,7 @@ class Table:
         elif words := column.words_among_numbers():
             self.notices.append(
                 f"Read {name!r} as categories, for the words {listing(words, 3)}. "
-                + advice("If those mean no answer, name them in `missing`.")
+                "If those mean no answer, add " + argument("schema", {name: {"missing": words}})
             )
         return self.categories(name)
 
@@ -374,23 +351,50 @@ class Table:
             self.notices.append(f"In {name!r}, read {', '.join(merged[:3])}{more}.")
         return values
 
+    def by_declared_levels(self, name: str) -> pd.Categorical:
+        """Read a column by the schema's `levels`. A cell that a scale lacks is a question."""
+        values, question = by_declared_levels(self.columns[name], self.declaration(name))
+        if question is not None:
+            self.add_question(question)
+        return values
+
     def numbers(self, name: str, remedy: str = "Correct or empty that cell.") -> Floats:
         """Read a column as numbers. The error for a cell that is not one ends with `remedy`."""
         column = self.columns[name]
-        values = column.numbers(marks := partial(self._marks, column), remedy)
-        if self._decimal or "," not in column.marks:
-            return values
+        values, words, doubts = self._read_numbers(name)
+        if words:
+            others = [tidy(column.spellings[word]) for word in words[1:]]
+            more = f" Nor are {listing(others, 30)}." if others else ""
+            raise ValueError(f"{column.where(words[0])}, which is not a number.{more} " + remedy)
+        if doubts:
+            raise ValueError(doubts[0].text)
+        return values
+
+    def provisional_numbers(self, name: str) -> Floats:
+        """Read a column as numbers, and add a question where `numbers` would raise an error."""
+        values, words, doubts = self._read_numbers(name)
+        if words:
+            self.add_question(question_about_words(self.columns[name], words))
+        for question in doubts:
+            self.add_question(question)
+        return values
+
+    def _read_numbers(self, name: str) -> NumberReading:
+        column = self.columns[name]
+        reading = read_numbers(column, marks := partial(self._marks, column))
+        if self._decimal or "," not in column.marks or reading.words or reading.doubts:
+            return reading
         if self._separator == "," and "," in column.decimal_marks:
             self.notices.append(
                 f"Read the commas in {name!r} as decimal marks. If they part several answers, "
-                + advice("use `categorical`.")
+                "add " + argument("schema", {name: {"kind": "multiple response"}})
             )
         elif not self._proven_marks:
             role = "decimal marks" if marks()[","] == "," else "thousands separators"
             self.notices.append(
                 f"Read the commas in {name!r} as {role}. " + advice("If not, use `decimal`.")
             )
-        return values
+        return reading
 
     def _marks(self, column: Column) -> dict[str, str]:
         """Settle "1.250" and "1,250" by the column, else the other columns, else the separator."""
@@ -408,14 +412,5 @@ class Table:
         return marks | {"."} if marks and self._separator == "," else marks
 
     @cached_property
-    def _indexes(self) -> list[dict[str, list[str]]]:
-        indexes: list[dict[str, list[str]]] = [{}, {}]
-        for name in self.columns:
-            indexes[0].setdefault(key(name), []).append(name)
-            indexes[1].setdefault(_bare(name), []).append(name)
-        return indexes
-
-
-def _bare(name: object) -> str:
-    """Drop what programs put in place of a space, but not the point of "Q1.1"."""
-    return re.sub(r"(?<!\d)[\s_.-]+|[\s_.-]+(?!\d)", "", key(name))
+    def _names(self) -> NameIndex:
+        return NameIndex(self.columns)

@@ -7,13 +7,15 @@ from ordinalkit.features.base import Kind
 #: A column is of the first kind that claims it.
 _FILES = (
     "empty",
-    "identifier",
     "duration",
     "date",
     "check_box",
-    "number",
+    "multiple_response",
+    "identifier",
     "text",
     "ordered",
+    "entity",
+    "number",
     "category",
 )
 

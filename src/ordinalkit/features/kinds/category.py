@@ -1,5 +1,6 @@
 """A column of categories with no order."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +16,7 @@ from ordinalkit.data.spelling import places
 from ordinalkit.data.target import ranks_among
 from ordinalkit.features.base import Encoder, Kind, Learnt, Training
 from ordinalkit.features.kinds.number import Scaled
-from ordinalkit.features.target_encoding import TargetEncoding
+from ordinalkit.features.target_encoding import TargetEncoding, digests_of
 
 MAX_CATEGORIES = 2_000
 
@@ -24,6 +25,7 @@ BLANK_CODE, UNSEEN_CODE = -1, -2
 # or if it has more than ten categories, of under four rows each.
 _MOST_CATEGORIES, _MOST_VALUES = 100, 10_000_000
 _LACK_OF_FIT_P_VALUE = 0.005
+_HIDDEN = "digest "
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class OneHot(Encoder, stored_as="one-hot"):
 class Position(Scaled, stored_as="position"):
     """Ordinal encoding: a category's place among the `levels` of its scale; then as any number.
 
-    An unseen category is at the centre, or is NaN where blanks are.
+    An unseen category is at the centre, or is NaN where blanks are. A level that too few rows
+    have is held only as its digest.
     """
 
     levels: list[str] = field(default_factory=list)
@@ -75,10 +78,18 @@ class Position(Scaled, stored_as="position"):
         return self.levels
 
     def unseen(self, values: Any) -> Array:
-        return codes_among(values, self.levels) == UNSEEN_CODE
+        return self._codes(values) == UNSEEN_CODE
+
+    def _codes(self, values: Any) -> Ints:
+        values = pd.Categorical(values)
+        codes = codes_among(values, self.levels)
+        if np.any(codes == UNSEEN_CODE):
+            by_digest = codes_among(hidden_names(values.categories), self.levels)
+            codes = np.where(codes == UNSEEN_CODE, by_digest[values.codes], codes)
+        return codes
 
     def encode(self, values: Any) -> Floats:
-        codes = codes_among(values, self.levels)
+        codes = self._codes(values)
         features = super().encode(np.where(codes < 0, np.nan, codes))
         if self.fill is not None and self.center:
             features[codes == UNSEEN_CODE] = 0
@@ -89,6 +100,10 @@ class Category(Kind):
     name = "category"
 
     def claims(self, table: Table, name: str) -> bool:
+        if table.columns[name].declared:
+            table.add_evidence(name, "the table declares its categories")
+        elif not table.holds_numbers(name):
+            table.add_evidence(name, "its labels repeat, and match no known scale")
         return True
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
@@ -114,19 +129,20 @@ class Category(Kind):
     def encoders(self, schema: ColumnSchema, values: Any, training: Training) -> list[Learnt]:
         values = pd.Categorical(values)
         n_rows = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
-        most = min(_MOST_CATEGORIES, max(min(_MOST_VALUES // len(values), len(values) // 4), 10))
         can_score = training.ranks is not None and not training.baseline
-        if can_score and np.count_nonzero(n_rows) > most:
+        if can_score and np.count_nonzero(n_rows) > most_one_hot(len(values)):
             learnt = [TargetEncoding.fit(schema.name, values, training)]
         else:
             kept = n_rows >= training.min_frequency
-            learnt = [Learnt(_one_hot(schema.name, values, kept, training))]
+            learnt = [Learnt(fit_one_hot(schema.name, values, kept, training))]
         scale = self.scale(values.categories.tolist())
         if scale is None or len(scale) < 3 or training.baseline:
             return learnt
         codes = codes_among(values, scale)
         positions = np.where(codes < 0, np.nan, codes)
-        position = Learnt(Position.fit(schema.name, positions, training, levels=scale))
+        rare = set(values.categories[(n_rows > 0) & (n_rows < training.min_frequency)])
+        levels = [hidden_names([level])[0] if level in rare else level for level in scale]
+        position = Learnt(Position.fit(schema.name, positions, training, levels=levels))
         if training.selective and can_score and not _departs_from_linear(codes, training):
             return [position]
         return [*learnt, position]
@@ -134,6 +150,16 @@ class Category(Kind):
     def scale(self, levels: list[str]) -> list[str] | None:
         """Return the levels from lowest to highest, if they have an order."""
         return usual_order(levels)
+
+
+def most_one_hot(n_rows: int) -> int:
+    """Return the most categories that are one-hot encoded, where labels allow target encoding."""
+    return min(_MOST_CATEGORIES, max(min(_MOST_VALUES // n_rows, n_rows // 4), 10))
+
+
+def hidden_names(labels: Iterable[Any]) -> list[str]:
+    """Return each label's digest, as text that can stand for it in a list of levels."""
+    return [f"{_HIDDEN}{digest:016x}" for digest in digests_of(labels).tolist()]
 
 
 def codes_among(values: Any, levels: list[str]) -> Ints:
@@ -158,7 +184,8 @@ def _departs_from_linear(positions: Ints, training: Training) -> bool:
     return bool(between > within * fdtri(df_between, df_within, 1 - _LACK_OF_FIT_P_VALUE) + 1e-9)
 
 
-def _one_hot(column: str, values: pd.Categorical, kept: Array, training: Training) -> OneHot:
+def fit_one_hot(column: str, values: pd.Categorical, kept: Array, training: Training) -> OneHot:
+    """Return the one-hot encoder of the `kept` categories."""
     levels = values.categories[kept].tolist()
     if len(levels) > MAX_CATEGORIES:
         raise ValueError(

@@ -17,6 +17,7 @@ _NOT_TICKED = [BLANK, "0", "False", "No"]
 
 class CheckBox(Category):
     name = "check box"
+    evidence = "each cell is blank or has the one value"
 
     def claims(self, table: Table, name: str) -> bool:
         column = table.columns[name]
@@ -24,6 +25,8 @@ class CheckBox(Category):
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
         ticks = table.categories(name)
+        if len(ticks.categories) > 1:  # declared, and it spells out that a box is not ticked
+            return Category().learn(table, name)
         levels = [BLANK, *ticks.categories[:1]]
         values = pd.Categorical.from_codes(np.minimum(ticks.codes + 1, 1), levels)
         return ColumnSchema(name, self.name, levels), values

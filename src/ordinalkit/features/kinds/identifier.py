@@ -1,37 +1,30 @@
-"""A column that names rows or people. What a model learnt from it would not hold for others."""
+"""A column whose values name the rows, and so don't repeat. A model can learn nothing from it."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Floats
+from ordinalkit.data.questions import Answer, Question
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
-from ordinalkit.features.base import Kind, words_in
-from ordinalkit.features.kinds.text import mean_words, reads_as_prose
-
-_ID_WORDS = {"id", "uuid", "guid", "identifier"}
-NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "ref", "reference"}
-NUMBERING_WORDS |= {"row", "unnamed", "serial", "seq"}
-_UNIT_WORDS = {"respondent", "participant", "subject", "patient", "case", "record", "customer"}
-_UNIT_WORDS |= {"ticket", "order", "invoice", "account"}
-_PERSONAL = re.compile(
-    r"(e ?mail|address|phone|telephone|mobile|url|surname|(first|last|full) ?name)$"
+from ordinalkit.features.base import Kind
+from ordinalkit.features.kinds.naming import (
+    NUMBERING_WORDS,
+    is_named_as_a_measure,
+    is_named_as_a_thing,
+    is_named_as_an_id,
 )
-_MEASURE_WORDS = {"year", "month", "week", "day", "hour", "minute", "time", "age", "dose", "rank"}
-_MEASURE_WORDS |= {"score", "size", "count", "wait", "position", "step", "x"}
+from ordinalkit.features.kinds.numbering import AS_A_NUMBER, MOSTLY_DISTINCT, whole_numbers
+from ordinalkit.features.kinds.text import reads_as_prose
 
-#: The repeats that chance would give, from which their absence shows that numbers were dealt out.
+__all__ = ["KIND", "NUMBERING_WORDS", "could_number_rows", "is_named_as_an_id"]
+
+#: The repeats that chance would give, from which their absence shows that numbers were assigned.
 _EXPECTED_REPEATS = 9
-_MOST_WORDS_IN_AN_ADDRESS = 20
-
-
-def is_named_as_an_id(name: str) -> bool:
-    """Tell whether a column's name starts or ends with a word such as "id"."""
-    words = words_in(name)
-    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+_FEWEST_ROWS = 10
+_YEARS = 1500, 2200
 
 
 class Identifier(Kind):
@@ -39,45 +32,92 @@ class Identifier(Kind):
     is_left_out = True
 
     def claims(self, table: Table, name: str) -> bool:
-        column, n_rows = table.columns[name], len(table.rows)
-        if is_named_as_an_id(name):
-            return column.count_answers() > min(10, n_rows / 5)
-        if column.is_dates() or column.own_order():
+        column = table.columns[name]
+        if column.declared or column.is_dates():
             return False
         if table.holds_numbers(name):
-            values = column.plain_values()
-            return values is not None and could_number_rows(values, name)
-        n_distinct, n_filled = column.count_answers(), column.count_filled()
-        if _PERSONAL.search(" ".join(words_in(name))) and n_distinct > min(10, n_rows / 5):
-            return mean_words(column) <= _MOST_WORDS_IN_AN_ADDRESS  # "email" may hold the messages
-        mostly_differ = n_distinct == n_filled >= 5 or n_distinct > max(n_filled / 2, 15)
-        return mostly_differ and not reads_as_prose(column)
+            evidence = _evidence_of_numbering(table, name)
+        else:
+            are_names = _do_not_repeat(column.count_answers(), column.count_filled())
+            are_names = are_names and not reads_as_prose(column)
+            evidence = "its values are codes or names that don't repeat" if are_names else None
+        if evidence is not None:
+            table.add_evidence(name, evidence)
+        return evidence is not None
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
         return ColumnSchema(name, self.name, left_out=AN_IDENTIFIER), None
+
+
+def _do_not_repeat(n_distinct: int, n_filled: int) -> bool:
+    """Allow for a few duplicate rows and namesakes."""
+    return n_distinct == n_filled >= 5 or n_distinct > max(MOSTLY_DISTINCT * n_filled, 15)
+
+
+def _evidence_of_numbering(table: Table, name: str) -> str | None:
+    """Say why whole numbers are an identifier, if they are. If it is a toss-up, add a question."""
+    if (values := whole_numbers(table.columns[name].plain_values())) is None:
+        return None
+    is_an_id = is_named_as_an_id(name)
+    if not is_an_id and np.ptp(values) + 1 < len(values):
+        return None
+    n_distinct = len(pd.unique(values))
+    if is_an_id and (n_distinct == len(values) > 2 or _do_not_repeat(n_distinct, len(values))):
+        return "its whole numbers don't repeat, and its name is that of an identifier"
+    if n_distinct < max(len(values), _FEWEST_ROWS):
+        return None
+
+    low, high = values.min(), values.max()
+    are_assigned, are_rising = _would_repeat_by_chance(values), bool(np.all(np.diff(values) > 0))
+    are_long = low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    is_a_run = high - low + 1 == len(values)
+    if is_named_as_a_thing(name) and (are_assigned or are_rising or are_long or is_a_run):
+        return "each row has a whole number of its own, and its name is that of a numbering"
+    are_years = _YEARS[0] <= low and high <= _YEARS[1]
+    if is_named_as_a_measure(name) or are_years or not are_assigned or _step(values) > 1:
+        return None
+    starts_a_count = low % 1000 <= 1 or 0 <= low <= 0.02 * high
+    if are_long or (starts_a_count and (is_a_run or are_rising)):
+        return "it numbers the rows"
+    if is_a_run or are_rising:
+        table.add_question(
+            Question(
+                name,
+                f"The column {name!r} counts from {low:.0f} to {high:.0f}, with a number for each "
+                "row. It may be a quantity, or only number the rows.",
+                (AS_A_NUMBER, Answer("If it numbers the rows", {"kind": "identifier"})),
+            )
+        )
+    return None
+
+
+def _would_repeat_by_chance(values: Floats) -> bool:
+    """Tell whether as many measurements over the same range would have ties."""
+    return bool(len(values) ** 2 / (2 * (np.ptp(values) + 1)) >= _EXPECTED_REPEATS)
+
+
+def _step(values: Floats) -> int:
+    """Return the spacing of the grid that the values lie on. Rows are numbered in steps of one."""
+    return int(np.gcd.reduce((values - values.min()).astype(np.int64)))
 
 
 def could_number_rows(values: Floats, name: str, *, leaks: bool = False) -> bool:
     """Tell whether each row was given a whole number of its own. The name is only a hint.
 
     `leaks` says that the column leaks the target. Numbers that also run in the rows' order
-    were then dealt out after the table was sorted by its target.
+    were then assigned after the table was sorted by its target.
     """
-    if len(values) < 10 or not np.array_equal(values[:100], np.round(values[:100])):
+    whole = whole_numbers(values)
+    if whole is None or len(whole) < max(len(values), _FEWEST_ROWS):
         return False
-    span = np.ptp(values) + 1
-    if not span >= len(values) or np.any(values % 1) or len(pd.unique(values)) < len(values):
+    if np.ptp(values) + 1 < len(values) or len(pd.unique(values)) < len(values):
         return False
-    words = words_in(name)
-    ends_so = bool(words) and words[-1] in NUMBERING_WORDS | _UNIT_WORDS
-    if ends_so or _PERSONAL.search(" ".join(words)):
+    if is_named_as_a_thing(name):
         return True
-    if _MEASURE_WORDS & {word.removesuffix("s") for word in words}:
+    if is_named_as_a_measure(name) or (name and _step(values) > 1):
         return False
-    if leaks and len(np.unique(np.sign(np.diff(values)))) == 1:
-        return True
-    repeats_by_chance = len(values) ** 2 / (2 * span)
-    return bool(repeats_by_chance >= _EXPECTED_REPEATS)
+    is_sorted = len(np.unique(np.sign(np.diff(values)))) == 1
+    return (leaks and is_sorted) or _would_repeat_by_chance(values)
 
 
 KIND = Identifier()

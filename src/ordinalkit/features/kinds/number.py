@@ -10,6 +10,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.target import ranks_among
 from ordinalkit.features.base import Encoder, Kind, Learnt, Training
+from ordinalkit.features.kinds.numbering import numbers_are_labels
 
 #: A column has heavy tails if its standard deviation is over this many times that of its bulk.
 _HEAVY = 2.0
@@ -66,12 +67,15 @@ class Scaled(Encoder, stored_as="scaled"):
 
 class Number(Kind):
     name = "number"
+    evidence = "its cells are numbers"
 
     def claims(self, table: Table, name: str) -> bool:
-        return table.holds_numbers(name)
+        return table.holds_numbers(name) and not numbers_are_labels(table, name)
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
-        values = table.values(name) if table.holds_numbers(name) else table.numbers(name)
+        values = (
+            table.values(name) if table.holds_numbers(name) else table.provisional_numbers(name)
+        )
         assert isinstance(values, np.ndarray)
         return ColumnSchema(name, self.name, range=round_range(values)), values
 

@@ -1,6 +1,8 @@
 """A column of free text."""
 
 import re
+import string
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,26 @@ def reads_as_prose(column: Column) -> bool:
     cells = [_ROUGH_WORD.findall(cell) for cell in column.some_values(500)]
     if np.mean([len(words) > 1 for words in cells]) < 0.5:
         return False
-    return bool(np.mean([_is_a_name(words) for words in cells]) < 0.7)
+    return bool(np.mean([_is_a_name(words) for words in cells]) < 0.7) or _share_words(cells)
+
+
+def _share_words(cells: list[list[str]]) -> bool:
+    """Tell whether capitalised cells draw on one vocabulary, as reviews do and names don't.
+
+    The words of a sentence recur, and at any place in it. A name has few, each in its own place,
+    and an address has a number.
+    """
+    if np.mean([any(word[0].isdigit() for word in words) for words in cells]) > 0.3:
+        return False
+    places = defaultdict(list)
+    for words in cells:
+        for place, word in enumerate(words):
+            places[word.strip(string.punctuation).casefold()].append(place)
+    n_words = sum(map(len, cells))
+    recurring = sum(len(own) for own in places.values() if len(own) >= 3) / n_words
+    moving = sum(len(own) for own in places.values() if len(set(own)) >= 3) / n_words
+    length = n_words / len(cells)
+    return (length >= 3.5 and recurring >= 0.8) or (length >= 2.5 and moving >= 0.4)
 
 
 def mean_words(column: Column) -> float:
@@ -48,6 +69,7 @@ def _is_a_name(words: list[str]) -> bool:
 
 class Text(Kind):
     name = "text"
+    evidence = "its cells are phrases or sentences, and most differ"
 
     def claims(self, table: Table, name: str) -> bool:
         column = table.columns[name]
@@ -55,6 +77,8 @@ class Text(Kind):
             return False
         n_distinct, n_filled = column.count_answers(), column.count_filled()
         mostly_differ = n_distinct == n_filled >= 5 or n_distinct > max(n_filled / 2, 8)
+        if 5 * n_filled <= len(table.rows):  # remarks, which few rows fill in
+            mostly_differ = n_distinct > max(n_filled / 3, 2)
         if not mostly_differ and n_distinct > _MOST_PHRASES:  # "shop 12", or reviews with copies?
             mostly_differ = mean_words(column) >= _FEWEST_WORDS_THAT_RECUR
         return mostly_differ and reads_as_prose(column)
