@@ -1,7 +1,7 @@
-"""Read a column of text as numbers or as categories."""
+"""Judge what a column holds, and read it as categories."""
 
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,79 +10,40 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.core.types import Array, Ints
 from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.reading.cells import MISSING, is_date
 from ordinalkit.data.reading.mixed_cells import are_labels
+from ordinalkit.data.reading.spellings import TOP, Spellings
 from ordinalkit.data.reading.strings import (
     among,
     is_filled,
-    marks_in,
     matches,
-    plain_numbers,
-    run_together,
     tidied_and_keys,
     whole,
 )
 from ordinalkit.data.scales import natural_order
-from ordinalkit.data.spelling import Number, key, number, places, tidy
+from ordinalkit.data.spelling import key, places
 
 _SURE_MARK = r"[.,](\d{0,2}($|\D)|\d{3}\w)|(^|\D)(0|\d{4,})?[.,]"  # unlike that of 1.250
-_COMMON_MARKS = ["NaN", *MISSING, *map(str.upper, MISSING)]
-_TOP = 2000
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1[ /;]?)+")
 _MOST_GENOTYPES = 81
 
 
-class Column:
-    """One column of a file. Arrow does the bulk, and Python sees each odd spelling once.
+class Column(Spellings):
+    """One column of a file, and what its cells show: numbers, codes, dates or labels.
 
-    `rows` has each cell's row number in the file, `declared` the levels that the file lists, and
-    `stored` the spellings of the cells that a workbook holds as numbers, whose point is decimal.
     `value_labels` has the label of each code, from this file or from the one that trained a model.
     """
 
     value_labels: Mapping[str, str] = {}
     #: Whether the labels' order is only that of their codes.
     is_coded = False
-    missing_ranges: Sequence[Sequence[float]] = ()
-    #: The cells that are read as others, and the column as it was before that.
-    recodes: Mapping[str, str] = {}
     original: "Column | None" = None
-
-    def __init__(
-        self,
-        name: str,
-        text: Any,
-        rows: Sequence[int] | Ints,
-        declared: list[str] | None = None,
-        stored: Set[str] = frozenset(),
-    ) -> None:
-        self.name, self.text, self.rows = name, text, rows
-        self.declared, self.stored = declared, stored
-        self.missing_codes: list[str] = []
-
-    def omit(self, codes: list[str]) -> None:
-        """Take these codes for missing values, too."""
-        if codes:
-            self.missing_codes += codes
-            self.forget(keep=())
-
-    def omit_ranges(self, ranges: Sequence[Sequence[float]]) -> None:
-        """Take the numbers within each ``[lowest, highest]`` for missing values, too."""
-        self.missing_ranges = [*self.missing_ranges, *ranges]
-        self.forget(keep=())
 
     def adopt_labels(self, labels: Mapping[str, str]) -> None:
         """Read codes by the value labels of the file that trained a model."""
         self.value_labels = labels
-
-    def forget(self, keep: Sequence[str] = ("decimal_marks",)) -> None:
-        """Free the memory of what has been worked out, but for what other columns will ask."""
-        kept = {name: getattr(self, name) for name in keep}
-        for name in vars(self).keys() - kept.keys():
-            if isinstance(getattr(type(self), name, None), cached_property):
-                delattr(self, name)
 
     def own_order(self) -> list[Any] | None:
         """Return the levels, if the column's type gives them an order."""
@@ -115,7 +76,7 @@ class Column:
         if self.declared:
             return non_answers(self.declared, in_order=self.scale(self.declared) is not None)
         words = self._kinds()[1]
-        return non_answers(self._tidy.filter(words).to_pylist()) if words.sum() <= _TOP else []
+        return non_answers(self._tidy.filter(words).to_pylist()) if words.sum() <= TOP else []
 
     def answer_labels(self) -> list[str]:
         """Return the labels that some row has, but for those that mean no answer."""
@@ -159,63 +120,9 @@ class Column:
         """Return the first cells of a long column of words that differ, or else the column."""
         return self._top or self
 
-    def plain_values(self) -> Floats | None:
-        """Return the cells' values, if all are numbers that need no decimal mark to be settled."""
-        return self._plain
-
-    @property
-    def cells(self) -> Array:
-        """The cells, as the file spells them."""
-        if self.original is not None:
-            return self.original.cells
-        return np.array(self.spellings, dtype=object)[self.codes]
-
-    @cached_property
-    def spellings(self) -> list[str]:
-        """The distinct cells, in order of appearance."""
-        return list(self._encoded.dictionary.to_pylist())
-
-    @cached_property
-    def codes(self) -> Ints:
-        """Each cell's place among the spellings."""
-        return np.asarray(self._encoded.indices)
-
-    @cached_property
-    def counts(self) -> Ints:
-        """How many cells have each spelling."""
-        return np.bincount(self.codes)
-
-    @cached_property
-    def omitted(self) -> Array:
-        """Whether each spelling is one of the `missing_codes`, by its text or its value."""
-        found = among(self._keys, [key(code) for code in self.missing_codes])
-        if self._missing_values or self.missing_ranges:
-            values = [
-                n.comma if n.point is None else n.point for n in self.number_readings.values()
-            ]
-            found[list(self.number_readings)] |= self._means_missing(np.array(values, dtype=float))
-        return found
-
-    @cached_property
-    def missing(self) -> Array:
-        """Whether each spelling stands for a missing value."""
-        return np.asarray(among(self._keys, list(MISSING)) | self.omitted)
-
-    @cached_property
-    def marks(self) -> str:
-        """The points and commas that were typed in the column: neither, one or both."""
-        if self._parsed and not self.stored:
-            return self._parsed[2]
-        return marks_in(run_together(self._typed))
-
     def places(self, levels: Sequence[Any]) -> Ints:
         """Return each spelling's place among `levels`, or -1."""
         return np.array(places(self.labelled(self.spellings), levels), dtype=np.intp)
-
-    def where(self, spelling: int) -> str:
-        """Describe the first cell with a spelling, for a message."""
-        row = self.rows[int(np.argmax(self.codes == spelling))]
-        return f"Row {row} has {tidy(self.spellings[spelling])[:60]!r} in the column {self.name!r}"
 
     def is_empty(self) -> bool:
         """Tell whether every cell is missing."""
@@ -333,7 +240,7 @@ class Column:
             return np.argsort(np.where(found < 0, len(self.declared), found), kind="stable")
         if matches(names, r"^-?\d+(\.\d+)?$").all():
             return np.asarray(pc.sort_indices(names.cast(pa.float64())))
-        if len(names) > _TOP:  # too many for anyone to read, so the quickest order serves
+        if len(names) > TOP:  # too many for anyone to read, so the quickest order serves
             return np.asarray(pc.sort_indices(names))
         return np.asarray(
             pc.index_in(pa.array(natural_order(names.to_pylist()), names.type), names)
@@ -362,63 +269,7 @@ class Column:
     @cached_property
     def _top(self) -> "Column | None":
         """The first cells of a long column, if they are so many different words that they tell."""
-        if len(self.rows) <= _TOP or self.declared or self._plain is not None:
+        if len(self.rows) <= TOP or self.declared or self._plain is not None:
             return None
-        top = Column(self.name, self.text[:_TOP], self.rows[:_TOP], stored=self.stored)
-        return top if top._kinds()[1].sum() > 0.9 * _TOP else None
-
-    @cached_property
-    def _encoded(self) -> Any:
-        return whole(self.text).fill_null("").dictionary_encode()
-
-    @cached_property
-    def _forms(self) -> tuple[Any, Any]:
-        return tidied_and_keys(self._encoded.dictionary)
-
-    _tidy = property(lambda self: self._forms[0])
-    _keys = property(lambda self: self._forms[1])
-
-    @cached_property
-    def _typed(self) -> Any:
-        """The cells that are not missing, but for stored numbers with a point."""
-        cells = self._parsed[0] if self._parsed else self._tidy.filter(~self.missing)
-        pointed = [text for text in self.stored if "." in text]
-        return cells.filter(~among(cells, pointed)) if pointed else cells
-
-    @cached_property
-    def _parsed(self) -> tuple[Any, Floats, str] | None:
-        # The top is tried first, since Arrow's cast goes on past its errors, and slowly.
-        tries: Any = [], [*_COMMON_MARKS, *self.missing_codes]
-        short = len(self.rows) <= _TOP
-        likely = (blanks for blanks in tries if short or plain_numbers(self.text[:200], blanks))
-        return next(filter(None, (plain_numbers(self.text, blanks) for blanks in likely)), None)
-
-    @cached_property
-    def _plain(self) -> Floats | None:
-        """The cells' values if all are numbers with no thousands separators, which is quick."""
-        return self._parsed and self._known(self._parsed[1])
-
-    def _known(self, values: Floats) -> Floats | None:
-        """Return finite values with NaN for the missing codes, or None if any is infinite."""
-        if self._missing_values or self.missing_ranges:
-            values = np.where(self._means_missing(values), np.nan, values)
-        return None if np.isinf(values).any() else values
-
-    def _means_missing(self, values: Floats) -> Array:
-        found = np.isin(values, self._missing_values)
-        for lowest, highest in self.missing_ranges:
-            found |= (lowest <= values) & (values <= highest)
-        return found
-
-    @cached_property
-    def _missing_values(self) -> list[Any]:
-        found = filter(None, map(number, self.missing_codes))
-        return [read.comma if read.point is None else read.point for read in found]
-
-    @cached_property
-    def number_readings(self) -> dict[int, Number]:
-        """The readings of each spelling that is a number."""
-        likely = np.flatnonzero(~matches(self._tidy, "[a-df-zA-DF-Z:/]"))
-        texts = self._encoded.dictionary.take(likely).to_pylist()
-        found = (Number(float(t), float(t)) if t in self.stored else number(t) for t in texts)
-        return {i: read for i, read in zip(likely.tolist(), found, strict=True) if read}
+        top = Column(self.name, self.text[:TOP], self.rows[:TOP], stored=self.stored)
+        return top if top._kinds()[1].sum() > 0.9 * TOP else None

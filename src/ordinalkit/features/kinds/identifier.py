@@ -9,11 +9,11 @@ from ordinalkit.core.types import Floats
 from ordinalkit.data.questions import Answer, Question
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
-from ordinalkit.features.base import Kind
+from ordinalkit.features.base import Kind, words_in
 from ordinalkit.features.kinds.naming import (
     NUMBERING_WORDS,
     is_named_as_a_measure,
-    is_named_as_a_thing,
+    is_named_as_a_numbering,
     is_named_as_an_id,
 )
 from ordinalkit.features.kinds.numbering import AS_A_NUMBER, MOSTLY_DISTINCT, whole_numbers
@@ -70,16 +70,23 @@ def _evidence_of_numbering(table: Table, name: str) -> str | None:
     low, high = values.min(), values.max()
     are_assigned, are_rising = _would_repeat_by_chance(values), bool(np.all(np.diff(values) > 0))
     are_long = low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    is_a_run = high - low + 1 == len(values)
-    if is_named_as_a_thing(name) and (are_assigned or are_rising or are_long or is_a_run):
+    n_possible = high - low + 1
+    is_a_run, is_dense = n_possible == len(values), n_possible <= 2 * len(values)
+    if is_named_as_a_numbering(name) and (are_assigned or are_rising or are_long or is_a_run):
         return "each row has a whole number of its own, and its name is that of a numbering"
     are_years = _YEARS[0] <= low and high <= _YEARS[1]
     if is_named_as_a_measure(name) or are_years or not are_assigned or _step(values) > 1:
         return None
-    starts_a_count = low % 1000 <= 1 or 0 <= low <= 0.02 * high
-    if are_long or (starts_a_count and (is_a_run or are_rising)):
+    starts_a_count = low % 1000 <= 1 + 0.02 * n_possible
+    is_a_counter = is_a_run and low % 1000 <= 1
+    is_described = len(words_in(name)) > 1
+    if (
+        are_long
+        or is_a_counter
+        or (starts_a_count and (is_dense or are_rising) and not is_described)
+    ):
         return "it numbers the rows"
-    if is_a_run or are_rising:
+    if is_dense or are_rising:
         table.add_question(
             Question(
                 name,
@@ -112,7 +119,7 @@ def could_number_rows(values: Floats, name: str, *, leaks: bool = False) -> bool
         return False
     if np.ptp(values) + 1 < len(values) or len(pd.unique(values)) < len(values):
         return False
-    if is_named_as_a_thing(name):
+    if is_named_as_a_numbering(name):
         return True
     if is_named_as_a_measure(name) or (name and _step(values) > 1):
         return False

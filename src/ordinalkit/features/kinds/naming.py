@@ -29,6 +29,13 @@ def is_named_as_a_thing(name: str) -> bool:
     return bool(words) and all(word in _THINGS or word in NUMBERING_WORDS for word in words)
 
 
+def is_named_as_a_numbering(name: str) -> bool:
+    """Tell whether a name is that of a thing, or is such as "Sample No". An index may measure."""
+    words = words_in(name)
+    ends_so = bool(words) and words[-1] in NUMBERING_WORDS - {"index", "code"}
+    return ends_so or is_named_as_a_thing(name)
+
+
 def is_named_as_a_measure(name: str) -> bool:
     """Tell whether a name has a word such as "day" or "rank", whose values may well count up."""
     return bool(_MEASURES & {word.removesuffix("s") for word in words_in(name)})
