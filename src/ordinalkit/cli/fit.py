@@ -1,6 +1,7 @@
 """``ordinalkit fit``."""
 
 import ast
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,8 @@ from typer import Option
 from ordinalkit.cli import options
 from ordinalkit.cli.output import note, say, table
 from ordinalkit.cli.progress import progress
-from ordinalkit.core.arguments import argument
+from ordinalkit.core.arguments import argument, as_flag, spell
+from ordinalkit.core.output.document import Paragraph
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".html", ".md", ".tex", ".json")
 
@@ -41,6 +43,7 @@ def fit(
     group: options.Group = None,
     time: options.Time = None,
     overrule: options.Overrule = None,
+    keep_rows: KeepRows = False,
     text_model: options.TextModel = None,
     schema: options.SchemaFile = None,
     missing: options.Missing = None,
@@ -88,9 +91,7 @@ def fit(
     options.check_output(out, data, *filter(None, [costs]))
     settings, grid = _settings(arguments.pop("set_", []))
     with progress(f"Fitting {model}"):
-        fitted = fit_table(**arguments, settings=settings, grid=grid, notify=note)
-        if out is not None:  # before the inference, which may be slow or refused
-            fitted.save(out)
+        fitted = fit_table(**arguments, settings=settings, grid=grid, out=out, notify=note)
 
     say(repr(fitted))
     if fitted.parameters:
@@ -110,7 +111,12 @@ def fit(
 
 def _explain(fitted: Any, profile: bool, effects: bool, test: bool) -> None:
     say()
-    say(fitted.summary("profile" if profile else "wald"))
+    summary = fitted.summary("profile" if profile else "wald")
+    blocks = [
+        Paragraph(spell(block.text, as_flag)) if isinstance(block, Paragraph) else block
+        for block in summary.blocks
+    ]
+    say(replace(summary, blocks=blocks))
     if baselines := fitted.baselines:
         say("\nBaselines: " + ", ".join(f"{name}={level}" for name, level in baselines.items()))
     if effects:

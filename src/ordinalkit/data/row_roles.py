@@ -1,10 +1,28 @@
-"""Read the columns that describe a table's rows: their weights, groups and times."""
+"""Read the columns that describe a table's rows: their weights, groups, times and imputations."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.audit_findings import Audit, Leakage
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.stacked_imputations import Stack
 from ordinalkit.data.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class StackedImputations:
+    """The finding that a table holds several imputations of its rows, which a column numbers."""
+
+    column: str
+    n_imputations: int
+
+    def line(self) -> str:
+        return (
+            f"{self.column!r} numbers {self.n_imputations} imputations of the same rows, so it is "
+            "no feature, and a row's imputations are held out together."
+        )
 
 
 def count_of(rows: Array) -> str:
@@ -44,3 +62,30 @@ def timed_rows(table: Table, timeline: Timeline | None, labelled: Array) -> Arra
     if blank.any():
         table.notices.append(f"Dropped {count_of(blank)} with no time in {timeline.column!r}.")
     return ~blank
+
+
+def imputed_rows(stack: Stack, usable: Array) -> Ints:
+    """Return the rows that are usable in every imputation, in shape (n_imputations, n_rows)."""
+    rows = np.array(stack.imputations)
+    return np.asarray(rows[:, usable[rows].all(axis=0)])
+
+
+def for_every_imputation(audit: Audit, stack: Stack, n_rows: int) -> Audit:
+    """Extend the audit of one imputation to the stack. A row's imputations stay together."""
+    n_imputations = len(stack.imputations)
+
+    def repeated(numbers: Ints | None) -> Ints:
+        return np.tile(np.arange(n_rows) if numbers is None else numbers, n_imputations)
+
+    return replace(
+        audit,
+        findings=[StackedImputations(stack.column, n_imputations), *audit.findings],
+        groups=repeated(audit.groups),
+        duplicates=repeated(audit.duplicates),
+    )
+
+
+def without_vouched_leaks(audit: Audit, vouched: list[str]) -> Audit:
+    """Drop the findings of target leakage in columns that the schema says are to be used."""
+    answered = [leak for leak in audit.of_kind(Leakage) if leak.column in vouched]
+    return replace(audit, findings=[each for each in audit.findings if each not in answered])

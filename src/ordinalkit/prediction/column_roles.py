@@ -9,17 +9,29 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.audit.auditing import audit_rows, overruled_findings
+from ordinalkit.audit.drift import find_drift
 from ordinalkit.audit.groups import is_named_as_a_unit, unused_column
-from ordinalkit.core.arguments import Message
+from ordinalkit.core.arguments import Message, argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
+from ordinalkit.data.audit_findings import Groups, Identifiers, Leakage
 from ordinalkit.data.problem import Problem, open_table
+from ordinalkit.data.questions import Answer, Question
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.row_roles import count_of, read_groups, read_weights, timed_rows
+from ordinalkit.data.row_roles import (
+    count_of,
+    for_every_imputation,
+    imputed_rows,
+    read_groups,
+    read_weights,
+    timed_rows,
+    without_vouched_leaks,
+)
 from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
 from ordinalkit.data.spelling import key, tidy
+from ordinalkit.data.stacked_imputations import read_stack
 from ordinalkit.data.target import (
     ANOTHER_TARGET,
     check_level_count,
@@ -28,13 +40,19 @@ from ordinalkit.data.target import (
     read_target,
 )
 from ordinalkit.data.timeline import read_timeline
-from ordinalkit.features.schema_inference import describe_left_out, infer_schema
+from ordinalkit.features.schema_inference import infer_schema
 from ordinalkit.prediction.holdout_table import read_holdout
+
+_MOST_NAMED = 12
 
 
 def load_problem(source: Any, **arguments: Any) -> Problem:
-    """Read a table and give its columns roles, as `open_table` and `assign_roles` do."""
+    """Read a table and give its columns roles, as `open_table` and `assign_roles` do.
+
+    An experiment states its own splits, so this looks for no drift unless it is asked to.
+    """
     reading = ReadOptions.pop_from(arguments)
+    arguments.setdefault("finds_drift", False)
     table, test = open_table(source, reading), arguments.pop("test", None)
     return assign_roles(table, test=open_test(test, reading), **arguments)
 
@@ -64,30 +82,44 @@ def assign_roles(
     overrule: Iterable[str] = (),
     for_effects: bool = False,
     draws_folds: bool = True,
+    finds_drift: bool = True,
+    ask: bool = True,
 ) -> Problem:
     """Give each column its role, and audit the rows.
 
-    The arguments are those of `compare`, of `read_target` and of `audit_rows`.
+    The other arguments are those of `compare`, of `read_target` and of `audit_rows`.
+
+    Parameters
+    ----------
+    finds_drift : bool
+        Whether drift along a column of dates makes that column the time, where none is given.
+    ask : bool
+        Whether to raise the table's open questions. If not, the reading is provisional.
     """
-    target = table.declared_target if target is None else target
-    if target is None:
-        target = [name for name in table.columns if name not in table.gathered][-1]
-        if not table.built_in:
-            another = advice("Use `target` for another.")
-            table.notices.append(f"The target is the last column, {target!r}. " + another)
+    stack = read_stack(table) if draws_folds else None
+    bookkeeping = [] if stack is None else stack.bookkeeping
+    target = _find_target(table, target, bookkeeping)
     dropped, wanted, as_text = map(
         table.select, (drop, features, categorical), ("drop", "features", "categorical")
     )
-    target = table.find(target, "target")
     weight = None if weight is None else table.find(weight, "weight")
-    overruled = overruled_findings(overrule, table)
-    if group is not None and key(group) == "none" and not table.match(group):
+    overrule = list(overrule)
+    overruled = overruled_findings((name for name in overrule if key(name) != "drift"), table)
+    if _is_none(table, group):
         group, overruled = None, [*overruled, "groups"]
+    if _is_none(table, time):
+        time, finds_drift = None, False
+    if "drift" in map(key, overrule):
+        finds_drift = False
     group = None if group is None else table.find(group, "group")
     time = None if time is None else table.find(time, "time")
     if time == target:
         raise ValueError(f"The column {time!r} is both the target and " + advice("the `time`."))
     roles = {part: f"part of {name!r}" for name, parts in table.gathered.items() for part in parts}
+    unwanted = [name for name in table.columns if table.declaration(name).used is False]
+    vouched = [name for name in table.columns if table.declaration(name).used]
+    roles |= dict.fromkeys(unwanted, "not used, by the schema")
+    roles |= dict.fromkeys(bookkeeping, "the numbering of imputations")
     roles |= _roles(target, weight, group, dropped, wanted)
 
     if bins is None:
@@ -103,36 +135,52 @@ def assign_roles(
 
     chosen = wanted or [name for name in table.columns if name not in roles]
     kinds = {name: "category" for name in as_text if name in chosen}
-    schema, X = infer_schema(table, chosen, kinds=kinds, wanted=[*wanted, *overruled])
+    in_use = [*wanted, *vouched, *overruled]
+    schema, X = infer_schema(table, chosen, kinds=kinds, wanted=in_use, ask=ask)
     if not schema.used:
-        keep = (
-            "Left out: " + describe_left_out(schema) + advice(". Use `features` to keep a column.")
-        )
-        remedy = keep if schema.left_out else "Add some."
+        remedy = _left_out_notice(schema.left_out) if schema.left_out else "Add some."
         raise ValueError(f"{table.name} has no column to predict {target!r} from. " + remedy)
-    if schema.left_out:
-        choose = advice(". Use `features` to choose the columns.")
-        table.notices.append("Left out " + describe_left_out(schema) + choose)
-    kept = np.flatnonzero(labelled if weights is None else labelled & (weights > 0))
-    if len(kept) < len(X):
+    usable = labelled if weights is None else labelled & (weights > 0)
+    copies = np.flatnonzero(usable)[None] if stack is None else imputed_rows(stack, usable)
+    first, kept = copies[0], copies.ravel()
+    if stack is not None or len(kept) < len(X):
         X = X.iloc[kept].reset_index(drop=True)
+
     identifiers = [name for name in schema.left_out if schema[name].kind == "identifier"]
-    unused = (name for name in table.columns if name not in (*X, target, weight))
-    candidates = [n for n in unused if n in (*identifiers, *dropped) or is_named_as_a_unit(n)]
+    unused = (name for name in table.columns if name not in (*X, target, weight, *bookkeeping))
+    set_aside = {*identifiers, *dropped, *unwanted}
+    candidates = [name for name in unused if name in set_aside or is_named_as_a_unit(name)]
     audit = audit_rows(
-        X,
-        y.codes[kept].astype(np.intp),
+        X.iloc[: len(first)],
+        y.codes[first].astype(np.intp),
         y.categories.tolist(),
         target=target,
-        groups=None if groups is None else groups[kept],
-        others={name: unused_column(table, name).iloc[kept] for name in candidates},
+        groups=None if groups is None else groups[first],
+        others={name: unused_column(table, name).iloc[first] for name in candidates},
         overrule=overruled,
-        wanted=wanted,
-        draws_folds=draws_folds and not for_effects and timeline is None,
+        wanted=[*wanted, *vouched],
+        draws_folds=draws_folds and (for_effects or timeline is None),
     )
+    # The notice below names the identifiers, with all else that is left out.
+    findings = [each for each in audit.findings if not isinstance(each, Identifiers)]
+    audit = without_vouched_leaks(replace(audit, findings=findings), vouched)
+    if stack is not None:
+        audit = for_every_imputation(audit, stack, len(first))
+    left_out = schema.left_out | dict.fromkeys(audit.left_out, AN_IDENTIFIER)
     X = X.drop(columns=audit.left_out)
+    clusters = [each.column for each in audit.of_kind(Groups)]
+    if for_effects and X.shape[1] > 1:  # a cluster's dummies would absorb every effect between them
+        left_out |= {name: "the clusters" for name in clusters if name in X and name not in in_use}
+        X = X.drop(columns=[name for name in clusters if name in left_out], errors="ignore")
+    if unnamed := {name: why for name, why in left_out.items() if name not in clusters}:
+        table.notices.append(_left_out_notice(unnamed))
     table.notices += describe_blanks(X)
-    reason_of = roles | schema.left_out | dict.fromkeys(audit.left_out, AN_IDENTIFIER)
+
+    timeline = timeline and timeline.take(kept)
+    may_drift = finds_drift and draws_folds and timeline is None and test is None
+    if may_drift and (drift := find_drift(X, y.codes[kept].astype(np.intp), audit.groups)):
+        audit, timeline = replace(audit, findings=[*audit.findings, drift]), drift.timeline
+    reason_of = roles | left_out
     problem = Problem(
         table.name,
         X,
@@ -155,7 +203,11 @@ def assign_roles(
         counted=order is None
         and y.categories.dtype.kind == "i"
         and all(np.diff(y.categories) == 1),
-        timeline=timeline and timeline.take(kept),
+        timeline=timeline,
+        imputations=None if stack is None else np.repeat(np.arange(len(copies)), len(first)),
+        leakage_questions=[
+            _leakage_question(leak) for leak in audit.of_kind(Leakage) if leak.column in X
+        ],
     )
     if problem.time is not None and np.ptp(problem.time) == 0:
         raise ValueError(
@@ -175,6 +227,45 @@ def describe_blanks(X: pd.DataFrame) -> list[str]:
     more = f" and those of {len(blanks) - 8} more columns" if len(blanks) > 8 else ""
     filled = "A model that can't take them gets the training rows' median or commonest category."
     return [f"Missing values: {', '.join(blanks[:8])}{more}. {filled}"] if blanks else []
+
+
+def _find_target(table: Table, given: str | None, bookkeeping: list[str]) -> str:
+    """Return the column that is named, or that the schema names, or else the last."""
+    if (name := table.declared_target if given is None else given) is not None:
+        return table.find(name, "target")
+    names = [name for name in table.columns if name not in (*table.gathered, *bookkeeping)]
+    last = [name for name in names if table.declaration(name).used is not False] or names
+    if not table.built_in:
+        another = advice("Use `target` for another.")
+        table.notices.append(f"The target is the last column, {last[-1]!r}. " + another)
+    return last[-1]
+
+
+def _is_none(table: Table, name: str | None) -> bool:
+    """Say whether an argument is the word "none", and not a column of that name."""
+    return name is not None and key(name) == "none" and not table.match(name)
+
+
+def _left_out_notice(reasons: dict[str, str]) -> Message:
+    """Name each column that is left out, with its reason, and how to keep one."""
+    named = [f"{name!r} ({reason})" for name, reason in reasons.items()]
+    more = f" and {len(named) - _MOST_NAMED:,} more" if len(named) > _MOST_NAMED else ""
+    return (
+        f"Left out {', '.join(named[:_MOST_NAMED])}{more}. To use a column, add "
+        + argument("schema", {"COLUMN": {"used": True}})
+        + "."
+    )
+
+
+def _leakage_question(leak: Leakage) -> Question:
+    return Question(
+        leak.column,
+        leak.statement() + ". Should a saved model use it?",
+        (
+            Answer("If it was made from the target, or is known only afterwards", {"used": False}),
+            Answer("If it is known when a prediction is needed", {"used": True}),
+        ),
+    )
 
 
 def _roles(

@@ -13,14 +13,17 @@ from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.post_estimation.tests import by_threshold, outcome_table
 from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Ints
 from ordinalkit.core.weights import check_weights
+from ordinalkit.data.audit_findings import Duplicates, Groups
 from ordinalkit.data.problem import Problem
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.designs.counts import are_counts
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.feature_effects import marginal_effects
+from ordinalkit.inference.pooling import pooled_record
 from ordinalkit.inference.summary import RegressionSummary, summarise_features
 from ordinalkit.prediction.models.cumulative.pom import POM
 from ordinalkit.solvers.link.layout import Covariates
@@ -72,20 +75,34 @@ class CompleteCases:
         if roles.sampling_weights is not None:
             self.notes.append(f"The errors take {problem.weight!r} for sampling weights.")
         if roles.cluster is not None:
-            self.notes.append("The errors take the rows' groups for clusters.")
+            self.notes += _cluster_notes(problem)
+        if problem.imputations is not None:
+            self.notes.append(
+                f"Pooled over {len(_imputations(problem))} imputations, by Rubin's rules."
+            )
 
     def analyse(self, link: str = "logit", nonproportional: Ints | None = None) -> Analysis:
-        """Fit the cumulative model as `regress` does, with no penalty."""
-        problem = self._problem
+        """Fit the cumulative model as `regress` does, with no penalty, pooling any imputations."""
+        problem, features = self._problem, self.X.to_numpy(dtype=float)
         y = pd.Series(
             pd.Categorical(problem.labels, problem.order, ordered=True), name=problem.target
-        )
-        sample = Sample.of(y.where(self._complete), {}, self._roles)
-        X = self.X.to_numpy(dtype=float)[np.cumsum(self._complete)[sample.origin] - 1]
+        ).where(self._complete)
+        places = np.cumsum(self._complete) - 1
         own = np.empty(0, dtype=np.intp) if nonproportional is None else np.sort(nonproportional)
-        predictors = Predictors(Covariates(X), list(self.X.columns), [], own, [])
-        fitter, designs = FixedEffects(sample, link=link), DesignSpecs(DesignSpec(), DesignSpec())
-        return Analysis(sample, designs, predictors, fitter, fitter.fit(predictors))
+        analyses = []
+        for rows in _imputations(problem):
+            sample = Sample.of(y.iloc[rows].reset_index(drop=True), {}, self._roles)
+            X = features[places[rows[sample.origin]]]
+            predictors = Predictors(Covariates(X), list(self.X.columns), [], own, [])
+            fitter, designs = (
+                FixedEffects(sample, link=link),
+                DesignSpecs(DesignSpec(), DesignSpec()),
+            )
+            analyses.append(Analysis(sample, designs, predictors, fitter, fitter.fit(predictors)))
+        if len(analyses) == 1:
+            return analyses[0]
+        pooled = pooled_record([analysis.fit for analysis in analyses])
+        return analyses[0]._replace(fit=pooled, imputed=tuple(analyses))
 
 
 class POMInference:
@@ -106,7 +123,8 @@ class POMInference:
     ) -> None:
         prepare, roles = pipeline[0], _roles_of(problem)
         self._model: POM = pipeline[-1]
-        self._has_design = roles.sampling_weights is not None or roles.cluster is not None
+        designs = roles.sampling_weights, roles.cluster, problem.imputations
+        self._has_design = any(each is not None for each in designs)
         self._cases: CompleteCases | None = None
         if is_penalised and not self._has_design:
             self._rows = prepare.transform(problem.X), problem.labels, problem.weights
@@ -135,8 +153,8 @@ class POMInference:
         check_intervals(intervals)
         if intervals == "profile":
             raise ValueError(
-                "Profile intervals rest on the likelihood, which does not hold for groups or for "
-                "sampling weights. Use Wald's."
+                "Profile intervals rest on the likelihood, which does not hold for groups, for "
+                "imputations or for sampling weights. Use Wald's."
             )
         notes = [*self._notes, "They are for alpha=0."] if self._model.alpha else self._notes
         return summarise_features(self._analysis.fit, 0.95, notes=notes, has_likelihood=False)
@@ -144,12 +162,12 @@ class POMInference:
     def marginal_effects(self) -> pd.DataFrame:
         terms = {name: self._places(own) for name, own in self._terms.items()}
         if self._cases is not None:
-            fit, rows, sample = (
-                self._analysis.fit,
-                self._analysis.predictors.rows,
-                self._analysis.sample,
-            )
-            return marginal_effects(fit, rows.X, sample.weights, terms, 0.95, sample.counts)
+            analyses = self._analysis.imputed or (self._analysis,)
+            X = np.vstack([each.predictors.rows.X for each in analyses])
+            weights = np.concatenate([each.sample.weights for each in analyses])
+            # The rows of a stack are not a sample of their own, so they count as fixed.
+            counts = analyses[0].sample.counts if len(analyses) == 1 else None
+            return marginal_effects(self._analysis.fit, X, weights, terms, 0.95, counts)
         X = self._rows[0].to_numpy(dtype=float)
         one_hot = (own for own in terms.values() if np.all(X[:, own].sum(axis=1) == 1))
         baselines = [own[0] for own in one_hot]
@@ -185,13 +203,43 @@ class POMInference:
         return np.asarray(self._rows[0].columns.get_indexer(features))
 
 
+def _imputations(problem: Problem) -> Ints:
+    """Return each imputation's rows. A table that is no stack has one."""
+    n_imputations = 1 if problem.imputations is None else problem.imputations.max() + 1
+    return np.arange(len(problem.y)).reshape(n_imputations, -1)
+
+
+def _cluster_notes(problem: Problem) -> list[str]:
+    """Say what the errors are clustered by and, if the audit found it, how to undo that."""
+    notes: list[str] = [
+        f"The errors are clustered by {found.column!r}, whose rows belong together in "
+        f"{found.n_groups:,} groups. " + argument("group", "none") + " turns this off."
+        for found in problem.audit.of_kind(Groups)
+    ]
+    if problem.audit.of_kind(Duplicates):
+        notes.append(
+            "The errors take duplicate rows for clusters. "
+            + argument("overrule", "copies")
+            + " turns this off."
+        )
+    return notes or ["The errors take the rows' groups for clusters."]
+
+
 def _roles_of(problem: Problem) -> Roles:
-    """Take groups for clusters, and weights that are not plainly counts for sampling weights."""
-    cluster = None if problem.groups is None else pd.Series(problem.groups, name="groups")
+    """Take groups for clusters, and weights that are not plainly counts for sampling weights.
+
+    They are for the rows of one imputation.
+    """
+    rows, cluster = _imputations(problem)[0], None
+    if problem.groups is not None:
+        cluster = pd.Series(problem.groups[rows], name="groups")
+        if problem.imputations is not None and cluster.is_unique:
+            cluster = None  # those groups only tie each row to its other imputations
     if problem.weights is None:
         return Roles(cluster=cluster)
-    weights = pd.Series(problem.weights, name="weights")
-    others = (pd.factorize(c)[0] for c in (problem.labels, *(c for _, c in problem.X.items())))
-    if are_counts(problem.weights, problem.weight or "", others):
+    weights = pd.Series(problem.weights[rows], name="weights")
+    columns = (problem.labels, *(column for _, column in problem.X.items()))
+    others = (pd.factorize(column.iloc[rows])[0] for column in columns)
+    if are_counts(problem.weights[rows], problem.weight or "", others):
         return Roles(weights=weights, cluster=cluster)
     return Roles(sampling_weights=weights, cluster=cluster)

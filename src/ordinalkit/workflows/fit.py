@@ -1,35 +1,34 @@
 """The call behind ``ordinalkit fit``."""
 
 import os
-import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from ordinalkit.core.arguments import argument, check_numbers
 from ordinalkit.core.messages import listing, suggestion
-from ordinalkit.core.nesting import model_and_features
 from ordinalkit.core.output.terminal import printable
+from ordinalkit.data.audit_findings import Groups
 from ordinalkit.data.problem import Problem
+from ordinalkit.data.questions import OpenQuestions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.rows import Rows, checked_rows
 from ordinalkit.data.spelling import places
-from ordinalkit.data.splits import cv_splits
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.metrics import Scorer
 from ordinalkit.persistence.bundle import Intervals, ModelBundle
+from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.persistence.model_files import write_model_file
-from ordinalkit.prediction.models.held_out import HeldOut, cross_fit
+from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.selection.catalogue import Entry, Grid, find
 from ordinalkit.prediction.selection.runs.datasets import counts_notices
 from ordinalkit.prediction.selection.runs.models import Model
 from ordinalkit.prediction.selection.runs.recipes import Recipe
-from ordinalkit.prediction.selection.runs.tasks import level_probabilities
 from ordinalkit.report.findings import describe_parameters
 from ordinalkit.workflows.bundling import attach_with_intervals, describe_training
 from ordinalkit.workflows.feature_regression import POMInference, in_own_units
@@ -42,9 +41,15 @@ from ordinalkit.workflows.inputs import (
     headline,
     read_problem,
 )
+from ordinalkit.workflows.refits import calibration_splits, held_out_predictions
+from ordinalkit.workflows.training_rows import (
+    is_spoilt,
+    must_keep_rows,
+    rows_refusal,
+    takes_inducing_points,
+    without_rows,
+)
 from ordinalkit.workflows.tuning import Tuning, chosen_metric, fit_all
-
-_CALIBRATION_ROWS = 2_000
 
 
 def fit_table(
@@ -60,6 +65,8 @@ def fit_table(
     folds: int = 5,
     baseline: Mapping[str, Any] | list[str] | None = None,
     nonproportional: Names = None,
+    keep_rows: bool = False,
+    out: str | os.PathLike[str] | None = None,
     text_model: Any = None,
     n_jobs: int | None = None,
     random_state: int = 0,
@@ -74,7 +81,7 @@ def fit_table(
 
     Parameters
     ----------
-    data, target, metric, costs, search, text_model, random_state, notify
+    data, target, metric, costs, search, keep_rows, text_model, random_state, notify
         As in `compare`.
     model : str
         A name from ``ordinalkit models``.
@@ -88,6 +95,8 @@ def fit_table(
         For "pom": the category of a column to compare its others with.
     nonproportional : list of str, optional
         For "pom": the columns that get a slope for each threshold.
+    out : path, optional
+        Save the model here. What stands in the way of that is raised before the fit, if it can be.
     n_jobs : int, optional
         Threads. The default is one for each core.
     **table_options
@@ -106,11 +115,15 @@ def fit_table(
         raise ValueError("To score on other rows, give the fitted model to `predict_table`.")
     check_numbers(folds=folds, random_state=random_state, n_jobs=n_jobs)
     _check_settings(entry, settings, grid)
+    if out is not None and not keep_rows and must_keep_rows(entry.build(**settings)):
+        raise rows_refusal(entry.name)
     is_penalised = entry.name == "pom" and _has_penalty(settings, grid)
     for_effects = entry.name == "pom" and not is_penalised
     table, problem = read_problem(
         data, notes, target=target, for_effects=for_effects, **table_options
     )
+    if out is not None and problem.leakage_questions:
+        raise OpenQuestions(problem.leakage_questions)
     notes.add(*problem.audit.lines())
     if entry.name == "pom":
         _choose_baselines(table, problem, baseline)
@@ -121,11 +134,13 @@ def fit_table(
     )
     rows = whole if for_effects and not grid else whole.as_cases()
     notes.add(*counts_notices(rows, problem.name))
-    tuning = Tuning.of(rows, metric, costs, search, random_state, folds, text_model)
+    tuning = Tuning.of(rows, metric, costs, search, random_state, folds, text_model, keep_rows)
     columns = [_feature(table, problem, name) for name in column_names(table, nonproportional)]
     by_cut = {}
     if columns:
-        prepare = in_own_units() if for_effects else PrepareColumns(selective=True)
+        prepare = (
+            in_own_units() if for_effects else PrepareColumns(selective=True, keep_rows=keep_rows)
+        )
         labels = None if for_effects else problem.labels
         features = prepare.fit(
             problem.X, labels, sample_weight=problem.weights
@@ -141,7 +156,12 @@ def fit_table(
     inference = partial(
         POMInference, problem=problem, nonproportional=columns, is_penalised=is_penalised
     )
-    return TableFit(entry, problem, recipe, whole, fitted, notes, bundle, inference)
+    result = TableFit(
+        entry, problem, recipe, whole, fitted, notes, bundle, inference, keep_rows=keep_rows
+    )
+    if out is not None:
+        result.save(out)
+    return result
 
 
 def only_for_pom(name: str) -> ValueError:
@@ -154,8 +174,6 @@ class TableFit:
 
     Attributes
     ----------
-    model : Pipeline
-        Of the steps "prepare" and "model".
     parameters : dict
         What the search chose.
     notes : list of str
@@ -171,15 +189,39 @@ class TableFit:
         notes: Notes,
         bundle: ModelBundle,
         inference: Callable[[Pipeline], POMInference],
+        *,
+        keep_rows: bool,
     ) -> None:
         self._entry, self._problem, self._recipe = entry, problem, recipe
         self._rows, self._search, self._make_inference = rows, search, inference
-        self.model, self.parameters = search.best_estimator_, recipe.chosen(search)
-        self.notes = notes
-        attach_with_intervals(self.model, bundle, self._calibrate)
+        self._bundle, self._keep_rows = bundle, keep_rows
+        self._replaces_rows = not keep_rows and takes_inducing_points(search.best_estimator_)
+        self.parameters, self.notes = recipe.chosen(search), notes
+
+    @cached_property
+    def model(self) -> Pipeline:
+        """The Pipeline of the steps "prepare" and "model".
+
+        Without `keep_rows`, a kernel model has synthetic inducing points as its support vectors.
+        """
+        model = self._search.best_estimator_
+        if self._replaces_rows:
+            model = without_rows(model, self._rows, self._recipe.seed)
+        attach_with_intervals(model, self._bundle, self._calibrate)
+        return model
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, with how the table was read and the calibration of intervals."""
+        """Write a model file, with how the table was read and the calibration of intervals.
+
+        It refuses a model that uses a column which may leak the target and, without `keep_rows`,
+        one that can't do without its training rows.
+        """
+        if self._problem.leakage_questions:
+            raise OpenQuestions(self._problem.leakage_questions)
+        if self._replaces_rows:
+            self._check_inducing_points()
+        elif not self._keep_rows and keeps_rows(self.model):
+            raise rows_refusal(self._entry.name)
         write_model_file(self.model, path)
 
     @property
@@ -210,7 +252,7 @@ class TableFit:
             lines.append(
                 f"Chose {describe_parameters(self.parameters)} among "
                 f"{len(search.cv_results_['params'])} settings, with a cross-validated {metric} of "
-                f"{score:.3f}."
+                f"{score:.3f}{self._for_which_groups()}."
             )
         return printable("\n".join(lines))
 
@@ -220,35 +262,72 @@ class TableFit:
             raise ValueError("Only " + argument("model", "pom") + " has coefficients to explain.")
         return self._make_inference(self.model)
 
-    def _calibrate(self) -> Intervals | None:
-        """Fit again without each fold, until enough rows have been held out to set intervals."""
-        rows, recipe = self._rows.as_cases(), self._recipe.fixed_at(self._search.best_params_)
-        n_folds = int(np.clip(len(rows.ranks) // _CALIBRATION_ROWS, 5, 50))
-        scale = recipe.scale_for(rows.scale)
+    @property
+    def _chosen(self) -> Recipe:
+        return self._recipe.fixed_at(self._search.best_params_)
 
-        def output(search: Any, X: Any) -> Any:
-            """Return the predicted ranks, and in further columns any probabilities."""
-            model, X = model_and_features(search, X)
-            predicted, probabilities = (
-                scale.ranks(model.predict(X)),
-                level_probabilities(model, X, scale),
-            )
-            return np.column_stack(
-                [predicted] if probabilities is None else [predicted, probabilities]
-            )
+    def _for_which_groups(self) -> str:
+        """Return the end of a sentence about the search's score, if the audit found groups."""
+        if self._on_known_groups is None:
+            return ""
+        return f" for new groups, and {self._on_known_groups:.3f} for further rows of known ones"
 
+    @cached_property
+    def _on_known_groups(self) -> float | None:
+        """The metric on folds that split the groups, but keep duplicate rows together."""
+        if not self._problem.audit.of_kind(Groups) or self._rows.time is not None:
+            return None
+        rows, recipe = self._rows, self._chosen
+        splits = calibration_splits(
+            replace(rows, groups=self._problem.audit.duplicates), recipe.seed
+        )
         try:
-            splits = cv_splits(n_folds, rows, recipe.seed)
-            n_needed = int(np.ceil(0.9 * _CALIBRATION_ROWS / len(splits[0][1])))
-            splits = splits[:n_needed] if rows.time is None else splits[-n_needed:]
-            with warnings.catch_warnings(action="ignore"):  # don't repeat the first fit's warnings
-                outputs = cross_fit(recipe.fit, output, rows, splits)[1]
+            (held_out,) = held_out_predictions(recipe, rows, splits)
+        except ValueError:
+            return None
+        costs = recipe.costs if recipe.metric == "mean_cost" else None
+        return _metric_of(held_out, Scorer(recipe.metric, costs))
+
+    @cached_property
+    def _held_out(self) -> list[HeldOut]:
+        """Held-out predictions: as fitted and then, if `model` has them, by inducing points.
+
+        There are none if a fold fails.
+        """
+        rows, recipe = self._rows.as_cases(), self._chosen
+        try:
+            splits = calibration_splits(rows, recipe.seed)
+            return held_out_predictions(recipe, rows, splits, inducing_too=self._replaces_rows)
         except ValueError as error:
             self.notes.add(f"The model will give no intervals, as a fold failed: {error}")
+            return []
+
+    def _calibrate(self) -> Intervals | None:
+        if not self._held_out:
             return None
-        probabilities = outputs[:, 1:] if outputs.shape[1] > 1 else None
-        held_out = HeldOut.of(rows, splits, outputs[:, 0].astype(np.intp), probabilities)
-        return Intervals.of(held_out, tuned=bool(self._recipe.grid))
+        return Intervals.of(self._held_out[-1], tuned=bool(self._recipe.grid))
+
+    def _check_inducing_points(self) -> None:
+        """Say what synthetic inducing points cost on held-out rows, and refuse a clear loss."""
+        if not self._held_out:
+            raise rows_refusal(self._entry.name)
+        with_rows, with_points = (_metric_of(each, Scorer("mae")) for each in self._held_out)
+        if is_spoilt(with_points, with_rows):
+            raise rows_refusal(self._entry.name)
+        self.notes.add(
+            f"{self._entry.name} is saved with synthetic inducing points in place of its support "
+            f"vectors, which are training rows: mae {with_points:.3f} against {with_rows:.3f}, on "
+            "the same held-out rows. For the model as it is, add "
+            + argument("keep_rows", True)
+            + ".",
+            warn=False,
+        )
+
+
+def _metric_of(held_out: HeldOut, scorer: Scorer) -> float:
+    from ordinalkit.workflows.compare.standings import metric_of  # which imports all of `compare`
+
+    return metric_of(held_out, scorer)
 
 
 def _check_settings(entry: Entry, settings: dict[str, Any], grid: dict[str, Any]) -> None:

@@ -9,10 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.audit.auditing import OVERRULED_WORDS, audit_rows, without_columns
+from ordinalkit.audit.drift import find_drift
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Ints
+from ordinalkit.data.reading.options import ReadOptions
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.row_roles import for_every_imputation, imputed_rows, without_vouched_leaks
 from ordinalkit.data.schema import Schema
+from ordinalkit.data.stacked_imputations import Stack, read_stack
 from ordinalkit.features.base import MIN_SUPPORT
 from ordinalkit.features.frames import as_frame, input_names
 from ordinalkit.prediction.auto.preprocessing.screening import is_wide
@@ -24,6 +29,7 @@ class AuditSettings(Protocol):
 
     overrule: list[str] | None
     kinds: Mapping[str, str] | None
+    schema: Any
 
 
 def audit_training_data(
@@ -38,26 +44,62 @@ def audit_training_data(
         return data
     if frame is None and is_wide(data.X):  # features, of which no column means anything alone
         return data
-    if unknown := [name for name in overrule if name not in (*OVERRULED_WORDS, *names)]:
-        hint = suggestion(unknown[0], [*OVERRULED_WORDS, *names])
+    known = [*OVERRULED_WORDS, "drift", *names]
+    if unknown := [name for name in overrule if name not in known]:
+        hint = suggestion(unknown[0], known)
         raise ValueError(argument("overrule") + f" names {unknown[0]!r}, which X lacks. {hint}")
+
+    table = None if frame is None else _as_table(frame, names, model)
+    stack = read_stack(table) if table is not None and draws_folds else None
+    bookkeeping, first = [], data
+    if stack is not None:
+        data, bookkeeping = _imputations_alone(data, stack), stack.bookkeeping
+        first = data.take(np.arange(len(data) // len(stack.imputations)))
     others = {}
     if frame is not None:
-        left_out = ((place, name) for place, name in enumerate(names) if name not in data.X)
-        others = {name: pd.Series(frame.iloc[data.origin, place]) for place, name in left_out}
+        used = {*data.X, *bookkeeping}
+        left_out = ((place, name) for place, name in enumerate(names) if name not in used)
+        others = {name: pd.Series(frame.iloc[first.origin, place]) for place, name in left_out}
+    vouched = (
+        [] if table is None else [name for name in table.columns if table.declaration(name).used]
+    )
     audit = audit_rows(
-        data.X,
-        data.ranks,
+        first.X,
+        first.ranks,
         levels,
-        groups=data.groups,
+        groups=first.groups,
         others=others,
-        overrule=overrule,
-        wanted=list(model.kinds or ()),
+        overrule=[name for name in overrule if name != "drift"],
+        wanted=[*(model.kinds or ()), *vouched],
         draws_folds=draws_folds,
     )
-    for line in audit.lines():
+    audit = without_vouched_leaks(audit, vouched)
+    if stack is not None:
+        audit = for_every_imputation(audit, stack, len(first))
+    data = replace(data, X=without_columns(data.X, audit.left_out), groups=audit.groups)
+
+    lines = audit.lines()
+    may_drift = frame is not None and draws_folds and "drift" not in overrule
+    if may_drift and (drift := find_drift(data.X, data.ranks, data.groups)):
+        data = replace(data, time=drift.timeline.values)
+        lines.append(
+            drift.statement() + ". " + argument("overrule", ["drift"]) + " turns this off."
+        )
+    for line in lines:
         warnings.warn(line, stacklevel=3)
-    return replace(data, X=without_columns(data.X, audit.left_out), groups=audit.groups)
+    return data
+
+
+def _as_table(frame: pd.DataFrame, names: list[str], model: AuditSettings) -> Table:
+    named = frame.set_axis(names, axis="columns")
+    return Table(named, ReadOptions(schema=model.schema), name="X", may_lack_columns=True)
+
+
+def _imputations_alone(data: TrainingData, stack: Stack) -> TrainingData:
+    """Return one imputation after another, without the unimputed copy and the numbering."""
+    usable = np.isin(np.arange(data.n_given), data.origin)
+    data = data.take(np.searchsorted(data.origin, imputed_rows(stack, usable).ravel()))
+    return replace(data, X=data.X.drop(columns=stack.bookkeeping, errors="ignore"))
 
 
 def rare_group_share(groups: Ints) -> float:

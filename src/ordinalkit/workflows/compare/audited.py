@@ -7,9 +7,8 @@ import numpy as np
 
 from ordinalkit.core.arguments import Message, argument
 from ordinalkit.core.messages import listing
-from ordinalkit.data.audit_findings import Duplicates, Groups, Identifiers, Leakage
+from ordinalkit.data.audit_findings import Groups, Leakage
 from ordinalkit.data.problem import Problem
-from ordinalkit.data.schema import AN_IDENTIFIER
 from ordinalkit.data.splits import cv_splits
 from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.findings import Leaderboard
@@ -23,16 +22,12 @@ def with_findings(
 ) -> Leaderboard:
     """Return the leaderboard with a line for each finding. Some take further runs of one model."""
     audit, rerun = problem.audit, _Rerun(board, contest, n_jobs)
-    identifiers = [name for name, reason in problem.left_out.items() if reason == AN_IDENTIFIER]
-    grouping = [finding.column for finding in audit.of_kind(Groups)]
-    identifiers = [name for name in identifiers if name not in grouping]
-    known = _on_known_groups(problem, rerun) if grouping else None
+    known = _on_known_groups(problem, rerun) if audit.of_kind(Groups) else None
     remarks = [
-        *(finding.line() for finding in audit.of_kind(Duplicates)),
-        *(_groups_line(finding, board, known) for finding in audit.of_kind(Groups)),
+        _groups_line(finding, board, known) if isinstance(finding, Groups) else finding.line()
+        for finding in audit.findings
+        if not isinstance(finding, Leakage)
     ]
-    if identifiers:
-        remarks.append(Identifiers(identifiers).line())
     alarms = _leakage_lines(audit.of_kind(Leakage), rerun)
     alarms, remarks = [*alarms, *board.alarms], [*board.remarks, *remarks]
     return replace(board, alarms=alarms, remarks=remarks, on_known_groups=known)
@@ -64,9 +59,9 @@ def _leakage_lines(leaks: list[Leakage], rerun: _Rerun) -> list[str]:
     lines[-1] += (
         Message(_without(columns, rerun))
         + f" If {it} {was} made from the target, or {is_} known only afterwards, use "
-        + argument("drop", columns)
+        + argument("schema", {column: {"used": False} for column in columns})
         + "; if not, "
-        + argument("overrule", columns)
+        + argument("schema", {column: {"used": True} for column in columns})
         + "."
     )
     return lines
