@@ -119,6 +119,7 @@ def test_a_penalised_pom_says_that_p_values_do_not_apply(tmp_path):
 
 def test_set_fixes_some_parameters_and_the_rest_are_tuned(tmp_path):
     words = ["--model", "SVC1V1", "--set", "gamma=0.1", "--set", "class_weight=balanced"]
+    words.append("--keep-rows")
     result = succeed("fit", write(tmp_path, survey()), *ORDERED, *words, "--out", tmp_path / "m")
     model = ok.load(tmp_path / "m")[-1]
     assert (model.estimator.gamma, model.class_weight) == (0.1, "balanced")

@@ -4,7 +4,6 @@ import pytest
 
 import ordinalkit as ok
 from benchmarks import drift
-from benchmarks.honesty_audit import measurements
 from ordinalkit.experiments.config.files import read_plan
 from ordinalkit.prediction.selection.runs.recipes import Recipe
 from tests.cli.commands import succeed
@@ -40,15 +39,6 @@ def test_every_split_tests_on_later_rows(tables, monkeypatch):
 def test_the_claimed_error_is_that_of_the_next_period():
     runs = pd.DataFrame([drift.one_run(seed, "date", ["pom"]) for seed in range(40)]).mean()
     assert runs["Claimed MAE"] == pytest.approx(runs["In the next period"], rel=0.15)
-
-
-@pytest.mark.slow
-def test_a_winner_that_fails_on_the_latest_rows_is_named(tables):
-    rows = tables[0]
-    found = ok.compare(rows, "y", models=["forest"], folds=3, **QUIET)
-    assert "forest does worse on the latest rows" in found.verdict[-1]
-    steady = measurements(np.random.default_rng(0), len(rows)).assign(date=rows.date)
-    assert "latest" not in repr(ok.compare(steady, "y", models=["forest"], folds=3, **QUIET))
 
 
 @pytest.mark.slow

@@ -11,11 +11,11 @@ import pandas as pd
 from ordinalkit.audit.auditing import audit_rows, overruled_findings
 from ordinalkit.audit.drift import find_drift
 from ordinalkit.audit.groups import is_named_as_a_unit, unused_column
-from ordinalkit.core.arguments import Message, argument
+from ordinalkit.core.arguments import Message
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
-from ordinalkit.data.audit_findings import Groups, Identifiers, Leakage
+from ordinalkit.data.audit_findings import Finding, Groups, Identifiers, Leakage
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.questions import Answer, Question
 from ordinalkit.data.reading.options import ReadOptions
@@ -29,7 +29,7 @@ from ordinalkit.data.row_roles import (
     timed_rows,
     without_vouched_leaks,
 )
-from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
+from ordinalkit.data.schema import AN_IDENTIFIER, NOT_USED, ColumnSchema, Schema
 from ordinalkit.data.spelling import key, tidy
 from ordinalkit.data.stacked_imputations import read_stack
 from ordinalkit.data.target import (
@@ -40,10 +40,12 @@ from ordinalkit.data.target import (
     read_target,
 )
 from ordinalkit.data.timeline import read_timeline
-from ordinalkit.features.schema_inference import infer_schema
+from ordinalkit.features.schema_inference import (
+    describe_left_out,
+    infer_schema,
+    remedy_for_left_out,
+)
 from ordinalkit.prediction.holdout_table import read_holdout
-
-_MOST_NAMED = 12
 
 
 def load_problem(source: Any, **arguments: Any) -> Problem:
@@ -118,12 +120,12 @@ def assign_roles(
     roles = {part: f"part of {name!r}" for name, parts in table.gathered.items() for part in parts}
     unwanted = [name for name in table.columns if table.declaration(name).used is False]
     vouched = [name for name in table.columns if table.declaration(name).used]
-    roles |= dict.fromkeys(unwanted, "not used, by the schema")
+    roles |= dict.fromkeys(unwanted, NOT_USED)
     roles |= dict.fromkeys(bookkeeping, "the numbering of imputations")
     roles |= _roles(target, weight, group, dropped, wanted)
 
     if bins is None:
-        y, cuts = read_target(table, target, order, for_effects=for_effects), None
+        y, cuts = read_target(table, target, order, for_effects=for_effects, ask=False), None
     else:
         y, cuts = _binned(table, target, order, bins)
     labelled = y.codes >= 0
@@ -138,7 +140,7 @@ def assign_roles(
     in_use = [*wanted, *vouched, *overruled]
     schema, X = infer_schema(table, chosen, kinds=kinds, wanted=in_use, ask=ask)
     if not schema.used:
-        remedy = _left_out_notice(schema.left_out) if schema.left_out else "Add some."
+        remedy = _left_out_notice(schema) if schema.left_out else "Add some."
         raise ValueError(f"{table.name} has no column to predict {target!r} from. " + remedy)
     usable = labelled if weights is None else labelled & (weights > 0)
     copies = np.flatnonzero(usable)[None] if stack is None else imputed_rows(stack, usable)
@@ -162,17 +164,21 @@ def assign_roles(
         draws_folds=draws_folds and (for_effects or timeline is None),
     )
     # The notice below names the identifiers, with all else that is left out.
-    findings = [each for each in audit.findings if not isinstance(each, Identifiers)]
+    findings: list[Finding] = [f for f in audit.findings if not isinstance(f, Identifiers)]
     audit = without_vouched_leaks(replace(audit, findings=findings), vouched)
     if stack is not None:
         audit = for_every_imputation(audit, stack, len(first))
-    left_out = schema.left_out | dict.fromkeys(audit.left_out, AN_IDENTIFIER)
-    X = X.drop(columns=audit.left_out)
+    further = dict.fromkeys(audit.left_out, AN_IDENTIFIER)
     clusters = [each.column for each in audit.of_kind(Groups)]
-    if for_effects and X.shape[1] > 1:  # a cluster's dummies would absorb every effect between them
-        left_out |= {name: "the clusters" for name in clusters if name in X and name not in in_use}
-        X = X.drop(columns=[name for name in clusters if name in left_out], errors="ignore")
-    if unnamed := {name: why for name, why in left_out.items() if name not in clusters}:
+    if for_effects:
+        further |= _without_coefficients(schema, clusters, [*in_use, *kinds])
+    X, left_out = X.drop(columns=list(further)), schema.left_out | further
+    unnamed = Schema(
+        replace(schema[name], left_out=reason)
+        for name, reason in left_out.items()
+        if name not in clusters  # the finding names those
+    )
+    if unnamed:
         table.notices.append(_left_out_notice(unnamed))
     table.notices += describe_blanks(X)
 
@@ -246,15 +252,18 @@ def _is_none(table: Table, name: str | None) -> bool:
     return name is not None and key(name) == "none" and not table.match(name)
 
 
-def _left_out_notice(reasons: dict[str, str]) -> Message:
-    """Name each column that is left out, with its reason, and how to keep one."""
-    named = [f"{name!r} ({reason})" for name, reason in reasons.items()]
-    more = f" and {len(named) - _MOST_NAMED:,} more" if len(named) > _MOST_NAMED else ""
-    return (
-        f"Left out {', '.join(named[:_MOST_NAMED])}{more}. To use a column, add "
-        + argument("schema", {"COLUMN": {"used": True}})
-        + "."
-    )
+def _without_coefficients(schema: Schema, clusters: list[str], in_use: list[str]) -> dict[str, str]:
+    """Return the columns whose dummies would absorb every effect between their groups, and why."""
+    reasons = {
+        name: "the clusters" if name in clusters else "too many values for a coefficient each"
+        for name, column in schema.used.items()
+        if (name in clusters or column.kind == "entity") and name not in in_use
+    }
+    return reasons if len(reasons) < len(schema.used) else {}
+
+
+def _left_out_notice(schema: Schema) -> Message:
+    return "Left out " + describe_left_out(schema) + "." + remedy_for_left_out(schema)
 
 
 def _leakage_question(leak: Leakage) -> Question:
