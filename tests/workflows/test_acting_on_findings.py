@@ -220,7 +220,8 @@ def test_which_models_need_their_rows_is_known_before_the_fit(name):
 
 def test_a_column_that_is_left_out_is_named_once():
     rows = independent().assign(row_id=np.arange(200))
-    assert repr(ok.compare(rows, "y", models=["pom"], folds=2, **QUIET)).count("row_id") == 1
+    lines = repr(ok.compare(rows, "y", models=["pom"], folds=2, **QUIET)).splitlines()
+    assert sum("row_id" in line for line in lines) == 1
 
 
 def test_the_questions_about_the_target_and_the_features_come_together():
