@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,13 @@ from typing import Any
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.messages import did_you_mean, listing, suggestion
+from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
 from ordinalkit.data.declarations import Declaration, read_declarations
 from ordinalkit.data.questions import OpenQuestions, Question
 from ordinalkit.data.reading import non_response
-from ordinalkit.data.reading.cells import spelt
-from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.decimal_marks import DecimalMarks
 from ordinalkit.data.reading.declared_levels import by_declared_levels
 from ordinalkit.data.reading.formats import read_file
 from ordinalkit.data.reading.frames import Frame, TypedColumn, read_frame
@@ -25,9 +24,10 @@ from ordinalkit.data.reading.layout import find_table
 from ordinalkit.data.reading.names import NameIndex
 from ordinalkit.data.reading.numbers import NumberReading, question_about_words, read_numbers
 from ordinalkit.data.reading.options import DETECT, ReadOptions
-from ordinalkit.data.reading.recoding import Recodes, recoded, recodes_by_column, unmatched
+from ordinalkit.data.reading.recoding import Recodes, recoded
 from ordinalkit.data.reading.spread import gather
 from ordinalkit.data.reading.to_pandas import to_pandas
+from ordinalkit.data.reading.user_codes import apply_user_codes, matched_declarations
 from ordinalkit.data.spelling import key, tidy
 
 
@@ -161,18 +161,13 @@ class Table:
                 " has named columns, so `header`, `separator` and `sheet` have no effect."
             )
             self.notices.append(self.name + ignored)
-        self._decimal = options.decimal_mark
-        self._settled: set[str] = set()  # the columns whose codes the user has named
+        self._marks = DecimalMarks(self.columns, options.decimal_mark, self._separator)
         self.questions: list[Question] = []
         self.evidence: dict[str, list[str]] = {}
         declarations = read_declarations(options.schema)
         self.declared_target = declarations.target
-        self._declarations = self._matched(declarations.columns, may_lack_columns)
-        self._recode_as_asked(recodes_by_column(options.recode))
-        missing = options.missing
-        for column, codes in (missing if isinstance(missing, Mapping) else {None: missing}).items():
-            self._omit(None if column is None else self.find(column, "missing"), codes)
-        self._follow_declarations()
+        self._declarations = matched_declarations(self, declarations.columns, may_lack_columns)
+        self._settled = apply_user_codes(self, options, self._declarations)
 
     def declaration(self, name: str) -> Declaration:
         """Return what the schema declares about a column, which may be nothing."""
@@ -201,24 +196,6 @@ class Table:
         """Raise the open questions, if there are any `about` the columns that a job uses."""
         if asked := [q for q in self.questions if about is None or q.column in about]:
             raise OpenQuestions(asked)
-
-    def _matched(
-        self, declared: dict[str, Declaration], may_lack_columns: bool
-    ) -> dict[str, Declaration]:
-        found = {name: self.match(name) for name in declared}
-        undeclared = set(self.columns) - set(found.values())
-        for name in (name for name, match in found.items() if match is None):
-            is_a_slip = did_you_mean(name, undeclared) or not any(found.values())
-            if is_a_slip or not may_lack_columns:
-                self.find(name, "schema")
-        return {match: declared[name] for name, match in found.items() if match}
-
-    def _follow_declarations(self) -> None:
-        """Apply the schema's recodes and codes, where the other arguments have left them open."""
-        for name, declared in self._declarations.items():
-            self.recode(name, recodes_by_column(declared.recode).get(None, {}))
-            if name not in self._settled:
-                self._omit(name, declared.missing)
 
     def match(self, name: str) -> str | None:
         """Return the column that `name` means, whatever its letter case and spacing."""
@@ -250,14 +227,14 @@ class Table:
 
     def convention(self) -> dict[str, Any]:
         """Return the separator, and the decimal mark if it was given or proven."""
-        marks = {self._decimal} if self._decimal else set() if self._typed else self._proven_marks
-        return {"separator": self._separator, "decimal": min(marks) if len(marks) == 1 else None}
+        mark = self._marks.given or (None if self._typed else self._marks.of_table())
+        return {"separator": self._separator, "decimal": mark}
 
     def follow(self, convention: dict[str, Any]) -> None:
         """Take an earlier table's decimal mark, if this one proves none."""
         mark = convention.get("decimal")
-        if mark and convention.get("separator") == self._separator and not self._proven_marks:
-            self._proven_marks = {mark}
+        if mark and convention.get("separator") == self._separator:
+            self._marks.assume(mark)
 
     def derive(self, name: str, values: pd.Series, parts: list[str]) -> None:
         """Add a column that was worked out from some others."""
@@ -269,30 +246,6 @@ class Table:
         """Read some cells of a column as other values. Doing it again changes nothing."""
         if recodes:
             self.columns[name] = recoded(self.columns[name], recodes)
-
-    def _recode_as_asked(self, by_column: dict[str | None, Recodes]) -> None:
-        for given in sorted(by_column, key=lambda name: name is None):  # a column's own come first
-            names = list(self.columns) if given is None else [self.find(given, "recode")]
-            absent = by_column[given]
-            for name in names:
-                if absent:
-                    absent = {old: absent[old] for old in unmatched(self.columns[name], absent)}
-                self.recode(name, by_column[given])
-            if absent:
-                where = self.name if given is None else repr(names[0])
-                self.notices.append(
-                    f"No cell of {where} is {listing(absent)}. " + advice("Check `recode`.")
-                )
-
-    def _omit(self, name: str | None, codes: Any) -> None:
-        """Take the user's codes for missing values, in one column or in all."""
-        if codes is None:
-            return
-        codes = [spelt(code) for code in (codes if pd.api.types.is_list_like(codes) else [codes])]
-        for column in self.columns.values() if name is None else [self.columns[name]]:
-            column.omit(codes)
-        if name is not None:
-            self._settled.add(name)
 
     def omit_non_answers(self, name: str, keeps: str = "", but: Sequence[Any] = ()) -> None:
         """Take labels such as "Don't know" for missing values, `but` for some.
@@ -381,35 +334,10 @@ class Table:
 
     def _read_numbers(self, name: str) -> NumberReading:
         column = self.columns[name]
-        reading = read_numbers(column, marks := partial(self._marks, column))
-        if self._decimal or "," not in column.marks or reading.words or reading.doubts:
-            return reading
-        if self._separator == "," and "," in column.decimal_marks:
-            self.notices.append(
-                f"Read the commas in {name!r} as decimal marks. If they part several answers, "
-                "add " + argument("schema", {name: {"kind": "multiple response"}})
-            )
-        elif not self._proven_marks:
-            role = "decimal marks" if marks()[","] == "," else "thousands separators"
-            self.notices.append(
-                f"Read the commas in {name!r} as {role}. " + advice("If not, use `decimal`.")
-            )
+        reading = read_numbers(column, partial(self._marks.of_column, column))
+        if not (reading.words or reading.doubts):
+            self.notices += self._marks.notices(column)
         return reading
-
-    def _marks(self, column: Column) -> dict[str, str]:
-        """Settle "1.250" and "1,250" by the column, else the other columns, else the separator."""
-        proven = {self._decimal} if self._decimal else column.decimal_marks or self._proven_marks
-        if len(proven) == 1:
-            return dict.fromkeys(".,", *proven)
-        if self._separator == ";":
-            return {} if proven else {",": ","}
-        return {".": ".", ",": "."} if self._separator == "," and not proven else {".": "."}
-
-    @cached_property
-    def _proven_marks(self) -> set[str]:
-        marks = set().union(*(column.decimal_marks for column in self.columns.values()))
-        # Between commas, "1,3" may be a list of answers, and proves nothing of other columns.
-        return marks | {"."} if marks and self._separator == "," else marks
 
     @cached_property
     def _names(self) -> NameIndex:

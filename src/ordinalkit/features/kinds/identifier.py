@@ -67,34 +67,44 @@ def _evidence_of_numbering(table: Table, name: str) -> str | None:
     if n_distinct < max(len(values), _FEWEST_ROWS):
         return None
 
+    return _judge_unique_numbers(table, name, values)
+
+
+def _judge_unique_numbers(table: Table, name: str, values: Floats) -> str | None:
     low, high = values.min(), values.max()
-    are_assigned, are_rising = _would_repeat_by_chance(values), bool(np.all(np.diff(values) > 0))
-    are_long = low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
     n_possible = high - low + 1
     is_a_run, is_dense = n_possible == len(values), n_possible <= 2 * len(values)
+    are_assigned, are_rising = _would_repeat_by_chance(values), bool(np.all(np.diff(values) > 0))
+    are_long = low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}")
     if is_named_as_a_numbering(name) and (are_assigned or are_rising or are_long or is_a_run):
         return "each row has a whole number of its own, and its name is that of a numbering"
+
     are_years = _YEARS[0] <= low and high <= _YEARS[1]
-    if is_named_as_a_measure(name) or are_years or not are_assigned or _step(values) > 1:
+    if is_named_as_a_measure(name) or are_years or _step(values) > 1:
         return None
+    if not (are_assigned or is_a_run):
+        return None
+    if are_long:
+        return "each row has a code of its own, and all have one length"
+
+    is_first = name == next(iter(table.columns))
+    if not (are_rising or (is_first and is_dense)):  # such as ranks
+        table.add_evidence(name, "its numbers all differ, but don't follow the rows")
+        return None
+    if is_a_run and low % 1000 <= 1:
+        return "it counts the rows"
     starts_a_count = low % 1000 <= 1 + 0.02 * n_possible
-    is_a_counter = is_a_run and low % 1000 <= 1
-    is_described = len(words_in(name)) > 1
-    if (
-        are_long
-        or is_a_counter
-        or (starts_a_count and (is_dense or are_rising) and not is_described)
-    ):
-        return "it numbers the rows"
-    if is_dense or are_rising:
-        table.add_question(
-            Question(
-                name,
-                f"The column {name!r} counts from {low:.0f} to {high:.0f}, with a number for each "
-                "row. It may be a quantity, or only number the rows.",
-                (AS_A_NUMBER, Answer("If it numbers the rows", {"kind": "identifier"})),
-            )
+    is_filtered = is_first and are_rising and not is_a_run
+    if (starts_a_count or is_filtered) and len(words_in(name)) <= 1:
+        return "it counts the rows, with gaps"
+    table.add_question(
+        Question(
+            name,
+            f"The column {name!r} runs from {low:.0f} to {high:.0f}, with a number for each row. "
+            "It may be a quantity, or only number the rows.",
+            (AS_A_NUMBER, Answer("If it numbers the rows", {"kind": "identifier"})),
         )
+    )
     return None
 
 

@@ -4,13 +4,13 @@ from ordinalkit.features.base import words_in
 
 _ID_WORDS = {"id", "uuid", "guid", "identifier"}
 NUMBERING_WORDS = {"#", "no", "nr", "num", "number", "index", "key", "code", "ref", "reference"}
-NUMBERING_WORDS |= {"row", "unnamed", "serial", "seq"}
+NUMBERING_WORDS |= {"row", "rownames", "unnamed", "serial", "seq"}
 _THINGS = {"respondent", "participant", "subject", "patient", "case", "record", "customer"}
 _THINGS |= {"ticket", "order", "invoice", "account", "person", "user", "client", "student"}
 _THINGS |= {"employee", "member", "household", "rater", "judge", "reviewer", "school", "product"}
 _THINGS |= {"store", "phone", "telephone", "mobile", "zip"}
 _MEASURES = {"year", "month", "week", "day", "hour", "minute", "time", "age", "dose", "rank"}
-_MEASURES |= {"score", "size", "count", "wait", "position", "step", "x"}
+_MEASURES |= {"score", "size", "count", "wait", "position", "step", "date", "x"}
 
 
 def is_named_as_an_id(name: str) -> bool:
