@@ -14,6 +14,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import NOT_USED, ColumnSchema, Schema
 from ordinalkit.features.base import Kind
 from ordinalkit.features.kinds import KINDS
+from ordinalkit.features.kinds.numbering import MOSTLY_DISTINCT
 
 _MOST_LISTED = 12
 
@@ -112,12 +113,23 @@ def _infer_column(table: Table, name: str, *, is_wanted: bool) -> tuple[ColumnSc
     if declared in candidates and not table.columns[name].is_empty():
         schema, values = _learn_declared(table, name, declared)
     else:
-        kind = next(kind for kind in candidates if kind.claims(table, name))
-        if kind.evidence:
-            table.add_evidence(name, kind.evidence)
-        schema, values = kind.learn(table, name)
+        schema, values = _learn_first_claim(table, name, candidates)
     if schema.kind == "number":
         table.refuse_stray_codes(name, values)
+    return schema, values
+
+
+def _learn_first_claim(table: Table, name: str, kinds: list[Kind]) -> tuple[ColumnSchema, Any]:
+    """Read a column as the first kind that claims it. Values that repeat are never given up."""
+    column = table.columns[name]
+    for kind in (kind for kind in kinds if kind.claims(table, name)):
+        schema, values = kind.learn(table, name)
+        is_unread = schema.left_out is not None and not kind.is_left_out
+        if not is_unread or column.count_answers() > MOSTLY_DISTINCT * column.count_filled():
+            break
+        table.add_evidence(name, f"it is no {kind.name}: {schema.left_out}")
+    if kind.evidence:
+        table.add_evidence(name, kind.evidence)
     return schema, values
 
 

@@ -8,7 +8,7 @@ from ordinalkit.data.reading.strings import matches
 #: More different numbers than this are a quantity, which a word beside them does not change.
 _MOST_LEVELS = 25
 _FEWEST_ROWS, _LEAST_SHARE = 3, 0.01
-#: Capitals and digits, as in "136A" and "C-12"; or a number that is lettered, as "12b" and "c7" are.
+#: Capitals and digits, as in "136A" and "C-12"; or a number with one letter, as in "12b".
 _CODE = r"^[A-Z\d][A-Z\d ./#_-]*$|^\d+[a-f]$|^[a-z]\d+$"
 _QUANTITY = r"^[\d.]+ ?[KM]$|^[\d.]+ [A-Z]+$|^[\d.]+ ?- ?[\d.]+$|^[\d.]+$"
 
