@@ -97,7 +97,8 @@ def test_dates_are_read_in_any_spelling_that_has_one_meaning(spelling):
 
 
 def test_a_date_of_two_meanings_is_not_guessed():
-    assert "day or the month" in schema_of(x=["01/02/2024", "03/04/2024"])[0].left_out["x"]
+    with pytest.raises(ValueError, match="day or the month"):
+        schema_of(x=["01/02/2024", "03/04/2024"])
     prepare = ok.PrepareColumns().fit(pd.DataFrame({"x": DATES.strftime("%d/%m/%Y")}))
     both = prepare.transform(pd.DataFrame({"x": ["01/02/2022", "2022-02-01"]}))
     assert_array_equal(both[:1], both[1:])

@@ -242,7 +242,7 @@ def test_a_header_of_questions_over_their_items(tmp_path):
     ("text", "notice"),
     [
         ("1,red,low\n2,blue,high\n3,blue,low\n", "Took row 1 as the header"),
-        ("site,x\nA,1\nA,2\nA Total,3\nB,4\nB,1\n", "Kept row 4 as data"),
+        ("site,x\nA,1\nA,2\nA Total,3\nB,2\nB,1\n", "Skipped row 4 .* as the sums"),
     ],
 )
 def test_a_doubtful_row_is_pointed_out(text, notice, tmp_path):

@@ -4,6 +4,7 @@ import datetime
 import re
 from typing import Any
 
+from ordinalkit.data.reading.dates.zones import ZONE, ZONE_REMARK
 from ordinalkit.data.spelling import key
 
 MISSING = frozenset(
@@ -12,12 +13,17 @@ MISSING = frozenset(
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:[+-][\d:]+)?"
+_TIME = (
+    r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?"
+    rf"(?:(?:{ZONE})(?:{ZONE_REMARK})?|[a-z]{{1,3}}t)?"
+)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.]) ?\d\d?\2 ?(?:\d\d|\d{4})|(?:19|20)\d\d-[01]\d"
-    rf"|\d\d?(?:st|nd|rd|th|\.)?[ -]?{_MONTH},?[ -]?\d{{2,4}}|\d\d?\.? [^\W\d]{{3,10}}\.? \d{{4}}"
-    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}})(?:,?[ t]{_TIME})?|{_TIME}"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[ /-]?{_MONTH},?[ /-]?\d{{2,4}}"
+    rf"|\d{{4}}[ /-]{_MONTH}[ /-]\d\d?|\d\d?\.? [^\W\d]{{3,10}}\.? \d{{4}}"
+    rf"|{_MONTH} \d\d? {_TIME} ?\d{{4}}"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}})(?:,?[ t:]{_TIME})?|{_TIME}"
     r"|-?(?:\d+ days?,? )?\d+:\d\d:\d\d(?:\.\d+)?|-?\d+ days?"
 )
 

@@ -15,10 +15,10 @@ from ordinalkit.data.reading import header as top_rows
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.grid import UNCOMPUTED, Grid
 from ordinalkit.data.reading.header import SAMPLE, Row
-from ordinalkit.data.reading.strings import among, is_filled, matches, run_together
+from ordinalkit.data.reading.short_rows import first_damaged
+from ordinalkit.data.reading.strings import among, is_filled
+from ordinalkit.data.reading.totals import find_totals
 from ordinalkit.data.spelling import key, tidy
-
-_SUBTOTAL = r"(?i)\b(?:sub-?)?total:?\s*$"
 
 
 class FoundTable(NamedTuple):
@@ -79,6 +79,8 @@ def find_table(grid: Grid, name: str, header_row: int | None) -> FoundTable:
     _check_widths(grid, name, places, widths, filled_widths, width)
     named = max((i + 1 for i, cell in enumerate(header or ()) if cell.strip()), default=width)
     if len(short := places[widths < named]):
+        if grid.separator is not None:
+            _refuse_lost_cells(grid, name, places, widths, named)
         blank = "the last columns count as blank"
         grid.notices.append(f"There are too few cells in {_rows(short)}; {blank}.")
     return _columns(grid, name, places, width, header, above)
@@ -105,6 +107,16 @@ def _check_widths(
             f"Row {places[first] + 1} of {name} has {widths[first]} cells, but the table has "
             f"{width} columns. "
             + (too_many if widths[first] > width else "Mark each missing value with NA.")
+        )
+
+
+def _refuse_lost_cells(grid: Grid, name: str, places: Ints, widths: Ints, width: int) -> None:
+    if (place := first_damaged(grid, places, widths, width)) is not None:
+        cause = "The file may be cut short" if place == places[-1] else "Its values may be shifted"
+        raise ValueError(
+            f"Row {place + 1} of {name} has {widths[places == place][0]} cells, but the table has "
+            f"{width} columns. {cause}. Give that row a cell for each column, even if it is "
+            "blank, or delete the row."
         )
 
 
@@ -173,7 +185,7 @@ def _trimmed(
         grid.notices += top_rows.doubts_about(header, rows[start:end], sampled[top] + 1, name)
     n_footers = len(rows) - end
     places = places[start : len(places) - n_footers]
-    _note_subtotals(grid, places)
+    places = _without_totals(grid, name, places, max(map(len, rows)))
     return header, grid.take(before[-1:])[0] if len(before) else [], places
 
 
@@ -183,15 +195,16 @@ def _note_skipped(grid: Grid, places: Ints, why: str) -> None:
         grid.notices.append(f"Skipped {_rows(places)} ({opening!r}) {why}.")
 
 
-def _note_subtotals(grid: Grid, places: Ints) -> None:
-    """Point out rows that may sum others. They stay, since "total" is also a category."""
-    if b"total" not in run_together(grid.column(0)).lower():
-        return
-    totals = places[matches(grid.column(0), _SUBTOTAL)[places]]
-    rows = zip(totals, grid.take(totals), strict=True)
-    if sums := [place for place, row in rows if not any(map(top_rows.is_word, row[1:]))]:
-        remedy = "Delete any that only sum other rows."
-        grid.notices.append(f"Kept {_rows(sums)} as data, despite the word 'total'. {remedy}")
+def _without_totals(grid: Grid, name: str, places: Ints, width: int) -> Ints:
+    """Leave out the rows that sum others, and refuse those that only seem to."""
+    totals, doubtful = find_totals(grid, places, width)
+    if len(doubtful):
+        raise ValueError(
+            f"{name} seems to have totals among its data, in {_rows(doubtful)}, but they are not "
+            "the sums of other rows. Delete them or, if they are data, rename their label."
+        )
+    _note_skipped(grid, totals, "as the sums of other rows")
+    return np.setdiff1d(places, totals, assume_unique=True) if len(totals) else places
 
 
 def _copies(header: Row, grid: Grid, places: Ints) -> Ints:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.types import Floats
+from ordinalkit.data.reading.dates.column import UnreadTimes
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.reading.times import UnreadTimes, as_days, holds_durations, read_times
+from ordinalkit.data.reading.times import as_days, holds_durations, read_durations
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.features.base import Kind, Learnt, Training
 from ordinalkit.features.kinds.number import Scaled, note_far_values, round_range
@@ -30,20 +31,20 @@ class Duration(Kind):
 
     def learn(self, table: Table, name: str) -> tuple[ColumnSchema, Any]:
         try:
-            times, day_first = read_times(table.columns[name])
+            times = read_durations(table.columns[name])
         except UnreadTimes as error:
             return ColumnSchema(name, self.name, left_out=str(error).removesuffix(".")), None
+        table.add_evidence(name, "lengths of time, or times of day")
         span = round_range(as_days(times))
-        return ColumnSchema(name, self.name, range=span, day_first=day_first), times
+        return ColumnSchema(name, self.name, range=span), times
 
     def read(self, table: Table, name: str, schema: ColumnSchema) -> Any:
         column = table.columns[name]
         if column.is_empty():
             return np.full(len(table.rows), np.timedelta64("NaT", "us"))
         column.omit(column.non_answers())
-        times = read_times(column, schema.day_first)[0]
-        if times.dtype.kind == "m":
-            note_far_values(table, name, as_days(times), schema)
+        times = read_durations(column)
+        note_far_values(table, name, as_days(times), schema)
         return times
 
     def encoders(self, schema: ColumnSchema, values: Any, training: Training) -> list[Learnt]:

@@ -12,6 +12,10 @@ from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.grid import FORMATS
 
 _CONTROL = re.compile(rb"[\1-\7\16-\31]")
+_ASCII = bytes(range(128))
+_SAMPLE_BYTES = 2**16
+# Western accents stand among ASCII letters. Other scripts make runs and whole words without any.
+_FOREIGN_RUN = re.compile(rb"[\x80-\xff]{3,}|\B[\xc0-\xff]{2}\B")
 
 
 def codec_named(encoding: str) -> str:
@@ -34,7 +38,7 @@ def in_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, lis
     notices: list[str] = []
     utf8 = _transcoded(content, codec)
     if utf8 is None and codec == "utf-8" and not encoding:
-        utf8 = _transcoded(content, "cp1252")
+        utf8 = None if _is_another_script(content) else _transcoded(content, "cp1252")
         notices.append(
             f"Read {name} as Western European text (cp1252). If letters look wrong, name its "
             + advice("encoding with `encoding`, or save it as CSV UTF-8.")
@@ -48,6 +52,14 @@ def in_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, lis
         + advice("For other text, name its encoding, such as `encoding='cp1251'` or ")
         + advice("`encoding='utf-16-le'`.")
     )
+
+
+def _is_another_script(content: bytes) -> bool:
+    """Tell whether most bytes beyond ASCII come in runs, as in Cyrillic, Greek or Chinese text."""
+    start = content.index(content.translate(None, _ASCII)[:1])
+    sample = content[max(start - 1, 0) : start + _SAMPLE_BYTES]
+    runs = [run for run in _FOREIGN_RUN.findall(sample) if len(set(run)) > 1]  # unlike €€€
+    return 2 * sum(map(len, runs)) > len(sample.translate(None, _ASCII))
 
 
 def _transcoded(content: bytes, codec: str) -> bytes | None:
