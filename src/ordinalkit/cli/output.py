@@ -5,8 +5,10 @@ read as markup, and its control characters never reach the terminal.
 """
 
 import errno
+import inspect
 import io
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
@@ -20,6 +22,10 @@ from ordinalkit.core.arguments import as_flag, spell
 from ordinalkit.core.output import document, terminal
 
 Arguments = ParamSpec("Arguments")
+
+_PACKAGE = "ordinalkit."
+_SHOWN_CATEGORIES = ("ConvergenceWarning", "FitFailedWarning")  # scikit-learn's, which we raise too
+_WARNING_MODULES = (__name__, "warnings", "_py_warnings")
 
 _noted: list[str] = []
 
@@ -109,5 +115,17 @@ def guarded(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
     return run
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    note(message)
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    """Show our warnings, those of the user's own code, and any of convergence."""
+    is_ours = category.__module__.startswith(_PACKAGE) or category.__name__ in _SHOWN_CATEGORIES
+    if is_ours or (category is UserWarning and not _comes_from_a_library()):
+        note(message)
+
+
+def _comes_from_a_library() -> bool:
+    """Judge the current warning by the code that raised it, whatever its stacklevel."""
+    frames = (frame.f_globals for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    caller = next(each for each in frames if each.get("__name__") not in _WARNING_MODULES)
+    if str(caller.get("__name__")).startswith(_PACKAGE):
+        return False
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(caller.get("__file__", "")).parts)
