@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 import ordinalkit as ok
 from ordinalkit.features.kinds.text import MAX_CHARACTERS
-from ordinalkit.features.text import pretrained
+from ordinalkit.features.text import embedder, pretrained
 from ordinalkit.features.text.corpus import Corpus
 from ordinalkit.features.text.tfidf import WordNgrams
 from ordinalkit.features.text.word_statistics import WordMeans
@@ -174,9 +174,9 @@ def minilm():
 
 @pytest.mark.slow
 def test_an_encoder_knows_unseen_words_and_embeds_each_text_once(minilm, tmp_path, monkeypatch):
-    embedded, embed = [], pretrained._Embedder.embed
+    embedded, embed = [], embedder.Embedder.embed
     monkeypatch.setattr(
-        pretrained._Embedder,
+        embedder.Embedder,
         "embed",
         lambda self, texts: embedded.extend(texts) or embed(self, texts),
     )
