@@ -124,8 +124,9 @@ class Schema(Mapping[str, ColumnSchema]):
         return {name: column.left_out for name, column in self.items() if column.left_out}
 
     def levels_of(self, names: Iterable[str]) -> list[list[str] | None]:
-        """Return each column's levels, or None if it has none."""
-        return [self[name].levels or None if name in self else None for name in names]
+        """Return each column's levels, or None if it has none. Options are not levels."""
+        levels = {n: own.levels for n, own in self.items() if own.kind != "multiple response"}
+        return [levels.get(name) or None for name in names]
 
     def frame(self, values: Mapping[str, Any], n_rows: int) -> pd.DataFrame:
         """Return the columns' values as a frame that carries this schema, so is not read again."""

@@ -26,6 +26,7 @@ class Zero(Encoder, stored_as="zero"):
 
 class Empty(Kind):
     name = "empty"
+    evidence = "a model can learn nothing from it"
     is_left_out = True
 
     def claims(self, table: Table, name: str) -> bool:
@@ -41,7 +42,6 @@ class Empty(Kind):
             reason = f"filled in only {column.count_filled()} of the rows"
         else:
             reason = "the same in every row" if column.has_one_value() else "declared empty"
-        table.add_evidence(name, f"it is {reason}")
         return ColumnSchema(name, self.name, left_out=reason), None
 
 
