@@ -7,7 +7,8 @@ import pytest
 
 import ordinalkit as ok
 from ordinalkit.core.arguments import Argument, arguments_in, as_flag, spell
-from ordinalkit.data.non_answers import missing_value_codes, non_answers
+from ordinalkit.data.missing_codes import missing_value_codes
+from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.scales import natural_order
 from ordinalkit.features.schema_inference import infer_schema

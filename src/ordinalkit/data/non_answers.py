@@ -1,34 +1,27 @@
-"""Item non-response: labels such as "Don't know", and missing-value codes such as 99."""
+"""Item non-response among labels: those that say so, and those whose codes lie off the scale."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
-from ordinalkit.core.types import Floats, Ints
-from ordinalkit.data.spelling import key
+from ordinalkit.data.missing_codes import runs
+from ordinalkit.data.scales import is_negation, known_order, sounds_like_a_scale, usual_order
+from ordinalkit.data.vocabulary.bands import anchors
+from ordinalkit.data.vocabulary.language import pairs, plain, words
 
-_UNDECIDED = r"unsure|not sure|no opinion"
-_DENIED = r"refused|declined"
-_NO_ANSWER = re.compile(
-    r"(?:i |i'd |i would )?(?:don'?t|do not|did not|didn'?t|can'?t|cannot|prefer not|rather not"
-    r"|refused?|declined?)(?: (?:want|wish))?(?: to)? (?:know|say|answer|choose|remember|recall"
-    r"|disclose|respond|state|tell)"
-    r"|no (?:answer|response|reply)|non ?response|not (?:applicable|answered|asked|stated|known"
-    r"|reported|recorded|ascertained|in universe)|does not apply|inapplicable|unanswered"
-    r"|refusal|unknown|(?:valid|legitimate) skip|skipped(?: on web)?|(?:system |user )?missing"
-    r"|weiss nicht|keine angabe|ne sai[st] pas|no sabe|no contesta"
-    rf"|dk|na|iap|dkna|{_UNDECIDED}|{_DENIED}"
-)
-#: What a codebook puts around a label: its code, as in ".d: " or "(98) ", and a remark.
-_AROUND = re.compile(r"^(?:\.[a-z]|[(\[]?-?\d+[)\]]?)[ .:=-]+|\s*[(\[][^)\]]*[)\]]$")
-_OUTCOMES = re.compile(r"approved|accepted|granted|agreed|improved|increased|stable|unchanged")
-_ABBREVIATION = re.compile(r"(?!YES|LOW|HIGH|TRUE|GOOD)[A-Z]{2,4}")
+#: The vocabulary's lists of non-answers. Where two languages share a phrase, the first counts.
+_CLASSES = ("certain", "usual", "undecided", "abbreviations", "doubtful")
+_LONGEST_LABEL = 120
+#: What a codebook puts around a label: its code, as in ".d: " or "98 - ", and remarks in brackets.
+_CODE = re.compile(r"^(?:\.[a-z]|-?\d+\)?)[ .:=-]+")
+_REMARK = re.compile(r"[(\[][^)\]]*[)\]]")
+_SYMBOL = re.compile(r"[A-Z][a-z]?|[A-Z]{2,4}")
 
-_CODE = re.compile(r"9+[6-9]|66+|77+|88+|99+\.9+")
-_FEWEST_ROWS = 20  # in which a single digit can be told from the tail of a count
-_MOST_STEPS = 11  # of a rating scale
+_MOST_CODES = 4  # off a run that is not known for a scale
+_FEWEST_ROWS = 20  # that show where a measurement's values end
 
 
 def non_answers(labels: Iterable[Any], *, in_order: bool = False) -> list[Any]:
@@ -38,109 +31,187 @@ def non_answers(labels: Iterable[Any], *, in_order: bool = False) -> list[Any]:
 
     >>> non_answers(["Yes", "No", "dont_know", "DK/NA", ".r: Refused", "Unknown primary"])
     ['dont_know', 'DK/NA', '.r: Refused']
-    >>> non_answers(["Approved", "Declined"]), non_answers(["DE", "DK", "FR"])
+    >>> non_answers(["Paid", "Declined"]), non_answers(["DE", "DK", "FR"])
     ([], [])
     """
     labels = list(labels)
-    found = [label for label in labels if _means_no_answer(label)]
-    if not found:
-        return []
-    answers = [label for label in labels if label not in found]
-    if len(answers) > 1 and all(_ABBREVIATION.fullmatch(str(label)) for label in answers):
-        found = [label for label in found if not _ABBREVIATION.fullmatch(str(label))]
-    if any(_OUTCOMES.fullmatch(key(label)) for label in answers):
-        found = [label for label in found if not re.fullmatch(_DENIED, key(label))]
-    if in_order and answers:
-        between = labels[labels.index(answers[0]) : labels.index(answers[-1])]
-        midpoints = [label for label in between if re.fullmatch(_UNDECIDED, key(label))]
-        found = [label for label in found if label not in midpoints]
-    return found
+    classes = [_class_of(str(label)) for label in labels]
+    places = [place for place, own in enumerate(classes) if own is None]
+    answers = [str(labels[place]) for place in places]
+    off_scale = _off_numbered_scale(answers)
+
+    def is_non_answer(place: int, label: str, own: str | None) -> bool:
+        if own is None:
+            return label in off_scale
+        if own == "undecided" and in_order and places and places[0] < place < places[-1]:
+            return False
+        return not _is_a_level(label, own, answers)
+
+    return [
+        label
+        for place, (label, own) in enumerate(zip(labels, classes, strict=True))
+        if is_non_answer(place, str(label), own)
+    ]
 
 
-def _means_no_answer(label: Any) -> bool:
-    if len(str(label)) > 80:
-        return False
-    text = _AROUND.sub("", key(label).replace("_", " ").replace("n/a", "na"))
-    parts = re.split(r" ?[/,;] ?| or | - ", text)
-    return all(_NO_ANSWER.fullmatch(part.strip()) for part in parts)
-
-
-def missing_value_codes(values: Floats) -> list[Any]:
-    """Return the numbers, such as 99 and -9, that stand apart from a column's others as codes do.
-
-    >>> answers = np.repeat([1, 2, 3, 4, 5], 10)
-    >>> missing_value_codes(np.append(answers, [-9, 98, 99]))
-    [-9, 98, 99]
-    >>> missing_value_codes(np.append(answers, [6, 7, 8, 9]))
-    []
-    """
-    ends = np.fmin.reduce(values), np.fmax.reduce(values)
-    if not any(_looks_like_a_code(end) for end in ends):
-        return []
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    n_low = _count_codes(distinct[distinct < 0])
-    n_high = _count_codes(distinct[distinct > 0][::-1])
-    # Codes at one end would hide those at the other, so each is judged without them.
-    below = _apart(-distinct[::-1][n_high:], counts[::-1][n_high:], n_low, negative=True)
-    above = _apart(distinct[len(below) :], counts[len(below) :], n_high, negative=False)
-    codes = [*sorted(-below), *above]
-    return [int(code) if code.is_integer() else float(code) for code in codes]
-
-
-def _looks_like_a_code(value: float) -> bool:
-    return value in (7, 8, 9, *range(-9, 0)) or bool(_CODE.fullmatch(f"{abs(value):.15g}"))
-
-
-def _count_codes(outermost_first: Floats) -> int:
-    """Count the values at one end that look like codes."""
-    alike = [_looks_like_a_code(value) for value in outermost_first[:9]]
-    return [*alike, False].index(False)
-
-
-def _apart(distinct: Floats, counts: Ints, most: int, *, negative: bool) -> Floats:
-    """Return the longest run, of at `most` so many of the highest values, that stands apart.
-
-    For the `negative` codes, the values come with their signs changed.
-    """
-    for size in range(min(most, len(distinct) - 2), 0, -1):
-        rest, codes = distinct[:-size], distinct[-size:]
-        judge = _apart_from_a_scale if codes[-1] < 10 else _apart_from_a_measurement
-        if judge(rest, counts[:-size], codes, int(counts[-size:].sum()), negative):
-            return codes
-    return distinct[:0]
-
-
-def _apart_from_a_scale(
-    rest: Floats, counts: Ints, codes: Floats, n_coded: int, negative: bool
-) -> bool:
-    """Judge single digits, which are codes only beyond a gap that the other values don't leave."""
-    answers = -rest[::-1] if negative else rest
-    is_scale = answers[0] in (0, 1) and len(answers) <= _MOST_STEPS and all(np.diff(answers) == 1)
-    gap = codes[0] - rest[-1]
-    if gap < 2 or counts.sum() < _FEWEST_ROWS:
-        return False
-    if negative:
-        if codes[-1] >= 7:
-            return bool(answers[0] >= 0 and (is_scale or n_coded > 2))
-        return bool(is_scale and len(answers) > max(len(codes), 2))  # unlike -2, -1, 1, 2
-    if not is_scale or (9 not in codes and gap < 3) or codes[-1] == 7:
-        return False
-    # A count thins out towards its top, and a row or two may well lie beyond. A rating ends.
-    ends_sharply = counts[-1] >= max(10, counts.sum() / 20) and gap > 2
-    chance = (len(codes) / (codes[-1] - rest[-1])) ** n_coded  # that a tail would skip the gap
-    return bool(ends_sharply or chance < 0.02)
-
-
-def _apart_from_a_measurement(
-    rest: Floats, counts: Ints, codes: Floats, n_coded: int, negative: bool
-) -> bool:
-    """Judge codes such as 99, by the gap before them and by the rows that share them."""
-    gap, spread = codes[0] - rest[-1], rest[-1] - rest[0]
-    if gap <= 2 * np.diff(rest[-10:]).max():
-        return False
-    if negative and rest[-1] <= 0:  # nothing else is below 0
+def _is_a_level(label: str, own_class: str, answers: list[str]) -> bool:
+    """Tell whether the other labels give a possible non-answer another meaning."""
+    text, others = plain(label), [plain(answer) for answer in answers]
+    if any(is_negation(text, other) for other in others):
         return True
-    if n_coded > 2:
-        return bool(gap > spread / 4)
-    # Chance alone may put a row or two of a long tail on 77, but hardly on 99 and far out.
-    return bool(gap > max(2 * spread, codes[0] / 2) and f"{codes[-1]:.15g}".startswith("9"))
+    if own_class == "certain":
+        return False
+    if own_class == "abbreviations":
+        are_symbols = all(map(_SYMBOL.fullmatch, answers)) and any(len(each) > 1 for each in others)
+        return len(answers) > 1 and are_symbols and known_order(answers) is None
+    if len(answers) > 1 and usual_order([*answers, label]):
+        return True
+    if own_class == "undecided":
+        return False
+    noun = text.partition(" ")[2]  # "No response" beside "Partial response"
+    if noun and any(other.rpartition(" ")[2] == noun for other in others):
+        return True
+    if not words("non_answers", "outcomes").isdisjoint(others):
+        return True
+    if own_class == "usual":
+        return False
+    is_pair = not pairs("ordered").isdisjoint([tuple(others), tuple(others[::-1])])
+    return bool(answers) and not (is_pair or usual_order(answers))
+
+
+@lru_cache(maxsize=8192)
+def _class_of(label: str) -> str | None:
+    """Return the vocabulary's list that has a label. One of several non-answers is certain."""
+    if len(label) > _LONGEST_LABEL:
+        return None
+    text = plain(label).replace("n/a", "na")
+    text = _CODE.sub("", _REMARK.sub("", text).strip() or text.strip("()[] ")).strip(" .:-")
+    if own := _class_of_phrase(text):
+        return own
+    parts = [part.strip(" .") for part in _separator().split(text)]
+    parts = [part for part in parts if part not in words("non_answers", "openings")]
+    classes = [_class_of_phrase(part) for part in parts]
+    if not any(classes):
+        return None
+    if all(classes):
+        return "certain" if len(classes) > 1 else classes[0]
+    # What follows may give the reason, as in "Not applicable: I have no car", or be an answer.
+    answers = words("non_answers", "other") | words("templates", "midpoints")
+    return "certain" if classes[0] == "certain" and answers.isdisjoint(parts) else None
+
+
+def _class_of_phrase(text: str) -> str | None:
+    return _phrases().get(text) or _phrases().get(_opening().sub("", text))
+
+
+@cache
+def _phrases() -> dict[str, str]:
+    return {phrase: name for name in _CLASSES[::-1] for phrase in words("non_answers", name)}
+
+
+@cache
+def _opening() -> re.Pattern[str]:
+    longest_first = sorted(words("non_answers", "openings"), key=len, reverse=True)
+    return re.compile(rf"^(?:{'|'.join(map(re.escape, longest_first))})(?![a-z]) ?")
+
+
+@cache
+def _separator() -> re.Pattern[str]:
+    conjunctions = map(re.escape, words("non_answers", "conjunctions"))
+    return re.compile(rf"[/,;:、]| (?:-|{'|'.join(conjunctions)}) ")
+
+
+def _off_numbered_scale(labels: list[str]) -> list[str]:
+    """Find "9 - Never tried it" among labels that carry their own codes."""
+    if len(labels) < 4 or not any(label[:1].isdigit() for label in labels):
+        return []
+    if (found := anchors([plain(label) for label in labels])) is None:
+        return []
+    texts = {float(code): text for code, text in found}
+    off = labelled_off_scale(
+        dict.fromkeys(texts, 1), {c: text for c, text in texts.items() if text}
+    )
+    on_scale = [label for label, (code, _) in zip(labels, found, strict=True) if code not in off]
+    return [label for label in labels if label not in on_scale] if usual_order(on_scale) else []
+
+
+def labelled_off_scale(counts: Mapping[float, int], labels: Mapping[float, str]) -> list[float]:
+    """Return the labelled codes that a gap parts from the run of the others.
+
+    `counts` has the rows of every code, labelled or not, but for those known to be missing.
+
+    >>> labelled_off_scale({1: 9, 2: 9, 3: 9, 9: 2}, {1: "Rojo", 2: "Azul", 3: "Gris", 9: "¿?"})
+    [9.0]
+    """
+    codes = sorted(counts)
+    labelled = [code for code in codes if code in labels]
+    if len(codes) < 3 or not labelled:
+        return []
+    if 2 * len(labelled) > len(codes):
+        return _off_categories(counts, labels)
+    return _off_numbers(counts, labels)
+
+
+def _off_categories(counts: Mapping[float, int], labels: Mapping[float, str]) -> list[float]:
+    """Judge a column whose codes mostly have labels. A list of regions may skip codes, too."""
+    codes = np.array(sorted(counts), dtype=float)
+    steps, uses = np.unique(np.diff(codes), return_counts=True)
+    step = steps[uses.argmax()]
+    stretches = runs(codes, step)
+    run = max(stretches, key=lambda stretch: (len(stretch), sum(map(counts.__getitem__, stretch))))
+    off = [code for code in codes.tolist() if code not in run]
+    if not off or len(run) < 2 or len(off) > len(run):
+        return []
+
+    def named(some: Iterable[float]) -> list[str]:
+        return [labels.get(code, f"{code:g}") for code in some]
+
+    if usual_order(named(codes.tolist())):
+        return []
+    gaps = {code: max(run[0] - code, code - run[-1]) / step for code in off}
+    # One skipped code may be a short scale's missing midpoint.
+    is_clear = min(gaps.values()) > 2 or max(off) < 0 or len(run) >= 2 * len(off) + 3
+    if sounds_like_a_scale(named(run.tolist())):
+        far = [code for code in off if is_clear or gaps[code] > len(run)]
+        return [code for code in far if code in labels]
+    rows_off = sum(counts[code] for code in off)
+    if not is_clear or len(off) > _MOST_CODES or 3 * rows_off > sum(counts.values()):
+        return []
+    return [code for code in off if code in labels and not _is_other(labels[code])]
+
+
+def _is_other(label: str) -> bool:
+    """Tell whether a label is the last category of a list, which is an answer whatever its code."""
+    text = re.sub(r"\W+", " ", _REMARK.sub("", plain(label))).strip()
+    return any(f"{text} ".startswith(f"{word} ") for word in words("non_answers", "other"))
+
+
+def _off_numbers(counts: Mapping[float, int], labels: Mapping[float, str]) -> list[float]:
+    """Judge the labelled codes beyond either end of a column of numbers."""
+    codes = sorted(counts)
+    values = np.array([code for code in codes if code not in labels], dtype=float)
+    if len(values) < 2 or (len(values) > 11 and sum(counts.values()) < _FEWEST_ROWS):
+        return []
+    below = [code for code in codes if code < values[0]][::-1]
+    above = [code for code in codes if code > values[-1]]
+    is_anchored = bool(below and above) and not np.any(np.mod(codes, 1)) and np.ptp(values) < 10
+    found = []
+    for outside, inside in (below, values[::-1]), (above, values):
+        edge, widest = inside[-1], 2 * np.abs(np.diff(inside[-10:])).max()
+        if is_anchored:  # nobody may have chosen the points next to an end's label
+            widest = max(widest, 10 - np.ptp(values) if 0 <= outside[0] <= 10 else 0)
+        for place, code in enumerate(outside):
+            if abs(code - edge) > widest and not _states_its_value(code, labels[code]):
+                found += [c for c in outside[place:] if not _states_its_value(c, labels[c])]
+                break
+            edge, widest = code, 1 if is_anchored else widest
+    return sorted(found)
+
+
+def _states_its_value(code: float, label: str) -> bool:
+    """Tell whether a label is an amount, as "89 or older" and a 0 for "None" are."""
+    text = _CODE.sub(lambda start: start[0] if start[0].strip().isdigit() else "", plain(label))
+    if code == 0:
+        return text in words("bands", "zero") or text.startswith(tuple(words("bands", "below")))
+    numbers = re.findall(r"\d+", re.sub(r"(?<=\d)[,.](?=\d{3})", "", text))
+    return any(abs(int(each) - code) <= 1 for each in numbers)

@@ -5,6 +5,7 @@ from typing import Any
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.data.questions import Answer, Question
+from ordinalkit.data.reading.labelled import LabelledColumn
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.scales import (
     MAX_LABELS,
@@ -57,6 +58,7 @@ def feature_order(table: Table, name: str, labels: list[str]) -> list[str]:
     column = table.columns[name]
     if (levels := column.scale(labels)) is not None:
         table.add_evidence(name, declared_evidence(table, name))
+        ask_about_unlabelled_codes(table, name)
         if likely := likely_order(levels):
             table.add_question(contradicted_order(name, levels, likely, is_target=False))
         return levels
@@ -65,6 +67,13 @@ def feature_order(table: Table, name: str, labels: list[str]) -> list[str]:
     elif not (column.declared or len(labels) < 3 or all(map(number, labels))):
         table.add_question(unknown_order(name, labels, is_target=False))
     return labels
+
+
+def ask_about_unlabelled_codes(table: Table, name: str) -> None:
+    """Ask about codes that have no label, and lie off the scale of those that have."""
+    column = table.columns[name]
+    if isinstance(column, LabelledColumn) and (codes := column.code_values()) is not None:
+        table.refuse_stray_codes(name, codes)
 
 
 def declared_evidence(table: Table, name: str) -> str:

@@ -103,11 +103,16 @@ def pair_order(labels: Sequence[str]) -> list[str] | None:
     """Return two labels with the lower first, if they are a known pair such as no and yes."""
     for lower, higher in labels, labels[::-1]:
         low, high = plain(lower), plain(higher)
-        negated = {each.replace("*", high) for each in words("templates", "negations")}
         is_opposite = any((low, high) in language.opposites for language in languages())
-        if low in negated or is_opposite or (low, high) in pairs("ordered"):
+        if is_negation(low, high) or is_opposite or (low, high) in pairs("ordered"):
             return [lower, higher]
     return usual_order(labels)
+
+
+def is_negation(label: str, other: str) -> bool:
+    """Tell whether one plain label denies another, as "non smoker" does "smoker"."""
+    negations = words("templates", "negations")
+    return other in label and any(each.replace("*", other) == label for each in negations)
 
 
 def known_order(labels: Sequence[str]) -> list[str] | None:
@@ -175,7 +180,7 @@ def _anchor_steps(labels: list[str]) -> list[Step] | None:
     if all(texts) and not sounds_like_a_scale(texts):
         return None
     values = sorted(value for value, _ in found)
-    if values[-1] - values[0] > max(2 * len(values), 10):
+    if values[-1] - values[0] >= 2 * len(values):
         return None
     return [(value, 0) for value, _ in found]
 

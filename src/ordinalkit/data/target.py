@@ -12,8 +12,13 @@ from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.advice import advice
-from ordinalkit.data.non_answers import missing_value_codes
-from ordinalkit.data.orders import contradicted_order, declared_evidence, unknown_order
+from ordinalkit.data.missing_codes import missing_value_codes
+from ordinalkit.data.orders import (
+    ask_about_unlabelled_codes,
+    contradicted_order,
+    declared_evidence,
+    unknown_order,
+)
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.scales import MAX_LABELS, likely_order, natural_order, pair_order, reading_of
@@ -103,6 +108,7 @@ def _own_levels(table: Table, name: str, for_effects: bool) -> list[Any]:
         if (levels := column.scale(labels)) is None:
             return _guessed_levels(table, name, labels, for_effects)
     table.add_evidence(name, declared_evidence(table, name))
+    ask_about_unlabelled_codes(table, name)
     if likely := likely_order(levels):
         table.add_question(contradicted_order(name, levels, likely, is_target=True))
     return levels if column.own_order() is None else _typed(levels)

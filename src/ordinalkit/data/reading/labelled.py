@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.data.non_answers import non_answers
+from ordinalkit.data.non_answers import labelled_off_scale, non_answers
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.frames import TypedColumn
 from ordinalkit.data.scales import by_value
@@ -76,8 +76,26 @@ class LabelledColumn(TypedColumn):
         return levels[levels.index(used[0]) : levels.index(used[-1]) + 1]
 
     def non_answers(self) -> list[str]:
-        labels = [self._labels[code] for code in _in_order(set(self._labels))]
-        return non_answers(dict.fromkeys(labels), in_order=True)
+        return list(self._non_answers)
+
+    def code_values(self) -> Floats | None:
+        """Return each cell's code, or NaN where it is missing, if the codes are numbers."""
+        return self._plain
+
+    @cached_property
+    def _non_answers(self) -> list[str]:
+        """The labels that say no answer, and those whose codes lie off the scale."""
+        labels = {code: self._labels[code] for code in _in_order(set(self._labels))}
+        found = non_answers(dict.fromkeys(labels.values()), in_order=True)
+        if self._holds_numbers:
+            counts = self.series.value_counts().to_dict()
+            others = {
+                code: counts.get(code, 0)
+                for code in {*counts, *labels}
+                if not (labels.get(code) in found or code in self._omitted_codes)
+            }
+            found += [labels[code] for code in labelled_off_scale(others, labels)]
+        return list(dict.fromkeys(found))
 
     @property
     def _non_answer_codes(self) -> list[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
-from ordinalkit.data.non_answers import missing_value_codes
+from ordinalkit.data.missing_codes import missing_value_codes
 from ordinalkit.data.questions import Answer, Question
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
