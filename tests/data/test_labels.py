@@ -75,7 +75,7 @@ def feature(table, name="q"):
 
 
 def answers(codes, strays=(), n_rows=200):
-    return np.append(np.resize(codes, n_rows), np.repeat(strays, 8))
+    return np.append(np.resize(codes, n_rows), np.repeat(strays, 8)).astype(int)
 
 
 def slope(formula, data, **options):
@@ -226,6 +226,8 @@ def test_a_midpoint_coded_last_is_asked_about_where_the_order_is_used():
         (range(-2, 3), [9]),
         (range(1, 8), [9]),
         (range(11), [-7, 42]),
+        ([1, 2, 4, 5], [98, 99]),
+        ([0, 25, 50, 75, 100], [999]),
         (range(18, 80), [-999, 999]),
     ],
 )

@@ -10,6 +10,7 @@ from ordinalkit.core.types import Floats, Ints
 _FEWEST_ROWS = 20  # in which a code can be told from the tail of a count
 _MOST_POINTS = 11  # of a rating scale
 _MOST_CODES = 6  # at one end of a scale
+_FAR = 3  # times a scale's length
 _MOST_SENTINELS = 4  # at one end of a measurement
 _FEWEST_VALUES = 7  # of a measurement
 
@@ -39,6 +40,7 @@ def missing_value_codes(values: Floats) -> list[Any]:
     codes = _off_a_scale(distinct, counts)
     if codes is None:
         codes = _outside_measurements(distinct, counts)
+    codes = np.union1d(codes, _far_off_a_scale(distinct, counts))
     return [int(code) if code.is_integer() else code for code in map(float, codes)]
 
 
@@ -65,6 +67,21 @@ def _off_a_scale(distinct: Floats, counts: Ints) -> Floats | None:
     return distinct[((low & below) | (high & above)) & (distinct != 0)]
 
 
+def _far_off_a_scale(distinct: Floats, counts: Ints) -> Floats:
+    """Return the codes far beyond a scale that has unused points, wide steps or few of the rows."""
+    if len(distinct) > _MOST_POINTS + _MOST_CODES or np.any(distinct % 1):
+        return distinct[:0]
+    step = np.quantile(np.diff(distinct), 0.25, method="lower")
+    run = max(runs(distinct, 2 * step), key=len)
+    is_off = (distinct < run[0]) | (distinct > run[-1])
+    is_scale = len(run) >= 3 and abs(run[0]) <= 5 * step and np.ptp(run) < _MOST_POINTS * step
+    if not is_scale or np.any(np.diff(run) % step) or is_off.sum() > min(len(run), _MOST_CODES):
+        return distinct[:0]
+    gaps = np.maximum(run[0] - distinct, distinct - run[-1])[is_off]
+    is_far = np.all(gaps > _FAR * np.ptp(run) + 10) and counts[is_off].sum() > 2
+    return distinct[is_off & is_far]
+
+
 def _starts_a_scale(run: Floats) -> bool:
     """A scale starts at 0 or 1, or has its middle at 0. Nobody may have chosen an end."""
     return bool(
@@ -80,7 +97,7 @@ def _are_codes(distances: Floats, counts: Ints, on_scale: Ints, change_sign: boo
     if not 0 < len(distances) <= _MOST_CODES:
         return False
     gap, n_points, n_rows = distances[0], len(on_scale), on_scale.sum()
-    if gap > 3 * n_points + 10 and (counts.sum() > 2 or on_scale[-1] > 1):
+    if gap > _FAR * n_points + 10 and (counts.sum() > 2 or on_scale[-1] > 1):
         return True
     if n_rows < _FEWEST_ROWS:
         return False
@@ -132,14 +149,17 @@ def _are_sentinels(codes: Floats, counts: Ints, rest: Floats, rest_counts: Ints)
     is_pile, are_whole = counts.sum() >= 3 * len(codes), not np.any(codes % 1)
     if codes[-1] < 0 <= rest[0] and are_whole:  # nothing else is negative
         return bool(gap > 2 and (is_pile or spans > 0.5))
+    if gap < abs(rest[-1]) / 8:  # another series of numbers, as 32001 is after 30094
+        return False
     if is_pile and spans > 8:
         return True
     shares = np.cumsum(rest_counts) / rest_counts.sum()
     low, high = rest[np.searchsorted(shares, [0.1, 0.9])]
     has_long_tail = rest[-1] - rest[0] > 3.5 * (high - low)
-    if has_long_tail or 4 * counts.sum() > rest_counts.sum():
+    if has_long_tail or len(rest) <= _MOST_POINTS or 4 * counts.sum() > rest_counts.sum():
         return False
     if not is_pile:
-        return bool(are_whole and spans > 10)
+        # Structure can't tell so few rows from outliers, so the digits break the tie.
+        return bool(are_whole and spans > 2 and f"{abs(codes[-1]):.0f}".startswith("99"))
     is_run = not np.any(rest % 1) and len(rest) > 0.9 * (rest[-1] - rest[0])
     return bool(spans > (0.25 if is_run and are_whole else 2))

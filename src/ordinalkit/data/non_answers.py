@@ -123,16 +123,21 @@ def _separator() -> re.Pattern[str]:
 
 def _off_numbered_scale(labels: list[str]) -> list[str]:
     """Find "9 - Never tried it" among labels that carry their own codes."""
-    if len(labels) < 4 or not any(label[:1].isdigit() for label in labels):
+    if len(labels) < 3 or not any(label[:1].isdigit() for label in labels):
         return []
     if (found := anchors([plain(label) for label in labels])) is None:
         return []
     texts = {float(code): text for code, text in found}
+    points = [code for code in texts if 0 <= code <= 10]
+    if len(points) == 2:  # only the ends of a scale have words
+        texts = dict.fromkeys(np.arange(min(points), max(points)).tolist(), "") | texts
     off = labelled_off_scale(
         dict.fromkeys(texts, 1), {c: text for c, text in texts.items() if text}
     )
-    on_scale = [label for label, (code, _) in zip(labels, found, strict=True) if code not in off]
-    return [label for label in labels if label not in on_scale] if usual_order(on_scale) else []
+    on_scale = [f"{code:g} {text}".strip() for code, text in texts.items() if code not in off]
+    if not (off and usual_order(on_scale)):
+        return []
+    return [label for label, (code, _) in zip(labels, found, strict=True) if code in off]
 
 
 def labelled_off_scale(counts: Mapping[float, int], labels: Mapping[float, str]) -> list[float]:
