@@ -213,7 +213,8 @@ def test_labelled_codes_keep_their_distances_and_lose_their_non_answers(tmp_path
     codes = np.array([1, 2, 3, 7, 98])[np.digitize(SIGNAL, [-1, 0, 1, 1.5])]
     labels = {k: f"Band {'ABCDEFG'[k - 1]}" for k in range(1, 8)} | {98: "dont_know"}
     path = saved(tmp_path, {"band": codes, "y": Y}, {"band": labels})
-    expected = slope("y ~ band", pd.DataFrame({"band": codes, "y": Y})[codes < 98])
+    answered = pd.DataFrame({"band": codes, "y": Y})[codes < 98]
+    expected = slope("y ~ band", answered, missing={"band": []})
     for data in path, ok.read_table(path):
         assert slope("y ~ as.numeric(band)", data) == pytest.approx(expected)
     assert f"{np.sum(codes == 98)} in 'band'" in str(ok.regress("y ~ as.numeric(band)", path))

@@ -141,7 +141,7 @@ def _sizes_beyond_a_gap(distinct: Floats, most: int) -> list[int]:
 
 
 def _are_sentinels(codes: Floats, counts: Ints, rest: Floats, rest_counts: Ints) -> bool:
-    """Judge values beyond a gap by its width, their rows, and whether the `rest` has a long tail."""
+    """Judge values beyond a gap by its width, their rows, and the tail of the `rest`."""
     if 0 in codes or np.any(np.round(codes, 2) != codes):
         return False
     gap = max(codes[0] - rest[-1], rest[0] - codes[-1])

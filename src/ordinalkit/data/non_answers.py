@@ -179,8 +179,8 @@ def _off_categories(counts: Mapping[float, int], labels: Mapping[float, str]) ->
     if sounds_like_a_scale(named(run.tolist())):
         far = [code for code in off if is_clear or gaps[code] > len(run)]
         return [code for code in far if code in labels]
-    rows_off = sum(counts[code] for code in off)
-    if not is_clear or len(off) > _MOST_CODES or 3 * rows_off > sum(counts.values()):
+    rows_near = sum(counts[code] for code in off if gaps[code] <= 3 * len(run))
+    if not is_clear or len(off) > _MOST_CODES or 3 * rows_near > sum(counts.values()):
         return []
     return [code for code in off if code in labels and not _is_other(labels[code])]
 

@@ -19,10 +19,8 @@ from ordinalkit.data.spelling import number
 
 
 def has_order(table: Table, name: str) -> bool:
-    """Tell whether a feature is an ordered category: by declaration, or by all of its labels."""
-    column, declared = table.columns[name], table.declaration(name)
-    if declared.levels and declared.kind != "category":
-        return True
+    """Tell whether a feature is an ordered category: by its type, or by all of its labels."""
+    column = table.columns[name]
     if table.holds_numbers(name) or (not column.declared and column.count_answers() > MAX_LABELS):
         return False
     if column.is_coded:

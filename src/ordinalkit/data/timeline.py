@@ -9,9 +9,10 @@ import pandas as pd
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.orders import contradicted_order
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.reading.times import as_days, read_times
-from ordinalkit.data.scales import contradicts_meaning
+from ordinalkit.data.scales import likely_order
 from ordinalkit.data.target import ranks_among
 
 _QUARTER = r"(?i)^\s*(?:(\d{4})[ -]?Q([1-4])|Q([1-4])[ -/]?(\d{4}))\s*$"
@@ -76,13 +77,19 @@ def read_timeline(table: Table, name: str, like: Timeline | None = None) -> Time
     labels = [str(label) for label in cells.categories]
     if (starts := _starts_of_periods(labels)) is not None:
         return Timeline(name, np.append(starts, np.nan)[cells.codes], are_dates=True)
-    levels = column.scale(labels)
-    if not levels or contradicts_meaning(levels):
+    declared = table.declaration(name).levels
+    levels = (
+        [str(level) for level in column.labelled(declared)] if declared else column.scale(labels)
+    )
+    if not levels:
         raise ValueError(
             argument("time") + f" needs dates, numbers or ordered categories, but {name!r} has "
             f"{listing(labels, 3) or 'only blanks'}. Write dates as 2024-03-31, or number the "
             "periods."
         )
+    if not declared and (likely := likely_order(levels)):
+        table.add_question(contradicted_order(name, levels, likely, is_target=False))
+        table.ask_questions([name])
     known = (like and like.levels) or []
     levels = list(dict.fromkeys([*known, *levels]))
     places = ranks_among(column, levels)

@@ -62,10 +62,11 @@ def band_steps(labels: Sequence[str], language: Language) -> list[Step] | None:
         bands.append(band)
     amounts = [amount for band in bands for amount in band.amounts]
     units = {amount.unit for amount in amounts if amount.unit}
-    is_scaled = units or any(amount.multiplier for amount in amounts)
+    nouns = {band.noun for band in bands} - {""}
+    is_scaled = not nouns and (units or any(amount.multiplier for amount in amounts))
     if not (is_scaled or any(band.side or len(band.amounts) == 2 for band in bands)):
         return None
-    if len({band.noun for band in bands} - {""}) > 1:
+    if len(nouns) > 1:
         return None
     if len(units) > 1 and any(b.amounts[-1].value and not b.amounts[-1].unit for b in bands):
         return None
