@@ -168,5 +168,11 @@ def test_no_public_table_is_refused():
     for path in [*folder.glob("tables/*"), *folder.glob("mixed/*")]:
         table = open_table(path)
         assert infer_schema(table, list(table.columns))[0].used, path
-    for path in folder.glob("partitions/*/matlab/*.0"):
-        assert not any(map(missing_value_codes, np.loadtxt(path).T)), path
+    found = {
+        (path.parts[-3], code)
+        for path in folder.glob("partitions/*/matlab/*.0")
+        for values in np.loadtxt(path).T
+        for code in missing_value_codes(values)
+    }
+    # The first is a missing 32-bit integer, and the second a slip among replicates 1 to 3.
+    assert found == {("eucalyptus", -(2**31)), ("eucalyptus", 22)}

@@ -98,7 +98,9 @@ def _features(X: pd.DataFrame, outcome: Floats) -> Floats:
         commonest = np.argsort(-np.bincount(codes + 1), kind="stable")[:_MOST_CATEGORIES] - 1
         columns.append(codes[:, None] == commonest)
     features = np.hstack(columns)
-    features = np.where(np.isnan(features), (np.sum(features == features, axis=0) + 1) / 2, features)
+    features = np.where(
+        np.isnan(features), (np.sum(features == features, axis=0) + 1) / 2, features
+    )
     # The scores of a rare value are too skewed for the test.
     n_unusual = np.sum(features != np.median(features, axis=0), axis=0)
     features = _standardized(features[:, n_unusual >= 0.05 * len(features)])

@@ -59,7 +59,7 @@ def _off_a_scale(distinct: Floats, counts: Ints) -> Floats | None:
     on_scale = counts[~low & ~high]
     if 2 * on_scale.sum() < counts.sum():
         return None
-    is_unsigned = run[0] >= 0 and np.all(distinct[low] < 0)
+    is_unsigned = bool(run[0] >= 0 and np.all(distinct[low] < 0))
     below = _are_codes(run[0] - distinct[low][::-1], counts[low], on_scale[::-1], is_unsigned)
     above = _are_codes(distinct[high] - run[-1], counts[high], on_scale, False)
     if is_unsigned and low.any() and -distinct[0] <= run[-1] and low.sum() == len(run):
@@ -107,7 +107,7 @@ def _are_codes(distances: Floats, counts: Ints, on_scale: Ints, change_sign: boo
         return False
     # A count thins out towards its top, and rows may well lie beyond. A rating ends.
     if on_scale[-1] >= max(10, n_rows / 20):
-        return bool(gap > 2 or (n_points >= 5 and counts.sum() >= 5 and len(distances) <= 2))
+        return bool(gap > 2 or (5 <= n_points <= 8 and counts.sum() >= 5 and len(distances) <= 2))
     # After a thin end, codes are a pile that a tail would not leave so far out.
     is_apart = gap > 2 * n_points or (gap > 2 and np.ptp(distances) < len(distances))
     return bool(is_apart and counts.max() >= max(5, on_scale[-1] / 2, n_rows / 100))
