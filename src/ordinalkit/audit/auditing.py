@@ -7,13 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ordinalkit.audit.duplicates import find_duplicates
-from ordinalkit.audit.groups import (
-    FEWEST_NAMED,
-    as_groups,
-    find_groups,
-    is_named_as_a_unit,
-)
+from ordinalkit.audit.duplicates import find_duplicates, with_duplicates
+from ordinalkit.audit.group_structure import FEWEST_GROUPS, as_groups
+from ordinalkit.audit.groups import find_groups
 from ordinalkit.audit.leakage import find_leakage
 from ordinalkit.core.types import Ints
 from ordinalkit.data.audit_findings import Audit, Duplicates, Finding, Groups, Identifiers, Leakage
@@ -87,15 +83,14 @@ def audit_rows(
             name, values = grouping.column, candidates[grouping.column]
             groups = as_groups(values)
             findings.append(Groups(name, values.nunique(), grouping.correlation))
-            numbers_units = values.dtype.kind in "iuf" and is_named_as_a_unit(name)
-            if numbers_units and name in columns and name not in wanted and columns.shape[1] > 1:
-                left_out = [*left_out, name]
-    return Audit(findings, _merged(groups, duplicates), duplicates, left_out)
+    held_together = duplicates if groups is None else with_duplicates(groups, duplicates)
+    return Audit(findings, held_together, duplicates, left_out)
 
 
 def overruled_findings(overrule: Iterable[str], table: Table) -> list[str]:
-    """Return the words and the table's own names of the columns that `overrule` lists."""
-    return [
+    """Return the words and columns that `overrule` lists, and those that a schema says to use."""
+    declared = [name for name in table.columns if table.declaration(name).used]
+    return declared + [
         key(name) if key(name) in OVERRULED_WORDS else table.find(name, "overrule")
         for name in overrule
     ]
@@ -120,7 +115,9 @@ def columns_naming(groups: Ints | None, X: Any) -> list[str]:
         pairs = pd.unique(codes[known].astype(np.int64) * (groups.max() + 1) + groups[known])
         n_categories = len(pd.unique(codes[known]))
         rows_recur = n_categories < 0.9 * known.sum()
-        return bool(n_categories >= FEWEST_NAMED and rows_recur and len(pairs) < 1.1 * n_categories)
+        return bool(
+            n_categories >= FEWEST_GROUPS and rows_recur and len(pairs) < 1.1 * n_categories
+        )
 
     categories = X.select_dtypes("category").items()
     return [str(name) for name, column in categories if names_groups(column.cat.codes.to_numpy())]
@@ -157,21 +154,6 @@ def _numberings(columns: pd.DataFrame, leaks: list[Leakage], *, have_names: bool
         )
     ]
     return found if len(found) < columns.shape[1] else []
-
-
-def _merged(groups: Ints | None, duplicates: Ints | None) -> Ints | None:
-    """Return the smallest groups that part neither the given ones nor any duplicates."""
-    if groups is None or duplicates is None:
-        return duplicates if groups is None else groups
-    from scipy.sparse.csgraph import connected_components
-
-    n_groups = groups.max() + 1
-    size = n_groups + duplicates.max() + 1
-    links = sparse.coo_array((np.ones(len(groups)), (groups, n_groups + duplicates)), (size, size))
-    merged = connected_components(links, directed=False)[1][groups].astype(np.intp)
-    sizes = np.bincount(merged)
-    chains_most_groups = np.count_nonzero(sizes) < len(np.unique(groups)) / 3
-    return groups if chains_most_groups or np.count_nonzero(sizes) < 2 else merged
 
 
 def _array_names(X: Any) -> list[str]:

@@ -16,6 +16,10 @@ _LONG_TEXT = 40
 #: Fewer duplicates than this, or than this share of the rows, move no error by much.
 _FEWEST_DUPLICATES, _LEAST_SHARE = 5, 0.01
 _LEAST_AGREEMENT = 0.75
+#: The same two for copies that differ in a column, of which there are many more to try.
+_LEAST_NEAR_SHARE, _NEAR_AGREEMENT = 0.1, 0.97
+_FEWEST_NEAR = 25
+_MOST_COLUMNS, _SAMPLE = 300, 2_000
 _MOST_STACKED = 50
 _STACKED_P_VALUE = 1e-5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -26,8 +30,71 @@ def find_duplicates(X: Any, ranks: Ints) -> Ints | None:
 
     There are two signs. Patterns that are too rare to recur do recur, and with the same level.
     Or the rows come in sets of just two, three or more, which independent draws never give.
+    Copies may differ in one column, such as the name of their source.
     """
-    left, right = _half_patterns(X)
+    if sparse.issparse(X):
+        directions = np.random.default_rng(0).random(X.shape[1])
+        first = np.arange(X.shape[1]) < X.shape[1] / 2
+        halves = _numbered(X @ (directions * first)), _numbered(X @ (directions * ~first))
+        return _duplicates(X, *halves, ranks)
+    frame = pd.DataFrame(X, copy=False)
+    if frame.empty:
+        return None
+    halves = _half_patterns(frame)
+    if (found := _duplicates(frame, *halves, ranks)) is not None:
+        return found
+    if (place := _differing_column(frame, halves, ranks)) is None:
+        return None
+    others = frame.iloc[:, np.arange(frame.shape[1]) != place]
+    return _duplicates(others, *_half_patterns(others), ranks)
+
+
+def with_duplicates(groups: Ints, duplicates: Ints | None) -> Ints:
+    """Return the smallest groups that part neither the given ones nor any duplicates."""
+    if duplicates is None:
+        return groups
+    from scipy.sparse.csgraph import connected_components
+
+    n_groups = groups.max() + 1
+    size = n_groups + duplicates.max() + 1
+    links = sparse.coo_array((np.ones(len(groups)), (groups, n_groups + duplicates)), (size, size))
+    merged = connected_components(links, directed=False)[1][groups].astype(np.intp)
+    sizes = np.bincount(merged)
+    chains_most_groups = np.count_nonzero(sizes) < len(np.unique(groups)) / 3
+    return groups if chains_most_groups or np.count_nonzero(sizes) < 2 else merged
+
+
+def _differing_column(frame: pd.DataFrame, halves: tuple[Ints, Ints], ranks: Ints) -> int | None:
+    """Return the column without which the most rows match another, nearly always in level too."""
+    if not 3 <= frame.shape[1] <= _MOST_COLUMNS:
+        return None
+    best, most = None, 0.0
+    n_first = _n_in_first_half(frame)
+    sides = range(n_first, frame.shape[1]), range(n_first)
+    for half, places in zip(halves, sides, strict=True):
+        # Such copies agree in one whole half, so a sample of that half's patterns keeps them.
+        step = len(half) // _SAMPLE + 1
+        rows = np.flatnonzero(half % step == 0)
+        if len(rows) - len(pd.unique(half[rows])) < _LEAST_NEAR_SHARE * len(rows):
+            continue
+        rows = rows[: 2 * _SAMPLE]
+        sample = frame.iloc[rows]
+        hashes = [_hashed(sample.iloc[:, j]) * np.uint64(2 * j + 3) for j in places]
+        whole = np.sum(hashes, axis=0) + half[rows].astype(np.uint64) * _MIXER
+        levels = ranks[rows].astype(np.uint64)
+        n_distinct = len(pd.unique(whole))
+        for place, own in zip(places, hashes, strict=True):
+            n_patterns = len(pd.unique(whole - own))
+            share = (n_distinct - n_patterns) / len(rows)
+            if share < max(most, _LEAST_NEAR_SHARE, _FEWEST_NEAR / len(rows)):
+                continue
+            n_duplicates = len(rows) - len(pd.unique(whole - own + levels))
+            if n_duplicates >= _NEAR_AGREEMENT * (len(rows) - n_patterns):
+                best, most = place, share
+    return best
+
+
+def _duplicates(X: Any, left: Ints, right: Ints, ranks: Ints) -> Ints | None:
     patterns = _joined(left, right)
     cells = _joined(patterns, ranks)
     if len(cells) - (cells.max() + 1) < max(_FEWEST_DUPLICATES, _LEAST_SHARE * len(cells)):
@@ -83,28 +150,32 @@ def _stacked_multiple(cells: Ints) -> int:
     return 1
 
 
-def _half_patterns(X: Any) -> tuple[Ints, Ints]:
+def _half_patterns(frame: pd.DataFrame) -> tuple[Ints, Ints]:
     """Number the distinct rows of the first columns, and those of the others.
 
     The halves are about equally varied. Neighbouring columns stay together, since they are often
     parts of one, so that agreeing in one half says little of agreeing in the other.
     """
-    if sparse.issparse(X):
-        directions = np.random.default_rng(0).random(X.shape[1])
-        first = np.arange(X.shape[1]) < X.shape[1] / 2
-        return _numbered(X @ (directions * first)), _numbered(X @ (directions * ~first))
-    frame = pd.DataFrame(X, copy=False)
     columns = [column for _, column in frame.items()]
-    variety = np.cumsum([np.log(len(pd.unique(column.array[:1000]))) for column in columns])
-    n_first = int(np.argmin(np.abs(variety - variety[-1] / 2))) + 1
+    n_first = _n_in_first_half(frame)
     return _patterns(columns[:n_first], len(frame)), _patterns(columns[n_first:], len(frame))
+
+
+def _n_in_first_half(frame: pd.DataFrame) -> int:
+    variety = np.cumsum(
+        [np.log(len(pd.unique(column.array[:1000]))) for _, column in frame.items()]
+    )
+    return int(np.argmin(np.abs(variety - variety[-1] / 2))) + 1
+
+
+def _hashed(column: pd.Series) -> Array:
+    return np.asarray(pd.util.hash_pandas_object(column, index=False, categorize=False))
 
 
 def _patterns(columns: list[pd.Series], n_rows: int) -> Ints:
     hashes = np.zeros(n_rows, dtype=np.uint64)
     for column in columns:
-        own = pd.util.hash_pandas_object(column, index=False, categorize=False).to_numpy()
-        hashes = hashes * _MIXER + own
+        hashes = hashes * _MIXER + _hashed(column)
     return _numbered(hashes)
 
 

@@ -1,28 +1,25 @@
-"""Find clustered rows: a column that groups them, such as the visits of one patient."""
+"""Find the groups to hold out whole: a column that groups rows, such as one patient's visits."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
 
+from ordinalkit.audit.group_structure import (
+    Candidate,
+    intraclass_correlation,
+    is_named_as_a_unit,
+    unused_column,
+)
 from ordinalkit.core.types import Floats, Ints
-from ordinalkit.data.reading.table import Table
-from ordinalkit.features.base import words_in
-from ordinalkit.features.kinds.identifier import NUMBERING_WORDS, is_named_as_an_id
 
-_UNIT_WORDS = {"patient", "subject", "subj", "participant", "respondent", "resp", "person", "user"}
-_UNIT_WORDS |= {"customer", "client", "student", "pupil", "child", "animal", "household", "family"}
-_UNIT_WORDS |= {"rater", "judge", "reviewer", "company", "firm", "symbol", "ticker", "cluster"}
+__all__ = ["Grouping", "find_groups", "is_named_as_a_unit", "unused_column"]
 
-#: The fewest groups, of a column whose name is that of a unit, and of any other.
-FEWEST_NAMED, _FEWEST_UNNAMED = 10, 20
 _LEAST_CORRELATION, _P_VALUE = 0.05, 1e-3
-#: The mean intraclass correlation of the other columns, from which the groups are things.
+#: The mean intraclass correlation of the other columns, from which the groups are units.
 _ALIKE_COLUMNS = 0.25
 _MOST_COMPARED_COLUMNS = 50
-_LONGEST_RUN = 30
 
 
 class Grouping(NamedTuple):
@@ -33,22 +30,17 @@ class Grouping(NamedTuple):
     correlation: float
 
 
-def is_named_as_a_unit(name: str) -> bool:
-    """Tell whether a name is such as "patient", "Subject No" or "order_id"."""
-    words = [word for word in words_in(name) if word not in {*NUMBERING_WORDS, "name"}]
-    return is_named_as_an_id(name) or bool(_UNIT_WORDS & {*words[-1:]})
-
-
 def find_groups(
     candidates: Iterable[tuple[str, pd.Series]], X: pd.DataFrame, outcome: Floats
 ) -> Grouping | None:
-    """Return the candidate whose groups' outcomes are most alike, if they are things.
+    """Return the candidate whose groups' outcomes are most alike, if the groups are units.
 
     A category with an effect is not yet a group, since new rows will have the same categories. It
-    also takes the name of a unit, or rows that are alike in the columns of `X`, or short runs of
-    neighbouring rows. A number must be a numbering too, and not a quantity such as an age.
+    also takes many small groups, or rows that are alike in the columns of `X`, or short runs of
+    neighbouring rows. A number must be a code too, and not a quantity such as an age.
     """
-    found = (_grouping(name, values, X, outcome) for name, values in candidates)
+    possible = filter(None, (Candidate.of(name, values) for name, values in candidates))
+    found = (_grouping(candidate, X, outcome) for candidate in possible)
 
     def strength(grouping: Grouping) -> float:
         return grouping.correlation + 0.05 * is_named_as_a_unit(grouping.column)  # breaks ties
@@ -56,90 +48,27 @@ def find_groups(
     return max(filter(None, found), key=strength, default=None)
 
 
-def unused_column(table: Table, name: str) -> pd.Series:
-    """Return a column that no model reads, as a candidate. One that can't be read is blank."""
-    column = table.columns[name]
-    try:
-        numbers = column.plain_values() if table.holds_numbers(name) else None
-        values = pd.Series(column.categories()[0] if numbers is None else numbers)
-    except ValueError:
-        values = pd.Series(np.full(len(table.rows), np.nan))
-    column.forget()
-    return values
-
-
-def as_groups(values: pd.Series) -> Ints:
-    """Number the distinct values from 0, in the order of the rows. Each blank is a group."""
-    codes = np.asarray(pd.factorize(values)[0], dtype=np.intp)
-    blank = codes < 0
-    codes[blank] = codes.max(initial=-1) + 1 + np.arange(blank.sum())
-    return codes
-
-
-def _grouping(name: str, values: pd.Series, X: pd.DataFrame, outcome: Floats) -> Grouping | None:
-    is_number = values.dtype.kind in "iuf"
-    is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered
-    if is_ordered or values.dtype.kind in "bmM" or (is_number and not _are_whole(values)):
+def _grouping(candidate: Candidate, X: pd.DataFrame, outcome: Floats) -> Grouping | None:
+    correlation, p_value = intraclass_correlation(outcome, candidate.groups)
+    if correlation < _LEAST_CORRELATION or p_value > _P_VALUE or candidate.is_a_quantity(outcome):
         return None
-    groups, named = as_groups(values), is_named_as_a_unit(name)
-    sizes = np.bincount(groups)
-    are_many = values.nunique() >= (FEWEST_NAMED if named else _FEWEST_UNNAMED)
-    rows_recur = np.mean(sizes[groups] > 1) > 0.2
-    if not (are_many and rows_recur and sizes.max() < len(groups) / 4):
-        return None
-    correlation, p_value = _intraclass_correlation(outcome, groups)
-    if correlation < _LEAST_CORRELATION or p_value > _P_VALUE:
-        return None
-    if not named:
-        if sizes.mean() < 2 or (is_number and not _is_a_numbering(values, outcome)):
-            return None
-        others = X.drop(columns=name, errors="ignore")
-        if not (_come_in_short_runs(groups) or _columns_are_alike(others, groups)):
-            return None
-    return Grouping(name, groups, correlation)
+    if candidate.is_named or _are_units(candidate, X, outcome):
+        return Grouping(candidate.name, candidate.groups, correlation)
+    return None
 
 
-def _are_whole(values: pd.Series) -> bool:
-    numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
-    return not any(np.any(np.abs(part - np.round(part)) > 0) for part in (numbers[:100], numbers))
-
-
-def _intraclass_correlation(values: Floats, groups: Ints) -> tuple[float, float]:
-    """Return the one-way analysis of variance's estimate, and the p-value of its F test."""
-    sizes = np.bincount(groups)
-    sizes, sums = sizes[sizes > 0], np.bincount(groups, values - values.mean())[sizes > 0]
-    df_between, df_within = len(sizes) - 1, len(values) - len(sizes)
-    total = len(values) * values.var()
-    if min(df_between, df_within) < 1 or not total > 0:
-        return 0.0, 1.0
-    explained = sums @ (sums / sizes)
-    between, within = explained / df_between, max(total - explained, 1e-9 * total) / df_within
-    usual_size = (len(values) - sizes @ sizes / len(values)) / df_between
-    correlation = (between - within) / (between + (usual_size - 1) * within)
-    return float(correlation), float(fdtrc(df_between, df_within, between / within))
-
-
-def _is_a_numbering(values: pd.Series, outcome: Floats) -> bool:
-    """Tell whether neighbouring numbers' outcomes differ as much as any, as a quantity's don't."""
-    known = values.notna().to_numpy()
-    distinct, groups, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
-    has_few_gaps = len(distinct) > 0.6 * np.ptp(distinct)
-    if not has_few_gaps and not _come_in_short_runs(groups):
+def _are_units(candidate: Candidate, X: pd.DataFrame, outcome: Floats) -> bool:
+    if not candidate.are_many:
         return False
-    means = np.bincount(groups, outcome[known]) / sizes
-    within = np.sum((outcome[known] - means[groups]) ** 2) / max(len(groups) - len(sizes), 1)
-    # Von Neumann's ratio: the squared steps between neighbours, beside what noise alone gives.
-    precisions = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
-    stepwise = np.mean(np.diff(means) ** 2 * precisions)
-    overall = sizes @ (means - outcome[known].mean()) ** 2 / (len(sizes) - 1)
-    df_steps = 2 * len(precisions) / 3  # each step shares a mean with the next
-    p_value = fdtrc(df_steps, len(groups) - len(sizes), stepwise / max(within, 1e-12))
-    return bool(p_value < _P_VALUE and stepwise - within > (overall - within) / 3)
-
-
-def _come_in_short_runs(groups: Ints) -> bool:
-    n_runs, n_groups = 1 + np.count_nonzero(np.diff(groups)), groups.max() + 1
-    return bool(n_runs < 1.2 * n_groups and len(groups) < _LONGEST_RUN * n_groups)
+    if candidate.is_number:
+        if not candidate.neighbours_differ(outcome, _P_VALUE):
+            return False
+        if not candidate.is_sparse:  # large groups of consecutive numbers are such as hours
+            is_numbering = candidate.is_consecutive or candidate.come_in_short_runs
+            return is_numbering and candidate.are_many_and_small
+    if candidate.are_many_and_small or candidate.come_in_short_runs:
+        return True
+    return _columns_are_alike(X.drop(columns=candidate.name, errors="ignore"), candidate.groups)
 
 
 def _columns_are_alike(X: pd.DataFrame, groups: Ints) -> bool:
@@ -151,5 +80,5 @@ def _columns_are_alike(X: pd.DataFrame, groups: Ints) -> bool:
         known = column.notna().to_numpy()
         scores = (column if is_number else column.cat.codes).rank().to_numpy(dtype=np.float64)
         if known.any() and np.ptp(scores[known]) > 0:
-            correlations.append(_intraclass_correlation(scores[known], groups[known])[0])
+            correlations.append(intraclass_correlation(scores[known], groups[known])[0])
     return bool(correlations and np.mean(correlations) > _ALIKE_COLUMNS)

@@ -32,8 +32,8 @@ class Identifiers:
     def line(self) -> Message:
         return (
             Message(f"Left out {listing(self.columns)}, as naming or numbering the rows. ")
-            + "To use such a column, name it in "
-            + argument("overrule")
+            + "To use such a column, give "
+            + argument("schema", {self.columns[0]: {"used": True}})
             + "."
         )
 
@@ -69,14 +69,43 @@ class Leakage:
 
     def remedy(self) -> Message:
         return (
-            Message("If it was made from the target, or is known only afterwards, leave it out; ")
-            + "if not, use "
-            + argument("overrule", self.column)
+            Message("If it was made from the target, or is known only afterwards, leave it out: ")
+            + argument("schema", {self.column: {"used": False}})
+            + ". If not, give "
+            + argument("schema", {self.column: {"used": True}})
             + "."
         )
 
     def line(self) -> Message:
         return Message(self.statement() + ". ") + self.remedy()
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Rows that belong together for standard errors: by a `column`, as duplicates, or both."""
+
+    column: str | None
+    codes: Ints
+    n_duplicates: int
+
+    @property
+    def name(self) -> str:
+        return self.column or "duplicate rows"
+
+    def statement(self) -> str:
+        causes = []
+        if self.column is not None:
+            causes.append(f"the rows of one {self.column!r} are alike")
+        if self.n_duplicates:
+            causes.append(f"{self.n_duplicates:,} rows are duplicates, more than chance explains")
+        return "The audit found that " + ", and that ".join(causes)
+
+    def note(self) -> str:
+        """Return plain text for a summary, which reads the same for Python and the commands."""
+        return (
+            f"{self.statement()}, so the standard errors and tests are clustered. To take the rows "
+            'as independent, set `cluster` to "none".'
+        )
 
 
 Finding = Duplicates | Identifiers | Groups | Leakage
@@ -94,7 +123,7 @@ class Audit:
     duplicates : int array, optional
         The same for duplicates alone.
     left_out : list of str
-        The features that turned out to number the rows or their groups.
+        The features that turned out to number the rows.
     """
 
     findings: list[Finding] = field(default_factory=list)

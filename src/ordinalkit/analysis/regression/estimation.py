@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,10 +47,15 @@ _ROWS_FOR_THREADS = 5_000  # below which a fit's time goes on Python's own steps
 
 
 class Estimation(NamedTuple):
-    """What a fit needs beside its terms and its rows. `baseline` has the table's own spellings."""
+    """What a fit needs beside its terms and its rows. `baseline` has the table's own spellings.
+
+    `codes` and `options` are those of `DesignSpec`.
+    """
 
     specification: Specification
     baseline: dict[str, Any]
+    codes: dict[str, dict[str, float]]
+    options: dict[str, str]
     imputer: Imputer | None = None
     progress: Progress | None = None
     n_jobs: int | None = None
@@ -84,7 +90,7 @@ class Estimation(NamedTuple):
         """Fit the model on each fitter's sample, and pool. The `imputer` makes several of one."""
         samples = [fixed.sample for fixed in fitters]
         check_same_levels(samples)
-        designs = _learn_designs(terms, all_rows(samples), self.baseline)
+        designs = _learn_designs(terms, all_rows(samples), self)
         given = self.specification.quadrature_points
         points = None if given is None else int(given)
         check_supported(designs, fitters[0], points)
@@ -125,16 +131,18 @@ def _predictors(designs: DesignSpecs, nonproportional: Ints, sample: Sample) -> 
     )
 
 
-def _learn_designs(terms: ModelTerms, sample: Sample, baseline: dict[str, Any]) -> DesignSpecs:
+def _learn_designs(terms: ModelTerms, sample: Sample, estimation: Estimation) -> DesignSpecs:
     """Learn the terms' categories and bases from the rows."""
+    baseline = estimation.baseline
     rows = sample.X, sample.counts, baseline
-    scale = DesignSpec.learn(terms.scale, *rows)
+    learn = partial(DesignSpec.learn, codes=estimation.codes, options=estimation.options)
+    scale = learn(terms.scale, *rows)
     columns = scale.matrix(sample.X)[0]
     for j in np.flatnonzero(_lie_far(columns, _OUT_OF_RANGE)):
         digits = -int(np.floor(np.log10(columns[:, j].std())))
         scale.centres[scale.names[j]] = round(float(columns[:, j].mean()), digits)
     designs = DesignSpecs(
-        DesignSpec.learn(terms.location, *rows),
+        learn(terms.location, *rows),
         scale,
         tuple(RandomDesign.learn(term, *rows) for term in terms.random),
     )

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.analysis.regression.formulas.columns import read_columns
+from ordinalkit.analysis.regression.formulas.columns import label_numbers, read_columns
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.functions import FACTORS, TRUTHS
 from ordinalkit.analysis.regression.formulas.syntax import Node, parse
 from ordinalkit.analysis.regression.formulas.terms import response_of, split
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.spelling import number
+from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.inference.designs.selection import Subset
 
@@ -33,7 +33,7 @@ def read_subset(table: Table, condition: Any) -> Subset | None:
     if not isinstance(condition, str) or not condition.strip():
         raise ValueError("Give a condition as text, such as " + example + f"; got {condition!r}.")
     try:
-        node = Node("column", condition) if table.match(condition) else parse(condition)
+        node = _parsed(table, condition)
     except ValueError:
         raise ValueError(
             f"The condition {condition[:100]!r} can't be read. Compare with ==, !=, <, >= or %in% "
@@ -53,6 +53,37 @@ def read_subset(table: Table, condition: Any) -> Subset | None:
     rows, columns = np.asarray(values == 1), read_columns(table, node.columns())[1]
     constant = [name for name, cells in columns.items() if len(pd.unique(cells[rows])) == 1]
     return Subset(" ".join(condition.split()), rows, constant)
+
+
+def describe_subset(table: Table, subset: Subset | None) -> dict[str, Any] | None:
+    """Return a condition, and what the codes of its columns mean, in plain values."""
+    if subset is None:
+        return None
+    names = _parsed(table, subset.condition).renamed(table.find).columns()
+    schemas = (ColumnSchema(name, "number").with_codes_of(table.columns[name]) for name in names)
+    return {"condition": subset.condition, "columns": [schema.to_plain() for schema in schemas]}
+
+
+def rows_of_subset(table: Table, described: dict[str, Any] | None) -> Array:
+    """Mark a new table's rows that meet the fit's condition, if the table has its columns."""
+    everyone = np.ones(len(table.rows), dtype=bool)
+    if described is None:
+        return everyone
+    condition, columns = described["condition"], Schema.from_plain(described["columns"])
+    if absent := [name for name in columns if table.match(name) is None]:
+        raise ValueError(
+            f"The model was fitted on the rows with {condition}, and {table.name} lacks "
+            f"{listing(absent)}. Add that to the table, so that the same rows can be measured."
+        )
+    for name, column in columns.items():
+        column.give_codes_to(table, table.find(name))
+    subset = read_subset(table, condition)
+    if subset is None or subset.rows.all():
+        return everyone
+    table.notices.append(
+        f"Measured the {subset.rows.sum():,} rows with {condition}, as in the fit."
+    )
+    return subset.rows
 
 
 def derive_response(table: Table, formula: str) -> None:
@@ -82,6 +113,10 @@ def find_response(table: Table, formula: str, target: TargetDescription) -> str 
         part.give_codes_to(table, table.find(part.name))
     derive_response(table, formula)
     return target.name
+
+
+def _parsed(table: Table, condition: str) -> Node:
+    return Node("column", condition) if table.match(condition) else parse(condition)
 
 
 def _evaluate(table: Table, node: Node) -> Floats | pd.Categorical:
@@ -125,20 +160,10 @@ def _is_condition(node: Node) -> bool:
 def _as_numbers(table: Table, name: str, values: pd.Categorical) -> Floats:
     """Return categories as their file's codes, the numbers that they spell, or else their ranks."""
     labels = values.categories.tolist()
-    codes = {label: code for code, label in table.columns[name].value_labels.items()}
-    codes = dict.fromkeys(("False", "FALSE", "false"), "0") | codes
-    codes = dict.fromkeys(("True", "TRUE", "true"), "1") | codes
-    found = [number(codes.get(label, label)) for label in labels]
-    numbers: list[Any] = [
-        each and (each.comma if each.point is None else each.point) for each in found
-    ]
-    if None in numbers:
-        if not values.ordered:
-            raise ValueError(
-                f"{name!r} holds the categories {listing(labels)}, which have no numbers. Compare "
-                f'it with one in quotes, as in {Node("column", name)} == "{labels[0]}", or list '
-                f"them in order: as.numeric(factor({Node('column', name)}, c(...)))."
-            )
-        numbers = list(range(1, len(labels) + 1))
-        table.notices.append(f"Counted {listing(labels)} in {name!r} as 1 to {len(labels)}.")
+    if (numbers := label_numbers(table, name, values)) is None:
+        raise ValueError(
+            f"{name!r} holds the categories {listing(labels)}, which have no numbers. Compare "
+            f'it with one in quotes, as in {Node("column", name)} == "{labels[0]}", or list '
+            f"them in order: as.numeric(factor({Node('column', name)}, c(...)))."
+        )
     return np.append(np.array(numbers, dtype=float), np.nan)[values.codes]

@@ -18,7 +18,7 @@ from ordinalkit.analysis.regression.fitters.measurement.stored import (
 )
 from ordinalkit.analysis.regression.fitters.mixed.components import Components
 from ordinalkit.analysis.regression.fitters.mixed.structure import RandomDesign
-from ordinalkit.analysis.regression.formulas.columns import read_inputs
+from ordinalkit.analysis.regression.formulas.columns import codes_of_labels, options_of, read_inputs
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.syntax import parse
@@ -55,7 +55,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
     feature_names_in_ : array of str
         The columns that the terms use.
     categories_ : list
-        For each of those, its categories, or None if it holds numbers.
+        For each of those, its categories, or None if it holds numbers. The groups of random
+        effects are digests of their names.
     order_, classes_ : array
         The levels in rank order, and those that had rows, sorted. A measurement's are the means of
         groups of neighbouring values.
@@ -114,10 +115,16 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         graded, declared = _graded(y, self.order)
         if len(graded) != len(X):
             raise ValueError(f"X has {len(X)} rows and y has {len(graded)}.")
-        schema, columns = read_inputs(Table(X, name="X"), terms)
+        table = Table(X, name="X")
+        schema, columns = read_inputs(table, terms)
         roles = Roles(pd.Series(check_weights(sample_weight, len(X)), name="sample_weight"))
         sample = Sample.of(pd.Series(graded, name=response), columns, roles)
-        estimation = Estimation(specification, self.baseline or {})
+        estimation = Estimation(
+            specification,
+            self.baseline or {},
+            codes_of_labels(table, terms, columns),
+            options_of(schema),
+        )
         analysis, state = estimation.run(terms, [sample], schema, {}, declared=declared)
         return self._store(state, analysis.sample)
 
@@ -260,6 +267,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
 
     def _store(self, state: FittedState, sample: Sample) -> Self:
         """Set the fitted attributes. They are the file format, so they hold plain values."""
+        state = state.without_group_names()
         designs = state.designs
         self.feature_names_in_ = np.array(list(state.categories), dtype=object)
         self.n_features_in_ = len(state.categories)
@@ -274,6 +282,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         self._random = None if state.components is None else dict(vars(state.components))
         self._facts = asdict(state.facts)
         self._target, self._convention = state.target.to_plain(), state.convention
+        self._subset, self._digested = state.subset, state.digested
         return self
 
     @property
@@ -292,6 +301,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             facts=Facts(**self._facts),
             target=TargetDescription.from_plain(self._target),
             convention=self._convention,
+            subset=self._subset,
+            digested=self._digested,
         )
 
     @property

@@ -5,7 +5,7 @@ would double the time of that command.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from ordinalkit.analysis.regression.fitters.mixed.components import (
     GROUPS,
     Components,
 )
+from ordinalkit.analysis.regression.fitters.mixed.digests import as_digests, group_digests
 from ordinalkit.analysis.regression.fitters.mixed.structure import random_columns
 from ordinalkit.analysis.regression.fitters.mixed.wording import summary_part
 from ordinalkit.analysis.regression.formulas.functions import recoded
@@ -33,7 +34,7 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import Schema
+from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.features.schema_inference import read_by_schema
 from ordinalkit.inference.notes import Facts
@@ -60,6 +61,10 @@ class FittedState:
         How the table's response, weights and clusters were read.
     convention : dict
         The file's separator and decimal mark.
+    subset : dict, optional
+        The condition on the rows, as `describe_subset` gives it.
+    digested : list of str
+        The columns of groups whose `categories` are digests of their names.
     """
 
     specification: Specification
@@ -74,6 +79,8 @@ class FittedState:
     facts: Facts
     target: TargetDescription
     convention: dict[str, Any]
+    subset: dict[str, Any] | None = None
+    digested: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -105,6 +112,35 @@ class FittedState:
             convention={},
         )
 
+    def without_group_names(self) -> "FittedState":
+        """Replace the groups' names by digests, by which new rows still find their groups."""
+        names = [n for n in self.designs.groups if self.categories[n] and n not in self.digested]
+        if self.components is None or not names:
+            return self
+        digests = {name: group_digests(self.categories[name] or []) for name in names}
+        keys = {
+            grouping: {
+                name: np.array([digests[name][v] for v in values.tolist()])
+                if name in digests
+                else values
+                for name, values in columns.items()
+            }
+            for grouping, columns in self.components.keys.items()
+        }
+        categories = {name: list(own.values()) for name, own in digests.items()}
+        return replace(
+            self,
+            schema=Schema(
+                ColumnSchema(name, "category", categories[name], no_answer=column.no_answer)
+                if name in names
+                else column
+                for name, column in self.schema.items()
+            ),
+            categories=self.categories | categories,
+            components=replace(self.components, keys=keys),
+            digested=[*self.digested, *names],
+        )
+
     def summary(
         self, confidence: float, fit: FitRecord | None = None, limits: Floats | None = None
     ) -> RegressionSummary:
@@ -125,6 +161,8 @@ class FittedState:
         columns = {}
         for name, categories in self.categories.items():
             values = rows[name] if name in rows else np.full(len(rows), np.nan)
+            if name in self.digested:
+                values = as_digests(values, categories or [])
             columns[name] = (
                 np.asarray(values) if categories is None else recoded(values, categories)
             )

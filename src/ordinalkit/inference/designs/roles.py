@@ -10,6 +10,7 @@ import pandas as pd
 from ordinalkit.core.arguments import argument, split_list
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Ints
+from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.reading.table import Table
 from ordinalkit.inference.designs.counts import are_counts, not_counts
 from ordinalkit.inference.designs.replicates import ReplicateColumns
@@ -36,6 +37,17 @@ class Roles(NamedTuple):
     inner_clusters: tuple[pd.Series, ...] = ()
     population_size: tuple[pd.Series, ...] = ()
     replicates: ReplicateColumns | None = None
+
+    @property
+    def declares_dependence(self) -> bool:
+        """Whether the user has said how the rows were drawn, so that the audit need not look."""
+        return self.cluster is not None or self.is_survey
+
+    def clustered(self, found: Clusters, rows: Ints, n_rows: int) -> "Roles":
+        """Add the clusters that were found among some of a table's `rows`."""
+        codes = np.zeros(n_rows, dtype=np.intp)  # the other rows have no influence
+        codes[rows] = found.codes
+        return self._replace(cluster=pd.Series(codes, name=found.name))
 
     @property
     def clusters(self) -> tuple[pd.Series, ...]:
@@ -91,6 +103,12 @@ class DesignOptions:
     replicate_type: str | None = None
     replicate_scale: float | list[float] | None = None
 
+    def says_independent(self, table: Table) -> bool:
+        """Tell whether `cluster` is "none", and no column is so named."""
+        given = _listed(table, self.cluster)
+        is_word = len(given) == 1 and isinstance(given[0], str) and given[0].lower() == "none"
+        return is_word and table.match(given[0]) is None
+
 
 def read_roles(table: Table, design: DesignOptions, *, is_file: bool) -> Roles:
     """Read the columns that a design names."""
@@ -105,7 +123,8 @@ def read_roles(table: Table, design: DesignOptions, *, is_file: bool) -> Roles:
         # Numbers are far quicker, for many clusters, than spelling each.
         return numbers(name) if not is_file and _holds_numbers(table, name) else categories(name)
 
-    clusters = [units(name) for name in find_all(table, "cluster", design.cluster)]
+    stages = None if design.says_independent(table) else design.cluster
+    clusters = [units(name) for name in find_all(table, "cluster", stages)]
     populations = find_all(table, "population_size", design.population_size)
     roles = Roles(
         None if design.weights is None else numbers(_find(table, "weights", design.weights)),

@@ -5,30 +5,38 @@ import sys
 import time
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.clusters import audit_sample
 from ordinalkit.analysis.regression.estimation import Estimation
-from ordinalkit.analysis.regression.expressions import derive_response, read_subset
+from ordinalkit.analysis.regression.expressions import derive_response, describe_subset, read_subset
 from ordinalkit.analysis.regression.fitters.mixed.components import Progress
-from ordinalkit.analysis.regression.formulas.columns import read_columns, read_inputs
-from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
+from ordinalkit.analysis.regression.formulas.columns import (
+    codes_of_labels,
+    options_of,
+    read_columns,
+    read_inputs,
+)
+from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.terms import split
-from ordinalkit.analysis.regression.ignored_clusters import describe_ignored_groups
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.core.arguments import check_numbers
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.stacked_imputations import read_stack
-from ordinalkit.inference.designs.roles import DesignOptions, read_roles
+from ordinalkit.inference.designs.roles import DesignOptions, Roles, read_roles
 from ordinalkit.workflows.regress.reading import (
     describe_response,
+    in_every_imputation,
     read_baseline,
     read_imputer,
     read_response,
+    read_terms,
     samples_of,
 )
 from ordinalkit.workflows.regress.result import Regression
@@ -102,7 +110,8 @@ def regress(
         Counts: a row of weight 3 is three rows. Those that look like a survey's are refused.
     sampling_weights, strata, cluster : column, optional
         A survey's design. Any of them gives design-based standard errors, and t and F tests.
-        `cluster` may list a column for each stage, such as ``["district", "school"]``.
+        `cluster` may list a column for each stage, such as ``["district", "school"]``. With no design,
+        the groups or duplicates that the audit finds are the clusters, unless `cluster` is "none".
     population_size : column, or one for each stage, optional
         How many units the stage could have drawn in the row's stratum, or the fraction drawn.
     replicate_weights : list of columns, or a pattern such as ``"rep*"``, optional
@@ -189,37 +198,51 @@ def regress(
         derive_response(table, formula)
         parts = table.gathered.get(table.find(split(formula)[0]), [])
         parts = parts + (wanted.constant if wanted else [])
-        terms = ModelTerms.read(
-            formula, scale, nonproportional, table.columns, table.find, reserved + parts
-        )
+        terms = read_terms(table, specification, reserved + parts)
         if terms.response in reserved:
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
         y, declared = read_response(table, terms.response, specification.order)
         inputs_schema, columns = read_inputs(table, terms)
-        if imputer is None:
-            samples = samples_of(y, columns, roles, wanted, stack)
-        else:
+        codes, options = codes_of_labels(table, terms, columns), options_of(inputs_schema)
+        if imputer is not None:
             imputer = replace(imputer, auxiliary=[n for n in imputer.auxiliary if n not in columns])
             columns |= read_columns(table, imputer.auxiliary)[1]
+
+        def draw_samples(roles: Roles) -> list[Sample]:
+            if imputer is None:
+                return samples_of(y, columns, roles, wanted, stack)
             groups = {name for term in terms.random for name in term.group}
             sample = Sample.of(y, columns, roles, wanted, to_impute=columns.keys() - groups)
-            samples = [imputer.started(sample)]
+            return [imputer.started(sample)]
+
+        samples, found = draw_samples(roles), None
+        if not (roles.declares_dependence or design.says_independent(table)):
+            learn = partial(DesignSpec.learn, codes=codes, options=options)
+            found = audit_sample(
+                table, samples[0], terms, learn, reserved + parts, is_stack=stack is not None
+            )
+        if found is not None:
+            found, rows = in_every_imputation(found, samples, table)
+            samples = draw_samples(roles.clustered(found, rows, len(table.rows)))
     finally:
         for notice in table.notices:
             warnings.warn(notice, stacklevel=2)
     estimation = Estimation(
         specification,
         dict(read_baseline(table, *each) for each in (baseline or {}).items()),
+        codes=codes,
+        options=options,
         imputer=imputer,
         progress=progress if callable(progress) else _Ticker() if progress else None,
         n_jobs=n_jobs,
     )
     analysis, state = estimation.run(terms, samples, inputs_schema, table.labels, declared=declared)
-    notes = describe_ignored_groups(analysis, table, [terms.response, *columns, *reserved, *parts])
+    notes = [] if found is None else [found.note()]
     state = replace(
         state,
-        facts=replace(state.facts, notes=state.facts.notes + notes),
+        facts=replace(state.facts, notes=notes + state.facts.notes),
         target=describe_response(table, analysis.sample, formula),
+        subset=describe_subset(table, wanted),
         convention=table.convention(),
     )
     return Regression(analysis, state, table, data)

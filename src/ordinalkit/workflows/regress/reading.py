@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.analysis.regression.formulas.terms import response_of
+from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
+from ordinalkit.analysis.regression.formulas.terms import response_of, split
 from ordinalkit.analysis.regression.imputation.chains import Imputer
 from ordinalkit.analysis.regression.imputation.pooled import aligned
 from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.analysis.regression.specification import Specification
+from ordinalkit.audit.group_structure import as_groups, unused_column
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Ints
+from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.stacked_imputations import Stack
@@ -18,6 +24,27 @@ from ordinalkit.data.target import read_target, target_numbers
 from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.inference.designs.roles import Roles, find_all
 from ordinalkit.inference.designs.selection import Subset
+
+
+def read_terms(table: Table, specification: Specification, reserved: list[str]) -> ModelTerms:
+    """Match a formula to a table. ``.`` leaves out the `reserved`, and what a schema leaves out."""
+    parts = specification.formula, specification.scale, specification.nonproportional
+    unused = [name for name in table.columns if table.declaration(name).used is False]
+    terms = ModelTerms.read(*parts, table.columns, table.find, reserved + unused)
+    if any(node.kind == "dot" for node in split(specification.formula)[1].walk()):
+        if left_out := [n for n in unused if n not in (terms.response, *terms.inputs, *reserved)]:
+            table.notices.append(f"Left out {listing(left_out, limit=50)}, as the schema says.")
+    return terms
+
+
+def in_every_imputation(
+    found: Clusters, samples: list[Sample], table: Table
+) -> tuple[Clusters, Ints]:
+    """Extend the first sample's clusters to the others, and return them with their rows."""
+    rows = np.concatenate([sample.origin for sample in samples])
+    if len(samples) == 1 or found.column is None:
+        return found, rows
+    return replace(found, codes=as_groups(unused_column(table, found.column).iloc[rows])), rows
 
 
 def read_baseline(table: Table, name: Any, level: Any) -> tuple[Any, Any]:

@@ -18,6 +18,7 @@ from ordinalkit.analysis.regression.formulas.functions import (
     operate,
     place_of,
     recoded,
+    takes_numbers,
 )
 from ordinalkit.analysis.regression.formulas.syntax import Node, parse
 from ordinalkit.analysis.regression.formulas.terms import (
@@ -52,6 +53,8 @@ class DesignSpec:
         What each call of a function learnt.
     centres : dict
         What is subtracted from some of the matrix's columns.
+    codes : dict
+        For each column of labels that is in a sum or a function of numbers, each label's number.
     """
 
     terms: dict[str, list[str]] = field(default_factory=dict)
@@ -61,6 +64,7 @@ class DesignSpec:
     widths: dict[str, int] = field(default_factory=dict)
     states: dict[str, dict[str, Any]] = field(default_factory=dict)
     centres: dict[str, float] = field(default_factory=dict)
+    codes: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -71,13 +75,15 @@ class DesignSpec:
         baseline: dict[str, Any],
         *,
         intercept: bool = True,
+        codes: dict[str, dict[str, float]] | None = None,
+        options: dict[str, str] | None = None,
     ) -> "DesignSpec":
         """Learn from rows with no blanks. `baseline` goes by the variables' short names.
 
         The matrix never has a constant column. Without an `intercept` beside it, the first
         category keeps its baseline's column.
         """
-        design = cls(offsets=[str(offset) for offset in terms.offsets])
+        design = cls(offsets=[str(offset) for offset in terms.offsets], codes=codes or {})
         for variable in terms.variables():
             values, text = design.values_of(variable, data, counts), str(variable)
             if isinstance(values, pd.Categorical):
@@ -218,6 +224,8 @@ class DesignSpec:
         if node.kind == "dot":
             raise ValueError("'.' has no meaning within a function")
         parts = [self._value(part, data, counts) for part in node.parts]
+        if takes_numbers(node):
+            parts = [self._as_codes(*pair) for pair in zip(node.parts, parts, strict=True)]
         training = counts is not None
         if node.kind == "call":
             state = self.states.setdefault(str(node), {})
@@ -229,6 +237,12 @@ class DesignSpec:
         for sign, part in zip(node.value if node.kind == "chain" else (), parts[1:], strict=True):
             value = operate(sign, value, part, training=training)
         return value
+
+    def _as_codes(self, node: Node, values: Any) -> Any:
+        """Return a column of labels as their numbers, and anything else as it is."""
+        if node.kind != "column" or (codes := self.codes.get(node.value)) is None:
+            return values
+        return np.array([*codes.values(), np.nan])[recoded(values, list(codes)).codes]
 
     def _labels(self, text: str, less_baseline: bool) -> list[str]:
         name = short_name(self.variables[text])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from ordinalkit.analysis.regression.formulas.functions import FACTORS
+from ordinalkit.analysis.regression.formulas.functions import FACTORS, takes_numbers
 from ordinalkit.analysis.regression.formulas.random_terms import RandomTerm, read_random
 from ordinalkit.analysis.regression.formulas.syntax import Node
 from ordinalkit.analysis.regression.formulas.terms import (
@@ -86,6 +86,12 @@ class ModelTerms(NamedTuple):
         for variable in self._variables():
             visit(variable, False)
         return found.union(self._groups()) - numeric
+
+    @property
+    def in_arithmetic(self) -> list[str]:
+        """The columns that are in a sum, or in a function of numbers."""
+        nodes = (node for v in self._variables() for node in v.walk() if takes_numbers(node))
+        return _columns(part for node in nodes for part in node.parts if part.kind == "column")
 
     def _check_monotone(self) -> None:
         """Refuse ``mo`` wherever its steps would not have one sign for every row."""

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit.analysis.regression.distributions import Distributions, Tabled
-from ordinalkit.analysis.regression.expressions import find_response
+from ordinalkit.analysis.regression.expressions import find_response, rows_of_subset
 from ordinalkit.analysis.regression.fitters.measurement.stored import groups_of_values
 from ordinalkit.analysis.regression.state import FittedState
 from ordinalkit.analysis.regression.validation.performance import (
@@ -46,7 +46,8 @@ class NewRows:
                 str(target.name)
             )
             ranks, values = _responses(table, name, levels, ends, target)
-            kept = model.designs.complete(rows) & (ranks >= 0)
+            wanted = rows_of_subset(table, model.subset)
+            kept = wanted & model.designs.complete(rows) & (ranks >= 0)
             counts, weights = _weights(table, target, kept)
             kept &= weights > 0
             if len(np.unique(ranks[kept])) < 2:
@@ -54,9 +55,9 @@ class NewRows:
                     f"The complete rows of {table.name} have fewer than two levels of {name!r}, "
                     "so nothing can be measured on them."
                 )
-            if not kept.all():
+            if n_left_out := np.sum(wanted & ~kept):
                 table.notices.append(
-                    f"Left out {np.sum(~kept):,} of the rows, for a blank or an unseen category."
+                    f"Left out {n_left_out:,} of the rows, for a blank or an unseen category."
                 )
             cluster = target.cluster and table.match(target.cluster)
             clusters = read_groups(table, cluster, kept)[kept] if cluster else None

@@ -1,0 +1,110 @@
+"""Audit a regression's rows: find the clusters and duplicates that its formula leaves out."""
+
+from collections.abc import Callable, Collection
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.analysis.regression.fitters.mixed.structure import GroupingFactor
+from ordinalkit.analysis.regression.formulas.design import DesignSpec
+from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
+from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.audit.clusters import (
+    Dependence,
+    candidates_in,
+    find_clusters,
+    mid_ranks,
+    strongest_dependence,
+)
+from ordinalkit.audit.group_structure import Candidate
+from ordinalkit.audit.table_rows import duplicates_in
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.audit_findings import Clusters
+from ordinalkit.data.reading.table import Table
+
+#: A mixed model is refused only on evidence as strong as this.
+_P_VALUE_TO_REFUSE = 1e-3
+_MOSTLY_COPIED = 0.45
+
+
+def audit_sample(
+    table: Table,
+    sample: Sample,
+    terms: ModelTerms,
+    learn: Callable[..., DesignSpec],
+    reserved: Collection[str],
+    *,
+    is_stack: bool,
+) -> Clusters | None:
+    """Return the clusters of a model of fixed effects, if there are any.
+
+    `learn` is `DesignSpec.learn`, with the columns' codes and options.
+
+    A mixed model takes no clusters, so it is refused if it ignores some that bear on an effect.
+    """
+    others = [n for n in table.columns if n not in (sample.response, *sample.X, *reserved)]
+    candidates = candidates_in(table, others, sample.origin)
+    duplicates = None
+    if not is_stack and "weights" not in sample.roles:
+        observed = sample.X.drop(columns=list(sample.filled))
+        duplicates = duplicates_in(table, others, sample.origin, observed, sample.ranks)
+
+    @cache
+    def design() -> Floats:
+        learnt = learn(terms.location, sample.X, sample.counts, {})
+        return learnt.matrix(sample.X)[0]
+
+    if not terms.random:
+        return find_clusters(
+            candidates, design, [sample.ranks], duplicates=duplicates, counts=sample.counts
+        )
+    if duplicates is not None:
+        _refuse_copies(duplicates)
+    groupings = [GroupingFactor.of(sample.X, term.group) for term in terms.random]
+    for candidate in candidates:
+        found = _beyond_random_effects(candidate, groupings, design(), sample)
+        if found and found.has_group_predictor and found.p_value < _P_VALUE_TO_REFUSE:
+            raise ValueError(
+                f"The rows of one {candidate.name!r} are alike beyond the random effects, and a "
+                "predictor varies only between those groups, so its standard error would be too "
+                f"small. Add (1 | {_quoted(candidate.name)}) to the formula or, to fit it as it "
+                "is, give " + argument("cluster", "none") + "."
+            )
+    return None
+
+
+def _beyond_random_effects(
+    candidate: Candidate, groupings: list[GroupingFactor], design: Floats, sample: Sample
+) -> Dependence | None:
+    """Test a candidate among the means of the groups that it contains, or else within groups."""
+    values = pd.DataFrame(np.column_stack([design, mid_ranks(sample.ranks)]))
+    counts: Floats | None = sample.counts
+    tested: Candidate | None = candidate
+    if inner := [each for each in groupings if each.settles(candidate.groups)]:
+        codes = min(inner, key=lambda grouping: grouping.size).codes
+        values, counts = values.groupby(codes).mean(), None
+        firsts = np.unique(codes, return_index=True)[1]
+        tested = Candidate.of(candidate.name, candidate.values.iloc[firsts])
+    else:
+        for grouping in groupings:
+            values -= values.groupby(grouping.codes).transform("mean")
+    if tested is None:
+        return None
+    matrix = values.to_numpy()
+    return strongest_dependence([tested], matrix[:, :-1], [matrix[:, -1]], counts)
+
+
+def _refuse_copies(duplicates: Ints) -> None:
+    n_duplicates = len(duplicates) - int(duplicates.max()) - 1
+    if n_duplicates >= _MOSTLY_COPIED * len(duplicates):
+        raise ValueError(
+            f"{n_duplicates:,} rows are duplicates, more than chance explains, and a model with "
+            "random effects would count each as new evidence. Delete the copies or, if they are "
+            "separate observations, give " + argument("cluster", "none") + "."
+        )
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"
