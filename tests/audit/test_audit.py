@@ -148,7 +148,7 @@ def test_a_finding_that_does_not_exist_cannot_be_overruled():
     rows = cases.measurements(np.random.default_rng(0), 60)
     with pytest.raises(ValueError, match="copys"):
         ok.compare(rows, "y", overrule="copys")
-    with pytest.raises(ValueError, match="duplicates"):
+    with pytest.raises(ValueError, match="copies"):
         ok.AutoOrdinal(overrule=["copys"]).fit(rows.drop(columns="y"), rows.y)
 
 

@@ -1,6 +1,7 @@
 """What a column's structure says of it: whether it labels units, or measures a quantity."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,34 +13,24 @@ from scipy.special import fdtrc
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
-from ordinalkit.features.base import words_in
+from ordinalkit.features.kinds.naming import is_named_as_a_thing, is_named_as_an_id
 
 #: With fewer values, a column is an ordinary category.
 FEWEST_GROUPS = 10
 #: So many groups of at most so many rows are units, whatever else is known of them.
 _MANY_GROUPS, _SMALL_GROUP = 20, 30
 #: The median gap between sparse codes, in steps of their greatest common divisor.
-_SPARSE_GAP = 4
+#: Less will do if all have the same number of digits.
+_SPARSE_GAP, _SPARSE_GAP_AT_ONE_WIDTH = 20, 3
 _LEAST_SERIAL_ERROR = 0.12
 _PREVIEW_ROWS = 1_000
 _LONGEST_CODE = 80
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*\s*")
 
-_ID_WORDS = {"id", "uuid", "guid", "identifier"}
-_NUMBER_WORDS = {"#", "no", "nr", "num", "number", "code", "name"}
-_UNIT_WORDS = {
-    *("patient", "subject", "subj", "participant", "respondent", "resp", "person", "user"),
-    *("customer", "client", "student", "pupil", "child", "animal", "household", "family"),
-    *("rater", "judge", "reviewer", "company", "firm", "symbol", "ticker", "cluster"),
-}
-
 
 def is_named_as_a_unit(name: str) -> bool:
     """Tell whether a name is such as "patient", "Subject No" or "order_id". It only breaks ties."""
-    words = [word for word in words_in(name) if word not in _NUMBER_WORDS]
-    if not words:
-        return False
-    return bool(_ID_WORDS & {words[0], words[-1]}) or (len(words) == 1 and words[0] in _UNIT_WORDS)
+    return is_named_as_an_id(name) or is_named_as_a_thing(name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +87,9 @@ class Candidate:
         if np.ptp(distinct) > 2**62:
             return True
         gaps = np.diff(distinct).astype(np.int64)
-        return bool(np.median(gaps) >= _SPARSE_GAP * np.gcd.reduce(gaps))
+        have_one_width = len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
+        least = _SPARSE_GAP_AT_ONE_WIDTH if have_one_width else _SPARSE_GAP
+        return bool(np.median(gaps) >= least * np.gcd.reduce(gaps))
 
     @property
     def is_consecutive(self) -> bool:
@@ -191,16 +184,14 @@ def may_label_groups(column: Column) -> bool:
 
 def unused_column(table: Table, name: str) -> pd.Series:
     """Return a column that no model reads, as a candidate. One that can't be read is blank."""
-    column, declared = table.columns[name], table.declaration(name)
+    column, kind = table.columns[name], table.declared_kind(name)
     values = pd.Series(np.full(len(table.rows), np.nan))
-    is_label = declared.kind in ("entity", "category", "identifier")
-    if is_label or (declared.kind is None and not column.is_dates()):
-        try:
+    is_label = kind in ("entity", "category", "identifier")
+    if is_label or (kind is None and not column.is_dates()):
+        with suppress(ValueError):
             holds_numbers = not is_label and table.holds_numbers(name)
             numbers = column.plain_values() if holds_numbers else None
             values = pd.Series(column.categories()[0] if numbers is None else numbers)
-        except ValueError:
-            pass
     column.forget()
     return values
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
+from ordinalkit.analysis.tables.unordered_bars import UnorderedBars
 from ordinalkit.core.output.bars import Bars
 from ordinalkit.core.types import Floats
 from ordinalkit.plots import style
@@ -44,11 +45,14 @@ def height(bars: Bars) -> float:
 
 
 def draw_bars(ax: Axes, bars: Bars) -> Axes:
-    """Draw one panel. Diverging bars meet at the middle of their scale."""
+    """Draw one panel. A scale's bars diverge from its middle, and unordered ones start at 0."""
     percents, n_levels = 100 * np.nan_to_num(bars.shares), len(bars.levels)
     starts, places = percents.cumsum(axis=1) - percents, np.arange(len(bars.names))
     colours = style.palette(n_levels) if bars.are_arms else _diverging(n_levels)
-    if bars.are_arms:
+    if isinstance(bars, UnorderedBars):
+        colours = _qualitative(n_levels)
+        ax.set_xlim(0, 100)
+    elif bars.are_arms:
         for place in places[:-1]:
             ax.plot(
                 starts[place : place + 2, 1:],
@@ -136,6 +140,12 @@ def _diverging(n_levels: int) -> Floats:
     if n_levels % 2:
         colours[n_levels // 2] = (0.85, 0.85, 0.85, 1)
     return np.asarray(colours)
+
+
+def _qualitative(n_levels: int) -> Floats:
+    """Return colours that suggest no order. Past twenty, they recur."""
+    colours = matplotlib.colormaps["tab10" if n_levels <= 10 else "tab20"]
+    return np.asarray(colours(np.arange(n_levels) % colours.N))
 
 
 def _percent(value: float, _: Any) -> str:

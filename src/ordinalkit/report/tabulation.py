@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.tables.items import Item
-from ordinalkit.analysis.tables.tables import Described, Groups
+from ordinalkit.analysis.tables.tables import GROUP, Described, Groups
+from ordinalkit.analysis.tables.unordered_bars import UnorderedBars
 from ordinalkit.core.output.bars import Bars
 from ordinalkit.core.output.document import (
     Block,
@@ -26,6 +27,8 @@ from ordinalkit.inference.designs.selection import Selection
 _MOST_WITH_INTERVALS = 3
 _MOST_ITEMS_IN_A_PICTURE, _MOST_PICTURES, _MOST_ARMS = 20, 40, 30
 _SHORTEST_STEM = 20
+#: An unordered item is drawn on the page if it has at most so many levels.
+_MOST_UNORDERED = 12
 
 
 @dataclass(eq=False)
@@ -66,6 +69,26 @@ class Tabulated:
 
     def panels(self, items: list[Item], *, by_group: bool) -> list[Bars]:
         """Return the bars of each item's groups, or else those of each scale's items."""
+        multiple = [self._option_bars(i, by_group) for i in items if i.kind == "options"]
+        single = [item for item in items if item.kind != "options"]
+        return [*self._level_bars(single, by_group), *multiple]
+
+    def _option_bars(self, item: Item, by_group: bool) -> Bars:
+        """Return a bar for each option of a multiple response, and for each group within it."""
+        groups = self.groups if by_group else None
+        found = self.overall if groups is None else self.by_group
+        table = _of_item(found.shares, item)
+        table = pd.concat([table[table["level"] == level] for level in item.levels])
+        names, answered = list(map(str, table["level"])), self.rows.counts * ~item.is_blank
+        sizes = np.array([answered.sum()])
+        if groups is not None:
+            names = [f"{n}: {groups.names[g]}" for n, g in zip(names, table[GROUP], strict=True)]
+            sizes = np.bincount(groups.codes + 1, answered)[1:]
+        shares = np.column_stack([table["estimate"], 1 - table["estimate"]])
+        counts = sizes[table[GROUP]].astype(int).tolist()
+        return UnorderedBars(item.label, names, ["ticked", "not ticked"], shares, counts, False)
+
+    def _level_bars(self, items: list[Item], by_group: bool) -> list[Bars]:
         if by_group and self.groups is not None:
             names = [
                 f"{self.by} = {n}" if isinstance(n, int) else str(n) for n in self.groups.names
@@ -73,7 +96,7 @@ class Tabulated:
             return [_bars(self.by_group, [item], item.label, names, True) for item in items]
         scales: dict[tuple[Any, ...], list[Item]] = {}
         for item in items:
-            scales.setdefault(tuple(item.levels), []).append(item)
+            scales.setdefault((item.kind, *item.levels), []).append(item)
         runs = [
             own[start : start + _MOST_ITEMS_IN_A_PICTURE]
             for own in scales.values()
@@ -90,8 +113,15 @@ class Tabulated:
         ordered = [item for item in self.items if item.kind == "ordered"]
         blocks: list[Block] = []
         sections = {"The ordered items": self.panels(ordered, by_group=False)}
+        unordered = [
+            item
+            for item in self.items
+            if item.kind in ("category", "options") and 2 < len(item.levels) <= _MOST_UNORDERED
+        ]
+        sections["The unordered items"] = self.panels(unordered, by_group=False)
         if self.groups is not None and len(self.groups.names) <= _MOST_ARMS:
-            sections[f"By {self.by}"] = self.panels(ordered, by_group=True)
+            single = [item for item in unordered if item.kind == "category"]
+            sections[f"By {self.by}"] = self.panels(ordered + single, by_group=True)
         for heading, panels in sections.items():
             blocks += [Heading(heading)] * bool(panels)
             for bars in panels[:_MOST_PICTURES]:
@@ -118,6 +148,10 @@ class Tabulated:
         lines = []
         for item in self.items:
             name = item.name if item.label == item.name else f"{item.name}: {item.label}"
+            if item.kind == "options":
+                name += " (multiple response)"
+            elif item.kind == "category" and len(item.levels) > 2:
+                name += " (unordered)"
             lines.append([name] + [""] * (len(header) - 1))
             sides = [list(_cells(part, item, with_intervals)) for part in parts]
             for same in zip(*sides, strict=True):
@@ -193,7 +227,8 @@ def _bars(
 ) -> Bars:
     table, levels = pd.concat([_of_item(found.shares, item) for item in items]), items[0].levels
     shares, counts = (table[name].to_numpy().reshape(-1, len(levels)) for name in ("estimate", "n"))
-    return Bars(title, names, levels, shares, counts.sum(axis=1).tolist(), are_arms)
+    kind = Bars if items[0].kind == "ordered" else UnorderedBars
+    return kind(title, names, levels, shares, counts.sum(axis=1).tolist(), are_arms)
 
 
 def _stem_and_ends(items: list[Item]) -> tuple[str, list[str]]:

@@ -53,7 +53,7 @@ def test_the_adjacent_family_with_free_slopes_is_the_multinomial_model():
 def test_counts_give_the_fit_of_the_repeated_rows(settings):
     formula = "y ~ region + bs(age, df=5) + poly(wait, 2) + scale(day)"
     counted = ok.regress(formula, ROWS, weights="n", scale="sex", **settings)
-    repeated = ok.regress(formula, ROWS.loc[ROWS.index.repeat(ROWS.n)], scale="sex", **settings)
+    repeated = ok.regress(formula, ROWS.loc[ROWS.index.repeat(ROWS.n)], scale="sex", cluster="none", **settings)
     assert (counted.n_rows, counted.df) == (repeated.n_rows, repeated.df)
     assert_allclose(counted.covariance, repeated.covariance, rtol=1e-6, atol=1e-10)
     assert_allclose(counted.coefficients, repeated.coefficients, atol=1e-6)

@@ -19,6 +19,7 @@ def fitted(name):
         settings["order"] = ["low", "fair", "good", "high"]
     if "SOUPTYPE" in case["formula"]:
         settings["baseline"] = {"SOUPTYPE": "Self-made", "GENDER": "Male"}
+    settings.setdefault("cluster", "none")
     table = shared(f"data/tables/{case['table']}")
     return case, ok.regress(
         case["formula"], table, robust=name == "robust", small_sample=False, **settings

@@ -122,21 +122,9 @@ def test_contrasts_and_effects_go_the_way_of_the_summary():
     assert set(coded.change) == {"1 to 2"}
 
 
-def test_the_summary_says_how_far_ignored_groups_would_widen_the_errors():
-    frame = rows(40).rename(columns={"g": "patient_id"})
-    fit, clustered = (
-        ok.regress("y ~ t + x", frame),
-        ok.regress("y ~ t + x", frame, cluster="patient_id"),
-    )
-    ratio = (clustered.coefficients.std_error / fit.coefficients.std_error)["t"]
-    assert f"up to {ratio:.1f} times as wide (for 't')" in " ".join(fit.summary().notes)
-    shuffled = frame.assign(patient_id=np.random.default_rng(0).permutation(frame.patient_id))
-    assert not ok.regress("y ~ t + x", shuffled).summary().notes
-
-
 @pytest.mark.parametrize(
     ("given", "design"),
-    [({}, {}), ({"group": "g"}, {"cluster": "g"}), ({"weight": "w"}, {"sampling_weights": "w"})],
+    [({}, {"cluster": "none"}), ({"group": "g"}, {"cluster": "g"}), ({"weight": "w"}, {"sampling_weights": "w"})],
 )
 def test_fit_gives_the_estimates_and_errors_of_regress(given, design):
     frame = rows(30).assign(w=np.arange(450) % 97 + 200)

@@ -1,11 +1,15 @@
 """Audit a regression's rows: find the clusters and duplicates that its formula leaves out."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.analysis.regression.fitters.mixed.structure import GroupingFactor
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
@@ -73,6 +77,29 @@ def audit_sample(
                 "is, give " + argument("cluster", "none") + "."
             )
     return None
+
+
+def with_clusters_of(wide: Analysis, narrow: Analysis) -> Analysis:
+    """Give the narrower of two models the clusters that the audit found for the wider, or none.
+
+    What the audit finds depends on the formula, and a comparison needs one kind of error.
+    """
+    wanted, own = wide.sample, narrow.sample
+    if not (wanted.has_found_clusters or own.has_found_clusters) or wanted.roles == own.roles:
+        return narrow
+    is_declared = any(each.survey and not each.has_found_clusters for each in (wanted, own))
+    if is_declared or not np.array_equal(wanted.origin, own.origin):
+        return narrow
+
+    def refitted(one: Analysis) -> Analysis:
+        if not isinstance(one.fitter, FixedEffects):
+            return one
+        design: dict[str, Any] = {"survey": wanted.survey, "roles": wanted.roles}
+        fitter = replace(one.fitter, sample=replace(one.fitter.sample, **design))
+        sample = replace(one.sample, **design)
+        return one._replace(sample=sample, fitter=fitter, fit=fitter.fit(one.predictors))
+
+    return narrow.mapped(refitted)
 
 
 def _beyond_random_effects(

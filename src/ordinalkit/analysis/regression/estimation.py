@@ -55,7 +55,7 @@ class Estimation(NamedTuple):
     specification: Specification
     baseline: dict[str, Any]
     codes: dict[str, dict[str, float]]
-    options: dict[str, str]
+    options: dict[str, dict[str, Any]]
     imputer: Imputer | None = None
     progress: Progress | None = None
     n_jobs: int | None = None

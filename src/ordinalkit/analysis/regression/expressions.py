@@ -49,6 +49,7 @@ def read_subset(table: Table, condition: Any) -> Subset | None:
             + "."
         )
     if not np.any(values == 1):
+        table.ask_questions()
         raise ValueError(f"No row has {condition}. Check " + argument("subset") + ".")
     rows, columns = np.asarray(values == 1), read_columns(table, node.columns())[1]
     constant = [name for name, cells in columns.items() if len(pd.unique(cells[rows])) == 1]
@@ -112,6 +113,7 @@ def find_response(table: Table, formula: str, target: TargetDescription) -> str 
     for part in target.parts:
         part.give_codes_to(table, table.find(part.name))
     derive_response(table, formula)
+    table.ask_questions()
     return target.name
 
 

@@ -117,6 +117,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             raise ValueError(f"X has {len(X)} rows and y has {len(graded)}.")
         table = Table(X, name="X")
         schema, columns = read_inputs(table, terms)
+        table.ask_questions()
         roles = Roles(pd.Series(check_weights(sample_weight, len(X)), name="sample_weight"))
         sample = Sample.of(pd.Series(graded, name=response), columns, roles)
         estimation = Estimation(

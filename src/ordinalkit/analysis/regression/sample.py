@@ -43,6 +43,8 @@ class Sample(Rows):
         The first column of each role that has any.
     is_survey : bool
         Whether there is more to the design than counts and one column of clusters.
+    has_found_clusters : bool
+        Whether the audit found the clusters, and the user did not name them.
     subset : str
         A sentence on the rows that were asked for, unless that is all of them.
     measurement : Measurement or None
@@ -63,6 +65,7 @@ class Sample(Rows):
     n_weightless: int
     roles: dict[str, str]
     is_survey: bool = False
+    has_found_clusters: bool = False
     subset: str = ""
     measurement: Measurement | None = None
     filled: dict[str, Array] = field(default_factory=dict)

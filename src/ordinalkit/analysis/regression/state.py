@@ -163,9 +163,14 @@ class FittedState:
             values = rows[name] if name in rows else np.full(len(rows), np.nan)
             if name in self.digested:
                 values = as_digests(values, categories or [])
-            columns[name] = (
-                np.asarray(values) if categories is None else recoded(values, categories)
-            )
+            if categories is None:
+                columns[name] = np.asarray(values)
+            elif name in self.designs.location.options:  # any combination of options will do
+                values = pd.Categorical(values)
+                unseen = values.categories.difference(categories).tolist()
+                columns[name] = values.set_categories([*categories, *unseen])
+            else:
+                columns[name] = recoded(values, categories)
         return self.schema.frame(columns, len(rows))
 
     def distributions(

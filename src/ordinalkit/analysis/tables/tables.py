@@ -57,6 +57,10 @@ class Described:
                     if len(each) > 1
                     else {}
                 )
+            elif item.kind == "options":
+                table, own_tests = _describe_options(item, rows, groups, confidence)
+                parts["shares"].append(table)
+                tests, found = tests + own_tests, {}
             else:
                 crossed = Crosstab(rows, item.values, codes, (len(each), len(item.levels)))
                 table = crossed.shares(confidence).assign(column=item.name)
@@ -81,6 +85,20 @@ class Described:
             for name, own in parts.items()
         }
         return cls(**tables, tests=_adjusted(pd.DataFrame(tests, columns=_TESTS)))
+
+
+def _describe_options(
+    item: Item, rows: Selection, groups: Groups, confidence: float
+) -> tuple[pd.DataFrame, list[tuple[Any, ...]]]:
+    """Return the share that ticked each option, and each option's test of association."""
+    each, tables, tests = np.arange(len(groups.names)), [], []
+    for level, ticks in zip(item.levels, item.values.T, strict=True):
+        crossed = Crosstab(rows, ticks, groups.codes, (len(each), 2))
+        ticked = crossed.shares(confidence).iloc[1::2]
+        tables.append(ticked.assign(column=item.name, group=each, level=level))
+        if (test := crossed.association()) is not None:
+            tests.append((item.option_name(level), "association", *test))
+    return pd.concat(tables).sort_values(GROUP, kind="stable"), tests
 
 
 def _adjusted(tests: pd.DataFrame) -> pd.DataFrame:

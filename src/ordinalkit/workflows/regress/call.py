@@ -23,6 +23,7 @@ from ordinalkit.analysis.regression.formulas.columns import (
 )
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.terms import split
+from ordinalkit.analysis.regression.label_codes import ask_about_label_codes
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.core.arguments import check_numbers
@@ -110,8 +111,9 @@ def regress(
         Counts: a row of weight 3 is three rows. Those that look like a survey's are refused.
     sampling_weights, strata, cluster : column, optional
         A survey's design. Any of them gives design-based standard errors, and t and F tests.
-        `cluster` may list a column for each stage, such as ``["district", "school"]``. With no design,
-        the groups or duplicates that the audit finds are the clusters, unless `cluster` is "none".
+        `cluster` may list a column for each stage, such as ``["district", "school"]``.
+        With no design, the groups or duplicates that the audit finds are the clusters, unless
+        `cluster` is "none".
     population_size : column, or one for each stage, optional
         How many units the stage could have drawn in the row's stratum, or the fraction drawn.
     replicate_weights : list of columns, or a pattern such as ``"rep*"``, optional
@@ -215,7 +217,11 @@ def regress(
             sample = Sample.of(y, columns, roles, wanted, to_impute=columns.keys() - groups)
             return [imputer.started(sample)]
 
-        samples, found = draw_samples(roles), None
+        try:
+            samples, found = draw_samples(roles), None
+            ask_about_label_codes(table, terms, samples[0])
+        finally:  # an open question comes before any error that its provisional answer led to
+            table.ask_questions()
         if not (roles.declares_dependence or design.says_independent(table)):
             learn = partial(DesignSpec.learn, codes=codes, options=options)
             found = audit_sample(
@@ -223,7 +229,8 @@ def regress(
             )
         if found is not None:
             found, rows = in_every_imputation(found, samples, table)
-            samples = draw_samples(roles.clustered(found, rows, len(table.rows)))
+            clustered = draw_samples(roles.clustered(found, rows, len(table.rows)))
+            samples = [replace(sample, has_found_clusters=True) for sample in clustered]
     finally:
         for notice in table.notices:
             warnings.warn(notice, stacklevel=2)

@@ -31,9 +31,10 @@ def read_terms(table: Table, specification: Specification, reserved: list[str]) 
     parts = specification.formula, specification.scale, specification.nonproportional
     unused = [name for name in table.columns if table.declaration(name).used is False]
     terms = ModelTerms.read(*parts, table.columns, table.find, reserved + unused)
-    if any(node.kind == "dot" for node in split(specification.formula)[1].walk()):
-        if left_out := [n for n in unused if n not in (terms.response, *terms.inputs, *reserved)]:
-            table.notices.append(f"Left out {listing(left_out, limit=50)}, as the schema says.")
+    has_dot = any(node.kind == "dot" for node in split(specification.formula)[1].walk())
+    left_out = [name for name in unused if name not in (terms.response, *terms.inputs, *reserved)]
+    if has_dot and left_out:
+        table.notices.append(f"Left out {listing(left_out, limit=50)}, as the schema says.")
     return terms
 
 
@@ -60,7 +61,9 @@ def read_response(table: Table, name: str, order: Any) -> tuple[pd.Series, bool]
     if order is None and not column.declared:
         table.omit_non_answers(name, "order")
     if order is not None or column.declared or not column.is_numeric():
-        return pd.Series(read_target(table, name, order, for_effects=True), name=name), True
+        return pd.Series(
+            read_target(table, name, order, for_effects=True, ask=False), name=name
+        ), True
     codes, seen = pd.factorize(target_numbers(table, name), sort=True)
     levels = seen if np.any(seen % 1) or np.any(abs(seen) > 1e15) else seen.astype(np.int64)
     return pd.Series(pd.Categorical.from_codes(codes, levels, ordered=True), name=name), False

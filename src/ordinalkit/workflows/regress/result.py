@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.clusters import with_clusters_of
 from ordinalkit.analysis.regression.decisions import decided_ranks, rule_for
 from ordinalkit.analysis.regression.distributions import Distributions
 from ordinalkit.analysis.regression.fitters.mixed.components import profiled
@@ -164,7 +165,7 @@ class Regression(RegressionResult):
             if not analysis.has_likelihood:
                 raise ValueError(
                     "Profile intervals rest on the likelihood, which does not hold with a design, "
-                    "imputations or robust standard errors. Use "
+                    "clusters, imputations or robust standard errors. Use "
                     + argument("intervals", "wald")
                     + "."
                 )
@@ -234,7 +235,11 @@ class Regression(RegressionResult):
                 + argument("quadrature_points")
                 + "."
             )
-        outcome = comparison.compare(*comparison.alike(pair[0]._analysis, pair[1]._analysis))
+        narrow, wide = (each._analysis for each in pair)
+        narrow = with_clusters_of(wide, narrow)
+        if narrow.predictors.random:  # which takes no clusters
+            wide = with_clusters_of(narrow, wide)
+        outcome = comparison.compare(*comparison.alike(narrow, wide))
         index = pd.Index([each._description(pair) for each in pair], name="model")
         none = tests.untested("")
         table = tests.outcome_table([none, outcome], index)

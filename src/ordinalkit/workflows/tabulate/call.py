@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.analysis.regression.expressions import read_subset
+from ordinalkit.analysis.tables.clusters import audit_items
 from ordinalkit.analysis.tables.tables import Groups
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array
@@ -18,7 +19,7 @@ from ordinalkit.inference.designs.roles import DesignOptions, find_all, read_rol
 from ordinalkit.inference.designs.selection import Selection, role_blanks, select_rows
 from ordinalkit.inference.estimates import critical_value
 from ordinalkit.report.tabulation import Tabulated
-from ordinalkit.workflows.tabulate.reading import read_groups, read_items
+from ordinalkit.workflows.tabulate.reading import describe_left_out, read_groups, read_items
 from ordinalkit.workflows.tabulate.result import Tabulation
 
 MAX_GROUPS = 100
@@ -48,7 +49,8 @@ def tabulate(
     """Give each level's count and share, overall or by group, with intervals and tests.
 
     Shares are of the rows that answered, and the others are counted apart. Numbers get their mean
-    and quartiles. Whole numbers that span at most ten steps are taken for a scale.
+    and quartiles. Whole numbers that span at most ten steps are taken for a scale. A multiple
+    response gets a share for each option.
 
     Parameters
     ----------
@@ -63,7 +65,8 @@ def tabulate(
         Columns of codes that have no order.
     weights, sampling_weights, strata, cluster, population_size : optional
     replicate_weights, replicate_type, replicate_scale, subset : optional
-        The design, as in `regress`.
+        The design, as in `regress`. With none, the groups or duplicates that the audit finds are
+        the clusters, unless `cluster` is "none".
     confidence : float, default 0.95
     **reading
         `schema`, `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`,
@@ -114,10 +117,25 @@ def tabulate(
             n for n in table.columns if n not in taken
         ]
         unordered = find_all(table, "categorical", categorical)
-        items = read_items(table, names, order, unordered, kept, are_named=bool(named))
+        items, left_out = read_items(table, names, order, unordered, kept, are_named=bool(named))
+        try:
+            groups = None if by is None else _groups(table, by, kept, rows)
+        finally:
+            table.ask_questions()
+        clusters = None
+        if items and not (roles.declares_dependence or design.says_independent(table)):
+            others = [name for name in table.columns if name not in taken]
+            clusters = audit_items(table, items, others, groups, kept, rows.counts)
+        if clusters is not None:
+            roles = roles.clustered(clusters, kept, len(table.rows))
+            rows = select_rows(roles.take(copy), is_wanted[copy])
+            if not named and clusters.column and len(items) > 1:
+                items = [item for item in items if item.name != clusters.column]
+                left_out[clusters.column] = "the clusters"
+        if left_out:
+            table.notices.append(describe_left_out(left_out))
         if not items:
             raise ValueError(f"{table.name} has no other column of levels, categories or numbers.")
-        groups = None if by is None else _groups(table, by, kept, rows)
         widest = max(items, key=lambda item: len(item.levels))
         if groups and len(groups.names) * len(widest.levels) > MAX_CELLS:
             raise ValueError(
@@ -130,6 +148,8 @@ def tabulate(
     lines = (
         [] if wanted is None else [wanted._replace(rows=wanted.rows[copy]).describe(rows.design)]
     )
+    if clusters is not None:
+        lines.append(clusters.note())
     found = Tabulated(table.name, items, rows, by, groups, confidence, lines)
     return Tabulation(found, list(table.notices), data if is_file else None)
 

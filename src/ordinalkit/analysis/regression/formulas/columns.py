@@ -24,25 +24,47 @@ def read_inputs(table: Table, terms: ModelTerms) -> tuple[Schema, dict[str, Any]
 def read_columns(
     table: Table, names: list[str], factors: Collection[str] = ()
 ) -> tuple[Schema, dict[str, Any]]:
-    """Read any columns as inputs are read. The `factors` are taken for categories."""
-    kinds = {}
-    for name in names:
-        column = table.columns[name]
-        if name in factors or (not column.is_empty() and KINDS["text"].claims(table, name)):
-            kinds[name] = "category"
-        elif column.is_dates():
-            raise ValueError(
-                f"{name!r} holds dates. Turn them into numbers, such as years. If the column holds "
-                f"categories, write factor({Node('column', name)}) in the formula."
-            )
-    schema, frame = infer_schema(table, names, kinds=kinds, wanted=names)
+    """Read any columns as inputs are read. The `factors` are taken for categories.
+
+    The caller asks the table's questions.
+    """
+    kinds = {name: kind for name in names if (kind := _kind_in_formula(table, name, factors))}
+    schema, frame = infer_schema(table, names, kinds=kinds, wanted=names, ask=False)
     for name in schema.left_out:
         raise ValueError(f"{name!r} is blank in every row. Take it out of the formula.")
-    return schema, {name: _values(table.columns[name], cells) for name, cells in frame.items()}
+    as_read = {name for name in names if table.declared_kind(name)} | set(options_of(schema))
+    return schema, {
+        name: _values(table.columns[name], cells, is_as_read=name in as_read)
+        for name, cells in frame.items()
+    }
 
 
-def options_of(schema: Schema) -> dict[str, str]:
-    return {}
+def _kind_in_formula(table: Table, name: str, factors: Collection[str]) -> str | None:
+    """Return the kind that a column takes in a formula, where that is not its usual one."""
+    column, declared = table.columns[name], table.declared_kind(name)
+    if name in factors:
+        return "ordered category" if declared == "ordered category" else "category"
+    if declared == "text":
+        return "category"
+    if declared == "date" or (declared is None and KINDS["date"].claims(table, name)):
+        if column.plain_values() is not None:
+            return "number"
+        raise ValueError(
+            f"{name!r} holds dates. Turn them into numbers, such as years. If the column holds "
+            f"categories, write factor({Node('column', name)}) in the formula."
+        )
+    if declared or column.is_empty() or KINDS["multiple response"].claims(table, name):
+        return None
+    return "category" if KINDS["text"].claims(table, name) else None
+
+
+def options_of(schema: Schema) -> dict[str, dict[str, Any]]:
+    """Return the options of each multiple response, and what parts them."""
+    return {
+        name: {"options": column.levels, "separator": column.separator}
+        for name, column in schema.items()
+        if column.kind == "multiple response"
+    }
 
 
 def codes_of_labels(
@@ -78,11 +100,12 @@ def label_numbers(table: Table, name: str, values: pd.Categorical) -> list[float
     return [place + 1.0 for place in range(len(labels))]
 
 
-def _values(column: Column, cells: pd.Series) -> Any:
+def _values(column: Column, cells: pd.Series, *, is_as_read: bool) -> Any:
     """Return a column's array. Categories keep a declared order, which ``as.numeric`` needs."""
     if cells.dtype != "category":
         return cells.to_numpy()
-    declared = None if cells.cat.ordered else column.scale(cells.cat.categories.tolist())
+    is_settled = is_as_read or cells.cat.ordered
+    declared = None if is_settled else column.scale(cells.cat.categories.tolist())
     if declared is None:
         return cells.array
     return cells.array.set_categories(declared, ordered=True)

@@ -18,17 +18,18 @@ from ordinalkit.analysis.regression.formulas.functions import (
     operate,
     place_of,
     recoded,
-    takes_numbers,
 )
 from ordinalkit.analysis.regression.formulas.syntax import Node, parse
 from ordinalkit.analysis.regression.formulas.terms import (
     FormulaTerms,
     is_monotone,
     short_name,
+    takes_numbers,
     term_name,
 )
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.features.kinds.multiple_response import option_matrix
 from ordinalkit.solvers.link.likelihood import MAX_HESSIAN_SIZE
 
 MAX_CELLS = 1_000_000_000
@@ -55,6 +56,8 @@ class DesignSpec:
         What is subtracted from some of the matrix's columns.
     codes : dict
         For each column of labels that is in a sum or a function of numbers, each label's number.
+    options : dict
+        For each multiple response, its ``options`` and their ``separator``.
     """
 
     terms: dict[str, list[str]] = field(default_factory=dict)
@@ -65,6 +68,7 @@ class DesignSpec:
     states: dict[str, dict[str, Any]] = field(default_factory=dict)
     centres: dict[str, float] = field(default_factory=dict)
     codes: dict[str, dict[str, float]] = field(default_factory=dict)
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -76,14 +80,18 @@ class DesignSpec:
         *,
         intercept: bool = True,
         codes: dict[str, dict[str, float]] | None = None,
-        options: dict[str, str] | None = None,
+        options: dict[str, dict[str, Any]] | None = None,
     ) -> "DesignSpec":
         """Learn from rows with no blanks. `baseline` goes by the variables' short names.
 
         The matrix never has a constant column. Without an `intercept` beside it, the first
         category keeps its baseline's column.
         """
-        design = cls(offsets=[str(offset) for offset in terms.offsets], codes=codes or {})
+        design = cls(
+            offsets=[str(offset) for offset in terms.offsets],
+            codes=codes or {},
+            options=options or {},
+        )
         for variable in terms.variables():
             values, text = design.values_of(variable, data, counts), str(variable)
             if isinstance(values, pd.Categorical):
@@ -129,7 +137,9 @@ class DesignSpec:
     def curves(self) -> list[str]:
         """The variables that are the basis of a spline or a polynomial."""
         nodes = {text: self.variables[text] for text, width in self.widths.items() if width > 1}
-        return [text for text, node in nodes.items() if node.value in CURVES]
+        return [
+            text for text, node in nodes.items() if node.kind == "call" and node.value in CURVES
+        ]
 
     @property
     def monotone(self) -> list[str]:
@@ -218,6 +228,8 @@ class DesignSpec:
     def _value(self, node: Node, data: pd.DataFrame, counts: Floats | None) -> Any:
         if node.kind == "column":
             column = data[node.value]
+            if own := self.options.get(node.value):
+                return option_matrix(column.array, own["options"], own["separator"])
             return column.array if column.dtype == "category" else column.to_numpy()
         if node.kind == "constant":
             return node.value
@@ -248,6 +260,9 @@ class DesignSpec:
         name = short_name(self.variables[text])
         if text in self.levels:
             return [f"{name}={level}" for level in self.levels[text][less_baseline:]]
+        node = self.variables[text]
+        if node.kind == "column" and node.value in self.options:
+            return [f"{name}={option}" for option in self.options[node.value]["options"]]
         width = self.widths[text]
         return [name] if width == 1 else [f"{name}[{k}]" for k in range(1, width + 1)]
 

@@ -15,7 +15,6 @@ import pandas as pd
 from ordinalkit.analysis.regression.formulas import bases
 from ordinalkit.analysis.regression.formulas.bases import Memory, numbers
 from ordinalkit.analysis.regression.formulas.restricted_splines import rcs
-from ordinalkit.analysis.regression.formulas.syntax import Node
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.spelling import places
@@ -216,6 +215,9 @@ _LOGIC: dict[str, Any] = {
     "&": np.logical_and,
     "|": np.logical_or,
 }
+ARITHMETIC = set(_ARITHMETIC)
+#: The functions that take labels as they are.
+TAKE_LABELS = {*FACTORS, "I", "as.integer", "as.numeric", "c", "ifelse", "mo"}
 #: The operators whose results are truth values.
 TRUTHS = {*_LOGIC, "!", "%in%"}
 #: The operators and functions whose results move in steps, and so have no useful derivative.
@@ -231,18 +233,6 @@ STEPS = {
     "mo",
     "round",
 }
-
-
-_TAKE_LABELS = {*FACTORS, "I", "as.integer", "as.numeric", "c", "ifelse", "mo"}
-
-
-def takes_numbers(node: Node) -> bool:
-    """Tell whether a node is arithmetic, or a function of numbers."""
-    if node.kind == "chain":
-        return all(sign in _ARITHMETIC for sign in node.value)
-    if node.kind == "call":
-        return node.value not in _TAKE_LABELS
-    return node.kind == "prefix" and node.value in _ARITHMETIC
 
 
 def _in_order(left: Any, right: Any, *, training: bool) -> tuple[Any, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from ordinalkit.analysis.regression.formulas.functions import FACTORS, takes_numbers
+from ordinalkit.analysis.regression.formulas.functions import FACTORS
 from ordinalkit.analysis.regression.formulas.random_terms import RandomTerm, read_random
 from ordinalkit.analysis.regression.formulas.syntax import Node
 from ordinalkit.analysis.regression.formulas.terms import (
@@ -12,6 +12,7 @@ from ordinalkit.analysis.regression.formulas.terms import (
     is_monotone,
     one_sided,
     split,
+    takes_numbers,
     term_name,
 )
 from ordinalkit.core.arguments import argument

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from ordinalkit.analysis.regression.formulas.functions import FACTORS
+from ordinalkit.analysis.regression.formulas.functions import ARITHMETIC, FACTORS, TAKE_LABELS
 from ordinalkit.analysis.regression.formulas.syntax import Node, parse
 from ordinalkit.core.arguments import argument
 
@@ -228,3 +228,12 @@ def _too_many() -> ValueError:
         f"The formula is past the limit of {MAX_TERMS:,} terms, or of {MAX_ORDER} variables in an "
         "interaction. Use fewer columns or interactions."
     )
+
+
+def takes_numbers(node: Node) -> bool:
+    """Tell whether a node is arithmetic, or a function of numbers."""
+    if node.kind == "chain":
+        return all(sign in ARITHMETIC for sign in node.value)
+    if node.kind == "call":
+        return node.value not in TAKE_LABELS
+    return node.kind == "prefix" and node.value in ARITHMETIC
