@@ -31,7 +31,9 @@ def test_a_multiple_response_has_a_coefficient_for_each_option(tmp_path):
     assert fit.term_tests().df.tolist() == [4]
     new = pd.DataFrame({"travel": ["Train;Car;Bus;Bike"]}).assign(**dict.fromkeys(OPTIONS, 1))
     ok.save(fit.model, tmp_path / "model.skops")
-    assert_allclose(ok.load(tmp_path / "model.skops").predict_proba(new), by_hand.predict_proba(new))
+    assert_allclose(
+        ok.load(tmp_path / "model.skops").predict_proba(new), by_hand.predict_proba(new)
+    )
 
 
 def test_a_multiple_response_has_a_share_and_a_test_for_each_option():
@@ -75,7 +77,7 @@ def test_the_age_of_a_patient_with_many_visits_is_no_label():
 
 
 def test_a_declared_order_stands():
-    levels = ["Good", "Poor", "Excellent", "Fair"]
+    levels = ["Less than 6 months", "6 to 12 months", "1 to 5 years", "More than 5 years"]
     rng = np.random.default_rng(0)
     codes = rng.integers(4, size=200)
     rows = pd.DataFrame({"n": codes, "y": graded(codes - 1.5 + rng.normal(size=200))})
@@ -88,7 +90,9 @@ def test_a_declared_order_stands():
 def test_a_date_that_is_spelt_as_a_number_is_usable(start):
     rows = measurements(np.random.default_rng(0), 200).assign(date=start + np.arange(200) % 28)
     found = ok.regress("y ~ date", rows).coefficients.estimate
-    assert_allclose(found, ok.regress("y ~ n", rows.assign(n=rows.date - start)).coefficients.estimate)
+    assert_allclose(
+        found, ok.regress("y ~ n", rows.assign(n=rows.date - start)).coefficients.estimate
+    )
 
 
 def test_a_column_that_a_schema_leaves_out_is_named_once():
@@ -105,9 +109,9 @@ def test_typed_numbers_stop_no_other_column_and_are_listed_together():
     rows = pd.DataFrame({"rating": rng.integers(1, 6, 300), "age": rng.integers(18, 80, 300)})
     rows = rows.astype({"age": str})
     rows.loc[[5, 9], "age"] = ["thirty", "about 40"]
-    with pytest.warns(UserWarning, match="(?s)Left out 'age'(?=.*thirty)(?=.*about 40)"):
+    with pytest.warns(UserWarning, match=r"(?s)Left out 'age'(?=.*thirty)(?=.*about 40)"):
         assert set(ok.tabulate(rows).shares.column) == {"rating"}
-    with pytest.raises(ValueError, match="(?s)(?=.*thirty)(?=.*about 40)"):
+    with pytest.raises(ValueError, match=r"(?s)(?=.*thirty)(?=.*about 40)"):
         ok.tabulate(rows, "age")
 
 

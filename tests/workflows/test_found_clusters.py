@@ -20,7 +20,9 @@ def test_found_groups_are_the_clusters(layout):
     fit = ok.regress("y ~ drug", rows)
     assert_allclose(fit.coefficients.std_error, errors("y ~ drug", rows, cluster="c7"))
     assert "the rows of one 'c7' are alike" in str(fit)
-    assert_allclose(errors("y ~ drug", rows, cluster="none"), errors("y ~ drug", rows[["y", "drug"]]))
+    assert_allclose(
+        errors("y ~ drug", rows, cluster="none"), errors("y ~ drug", rows[["y", "drug"]])
+    )
     assert by_tabulate(rows) == pytest.approx(by_tabulate(rows, cluster="c7"))
     assert by_tabulate(rows) != pytest.approx(by_tabulate(rows, cluster="none"))
 
@@ -83,7 +85,7 @@ def test_duplicated_rows_count_once(extra):
     rows = measurements(np.random.default_rng(0), 300).assign(arm=np.arange(300) % 2)
     doubled = pd.concat([rows, rows], ignore_index=True).assign(**extra)
     for formula in "y ~ a + b", "y ~ arm":
-        assert_allclose(errors(formula, doubled), errors(formula, rows), rtol=0.12)
+        assert_allclose(errors(formula, doubled), errors(formula, rows, robust=True), rtol=0.04)
     once, twice = (ok.tabulate(table, "y").shares.std_error for table in (rows, doubled))
     assert_allclose(twice, once, rtol=0.01)
 

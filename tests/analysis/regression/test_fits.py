@@ -53,7 +53,9 @@ def test_the_adjacent_family_with_free_slopes_is_the_multinomial_model():
 def test_counts_give_the_fit_of_the_repeated_rows(settings):
     formula = "y ~ region + bs(age, df=5) + poly(wait, 2) + scale(day)"
     counted = ok.regress(formula, ROWS, weights="n", scale="sex", **settings)
-    repeated = ok.regress(formula, ROWS.loc[ROWS.index.repeat(ROWS.n)], scale="sex", cluster="none", **settings)
+    repeated = ok.regress(
+        formula, ROWS.loc[ROWS.index.repeat(ROWS.n)], scale="sex", **{"cluster": "none"} | settings
+    )
     assert (counted.n_rows, counted.df) == (repeated.n_rows, repeated.df)
     assert_allclose(counted.covariance, repeated.covariance, rtol=1e-6, atol=1e-10)
     assert_allclose(counted.coefficients, repeated.coefficients, atol=1e-6)
@@ -88,7 +90,9 @@ def test_intervals_cover_with_clusters_and_not_without(cluster, trials, low, hig
         x = random.normal(size=50)[group]
         noise = np.sqrt(0.5) * (random.normal(size=50)[group] + random.normal(size=400))
         rows = pd.DataFrame({"y": np.digitize(0.5 * x + noise, [-0.7, 0, 0.7]), "x": x, "g": group})
-        row = ok.regress("y ~ x", rows, link="probit", cluster=cluster).coefficients.loc["x"]
+        row = ok.regress("y ~ x", rows, link="probit", cluster=cluster or "none").coefficients.loc[
+            "x"
+        ]
         covered += row["lower"] < 0.5 < row["upper"]
     assert low <= covered / trials <= high
 

@@ -124,7 +124,11 @@ def test_contrasts_and_effects_go_the_way_of_the_summary():
 
 @pytest.mark.parametrize(
     ("given", "design"),
-    [({}, {"cluster": "none"}), ({"group": "g"}, {"cluster": "g"}), ({"weight": "w"}, {"sampling_weights": "w"})],
+    [
+        ({}, {"cluster": "none"}),
+        ({"group": "g"}, {"cluster": "g"}),
+        ({"weight": "w"}, {"sampling_weights": "w"}),
+    ],
 )
 def test_fit_gives_the_estimates_and_errors_of_regress(given, design):
     frame = rows(30).assign(w=np.arange(450) % 97 + 200)
