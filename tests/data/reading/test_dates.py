@@ -146,3 +146,15 @@ def test_unix_times_are_told_from_other_large_numbers():
     prices = rng.integers(500, 2000, 300) * 10**6
     for others in even, phones, prices, 10**9 + np.arange(300) * 7, 20240001 + np.arange(300):
         assert not has_dates_as_numbers(table_of(others).columns["x"])
+
+
+def test_dates_that_read_alike_both_ways_settle_nothing_for_new_rows():
+    schema = learn(["01/01/2024", "02/02/2024"])[0]
+    with pytest.raises(OpenQuestions, match="day or the month"):
+        DATE.read(table_of(["03/04/2024"]), "x", schema)
+
+
+def test_quarter_ends_are_not_taken_for_the_years_2030_and_2031():
+    ends = pd.date_range("2001", "2026", freq="QE").delete([3, 50])[np.r_[50:98, 0:50]]
+    with pytest.raises(OpenQuestions):
+        learn(ends.strftime("%d/%m/%y"))

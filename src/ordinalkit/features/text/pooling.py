@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -40,10 +40,7 @@ class Pooling(NamedTuple):
     @classmethod
     def declared_in(cls, files: Files) -> Self:
         """Read an encoder's settings. One that has none is mean-pooled, with no prompt."""
-        pooling, general = (
-            json.loads(files[name].read_bytes()) if name in files else {}
-            for name in (POOLING, PROMPTS)
-        )
+        pooling, general = _settings(files, POOLING), _settings(files, PROMPTS)
         flagged = [mode for mode in _MODES if pooling.get(f"pooling_mode_{_FLAGS.get(mode, mode)}")]
         modes = pooling.get("pooling_mode") or flagged or "mean"
         modes = [modes] if isinstance(modes, str) else list(modes)
@@ -57,3 +54,7 @@ class Pooling(NamedTuple):
         """Return a vector for each window, whose text starts after `n_before_text` tokens."""
         skipped = n_before_text if self.prompt and not self.includes_prompt else 0
         return np.hstack([_MODES[mode](vectors, skipped) for mode in self.modes])
+
+
+def _settings(files: Files, name: str) -> dict[str, Any]:
+    return dict(json.loads(files[name].read_bytes())) if name in files else {}

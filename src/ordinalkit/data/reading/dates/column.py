@@ -168,7 +168,7 @@ def _by_fields(column: Column, fields: Fields, dates: Dates) -> Any:
     if rivals:
         order = _chosen_order(column, fields, [order, *rivals], dates)
     fits = not np.isnat(fields.dates(order)).any()
-    if fits and dates.date_format is None and (order != "ymd" or fields.is_short.any()):
+    if fits and dates.date_format is None and fields.shows(order):
         dates.date_format = fields.date_format(order)
         if not rivals:
             dates.evidence.append(f"only {dates.date_format} fits every cell")

@@ -23,6 +23,7 @@ _FIELDS = (
     r"(?::(?P<seconds>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?)?$"
 )
 _FEWEST_DATES = 8  # from which even spacing or sorting is no accident
+_DAYS_OF_PERIODS = [1, 15, 28, 29, 30, 31]  # on which monthly and quarterly data really crowd
 
 
 def order_of(date_format: str | None) -> str:
@@ -66,6 +67,12 @@ class Fields:
             if not misfits[order]:
                 distinct.setdefault(readings[order].tobytes(), order)
         return list(distinct.values())
+
+    def shows(self, order: str) -> bool:
+        """Tell whether the cells say how to read others, which 2024/01/31 and 02/02/2024 don't."""
+        if order == "ymd":
+            return bool(self.is_short.any())
+        return bool(np.any(~self._year_first & (self._named | (self._first != self._second))))
 
     def years(self, order: str) -> Ints:
         """Return each cell's year as it is written."""
@@ -153,7 +160,7 @@ def _is_evenly_spaced(days: Any) -> bool:
 def _fills_the_month(days: Ints, rivals: Ints) -> bool:
     """Tell whether days range over the month, where another order crowds them on a few."""
     days, rivals = np.unique(days), np.unique(rivals)
-    if rivals.tolist() == [1]:  # monthly data
+    if np.isin(rivals, _DAYS_OF_PERIODS).all():
         return False
     return bool(len(days) >= 5 and np.ptp(days) >= max(20, 1.5 * np.ptp(rivals)))
 
