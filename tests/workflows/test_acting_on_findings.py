@@ -231,3 +231,16 @@ def test_the_questions_about_the_target_and_the_features_come_together():
         load_problem(rows, target="y")
     assert {question.column for question in raised.value.questions} == {"y", "item"}
     assert "item" in load_problem(rows, target="y", ask=False).X
+
+
+def test_a_group_that_the_user_models_is_not_clustered_too():
+    summary = fit_table(visits(), "y", features=["patient", "dose"], **QUIET).summary()
+    assert len(summary.coefficients) == 60
+    assert "cluster" not in repr(summary)
+
+
+def test_a_category_that_would_absorb_a_predictor_gives_the_clusters():
+    rows = (
+        visits().iloc[: 24 * 8].rename(columns={"patient": "ward"}).sample(frac=1, random_state=0)
+    )
+    assert errors(rows).to_dict() == pytest.approx(errors(rows, group="ward").to_dict())

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.audit.auditing import audit_rows, overruled_findings
+from ordinalkit.audit.clusters import candidates_in, find_clusters
 from ordinalkit.audit.drift import find_drift
+from ordinalkit.audit.group_structure import Candidate
 from ordinalkit.audit.groups import is_named_as_a_unit, unused_column
 from ordinalkit.core.arguments import Message
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
-from ordinalkit.data.audit_findings import Finding, Groups, Identifiers, Leakage
+from ordinalkit.data.audit_findings import Audit, Finding, Groups, Identifiers, Leakage
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.questions import Answer, Question
 from ordinalkit.data.reading.options import ReadOptions
@@ -40,6 +42,7 @@ from ordinalkit.data.target import (
     read_target,
 )
 from ordinalkit.data.timeline import read_timeline
+from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.schema_inference import (
     describe_left_out,
     infer_schema,
@@ -138,6 +141,8 @@ def assign_roles(
     chosen = wanted or [name for name in table.columns if name not in roles]
     kinds = {name: "category" for name in as_text if name in chosen}
     in_use = [*wanted, *vouched, *overruled]
+    # A column that the schema only says to use may still group the rows.
+    overruled = [n for n in overruled if n not in vouched or n in map(table.match, overrule)]
     schema, X = infer_schema(table, chosen, kinds=kinds, wanted=in_use, ask=ask)
     if not schema.used:
         remedy = _left_out_notice(schema) if schema.left_out else "Add some."
@@ -166,6 +171,14 @@ def assign_roles(
     # The notice below names the identifiers, with all else that is left out.
     findings: list[Finding] = [f for f in audit.findings if not isinstance(f, Identifiers)]
     audit = without_vouched_leaks(replace(audit, findings=findings), vouched)
+    if for_effects and groups is None and "groups" not in overruled:
+        named = {*wanted, *vouched, *kinds}
+        modelled = [name for name in X.select_dtypes("category") if name in named]
+        excluded = {target, weight, time, *bookkeeping, *overruled, *modelled}
+        possible = candidates_in(table, [n for n in table.columns if n not in excluded], first)
+        audit = _with_clusters(
+            audit, possible, X.iloc[: len(first)], y.codes[first], modelled=modelled
+        )
     if stack is not None:
         audit = for_every_imputation(audit, stack, len(first))
     further = dict.fromkeys(audit.left_out, AN_IDENTIFIER)
@@ -250,6 +263,47 @@ def _find_target(table: Table, given: str | None, bookkeeping: list[str]) -> str
 def _is_none(table: Table, name: str | None) -> bool:
     """Say whether an argument is the word "none", and not a column of that name."""
     return name is not None and key(name) == "none" and not table.match(name)
+
+
+def _with_clusters(
+    audit: Audit, candidates: list[Candidate], X: pd.DataFrame, ranks: Any, *, modelled: list[str]
+) -> Audit:
+    """Return the audit with the groups for standard errors, which need less evidence than folds'.
+
+    A category that the user has `modelled` keeps its coefficients, and is not clustered too.
+    """
+    grouping = [each.column for each in audit.of_kind(Groups)]
+    others: list[Finding] = [each for each in audit.findings if not isinstance(each, Groups)]
+    if set(grouping) & set(modelled):
+        audit, grouping = replace(audit, findings=others, groups=audit.duplicates), []
+    schema = Schema.carried_by(X)
+    assert schema is not None
+    categories = X.select_dtypes("category")
+    units = {name for name in categories if schema[name].kind == "entity"} | {*grouping}
+    units |= {
+        each.name
+        for each in candidates
+        if each.name in categories and (each.is_named or _aliases_a_column(each, X))
+    }
+    covariates = X.drop(columns=[name for name in units if name in X and name not in modelled])
+
+    def design() -> Floats:
+        if not covariates.shape[1]:
+            return np.empty((len(X), 0))
+        return np.asarray(PrepareColumns(baseline=True, keep_names=False).fit_transform(covariates))
+
+    candidates = [each for each in candidates if each.name in units or each.name not in categories]
+    found = find_clusters(candidates, design, [ranks], duplicates=audit.duplicates)
+    if found is None or found.column is None or found.column in grouping:
+        return audit
+    finding = Groups(found.column, len(np.unique(found.codes)), np.nan)
+    return replace(audit, findings=[*others, finding], groups=found.codes)
+
+
+def _aliases_a_column(candidate: Candidate, X: pd.DataFrame) -> bool:
+    """Say whether another column is constant in each group, so that dummies would absorb it."""
+    others = X.drop(columns=candidate.name)
+    return bool((others.groupby(candidate.groups).nunique().max() <= 1).any())
 
 
 def _without_coefficients(schema: Schema, clusters: list[str], in_use: list[str]) -> dict[str, str]:
