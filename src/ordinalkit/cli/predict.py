@@ -24,6 +24,18 @@ def predict(
     by_level: Annotated[
         bool, typer.Option("--by-level", help="Have --coverage hold for the rows of each level.")
     ] = False,
+    flag: Annotated[
+        str | None,
+        options.text("--flag", "LEVEL", "Flag rows that are likely to be at this level or above."),
+    ] = None,
+    recall: Annotated[
+        float | None,
+        options.text("--recall", "SHARE", "Have --flag find this share of cases: 0.8."),
+    ] = None,
+    budget: Annotated[
+        float | None, options.text("--budget", "SHARE", "Have --flag mark this share of rows: 0.1.")
+    ] = None,
+    costs: options.Costs = None,
     explain: Annotated[
         int | None, options.text("--explain", "N", "Add each row's N main reasons, such as 3.")
     ] = None,
@@ -54,7 +66,7 @@ def predict(
     arguments = options.as_arguments(locals())
     from ordinalkit.workflows.predict import predict_table
 
-    options.check_rows_output(out, data, model)
+    options.check_rows_output(out, data, model, *filter(None, [costs]))
     found = predict_table(**arguments, notify=note)
     write_rows(found.table, out)
     if found.scores:

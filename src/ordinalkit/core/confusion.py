@@ -144,3 +144,18 @@ class ConfusionMatrix:
         down, across = self._margins()
         a, b = true_values - down @ true_values, predicted_values - across @ predicted_values
         return self._mean(np.outer(a, b)) / float(np.sqrt((down @ a**2) * (across @ b**2)))
+
+
+def scale_step(scale: Scale) -> float | None:
+    """Return the gap between evenly spaced numbers, if errors count it as 1 and it is not 1.
+
+    >>> scale_step(Scale.of(order=[0.5, 1.0, 1.5])), scale_step(Scale.of([2, 4, 6]))
+    (0.5, None)
+    """
+    try:
+        steps = np.abs(np.diff(scale.levels.astype(float))) / np.diff(scale.positions)
+    except (TypeError, ValueError):  # the levels are words
+        return None
+    if len(steps) < 2 or not np.allclose(steps, steps[0]) or np.isclose(steps[0], 1):
+        return None
+    return float(steps[0])

@@ -15,6 +15,7 @@ from ordinalkit.core.types import Floats, Ints
 _BINS = 200
 _MAX_STEPS = 50
 _SMOOTHING = 1.25
+_LEAST_BANDWIDTH = 1e-9
 
 
 def kappa_cuts(scores: Floats, ranks: Ints, weights: Floats, disagreement: Floats) -> Floats:
@@ -22,8 +23,10 @@ def kappa_cuts(scores: Floats, ranks: Ints, weights: Floats, disagreement: Float
 
     `disagreement` is kappa's weight for each true level (down) and predicted level (across). A
     row's level is the number of cuts below its score, and a level that is never best gets an empty
-    interval.
+    interval. Scores that don't vary all get the median level.
     """
+    if np.ptp(scores) < _LEAST_BANDWIDTH:
+        return constant_cuts(np.bincount(ranks, weights, len(disagreement)))
     edges, counts = _smoothed_counts(scores, ranks, weights, len(disagreement))
     observed = counts @ disagreement
     by_chance = np.outer(counts.sum(axis=1), counts.sum(axis=0) @ disagreement) / counts.sum()
@@ -35,6 +38,14 @@ def kappa_cuts(scores: Floats, ranks: Ints, weights: Floats, disagreement: Float
             break
         ratio = found
     return edges[np.searchsorted(levels, np.arange(1, len(disagreement)))]
+
+
+def constant_cuts(totals: Floats) -> Floats:
+    """Return cuts that give every score the median level, from each level's weight.
+
+    Every constant has a kappa of 0, and the median is the one with the least absolute error.
+    """
+    return np.where(np.cumsum(totals)[:-1] < totals.sum() / 2, -np.inf, np.inf)
 
 
 def _smoothed_counts(
@@ -51,7 +62,7 @@ def _smoothed_counts(
     totals = np.bincount(ranks, weights, n_classes)
     means = np.bincount(ranks, weights * scores, n_classes) / np.maximum(totals, 1e-300)
     pooled_std = np.sqrt(np.average((scores - means[ranks]) ** 2, weights=weights))
-    bandwidth = max(_SMOOTHING * pooled_std * len(scores) ** -0.2, 1e-9)
+    bandwidth = max(_SMOOTHING * pooled_std * len(scores) ** -0.2, _LEAST_BANDWIDTH)
     evenly = np.linspace(knots[0], knots[-1], _BINS // 2)
     inner = np.union1d(np.quantile(scores, np.linspace(0, 1, _BINS // 2)), evenly)
     edges = np.concatenate(([-np.inf], inner, [np.inf]))

@@ -108,3 +108,13 @@ class HeldOut:
     def _arrays(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def intraclass_correlation(values: Floats, groups: Ints) -> float:
+    """Return the mean correlation of two values of one group, and at least 0."""
+    centred = values - values.mean()
+    sizes, sums = np.bincount(groups), np.bincount(groups, centred)
+    n_pairs, squares = sizes @ (sizes - 1), centred @ centred
+    if n_pairs == 0 or squares == 0:
+        return 0.0
+    return float(np.clip((sums @ sums - squares) / n_pairs / (squares / len(values)), 0, 1))

@@ -15,7 +15,8 @@ import numpy as np
 
 from ordinalkit.core.arguments import argument, check_coverage
 from ordinalkit.core.types import Array, Floats, Ints
-from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.models.held_out import HeldOut, intraclass_correlation
+from ordinalkit.prediction.models.operating_points import FlagCurve
 
 #: One curve for all levels, or one for each: rising nonconformity "scores", and the "coverage"
 #: that each gives. A curve has at most about a thousand points.
@@ -28,7 +29,7 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class IntervalCalibration:
-    """What split conformal prediction learns from held-out rows.
+    """What a model learns from held-out rows: conformal limits, and the thresholds of flags.
 
     Attributes
     ----------
@@ -36,15 +37,21 @@ class IntervalCalibration:
         For marginal coverage, and for class-conditional (Mondrian) coverage.
     shares : array of shape (n_levels, n_levels), or None
         For a model without probabilities, the shares of the true levels for each predicted one.
+    flags : list of dict, or None if the model lacks them
+        The arguments of a `FlagCurve` for each level but the lowest.
     """
 
     overall: Calibration | None
     by_level: Calibration | None
     shares: Floats | None = None
+    flags: list[dict[str, Any]] | None = None
 
     @classmethod
     def of(cls, held_out: HeldOut, *, tuned: bool = False, by_level: bool = True) -> Self:
-        """Calibrate on held-out predictions. `tuned` is as in `calibrate`."""
+        """Calibrate on held-out predictions. `tuned` is as in `calibrate`.
+
+        Without `by_level`, it skips all that has a curve for each level, the flags too.
+        """
         shares, probabilities = None, held_out.probabilities
         if probabilities is None:
             shares = _smoothed_confusion(held_out)
@@ -61,7 +68,13 @@ class IntervalCalibration:
                 tuned=tuned,
             )
 
-        return cls(curves(by_level=False), curves(by_level=True) if by_level else None, shares)
+        if not by_level:
+            return cls(curves(by_level=False), None, shares)
+        flags = None
+        if held_out.probabilities is not None:
+            ranks = range(1, probabilities.shape[1])
+            flags = [FlagCurve.of(held_out, rank).to_plain() for rank in ranks]
+        return cls(curves(by_level=False), curves(by_level=True), shares, flags)
 
     def ranks(
         self,
@@ -92,6 +105,13 @@ class PredictsIntervals(Protocol):
     def predict_interval(self, X: Any, coverage: float = ..., *, by_level: bool = ...) -> Array: ...
 
 
+@runtime_checkable
+class _HasPools(Protocol):
+    """A model whose rows go to pools with calibrations of their own. The last with a share wins."""
+
+    def _pools_for(self, X: Any) -> list[tuple[Any, Floats]]: ...
+
+
 class ConformalMixin:
     """Gives `predict_interval` to a classifier whose fit sets `_intervals`."""
 
@@ -110,6 +130,24 @@ class ConformalMixin:
         by_level = self.by_level if by_level is None else by_level
         ranks = self._interval_ranks(self._features(X), coverage, by_level)
         return self.order_[self._present[ranks]]
+
+    def calibrations_for(
+        self: Any, X: Any
+    ) -> tuple[list[Any], list[tuple[IntervalCalibration, Array]]]:
+        """Return the levels that were calibrated, and each calibration with a mask of its rows.
+
+        :meta private:
+        """
+        model, features = self, self._features(X)
+        levels, left = self.order_[self._present].tolist(), np.ones(np.shape(X)[0], dtype=bool)
+        if not isinstance(model, _HasPools):
+            return levels, [(IntervalCalibration(**self._intervals), left)]
+        parts = []
+        for pool, shares in reversed(model._pools_for(features)):
+            if (own := left & (shares > 0)).any():
+                parts.append((IntervalCalibration(**pool.calibration["intervals"]), own))
+                left = left & ~own
+        return levels, parts
 
     def _interval_ranks(self: Any, X: Any, coverage: float, by_level: bool) -> Ints:
         return IntervalCalibration(**self._intervals).ranks(
@@ -179,7 +217,7 @@ def calibrate(
     are_counts = bool(np.all(weights == np.round(weights)))
     residuals = ranks - probabilities @ np.arange(probabilities.shape[1])
     correlation = (
-        0.0 if groups is None else _intraclass_correlation(residuals[counted], groups[counted])
+        0.0 if groups is None else intraclass_correlation(residuals[counted], groups[counted])
     )
 
     def curve(rows: Array) -> dict[str, Floats]:
@@ -195,16 +233,6 @@ def calibrate(
     if by_level:
         return [curve(counted & (ranks == rank)) for rank in range(probabilities.shape[1])]
     return [curve(counted)]
-
-
-def _intraclass_correlation(values: Floats, groups: Ints) -> float:
-    """Return the mean correlation of two values of one group, and at least 0."""
-    centred = values - values.mean()
-    sizes, sums = np.bincount(groups), np.bincount(groups, centred)
-    n_pairs, squares = sizes @ (sizes - 1), centred @ centred
-    if n_pairs == 0 or squares == 0:
-        return 0.0
-    return float(np.clip((sums @ sums - squares) / n_pairs / (squares / len(values)), 0, 1))
 
 
 def interval_ranks(

@@ -5,6 +5,7 @@ from ordinalkit.report.findings.evidence import (
     IntervalQuality,
     OddsRatios,
     Probabilities,
+    Segments,
 )
 from ordinalkit.report.findings.leaderboard import Leaderboard, Standing
 from ordinalkit.report.findings.parameters import describe_parameters, short_names
@@ -15,6 +16,7 @@ __all__ = [
     "Leaderboard",
     "OddsRatios",
     "Probabilities",
+    "Segments",
     "Standing",
     "describe_parameters",
     "short_names",

@@ -21,6 +21,14 @@ class Probabilities(NamedTuple):
     held_out: Floats
 
 
+class Segments(NamedTuple):
+    """The segments with a clearly greater `metric`, as in `Comparison.segments`, of `n_tested`."""
+
+    table: pd.DataFrame
+    metric: str
+    n_tested: int
+
+
 class OddsRatios(NamedTuple):
     """POM's odds ratios, or None where `notes` say why there are none."""
 

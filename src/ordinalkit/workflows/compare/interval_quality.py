@@ -22,7 +22,8 @@ def interval_quality(
     for number in numbers[int(goes_forward) :]:
         own = held_out.splits == number
         others = held_out.splits < number if goes_forward else ~own
-        calibration, part = IntervalCalibration.of(held_out.take(others)), held_out.take(own)
+        calibration = IntervalCalibration.of(held_out.take(others), by_level=by_level)
+        part = held_out.take(own)
         ends[own] = calibration.ranks(
             part.predicted, part.probabilities, coverage, by_level=by_level
         )

@@ -5,6 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.nesting import final_model
 from ordinalkit.core.types import Array
 from ordinalkit.data.reading.table import Table
 
@@ -21,6 +23,18 @@ class NeedsCompleteRows(Protocol):
     """A model that imputes no missing values, such as a regression."""
 
     def complete_rows(self, X: Any, /) -> Array: ...
+
+
+def check_probabilities(model: Any, needed_by: str) -> None:
+    """Refuse an argument that needs each level's probability, if the model gives none."""
+    last = final_model(model)
+    if getattr(last, "is_measurement", False):
+        raise ValueError(argument(needed_by) + " is for levels, and this model has a measurement.")
+    if not hasattr(last, "predict_proba"):
+        raise ValueError(
+            argument(needed_by) + f" needs probabilities, which {type(last).__name__} does not "
+            "give. Fit a model that does, such as 'auto', 'pom' or 'calibrated'."
+        )
 
 
 def predictable_rows(model: Any, X: Any, described: str = "row") -> Array:

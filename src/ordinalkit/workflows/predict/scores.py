@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.core.concordance import concordance
-from ordinalkit.core.confusion import ConfusionMatrix
+from ordinalkit.core.confusion import ConfusionMatrix, scale_step
 from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import final_model, given_order
 from ordinalkit.core.scale import Scale
@@ -24,10 +24,12 @@ def score(
     predicted_rows: Array,
     outputs: dict[str, Array],
     bundle: ModelBundle,
+    flagged_level: Any = None,
 ) -> tuple[dict[str, float], int]:
     """Return every metric over the rows whose label the model's scale has, and their number.
 
-    `outputs` are for the rows that `predicted_rows` marks.
+    `outputs` are for the rows that `predicted_rows` marks. Any ``flag`` among them is for
+    `flagged_level` or above.
     """
     if getattr(model, "is_measurement", False):
         return _score_measurement(table, target, predicted_rows, outputs, bundle.target)
@@ -69,7 +71,21 @@ def score(
         low, high = (scale.ranks(outputs[f"interval_{end}"]) for end in ("lower", "upper"))
         covered = (low <= truth[rows]) & (truth[rows] <= high)
         scores["coverage"] = float(np.average(covered, weights=weights))
+    if "flag" in outputs:
+        is_case = truth[rows] >= scale.ranks([flagged_level])[0]
+        scores |= _score_flags(outputs["flag"], is_case, weights)
+    if step := scale_step(scale):
+        table.notices.append(f"The errors count levels, and one level is {step:g} of {target!r}.")
     return scores, int(rows.sum())
+
+
+def _score_flags(flags: Array, is_case: Array, weights: Floats) -> dict[str, float]:
+    flagged, found = weights @ flags, weights @ (flags & is_case)
+    return {
+        "flag_share": float(flagged / weights.sum()),
+        "flag_recall": float(found / (weights @ is_case or np.nan)),
+        "flag_precision": float(found / (flagged or np.nan)),
+    }
 
 
 def _score_measurement(

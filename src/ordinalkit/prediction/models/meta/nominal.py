@@ -15,6 +15,7 @@ from ordinalkit.prediction.models.meta.base import Wrapper
 from ordinalkit.prediction.models.meta.weighted_fits import fit_base
 from ordinalkit.prediction.models.rules import DECISION
 from ordinalkit.prediction.models.training import TrainingData
+from ordinalkit.solvers.kappa_cuts import constant_cuts
 
 
 def member_has(method: str) -> Callable[["Nominal"], bool]:
@@ -108,6 +109,12 @@ class MedianBaseline(ProbabilisticClassifier):
 
     def _fit(self, data: TrainingData) -> None:
         self.frequencies_ = np.bincount(data.ranks, data.weights) / data.weights.sum()
+
+    def _fit_with_decision(self, data: TrainingData) -> None:
+        """For a kappa, predict the median: folds' frequencies differ only by chance."""
+        self._fit(data)
+        if self._tunes_cuts:
+            self._set_decision_cuts(constant_cuts(self.frequencies_))
 
     def _probabilities(self, X: Matrix) -> Floats:
         return np.tile(self.frequencies_, (X.shape[0], 1))
