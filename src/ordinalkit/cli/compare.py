@@ -1,7 +1,7 @@
 """``ordinalkit compare``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -30,6 +30,10 @@ def compare(
     out: Annotated[
         Path | None,
         options.text("--out", "DIR", "Write leaderboard.csv, model.skops and report.html here."),
+    ] = None,
+    predictions: Annotated[
+        Path | None,
+        options.text("--predictions", "FILE", "Write the held-out predictions, by row number."),
     ] = None,
     explain_rows: Annotated[
         int,
@@ -79,8 +83,12 @@ def compare(
         from ordinalkit.workflows.training_rows import check_any_can_be_saved
 
         check_range("explain_rows", arguments.pop("explain_rows"), 0, MAX_EXPLAINED_ROWS)
-        for name in workflow.FILES if out else ():
-            options.check_output(Path(out or "", name), data, *filter(None, [costs, test]))
+        inputs = [data, *filter(None, [costs, test])]
+        outputs = [out / name for name in workflow.FILES] if out else []
+        for path in outputs:
+            options.check_output(path, *inputs)
+        if predictions is not None:
+            _check_predictions(arguments.pop("predictions"), inputs, outputs)
         if out is not None and models and not keep_rows:
             check_any_can_be_saved(model_names(models, "mae", Notes()))
 
@@ -90,9 +98,12 @@ def compare(
         comparison = workflow.compare(**arguments, progress=step, notify=note)
     written = []
     try:
+        if predictions is not None:
+            comparison.save_predictions(predictions)
+            written.append(predictions)
         if out is not None:
             with progress(f"Refitting {comparison.best_name or 'nothing'}, and writing the report"):
-                written = comparison.save(out, explain_rows=explain_rows, on_command_line=True)
+                written += comparison.save(out, explain_rows=explain_rows, on_command_line=True)
     finally:
         say(comparison.leaderboard_text(on_command_line=True))
     if written:
@@ -102,3 +113,13 @@ def compare(
         say(f"Wrote {path}{what}")
     if comparison.n_failed:
         fail(f"{comparison.n_failed} of the {comparison.n_runs} runs failed. The notes say why.")
+
+
+def _check_predictions(path: Path, inputs: list[Any], outputs: list[Path]) -> None:
+    """Refuse a file for the predictions that can't be written, or that another file needs."""
+    if path.resolve() in [each.resolve() for output in outputs for each in (output, output.parent)]:
+        raise ValueError(f"--out needs {path}. Give --predictions another name.")
+    try:
+        options.check_rows_output(path, *inputs)
+    except ValueError as error:
+        raise ValueError(str(error).replace("--out", "--predictions")) from None

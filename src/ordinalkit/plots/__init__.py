@@ -6,10 +6,11 @@ and returns what it drew on: an Axes, or an array of them for several panels.
 
 from ordinalkit.plots.confusion_matrix import confusion
 from ordinalkit.plots.curves import links, probabilities
+from ordinalkit.plots.dependence import partial_dependence
 from ordinalkit.plots.distances import pcd
 from ordinalkit.plots.grid import search
 from ordinalkit.plots.latent import members, projection
-from ordinalkit.plots.predictions import calibration, partial_dependence
+from ordinalkit.plots.predictions import calibration
 
 __all__ = [
     "calibration",

@@ -26,6 +26,9 @@ class Projecting(Protocol):
     def project(self, X: Any) -> Floats:
         """Return each row's place on the axis."""
 
+    def predict(self, X: Any) -> Array:
+        """Return each row's level."""
+
 
 @runtime_checkable
 class ThresholdModel(Projecting, Protocol):
@@ -59,6 +62,30 @@ def threshold_model(model: Any) -> ThresholdModel:
     return inner
 
 
+def cuts_in_use(model: Projecting, values: Floats, predicted: Array) -> Floats | None:
+    """Return the Q − 1 places on the axis where a model's `predicted` level changes.
+
+    They are its ``thresholds_`` or ``decision_cuts_``, if those give the predictions for the
+    projections `values`. A rule on the probabilities has no stored cuts, so those are taken halfway
+    between the rows. The result is None if the predictions don't rise with the projection.
+    """
+    ranks = Scale.of(order=model.order_).ranks(predicted)
+    n_cuts = len(model.order_) - 1
+    for name in ("decision_cuts_", "thresholds_"):
+        cuts = np.asarray(getattr(model, name, ()), dtype=float)
+        if len(cuts) == n_cuts and np.array_equal(np.searchsorted(cuts, values), ranks):
+            return cuts
+    below = np.array([values[ranks <= cut].max(initial=-np.inf) for cut in range(n_cuts)])
+    above = np.array([values[ranks > cut].min(initial=np.inf) for cut in range(n_cuts)])
+    return np.asarray((below + above) / 2) if np.all(below < above) else None
+
+
+def unreachable_levels(cuts: Floats, levels: Sequence[Any]) -> list[Any]:
+    """Return the levels whose interval between the Q − 1 `cuts` is empty."""
+    ends = zip(levels, [-np.inf, *cuts], [*cuts, np.inf], strict=True)
+    return [level for level, low, high in ends if low >= high]
+
+
 def projection(
     model: Any,
     X: Any,
@@ -69,6 +96,9 @@ def projection(
     ax: Any = None,
 ) -> Axes:
     """Draw the rows' projections by true class, with the thresholds.
+
+    With a `decision` of the user's, such as "qwk", those are where its prediction changes. The
+    title names any level that they leave no room for.
 
     Parameters
     ----------
@@ -83,12 +113,16 @@ def projection(
     style.check_kind(kind, "histogram", "strip")
     model, X, y, sample_weight = with_rows(model, X, y, sample_weight)
     inner = threshold_model(model)
-    values = inner.project(model_and_features(model, X)[1])
+    features = model_and_features(model, X)[1]
+    values, cuts = inner.project(features), None
+    if not isinstance(decision := getattr(inner, "decision", "auto"), str) or decision != "auto":
+        cuts = cuts_in_use(inner, values, inner.predict(features))
+    cuts = inner.thresholds_ if cuts is None else cuts
     scale = Scale.of(y, inner.order_, order=given_order(model))
     scale.ranks(y)  # refuse stray labels before a figure opens
     # y may hold a level that the model never saw, whose interval is then empty.
     below = np.searchsorted(scale.ranks(inner.order_), np.arange(len(scale) - 1), side="right")
-    thresholds = np.concatenate(([-np.inf], inner.thresholds_, [np.inf]))[below]
+    thresholds = np.concatenate(([-np.inf], cuts, [np.inf]))[below]
     (ax,) = style.panels(ax)
     draw_projection(ax, values, y, thresholds, scale.levels, kind=kind, sample_weight=sample_weight)
     return style.drawn([ax])
@@ -124,6 +158,9 @@ def draw_projection(
         strips(ax, values, ranks, levels, bounds if len(cuts) == len(levels) - 1 else None, weights)
         ax.set_ylabel("True class")
     draw_thresholds(ax, finite)
+    if len(cuts) == len(levels) - 1 and (unreachable := unreachable_levels(cuts, levels)):
+        title = f"Never predicted: {', '.join(map(str, unreachable))}"
+        ax.set_title(style.plain(title, 70, 2), fontsize="small", loc="left")
     ax.set(xlim=(low, high), xlabel="Projection")
     return style.tidy(ax)
 

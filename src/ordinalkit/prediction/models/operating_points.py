@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.spelling import places
 from ordinalkit.prediction.models.held_out import HeldOut, intraclass_correlation
 
 #: The fewest independent held-out cases that can set a recall, or flagged rows a budget.
@@ -45,6 +47,17 @@ class Ranking(NamedTuple):
         negated, place = np.unique(-scores, return_inverse=True)
         flagged = np.cumsum(np.bincount(place, weights))
         return cls(-negated, flagged, np.cumsum(np.bincount(place, weights * is_case)), place)
+
+
+def cut_rank(level: Any, levels: list[Any]) -> int:
+    """Return the rank of the level that a user names for "this level or above"."""
+    if (rank := places([level], levels)[0]) < 0:
+        raise ValueError(f"There is no level {level!r}. The levels are {listing(levels, 30)}.")
+    if rank == 0:
+        raise ValueError(
+            f"Every row is {levels[0]!r} or above. Name a higher level: {listing(levels[1:], 30)}."
+        )
+    return rank
 
 
 def exceedance(probabilities: Floats, rank: int) -> Floats:
@@ -122,8 +135,8 @@ def _effective_rows(rows: HeldOut, scores: Floats) -> float:
     size = effective_size(rows.weights, np.arange(len(scores)))
     if rows.groups is not None and size:
         per_group = size / effective_size(rows.weights, rows.groups)
-        places = np.searchsorted(np.sort(scores), scores).astype(float)
-        size /= 1 + intraclass_correlation(places, rows.groups) * max(per_group - 1, 0)
+        positions = np.searchsorted(np.sort(scores), scores).astype(float)
+        size /= 1 + intraclass_correlation(positions, rows.groups) * max(per_group - 1, 0)
     return round(size, 6)
 
 

@@ -9,7 +9,14 @@ from ordinalkit.core.output.document import Block, Cell, Heading, TableBlock, ce
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.cells import spelt
-from ordinalkit.report.comparison.parts import amount, column_cell, counted, remark, subheading
+from ordinalkit.report.comparison.parts import (
+    amount,
+    column_cell,
+    counted,
+    percent,
+    remark,
+    subheading,
+)
 
 _MOST_COLUMNS = 200
 _MOST_COLUMNS_UNCOLLAPSED = 25
@@ -33,7 +40,7 @@ def _levels(problem: Problem) -> TableBlock:
     scale = Scale.of(problem.labels)
     totals = np.bincount(scale.ranks(problem.labels), problem.weights, len(scale))
     rows = [
-        [name, amount(total), f"{total / totals.sum():.0%}", Cell("", bar=total / totals.max())]
+        [name, amount(total), percent(total / totals.sum()), Cell("", bar=total / totals.max())]
         for name, total in zip(scale.levels.tolist(), totals, strict=True)
     ]
     unit = "rows" if problem.weights is None else "weighted rows"

@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 
 from ordinalkit.core.arguments import spell
 from ordinalkit.core.output.document import Block, Cell, Heading, TableBlock, cells
+from ordinalkit.core.output.metric_names import METRIC_NAMES
 from ordinalkit.data.problem import Problem
 from ordinalkit.plots import style
-from ordinalkit.plots.predictions import partial_dependence
+from ordinalkit.plots.dependence import dependence_curve, draw_dependence, shows_seasons
 from ordinalkit.report.comparison.parts import (
     Spelling,
     column_cell,
@@ -23,7 +24,7 @@ from ordinalkit.report.findings import Diagnostics, Leaderboard
 from ordinalkit.report.pictures import vector_picture
 
 _MOST_IMPORTANT = 20
-_MOST_ODDS = 30
+_MOST_ODDS = 20
 _MOST_WORDS = 15
 _MOST_PANELS = 4
 
@@ -33,7 +34,7 @@ def explanations_section(
 ) -> Iterator[Block]:
     """Yield the section."""
     yield Heading("What matters")
-    yield from _importances(problem, board.metric, evidence.importances)
+    yield from _importances(problem, board, evidence)
     for column, contributions in evidence.words.items():
         yield from _words(column, contributions)
     yield from _explained_rows(evidence)
@@ -43,7 +44,10 @@ def explanations_section(
         yield remark(spell(note, spelling))
 
 
-def _importances(problem: Problem, metric: str, by_split: pd.DataFrame | None) -> Iterator[Block]:
+def _importances(problem: Problem, board: Leaderboard, evidence: Diagnostics) -> Iterator[Block]:
+    by_split, metric = evidence.importances, evidence.importance_metric
+    if metric != board.metric:
+        metric = f"the {METRIC_NAMES[metric].meaning}, which is the probabilities' error,"
     yield subheading("Permutation importance")
     if by_split is None:
         yield remark("The table has too many columns to shuffle each in turn.")
@@ -102,19 +106,31 @@ def _partial_dependence(
     columns = columns[:_MOST_PANELS]
     if (found := evidence.probabilities) is None or not columns:
         return
-    across = min(len(columns), 2)
-    down = math.ceil(len(columns) / across)
+    panels = [(name, "trend") for name in columns]
+    panels += [(name, "season") for name in columns if shows_seasons(X[name])]
+    panels = sorted(panels, key=lambda panel: columns.index(panel[0]))[:_MOST_PANELS]
+    across = min(len(panels), 2)
+    down = math.ceil(len(panels) / across)
     figure = Figure(figsize=(3.5 * across + 1.7, 3.1 * down), layout="constrained")
-    axes = [figure.add_subplot(down, across, i + 1) for i in range(len(columns))]
-    features, places = features_for(found.model, problem), X.columns.get_indexer(columns).tolist()
-    partial_dependence(found.model, features, places, sample_weight=problem.weights, ax=axes)
-    for panel, name in zip(axes, columns, strict=True):
-        panel.set_xlabel(style.plain(problem.labels_of_columns.get(name, name), 40, 2))
+    axes = [figure.add_subplot(down, across, i + 1) for i in range(len(panels))]
+    features = features_for(found.model, problem)
+    curves = [
+        dependence_curve(found.model, features, X.columns.get_loc(name), part, problem.weights)
+        for name, part in panels
+    ]
+    # Where the lowest level fills most of every panel, its part is cut, so that the others show.
+    floor = min(curve.shares[:, 0].min() for curve in curves)
+    floor = math.floor(20 * floor - 0.2) / 20 if floor > 0.5 else 0
+    draw_dependence(axes, curves, across)
+    for panel, (name, part) in zip(axes, panels, strict=True):
+        label = style.plain(problem.labels_of_columns.get(name, name), 40, 2)
+        panel.set_xlabel(f"{label} ({part})" if X[name].dtype.kind == "M" else label)
+        panel.set_ylim(floor, 1)
     whose = "" if found.name == board.winner_name else f" in {found.name}"
     yield subheading(f"Partial dependence{whose}")
     yield remark(
         "The mean probability of each level, when one of the main columns is set to each value and "
-        "the others stay as they are."
+        "the others stay as they are." + (f" The axis starts at {floor:g}." if floor else "")
     )
     yield vector_picture(
         axes[0], "Each level's probability, stacked, across the values of the main columns"

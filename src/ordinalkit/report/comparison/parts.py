@@ -41,3 +41,10 @@ def amount(value: float) -> str:
 def counted(number: int, noun: str) -> str:
     """Return such as "1 split" or "1,200 rows"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def percent(share: float) -> str:
+    """Spell a share, with enough decimals to tell a rare level from none."""
+    if 0 < share < 0.001:
+        return f"{share:.2%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"

@@ -2,9 +2,11 @@
 
 from ordinalkit.report.findings.evidence import (
     Diagnostics,
+    FlagAdvice,
     IntervalQuality,
     OddsRatios,
     Probabilities,
+    SavedModel,
     Segments,
 )
 from ordinalkit.report.findings.leaderboard import Leaderboard, Standing
@@ -12,10 +14,12 @@ from ordinalkit.report.findings.parameters import describe_parameters, short_nam
 
 __all__ = [
     "Diagnostics",
+    "FlagAdvice",
     "IntervalQuality",
     "Leaderboard",
     "OddsRatios",
     "Probabilities",
+    "SavedModel",
     "Segments",
     "Standing",
     "describe_parameters",

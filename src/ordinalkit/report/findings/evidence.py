@@ -1,11 +1,14 @@
 """The diagnostics of a comparison's best model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.prediction.models.operating_points import OperatingPoint
 
 if TYPE_CHECKING:  # the search is slow to import, and reading findings does not need it
     from ordinalkit.prediction.selection.search.estimator import OrdinalSearchCV
@@ -27,6 +30,25 @@ class Segments(NamedTuple):
     table: pd.DataFrame
     metric: str
     n_tested: int
+
+
+class FlagAdvice(NamedTuple):
+    """A level to flag, its `cut` in words, and the `share` of rows that reach it.
+
+    `points` has what some settings give, such as ("budget", 0.1). The one to suggest is first.
+    """
+
+    level: Any
+    cut: str
+    share: float
+    points: dict[tuple[str, float], OperatingPoint]
+
+
+class SavedModel(NamedTuple):
+    """The model that a comparison saved, and its file."""
+
+    name: str
+    path: Path
 
 
 class OddsRatios(NamedTuple):
@@ -55,8 +77,16 @@ class Diagnostics:
         Tuned and fitted on all rows, where it chose `parameters`.
     y_true, y_pred, weights : arrays
         The held-out rows of every split together.
+    y_baseline : array or None
+        The baseline's predictions for those rows.
+    cuts, operating_points, segments
+        As `Comparison` gives them.
+    flag_advice : FlagAdvice or None
+        If the probabilities can find a level that the decision neglects.
     importances : DataFrame or None
         Permutation importance: a row for each column of the table, and a column for each split.
+    importance_metric : str
+        The metric whose worsening that is.
     main_columns : list of str
         The table's columns, the most important first.
     intervals : dict
@@ -76,7 +106,13 @@ class Diagnostics:
     y_true: Array
     y_pred: Array
     weights: Floats | None
+    y_baseline: Array | None
+    cuts: pd.DataFrame
+    operating_points: Callable[[Any], pd.DataFrame]
+    segments: Segments
+    flag_advice: FlagAdvice | None
     importances: pd.DataFrame | None
+    importance_metric: str
     main_columns: list[str]
     intervals: dict[float, IntervalQuality]
     intervals_by_level: IntervalQuality | None

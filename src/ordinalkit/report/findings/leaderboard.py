@@ -8,6 +8,8 @@ import pandas as pd
 from ordinalkit.core.output.metric_names import METRIC_NAMES
 from ordinalkit.metrics import Scorer
 
+_IN_LEVELS = ("mae", "amae", "mmae")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
@@ -47,6 +49,10 @@ class Leaderboard:
     on_known_groups: float | None = None
     #: With time, each tested period's ``rows`` and each model's metric.
     by_period: pd.DataFrame | None = None
+    #: The lines on levels that the winner neglects, which follow the conclusion.
+    rare_levels: list[str] = field(default_factory=list)
+    #: The gap between the levels, if they are numbers and errors count that gap as 1.
+    step: float | None = None
 
     @property
     def winner(self) -> Standing | None:
@@ -62,7 +68,10 @@ class Leaderboard:
     def meaning(self) -> str:
         """The metric in words."""
         better = "lower" if Scorer(self.metric).sign < 0 else "higher"
-        return f"{METRIC_NAMES[self.metric].meaning}; {better} is better"
+        meaning = METRIC_NAMES[self.metric].meaning
+        if self.step is not None and self.metric in _IN_LEVELS:
+            meaning += f", in levels of {self.step:g}"
+        return f"{meaning}; {better} is better"
 
     def display(self) -> tuple[list[str], list[list[str]]]:
         """Return a header and rows of text, whose first and last columns are words."""
@@ -105,7 +114,7 @@ class Leaderboard:
 
     def verdict(self) -> list[str]:
         """Return the conclusion, with its cautions."""
-        return [*self.alarms, *self._conclusion(), *self.remarks]
+        return [*self.alarms, *self._conclusion(), *self.rare_levels, *self.remarks]
 
     def _conclusion(self) -> list[str]:
         cautions = []
@@ -119,6 +128,12 @@ class Leaderboard:
         baseline = next(s for s in self.standings if s.model == self.baseline)
         mean, usual = (s.means.get(self.metric, math.nan) for s in (winner, baseline))
         figures = f"{self.metric} {_figure(mean)} against {_figure(usual)}"
+        if self.step is not None and self.metric in _IN_LEVELS:
+            cautions.insert(
+                0,
+                f"The {self.metric} counts levels, which are {self.step:g} apart. In the target's "
+                f"units it is {_figure(mean * self.step)} against {_figure(usual * self.step)}.",
+            )
         if self.standings[0] is baseline:
             opening = f"No model beats the baseline. The nearest is {winner.model}: {figures}."
             return [opening, *cautions]

@@ -5,7 +5,7 @@ the independent units. For the ROC AUC that is DeLong's variance, clustered as b
 A proportion gets Wilson's interval at its effective sample size, as in Korn and Graubard (1998).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,12 @@ from scipy import special
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.prediction.models.held_out import HeldOut
-from ordinalkit.prediction.models.operating_points import Ranking, effective_size, exceedance
+from ordinalkit.prediction.models.operating_points import (
+    Ranking,
+    cut_rank,
+    effective_size,
+    exceedance,
+)
 
 _UNKNOWN = (np.nan, np.nan, np.nan)
 
@@ -68,8 +73,9 @@ def cut_table(rows: HeldOut, repeats: float = 1.0) -> pd.DataFrame:
     return pd.DataFrame(records, pd.Index(rows.scale.levels[1:].tolist(), name="level"))
 
 
-def operating_points(rows: HeldOut, rank: int) -> pd.DataFrame:
+def operating_points(rows: HeldOut, level: Any) -> pd.DataFrame:
     """Return `Comparison.operating_points`."""
+    rank = cut_rank(level, rows.scale.levels.tolist())
     rows = rows.take(rows.weights > 0)
     assert rows.probabilities is not None
     ranking = Ranking.of(exceedance(rows.probabilities, rank), rows.true >= rank, rows.weights)

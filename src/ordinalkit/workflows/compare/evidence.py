@@ -1,16 +1,21 @@
 """Gather the evidence about a comparison's winner, for its report."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.messages import listing
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows
 from ordinalkit.inference.summary import summarise_features
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.report.findings import Diagnostics, OddsRatios, Probabilities, describe_parameters
+from ordinalkit.workflows.compare.cuts import operating_points
+from ordinalkit.workflows.compare.error_analysis import ErrorAnalysis
 from ordinalkit.workflows.compare.interval_quality import interval_quality
+from ordinalkit.workflows.compare.rare_levels import flag_advice
 from ordinalkit.workflows.explain.explaining import explained
 from ordinalkit.workflows.explain.value_functions import text_scores
 from ordinalkit.workflows.feature_regression import CompleteCases, in_own_units
@@ -18,13 +23,16 @@ from ordinalkit.workflows.inputs import Notes
 
 _COVERAGES = (0.8, 0.9, 0.95)
 _MOST_ODDS_FEATURES = 500
+_MOST_ODDS_CATEGORIES = 12
 
 
 def evidence_for(
     problem: Problem,
     search: Any,
+    errors: ErrorAnalysis,
     rows: HeldOut,
     by_split: pd.DataFrame | None,
+    importance_metric: str,
     probabilities: Probabilities | None,
 ) -> Diagnostics:
     """Measure what the report shows of a winner, from its held-out `rows` and its importances."""
@@ -37,7 +45,15 @@ def evidence_for(
         y_true=rows.scale.levels[rows.true],
         y_pred=rows.scale.levels[rows.predicted],
         weights=None if problem.weights is None else rows.weights,
+        y_baseline=None
+        if errors.baseline is None
+        else rows.scale.levels[errors.baseline.predicted],
+        cuts=errors.cuts,
+        operating_points=partial(operating_points, errors.rows),
+        segments=errors.segments,
+        flag_advice=flag_advice(errors),
         importances=by_split,
+        importance_metric=importance_metric,
         main_columns=main,
         intervals={coverage: found for coverage, found in qualities.items() if found},
         intervals_by_level=interval_quality(rows, 0.9, by_level=True),
@@ -62,9 +78,21 @@ def explained_rows(model: Any, rows: Rows, notes: Notes) -> list[dict[str, Any]]
 def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
     """Tabulate what `regress` gives for the numbers and categories, in the order of `columns`."""
     X = problem.X.select_dtypes(["number", "category"], exclude="timedelta")
+    categories = X.select_dtypes("category").items()
+    long = [name for name, values in categories if values.nunique() > _MOST_ODDS_CATEGORIES]
+    found = _odds_ratios_of(problem, X.drop(columns=long), columns)
+    if long:
+        found.notes.append(
+            f"The odds ratios leave out, and don't adjust for, the columns with over "
+            f"{_MOST_ODDS_CATEGORIES} categories: {listing(long)}."
+        )
+    return found
+
+
+def _odds_ratios_of(problem: Problem, X: pd.DataFrame, columns: list[str]) -> OddsRatios:
     columns = [name for name in columns if name in X]
     if not columns:
-        return OddsRatios(None, ["No column holds numbers or categories."])
+        return OddsRatios(None, ["No column holds numbers or a few categories."])
     complete = X.notna().all(axis="columns").to_numpy()
     if complete.mean() < 0.5 or problem.labels[complete].nunique() < 2:
         return OddsRatios(None, [f"Only {complete.sum():,} rows have no blanks."])
@@ -84,7 +112,7 @@ def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
             if not found.isna().any():
                 rows.append((column, change, *np.exp(np.clip(step * found.to_numpy(), -99, 99))))
     table = pd.DataFrame(rows, columns=["column", "change", "odds_ratio", "lower", "upper"])
-    return OddsRatios(table, summary.notes)
+    return OddsRatios(table, list(summary.notes))
 
 
 def _round_step(values: pd.Series) -> float:

@@ -1,38 +1,65 @@
-"""The verdict's lines on levels that the winner never or hardly ever predicts."""
-
-from dataclasses import dataclass
+"""Levels that the winner never or hardly ever predicts, and what its probabilities can find."""
 
 import numpy as np
-import pandas as pd
 
 from ordinalkit.core.arguments import NEXT, Message, argument
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.models.operating_points import FEWEST_CASES, FlagCurve
+from ordinalkit.report.findings import FlagAdvice
+from ordinalkit.workflows.compare.error_analysis import ErrorAnalysis
 
 #: A level is hardly ever predicted if it is so for under this share of as many rows as have it.
 _HARDLY_EVER = 0.2
-_BUDGET, _RECALL = 0.1, 0.8
+_BUDGETS, _RECALLS = (0.1, 0.01, 0.05, 0.2), (0.8, 0.5, 0.9)  # the usual one first
 _MOST_NAMED = 6
 
 
-def neglected_ranks(rows: HeldOut) -> tuple[list[int], list[int]]:
-    """Return the ranks that have rows and are never predicted, and those that hardly ever are."""
-    true, predicted = _totals(rows)
+def rare_level_lines(errors: ErrorAnalysis, saved: str) -> list[str]:
+    """Return the verdict's lines on neglected levels. `saved` is the model that is handed over."""
+    true, predicted = _totals(errors.rows)
     never = (true > 0) & (predicted == 0)
-    hardly = ~never & (predicted < _HARDLY_EVER * true)
-    return np.flatnonzero(never).tolist(), np.flatnonzero(hardly).tolist()
-
-
-def rank_to_flag(rows: HeldOut, cuts: pd.DataFrame) -> int | None:
-    """Return the highest cut with enough cases, if the decision neglects the top of the scale."""
-    true, predicted = (np.cumsum(totals[::-1])[::-1] for totals in _totals(rows))
-    neglected = [
-        rank for rank in range(1, len(true)) if predicted[rank] < _HARDLY_EVER * true[rank]
+    hardly_ever = ~never & (predicted < _HARDLY_EVER * true)
+    clauses = [
+        f"{how} predicts {_either(errors.rows.scale.levels[which])}"
+        for how, which in (("never", never), ("hardly ever", hardly_ever))
+        if which.any()
     ]
-    enough = [rank for rank in neglected if cuts["cases"].iloc[rank - 1] >= FEWEST_CASES]
-    return max(enough or neglected, default=None)
+    if not clauses:
+        return []
+    opening = f"{errors.winner} {', and '.join(clauses)}."
+    if (rank := _rank_to_flag(errors)) is None:
+        return [
+            f"{opening} To make rare levels count, compare with "
+            + argument("metric", "amae")
+            + ", or price each kind of mistake in "
+            + argument("costs")
+            + "."
+        ]
+    return [f"{opening} {_cases_found(errors, rank)}", _remedy(errors, rank, saved)]
+
+
+def flag_advice(errors: ErrorAnalysis) -> FlagAdvice | None:
+    """Return some settings of a flag, if the probabilities find cases that the decision misses."""
+    rank = _rank_to_flag(errors)
+    if rank is None or errors.ranker is None:
+        return None
+    cut, curve = errors.cuts.iloc[rank - 1], FlagCurve.of(errors.rows, rank)
+    if cut["cases"] < FEWEST_CASES or not cut["roc_auc_lower"] > 0.5:
+        return None
+    points = {
+        ("budget", budget): point
+        for budget in _BUDGETS
+        if budget * curve.n_rows >= FEWEST_CASES and (point := curve.at_budget(budget))
+    }
+    points |= {
+        ("recall", recall): curve.at_recall(recall)
+        for recall in _RECALLS
+        if curve.n_cases >= curve.cases_needed(recall)
+    }
+    level = errors.rows.scale.levels.tolist()[rank]
+    return FlagAdvice(level, _cut_name(errors.rows, rank), cut["share"], points) if points else None
 
 
 def _totals(rows: HeldOut) -> tuple[Floats, Floats]:
@@ -42,87 +69,68 @@ def _totals(rows: HeldOut) -> tuple[Floats, Floats]:
     return true, np.bincount(rows.predicted, rows.weights, size)
 
 
-@dataclass(frozen=True)
-class RareLevels:
-    """What the verdict needs to know.
+def _rank_to_flag(errors: ErrorAnalysis) -> int | None:
+    """Return the highest cut that the decision neglects, and if possible one with enough cases."""
+    true, predicted = (np.cumsum(totals[::-1])[::-1] for totals in _totals(errors.rows))
+    neglected = np.flatnonzero(predicted < _HARDLY_EVER * true).tolist()
+    enough = [rank for rank in neglected if errors.cuts["cases"].iloc[rank - 1] >= FEWEST_CASES]
+    return max(enough or neglected, default=None)
 
-    Attributes
-    ----------
-    rows : HeldOut
-        The `winner`'s predictions, with the probabilities of the model `ranker`, if any has some.
-    saved : str
-        The model that is handed over.
-    """
 
-    winner: str
-    ranker: str | None
-    saved: str
-    rows: HeldOut
-    baseline: HeldOut | None
-    cuts: pd.DataFrame
+def _either(levels: Array) -> str:
+    if not 1 < len(levels) <= _MOST_NAMED:
+        return listing(levels, _MOST_NAMED)
+    return f"{listing(levels[:-1])} or {listing(levels[-1:])}"
 
-    def lines(self) -> list[str]:
-        """Name the neglected levels, and say what to do about them."""
-        never, hardly = neglected_ranks(self.rows)
-        if not never and not hardly:
-            return []
-        levels = self.rows.scale.levels
-        parts = [
-            f"{how} predicts {listing(levels[ranks], _MOST_NAMED)}"
-            for how, ranks in (("never", never), ("hardly ever", hardly))
-            if ranks
-        ]
-        opening = f"{self.winner} {', and '.join(parts)}."
-        if (rank := rank_to_flag(self.rows, self.cuts)) is None:
-            return [
-                f"{opening} To make rare levels count, compare with "
-                + argument("metric", "amae")
-                + ", or give each kind of mistake its price in "
-                + argument("costs")
-                + "."
-            ]
-        return [f"{opening} {self._found(rank)}", self._remedy(rank)]
 
-    def _cut(self, rank: int) -> str:
-        name = listing([self.rows.scale.levels[rank]])
-        return name if rank == len(self.rows.scale) - 1 else f"{name} or above"
+def _cut_name(rows: HeldOut, rank: int) -> str:
+    name = listing([rows.scale.levels[rank]])
+    return name if rank == len(rows.scale) - 1 else f"{name} or above"
 
-    def _found(self, rank: int) -> str:
-        def n_found(rows: HeldOut) -> int:
-            return int(np.sum((rows.true >= rank) & (rows.predicted >= rank)))
 
-        sentence = (
-            f"It finds {n_found(self.rows):,} of the {np.sum(self.rows.true >= rank):,} held-out "
-            f"cases of {self._cut(rank)}"
-        )
-        if self.baseline is None:
-            return f"{sentence}."
-        return f"{sentence}, against {n_found(self.baseline):,} for the baseline."
+def _cases_found(errors: ErrorAnalysis, rank: int) -> str:
+    def n_found(rows: HeldOut) -> int:
+        return int(np.sum((rows.true >= rank) & (rows.predicted >= rank)))
 
-    def _remedy(self, rank: int) -> str:
-        if self.ranker is None:
-            return (
-                "It gives no probabilities by which to flag such rows. For a model that does, use "
-                + argument("models", "auto")
-                + "."
-            )
-        cut, curve = self.cuts.iloc[rank - 1], FlagCurve.of(self.rows, rank)
-        if min(cut["cases"], curve.n_cases) < FEWEST_CASES:
-            return "Those are too few cases to tell whether the probabilities can find them."
-        whose = "Its probabilities"
-        if self.ranker != self.winner:
-            whose = f"It gives no probabilities. Those of {self.ranker}"
-        auc = f"ROC AUC {cut['roc_auc']:.2f} against 0.50 for the baseline"
-        if not cut["roc_auc_lower"] > 0.5:
-            return f"{whose} do not clearly find them either: {auc}."
-        point, setting = curve.at_budget(_BUDGET), argument("budget", _BUDGET)
-        if point is None or _BUDGET * curve.n_rows < FEWEST_CASES:
-            point, setting = curve.at_recall(_RECALL), argument("recall", _RECALL)
-        refit = Message()
-        if self.ranker != self.saved:
-            refit = "compare again with " + argument("models", self.ranker) + ", and "
+    sentence = (
+        f"It finds {n_found(errors.rows):,} of the {np.sum(errors.rows.true >= rank):,} held-out "
+        f"cases of {_cut_name(errors.rows, rank)}"
+    )
+    if errors.baseline is None:
+        return f"{sentence}."
+    return f"{sentence}, against {n_found(errors.baseline):,} for the baseline."
+
+
+def _remedy(errors: ErrorAnalysis, rank: int, saved: str) -> str:
+    if errors.ranker is None:
         return (
-            f"{whose} can find them: the {point.flagged:.0%} of rows with the highest hold "
-            f"{point.recall:.0%} of those cases, against {point.flagged:.0%} for the baseline. "
-            "To flag such rows in a new table, " + refit + "run predict with "
-        ) + Message(argument("flag", self.rows.scale.levels.tolist()[rank]), NEXT, setting, ".")
+            "It gives no probabilities by which to flag such rows. For a model that does, use "
+            + argument("models", "auto")
+            + "."
+        )
+    cut = errors.cuts.iloc[rank - 1]
+    whose = "Its probabilities"
+    if errors.ranker != errors.winner:
+        whose = f"It gives no probabilities. Those of {errors.ranker}"
+    if cut["cases"] >= FEWEST_CASES and not cut["roc_auc_lower"] > 0.5:
+        return (
+            f"{whose} do not clearly find them either: ROC AUC {cut['roc_auc']:.2f} against 0.50 "
+            "for the baseline."
+        )
+    if (advice := flag_advice(errors)) is None:
+        return (
+            "Those are too few cases to set a threshold on the probabilities, and flag such rows."
+        )
+    setting, point = next(iter(advice.points.items()))
+    first = Message()
+    if errors.ranker != saved:
+        first = "compare again with " + argument("models", errors.ranker) + ", and "
+    return Message(
+        f"{whose} can find them: the {point.flagged:.0%} of rows that they rank highest hold "
+        f"{point.recall:.0%} of those cases, against {point.flagged:.0%} for the baseline. ",
+        "To flag such rows in a new table, " + first + "run predict with ",
+        argument("flag", advice.level),
+        NEXT,
+        argument(*setting),
+        ".",
+    )

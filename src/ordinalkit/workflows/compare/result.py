@@ -10,9 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import Argument, as_flag, as_python, check_range, message_of, spell
+from ordinalkit.core.arguments import (
+    Argument,
+    argument,
+    as_flag,
+    as_python,
+    check_range,
+    message_of,
+    spell,
+)
 from ordinalkit.core.output.files import atomic_files, write_text
 from ordinalkit.core.output.terminal import printable
+from ordinalkit.core.types import Ints
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.questions import OpenQuestions
 from ordinalkit.metrics import scorer
@@ -22,11 +31,14 @@ from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.comparison import leaderboard_html, leaderboard_text, render
-from ordinalkit.report.findings import Diagnostics, Probabilities, describe_parameters
+from ordinalkit.report.findings import Diagnostics, Probabilities, SavedModel, describe_parameters
 from ordinalkit.workflows.bundling import attach_with_intervals, describe_training
 from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
+from ordinalkit.workflows.compare.cuts import operating_points
+from ordinalkit.workflows.compare.error_analysis import ErrorAnalysis
 from ordinalkit.workflows.compare.periods import with_periods
+from ordinalkit.workflows.compare.rare_levels import flag_advice, rare_level_lines
 from ordinalkit.workflows.compare.standings import leaderboard
 from ordinalkit.workflows.compare.without_rows import Substitute, substitute
 from ordinalkit.workflows.inputs import Notes
@@ -51,7 +63,7 @@ class Comparison:
     tied : list of str
         The models whose paired errors can't be told from the best one's.
     verdict : list of str
-        The conclusion, and a line for each of the audit's findings.
+        The conclusion, any levels that the best model neglects, and the audit's findings.
     known_groups_score : float or None
         If the audit found groups, the best model's metric for further rows of known ones.
     by_period : DataFrame or None
@@ -96,17 +108,22 @@ class Comparison:
         metric = tuning.metric
         self._scorer = scorer(metric, costs=tuning.costs if metric == "mean_cost" else None)
         repeats = sum(len(split.test) for split in dataset.splits) / len(dataset.rows.ranks)
-        board = leaderboard(runs, self._held_out, self._scorer, max(repeats, 1))
+        self._repeats = max(repeats, 1)
+        board = leaderboard(runs, self._held_out, self._scorer, self._repeats)
         board = with_periods(board, problem, self._held_out, self._scorer)
         self._board = with_findings(board, contest, problem, n_jobs)
         self.by_period = self._board.by_period
 
         self.leaderboard, self.notes = self._board.frame(), notes
         self.best_name = self._board.winner.model if self._board.winner else None
-        self.verdict, self.known_groups_score = self._board.verdict(), self._board.on_known_groups
         self.tied = [standing.model for standing in self._board.tied()]
+        saved = self.best_name
         if dict(call).get("models") is None and self._substitute is not None:
             notes.add(self._substitute.note, warn=False)
+            saved = self._substitute.name
+        if saved is not None:
+            self._board = replace(self._board, rare_levels=rare_level_lines(self._errors, saved))
+        self.verdict, self.known_groups_score = self._board.verdict(), self._board.on_known_groups
 
     @cached_property
     def _substitute(self) -> Substitute | None:
@@ -161,9 +178,7 @@ class Comparison:
         if not self._held_out:
             raise ValueError("No model finished every run, so there are none. See the notes.")
         name, rows = next(iter(self._held_out.items()))
-        tested = [(run.partition, run.test.rows) for run in self._runs[name] if run.test]
-        numbers = np.concatenate([own for _, own in tested])
-        partitions = np.array([partition for partition, _ in tested])
+        partitions = np.array([run.partition for run in self._runs[name]])
         ranks = {"true": rows.true}
         if self.best_name is not None:
             ranks["prediction"] = self._held_out[self.best_name].predicted
@@ -175,10 +190,99 @@ class Comparison:
             columns[name] = labels if rows.scale.declared else np.asarray(labels)
         if self._problem.weights is not None:
             columns["weight"] = rows.weights
+        return self._by_row(pd.DataFrame(columns))
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        """The best model's held-out probabilities: the rows of `predictions`, and a column a level.
+
+        If it has none, they are those of the best model that has, and a note says so.
+        """
+        rows = self._ranked_rows()
+        return self._by_row(pd.DataFrame(rows.probabilities, columns=rows.scale.levels.tolist()))
+
+    @property
+    def cuts(self) -> pd.DataFrame:
+        """How well the best model tells each level or above from the rest, on held-out rows.
+
+        There is a row for each level but the lowest. ``cases`` counts the rows that reach it, and
+        ``share`` is their part of the weight. ``roc_auc`` and ``average_precision`` are of the
+        `probabilities`; ``recall`` and ``precision`` are of the predicted levels. These five have
+        95% intervals, ``NAME_lower`` to ``NAME_upper``, which allow for weights and groups.
+        """
+        if self._errors.ranker is not None:
+            self._ranked_rows()  # which notes a stand-in
+        return self._errors.cuts
+
+    def operating_points(self, level: Any) -> pd.DataFrame:
+        """Return the trade-off of flagging rows for a level or above, on held-out rows.
+
+        There is a row for each distinct probability, from the highest down: that ``threshold``, the
+        share of rows that reach it as ``flagged``, and their ``recall`` and ``precision``.
+        """
+        return operating_points(self._ranked_rows(), level)
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        """The segments of the table in which the best model's held-out error is clearly greater.
+
+        A row has the ``column``, its category or range as ``segment``, its ``rows``, their
+        mean ``error``, that of the ``other_rows``, the ``baseline``'s in the segment, and a
+        ``p_value`` that allows for all the segments tested. The error is the MAE, unless the metric
+        is "mean_cost" or "rps".
+        """
+        return self._errors.segments.table
+
+    def save_predictions(self, path: str | os.PathLike[str]) -> None:
+        """Write `predictions` and any `probabilities` as CSV, with no other cell of the table.
+
+        The first column, ``row``, counts the table's rows from 1, and does not count its header.
+        """
+        from ordinalkit.data.write import write_csv
+
+        frame = self.predictions.reset_index(drop=True)
+        frame.insert(0, "row", self._row_numbers()[0] + 1)
+        if self.best_name is not None and self._errors.ranker is not None:
+            probabilities = self.probabilities.add_prefix("probability_").reset_index(drop=True)
+            frame = pd.concat([frame, probabilities], axis="columns")
+        write_csv(frame, path)
+
+    @cached_property
+    def _errors(self) -> ErrorAnalysis:
+        if self.best_name is None:
+            raise ValueError(f"{self._board.why_no_winner()}, so there is no best. See the notes.")
+        splits = self._dataset.splits
+        return ErrorAnalysis(
+            self._board, self._held_out, self._problem, splits, self._scorer, self._repeats
+        )
+
+    def _ranked_rows(self) -> HeldOut:
+        """Return the held-out rows with probabilities, and note if those are another model's."""
+        if (ranker := self._errors.ranker) is None:
+            raise ValueError(
+                f"{self.best_name} gives no probabilities. Add a model that does to "
+                + argument("models")
+                + ", such as 'auto' or 'pom'."
+            )
+        if ranker != self.best_name:
+            self.notes.add(f"{self.best_name} gives no probabilities, so they are {ranker}'s.")
+        return self._errors.rows
+
+    def _row_numbers(self) -> tuple[Ints, Ints]:
+        """Return the held-out rows' places in their table as they are listed, and that order."""
+        runs = self._runs[next(iter(self._held_out))]
+        numbers = np.concatenate([run.test.rows for run in runs if run.test])
         if (kept := (self._problem.test or self._problem).kept) is None:
-            return pd.DataFrame(columns, index=numbers)
-        frame = pd.DataFrame(columns, index=kept[numbers]).sort_index(kind="stable")
-        return frame if self._index is None else frame.set_axis(self._index[frame.index])
+            return numbers, np.arange(len(numbers))
+        order = np.argsort(kept[numbers], kind="stable")
+        return kept[numbers][order], order
+
+    def _by_row(self, held_out: pd.DataFrame) -> pd.DataFrame:
+        """Put rows that follow the splits in the table's order, under its index."""
+        numbers, order = self._row_numbers()
+        return held_out.iloc[order].set_axis(
+            numbers if self._index is None else self._index[numbers]
+        )
 
     def __repr__(self) -> str:
         notes = "".join(f"\nNote: {note}" for note in self.notes)
@@ -244,6 +348,7 @@ class Comparison:
             splits=self._splits,
             notes=[spell(note, style) for note in self.notes],
             command=self._command(folder) if on_command_line else self._python(folder),
+            saved=SavedModel(self._saved_name, folder / "model.skops") if has_model else None,
             spelling=style,
         )
         with atomic_files(folder, names) as drafts:
@@ -274,11 +379,18 @@ class Comparison:
 
         fold_models = [run.fitted for run in self._runs[name] if run.fitted is not None]
         columns, seed = self._problem.X.columns, self._tuning.seed
-        by_split = permutation_importance(
-            fold_models, self._dataset.splits, self._scorer, columns, seed
-        )
+        judge = self._scorer
+        if self._errors.ranker == name and flag_advice(self._errors) is not None:
+            judge = scorer("rps")  # the predicted level hardly changes, so its errors show little
+        by_split = permutation_importance(fold_models, self._dataset.splits, judge, columns, seed)
         evidence = evidence_for(
-            self._problem, self._search(name), self._held_out[name], by_split, self._probabilities()
+            self._problem,
+            self._search(name),
+            self._errors,
+            self._held_out[name],
+            by_split,
+            judge.name,
+            self._probabilities(),
         )
         if not n_explained:
             return evidence
@@ -288,15 +400,11 @@ class Comparison:
 
     def _probabilities(self) -> Probabilities | None:
         """Return the winner's or, if it has none, those of the best model that has."""
-        for name in self.leaderboard.model:
-            rows = self._held_out.get(name)
-            if rows and rows.probabilities is not None and name != self._board.baseline:
-                search = self._search(name)
-                levels = rows.scale.levels.tolist()
-                return Probabilities(
-                    name, search.best_estimator_, levels, rows.true, rows.probabilities
-                )
-        return None
+        name, rows = self._errors.ranker, self._errors.rows
+        if name is None or rows.probabilities is None:
+            return None
+        model = self._search(name).best_estimator_
+        return Probabilities(name, model, rows.scale.levels.tolist(), rows.true, rows.probabilities)
 
     def _command(self, folder: Path) -> str:
         data, *options = self._call

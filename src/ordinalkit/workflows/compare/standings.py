@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ordinalkit.core.confusion import ConfusionMatrix
+from ordinalkit.core.confusion import ConfusionMatrix, scale_step
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.metrics import Scorer, scorer_names
 from ordinalkit.prediction.models.held_out import HeldOut
@@ -41,7 +41,7 @@ def leaderboard(
         gaps = jackknife_scores(rows, blocks, scorer) - own
         error = np.sqrt((len(gaps) - 1) * gaps.var() * repeats)
         margins[name] = float(special.stdtrit(max(len(gaps) - 1, 1), 0.975) * error)
-    return replace(board, margins=margins)
+    return replace(board, margins=margins, step=scale_step(held_out[winner.model].scale))
 
 
 def _standing(model: str, runs: list[ComparedRun]) -> Standing:

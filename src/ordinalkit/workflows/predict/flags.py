@@ -7,16 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.messages import listing
 from ordinalkit.core.nesting import final_model
 from ordinalkit.core.types import Array, Floats
-from ordinalkit.data.spelling import places
 from ordinalkit.persistence.bundle import ModelBundle
 from ordinalkit.prediction.models.intervals import ConformalMixin, IntervalCalibration
 from ordinalkit.prediction.models.operating_points import (
     FEWEST_CASES,
     FlagCurve,
     OperatingPoint,
+    cut_rank,
     exceedance,
 )
 from ordinalkit.workflows.predict.protocols import check_probabilities
@@ -139,17 +138,6 @@ class FlagRequest:
                 "with equal probabilities are flagged together. Raise it."
             )
         return point
-
-
-def cut_rank(level: Any, levels: list[Any]) -> int:
-    """Return the rank of the level that a user names for "this level or above"."""
-    if (rank := places([level], levels)[0]) < 0:
-        raise ValueError(f"There is no level {level!r}. The levels are {listing(levels, 30)}.")
-    if rank == 0:
-        raise ValueError(
-            f"Every row is {levels[0]!r} or above. Name a higher level: {listing(levels[1:], 30)}."
-        )
-    return rank
 
 
 def _describe(curve: FlagCurve, point: OperatingPoint) -> str:
