@@ -151,7 +151,7 @@ def _through_the_span(
 def _through_the_year(dates: pd.Series) -> tuple[pd.Series, Any]:
     """Move dates by whole weeks, so that they keep their weekdays, to the middle of each month."""
     middles = (np.arange(12) + 0.5) * (_YEAR / _DAY) / 12
-    weeks = [((middle - dates.dt.dayofyear) / 7).round() for middle in middles]
+    weeks = [((middle - dates.dt.day_of_year) / 7).round() for middle in middles]
     moved = [dates + pd.to_timedelta(7 * each, unit="D") for each in weeks]
     return pd.Series(calendar.month_abbr[1:], name=dates.name), pd.concat(moved).array
 

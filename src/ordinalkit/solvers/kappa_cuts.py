@@ -10,7 +10,7 @@ Dinkelbach (1967), "On nonlinear fractional programming", Management Science 13.
 import numpy as np
 from scipy.special import ndtr
 
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 
 _BINS = 200
 _MAX_STEPS = 50
@@ -40,7 +40,7 @@ def kappa_cuts(scores: Floats, ranks: Ints, weights: Floats, disagreement: Float
     return edges[np.searchsorted(levels, np.arange(1, len(disagreement)))]
 
 
-def constant_cuts(totals: Floats) -> Floats:
+def constant_cuts(totals: Array) -> Floats:
     """Return cuts that give every score the median level, from each level's weight.
 
     Every constant has a kappa of 0, and the median is the one with the least absolute error.

@@ -45,7 +45,7 @@ class Ranking(NamedTuple):
     def of(cls, scores: Floats, is_case: Array, weights: Floats) -> "Ranking":
         """Rank rows of positive weight. Those with equal scores are flagged together."""
         negated, place = np.unique(-scores, return_inverse=True)
-        flagged = np.cumsum(np.bincount(place, weights))
+        flagged = np.cumsum(np.bincount(place, weights), dtype=float)
         return cls(-negated, flagged, np.cumsum(np.bincount(place, weights * is_case)), place)
 
 

@@ -17,6 +17,7 @@ from ordinalkit.report.comparison.parts import (
     remark,
     subheading,
 )
+from ordinalkit.report.findings import entity_columns
 
 _MOST_COLUMNS = 200
 _MOST_COLUMNS_UNCOLLAPSED = 25
@@ -48,9 +49,13 @@ def _levels(problem: Problem) -> TableBlock:
 
 
 def _columns(problem: Problem) -> TableBlock:
-    X = problem.X
+    X, entities = problem.X, entity_columns(problem.X)
     rows = [
-        [column_cell(problem, name), *_kind_and_values(X[name]), X[name].isna().sum() or ""]
+        [
+            column_cell(problem, name),
+            *_kind_and_values(X[name], name in entities),
+            X[name].isna().sum() or "",
+        ]
         for name in X.columns[:_MOST_COLUMNS]
     ]
     caption = counted(len(rows), "column")
@@ -61,7 +66,9 @@ def _columns(problem: Problem) -> TableBlock:
     return TableBlock(caption, header, cells(rows), n_labels=3, collapsed=collapsed)
 
 
-def _kind_and_values(values: pd.Series) -> tuple[str, str]:
+def _kind_and_values(values: pd.Series, is_entity: bool) -> tuple[str, str]:
+    if is_entity:
+        return "entities", f"{values.nunique():,}, which are not named here"
     if values.dtype == "category":
         counts = values.value_counts()
         names = [str(name) for name in counts.index[counts > 0]]

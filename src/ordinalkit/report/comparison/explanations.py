@@ -20,7 +20,7 @@ from ordinalkit.report.comparison.parts import (
     remark,
     subheading,
 )
-from ordinalkit.report.findings import Diagnostics, Leaderboard
+from ordinalkit.report.findings import Diagnostics, Leaderboard, entity_columns
 from ordinalkit.report.pictures import vector_picture
 
 _MOST_IMPORTANT = 20
@@ -102,6 +102,7 @@ def _partial_dependence(
     X = problem.X
     # A text has no values to go along.
     drawable = X.loc[:, [dtype == "category" or dtype.kind != "O" for dtype in X.dtypes]]
+    drawable = drawable.drop(columns=entity_columns(X))
     columns = [name for name in evidence.main_columns if name in drawable and X[name].count()]
     columns = columns[:_MOST_PANELS]
     if (found := evidence.probabilities) is None or not columns:

@@ -1,5 +1,6 @@
 """What a comparison found: the workflow fills these in, and `report.comparison` shows them."""
 
+from ordinalkit.report.findings.entities import entity_columns
 from ordinalkit.report.findings.evidence import (
     Diagnostics,
     FlagAdvice,
@@ -23,5 +24,6 @@ __all__ = [
     "Segments",
     "Standing",
     "describe_parameters",
+    "entity_columns",
     "short_names",
 ]

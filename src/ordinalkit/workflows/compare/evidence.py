@@ -11,7 +11,13 @@ from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows
 from ordinalkit.inference.summary import summarise_features
 from ordinalkit.prediction.models.held_out import HeldOut
-from ordinalkit.report.findings import Diagnostics, OddsRatios, Probabilities, describe_parameters
+from ordinalkit.report.findings import (
+    Diagnostics,
+    OddsRatios,
+    Probabilities,
+    describe_parameters,
+    entity_columns,
+)
 from ordinalkit.workflows.compare.cuts import operating_points
 from ordinalkit.workflows.compare.error_analysis import ErrorAnalysis
 from ordinalkit.workflows.compare.interval_quality import interval_quality
@@ -80,10 +86,11 @@ def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
     X = problem.X.select_dtypes(["number", "category"], exclude="timedelta")
     categories = X.select_dtypes("category").items()
     long = [name for name, values in categories if values.nunique() > _MOST_ODDS_CATEGORIES]
+    long += [name for name in entity_columns(problem.X) if name not in long]
     found = _odds_ratios_of(problem, X.drop(columns=long), columns)
     if long:
         found.notes.append(
-            f"The odds ratios leave out, and don't adjust for, the columns with over "
+            f"The odds ratios leave out, and don't adjust for, entities and the columns with over "
             f"{_MOST_ODDS_CATEGORIES} categories: {listing(long)}."
         )
     return found

@@ -4,7 +4,7 @@ import numpy as np
 
 from ordinalkit.core.arguments import NEXT, Message, argument
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.types import Array
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.models.operating_points import FEWEST_CASES, FlagCurve
 from ordinalkit.report.findings import FlagAdvice
@@ -62,7 +62,7 @@ def flag_advice(errors: ErrorAnalysis) -> FlagAdvice | None:
     return FlagAdvice(level, _cut_name(errors.rows, rank), cut["share"], points) if points else None
 
 
-def _totals(rows: HeldOut) -> tuple[Floats, Floats]:
+def _totals(rows: HeldOut) -> tuple[Array, Array]:
     """Return the weight of the rows that have each level, and of those predicted to."""
     size = len(rows.scale)
     true = np.bincount(rows.true, rows.weights, size)
