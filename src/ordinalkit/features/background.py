@@ -25,14 +25,17 @@ def summary_of(X: Floats, weights: Floats, owners: Ints | None = None) -> Floats
     """Return up to 32 equally likely values of each column, from lowest to highest.
 
     A column's sorted rows are cut into slices. Each gives its middle value if several rows share
-    that, and otherwise its mean. Features that lie side by side and have the same number in
-    `owners` make up one column.
+    that, and otherwise its mean. Features that have the same number in `owners` make up one
+    column.
 
     >>> summary_of(np.array([[1.0, 2, 6, 7, 7, 7]]).T, np.ones(6)).ravel()
     array([3., 7.])
     """
     if not X.size:
         return np.zeros((1, X.shape[1]))
+    if owners is not None and np.any(np.diff(owners) < 0):
+        together = np.argsort(owners, kind="stable")
+        return summary_of(X[:, together], weights, owners[together])[:, together.argsort()]
     starts, widths = _blocks(X.shape[1], owners)
     order = np.argsort(X, axis=0)
     for start, width in zip(starts[widths > 1], widths[widths > 1], strict=True):
@@ -78,9 +81,10 @@ def summary_of_table(X: Any, weights: Floats) -> Floats | None:
 
 def synthetic_background(summary: Floats, owners: Ints | None = None) -> Floats:
     """Pair the columns' values at random, alike at every call."""
-    starts, widths = _blocks(summary.shape[1], owners)
-    draws = np.random.default_rng(0).random((len(starts), len(summary)))
-    return np.take_along_axis(summary, np.repeat(draws.argsort().T, widths, axis=1), axis=0)
+    owners = np.arange(summary.shape[1]) if owners is None else owners
+    columns, places = np.unique(owners, return_inverse=True)
+    draws = np.random.default_rng(0).random((len(columns), len(summary)))
+    return np.take_along_axis(summary, draws.argsort().T[:, places], axis=0)
 
 
 def _blocks(n_features: int, owners: Ints | None) -> tuple[Ints, Ints]:

@@ -1,6 +1,7 @@
 """Turn a table's columns into a model's features."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,8 +20,16 @@ from ordinalkit.data.rows import check_groups, check_time
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.timeline import period_numbers
 from ordinalkit.features.background import rows_to_summarise, summary_of
-from ordinalkit.features.base import Encoder, Learnt, Training
+from ordinalkit.features.base import MIN_SUPPORT, Encoder, Learnt, Training
 from ordinalkit.features.frames import as_frame, as_rows, input_names, new_rows, training_schema
+from ordinalkit.features.joint.encoders import (
+    UNKNOWN,
+    EntityEffects,
+    EntityPlace,
+    JointEncoder,
+    JointInput,
+)
+from ordinalkit.features.joint.layout import Layout
 from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.empty import Zero
 from ordinalkit.features.kinds.text import text_columns
@@ -40,9 +49,12 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     is one-hot encoded, and an ordered one also gives its position. A date gives its trend and its
     cycles, and a duration its length. A blank is imputed by the training rows' median or commonest
     category, and an unseen category is an average of the others. Identifiers are left out.
-    With `y`, a column of very many categories gets cross-fitted target encoding instead. Free text
-    gives measures of its style and, with `y`, out-of-fold ridge scores from the TF-IDF of its word
-    and character n-grams, and measures of its strongest and rarest words.
+    Free text gives measures of its style and, with `y`, out-of-fold ridge scores from the TF-IDF of
+    its word and character n-grams, and measures of its strongest and rarest words.
+
+    With `y`, entities such as users and films get crossed random effects, and their interactions
+    with each other, with dates and with options, wherever held-out rows show that these pay. Any
+    other column of very many categories gets target encoding. Both are cross-fitted.
 
     Parameters
     ----------
@@ -62,7 +74,11 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         position, unless `y` shows a nonlinear effect, and a text only its predictive features.
     keep_rows : bool
         Whether to learn and store even the categories of one or two rows, which `selective` leaves
-        out. A saved model then says something of single rows.
+        out, and such entities. A saved model then says something of single rows.
+    mix_numbers : bool
+        Whether a number may also enter other features, where `y` shows that they pay, as in
+        `AutoOrdinal`: residuals of columns that nearly determine each other, and entities' slopes.
+        A column's coefficient or monotone constraint then covers only a part of its effect.
     kinds : dict, optional
         The kind of some columns, in place of the one that their values suggest: "number",
         "category", "ordered category", "check box", "date", "duration", "text", or "identifier",
@@ -102,6 +118,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         keep_names: bool = True,
         selective: bool = False,
         keep_rows: bool = False,
+        mix_numbers: bool = False,
         kinds: Mapping[str, str] | None = None,
         missing: Any = None,
         schema: Any = None,
@@ -114,6 +131,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         self.keep_names = keep_names
         self.selective = selective
         self.keep_rows = keep_rows
+        self.mix_numbers = mix_numbers
         self.kinds = kinds
         self.missing = missing
         self.schema = schema
@@ -140,6 +158,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         """Fit, and return the features.
 
         No row's scores come from its own label, from its group's or, with no groups, its period's.
+        The exception is entities' effects: with `time` they come from earlier rows, and if the
+        entities make up the groups, some rows learn from the rest of their group.
         """
         columns, n_rows, held_out = self._fit(X, y, sample_weight, groups, time)
         features, weights = (
@@ -148,10 +168,19 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         )
         rows = rows_to_summarise(weights, len(columns))
         self._keep_reference(features[rows], weights[rows])
-        return self.as_output(features, X)
+        return self.as_output(self._joined(features, held_out), X)
 
     def transform(self, X: Any) -> Any:
-        """Return the features, with each column's in that column's place."""
+        """Return each column's features in that column's place, and then any joint ones."""
+        return self.as_output(self.joined(self.by_column(X)), X)
+
+    def by_column(self, X: Any) -> Floats:
+        """Return the first stage of `transform`, in which each feature depends on one column.
+
+        The places of the joint features hold 0.
+
+        :meta private:
+        """
         check_is_fitted(self)
         frame = as_frame(X)
         if frame is None and all(column.kind == "number" for column in self.schema_.values()):
@@ -159,7 +188,14 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         else:
             values = new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
             columns, n_rows = _arrays(values), len(values)
-        return self.as_output(self._features(columns, n_rows, {}), X)
+        return self._features(columns, n_rows, {})
+
+    def joined(self, by_column: Floats) -> Floats:
+        """Return the second stage of `transform`: the features that a model sees.
+
+        :meta private:
+        """
+        return self._joined(by_column, {})
 
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit, and note what the fit lacked.
@@ -186,22 +222,45 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         :meta private:
         """
         known = np.zeros(len(rows), dtype=bool)
-        for encoder in self._encoders:
-            if encoder.column in columns:
+        for encoder in self._shown_encoders:
+            if encoder.column in columns and not isinstance(encoder, JointEncoder):
                 cells = rows[encoder.column]
                 known |= cells.notna().to_numpy() & ~encoder.unseen(cells.array)
         return known
 
+    def known_entities(self, features: Floats) -> Array:
+        """Mark, for each column with entities' effects, the rows of `joined` that have one.
+
+        :meta private:
+        """
+        known = [
+            encoder.are_known(features[:, block])
+            for encoder, block in _with_blocks(self._shown_encoders)
+            if isinstance(encoder, EntityEffects)
+        ]
+        return np.array(known, dtype=bool).reshape(len(known), len(features)).T
+
+    @property
+    def mixes_numbers(self) -> bool:
+        """Whether `mix_numbers` has added a feature.
+
+        :meta private:
+        """
+        owners = np.array(input_names(self))[self.feature_owners()]
+        joint = (each for each in self._encoders if isinstance(each, JointEncoder))
+        read = {owners[position] for each in joint for position in each.inputs}
+        return any(self.schema_[name].kind == "number" for name in read)
+
     def through(self, predict: Callable[[Floats], Floats], rows: Any) -> Floats:
-        """Return a function of the rows' features, averaged over any unseen category's stand-ins.
+        """Return a function of `by_column`, averaged over any unseen category's stand-ins.
 
         `rows` are an array, or what `read_rows` gives.
 
         :meta private:
         """
         if not isinstance(rows, pd.DataFrame):
-            return predict(self.transform(rows))
-        return averaged_over_unseen(lambda X: predict(self.transform(X)), rows, self._encoders)
+            return predict(self.by_column(rows))
+        return averaged_over_unseen(lambda X: predict(self.by_column(X)), rows, self._encoders)
 
     @property
     def categories_(self) -> list[list[Any] | None]:
@@ -227,18 +286,22 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         features: dict[str, list[str]] = {name: [] for name in input_names(self)}
-        for encoder, names in zip(self._encoders, self._names(None), strict=True):
+        for encoder, names in zip(self._shown_encoders, self._names(None), strict=True):
             features[encoder.column] += names
         return features
 
     def feature_owners(self) -> Ints:
-        """Return each feature's column, as its place among the input columns.
+        """Return the column of each feature of `by_column`, as its place among the input columns.
 
         :meta private:
         """
         places = {name: place for place, name in enumerate(input_names(self))}
         widths = [len(encoder.names()) for encoder in self._encoders]
         return np.repeat([places[each.column] for each in self._encoders], widths).astype(np.intp)
+
+    @property
+    def _shown_encoders(self) -> list[Encoder]:
+        return [encoder for encoder in self._encoders if not isinstance(encoder, JointInput)]
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
@@ -255,20 +318,26 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         text_columns(schema, self.text_model)
         weights = check_weights(sample_weight, n_rows)
         kept = np.flatnonzero(weights)
-        needs_labels = any(column.kind != "number" for column in schema.used.values())
+        kinds = {column.kind for column in schema.used.values()}
+        needs_labels = self.mix_numbers or bool(kinds - {"number"})
         training = self._training(y if needs_labels else None, weights, groups, time, kept)
 
+        are_all_kept = len(kept) == n_rows
+        cells = columns if are_all_kept else {name: own[kept] for name, own in columns.items()}
+        of_entities = training if self.baseline else replace(training, selective=True)
         learnt: list[Learnt] = []
         for place, (name, column) in enumerate(schema.items()):
             if name in columns:
-                cells = columns[name] if len(kept) == n_rows else columns[name][kept]
-                learnt += KINDS[column.kind].encoders(column, cells, training)
+                own = of_entities if column.kind == "entity" else training
+                learnt += KINDS[column.kind].encoders(column, cells[name], own)
             elif (
                 column.kind == "empty"
                 and frame is not None
                 and frame.dtypes.iloc[place].kind in "iuf"
             ):
                 learnt.append(Learnt(Zero(name)))
+        if training.ranked and not self.baseline:
+            self._add_joint_encoders(Layout(schema, cells, learnt), training)
         self._encoders = [each.encoder for each in learnt]
         self.schema_ = _narrowed(schema, self._encoders)
         held_out = {
@@ -278,7 +347,21 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         }
         return columns, n_rows, held_out
 
+    def _add_joint_encoders(self, layout: Layout, training: Training) -> None:
+        # Only a fit needs their solvers, which are slow to import.
+        from ordinalkit.features.joint.entities import add_entity_effects
+        from ordinalkit.features.joint.residuals import add_residuals
+
+        fewest_rows = 1 if self.keep_rows else MIN_SUPPORT
+        add_entity_effects(layout, training, fewest_rows, mix_numbers=self.mix_numbers)
+        if self.mix_numbers:
+            add_residuals(layout, training)
+
     def _keep_reference(self, features: Floats, weights: Floats) -> None:
+        """Summarise the rows of `by_column`. The reference's entities have no interactions."""
+        for encoder, block in _with_blocks(self._encoders):
+            if isinstance(encoder, EntityPlace):
+                features[:, block] = UNKNOWN
         self.reference_summary_ = summary_of(features, weights, self.feature_owners())
 
     def _training(self, y: Any, weights: Floats, groups: Any, time: Any, kept: Ints) -> Training:
@@ -304,16 +387,29 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     def _features(
         self, columns: dict[str, Any], n_rows: int, held_out: dict[int, tuple[Ints, Floats]]
     ) -> Floats:
-        ends = np.cumsum([0, *(len(encoder.names()) for encoder in self._encoders)])
-        features = np.zeros((n_rows, ends[-1]))
-        for place, encoder in enumerate(self._encoders):
-            block = features[:, ends[place] : ends[place + 1]]
+        features = np.zeros((n_rows, sum(len(encoder.names()) for encoder in self._encoders)))
+        for place, (encoder, block) in enumerate(_with_blocks(self._encoders)):
+            if isinstance(encoder, Zero | JointEncoder):
+                continue
             rows, scores = held_out.get(place, ((), None))
-            if len(rows) < n_rows and not isinstance(encoder, Zero):
-                block[:] = encoder.encode(columns[encoder.column])
+            if len(rows) < n_rows:
+                features[:, block] = encoder.encode(columns[encoder.column])
             if scores is not None:
-                block[rows] = scores
+                features[rows, block] = scores
         return features
+
+    def _joined(self, by_column: Floats, held_out: dict[int, tuple[Ints, Floats]]) -> Floats:
+        if not any(isinstance(encoder, JointEncoder) for encoder in self._encoders):
+            return by_column
+        features, are_shown = by_column.copy(), np.ones(by_column.shape[1], dtype=bool)
+        for place, (encoder, block) in enumerate(_with_blocks(self._encoders)):
+            are_shown[block] = not isinstance(encoder, JointInput)
+            if isinstance(encoder, JointEncoder):
+                features[:, block] = encoder.encode(features[:, encoder.inputs])
+                if place in held_out:
+                    rows, scores = held_out[place]
+                    features[rows, block] = scores
+        return features.compress(are_shown, axis=1)
 
     def as_output(self, features: Floats, X: Any = None) -> Any:
         """Return features as `transform` gives them, with the index of `X` if it has one.
@@ -331,7 +427,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         own = input_names(self)
         given = dict(zip(own, own if input_features is None else input_features, strict=True))
         taken, names = set(given.values()), []
-        for encoder in self._encoders:
+        for encoder in self._shown_encoders:
             column = given[encoder.column]
             endings = (name.removeprefix(encoder.column) for name in encoder.names())
             names.append([_unused(column + end, taken) if end else column for end in endings])
@@ -361,6 +457,14 @@ class _TrainingOnEveryCategory(Training):
     @property
     def min_frequency(self) -> int:
         return 1
+
+
+def _with_blocks(encoders: list[Encoder]) -> Iterator[tuple[Encoder, slice]]:
+    """Pair each encoder with the positions of its features."""
+    end = 0
+    for encoder in encoders:
+        start, end = end, end + len(encoder.names())
+        yield encoder, slice(start, end)
 
 
 def _units(groups: Ints | None, time: Floats | None, n_rows: int) -> Ints:

@@ -11,6 +11,7 @@ import numpy as np
 from ordinalkit.data.schema import Schema
 from ordinalkit.features import kinds  # noqa: F401  # defines, and so registers, every encoder
 from ordinalkit.features.base import ENCODER_CLASSES, Encoder
+from ordinalkit.features.joint import encoders as joint  # noqa: F401  # and these
 
 
 def encoder_from_plain(plain: dict[str, Any]) -> Encoder:

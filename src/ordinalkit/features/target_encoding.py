@@ -29,16 +29,13 @@ class TargetEncoding(Encoder, stored_as="category scores"):
     @classmethod
     def fit(cls, column: str, values: pd.Categorical, training: Training) -> Learnt:
         """Learn the scores. Those of the training rows are cross-fitted, by whole units."""
-        digests, merged = np.unique(digests_of(values.categories), return_inverse=True)
-        codes = np.append(merged, len(digests))[values.codes]
-        kept = np.bincount(codes, minlength=len(digests) + 1) >= training.min_frequency
-        kept[-1] = False
-        codes = np.where(kept, np.cumsum(kept) - 1, kept.sum())[codes]
-        weights = training.weights / training.weights.mean() * (codes < kept.sum())
+        digests, places = frequent_digests(values, training.min_frequency)
+        codes = np.where(places < 0, len(digests), places)
+        weights = training.weights / training.weights.mean() * (places >= 0)
         parts = training.parts(_N_PARTS)
 
         means = [_shrunk_means(codes, target, weights, parts) for target in training.targets().T]
-        totals = np.bincount(codes, weights, kept.sum() + 1)
+        totals = np.bincount(codes, weights, len(digests) + 1)
         log_shares = np.log((totals + 1) / len(codes))
         scores = np.column_stack([*(each[-1] for each in means), log_shares])
         held_out = np.column_stack([*(each[parts, codes] for each in means), log_shares[codes]])
@@ -46,7 +43,7 @@ class TargetEncoding(Encoder, stored_as="category scores"):
             center, spread = held_out.mean(axis=0), held_out.std(axis=0)
             spread[spread < 1e-9] = 1
             scores, held_out = (scores - center) / spread, (held_out - center) / spread
-        return Learnt(cls(column, digests[kept[:-1]], scores), held_out)
+        return Learnt(cls(column, digests, scores), held_out)
 
     def names(self) -> list[str]:
         n_means = self.scores.shape[1] - 1
@@ -61,9 +58,23 @@ class TargetEncoding(Encoder, stored_as="category scores"):
 
     def places(self, values: Any) -> Ints:
         """Return each value's row of `scores`, which is -1 if it is blank or unseen."""
-        values = pd.Categorical(values)
-        found = pd.Index(self.digests).get_indexer(digests_of(values.categories))
-        return np.append(found, -1)[values.codes]
+        return places_among(self.digests, values)
+
+
+def frequent_digests(values: pd.Categorical, fewest_rows: int) -> tuple[Array, Ints]:
+    """Return the sorted digests of the categories with enough rows, and each row's place or -1."""
+    digests, merged = np.unique(digests_of(values.categories), return_inverse=True)
+    codes = np.append(merged, len(digests))[values.codes]
+    kept = np.bincount(codes, minlength=len(digests) + 1) >= fewest_rows
+    kept[-1] = False
+    return digests[kept[:-1]], np.where(kept, np.cumsum(kept) - 1, -1)[codes]
+
+
+def places_among(digests: Array, values: Any) -> Ints:
+    """Return each value's place among some digests, which is -1 if it is blank or not there."""
+    values = pd.Categorical(values)
+    found = pd.Index(digests).get_indexer(digests_of(values.categories))
+    return np.append(found, -1)[values.codes]
 
 
 def digests_of(labels: Iterable[Any]) -> Array:

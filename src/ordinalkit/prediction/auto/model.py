@@ -312,6 +312,8 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         """Say whether no setting or finding makes a member differ from that model fitted alone."""
         if self.members or self.time_limit or self.class_weight or self.cv != 5 or self._tunes_cuts:
             return False
+        if self._prepare is not None and self._prepare.mixes_numbers:
+            return False
         return self._for_new_groups is None and self._pool.preprocessor.screening is None
 
     def _decide_out_of_fold(

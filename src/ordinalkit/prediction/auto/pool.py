@@ -11,6 +11,7 @@ from ordinalkit.core.types import Floats, Ints, Matrix
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.prediction.auto.calibration import PoolCalibration
 from ordinalkit.prediction.auto.duplicates import override_where_memorized
+from ordinalkit.prediction.auto.entity_intervals import EntityIntervals, choose_intervals
 from ordinalkit.prediction.auto.fitted import PoolMember
 from ordinalkit.prediction.auto.preprocessing.preprocessor import Preprocessor
 from ordinalkit.prediction.models.base import from_cumulative
@@ -43,6 +44,7 @@ class OpinionPool(BaseEstimator):
         n_classes: int,
         class_factors: Floats | None,
         calibration: PoolCalibration,
+        entity_intervals: list[EntityIntervals],
         member_calibrations: dict[str, PoolCalibration],
         scores: dict[str, LeaderboardRow],
     ) -> None:
@@ -53,6 +55,7 @@ class OpinionPool(BaseEstimator):
         self.n_classes = n_classes
         self.class_factors = class_factors
         self.calibration = calibration
+        self.entity_intervals = entity_intervals
         self.member_calibrations = member_calibrations
         self.scores = scores
 
@@ -66,14 +69,25 @@ class OpinionPool(BaseEstimator):
 
     def interval_ranks(self, X: Matrix, predicted: Ints, coverage: float, by_level: bool) -> Ints:
         """Return the ends of conformal intervals that hold the `predicted` ranks."""
-        intervals = IntervalCalibration(**self.calibration["intervals"])
-        return intervals.ranks(predicted, self.probabilities(X), coverage, by_level=by_level)
+        chosen = np.full(len(predicted), -1)
+        if self.entity_intervals:
+            chosen = choose_intervals(self.entity_intervals, self.preprocessor.known_entities(X))
+        probabilities, ends = self.probabilities(X), np.empty((len(predicted), 2), np.intp)
+        for place in np.unique(chosen):
+            own = chosen == place
+            calibration = self.calibration if place < 0 else self.entity_intervals[place]
+            intervals = IntervalCalibration(**calibration["intervals"])
+            ends[own] = intervals.ranks(
+                predicted[own], probabilities[own], coverage, by_level=by_level
+            )
+        return ends
 
     def alone(self, name: str) -> Self:
         """Return the pool of one member, which shares this one's arrays."""
         pool = copy(self)
         pool.members, pool.weights = {name: self.members[name]}, {name: 1.0}
         pool.memorizer, pool.calibration = None, self.member_calibrations[name]
+        pool.entity_intervals = []
         return pool
 
     def _cumulative(self, encoded: Floats) -> Floats:

@@ -9,10 +9,12 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from ordinalkit.core.threads import single_blas_thread
+from ordinalkit.core.types import Array
 from ordinalkit.data.splits import folds_or_hold_out
 from ordinalkit.prediction.auto.calibration import Calibrator
 from ordinalkit.prediction.auto.cross_validation import CrossValidation
 from ordinalkit.prediction.auto.duplicates import override_where_memorized
+from ordinalkit.prediction.auto.entity_intervals import calibrate_by_entities
 from ordinalkit.prediction.auto.fitted import MemberFit
 from ordinalkit.prediction.auto.members.registry import fit_members, member_specs
 from ordinalkit.prediction.auto.pool import LeaderboardRow, OpinionPool
@@ -40,7 +42,9 @@ def fit_pool(
     """Return the pool for some audited rows, at about the `deadline` on the monotonic clock."""
     specs = member_specs(settings.members)
     with single_blas_thread():
-        preprocessor, validation = _split_and_preprocess(settings, data, deadline - monotonic())
+        preprocessor, validation, known_entities = _split_and_preprocess(
+            settings, data, deadline - monotonic()
+        )
         fits = fit_members(specs, validation, deadline)
 
         predictions = [fit.out_of_fold for fit in fits.values()]
@@ -61,6 +65,7 @@ def fit_pool(
             n_classes=data.n_classes,
             class_factors=calibrator.class_factors,
             calibration=calibrator.of_pool(pooled, validation),
+            entity_intervals=calibrate_by_entities(calibrator, pooled, validation, known_entities),
             member_calibrations={
                 name: calibrator.of_member(fit.out_of_fold, validation)
                 for name, fit in fits.items()
@@ -71,7 +76,7 @@ def fit_pool(
 
 def _split_and_preprocess(
     settings: PoolSettings, data: TrainingData, seconds: float
-) -> tuple[Preprocessor, CrossValidation]:
+) -> tuple[Preprocessor, CrossValidation, Array]:
     seed = draw_seed(check_random_state(settings.random_state))
     rows, has_fold_count = data.without_class_weights(), isinstance(settings.cv, Integral)
     if has_fold_count:
@@ -79,13 +84,15 @@ def _split_and_preprocess(
         rows = affordable_rows(rows, seconds, seed, embeds=embeds).as_cases()
     rows = rows.with_unit_weights()
     splits = folds_or_hold_out(settings.cv, rows, seed, rows.n_given)
-    preprocessor, features = fit_preprocessor(rows, settings.text_model, settings.keep_rows)
+    preprocessor, features, known_entities = fit_preprocessor(
+        rows, settings.text_model, settings.keep_rows
+    )
     draws_folds = has_fold_count and rows.time is None
     validation = CrossValidation.of(
         rows, features, splits, seed, settings.n_jobs, draws_folds=draws_folds
     )
     validation.keeps_rows = settings.keep_rows
-    return preprocessor, validation
+    return preprocessor, validation, known_entities
 
 
 def _leaderboard_row(fit: MemberFit, validation: CrossValidation) -> LeaderboardRow:

@@ -122,6 +122,8 @@ def _encoded(
 ) -> ValueFunction:
     """Encode each column once, so that mixed rows are blocks of features.
 
+    Joint features are computed from each mixed row, so their credit goes to the columns they join.
+
     `averages` says that the model predicts an unseen category as the mean over the known ones.
     """
 
@@ -129,14 +131,18 @@ def _encoded(
         rows = X.iloc[part] if isinstance(X, pd.DataFrame) else X[part]
         if averages:
             return prepare.through(function, rows)
-        return function(_floats(prepare.transform(rows)))
+        return function(prepare.by_column(rows))
 
     owners = prepare.feature_owners()
     if reference is not None:
-        reference = _floats(prepare.transform(reference))
+        reference = prepare.by_column(reference)
     elif (summary := getattr(prepare, "reference_summary_", None)) is not None:
         reference = synthetic_background(summary, owners)
-    return ValueFunction(expected, input_names(prepare), owners, reference, through)
+
+    def of_columns(by_column: Floats) -> Floats:
+        return expected(prepare.joined(by_column))
+
+    return ValueFunction(of_columns, input_names(prepare), owners, reference, through)
 
 
 def _cells(expected: Callable[[Any], Floats], X: Any, reference: Any) -> ValueFunction:

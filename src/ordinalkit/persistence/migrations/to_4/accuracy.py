@@ -1,4 +1,4 @@
-"""The estimators that read tables take `keep_rows`."""
+"""The estimators that read tables take `keep_rows`, and `PrepareColumns` `mix_numbers`."""
 
 from ordinalkit.persistence.migrations.stored import StoredFile
 
@@ -8,4 +8,9 @@ def add_keep_rows(file: StoredFile) -> None:
         model.add_missing(keep_rows=False)
 
 
-STEPS = [add_keep_rows]
+def add_mix_numbers(file: StoredFile) -> None:
+    for prepare in file.objects("PrepareColumns"):
+        prepare.add_missing(mix_numbers=False)
+
+
+STEPS = [add_keep_rows, add_mix_numbers]

@@ -47,6 +47,7 @@ def _pool(state: dict[str, Any]) -> StoredObject:
         "n_classes": len(state["_present"]),
         "class_factors": state.pop("_class_factors"),
         "calibration": _calibration(state),
+        "entity_intervals": [],
         "member_calibrations": {name: _calibration(each) for name, each in decisions.items()},
         "scores": state.pop("_scores"),
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from ordinalkit.core.types import Floats, Matrix
+from ordinalkit.core.types import Array, Floats, Matrix
 from ordinalkit.data.rows import Rows
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.prediction.auto.preprocessing.screening import FeatureScreening, is_wide
@@ -30,9 +30,19 @@ class Preprocessor(BaseEstimator):
         """Return what `predict` gives for the encoded columns, a block of rows at a time."""
         step = max(_BLOCK_VALUES // X.shape[1], 1000)
         blocks = (X[start : start + step] for start in range(0, X.shape[0], step))
-        if self.encoder is None:
+        if (encoder := self.encoder) is None:
             return np.vstack([predict(block) for block in blocks])
-        return np.vstack([self.encoder.through(predict, block) for block in blocks])
+
+        def of_columns(by_column: Floats) -> Floats:
+            return predict(encoder.joined(by_column))
+
+        return np.vstack([encoder.through(of_columns, block) for block in blocks])
+
+    def known_entities(self, X: Matrix) -> Array:
+        """Mark, for each column with entities' effects, the rows that have one."""
+        if self.encoder is None:
+            return np.empty((X.shape[0], 0), dtype=bool)
+        return self.encoder.known_entities(self.encoder.transform(X))
 
     def screened(self, encoded: Floats) -> Floats:
         """Return the members' features, from the encoded columns."""
@@ -43,18 +53,28 @@ class Preprocessor(BaseEstimator):
 
 def fit_preprocessor(
     rows: Rows, text_model: str | PathLike[str] | None, keep_rows: bool
-) -> tuple[Preprocessor, Floats]:
-    """Return it with the rows' features, which are cross-fitted wherever they use the target."""
+) -> tuple[Preprocessor, Floats, Array]:
+    """Return it with the rows' features, and their marks as of `known_entities`.
+
+    The features are cross-fitted wherever they use the target.
+    """
+    known = np.empty((len(rows), 0), dtype=bool)
     X, encoder, screening = rows.X, None, None
     if isinstance(X, pd.DataFrame) or not is_wide(X) or text_model is not None:
         encoder = PrepareColumns(
-            fill=False, keep_names=False, selective=True, keep_rows=keep_rows, text_model=text_model
+            fill=False,
+            keep_names=False,
+            selective=True,
+            keep_rows=keep_rows,
+            mix_numbers=True,
+            text_model=text_model,
         )
         X = encoder.fit_transform(X, rows.ranks, rows.weights, rows.groups, rows.time)
+        known = encoder.known_entities(X)
     if is_wide(X):
         screening = FeatureScreening()
         X = screening.fit_features(replace(rows, X=X))
-    return Preprocessor(encoder, screening), _at_least_one(X)
+    return Preprocessor(encoder, screening), _at_least_one(X), known
 
 
 def _at_least_one(features: Floats) -> Floats:
