@@ -173,7 +173,7 @@ def test_hundreds_of_categories_are_scored_and_leak_nothing(strength):
     y = np.digitize(strength * rng.normal(size=150)[shop] + rng.normal(size=3000), [-0.5, 0.5])
     table = pd.DataFrame({"shop": np.char.add("s", shop.astype(str)), "code": shop})
     auto = ok.AutoOrdinal(members=["forest"]).fit(table[:1600], y[:1600])
-    assert (auto.schema_["shop"].kind, auto.categories_[0]) == ("category", None)  # no name is kept
+    assert (auto.schema_["shop"].kind, auto.categories_[0]) == ("entity", None)  # no name is kept
     error = np.abs(auto.predict(table[1600:]) - y[1600:]).mean()
     assert auto.leaderboard_["mae"].min() > error - 0.05
     assert error < (0.4 if strength else 0.66)

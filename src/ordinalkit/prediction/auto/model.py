@@ -202,7 +202,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         self._set_pool(fit_pool(self, data, calibrator, deadline))
         if self._prepare is None:
             self._keep_reference(data)
-        shared = SAME_AS_ALONE if time is None and self._has_usual_members() else ()
+        shared = SAME_AS_ALONE if data.time is None and self._has_usual_members() else ()
         self.same_as_alone_ = [name for name in shared if name in self.weights_]
         return self
 
