@@ -86,10 +86,14 @@ class Column(Spellings):
 
     def count_answers(self, but: Sequence[str] = ()) -> int:
         """Count the different values, but for some labels."""
-        if self._top:
-            return len(pc.unique(self.text))
+        if self._top or not but:
+            return self._n_answers
         others = self._keys.filter(~self.missing & ~among(self._keys, [*map(key, but)]))
         return len(others.unique())
+
+    @cached_property
+    def _n_answers(self) -> int:
+        return len(pc.unique(self.text if self._top else self._keys.filter(~self.missing)))
 
     def count_filled(self) -> int:
         """Count the cells that are not missing."""
@@ -97,7 +101,7 @@ class Column(Spellings):
             return int(np.sum(~np.isnan(self._plain)))
         if self._top:
             return int(is_filled(self.text).sum())
-        return int(self.counts[~self.missing | self._marks_that_are_levels()].sum())
+        return int(self.counts[~self.missing | self._marks_that_are_levels].sum())
 
     def has_blanks(self) -> bool:
         """Tell whether any cell is missing."""
@@ -172,9 +176,16 @@ class Column(Spellings):
 
     def is_codes(self) -> bool:
         """Tell whether the cells are digits with leading zeros, or too many for a float."""
-        if self.marks or (pc.max(pc.binary_length(self._typed)).as_py() or 0) < 3:
+        return self._holds_codes
+
+    @cached_property
+    def _holds_codes(self) -> bool:
+        if self.marks or (longest := pc.max(pc.binary_length(self._typed)).as_py() or 0) < 3:
             return False
-        if not matches(self._typed, r"^(0\d\d|\d{16})").any():
+        cells = (
+            self._typed if longest > 15 else self._typed.filter(pc.starts_with(self._typed, "0"))
+        )
+        if not matches(cells, r"^(0\d\d|\d{16})").any():
             return False
         cells = self._tidy.filter(~self.missing)
         if matches(cells, r"^\d{16,}$").any():
@@ -185,6 +196,10 @@ class Column(Spellings):
 
     def is_dates(self) -> bool:
         """Tell whether most cells are dates or times of day."""
+        return self._holds_dates
+
+    @cached_property
+    def _holds_dates(self) -> bool:
         if self._plain is not None or self._top:
             return bool(self._top and self._top.is_dates())
         filled = np.flatnonzero(~self.missing)[:500]
@@ -212,7 +227,11 @@ class Column(Spellings):
         The categories come in the declared order, or else in their `natural_order`. Each has its
         commonest spelling.
         """
-        present = np.flatnonzero((~self.missing | self._marks_that_are_levels()) & ~self.omitted)
+        return self._categories
+
+    @cached_property
+    def _categories(self) -> tuple[pd.Categorical, list[str]]:
+        present = np.flatnonzero((~self.missing | self._marks_that_are_levels) & ~self.omitted)
         texts = self._tidy.take(present)
         keys = (
             texts if self._case_matters(present) else self._keys.take(present)
@@ -256,6 +275,7 @@ class Column(Spellings):
         are_frequent = np.median(self.counts[present]) >= 3
         return bool((are_genotypes or would_leave_one) and are_frequent)
 
+    @cached_property
     def _marks_that_are_levels(self) -> Array:
         """Find "-" beside "+", "NA" among codes such as "EU", and whatever is declared."""
         levels = [key(level) for level in self.declared or ()]
