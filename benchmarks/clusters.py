@@ -1,6 +1,6 @@
 """Do `regress`, `fit` and `tabulate` hold their level when nobody names the clusters?
 
-python -m benchmarks.clusters [--quick] [--commands regress tabulate fit]
+python -m benchmarks.clusters [--quick] [--each-layout] [--commands regress tabulate fit]
 """
 
 import argparse
@@ -57,30 +57,37 @@ COMMANDS: dict[str, Callable[..., float]] = {
 }
 
 
-def measure(command: str, correlation: float, n_runs: int) -> dict[str, float]:
-    """Return the share of runs that reject, in each layout and with rows taken as independent."""
-    p_value, found = COMMANDS[command], {}
-    tables = (trial(seed, correlation) for seed in range(n_runs))
-    independent = np.array([p_value(table, cluster="none") for table in tables])
-    changed = []
-    for layout in LAYOUTS:
-        audited = np.array([p_value(trial(seed, correlation, *layout)) for seed in range(n_runs)])
-        found[", ".join(layout)] = np.mean(audited < 0.05)
-        changed.append(np.mean(~np.isclose(audited, independent, rtol=1e-4)))
-    return found | {"as independent": np.mean(independent < 0.05), "errors changed": max(changed)}
+def measure(command: str, correlation: float, n_runs: int, layouts: list[Any]) -> dict[str, float]:
+    """Return the shares of runs that reject, and that are clustered. The `layouts` take turns."""
+    p_value = COMMANDS[command]
+    tables = (trial(seed, correlation, *layouts[seed % len(layouts)]) for seed in range(n_runs))
+    audited, independent = np.array([(p_value(t), p_value(t, cluster="none")) for t in tables]).T
+    return {
+        "rejects": np.mean(audited < 0.05),
+        "with independent errors": np.mean(independent < 0.05),
+        "errors changed": np.mean(~np.isclose(audited, independent, rtol=1e-4)),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="40 runs, and not 500")
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    parser.add_argument("--each-layout", action="store_true", help="all the runs in each layout")
     options = parser.parse_args()
     n_runs = 40 if options.quick else 500
+    layouts = {"all in turn": LAYOUTS}
+    if options.each_layout:
+        layouts = {", ".join(layout): [layout] for layout in LAYOUTS}
     print(f"Shares of {n_runs} runs that reject a true null at 5%")
     for command in options.commands:
         with warnings.catch_warnings(action="ignore"):
-            rows = {name: measure(command, own, n_runs) for name, own in CORRELATIONS.items()}
-        table = pd.DataFrame(rows).T.rename_axis("correlation")
+            rows = {
+                (name, layout): measure(command, correlation, n_runs, own)
+                for name, correlation in CORRELATIONS.items()
+                for layout, own in layouts.items()
+            }
+        table = pd.DataFrame(rows).T.rename_axis(["correlation", "layout"])
         print(f"\n{command}\n{table.to_string(float_format='{:.1%}'.format)}", flush=True)
 
 

@@ -25,7 +25,7 @@ _P_VALUE_IF_DECISIVE = 0.2
 _CRITICAL_Z = 1.85  # a little below 1.96, as the linear model's z is near the real one's
 #: The share of a column's variance between groups, from which it describes the groups.
 _BETWEEN_GROUPS = 0.8
-_MOST_ROWS = 50_000
+_MOST_ROWS = 10_000
 _TINY = 1e-9
 
 
@@ -90,6 +90,9 @@ def find_clusters(
 
 def mid_ranks(outcome: Array) -> Floats:
     """Return each row's mid-rank as a share. A NaN stays."""
+    if outcome.dtype.kind == "i" and outcome.min() >= 0 and outcome.max() < len(outcome):
+        totals = np.bincount(outcome)
+        return np.asarray((np.cumsum(totals) - totals / 2)[outcome] / len(outcome))
     return np.asarray(pd.Series(outcome).rank(pct=True), dtype=np.float64)
 
 
@@ -140,6 +143,7 @@ def _test(candidate: Candidate, design: Floats, score: Floats, counts: Floats) -
     # Of a long table, the first groups are enough.
     n_groups = max(len(candidate.sizes) * _MOST_ROWS // len(score), 100)
     rows = np.flatnonzero(~np.isnan(score) & (candidate.groups < n_groups))
+    rows = rows[:: len(rows) // (2 * _MOST_ROWS) + 1]
     if not len(rows) or np.ptp(score[rows]) == 0:
         return None
     groups, counts, score = pd.factorize(candidate.groups[rows])[0], counts[rows], score[rows]

@@ -49,6 +49,18 @@ def find_duplicates(X: Any, ranks: Ints) -> Ints | None:
     return _duplicates(others, *_half_patterns(others), ranks)
 
 
+def may_have_duplicates(values: Array, ranks: Ints) -> bool:
+    """Tell quickly whether enough rows of a matrix match, in all columns or in all but one."""
+    bits = np.ascontiguousarray(values, dtype=np.float64).view(np.uint64)
+    mixers = np.random.default_rng(0).integers(2**63, size=bits.shape[1], dtype=np.uint64)
+    hashes = (bits ^ (bits >> np.uint64(32))) * (mixers | np.uint64(1))
+    rows = (hashes.sum(axis=1) + ranks.astype(np.uint64))[None]
+    ordered = np.sort(np.vstack([rows, rows - hashes.T]), axis=1)
+    n_matches = np.sum(ordered[:, 1:] == ordered[:, :-1], axis=1)
+    are_exact = n_matches[0] >= max(_FEWEST_DUPLICATES, _LEAST_SHARE * len(ranks))
+    return bool(are_exact or n_matches.max() >= max(_FEWEST_NEAR, _LEAST_NEAR_SHARE * len(ranks)))
+
+
 def with_duplicates(groups: Ints, duplicates: Ints | None) -> Ints:
     """Return the smallest groups that part neither the given ones nor any duplicates."""
     if duplicates is None:

@@ -13,6 +13,7 @@ from scipy.special import fdtrc
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
+from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.naming import is_named_as_a_thing, is_named_as_an_id
 
 #: With fewer values, a column is an ordinary category.
@@ -41,6 +42,7 @@ class Candidate:
     values: pd.Series
     groups: Ints
     sizes: Ints
+    n_values: int
 
     @classmethod
     def of(cls, name: str, values: pd.Series) -> Self | None:
@@ -50,13 +52,15 @@ class Candidate:
             return None
         if values.dtype.kind == "f" and not _are_whole(values):
             return None
+        if values.dtype.kind in "iuf" and np.all(np.diff(values.to_numpy(float, na_value=np.nan)) > 0):
+            return None
         groups = as_groups(values)
         sizes = np.bincount(groups)
         n_values = len(sizes) - int(values.isna().sum())
         if n_values < FEWEST_GROUPS or sizes.max() >= len(groups) / 4:
             return None
         rows_recur = sizes[sizes > 1].sum() > 0.2 * len(groups)
-        return cls(name, values, groups, sizes) if rows_recur else None
+        return cls(name, values, groups, sizes, n_values) if rows_recur else None
 
     @property
     def is_number(self) -> bool:
@@ -68,7 +72,7 @@ class Candidate:
 
     @property
     def are_many(self) -> bool:
-        return len(self.sizes) >= _MANY_GROUPS and self.sizes.mean() >= 1.5
+        return self.n_values >= _MANY_GROUPS and self.sizes.mean() >= 1.5
 
     @property
     def are_many_and_small(self) -> bool:
@@ -165,18 +169,16 @@ def intraclass_correlation(values: Floats, groups: Ints) -> tuple[float, float]:
 
 def may_label_groups(column: Column) -> bool:
     """Rule out measurements, prose and short scales from a few cells, before a column is read."""
-    places = np.random.default_rng(0).integers(len(column.rows), size=_PREVIEW_ROWS)
-    if len(column.rows) <= _PREVIEW_ROWS:
-        places = np.arange(len(column.rows))
-    if (series := getattr(column, "series", None)) is not None:
-        if series.dtype.kind in "bmM":
-            return False
-        cells = pd.Series(series.iloc[places].dropna().unique())
-        if series.dtype.kind in "iuf":
-            return len(cells) >= FEWEST_GROUPS and _are_whole(cells)
-        texts = [str(cell) for cell in cells]
-    else:
+    places = _preview_rows(len(column.rows))
+    if (series := getattr(column, "series", None)) is None:
         texts = column.text.take(places).drop_null().unique().to_pylist()
+    elif series.dtype.kind in "bmM":
+        return False
+    elif series.dtype.kind in "iuf":
+        numbers = pd.unique(series.array[places].to_numpy(dtype=np.float64, na_value=np.nan))
+        return len(numbers) >= FEWEST_GROUPS and not np.any(np.abs(np.modf(numbers)[0]) > 0)
+    else:
+        texts = [str(cell) for cell in series.iloc[places].dropna().unique()]
     if len(texts) < FEWEST_GROUPS or np.mean([len(text) for text in texts]) > _LONGEST_CODE:
         return False
     return sum(_FRACTION.fullmatch(text) is not None for text in texts[:20]) < FEWEST_GROUPS
@@ -187,13 +189,23 @@ def unused_column(table: Table, name: str) -> pd.Series:
     column, kind = table.columns[name], table.declared_kind(name)
     values = pd.Series(np.full(len(table.rows), np.nan))
     is_label = kind in ("entity", "category", "identifier")
-    if is_label or (kind is None and not column.is_dates()):
+    if is_label or (kind is None and not column.is_dates() and not _lists_options(table, name)):
         with suppress(ValueError):
             holds_numbers = not is_label and table.holds_numbers(name)
             numbers = column.plain_values() if holds_numbers else None
             values = pd.Series(column.categories()[0] if numbers is None else numbers)
     column.forget()
     return values
+
+
+def _lists_options(table: Table, name: str) -> bool:
+    return KINDS["multiple response"].claims(table, name)
+
+
+def _preview_rows(n_rows: int) -> Ints:
+    if n_rows <= _PREVIEW_ROWS:
+        return np.arange(n_rows)
+    return np.random.default_rng(0).integers(n_rows, size=_PREVIEW_ROWS)
 
 
 def _are_whole(values: pd.Series) -> bool:

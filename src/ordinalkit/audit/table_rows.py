@@ -1,66 +1,72 @@
 """Look for duplicate rows in a table of which an analysis reads only some columns."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from ordinalkit.audit.duplicates import find_duplicates
+from ordinalkit.audit.duplicates import find_duplicates, may_have_duplicates
 from ordinalkit.core.types import Array, Ints
 from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.strings import whole
 from ordinalkit.data.reading.table import Table
 
-#: Of the unused columns, only as many as make so many cells are compared.
-_MOST_CELLS = 300_000
-_FEWEST_COLUMNS = 5
-_SAMPLE = 20_000
+_MOST_OTHERS = 60
+_SAMPLE = 2_000
 
 
 def duplicates_in(
-    table: Table, others: Iterable[str], rows: Ints, X: pd.DataFrame, ranks: Ints
+    table: Table, others: Sequence[str], rows: Ints, X: pd.DataFrame, ranks: Ints
 ) -> Ints | None:
     """Return the duplicates among a table's `rows`, whose analysed columns are `X` and `ranks`.
 
     The `others` tell apart the rows that match by chance. Those that never repeat, such as row
     numbers, are set aside, since copies may have been numbered afterwards.
     """
-    if any(
-        map(_never_repeats, (column.to_numpy() for _, column in X.select_dtypes(float).items()))
-    ):
+    analysed = [
+        column.array.codes if column.dtype == "category" else column.to_numpy()
+        for _, column in X.items()
+    ]
+    sample = _sample_by_value([*analysed, ranks])
+    if any(cells.dtype.kind == "f" and _never_repeats(cells[sample]) for cells in analysed):
         return None
-    names = list(others)[: max(_MOST_CELLS // len(rows), _FEWEST_COLUMNS)]
-    columns = [column.array for _, column in X.items()]
-    if len(rows) > _SAMPLE and not names and not _are_varied(X):
+    sampled = {name: _cells(table.columns[name], rows[sample]) for name in others[:_MOST_OTHERS]}
+    sampled = {name: cells for name, cells in sampled.items() if not _never_repeats(cells)}
+    columns = [cells[sample] for cells in analysed] + list(sampled.values())
+    if not columns or not may_have_duplicates(np.column_stack(columns), ranks[sample]):
         return None
-    for name in names:
-        cells = _cells(table.columns[name])[rows]
-        if not _never_repeats(cells):
-            columns.append(cells)
-    if not columns:
-        return None
-    return find_duplicates(pd.DataFrame(dict(enumerate(columns)), copy=False), ranks)
+    found = find_duplicates(_frame(columns), ranks[sample])
+    if found is None or len(sample) == len(rows):
+        return found
+    columns = analysed + [_cells(table.columns[name], rows) for name in sampled]
+    return find_duplicates(_frame(columns), ranks)
+
+
+def _sample_by_value(columns: list[Array]) -> Ints:
+    """Return some rows of a long table, chosen by their values, so that copies stay together."""
+    rows = np.arange(len(columns[0]))
+    for column in columns:
+        if len(rows) <= 2 * _SAMPLE:
+            break
+        cells = column if len(rows) == len(column) else column[rows]
+        some = np.sort(cells[:: len(cells) // _SAMPLE])
+        rows = rows[~(cells > some[len(some) * _SAMPLE // len(cells)])]
+    return rows
 
 
 def _never_repeats(cells: Array) -> bool:
     """Tell whether fewer than one cell in a hundred repeats another."""
-    if len(cells) > _SAMPLE and cells.dtype.kind == "f":
-        # A sample by value, and not by row, keeps a value's copies together.
-        top = cells[:_SAMPLE]
-        cells = cells[cells <= np.nanquantile(top, _SAMPLE / len(cells))]
     return len(pd.unique(cells)) > 0.99 * len(cells)
 
 
-def _are_varied(X: pd.DataFrame) -> bool:
-    """Tell whether a long table has more than a few patterns, which would all recur anyway."""
-    top = X.iloc[:1000]
-    return bool(X.shape[1] and top.duplicated().mean() < 0.9)
+def _frame(columns: list[Array]) -> pd.DataFrame:
+    return pd.DataFrame(dict(enumerate(columns)), copy=False)
 
 
-def _cells(column: Column) -> Array:
-    """Return numbers that are equal where the cells are."""
-    series = getattr(column, "series", None)
-    if series is not None and series.dtype.kind in "iuf":
-        return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
-    codes = column.codes
-    column.forget()
-    return codes
+def _cells(column: Column, rows: Ints) -> Array:
+    """Return numbers that are equal where some rows' cells are."""
+    if (series := getattr(column, "series", None)) is None:
+        return np.asarray(whole(column.text.take(rows)).fill_null("").dictionary_encode().indices)
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
+        return np.asarray(series.to_numpy()[rows])
+    return np.asarray(pd.factorize(series.iloc[rows].astype(str))[0])

@@ -8,6 +8,7 @@ from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.audit.clusters import candidates_in
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.reading.table import Table
+from ordinalkit.features.kinds.naming import is_named_as_a_measure
 from ordinalkit.features.kinds.numbering import ask_if_labels, behaves_as_labels, whole_numbers
 
 _MOST_ROWS = 10_000
@@ -25,7 +26,8 @@ def ask_about_label_codes(table: Table, terms: ModelTerms, sample: Sample) -> No
         values = sample.X[name].to_numpy()[rows]
         if whole_numbers(values) is None or len(pd.unique(values)) < _FEWEST_VALUES:
             continue
-        if behaves_as_labels(values, ranks):
+        # Hours or doses may have a rough effect too, so the name breaks the tie.
+        if not is_named_as_a_measure(name) and behaves_as_labels(values, ranks):
             others = [other for other in table.columns if other not in (name, sample.response)]
             groups = _units_described_by(values, table, others, sample.origin[rows])
             ask_if_labels(table, name, values, ranks, groups)

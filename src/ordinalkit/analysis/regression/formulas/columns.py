@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
@@ -14,6 +15,8 @@ from ordinalkit.data.schema import Schema
 from ordinalkit.data.spelling import number
 from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.schema_inference import infer_schema
+
+_LEAST_DATE_AS_A_NUMBER = 100_000
 
 
 def read_inputs(table: Table, terms: ModelTerms) -> tuple[Schema, dict[str, Any]]:
@@ -46,9 +49,11 @@ def _kind_in_formula(table: Table, name: str, factors: Collection[str]) -> str |
         return "ordered category" if declared == "ordered category" else "category"
     if declared == "text":
         return "category"
+    if declared in (None, "date") and (values := column.plain_values()) is not None:
+        may_be_dates = declared or np.any(values >= _LEAST_DATE_AS_A_NUMBER)
+        is_date = may_be_dates and (declared or KINDS["date"].claims(table, name))
+        return "number" if is_date else None
     if declared == "date" or (declared is None and KINDS["date"].claims(table, name)):
-        if column.plain_values() is not None:
-            return "number"
         raise ValueError(
             f"{name!r} holds dates. Turn them into numbers, such as years. If the column holds "
             f"categories, write factor({Node('column', name)}) in the formula."
