@@ -52,7 +52,9 @@ class Candidate:
             return None
         if values.dtype.kind == "f" and not _are_whole(values):
             return None
-        if values.dtype.kind in "iuf" and np.all(np.diff(values.to_numpy(float, na_value=np.nan)) > 0):
+        if values.dtype.kind in "iuf" and np.all(
+            np.diff(values.to_numpy(float, na_value=np.nan)) > 0
+        ):
             return None
         groups = as_groups(values)
         sizes = np.bincount(groups)
@@ -77,7 +79,7 @@ class Candidate:
     @property
     def are_many_and_small(self) -> bool:
         """Whether a typical row has few fellows, so that new rows will bring new values."""
-        return self.are_many and self.sizes @ self.sizes <= _SMALL_GROUP * len(self.groups)
+        return self.are_many and int(self.sizes @ self.sizes) <= _SMALL_GROUP * len(self.groups)
 
     @cached_property
     def come_in_short_runs(self) -> bool:

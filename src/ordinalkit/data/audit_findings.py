@@ -1,7 +1,7 @@
 """What an audit can find, and the line in which each finding says what was done."""
 
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from ordinalkit.core.arguments import Message, argument
 from ordinalkit.core.messages import listing
@@ -108,7 +108,13 @@ class Clusters:
         )
 
 
-Finding = Duplicates | Identifiers | Groups | Leakage
+class Finding(Protocol):
+    """Anything that an audit can find."""
+
+    def line(self) -> Message:
+        """Say what was found, and what was done about it."""
+
+
 Some = TypeVar("Some")
 
 

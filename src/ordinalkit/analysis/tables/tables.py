@@ -47,7 +47,8 @@ class Described:
     ) -> "Described":
         """Describe items whose values are those of the `rows`."""
         parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
-        codes, each, tests = groups.codes, np.arange(len(groups.names)), []
+        codes, each = groups.codes, np.arange(len(groups.names))
+        tests: list[tuple[Any, ...]] = []
         for item in items:
             if item.kind == "number":
                 table = describe_numbers(rows, item.values, codes, len(each), confidence)
