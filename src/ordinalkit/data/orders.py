@@ -101,6 +101,8 @@ def unknown_order(name: str, labels: list[str], *, is_target: bool) -> Question:
     """Ask for the order of text labels, and say if the one on offer is only alphabetical."""
     if len(labels) == 2:
         text = f"The signs of effects depend on which label of {name!r} is the higher."
+    elif known_order(labels):
+        text = f"The labels of {name!r} are text, so their order is unknown until you confirm it."
     else:
         text = f"The labels of {name!r} are text, so their order is unknown."
     levels = natural_order(labels)

@@ -9,9 +9,11 @@ import pandas as pd
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.declarations import Declaration
 from ordinalkit.data.orders import contradicted_order
+from ordinalkit.data.reading.dates.digits import digits_format
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.reading.times import as_days, read_times
+from ordinalkit.data.reading.times import as_days, has_dates_as_numbers, read_times
 from ordinalkit.data.scales import likely_order
 from ordinalkit.data.target import ranks_among
 
@@ -68,8 +70,9 @@ class Timeline:
 def read_timeline(table: Table, name: str, like: Timeline | None = None) -> Timeline:
     """Read a table's column of times, in the way that another table's was read if `like` it."""
     column = table.columns[name]
-    if column.is_dates():
-        times, day_first = read_times(column, None if like is None else like.day_first)
+    if column.is_dates() or table.declaration(name).date_format or has_dates_as_numbers(column):
+        day_first = None if like is None else like.day_first
+        times, day_first = read_times(column, day_first, _with_digits_format(table, name))
         return Timeline(name, as_days(times), times.dtype.kind == "M", day_first=day_first)
     if column.is_numeric() and not column.declared:
         return Timeline(name, table.numbers(name, "A time must be a number or a date."))
@@ -94,6 +97,12 @@ def read_timeline(table: Table, name: str, like: Timeline | None = None) -> Time
     levels = list(dict.fromkeys([*known, *levels]))
     places = ranks_among(column, levels)
     return Timeline(name, np.where(places < 0, np.nan, places), levels=levels)
+
+
+def _with_digits_format(table: Table, name: str) -> Declaration:
+    """Return a column's declaration, with the format of any dates that are spelt as numbers."""
+    declared, values = table.declaration(name), table.columns[name].plain_values()
+    return replace(declared, date_format=declared.date_format or digits_format(values, name))
 
 
 def timeline_of(values: Any) -> Timeline:

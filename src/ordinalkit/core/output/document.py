@@ -158,8 +158,12 @@ def latex(title: str, blocks: Sequence[Block]) -> str:
 
 def text(blocks: Sequence[Block]) -> str:
     """Return lines for a terminal. A name too long for its row gets lines of its own."""
-    width = min(max(get_terminal_size((100, 24)).columns, 80), 120)
-    return _terminal_text(blocks, width, _compact_table)
+    return _terminal_text(blocks, text_width(), _compact_table)
+
+
+def text_width() -> int:
+    """Return the number of characters in a line of `text`."""
+    return min(max(get_terminal_size((100, 24)).columns, 80), 120)
 
 
 def ruled_text(blocks: Sequence[Block], width: int = sys.maxsize) -> str:
@@ -242,7 +246,9 @@ def _terminal_text(
                 parts.append(f"{wrapped([block.caption])}\n{lay_out(block, width)}")
             case Bullets() | Callout():
                 parts.append(wrapped(block.items))
-            case Heading() | Paragraph() | Code():
+            case Code():  # a line to paste must stay whole
+                parts.append("\n".join(map(printable_line, block.text.split("\n"))))
+            case Heading() | Paragraph():
                 parts.append(wrapped(block.text.split("\n")))
     return "\n\n".join(parts)
 

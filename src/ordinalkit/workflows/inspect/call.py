@@ -86,7 +86,7 @@ def _audit(
     """Return the table with its roles, if it has a usable target, and the audit's findings."""
     audited = list(table.columns)[-1] if target is None else target
     try:
-        problem = assign_roles(table, target=audited)
+        problem = assign_roles(table, target=audited, ask=False)
     except ValueError as error:
         reason = message_of(error) if target else f"The last column, {audited!r}, is no target."
         notes.append(

@@ -19,6 +19,8 @@ class InspectedColumn:
     schema: ColumnSchema
     declared: Declaration
     evidence: list[str]
+    #: Whole numbers may be a quantity, a scale or codes, which each command judges for its own job.
+    holds_whole_numbers: bool
 
     @property
     def levels(self) -> list[str]:
@@ -40,7 +42,9 @@ def describe_column(
     evidence += table.evidence.get(schema.name, ())
     if values is not None:
         evidence += _facts(values, schema)
-    return InspectedColumn(schema, table.declaration(schema.name), list(dict.fromkeys(evidence)))
+    are_whole = values is not None and schema.kind == "number" and not (values.dropna() % 1).any()
+    declared = table.declaration(schema.name)
+    return InspectedColumn(schema, declared, list(dict.fromkeys(evidence)), are_whole)
 
 
 def _facts(values: pd.Series, schema: ColumnSchema) -> list[str]:

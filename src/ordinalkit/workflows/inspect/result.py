@@ -1,6 +1,7 @@
 """The result of `inspect`."""
 
 import os
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from ordinalkit.workflows.inspect.columns import InspectedColumn
 from ordinalkit.workflows.inspect.schema_file import schema_file
 
 _MOST_SHOWN_LEVELS = 12
+_LEAST_EVIDENCE_WIDTH = 40
 
 
 class Inspection:
@@ -66,7 +68,7 @@ class Inspection:
 
     def text(self, *, on_command_line: bool = False) -> str:
         """Return what is printed, with the remedies as arguments or as the command's flags."""
-        return document.text(self._blocks(as_flag if on_command_line else as_python))
+        return document.text(self._blocks(as_flag if on_command_line else as_python, wrap=True))
 
     def __repr__(self) -> str:
         return self.text()
@@ -74,10 +76,11 @@ class Inspection:
     def _repr_html_(self) -> str:
         return document.notebook_html(self._blocks(as_python))
 
-    def _blocks(self, style: Callable[[Argument], str]) -> list[Block]:
+    def _blocks(self, style: Callable[[Argument], str], *, wrap: bool = False) -> list[Block]:
         n_used = sum(column.is_used for column in self._columns)
         size = f"{self._n_rows:,} rows and {len(self._columns):,} columns, {n_used:,} of them used"
-        rows = document.cells(_row(column, style) for column in self._columns)
+        texts = [_row(column, style) for column in self._columns]
+        rows = document.cells(_wrapped(texts) if wrap else texts)
         blocks: list[Block] = [
             Paragraph(f"{self._name}: {size}"),
             TableBlock(
@@ -104,3 +107,14 @@ def _row(column: InspectedColumn, style: Callable[[Argument], str]) -> list[str]
         parts.append("no answer: " + " | ".join(schema.no_answer))
     parts += [spell(phrase, style) for phrase in column.evidence]
     return [schema.name, schema.kind, "yes" if column.is_used else "no", "; ".join(parts)]
+
+
+def _wrapped(rows: list[list[str]]) -> list[list[str]]:
+    """Continue each row's last cell on further rows, so that the table fits a terminal."""
+    taken = sum(max(len(row[place]) for row in rows) + 3 for place in range(3))
+    width = max(document.text_width() - taken - 2, _LEAST_EVIDENCE_WIDTH)
+    return [
+        [*(["", "", ""] if number else labels), line]
+        for *labels, evidence in rows
+        for number, line in enumerate(textwrap.wrap(evidence, width) or [""])
+    ]

@@ -51,6 +51,8 @@ def _section(column: InspectedColumn, questions: list[Question]) -> list[str]:
     # While a question is open, the reading is provisional, so it is not written as a declaration.
     settings = declared if questions else _inferred(column) | declared
     lines += _assignments(settings)
+    if column.holds_whole_numbers and not questions and "kind" not in settings:
+        lines.append('# kind = "number"')
     could_be_ordered = column.schema.kind == "category" and "levels" not in settings
     if could_be_ordered and not questions and 2 < len(column.levels) <= _MOST_SUGGESTED_LEVELS:
         lines += [f"# {line}" for line in _assignments({"levels": column.levels})]
@@ -65,9 +67,9 @@ def _section(column: InspectedColumn, questions: list[Question]) -> list[str]:
 def _inferred(column: InspectedColumn) -> dict[str, Any]:
     schema = column.schema
     if not column.is_used:
-        return {"used": False}
+        return {"kind": schema.kind} if schema.kind == "identifier" else {}
     settings = {
-        "kind": schema.kind,
+        "kind": None if column.holds_whole_numbers else schema.kind,
         "levels": schema.levels if schema.kind == "ordered category" else None,
         "missing": schema.no_answer,
         "recode": schema.recodes,
