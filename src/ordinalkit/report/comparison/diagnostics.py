@@ -188,7 +188,7 @@ def _projection(problem: Problem, evidence: Diagnostics) -> Iterator[Block]:
     if cuts is not None:
         lines = "The lines are the thresholds at which its prediction changes."
         if unreachable := unreachable_levels(cuts, levels):
-            lines += f" They leave no room for {listing(unreachable)}, which it never predicts."
+            lines += f" It never predicts {listing(unreachable)} in this range."
     yield subheading("Projection and thresholds")
     yield remark(
         f"The model places each row on one latent axis. {lines} These are the saved model's own "
