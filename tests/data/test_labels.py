@@ -308,3 +308,22 @@ def test_a_declared_order_is_never_changed(levels):
     ):
         assert read_target(make(), "q", None, ask=False).categories.tolist() == levels
         assert infer_schema(make(), ["q"], ask=False)[0]["q"].levels == levels
+
+
+def test_a_frame_from_a_labelled_file_has_no_code_off_the_scale(tmp_path):
+    labels = {1: "Never", 2: "Sometimes", 3: "Always", 55: "I have no car"}
+    table = pd.DataFrame({"q": answers([1, 2, 3], [55]).astype(float)})
+    pyreadstat.write_sav(table, tmp_path / "t.sav", variable_value_labels={"q": labels})
+    with pytest.warns(UserWarning, match="I have no car"):
+        assert ok.read_table(tmp_path / "t.sav").q.isna().sum() == 8
+
+
+def test_sodium_is_a_level_of_plain_text():
+    assert feature(Table(pd.DataFrame({"q": ["Na", "K", "Ca"] * 9})))[0].levels == ["Ca", "K", "Na"]
+
+
+def test_the_evidence_says_why_a_label_is_no_answer():
+    labels = {1: "Low", 2: "Medium", 3: "High", 4: "Refused", 55: "I have no car"}
+    feature(table := labelled(answers([1, 2, 3], [4, 55]), labels))
+    assert "no answer, by the wording: 'Refused'" in table.evidence["q"]
+    assert "no answer, for a code off the scale: 'I have no car'" in table.evidence["q"]

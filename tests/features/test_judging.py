@@ -222,3 +222,12 @@ def test_neither_a_name_nor_the_order_of_rows_changes_the_features(place, name, 
     found = ok.PrepareColumns().fit_transform(pd.DataFrame({name: cells[order]}))
     assert expected.shape[1] > 0
     assert_allclose(found, expected.to_numpy()[order], atol=1e-12)
+
+
+def test_a_carriage_return_ends_a_line_only_between_whole_rows(tmp_path):
+    (path := tmp_path / "t.csv").write_bytes(b"a,b,c\n1,one\rtwo,2\n3,x,4\r5,y,6\n")
+    assert ok.read_table(path)["b"].tolist() == ["one two", "x", "y"]
+
+
+def test_repeating_cells_that_only_look_like_times_are_categories():
+    assert judged({"lines": drawn(["1:5", "6:10", "11:15", "16:20"])})[1].left_out == {}

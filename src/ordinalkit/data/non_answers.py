@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.data.missing_codes import runs
-from ordinalkit.data.scales import is_negation, known_order, sounds_like_a_scale, usual_order
+from ordinalkit.data.scales import confirms_order, is_negation, known_order, usual_order
 from ordinalkit.data.vocabulary.bands import anchors
 from ordinalkit.data.vocabulary.language import pairs, plain, words
 
@@ -176,7 +176,7 @@ def _off_categories(counts: Mapping[float, int], labels: Mapping[float, str]) ->
     gaps = {code: max(run[0] - code, code - run[-1]) / step for code in off}
     # One skipped code may be a short scale's missing midpoint.
     is_clear = min(gaps.values()) > 2 or max(off) < 0 or len(run) >= 2 * len(off) + 3
-    if sounds_like_a_scale(named(run.tolist())):
+    if confirms_order(named(run.tolist())):
         far = [code for code in off if is_clear or gaps[code] > len(run)]
         return [code for code in far if code in labels]
     rows_near = sum(counts[code] for code in off if gaps[code] <= 3 * len(run))

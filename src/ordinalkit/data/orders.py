@@ -9,11 +9,11 @@ from ordinalkit.data.reading.labelled import LabelledColumn
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.scales import (
     MAX_LABELS,
+    confirms_order,
     known_order,
     likely_order,
     natural_order,
     reading_of,
-    sounds_like_a_scale,
 )
 from ordinalkit.data.spelling import number
 
@@ -46,7 +46,7 @@ def _codes_are_ranks(table: Table, name: str) -> bool:
             + argument("schema", {name: {"levels": likely}})
         )
         return False
-    if not (are_ranks := sounds_like_a_scale(labels)):
+    if not (are_ranks := confirms_order(labels)):
         table.add_evidence(name, "its labels show no order, so its codes are only names")
     return are_ranks
 

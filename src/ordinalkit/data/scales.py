@@ -75,14 +75,14 @@ def contradicts_meaning(levels: Sequence[str]) -> bool:
     return likely_order(levels) is not None
 
 
-def sounds_like_a_scale(levels: Sequence[str]) -> bool:
+def confirms_order(levels: Sequence[str]) -> bool:
     """Tell whether labels bear out the order of their codes, as those of regions don't.
 
     They do if over half of them have a place on one scale, and those places follow the codes.
 
-    >>> sounds_like_a_scale(["Poor, I would not return", "Fair", "Passable", "Good on the whole"])
+    >>> confirms_order(["Poor, I would not return", "Fair", "Passable", "Good on the whole"])
     True
-    >>> sounds_like_a_scale(["North", "South", "Far East"])
+    >>> confirms_order(["North", "South", "Far East"])
     False
     """
     if len(levels) < 2 or contradicts_meaning(levels):
@@ -177,7 +177,7 @@ def _anchor_steps(labels: list[str]) -> list[Step] | None:
     texts = [text for _, text in sorted(found)]
     if not any(char.isalpha() for text in texts for char in text):
         return None
-    if all(texts) and not sounds_like_a_scale(texts):
+    if all(texts) and not confirms_order(texts):
         return None
     values = sorted(value for value, _ in found)
     if values[-1] - values[0] >= 2 * len(values):

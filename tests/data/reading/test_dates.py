@@ -97,6 +97,7 @@ def test_a_cell_against_the_format_is_refused():
         (1998, 2040, True),
         (2020, 2032, True),
         (2024, 2024, True),
+        (1963, 1964, True),
         (1930, 1960, False),
         (1920, 2025, False),
     ],

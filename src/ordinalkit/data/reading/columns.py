@@ -281,6 +281,10 @@ class Column(Spellings):
         levels = [key(level) for level in self.declared or ()]
         if among(self._keys, ["+"]).any():
             levels += ["-", "--", "---"]
+        if among(self._tidy, ["Na"]).any():
+            symbols = matches(self._tidy.filter(~self.missing), "^[A-Z][a-z]?$")
+            is_sodium = len(symbols) > 1 and symbols.all()
+            levels += ["na"] if is_sodium and not among(self._keys, ["y", "no"]).any() else []
         if among(self._tidy, ["NA"]).any() and not among(self._keys, ["yes", "true"]).any():
             codes = matches(self._tidy.filter(~self.missing), "^[A-Z]{2,5}$")
             levels += ["na"] if len(codes) and codes.all() else []

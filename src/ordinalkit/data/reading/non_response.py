@@ -9,6 +9,7 @@ from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice
 from ordinalkit.data.missing_codes import missing_value_codes
+from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.questions import Answer, Question
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column
@@ -29,6 +30,14 @@ def omit_non_answers(column: Column, keeps: str, but: Sequence[Any]) -> list[str
     shown = listing(label for label in labels if key(label) in used)
     remedy = advice(f" To keep that as a level, use `{keeps}`." if keeps else "")
     return [f"Took {shown} in {column.name!r} for no answer, in {n_rows:,} of the rows." + remedy]
+
+
+def evidence(omitted: list[str]) -> list[str]:
+    """Say why some labels were taken for no answer."""
+    by_words = non_answers(omitted)
+    by_gap = [label for label in omitted if label not in by_words]
+    reasons = (by_words, "by the wording"), (by_gap, "for a code off the scale")
+    return [f"no answer, {reason}: {listing(labels)}" for labels, reason in reasons if labels]
 
 
 def question_about_codes(column: Column, values: Floats) -> Question | None:

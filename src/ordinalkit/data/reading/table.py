@@ -254,7 +254,12 @@ class Table:
         """
         if self.declaration(name).missing is None:
             but = [*but, *(self.declaration(name).levels or ())]
-            self.notices += non_response.omit_non_answers(self.columns[name], keeps, but)
+            column = self.columns[name]
+            n_codes = len(column.missing_codes)
+            self.notices += non_response.omit_non_answers(column, keeps, but)
+            omitted = column.missing_codes[n_codes:]
+            for phrase in non_response.evidence(omitted):
+                self.add_evidence(name, phrase)
 
     def refuse_stray_codes(self, name: str, values: Floats) -> None:
         """Add a question about numbers such as 99 that may mean no answer. Nothing is raised."""

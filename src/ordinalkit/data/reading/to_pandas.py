@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.reading.frames import TypedColumn
-from ordinalkit.data.scales import sounds_like_a_scale
+from ordinalkit.data.scales import confirms_order
 from ordinalkit.data.spelling import number
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def to_pandas(table: "Table", as_text: Collection[str]) -> pd.DataFrame:
         for name in names
         if (column := table.columns[name]).is_coded and column.declared
         if table.declared_kind(name) != "ordered category"
-        if not sounds_like_a_scale(column.answer_labels())
+        if not confirms_order(column.answer_labels())
     ]
     frame.attrs |= {"coded": coded} if coded else {}
     return frame
@@ -44,6 +45,9 @@ def _values(table: "Table", name: str, as_text: bool) -> Any:
         return values
     if not as_text and column.is_numeric():  # a frame of numbers could not say what these mean
         table.omit_non_answers(name, "categorical")
+    elif not as_text and column.is_coded:  # nor could labels show the gap before their codes
+        by_words = non_answers(column.declared or (), in_order=True)
+        table.omit_non_answers(name, "categorical", but=by_words)
     values = table.values(name, categorical=as_text)
     column.forget()
     if not isinstance(values, pd.Categorical):

@@ -11,15 +11,12 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
 from ordinalkit.features.base import Kind, words_in
 from ordinalkit.features.kinds.naming import (
-    NUMBERING_WORDS,
     is_named_as_a_measure,
     is_named_as_a_numbering,
     is_named_as_an_id,
 )
 from ordinalkit.features.kinds.numbering import AS_A_NUMBER, MOSTLY_DISTINCT, whole_numbers
 from ordinalkit.features.kinds.text import reads_as_prose
-
-__all__ = ["KIND", "NUMBERING_WORDS", "could_number_rows", "is_named_as_an_id"]
 
 #: The repeats that chance would give, from which their absence shows that numbers were assigned.
 _EXPECTED_REPEATS = 9
@@ -94,7 +91,7 @@ def _judge_unique_numbers(table: Table, name: str, values: Floats) -> str | None
     if is_a_run and low % 1000 <= 1:
         return "it counts the rows"
     starts_a_count = low % 1000 <= 1 + 0.02 * n_possible
-    is_filtered = is_first and are_rising and not is_a_run
+    is_filtered = are_rising and not is_a_run
     if (starts_a_count or is_filtered) and len(words_in(name)) <= 1:
         return "it counts the rows, with gaps"
     table.add_question(

@@ -5,6 +5,8 @@ import numpy as np
 from ordinalkit.core.types import Ints
 
 _NEAR_FUTURE, _FAR_FUTURE = 10, 40  # in years
+#: A run that would only begin more years ahead than this is in the past.
+_DISTANT_START = 25
 
 
 def latest_year_of(years: Ints, this_year: int) -> int | None:
@@ -27,6 +29,8 @@ def latest_year_of(years: Ints, this_year: int) -> int | None:
     if end + 100 <= this_year + _FAR_FUTURE:
         has_begun = start + 100 <= this_year
         is_too_old = start < this_year - 125
+        if start + 100 > this_year + _DISTANT_START and not is_too_old:
+            return end + widest // 2
         if not (is_too_old or (has_begun and end + 100 <= this_year + _NEAR_FUTURE)):
             return None
         end += 100

@@ -61,7 +61,7 @@ def _content(path: Path) -> bytes:
 def _read_text(content: bytes, name: str, encoding: str | None, separator: str | None) -> Grid:
     content, notices = in_utf8(content, name, encoding)
     if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        content = _with_line_feeds(content)
     lines = (line.decode().strip() for line in io.BytesIO(content))
     opening = next((line for line in lines if line and not line.startswith("%")), "")
     if _MARKUP.match(opening):
@@ -72,3 +72,19 @@ def _read_text(content: bytes, name: str, encoding: str | None, separator: str |
         grid = read_delimited(content, name, separator)
     grid.notices += notices
     return grid
+
+
+def _with_line_feeds(content: bytes) -> bytes:
+    """End each line in a line feed. A carriage return that would cut a row short is a space."""
+    content = content.replace(b"\r\n", b"\n")
+    header = content[: content.find(b"\n") + 1]
+    if not header or b"\r" in header or b"\r" not in content:
+        return content.replace(b"\r", b"\n")
+    separator = max(b",;\t|", key=header.count)
+    lines = content.split(b"\n")
+    for place, line in enumerate(lines):
+        if b"\r" in line:
+            counts = [part.count(separator) for part in line.split(b"\r") if part]
+            are_rows = min(counts, default=0) >= header.count(separator)
+            lines[place] = line.replace(b"\r", b"\n" if are_rows else b" ")
+    return b"\n".join(lines)
