@@ -285,6 +285,7 @@ def _with_clusters(
         for each in candidates
         if each.name in categories and (each.is_named or _aliases_a_column(each, X))
     }
+    units |= {each.name for each in candidates if each.is_number and each.is_sparse}
     covariates = X.drop(columns=[name for name in units if name in X and name not in modelled])
 
     def design() -> Floats:
