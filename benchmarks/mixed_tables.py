@@ -86,7 +86,7 @@ def run(table, side):
     )
     y, started = train.iloc[:, -1], time.process_time()
     with warnings.catch_warnings(action="ignore"):
-        found = SIDES[side](train.iloc[:, :-1], y, test.iloc[:, :-1])
+        found = side(train.iloc[:, :-1], y, test.iloc[:, :-1])
     errors = np.clip(np.round(found), y.min(), y.max()) - test.iloc[:, -1]
     return np.abs(errors).mean(), time.process_time() - started
 
@@ -105,7 +105,7 @@ def main():
         + " --: |" * len(options.sides)
     )
     for table in options.tables:
-        cells = ("{:.3f} ({:.1f})".format(*run(table, side)) for side in options.sides)
+        cells = ("{:.3f} ({:.1f})".format(*run(table, SIDES[side])) for side in options.sides)
         print(f"| {table} | {' | '.join(cells)} |", flush=True)
 
 

@@ -16,6 +16,7 @@ INTERNAL = {
     "FeatureScreening": "prediction.auto.preprocessing.screening",
     "FormulaModel": "analysis.regression.model",
     "KernelExpansion": "prediction.auto.fitted",
+    "LaterDates": "prediction.auto.preprocessing.later_dates",
     "MedianBaseline": "prediction.models.meta.nominal",
     "MemberScaler": "prediction.auto.preprocessing.scaling",
     "NewGroupFallback": "prediction.auto.pool",

@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ordinalkit.core.messages import listing
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.core.weights import check_weights
@@ -31,12 +30,13 @@ from ordinalkit.features.joint.encoders import (
 )
 from ordinalkit.features.joint.layout import Layout
 from ordinalkit.features.kinds import KINDS
+from ordinalkit.features.kinds.date import Trend
 from ordinalkit.features.kinds.empty import Zero
 from ordinalkit.features.kinds.text import text_columns
 from ordinalkit.features.schema_inference import read_by_schema
 from ordinalkit.features.serialization import pack, unpack
 from ordinalkit.features.text.encoders import TextScore
-from ordinalkit.features.unseen import averaged_over_unseen
+from ordinalkit.features.unseen import averaged_over_unseen, unseen_notices
 
 
 class PrepareColumns(TransformerMixin, BaseEstimator):
@@ -203,17 +203,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         :meta private:
         """
         values = read_by_schema(table, self.schema_)
-        noted = set()
-        for encoder in self._encoders:
-            if encoder.column in values and encoder.column not in noted:
-                noted.add(encoder.column)
-                cells = values[encoder.column]
-                if (unseen := encoder.unseen(cells.array)).any():
-                    table.notices.append(
-                        f"The column {encoder.column!r} has categories that are rare or "
-                        f"unseen in training: {listing(cells[unseen].unique())}. They "
-                        f"count as an average of the others, in {unseen.sum():,} of the rows."
-                    )
+        table.notices.extend(unseen_notices(values, self._encoders))
         return values
 
     def knows(self, rows: pd.DataFrame, columns: list[str]) -> Array:
@@ -239,6 +229,14 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             if isinstance(encoder, EntityEffects)
         ]
         return np.array(known, dtype=bool).reshape(len(known), len(features)).T
+
+    def trend_places(self) -> list[int]:
+        """Return the places of the features of `joined` that are dates' trends.
+
+        :meta private:
+        """
+        blocks = _with_blocks(self._shown_encoders)
+        return [block.start for encoder, block in blocks if isinstance(encoder, Trend)]
 
     @property
     def mixes_numbers(self) -> bool:

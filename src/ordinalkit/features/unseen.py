@@ -5,11 +5,39 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 from ordinalkit.features.base import Encoder
 from ordinalkit.features.kinds.category import OneHot
 
 _MOST_COPIES = 32  # of one row
+
+
+def unseen_notices(rows: pd.DataFrame, encoders: Iterable[Encoder]) -> list[str]:
+    """Return one note on the rare and unseen categories of all columns, if there are any."""
+    first_encoders: dict[str, Encoder] = {}
+    for encoder in encoders:
+        first_encoders.setdefault(encoder.column, encoder)
+    unseen = {
+        name: marks
+        for name, encoder in first_encoders.items()
+        if name in rows and (marks := encoder.unseen(rows[name].array)).any()
+    }
+    if not unseen:
+        return []
+    name = max(unseen, key=lambda name: unseen[name].sum())
+    examples = listing(rows[name][unseen[name]].unique())
+    subject = f"The column {name!r} has"
+    if len(unseen) > 1:
+        subject, examples = (
+            f"The columns {listing(unseen)} have",
+            f"{examples} in {name!r}, and others",
+        )
+    n_rows = np.any(list(unseen.values()), axis=0).sum()
+    return [
+        f"{subject} categories that are rare or unseen in training: {examples}. "
+        f"They count as an average of the others, in {n_rows:,} of the rows."
+    ]
 
 
 def averaged_over_unseen(

@@ -33,7 +33,7 @@ _PRIOR_ROWS_OF_SPREAD = 10
 #: The rows that should have each column's entity unknown, within these shares of all rows.
 _UNKNOWN_ROWS, _UNKNOWN_SHARES = 400, (0.02, 0.1)
 #: The share for entities that make up the groups, since new groups are what a model is judged on.
-_UNKNOWN_SHARE_OF_GROUPS = 0.4
+_UNKNOWN_SHARE_OF_GROUPS = 0.2
 
 
 def add_entity_effects(

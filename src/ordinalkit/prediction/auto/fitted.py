@@ -1,6 +1,7 @@
 """What a member keeps of its fit."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.prediction.auto.platt_scaling import Link, apply_link
+from ordinalkit.prediction.auto.preprocessing.later_dates import LaterDates
 from ordinalkit.prediction.auto.preprocessing.scaling import MemberScaler
 from ordinalkit.solvers.kernel.gaussian_process import kernel_expansion
 
@@ -45,17 +47,30 @@ class KernelExpansion(BaseEstimator):
 
 
 class PoolMember(BaseEstimator):
-    """The mean output of some models, with the `scaling` before and Platt's `link` after."""
+    """The mean output of some models, with the `scaling` before and Platt's `link` after.
+
+    Trees have `later_dates`, for rows that are later than their training rows.
+    """
 
     def __init__(
-        self, models: list[Any], scaling: MemberScaler | None = None, link: Link | None = None
+        self,
+        models: list[Any],
+        scaling: MemberScaler | None = None,
+        link: Link | None = None,
+        later_dates: LaterDates | None = None,
     ) -> None:
         self.models = models
         self.scaling = scaling
         self.link = link
+        self.later_dates = later_dates
 
     def cumulative(self, X: Floats, n_classes: int) -> Floats:
         """Return P(y ≤ k) for prepared rows."""
+        if self.later_dates is None:
+            return self._cumulative(X, n_classes)
+        return self.later_dates.through(partial(self._cumulative, n_classes=n_classes), X)
+
+    def _cumulative(self, X: Floats, n_classes: int) -> Floats:
         X = X if self.scaling is None else self.scaling.transform(X)
         mean = np.mean([raw_output(model, X, n_classes) for model in self.models], axis=0)
         return mean if self.link is None else apply_link(self.link, link_scores(mean))

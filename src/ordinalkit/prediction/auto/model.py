@@ -16,13 +16,16 @@ from ordinalkit.audit.auditing import columns_naming
 from ordinalkit.audit.duplicates import find_duplicates
 from ordinalkit.core.kernels import dense
 from ordinalkit.core.types import Floats, Ints, Matrix
-from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.features.frames import as_frame, as_rows, input_names, new_rows, training_schema
-from ordinalkit.features.schema_inference import describe_left_out, read_by_schema
+from ordinalkit.features.schema_inference import (
+    describe_left_out,
+    read_by_schema,
+    remedy_for_left_out,
+)
 from ordinalkit.features.text.encoders import TextScore
 from ordinalkit.prediction.auto.auditing import audit_training_data, rare_group_share
 from ordinalkit.prediction.auto.calibration import Calibrator
@@ -71,7 +74,7 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
     text_model : str or path, optional
         A pretrained encoder that gives further scores of each text, as in `PrepareColumns`.
     overrule : list of str, optional
-        The audit's findings to undo, as in `compare`: "copies", "groups", or a column.
+        The audit's findings to undo, as in `compare`: "copies", "groups", "drift", or a column.
     keep_rows : bool, default=False
         Whether the model may hold training rows as support vectors, and categories of one or two
         rows. It is then a little more accurate, and its file is as private as the table.
@@ -195,7 +198,8 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         group_columns = columns_naming(data.groups, data.X) if draws_folds else []
         if data.groups is not None and 0 < len(group_columns) < data.X.shape[1]:
             anonymous = replace(data, X=data.X.drop(columns=group_columns))
-            pool = fit_pool(self, anonymous, calibrator, (monotonic() + deadline) / 2)
+            halfway = (monotonic() + deadline) / 2
+            pool = fit_pool(self, anonymous, calibrator, halfway, is_fallback=True)
             rare_share = 0.0 if self.keep_rows else rare_group_share(data.groups)
             self._for_new_groups = NewGroupFallback(group_columns, pool, rare_share)
             data = replace(data, groups=find_duplicates(data.X, data.ranks))
@@ -294,7 +298,8 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
                 raise ValueError(
                     "X has no column to learn from. Left out: "
                     + describe_left_out(schema)
-                    + advice(". To use a column, name its kind in `kinds`.")
+                    + "."
+                    + remedy_for_left_out(schema)
                 )
             return values
         check_is_fitted(self)
@@ -312,7 +317,9 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         """Say whether no setting or finding makes a member differ from that model fitted alone."""
         if self.members or self.time_limit or self.class_weight or self.cv != 5 or self._tunes_cuts:
             return False
-        if self._prepare is not None and self._prepare.mixes_numbers:
+        if self._prepare is not None and (
+            self._prepare.mixes_numbers or self._prepare.trend_places()
+        ):
             return False
         return self._for_new_groups is None and self._pool.preprocessor.screening is None
 

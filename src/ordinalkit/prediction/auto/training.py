@@ -18,11 +18,15 @@ from ordinalkit.prediction.auto.entity_intervals import calibrate_by_entities
 from ordinalkit.prediction.auto.fitted import MemberFit
 from ordinalkit.prediction.auto.members.registry import fit_members, member_specs
 from ordinalkit.prediction.auto.pool import LeaderboardRow, OpinionPool
+from ordinalkit.prediction.auto.preprocessing.later_dates import LaterDates
 from ordinalkit.prediction.auto.preprocessing.preprocessor import Preprocessor, fit_preprocessor
 from ordinalkit.prediction.auto.preprocessing.time_limits import affordable_rows
 from ordinalkit.prediction.auto.stacking import pooled_out_of_fold, stacking_weights
 from ordinalkit.prediction.models.seeding import draw_seed
 from ordinalkit.prediction.models.training import TrainingData
+
+#: On a larger table, the pool for new groups has only these members. The others would add little.
+_MOST_ROWS_FOR_A_FULL_FALLBACK, _QUICK_MEMBERS = 20_000, ("pom", "boosting")
 
 
 class PoolSettings(Protocol):
@@ -37,15 +41,27 @@ class PoolSettings(Protocol):
 
 
 def fit_pool(
-    settings: PoolSettings, data: TrainingData, calibrator: Calibrator, deadline: float
+    settings: PoolSettings,
+    data: TrainingData,
+    calibrator: Calibrator,
+    deadline: float,
+    *,
+    is_fallback: bool = False,
 ) -> OpinionPool:
     """Return the pool for some audited rows, at about the `deadline` on the monotonic clock."""
-    specs = member_specs(settings.members)
+    members = settings.members
+    if is_fallback and members is None and len(data) > _MOST_ROWS_FOR_A_FULL_FALLBACK:
+        members = _QUICK_MEMBERS
+    specs = member_specs(members)
     with single_blas_thread():
         preprocessor, validation, known_entities = _split_and_preprocess(
             settings, data, deadline - monotonic()
         )
         fits = fit_members(specs, validation, deadline)
+        if not validation.is_temporal:  # folds that follow time show what the last days are worth
+            later_dates = LaterDates.of(validation.rows.X, preprocessor.trends)
+            for name in fits.keys() & {spec.name for spec in specs if spec.is_trees}:
+                fits[name].member.later_dates = later_dates
 
         predictions = [fit.out_of_fold for fit in fits.values()]
         noises = np.array([fit.noise for fit in fits.values()])

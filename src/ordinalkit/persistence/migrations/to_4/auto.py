@@ -18,6 +18,11 @@ def rename_the_parts(file: StoredFile) -> None:
         part.name = _RENAMED[part.name]
 
 
+def add_later_dates(file: StoredFile) -> None:
+    for member in file.objects("PoolMember"):
+        member.add_missing(later_dates=None)
+
+
 def gather_the_pool(file: StoredFile) -> None:
     """The model for new groups was an `AutoOrdinal` too. It lies within, so it comes first."""
     for auto in file.objects("AutoOrdinal"):
@@ -60,4 +65,4 @@ def _calibration(state: dict[str, Any]) -> dict[str, Any]:
     return {"intervals": intervals, "decision_cuts": state.get("decision_cuts_")}
 
 
-STEPS = [rename_the_parts, gather_the_pool]
+STEPS = [rename_the_parts, add_later_dates, gather_the_pool]

@@ -31,6 +31,8 @@ class MemberSpec:
         Whether it is the catalogue's model of that name, which `compare` then need not fit again.
     memorizes_duplicates : bool
         Whether it overrides the pool on rows that it has seen. See `auto.duplicates`.
+    is_trees : bool
+        Whether it is made of trees, which can't extrapolate. See `preprocessing.later_dates`.
     """
 
     name: str
@@ -39,6 +41,7 @@ class MemberSpec:
     is_optional: bool = False
     same_as_alone: bool = False
     memorizes_duplicates: bool = False
+    is_trees: bool = False
 
 
 def cross_fit_member(

@@ -16,4 +16,4 @@ def fit(validation: CrossValidation) -> MemberFit:
     return MemberFit(PoolMember([model]), out_of_fold, settings)
 
 
-MEMBER = MemberSpec("boosting", fit, is_optional=True, same_as_alone=True)
+MEMBER = MemberSpec("boosting", fit, is_optional=True, same_as_alone=True, is_trees=True)

@@ -28,4 +28,4 @@ def fit_bagged_trees(validation: CrossValidation, model: OrdinalForest) -> Membe
     return MemberFit(PoolMember([model]), out_of_bag, {"shrinkage": model.shrinkage_}, mean_noise)
 
 
-MEMBER = MemberSpec("extra-trees", fit, memorizes_duplicates=True)
+MEMBER = MemberSpec("extra-trees", fit, memorizes_duplicates=True, is_trees=True)

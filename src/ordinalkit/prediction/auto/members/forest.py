@@ -22,4 +22,4 @@ def is_worth_trying(validation: CrossValidation, fits: Fits) -> bool:
     return scores[extra_trees.MEMBER.name] <= _FAR_BEHIND * min(scores.values())
 
 
-MEMBER = MemberSpec("forest", fit, is_worth_trying, same_as_alone=True)
+MEMBER = MemberSpec("forest", fit, is_worth_trying, same_as_alone=True, is_trees=True)

@@ -26,6 +26,13 @@ class Preprocessor(BaseEstimator):
         self.encoder = encoder
         self.screening = screening
 
+    @property
+    def trends(self) -> list[int]:
+        """The places of the members' features that are dates' trends."""
+        if self.encoder is None or self.screening is not None:
+            return []
+        return self.encoder.trend_places()
+
     def apply(self, predict: Callable[[Floats], Floats], X: Matrix) -> Floats:
         """Return what `predict` gives for the encoded columns, a block of rows at a time."""
         step = max(_BLOCK_VALUES // X.shape[1], 1000)
