@@ -22,8 +22,9 @@ _RIDGE = 1e-5
 _FEWEST_ROWS, _MOST_ROWS, _ROWS_PER_FEATURE, _MOST_FEATURES = 200, 20_000, 5, 400
 _FEWEST_VALUES = 10  # that a number must have, to get a residual
 _LEAST_GAIN = 0.01
-#: Residuals come with those of the columns that have this partial correlation with theirs.
-_RELATED = 0.3
+#: Residuals come with those of the columns that have this partial correlation with theirs,
+#: if there are so many rows for each.
+_RELATED, _ROWS_PER_RELATED = 0.3, 1000
 #: A blank in a column with this standardized weight would swamp a residual.
 _NEEDED_WEIGHT = 0.5
 _N_FOLDS = 5
@@ -128,6 +129,8 @@ def _find(inputs: Floats, n_numbers: int, training: Training, rows: Ints) -> _Fo
     partial_correlations = directions[candidates] / np.sqrt(factors[candidates])[:, None]
     families = connected_components(np.abs(partial_correlations) > _RELATED, directed=False)[1]
     kept = np.isin(families, families[gains > 0])
+    if kept.sum() > len(rows) / _ROWS_PER_RELATED:
+        kept = gains > 0
     return _Found(gains.max(), used, used[candidates][kept], means, spreads, directions[:, kept])
 
 
