@@ -74,7 +74,8 @@ def test_a_file_s_column_is_used(column, tmp_path):
     table = pd.concat([pd.DataFrame({"x": column})] * 4)
     table["noise"] = RNG.normal(size=4 * N)
     table["y"] = np.digitize(2 * np.tile(SIGNAL, 4) + RNG.logistic(size=4 * N) / 2, [-1.5, 0, 1.5])
-    board = ok.compare(write(tmp_path, table), models="pom", folds=3, n_jobs=1).leaderboard
+    path = write(tmp_path, table)
+    board = ok.compare(path, models="pom", folds=3, n_jobs=1, overrule="groups").leaderboard
     errors = board.set_index("model").mae
     assert errors["pom"] < 0.7 * errors["baseline"]
 
