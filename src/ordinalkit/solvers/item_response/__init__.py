@@ -1,0 +1,1 @@
+"""Item response models: ordinal regressions of many items on one latent trait."""

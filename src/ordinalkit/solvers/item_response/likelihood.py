@@ -1,0 +1,179 @@
+"""The marginal likelihood of an item response model, and its observed information (Louis, 1982).
+
+The trait is N(0, 1) in the first group. Each other group has a mean and a log standard deviation,
+which follow the items' parameters. Membership of such a group is treated as one more answer, whose
+"probability" at a node is the ratio of the two groups' densities.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.solvers.item_response import curves
+from ordinalkit.solvers.item_response.answers import Answers
+
+
+class Point(NamedTuple):
+    """The likelihood at some parameters.
+
+    `log_p`, `score` and the expected `counts` have a row for each cell and a column for each node.
+    """
+
+    parameters: Floats
+    log_likelihood: float
+    gradient: Floats
+    log_p: Floats
+    score: Floats
+    counts: Floats
+
+
+def log_prior(nodes: Floats, mean: float = 0.0, log_sd: float = 0.0) -> Floats:
+    """Return the logarithms of the nodes' weights under a normal distribution."""
+    return special.log_softmax(-0.5 * ((nodes - mean) / np.exp(log_sd)) ** 2)
+
+
+def normalise(log_joint: Floats) -> Floats:
+    """Turn each row into its posterior weights, in place, and return its log-likelihood."""
+    top = log_joint.max(axis=1)
+    log_joint -= top[:, None]
+    np.maximum(log_joint, -60, out=log_joint)  # subnormal numbers are slow
+    np.exp(log_joint, out=log_joint)
+    total = log_joint.sum(axis=1)
+    log_joint /= total[:, None]
+    return top + np.log(total)
+
+
+def posteriors(
+    answers: Answers, log_p: Floats, nodes: Floats
+) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+    """Yield blocks of rows, with their one-hot answers, posterior weights and log-likelihoods."""
+    prior = log_prior(nodes)
+    for rows, one_hot in answers.blocks():
+        posterior = one_hot @ log_p
+        posterior += prior
+        yield rows, one_hot, posterior, normalise(posterior)
+
+
+class MarginalLikelihood:
+    """The likelihood of weighted rows, on fixed nodes. `groups` count from 0."""
+
+    def __init__(
+        self, family: str, answers: Answers, weights: Floats, groups: Ints | None, nodes: Floats
+    ) -> None:
+        self.family, self.weights, self.nodes = family, weights, nodes
+        self.n_items = len(answers.n_levels)
+        n_others = 0 if groups is None else int(groups.max())
+        sizes = np.append(answers.n_levels, np.full(n_others, 2))
+        if groups is not None:
+            membership = (groups[:, None] == np.arange(1, n_others + 1)).astype(np.int8) - 1
+            n_levels = np.append(answers.n_levels, np.ones(n_others, dtype=int))
+            answers = Answers(np.hstack([answers.ranks, membership]), n_levels)
+        self.answers = answers
+        self._own = [slice(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)]
+        self._width = int(sizes.max())
+        self._is_parameter = (np.arange(self._width) < sizes[:, None]).ravel()
+        self.slopes = np.cumsum(sizes[: self.n_items]) - 1
+
+    def split(self, parameters: Floats) -> tuple[list[Floats], Floats]:
+        """Return each item's parameters, and every group's mean and log standard deviation."""
+        parts = [parameters[own] for own in self._own]
+        return parts[: self.n_items], np.array([np.zeros(2), *parts[self.n_items :]])
+
+    def is_feasible(self, parameters: Floats) -> bool:
+        """Say whether every level has a probability above 0."""
+        items = self.split(parameters)[0]
+        return self.family != "cumulative" or all(np.all(np.diff(i[:-1]) > 1e-12) for i in items)
+
+    def at(self, parameters: Floats) -> Point:
+        """Evaluate the likelihood and its gradient: the E-step of the EM algorithm."""
+        log_p = np.zeros((self.answers.n_cells + 1, len(self.nodes)))
+        score = np.zeros((*log_p.shape, self._width))
+        for term, own in enumerate(self._own):
+            cells, part = self.answers.of_item(term), parameters[own]
+            if term < self.n_items:
+                found = curves.derivatives(self.family, part, self.nodes)
+            else:
+                found = _group_derivatives(part, self.nodes)
+            log_p[cells], score[cells, :, : len(part)] = found[:2]
+        counts, total = np.zeros_like(log_p), 0.0
+        for rows, one_hot, posterior, of_rows in posteriors(self.answers, log_p, self.nodes):
+            total += self.weights[rows] @ of_rows
+            posterior *= self.weights[rows, None]
+            counts += one_hot.T @ posterior
+        by_cell = np.einsum("cq,cqp->cp", counts, score)[:-1]
+        gradient = np.add.reduceat(by_cell, self.answers.starts).ravel()[self._is_parameter]
+        return Point(parameters, float(total), gradient, log_p, score, counts)
+
+    def complete_information(self, point: Point) -> Floats:
+        """Return the information that there would be if the traits were known."""
+        result = np.zeros((len(point.parameters),) * 2)
+        for term, own in enumerate(self._own):
+            counts, part = point.counts[self.answers.of_item(term)], point.parameters[own]
+            if term < self.n_items:
+                result[own, own] = curves.complete_information(self.family, part, self.nodes, counts)
+            else:
+                result[own, own] = counts.sum() * _group_derivatives(part, self.nodes)[2]
+        return result
+
+    def missing_information(self, point: Point, degree: int) -> Floats:
+        """Return the sum of the posterior variances of the rows' scores.
+
+        Each score is projected on the orthonormal polynomials of its row's posterior, up to
+        `degree`. The variance is the sum of the squared coefficients. Single precision is ample.
+        """
+        result = np.zeros((len(self._is_parameter),) * 2)
+        scores = _by_node(point.score).astype(np.float32)
+        scores[np.abs(scores) < 1e-15] = 0
+        for rows, _, posterior, _ in posteriors(self.answers, point.log_p, self.nodes):
+            rooted = np.sqrt(self.weights[rows, None]) * posterior
+            for polynomial in _orthonormal_polynomials(posterior, self.nodes, degree):
+                kernel = (rooted * polynomial).astype(np.float32)
+                kernel[np.abs(kernel) < 1e-15] = 0
+                coefficients = self._integrated(kernel, scores, rows)
+                result += coefficients.T @ coefficients
+        return result[np.ix_(self._is_parameter, self._is_parameter)]
+
+    def row_scores(self, point: Point) -> Iterator[tuple[slice, Floats]]:
+        """Yield blocks of rows with their weighted gradients."""
+        scores = _by_node(point.score)
+        for rows, _, posterior, _ in posteriors(self.answers, point.log_p, self.nodes):
+            found = self._integrated(posterior * self.weights[rows, None], scores, rows)
+            yield rows, found[:, self._is_parameter]
+
+    def _integrated(self, kernel: Floats, scores: Floats, rows: slice) -> Floats:
+        """Return Σ_q kernel[row, q] · score[cell, q], for each of the rows' own cells."""
+        of_every_cell = (kernel @ scores).reshape(-1, self._width)
+        offsets = (self.answers.n_cells + 1) * np.arange(len(kernel))[:, None]
+        own = of_every_cell.take(self.answers.cells[rows] + offsets, axis=0)
+        return own.reshape(len(kernel), -1)
+
+
+def _by_node(score: Floats) -> Floats:
+    return score.transpose(1, 0, 2).reshape(score.shape[1], -1)
+
+
+def _group_derivatives(group: Floats, nodes: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return a group's log density ratio, its gradient, and one row's expected information."""
+    own, sd = log_prior(nodes, *group), np.exp(group[1])
+    standard = (nodes - group[0]) / sd
+    score = np.column_stack([standard / sd, standard**2])
+    score -= np.exp(own) @ score
+    return own - log_prior(nodes), score, (score.T * np.exp(own)) @ score
+
+
+def _orthonormal_polynomials(weights: Floats, nodes: Floats, degree: int) -> Iterator[Floats]:
+    """Yield those of each row's weights, from degree 1, by the three-term recurrence."""
+    previous = np.ones_like(weights)
+    current = nodes - (weights @ nodes)[:, None]
+    for order in range(1, degree + 1):
+        squares = weights * current**2
+        variance = np.maximum(squares.sum(axis=1, keepdims=True), 1e-20)
+        norm = np.sqrt(variance)
+        current /= norm
+        yield current
+        if order < degree:
+            centre = (squares @ nodes)[:, None] / variance
+            previous, current = current, (nodes - centre) * current - norm * previous
