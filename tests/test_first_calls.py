@@ -28,6 +28,7 @@ import numpy as np, pandas as pd
 import ordinalkit as ok
 table = pd.read_csv("table.csv")
 X, y = table[["a", "b"]], table.y
+answers = pd.read_csv("answers.csv")
 """
 POM = "ok.POM().fit(X, y)"
 SEARCH = "ok.OrdinalSearchCV(ok.POM(), {'alpha': [0.1, 1]}, cv=2)"
@@ -44,6 +45,7 @@ ARGUMENTS = {
     "ok.explain": "'model.skops', X[:2]",
     "ok.fit_table": "table",
     "ok.inspect": "table",
+    "ok.item_analysis": "answers",
     "ok.load": "'model.skops'",
     "ok.model_and_features": f"{POM}, X",
     "ok.pcd_projection": "X, y",
@@ -93,6 +95,8 @@ NOT_CALLED = {
 def first_call(name):
     if name in NOT_CALLED:
         return name
+    if name == "ok.ScaleScorer":
+        return f"{name}().fit(answers).transform(answers)"
     arguments = ARGUMENTS.get(name, "y, y" if name.startswith("ok.metrics") else "")
     call, value = f"{name}({arguments})", PUBLIC[name]
     if inspect.isclass(value) and hasattr(value, "get_params"):
@@ -105,6 +109,8 @@ def write_inputs(folder):
     y = np.digitize(X.sum(axis=1), [-0.7, 0.7])
     table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y})
     table.to_csv(folder / "table.csv", index=False)
+    answers = np.digitize(X + X.sum(axis=1, keepdims=True) / 2, [-1, 1])
+    pd.DataFrame(answers).add_prefix("q").to_csv(folder / "answers.csv", index=False)
     ok.fit_table(table, "y").save(folder / "model.skops")
     (folder / "d").mkdir()
     for part in "train", "test":

@@ -4,6 +4,7 @@ from . import datasets as datasets
 from . import experiments as experiments
 from . import metrics as metrics
 from . import plots as plots
+from .analysis.psychometrics.scales.scorer import ScaleScorer as ScaleScorer
 from .core.nesting import model_and_features as model_and_features
 from .data.reading.table import read_table as read_table
 from .features.columns import PrepareColumns as PrepareColumns
@@ -45,6 +46,7 @@ from .workflows.compare import compare as compare
 from .workflows.explain import explain as explain
 from .workflows.fit import fit_table as fit_table
 from .workflows.inspect import inspect as inspect
+from .workflows.items import item_analysis as item_analysis
 from .workflows.predict import predict_table as predict_table
 from .workflows.project import project_table as project_table
 from .workflows.regress import regress as regress

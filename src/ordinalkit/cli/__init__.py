@@ -18,6 +18,7 @@ _COMMANDS = (
     "fit",
     "predict",
     "regress",
+    "items",
     "power",
     "project",
     "models",

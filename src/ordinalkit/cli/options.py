@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from typer import Argument, Option
 
 from ordinalkit.core.arguments import FLAGS
 from ordinalkit.core.arguments import split_list as split
+from ordinalkit.core.output.files import check_folder
 
 
 def text(flag: str, metavar: str, help: str) -> Any:
@@ -184,26 +186,43 @@ def as_arguments(given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def check_output(path: Path | None, *inputs: str | Path) -> None:
+def check_output(path: Path | None, *inputs: str | Path, flag: str = "--out") -> None:
     """Refuse, before any work, a file that can't be written or that is one of the inputs."""
     if path is None:
         return
     if path.is_dir():
-        raise ValueError(f"{path} is a folder. Give --out the name of a file.")
+        raise ValueError(f"{path} is a folder. Give {flag} the name of a file.")
     if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not an ordinary file. Give --out the name of a file.")
+        raise ValueError(f"{path} is not an ordinary file. Give {flag} the name of a file.")
     if path.exists() and any(Path(each).exists() and path.samefile(each) for each in inputs):
-        raise ValueError(f"Writing {path} would overwrite this command's input. Change --out.")
+        raise ValueError(f"Writing {path} would overwrite this command's input. Change {flag}.")
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ValueError(f"{folder} is not a folder that can be written to. Change --out.")
+        raise ValueError(f"{folder} is not a folder that can be written to. Change {flag}.")
 
 
-def check_rows_output(path: Path | None, *inputs: str | Path) -> None:
+def check_rows_output(path: Path | None, *inputs: str | Path, flag: str = "--out") -> None:
     """Also refuse a name that promises something other than CSV."""
-    check_output(path, *inputs)
+    check_output(path, *inputs, flag=flag)
     if path and path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".arff", ".skops"):
-        raise ValueError(f"The output is CSV. Use --out {path.with_suffix('.csv')}")
+        raise ValueError(f"The output is CSV. Use {flag} {path.with_suffix('.csv')}")
+
+
+def check_results(
+    data: str, folder: Path | None, files: Sequence[str], tables: dict[str, Path | None]
+) -> None:
+    """Check a folder for some `files`, and the further `tables` that are named by their flags."""
+    taken = []
+    if folder is not None:
+        check_folder(folder, files, data)
+        check_output(folder / files[0], data)
+        taken = [folder.resolve(), *((folder / name).resolve() for name in files)]
+    for flag, path in tables.items():
+        check_rows_output(path, data, flag=flag)
+        if path is not None:
+            if path.resolve() in taken:
+                raise ValueError(f"Another of the results goes to {path}. Change {flag}.")
+            taken.append(path.resolve())
 
 
 def _factors(line: str) -> float | list[float]:

@@ -103,7 +103,7 @@ class Polychoric:
         return [(first[run], second[run]) for run in runs]
 
     def _tables(self, first: Ints, second: Ints) -> Floats:
-        """Return the pairs' tables. An empty cell of a 2 x 2 one, which means ±1, gets half a row."""
+        """Return the pairs' tables. The empty cell of a 2 x 2 one, which means ±1, gets a half."""
         cells, is_binary = self.answers.padded_cells(), self.answers.n_levels == 2
         tables = self._burt[cells[first][:, :, None], cells[second][:, None, :]]
         corner = tables[:, :2, :2]
@@ -113,7 +113,7 @@ class Polychoric:
         return tables
 
     def _pair_influence(self, first: Ints, second: Ints) -> tuple[Floats, tuple[Floats, Floats]]:
-        """Return each cell's influence on its correlation, and the derivatives by the thresholds."""
+        """Return each cell's influence on its correlation, and that one's slopes in the cuts."""
         rho, rows, columns = self.matrix[first, second], self._edges[first], self._edges[second]
         p, slope, _ = _cell_probabilities(rho, rows, columns)
         score = slope / p

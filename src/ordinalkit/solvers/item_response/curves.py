@@ -29,7 +29,7 @@ def information(family: str, item: Floats, trait: Floats) -> Floats:
 
 
 def derivatives(family: str, item: Floats, nodes: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the log-probability, its gradient in the parameters, and minus its Hessian in the cuts.
+    """Return the log-probability, its gradient in the parameters, and its curvature in the cuts.
 
     The first two axes of each are the levels and the nodes.
     """

@@ -17,6 +17,7 @@ STEEPEST = 10.0
 _TOLERANCE = 1e-6  # of the squared Newton step, in standard errors
 _MAX_ITERATIONS, _MAX_UPDATES = 200, 8
 _LONGEST_STEP = 2.0
+_FEW_ANSWERS = 5_000  # for which the highest degree of polynomial costs next to nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ def _complete_information(likelihood: MarginalLikelihood, point: Point) -> Float
 def _inverse_curvature(likelihood: MarginalLikelihood, point: Point) -> Floats:
     """Invert the observed information or, where that is indefinite, one nearer to EM's."""
     complete = _complete_information(likelihood, point)
-    missing = likelihood.missing_information(point, _degree(likelihood, point) // 2)
+    missing = likelihood.missing_information(point, min(_degree(likelihood, point) // 2, 2))
     for share in 1, 0.97, 0.9, 0.7, 0.4, 0:
         try:
             factor = linalg.cho_factor(complete - share * missing)
@@ -134,6 +135,8 @@ def _inverse_curvature(likelihood: MarginalLikelihood, point: Point) -> Floats:
 
 def _degree(likelihood: MarginalLikelihood, point: Point) -> int:
     """Return the degree of polynomial that follows the steepest curve across a posterior."""
+    if likelihood.answers.cells.size < _FEW_ANSWERS:
+        return 8
     items = likelihood.split(point.parameters)[0]
     answered = np.add.reduceat(point.counts[:-1], likelihood.answers.starts)[: len(items)]
     precision = 1 + sum(
@@ -141,7 +144,7 @@ def _degree(likelihood: MarginalLikelihood, point: Point) -> int:
         for item, counts in zip(items, answered / likelihood.weights.sum(), strict=True)
     )
     roughness = max(abs(item[-1]) for item in items) / np.sqrt(precision)
-    return 2 if roughness < 0.6 else 4 if roughness < 1.2 else 8
+    return 2 if roughness < 0.6 else 4 if roughness < 0.9 else 8
 
 
 def _bfgs_update(inverse: Floats, step: Floats, change: Floats) -> Floats:

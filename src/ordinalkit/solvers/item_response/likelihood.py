@@ -72,7 +72,9 @@ class MarginalLikelihood:
             n_levels = np.append(answers.n_levels, np.ones(n_others, dtype=int))
             answers = Answers(np.hstack([answers.ranks, membership]), n_levels)
         self.answers = answers
-        self._own = [slice(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)]
+        self._own = [
+            slice(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)
+        ]
         self._width = int(sizes.max())
         self._is_parameter = (np.arange(self._width) < sizes[:, None]).ravel()
         self.slopes = np.cumsum(sizes[: self.n_items]) - 1
@@ -113,7 +115,9 @@ class MarginalLikelihood:
         for term, own in enumerate(self._own):
             counts, part = point.counts[self.answers.of_item(term)], point.parameters[own]
             if term < self.n_items:
-                result[own, own] = curves.complete_information(self.family, part, self.nodes, counts)
+                result[own, own] = curves.complete_information(
+                    self.family, part, self.nodes, counts
+                )
             else:
                 result[own, own] = counts.sum() * _group_derivatives(part, self.nodes)[2]
         return result

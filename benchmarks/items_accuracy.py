@@ -1,0 +1,57 @@
+"""Simulate the intervals of `items` and `agreement`, the tests of DIF, and the consensus.
+
+python -m benchmarks.items_accuracy [--quick]
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+import pandas as pd
+
+import ordinalkit as ok
+from tests.questionnaires import SLOPES, answers, questionnaire
+
+N_CASES, BLANKS, POPULATION = 100, 0.1, 300_000
+
+
+def _covers(table, truth):
+    return (table["lower"] <= truth) & (truth <= table["upper"])
+
+
+def scale_coverage(n_runs):
+    """Return how often each 95% interval covers, for 100 people and six items with blanks."""
+    truth = ok.item_analysis(questionnaire(POPULATION, seed=10**6), factors=1).reliability.estimate
+    runs = []
+    for seed in range(n_runs):
+        found = ok.item_analysis(questionnaire(N_CASES, seed, blanks=BLANKS), factors=1)
+        slopes = found.parameters.xs("discrimination", level="parameter")
+        covered = _covers(slopes, SLOPES).add_prefix("discrimination of ")
+        runs.append(pd.concat([_covers(found.reliability, truth), covered]))
+    return pd.DataFrame(runs).mean()
+
+
+def dif_false_alarms(n_runs, n_rows=400, weighted=False):
+    """Return how often any item is flagged, when only the groups' traits differ."""
+    flagged = []
+    for seed in range(n_runs):
+        rng, group = np.random.default_rng(seed), np.arange(n_rows) % 2
+        table = answers(rng, rng.normal(0.8 * group, 1 + 0.2 * group), blanks=BLANKS)
+        table = table.assign(group=group, w=rng.lognormal(0, 0.5, n_rows))
+        design = {"sampling_weights": "w"} if weighted else {}
+        found = ok.item_analysis(table, "q*", factors=1, by="group", **design)
+        flagged.append(found.dif["flagged"].any())
+    return np.mean(flagged)
+
+
+def main(n_runs):
+    print(f"Coverage of 95% intervals in {n_runs} runs, at {N_CASES} cases with blanks")
+    print(scale_coverage(n_runs).round(3).to_string(), flush=True)
+    print(f"Runs that flag an item, with no DIF: {dif_false_alarms(n_runs):.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="20 runs in place of 500")
+    warnings.simplefilter("ignore", UserWarning)
+    main(20 if parser.parse_args().quick else 500)

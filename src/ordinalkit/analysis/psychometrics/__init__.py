@@ -1,0 +1,1 @@
+"""Scales from items, and agreement between raters."""

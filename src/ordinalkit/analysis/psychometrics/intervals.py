@@ -1,0 +1,47 @@
+"""Standard errors from influence values, and intervals for coefficients that are at most 1."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.core.types import Floats
+from ordinalkit.inference.designs.selection import Selection
+from ordinalkit.inference.estimates import critical_values
+
+COLUMNS = ["estimate", "std_error", "lower", "upper"]
+
+
+def degrees_of_freedom(rows: Selection) -> float:
+    """Return those of the design, or else of independent rows."""
+    return float(rows.counts.sum() - 1) if rows.design is None else rows.design.df
+
+
+def std_errors(rows: Selection, influence: Floats) -> Floats:
+    """Return the errors of the estimates whose weighted influence values are the columns."""
+    if rows.design is not None:
+        return rows.design.std_errors(influence)
+    size = rows.counts.sum()
+    return np.sqrt(size / (size - 1) * (1 / rows.counts) @ influence**2)
+
+
+def coefficient_table(
+    estimates: Floats,
+    errors: Floats,
+    df: float,
+    index: Any,
+    confidence: float,
+    scale: Literal["log", "fisher"],
+) -> pd.DataFrame:
+    """Tabulate coefficients, with t intervals for log(1 − x) (Bonett, 2002) or for Fisher's z.
+
+    One that has no sampling error, as when all raters always agree, has no interval.
+    """
+    reach = critical_values(confidence, np.array([df])) * np.where(errors > 1e-12, errors, np.nan)
+    with np.errstate(all="ignore"):
+        factors = np.exp(np.array([reach, -reach]) / (1 - estimates))
+        limits = 1 - (1 - estimates) * factors
+        if scale == "fisher":
+            on_z = np.arctanh(estimates) + np.array([-reach, reach]) / (1 - estimates**2)
+            limits = np.where(estimates > -1, np.tanh(on_z), limits)
+    return pd.DataFrame(np.column_stack([estimates, errors, *limits]), index, COLUMNS)

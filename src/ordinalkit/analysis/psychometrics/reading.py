@@ -1,0 +1,169 @@
+"""Read a table's columns as ordered items, by its schema."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.core.arguments import argument
+from ordinalkit.core.types import Floats, Ints
+from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.table import Table
+from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.target import read_target
+from ordinalkit.features.schema_inference import infer_schema
+
+_CATEGORIES = ("ordered category", "category", "check box")
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedColumn:
+    """The answers to an item, or a rater's ratings.
+
+    Attributes
+    ----------
+    label : str
+        Its question, or else its name.
+    values : float array
+        The number that each level counts as: itself, its file's code, or else its place from 1.
+    ranks : int array
+        Each row's place among the `levels`, with −1 for no answer.
+    has_order : bool
+        False for labels whose order is still to be settled.
+    is_declared : bool
+        Whether the user listed the levels, so that no other may be added.
+    codes : ColumnSchema
+        The column's non-answers, recodes and value labels.
+    """
+
+    name: str
+    label: str
+    levels: list[Any]
+    values: Floats
+    ranks: Ints
+    has_order: bool
+    is_declared: bool
+    codes: ColumnSchema
+
+    @property
+    def is_numeric(self) -> bool:
+        return not any(isinstance(level, str | bool) for level in self.levels)
+
+    def counts(self, rows: Any = slice(None)) -> Ints:
+        """Return the number of answers at each level."""
+        return np.bincount(self.ranks[rows] + 1, minlength=len(self.levels) + 1)[1:]
+
+    def on_scale(self, levels: list[Any], values: Floats) -> "OrderedColumn":
+        """Return the same answers on a scale that has all of these levels."""
+        places = np.array([*map(levels.index, self.levels), -1], dtype=np.int16)
+        return replace(self, levels=levels, values=values, ranks=places[self.ranks], has_order=True)
+
+
+def read_columns(
+    table: Table, names: list[str], order: Any, max_levels: int, *, are_named: bool
+) -> dict[str, OrderedColumn | str]:
+    """Return each column, or else what it is instead. The caller asks the table's questions."""
+    orders = _orders(table, names, order, are_named)
+    found: dict[str, OrderedColumn | str] = {}
+    for name in names:
+        if name in orders:
+            graded = read_target(table, name, orders[name], ask=False)
+            found[name] = _of_labels(table, name, graded, is_declared=True)
+        else:
+            found[name] = _judged(table, name, max_levels, is_named=are_named)
+        if not isinstance(own := found[name], str) and len(own.levels) > max_levels:
+            found[name] = f"a column of {len(own.levels):,} levels, past the limit of {max_levels}"
+        table.columns[name].forget()
+    return found
+
+
+def with_settled_order(table: Table, column: OrderedColumn) -> OrderedColumn:
+    """Give labels their order as a target's get it, which may add a question to the table."""
+    if column.has_order or len(column.levels) < 2:
+        return column
+    graded = read_target(table, column.name, None, ask=False)
+    return _of_labels(table, column.name, graded, is_declared=False)
+
+
+def _orders(table: Table, names: list[str], order: Any, are_named: bool) -> dict[str, Any]:
+    """Return the order of each column that was given one. One list is for all that it fits."""
+    if order is None:
+        return {}
+    if isinstance(order, Mapping):
+        return {table.find(name, "order"): levels for name, levels in order.items()}
+    if isinstance(order, str):
+        raise ValueError(f"The order must be a list of labels; got the text {order!r}.")
+    levels, least = list(order), 0.5 if are_named else 0.95
+    if fitting := [name for name in names if _listed_share(table.columns[name], levels) >= least]:
+        return dict.fromkeys(fitting, levels)
+    raise ValueError(
+        "No column holds the levels in " + argument("order", levels) + ". Check their spelling."
+    )
+
+
+def _listed_share(column: Column, levels: list[Any]) -> float:
+    is_answer = ~column.missing & (column.places(column.non_answers()) < 0)
+    is_listed = column.places(column.labelled(levels)) >= 0
+    return column.counts[is_listed].sum() / max(column.counts[is_answer | is_listed].sum(), 1)
+
+
+def _judged(table: Table, name: str, max_levels: int, *, is_named: bool) -> OrderedColumn | str:
+    schema, frame = infer_schema(table, [name], wanted=[name] if is_named else [], ask=False)
+    own = schema[name]
+    if own.left_out is not None:
+        return own.left_out
+    if own.kind not in ("number", *_CATEGORIES):
+        return f"of the kind {own.kind!r}"
+    if frame[name].dtype != "category":
+        return _of_numbers(table, name, frame[name].to_numpy(dtype=float), max_levels)
+    if not is_named and table.declaration(name).kind == "category":
+        return "declared a category with no order"
+    labels = frame[name].array
+    if own.kind != "ordered category":
+        labels = labels.remove_unused_categories().as_unordered()
+    is_declared = bool(table.declaration(name).levels)
+    return _of_labels(table, name, labels, is_declared=is_declared)
+
+
+def _of_labels(
+    table: Table, name: str, labels: pd.Categorical, *, is_declared: bool
+) -> OrderedColumn:
+    levels = labels.categories.tolist()
+    codes = {label: code for code, label in table.columns[name].value_labels.items()}
+    spelt = pd.Series([codes.get(level, level) for level in levels], dtype=object)
+    values = pd.to_numeric(spelt, errors="coerce").to_numpy(dtype=float)
+    if not (np.isfinite(values).all() and np.all(np.diff(values) > 0)):
+        values = np.arange(1.0, len(levels) + 1)
+    ranks = labels.codes.astype(np.int16)
+    return OrderedColumn(
+        name,
+        table.labels.get(name, name),
+        levels,
+        values,
+        ranks,
+        bool(labels.ordered),
+        is_declared,
+        _codes(table, name),
+    )
+
+
+def _of_numbers(table: Table, name: str, cells: Floats, max_levels: int) -> OrderedColumn | str:
+    """Take numbers for levels. Whole ones get any that they skip, on the grid that they follow."""
+    places, seen = pd.factorize(cells, sort=True)
+    if len(seen) > max_levels:
+        return f"a column of {len(seen):,} different numbers, past the limit of {max_levels}"
+    values = seen
+    if len(seen) > 2 and not np.any(seen % 1) and np.abs(seen).max() < 1e9:
+        step = np.gcd.reduce(np.diff(seen).astype(np.int64))
+        if np.ptp(seen) / step < min(max_levels, 2 * len(seen) + 2):
+            values = np.arange(seen[0], seen[-1] + 1, step)
+    ranks = np.append(np.searchsorted(values, seen), -1).astype(np.int16)[places]
+    levels = [int(value) if value.is_integer() else value for value in values.tolist()]
+    label = table.labels.get(name, name)
+    return OrderedColumn(name, label, levels, values, ranks, True, False, _codes(table, name))
+
+
+def _codes(table: Table, name: str) -> ColumnSchema:
+    return ColumnSchema(name, "ordered category").with_codes_of(table.columns[name])

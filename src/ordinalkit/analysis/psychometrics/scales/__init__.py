@@ -1,0 +1,1 @@
+"""Factors, reliability, item response models and scores."""

@@ -1,0 +1,136 @@
+"""Which columns are the items or the raters: those that were named, or those that share a scale."""
+
+import re
+from collections import Counter
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from ordinalkit.analysis.psychometrics.reading import (
+    OrderedColumn,
+    read_columns,
+    with_settled_order,
+)
+from ordinalkit.core.arguments import argument, split_list
+from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.data.reading.table import Table
+
+#: A level that one item has so few times may well be missing from another by chance.
+_RARE_COUNT = 5
+
+
+def matching_columns(table: Table, given: Any, role: str, but: Any = ()) -> list[str]:
+    """Return the columns of some names and patterns. A pattern skips those in `but`."""
+    found = []
+    for entry in map(str, [given] if isinstance(given, str) else given):
+        for name in [entry] if table.match(entry) else split_list(entry):
+            if table.match(name) or not set(name) & set("*?["):
+                found.append(table.find(name, role))
+                continue
+            others = [own for own in table.columns if own not in but]
+            matches = [own for own in others if fnmatchcase(own, name)]
+            matches = matches or [own for own in others if fnmatchcase(own.lower(), name.lower())]
+            if not matches:
+                raise ValueError(
+                    f"No column of {table.name} matches {name!r} in "
+                    + argument(role)
+                    + f", where * stands for any text. {suggestion(name, table.columns)}"
+                )
+            found += matches
+    return list(dict.fromkeys(found))
+
+
+def named_columns(
+    table: Table, names: list[str], order: Any, max_levels: int, role: str
+) -> list[OrderedColumn]:
+    """Read the columns that the user named. One that is blank throughout is left out."""
+    if blank := [name for name in names if table.columns[name].is_empty()]:
+        table.notices.append(f"Left out {listing(blank)}: every row is blank.")
+    filled = [name for name in names if name not in blank]
+    columns = []
+    for name, column in read_columns(table, filled, order, max_levels, are_named=True).items():
+        if isinstance(column, str):
+            raise ValueError(
+                f"{name!r} holds no ordered levels: it is {column}. Check " + argument(role) + "."
+            )
+        columns.append(column)
+    return [with_settled_order(table, column) for column in _on_shared_scales(columns)]
+
+
+def columns_that_share_a_scale(
+    table: Table, names: list[str], order: Any, max_levels: int, least: int
+) -> list[OrderedColumn]:
+    """Return the largest set of `least` or more columns with one scale, and their like.
+
+    Another scale counts if its columns have labels or are named alike. So does any column that is
+    numbered in a series with those, as q7 is with q1 and q2.
+    """
+    n_notices = len(table.notices)
+    found = read_columns(table, names, order, max_levels, are_named=False)
+    columns = _on_shared_scales([each for each in found.values() if not isinstance(each, str)])
+    scales: dict[frozenset[str], list[OrderedColumn]] = {}
+    for column in columns:
+        if len(column.levels) > 1:
+            scales.setdefault(frozenset(map(str, column.levels)), []).append(column)
+    groups = [group for group in scales.values() if len(group) >= least]
+    groups.sort(key=lambda group: (-len(group), -len(group[0].levels)))
+    chosen = {c.name for group in groups[:1] for c in group}
+    chosen |= {c.name for group in groups[1:] if _is_a_battery(group) for c in group}
+    stems = Counter(map(stem, chosen or [column.name for column in columns]))
+    series = {
+        own for own, count in stems.items() if own and count >= min(least, 2 if chosen else 3)
+    }
+    chosen |= {column.name for column in columns if stem(column.name) in series}
+    unused = [name for name in names if name not in chosen]
+    table.notices[n_notices:] = [
+        notice for notice in table.notices[n_notices:] if not any(repr(n) in notice for n in unused)
+    ]
+    if chosen and unused:
+        table.notices.append(f"Left out {listing(unused)}, for sharing no scale with the others.")
+    return [with_settled_order(table, column) for column in columns if column.name in chosen]
+
+
+def stem(name: str) -> str:
+    """Return a name less the number that it has in a series, or "" if it has none.
+
+    >>> stem("phq_9"), stem("Q3r"), stem("age")
+    ('phq', 'Q', '')
+    """
+    found = re.fullmatch(r"(.*?)[\W_]*\d+[\W_]*[^\W\d_]?", name)
+    return found[1] if found else ""
+
+
+def _is_a_battery(group: list[OrderedColumn]) -> bool:
+    own, count = Counter(stem(column.name) for column in group).most_common(1)[0]
+    has_labels = group[0].has_order and not group[0].is_numeric and len(group[0].levels) > 2
+    return has_labels or (bool(own) and count >= 3)
+
+
+def _on_shared_scales(columns: list[OrderedColumn]) -> list[OrderedColumn]:
+    """Give a column the levels that nobody chose in it, where its fellows have them."""
+    scales: dict[tuple[Any, ...], list[OrderedColumn]] = {}
+    shared = {}
+    for column in sorted(columns, key=lambda each: (not each.has_order, -len(each.levels))):
+        fitting = (fellows for fellows in scales.values() if _belongs(column, fellows))
+        if (fellows := max(fitting, key=len, default=None)) is not None:
+            column = column.on_scale(fellows[0].levels, fellows[0].values)
+        if column.has_order:
+            scales.setdefault(tuple(column.levels), []).append(column)
+        shared[column.name] = column
+    return [shared[column.name] for column in columns]
+
+
+def _belongs(column: OrderedColumn, fellows: list[OrderedColumn]) -> bool:
+    """Say whether a column is on its fellows' scale. Plain numbers say less of that than labels."""
+    levels = fellows[0].levels
+    is_present = np.array([level in column.levels for level in levels])
+    common = [level for level in levels if level in column.levels]
+    if column.is_declared or len(common) < len(column.levels):
+        return False
+    if column.has_order and common != column.levels:
+        return False
+    if is_present.all() or not column.is_numeric:
+        return column.is_numeric == fellows[0].is_numeric
+    fewest = min(fellow.counts()[~is_present].sum() for fellow in fellows)
+    return len(common) > 2 and 2 * len(common) > len(levels) and fewest <= _RARE_COUNT

@@ -1,0 +1,1 @@
+"""An item analysis as findings, tables and a page."""
