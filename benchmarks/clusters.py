@@ -46,7 +46,7 @@ def by_tabulate(table: pd.DataFrame, **options: Any) -> float:
 
 
 def by_fit(table: pd.DataFrame, cluster: str | None = None) -> float:
-    fitted = ok.fit_table(table if cluster is None else table.drop(columns="c7"), "y")
+    fitted = ok.fit_table(table, "y", group=cluster)
     return float(fitted.summary().coefficients.loc["drug", "p_value"])
 
 
