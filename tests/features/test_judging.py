@@ -231,3 +231,15 @@ def test_a_carriage_return_ends_a_line_only_between_whole_rows(tmp_path):
 
 def test_repeating_cells_that_only_look_like_times_are_categories():
     assert judged({"lines": drawn(["1:5", "6:10", "11:15", "16:20"])})[1].left_out == {}
+
+
+@pytest.mark.slow
+def test_a_comparison_reports_each_option_and_no_rare_value(tmp_path):
+    remarks = ["Zebedee is unwell", "call Quentin back", "Xavier complained"] + [None] * (N - 3)
+    table = pd.DataFrame({"z": Z, "travel": ticked(";"), "remarks": remarks, "y": Y})
+    table["view"] = ["Strongly agree", *drawn(["Disagree", "Neutral", "Agree"])[1:]]
+    ok.compare(table, target="y", models="pom", folds=3, n_jobs=1).save(tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "Bike ticked" in page
+    assert "Zebedee" not in page
+    assert "Strongly agree" not in page

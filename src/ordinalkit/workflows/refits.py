@@ -14,12 +14,17 @@ from ordinalkit.prediction.selection.runs.tasks import level_probabilities
 from ordinalkit.workflows.training_rows import without_rows
 
 _CALIBRATION_ROWS = 2_000
+#: The held-out cases to have for a flag's threshold, at the highest cut that has so many.
+_CALIBRATION_CASES = 50
 
 
 def calibration_splits(rows: Rows, seed: int) -> list[Split]:
     """Return as many folds, or as many of the latest periods, as hold out enough rows."""
-    splits = cv_splits(int(np.clip(len(rows) // _CALIBRATION_ROWS, 5, 50)), rows, seed)
-    n_needed = int(np.ceil(0.9 * _CALIBRATION_ROWS / len(splits[0][1])))
+    n_cases = np.cumsum(np.bincount(rows.ranks)[::-1])
+    rarest = n_cases[n_cases >= _CALIBRATION_CASES].min(initial=len(rows))
+    n_rows = max(_CALIBRATION_ROWS, _CALIBRATION_CASES * len(rows) // rarest)
+    splits = cv_splits(int(np.clip(len(rows) // n_rows, 5, 50)), rows, seed)
+    n_needed = int(np.ceil(0.9 * n_rows / len(splits[0][1])))
     return splits[:n_needed] if rows.time is None else splits[-n_needed:]
 
 

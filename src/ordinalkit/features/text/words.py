@@ -16,6 +16,24 @@ _INVISIBLE = "\x00-\x1f\x7f\xad\u200c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe0
 _LOOKALIKES = str.maketrans("’‘“”−–—", "''\"\"---")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]*\w|(?:https?://|www\.)[!-~]+", re.ASCII)
 _LONG_NUMBER = re.compile(r"\d{5,}")
+#: English stop words that carry no sense alone. Negations and words of degree do, so are not here.
+_STOP_WORDS = frozenset(
+    re.findall(
+        r"\S+",
+        "a an the this that these those and or as at by for from in into of on to with i me my we "
+        "our you your he him his she her it its they them their who which am is are was were be "
+        "been has have had do does did 's it's s",
+    )
+)
+
+
+def is_content_word(word: str) -> bool:
+    """Say whether a word can stand as a reason: it is no punctuation mark and no stop word.
+
+    >>> [word for word in (".", "to", "not", "superb", "👍") if is_content_word(word)]
+    ['not', 'superb', '👍']
+    """
+    return word not in _STOP_WORDS and any(unicodedata.category(c)[0] != "P" for c in word)
 
 
 def words_of(chunk: str) -> list[str]:

@@ -9,6 +9,7 @@ from ordinalkit.core.output.document import Block, Cell, Heading, TableBlock, ce
 from ordinalkit.core.scale import Scale
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.reading.cells import spelt
+from ordinalkit.features.base import MIN_SUPPORT
 from ordinalkit.report.comparison.parts import (
     amount,
     column_cell,
@@ -72,7 +73,8 @@ def _kind_and_values(values: pd.Series, is_entity: bool) -> tuple[str, str]:
     if values.dtype == "category":
         counts = values.value_counts()
         names = [str(name) for name in counts.index[counts > 0]]
-        shown = [name if len(name) <= 40 else f"{name[:39]}…" for name in names[:5]]
+        common = names[: min(5, np.sum(counts >= MIN_SUPPORT))]
+        shown = [name if len(name) <= 40 else f"{name[:39]}…" for name in common]
         if len(names) > len(shown):
             shown.append("…")
         return "1 category" if len(names) == 1 else f"{len(names)} categories", " · ".join(shown)

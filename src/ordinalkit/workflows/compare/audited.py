@@ -101,10 +101,11 @@ def _groups_line(finding: Groups, board: Leaderboard, known: float | None) -> st
     if board.winner is None or known is None:
         return finding.line()
     new = board.winner.means[board.metric]
+    usual = next(s.means[board.metric] for s in board.standings if s.model == board.baseline)
     return (
         Message(f"{finding.statement()}, so each group is held out whole. ")
         + f"The {board.metric} of {board.winner.model} is {new:.3f} for new groups, and "
-        + f"{known:.3f} for further rows of known ones. "
+        + f"{known:.3f} for further rows of known ones. The baseline's is {usual:.3f}. "
         + argument("group", "none")
         + " turns this off."
     )

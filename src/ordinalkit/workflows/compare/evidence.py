@@ -9,6 +9,8 @@ import pandas as pd
 from ordinalkit.core.messages import listing
 from ordinalkit.data.problem import Problem
 from ordinalkit.data.rows import Rows
+from ordinalkit.data.schema import Schema
+from ordinalkit.features.text.words import is_content_word
 from ordinalkit.inference.summary import summarise_features
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.report.findings import (
@@ -66,7 +68,9 @@ def evidence_for(
         probabilities=probabilities,
         odds_ratios=odds_ratios(problem, main),
         words={
-            name: score.telling_words(100) for name, score in text_scores(search).items() if score
+            name: [pair for pair in score.telling_words(100) if is_content_word(pair[0])]
+            for name, score in text_scores(search).items()
+            if score
         },
     )
 
@@ -84,8 +88,11 @@ def explained_rows(model: Any, rows: Rows, notes: Notes) -> list[dict[str, Any]]
 def odds_ratios(problem: Problem, columns: list[str]) -> OddsRatios:
     """Tabulate what `regress` gives for the numbers and categories, in the order of `columns`."""
     X = problem.X.select_dtypes(["number", "category"], exclude="timedelta")
-    categories = X.select_dtypes("category").items()
-    long = [name for name, values in categories if values.nunique() > _MOST_ODDS_CATEGORIES]
+    sizes = {name: values.nunique() for name, values in X.select_dtypes("category").items()}
+    for name, column in (Schema.carried_by(problem.X) or {}).items():
+        if column.kind == "multiple response":
+            sizes[name] = len(column.levels)
+    long = [name for name, size in sizes.items() if size > _MOST_ODDS_CATEGORIES]
     long += [name for name in entity_columns(problem.X) if name not in long]
     found = _odds_ratios_of(problem, X.drop(columns=long), columns)
     if long:
@@ -103,7 +110,8 @@ def _odds_ratios_of(problem: Problem, X: pd.DataFrame, columns: list[str]) -> Od
     complete = X.notna().all(axis="columns").to_numpy()
     if complete.mean() < 0.5 or problem.labels[complete].nunique() < 2:
         return OddsRatios(None, [f"Only {complete.sum():,} rows have no blanks."])
-    features = CompleteCases(problem, in_own_units(), list(X))
+    prepare = in_own_units().set_params(selective=True)  # which names no rare category
+    features = CompleteCases(problem, prepare, list(X))
     if not 0 < features.X.shape[1] <= min(_MOST_ODDS_FEATURES, len(features.X) / 5):
         return OddsRatios(None, ["There are too many columns and categories for so many rows."])
     summary = summarise_features(features.analyse().fit, 0.95, notes=features.notes)
@@ -112,8 +120,10 @@ def _odds_ratios_of(problem: Problem, X: pd.DataFrame, columns: list[str]) -> Od
     categories = dict(zip(X, features.prepare.categories_, strict=True))
     for column in columns:
         levels = categories[column]
-        step = 1.0 if levels is not None else _round_step(X.loc[complete, column])
+        step = 1.0 if X[column].dtype == "category" else _round_step(X.loc[complete, column])
         changes = [f"{level} against {levels[0]}" for level in levels[1:]] if levels else []
+        if (own := features.prepare.schema_.get(column)) and own.kind == "multiple response":
+            changes = [f"{option} ticked" for option in own.levels]
         for feature, change in zip(names[column], changes or [f"{step:,g} more"], strict=False):
             found = summary.coefficients.loc[feature, ["estimate", "lower", "upper"]]
             if not found.isna().any():

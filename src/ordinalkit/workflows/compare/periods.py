@@ -9,6 +9,7 @@ from ordinalkit.data.problem import Problem
 from ordinalkit.data.timeline import Timeline, period_numbers
 from ordinalkit.metrics import Scorer
 from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.selection.catalogue import BASELINE
 from ordinalkit.report.findings import Leaderboard
 from ordinalkit.workflows.compare.standings import metric_of
 
@@ -43,7 +44,9 @@ def _by_period(held_out: dict[str, HeldOut], timeline: Timeline, scorer: Scorer)
 
 def _describe_periods(periods: pd.DataFrame, winner: str, metric: str, column: str) -> str:
     """Return the verdict's line for a comparison whose splits went forward."""
+    latest = periods.iloc[-1]
+    usual = f", against {latest[BASELINE]:.3f} for the baseline" if BASELINE in latest else ""
     return (
         f"Each period of {column!r} was predicted from earlier rows alone. In the latest, "
-        f"{periods.index[-1]}, {winner}'s {metric} is {periods[winner].iloc[-1]:.3f}."
+        f"{periods.index[-1]}, {winner}'s {metric} is {latest[winner]:.3f}{usual}."
     )

@@ -57,6 +57,7 @@ def inspect(data: Any, target: str | None = None, **reading: Any) -> Inspection:
         later = questions[asked_of_columns:]
         questions[asked_of_columns:] = [each for each in later if each.column != stand_in]
     if problem is not None:
+        questions += problem.leakage_questions
         schemas |= _after_the_audit(problem, schemas, is_target_named=target is not None)
     columns = [
         describe_column(table, schema, values.get(name), is_target=name == target)
