@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import ordinalkit as ok
-from tests.questionnaires import SLOPES, answers, questionnaire
+from tests.questionnaires import SLOPES, answers, crowd, questionnaire, wide_ratings
 
 N_CASES, BLANKS, POPULATION = 100, 0.1, 300_000
 
@@ -44,9 +44,54 @@ def dif_false_alarms(n_runs, n_rows=400, weighted=False):
     return np.mean(flagged)
 
 
+def agreement_coverage(n_runs, severities=(0.2, -0.2, 0, 0.1), blanks=0.25, weights="quadratic"):
+    """Return how often each coefficient's 95% interval covers, for 100 cases."""
+
+    def coefficients(n_cases, seed):
+        table = wide_ratings(np.random.default_rng(seed), n_cases, severities, blanks=blanks)
+        found = ok.agreement(
+            table, "r*", weights=weights, against="r1" if blanks and len(severities) > 2 else None
+        )
+        return pd.concat([found.coefficients, found.comparison])
+
+    truth = coefficients(POPULATION, 10**6)["estimate"]
+    return pd.DataFrame([_covers(coefficients(N_CASES, s), truth) for s in range(n_runs)]).mean()
+
+
+def consensus_errors(n_runs, n_cases=500, n_raters=20):
+    """Return each run's MAE of the consensus and of the median rating, and the calibration."""
+    runs = []
+    for seed in range(n_runs):
+        table, truth, _, _ = crowd(np.random.default_rng(seed), n_cases, n_raters)
+        found = ok.agreement(table, case="case", rater="rater", rating="rating").consensus
+        runs.append(
+            {
+                "MAE of the consensus": np.abs(found["consensus"] - truth).mean(),
+                "MAE of the median": np.abs(
+                    table.groupby("case")["rating"].median() - truth
+                ).mean(),
+                "the consensus's mean probability": found["probability"].mean(),
+                "the share that it gets right": np.mean(found["consensus"] == truth),
+            }
+        )
+    return pd.DataFrame(runs)
+
+
 def main(n_runs):
     print(f"Coverage of 95% intervals in {n_runs} runs, at {N_CASES} cases with blanks")
     print(scale_coverage(n_runs).round(3).to_string(), flush=True)
+    designs = {
+        "4 raters": {},
+        "2 raters": {"severities": (0.2, -0.2), "blanks": 0.1},
+        "linear": {"weights": "linear"},
+        "ordinal": {"weights": "ordinal"},
+        "unweighted": {"weights": "unweighted"},
+        "no blanks": {"blanks": 0},
+    }
+    found = {name: agreement_coverage(n_runs, **design) for name, design in designs.items()}
+    print(pd.DataFrame(found).round(3).to_string(na_rep=""), flush=True)
+    print("500 cases, each with three of 20 raters of unequal severity and skill")
+    print(consensus_errors(n_runs).agg(["mean", "sem"]).T.round(3).to_string(), flush=True)
     print(f"Runs that flag an item, with no DIF: {dif_false_alarms(n_runs):.3f}", flush=True)
 
 

@@ -41,6 +41,7 @@ ARGUMENTS = {
     "ok.OrdinalSearchCV": "ok.POM(), {'alpha': [0.1, 1]}, cv=2",
     "ok.ProjectionStacking": "[ok.POM(), ok.KDLOR()]",
     "ok.RankedClassifier": "ok.POM()",
+    "ok.agreement": "answers",
     "ok.compare": "table, models='pom', folds=2, n_jobs=1",
     "ok.explain": "'model.skops', X[:2]",
     "ok.fit_table": "table",

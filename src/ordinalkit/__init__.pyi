@@ -42,6 +42,7 @@ from .prediction.models.trees.boosting import OrdinalBoosting as OrdinalBoosting
 from .prediction.models.trees.forest import OrdinalForest as OrdinalForest
 from .prediction.models.trees.orboost import ORBoost as ORBoost
 from .prediction.selection.search.estimator import OrdinalSearchCV as OrdinalSearchCV
+from .workflows.agreement import agreement as agreement
 from .workflows.compare import compare as compare
 from .workflows.explain import explain as explain
 from .workflows.fit import fit_table as fit_table

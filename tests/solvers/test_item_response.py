@@ -34,6 +34,14 @@ def test_the_information_is_the_gradients_slope(family):
     )
 
 
+def test_the_projected_information_of_a_long_scale_gives_the_exact_errors():
+    fit = fitted("cumulative", ranked(1000, slopes=np.linspace(0.8, 2.5, 25)))
+    exact = fit.likelihood.complete_information(fit.point)
+    exact -= fit.likelihood.exact_missing_information(fit.point)
+    errors = np.sqrt([np.diag(fit.inverse_information), np.diag(np.linalg.inv(exact))])
+    np.testing.assert_allclose(*errors, rtol=5e-3)
+
+
 def test_a_long_test_gets_nodes_that_are_fine_enough():
     answers = ranked(300, slopes=[3.0] * 60)
     fit = fitted("cumulative", answers)

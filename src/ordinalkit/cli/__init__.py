@@ -19,6 +19,7 @@ _COMMANDS = (
     "predict",
     "regress",
     "items",
+    "agreement",
     "power",
     "project",
     "models",

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordinalkit.analysis.psychometrics.reading import (
     OrderedColumn,
@@ -18,6 +19,7 @@ from ordinalkit.data.reading.table import Table
 
 #: A level that one item has so few times may well be missing from another by chance.
 _RARE_COUNT = 5
+_RELATED = 0.3
 
 
 def matching_columns(table: Table, given: Any, role: str, but: Any = ()) -> list[str]:
@@ -64,15 +66,16 @@ def columns_that_share_a_scale(
     """Return the largest set of `least` or more columns with one scale, and their like.
 
     Another scale counts if its columns have labels or are named alike. So does any column that is
-    numbered in a series with those, as q7 is with q1 and q2.
+    numbered in a series with those, as q7 is with q1 and q2, even if it is constant.
     """
     n_notices = len(table.notices)
     found = read_columns(table, names, order, max_levels, are_named=False)
     columns = _on_shared_scales([each for each in found.values() if not isinstance(each, str)])
     scales: dict[frozenset[str], list[OrderedColumn]] = {}
-    for column in columns:
-        if len(column.levels) > 1:
-            scales.setdefault(frozenset(map(str, column.levels)), []).append(column)
+    for column in sorted(columns, key=lambda each: -len(each.levels)):
+        if len(own := frozenset(map(str, column.levels))) > 1:
+            wider = (key for key, group in scales.items() if own < key and _follows(column, group))
+            scales.setdefault(own if own in scales else next(wider, own), []).append(column)
     groups = [group for group in scales.values() if len(group) >= least]
     groups.sort(key=lambda group: (-len(group), -len(group[0].levels)))
     chosen = {c.name for group in groups[:1] for c in group}
@@ -82,13 +85,18 @@ def columns_that_share_a_scale(
         own for own, count in stems.items() if own and count >= min(least, 2 if chosen else 3)
     }
     chosen |= {column.name for column in columns if stem(column.name) in series}
-    unused = [name for name in names if name not in chosen]
+    constant = [name for name in names if isinstance(found[name], str) and stem(name) in series]
+    constant = [name for name in constant if table.columns[name].has_one_value()]
+    again = read_columns(table, constant, None, max_levels, are_named=True)
+    by_name = again | {column.name: column for column in columns if column.name in chosen}
+    unused = [name for name in names if name not in by_name]
     table.notices[n_notices:] = [
         notice for notice in table.notices[n_notices:] if not any(repr(n) in notice for n in unused)
     ]
     if chosen and unused:
         table.notices.append(f"Left out {listing(unused)}, for sharing no scale with the others.")
-    return [with_settled_order(table, column) for column in columns if column.name in chosen]
+    kept = [column for name in names if isinstance(column := by_name.get(name), OrderedColumn)]
+    return [with_settled_order(table, column) for column in kept]
 
 
 def stem(name: str) -> str:
@@ -99,6 +107,14 @@ def stem(name: str) -> str:
     """
     found = re.fullmatch(r"(.*?)[\W_]*\d+[\W_]*[^\W\d_]?", name)
     return found[1] if found else ""
+
+
+def _follows(column: OrderedColumn, group: list[OrderedColumn]) -> bool:
+    """Say whether a column that lacks a level or two of a group's scale correlates with it."""
+    if len(column.levels) < max(3, len(group[0].levels) - 2) or not column.has_order:
+        return False
+    ranks = pd.DataFrame({place: each.ranks for place, each in enumerate([column, *group[:30]])})
+    return bool(ranks.where(ranks >= 0).corr(min_periods=10)[0][1:].abs().max() >= _RELATED)
 
 
 def _is_a_battery(group: list[OrderedColumn]) -> bool:

@@ -17,7 +17,7 @@ STEEPEST = 10.0
 _TOLERANCE = 1e-6  # of the squared Newton step, in standard errors
 _MAX_ITERATIONS, _MAX_UPDATES = 200, 8
 _LONGEST_STEP = 2.0
-_FEW_ANSWERS = 5_000  # for which the highest degree of polynomial costs next to nothing
+_FEW_PARAMETERS = 60  # for which the exact information is as quick as a projection
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,10 @@ class ItemFit:
         """The inverse of the observed information. It is NaN if the model is not identified."""
         likelihood, point = self.likelihood, self.point
         information = _complete_information(likelihood, point)
-        information -= likelihood.missing_information(point, _degree(likelihood, point))
+        if len(information) <= _FEW_PARAMETERS:
+            information -= likelihood.exact_missing_information(point)
+        else:
+            information -= likelihood.missing_information(point, _degree(likelihood, point))
         try:
             return linalg.cho_solve(linalg.cho_factor(information), np.eye(len(information)))
         except linalg.LinAlgError:
@@ -135,8 +138,6 @@ def _inverse_curvature(likelihood: MarginalLikelihood, point: Point) -> Floats:
 
 def _degree(likelihood: MarginalLikelihood, point: Point) -> int:
     """Return the degree of polynomial that follows the steepest curve across a posterior."""
-    if likelihood.answers.cells.size < _FEW_ANSWERS:
-        return 8
     items = likelihood.split(point.parameters)[0]
     answered = np.add.reduceat(point.counts[:-1], likelihood.answers.starts)[: len(items)]
     precision = 1 + sum(

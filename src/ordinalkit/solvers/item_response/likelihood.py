@@ -140,6 +140,19 @@ class MarginalLikelihood:
                 result += coefficients.T @ coefficients
         return result[np.ix_(self._is_parameter, self._is_parameter)]
 
+    def exact_missing_information(self, point: Point) -> Floats:
+        """Return the same sum node by node, which suits a short scale and its wide posteriors."""
+        result = np.zeros((len(point.parameters),) * 2)
+        of_nodes = point.score.transpose(1, 0, 2)
+        for rows, _, posterior, _ in posteriors(self.answers, point.log_p, self.nodes):
+            scores = of_nodes.take(self.answers.cells[rows], axis=1)
+            scores = scores.reshape(*posterior.T.shape, -1)[:, :, self._is_parameter]
+            scores -= np.einsum("nq,qnp->np", posterior, scores)
+            scores *= np.sqrt(posterior.T * self.weights[rows])[:, :, None]
+            flat = scores.reshape(-1, len(result))
+            result += flat.T @ flat
+        return result
+
     def row_scores(self, point: Point) -> Iterator[tuple[slice, Floats]]:
         """Yield blocks of rows with their weighted gradients."""
         scores = _by_node(point.score)

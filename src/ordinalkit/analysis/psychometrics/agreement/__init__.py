@@ -1,0 +1,1 @@
+"""How far raters agree, how they differ, and their consensus."""
