@@ -77,6 +77,21 @@ def test_an_interaction_is_found_and_recovered_on_new_rows(part, feature):
     assert on_training < np.corrcoef(new[total], y[N_TRAINING:])[0, 1]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("with_time", [False, True])
+def test_blanks_weights_of_0_and_few_stored_entities_are_taken(with_time):
+    table, y, _ = ratings(users=1, factors=0.5, drift=2, n_items=4, n_users=40)
+    table, y, rng = table[:2000].assign(nothing=np.nan), y[:2000], np.random.default_rng(0)
+    table.loc[:199, "item"] = [f"once{row}" for row in range(200)]
+    time = table.day if with_time else None
+    table = table.mask(rng.random(table.shape) < 0.1)
+    prepare = ok.PrepareColumns(mix_numbers=True)
+    features = prepare.fit_transform(table, y, rng.integers(3, size=2000), time=time)
+    assert "user (drift with day)" in features
+    assert np.isfinite(features).all(axis=None)
+    assert np.isfinite(prepare.transform(table)).all(axis=None)
+
+
 def test_entities_with_no_effect_get_none():
     table, y, _ = ratings()
     assert joint_names(ok.PrepareColumns(mix_numbers=True).fit(table, y)) == []

@@ -81,8 +81,8 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         A column's coefficient or monotone constraint then covers only a part of its effect.
     kinds : dict, optional
         The kind of some columns, in place of the one that their values suggest: "number",
-        "category", "ordered category", "check box", "date", "duration", "text", or "identifier",
-        which leaves a column out.
+        "category", "ordered category", "check box", "date", "duration", "text", "entity",
+        "multiple response", or "identifier", which leaves a column out.
     missing : list, or dict from a column to a list, optional
         More cells that mean no answer, as in `read_table`.
     schema : path or dict, optional

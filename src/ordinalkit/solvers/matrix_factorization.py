@@ -18,6 +18,9 @@ def factorize(
     rows: Ints, columns: Ints, shape: tuple[int, int], values: Floats, weights: Floats, rank: int
 ) -> tuple[Floats, Floats]:
     """Return U and V, for which U[row] · V[column] is near each value."""
+    rank = min(rank, *shape)
+    if not len(values):
+        return np.zeros((shape[0], rank)), np.zeros((shape[1], rank))
     counts = sparse.csr_array((weights, (rows, columns)), shape)
     sums = sparse.csr_array((weights * values, (rows, columns)), shape)
     total, square = weights.sum(), weights @ values**2

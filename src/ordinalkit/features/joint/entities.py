@@ -29,6 +29,7 @@ from ordinalkit.features.target_encoding import TargetEncoding, frequent_digests
 
 _N_FOLDS = 10
 _FEWEST_KNOWN_ROWS, _MOST_COVARIATES = 50, 32
+_SMALL_TABLE, _FEW_ROWS_OF_AN_ENTITY = 5_000, 8
 _PRIOR_ROWS_OF_SPREAD = 10
 #: The rows that should have each column's entity unknown, within these shares of all rows.
 _UNKNOWN_ROWS, _UNKNOWN_SHARES = 400, (0.02, 0.1)
@@ -47,6 +48,8 @@ def add_entity_effects(
     if not (entities := _entities(layout, fewest_rows)):
         return
     grouping = [entity for entity in entities if _lies_within_units(entity, training)]
+    if not grouping and _are_too_sparse(entities):
+        return
     folds = _folds(training, splits_units=bool(grouping))
     fitting = CrossFitting(training.weights / training.weights.mean(), folds, fewest_rows)
     if len(folds) < 2:
@@ -75,6 +78,16 @@ def _entities(layout: Layout, fewest_rows: int) -> list[Entity]:
     return entities
 
 
+def _are_too_sparse(entities: list[Entity]) -> bool:
+    """Tell whether a small table's entities have so few rows that target encoding does better.
+
+    Folds and rows that pass for new would then leave a model few rows with an effect to learn from.
+    """
+    n_rows = len(entities[0].places)
+    usual_counts = (np.median(each.totals(np.ones(n_rows))[each.places]) for each in entities)
+    return n_rows < _SMALL_TABLE and float(max(usual_counts)) < _FEW_ROWS_OF_AN_ENTITY
+
+
 def _lies_within_units(entity: Entity, training: Training) -> bool:
     """Tell whether holding out a unit would leave most of its rows with an unknown entity."""
     known = entity.places != UNKNOWN
@@ -95,7 +108,11 @@ def _folds(training: Training, *, splits_units: bool) -> list[Fold]:
 def _covariates(layout: Layout, entities: list[Entity], target: Floats) -> Floats:
     """Return the other columns' most telling features, so that the effects are net of them."""
     numbers = {entity.number for entity in entities}
-    others = [layout.features(n) for n in range(len(layout.learnt)) if n not in numbers]
+    others = [
+        layout.features(number)
+        for number, (encoder, _) in enumerate(layout.learnt)
+        if number not in numbers and encoder.column in layout.columns
+    ]
     features = np.hstack([np.empty((len(target), 0)), *others])
     return standardized(features[:, most_correlated(features, target, _MOST_COVARIATES)])
 

@@ -139,7 +139,7 @@ def _mostly_complete(blank: Array) -> tuple[Ints, Array]:
     order = np.argsort(blank.sum(axis=0), kind="stable")
     incomplete = np.logical_or.accumulate(blank[:, order], axis=1)
     used = np.sort(order[incomplete.mean(axis=0) <= 0.5])
-    return used, ~blank[:, used].any(axis=1)
+    return used, np.asarray(~blank[:, used].any(axis=1))
 
 
 def _gain(residual: Floats, target: Floats, weights: Floats, parts: Ints) -> float:

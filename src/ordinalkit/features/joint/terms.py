@@ -36,7 +36,8 @@ class Entity:
     def totals(self, values: Floats) -> Floats:
         """Sum the rows' values for each stored entity. A last entry of 0 is for the unknown."""
         known = self.places != UNKNOWN
-        return np.bincount(self.places[known], values[known], len(self.digests) + 1)
+        totals = np.bincount(self.places[known], values[known], len(self.digests) + 1)
+        return np.asarray(totals, dtype=np.float64)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,15 @@ from ordinalkit.prediction.auto.fitted import MemberFit, PoolMember
 from ordinalkit.prediction.auto.members.base import MemberSpec, cross_fit_member
 from ordinalkit.prediction.models.trees.forest import OrdinalForest
 
+#: These trees are the slowest member on a table of more values, so there it grows fewer.
+_MANY_VALUES, _FEWER_TREES = 1_000_000, 40
+
 
 def fit(validation: CrossValidation) -> MemberFit:
     """Grow the trees, with no shrinkage where they are to memorize duplicate rows."""
     model = OrdinalForest(splitter="random")
+    if validation.rows.X.size > _MANY_VALUES:
+        model.set_params(n_estimators=_FEWER_TREES)
     if validation.has_duplicates:
         model.set_params(shrinkage=0.0)
     return fit_bagged_trees(validation, model)
