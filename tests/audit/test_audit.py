@@ -178,3 +178,12 @@ def test_auto_recalls_rows_that_recur_and_is_no_worse_for_it_on_new_ones():
 
 def _parted(rows):
     return rows.drop(columns="y"), rows.y
+
+
+def test_the_combinations_of_a_multiple_response_are_no_groups():
+    rng = np.random.default_rng(0)
+    ticks = rng.random((900, 8)) < 0.3
+    cells = [";".join(f"option {'abcdefgh'[k]}" for k in np.flatnonzero(row)) for row in ticks]
+    y = np.digitize(3 * ticks[:, 0] + rng.normal(size=900), [0.5, 2])
+    found = ok.inspect(pd.DataFrame({"ticked": cells, "x": rng.normal(size=900), "y": y}))
+    assert (found.columns.loc["ticked", "kind"], found.findings) == ("multiple response", [])

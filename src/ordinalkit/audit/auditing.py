@@ -70,7 +70,12 @@ def audit_rows(
     if duplicates is not None:
         findings.append(Duplicates(len(duplicates) - int(duplicates.max()) - 1))
     if groups is None and "groups" not in overrule:
-        candidates = {**(others or {}), **dict(suspects.items())}
+        schema = Schema.carried_by(X) or Schema([])
+        lists = [name for name, column in schema.items() if column.kind == "multiple response"]
+        candidates = {
+            **(others or {}),
+            **dict(suspects.drop(columns=lists, errors="ignore").items()),
+        }
         originals = (
             slice(None) if duplicates is None else np.unique(duplicates, return_index=True)[1]
         )

@@ -12,6 +12,7 @@ from scipy.special import fdtrc
 
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.layout import UncomputedColumn
 from ordinalkit.data.reading.table import Table
 from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.naming import is_named_as_a_thing, is_named_as_an_id
@@ -171,6 +172,8 @@ def intraclass_correlation(values: Floats, groups: Ints) -> tuple[float, float]:
 
 def may_label_groups(column: Column) -> bool:
     """Rule out measurements, prose and short scales from a few cells, before a column is read."""
+    if isinstance(column, UncomputedColumn):
+        return False
     places = _preview_rows(len(column.rows))
     if (series := getattr(column, "series", None)) is None:
         texts = column.text.take(places).drop_null().unique().to_pylist()

@@ -10,11 +10,8 @@ from ordinalkit.audit.group_structure import (
     Candidate,
     intraclass_correlation,
     is_named_as_a_unit,
-    unused_column,
 )
 from ordinalkit.core.types import Floats, Ints
-
-__all__ = ["Grouping", "find_groups", "is_named_as_a_unit", "unused_column"]
 
 _LEAST_CORRELATION, _P_VALUE = 0.05, 1e-3
 #: The mean intraclass correlation of the other columns, from which the groups are units.

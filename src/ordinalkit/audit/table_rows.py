@@ -8,6 +8,7 @@ import pandas as pd
 from ordinalkit.audit.duplicates import find_duplicates, may_have_duplicates
 from ordinalkit.core.types import Array, Ints
 from ordinalkit.data.reading.columns import Column
+from ordinalkit.data.reading.layout import UncomputedColumn
 from ordinalkit.data.reading.strings import whole
 from ordinalkit.data.reading.table import Table
 
@@ -30,6 +31,7 @@ def duplicates_in(
     sample = _sample_by_value([*analysed, ranks])
     if any(cells.dtype.kind == "f" and _never_repeats(cells[sample]) for cells in analysed):
         return None
+    others = [name for name in others if not isinstance(table.columns[name], UncomputedColumn)]
     sampled = {name: _cells(table.columns[name], rows[sample]) for name in others[:_MOST_OTHERS]}
     sampled = {name: cells for name, cells in sampled.items() if not _never_repeats(cells)}
     columns = [cells[sample] for cells in analysed] + list(sampled.values())

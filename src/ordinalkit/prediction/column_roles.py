@@ -11,8 +11,7 @@ import pandas as pd
 from ordinalkit.audit.auditing import audit_rows, overruled_findings
 from ordinalkit.audit.clusters import candidates_in, find_clusters
 from ordinalkit.audit.drift import find_drift
-from ordinalkit.audit.group_structure import Candidate
-from ordinalkit.audit.groups import is_named_as_a_unit, unused_column
+from ordinalkit.audit.group_structure import Candidate, is_named_as_a_unit, unused_column
 from ordinalkit.core.arguments import Message
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats

@@ -26,6 +26,8 @@ from ordinalkit.prediction.selection.runs.records import Predictions, Run, plain
 
 # The warnings filter and libsvm's random numbers belong to the process, not to a thread.
 _one_at_a_time = Lock()
+#: Libraries' warnings that say nothing of a run.
+_FOR_DEVELOPERS = (ResourceWarning, DeprecationWarning, PendingDeprecationWarning, FutureWarning)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,8 @@ def perform(task: Task) -> Run:
     """
     with _one_at_a_time, single_blas_thread(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        warnings.simplefilter("ignore", ResourceWarning)
+        for category in _FOR_DEVELOPERS:
+            warnings.simplefilter("ignore", category)
         try:
             outcome = task.outcome()
         except Exception as error:
