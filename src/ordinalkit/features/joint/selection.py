@@ -1,6 +1,6 @@
 """Choose the entities' effects and interactions that lower the error on held-out rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -48,12 +48,10 @@ def select_terms(
     n_known = {entity: np.sum(entity.places != UNKNOWN) for entity in entities}
     busiest = sorted(entities, key=lambda entity: -n_known[entity])[:_MOST_ENTITIES]
     busiest = [entity for entity in busiest if n_known[entity] >= _FEWEST_INTERACTING_ROWS]
-    interactions = [
-        term
-        for entity in busiest
-        for term in _candidates(entity, layout, target, fitting.fewest_rows, mix_numbers)
-        if any(len(block.keys) for block in term.blocks) and _pays(term, errors, fitting)
-    ]
+    interactions: list[Interaction] = []
+    for main in (term for term in main_effects if term.entity in busiest):
+        candidates = _candidates(main.entity, layout, target, fitting.fewest_rows, mix_numbers)
+        interactions += _paying(candidates, main, errors + effects[main], fitting)
     pairs = [pair for pair in combinations(busiest, 2) if _factors_pay(pair, errors, fitting)]
     interacting = {term.entity for term in interactions}.union(*pairs)
     kept = [
@@ -111,10 +109,27 @@ def _options(features: Floats) -> list[int]:
     return np.flatnonzero((low == 0) & (high == 1)).tolist()
 
 
-def _pays(term: Interaction, errors: Floats, fitting: CrossFitting) -> bool:
-    fits = MixedModel([term], np.empty((len(errors), 0)), errors, fitting).fit_folds()
-    after = errors - fitting.held_out([fit.values(term) for fit in fits])
-    return clear_gain(errors, after, fitting.weights, _LEAST_INTERACTION_GAIN) > 0
+def _paying(
+    candidates: Iterable[Interaction], main: Term, partial_residuals: Floats, fitting: CrossFitting
+) -> list[Interaction]:
+    """Return the interactions that predict better beside an entity's `main` effect than it alone.
+
+    The effect is fitted again with each, since they overlap.
+    """
+
+    def errors_of(*chosen: Term) -> Floats:
+        no_covariates = np.empty((len(partial_residuals), 0))
+        fits = MixedModel(chosen, no_covariates, partial_residuals, fitting).fit_folds()
+        by_fold = [np.sum([fit.values(term) for term in chosen], axis=0) for fit in fits]
+        return partial_residuals - fitting.held_out(by_fold)
+
+    before = errors_of(main)
+    return [
+        term
+        for term in candidates
+        if any(len(block.keys) for block in term.blocks)
+        and clear_gain(before, errors_of(main, term), fitting.weights, _LEAST_INTERACTION_GAIN)
+    ]
 
 
 def _factors_pay(pair: tuple[Entity, Entity], errors: Floats, fitting: CrossFitting) -> bool:
