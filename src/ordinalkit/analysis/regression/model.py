@@ -23,6 +23,7 @@ from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.syntax import parse
 from ordinalkit.analysis.regression.formulas.terms import one_sided, split
+from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
 from ordinalkit.analysis.regression.sample import Sample, level_scores
 from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.analysis.regression.state import FittedState
@@ -284,6 +285,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         self._facts = asdict(state.facts)
         self._target, self._convention = state.target.to_plain(), state.convention
         self._subset, self._digested = state.subset, state.digested
+        self._visits = None if state.visits is None else asdict(state.visits)
         return self
 
     @property
@@ -304,6 +306,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             convention=self._convention,
             subset=self._subset,
             digested=self._digested,
+            visits=None if self._visits is None else VisitColumns(**self._visits),
         )
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.fitters.measurement.values import Measurement
+from ordinalkit.analysis.regression.longitudinal.visits import Visits
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.scale import Scale
 from ordinalkit.core.types import Array, Floats, Ints
@@ -52,6 +53,8 @@ class Sample(Rows):
         are groups of them, each named by its highest.
     filled : dict
         The cells that were imputed, in each column that has any.
+    visits : Visits or None
+        The subject and the time of each of the table's rows, if the user named those columns.
     """
 
     response: str
@@ -69,6 +72,7 @@ class Sample(Rows):
     subset: str = ""
     measurement: Measurement | None = None
     filled: dict[str, Array] = field(default_factory=dict)
+    visits: Visits | None = None
 
     @classmethod
     def of(

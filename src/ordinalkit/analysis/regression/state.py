@@ -27,6 +27,7 @@ from ordinalkit.analysis.regression.fitters.mixed.digests import as_digests, gro
 from ordinalkit.analysis.regression.fitters.mixed.structure import random_columns
 from ordinalkit.analysis.regression.fitters.mixed.wording import summary_part
 from ordinalkit.analysis.regression.formulas.functions import recoded
+from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
 from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.links import LINKS
@@ -65,6 +66,7 @@ class FittedState:
         The condition on the rows, as `describe_subset` gives it.
     digested : list of str
         The columns of groups whose `categories` are digests of their names.
+    visits : VisitColumns, optional
     """
 
     specification: Specification
@@ -81,6 +83,7 @@ class FittedState:
     convention: dict[str, Any]
     subset: dict[str, Any] | None = None
     digested: list[str] = field(default_factory=list)
+    visits: VisitColumns | None = None
 
     @classmethod
     def of(
@@ -110,6 +113,7 @@ class FittedState:
             facts=facts,
             target=TargetDescription(sample.response),
             convention={},
+            visits=None if sample.visits is None else sample.visits.columns,
         )
 
     def without_group_names(self) -> "FittedState":

@@ -2,10 +2,10 @@
 
 import os
 import sys
-import time
 import warnings
 from dataclasses import replace
 from functools import partial
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,12 @@ from ordinalkit.analysis.regression.formulas.columns import (
 )
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.terms import split
+from ordinalkit.analysis.regression.imputation.shift import Shift
 from ordinalkit.analysis.regression.label_codes import ask_about_label_codes
+from ordinalkit.analysis.regression.longitudinal.visits import clustered_by_subject, read_visits
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.analysis.regression.specification import Specification
-from ordinalkit.core.arguments import check_numbers
+from ordinalkit.core.arguments import argument, check_numbers
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.stacked_imputations import read_stack
@@ -56,6 +58,9 @@ def regress(
     thresholds: str = "flexible",
     scale: str | list[str] | None = None,
     nonproportional: str | list[str] | None = None,
+    subject: str | None = None,
+    time: str | None = None,
+    absorbing: Any = None,
     weights: str | None = None,
     sampling_weights: str | None = None,
     strata: str | None = None,
@@ -70,6 +75,7 @@ def regress(
     quadrature_points: int | None = None,
     impute: int | None = None,
     auxiliary: str | list[str] | None = None,
+    delta: Any = None,
     imputation: str | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -107,6 +113,13 @@ def regress(
         s, the terms that change the spread, such as ``"sex + factor(day)"``.
     nonproportional : terms, optional
         z, the terms that get a slope for each threshold, whether or not the formula has them.
+    subject, time : column, optional
+        For repeated visits: whose each row is, and when. Times are numbers, dates (which count as
+        days since the subject's first) or the names of visits. The errors are clustered by the
+        subject, unless the formula has a random effect for it. In a formula, ``previous()`` is the
+        subject's level at the visit before, and ``gap()`` the time since then.
+    absorbing : level or list of levels, optional
+        With ``previous()``, the levels that no subject leaves, such as death.
     weights : column, optional
         Counts: a row of weight 3 is three rows. Those that look like a survey's are refused.
     sampling_weights, strata, cluster : column, optional
@@ -136,6 +149,8 @@ def regress(
         Make this many imputations of the predictors' blanks, such as 20, fit each, and pool.
     auxiliary : column or list of columns, optional
         Further columns for the imputer to use.
+    delta : float, or dict such as ``{"arm": {"Drug": 1.5}}``, optional
+        For a sensitivity analysis, add this to the latent value of each imputed response.
     imputation : column, optional
         The table is a stack of given imputations, which this column numbers. The stacks of SPSS,
         Stata, SAS and mice are recognised without it. The unimputed copy, number 0, is left out.
@@ -192,11 +207,18 @@ def regress(
         replicate_scale=replicate_scale,
     )
     try:
+        visits = read_visits(table, subject, time)
+        design = clustered_by_subject(table, design, visits, formula)
         roles = read_roles(table, design, is_file=isinstance(data, str | os.PathLike))
         stack, wanted = read_stack(table, imputation), read_subset(table, subset)
         imputer = read_imputer(table, stack, impute, auxiliary, random_state)
         reserved = roles.columns + (stack.bookkeeping if stack else [])
         reserved += imputer.auxiliary if imputer else []
+        reserved += [visits.columns.subject] if visits else []
+        if absorbing is not None:
+            raise ValueError(argument("absorbing") + " needs previous() in the formula.")
+        if delta is not None and Shift.read(delta):
+            raise ValueError(argument("delta") + " needs imputed responses.")
         derive_response(table, formula)
         parts = table.gathered.get(table.find(split(formula)[0]), [])
         parts = parts + (wanted.constant if wanted else [])
@@ -234,6 +256,7 @@ def regress(
     finally:
         for notice in table.notices:
             warnings.warn(notice, stacklevel=2)
+    samples = [replace(sample, visits=visits) for sample in samples]
     estimation = Estimation(
         specification,
         dict(read_baseline(table, *each) for each in (baseline or {}).items()),
@@ -259,14 +282,14 @@ class _Ticker:
     """The default `progress`."""
 
     def __init__(self) -> None:
-        self._last = time.monotonic()
+        self._last = monotonic()
 
     def __call__(self, step: int, log_likelihood: float) -> None:
-        is_due = step > 1 and time.monotonic() - self._last >= _QUIET_SECONDS
+        is_due = step > 1 and monotonic() - self._last >= _QUIET_SECONDS
         if is_due:
             print(describe_step(step, log_likelihood), file=sys.stderr, flush=True)
         if is_due or step == 1:
-            self._last = time.monotonic()
+            self._last = monotonic()
 
 
 def describe_step(step: int, log_likelihood: float) -> str:

@@ -1,0 +1,81 @@
+"""Delta adjustment: the shift of imputed responses, in a sensitivity analysis."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordinalkit.analysis.regression.formulas.functions import place_of, spelt
+from ordinalkit.core.arguments import argument, split_list
+from ordinalkit.core.types import Floats
+
+
+class Shift(NamedTuple):
+    """What is added to the latent value: one of `sizes` for each value of `column`.
+
+    With no column, the one size is for all rows.
+    """
+
+    column: str | None
+    sizes: dict[str, float]
+
+    @classmethod
+    def read(cls, delta: Any) -> "Shift":
+        """Read a number, ``{column: {value: number}}``, or text such as "arm=Drug:1.5".
+
+        >>> Shift.read("arm=Drug:1.5, arm=Placebo:-1")
+        Shift(column='arm', sizes={'Drug': 1.5, 'Placebo': -1.0})
+        """
+        given = _parsed(delta) if isinstance(delta, str) else delta
+        if _is_number(given):
+            return cls(None, {"": float(given)})
+        if isinstance(given, Mapping) and len(given) == 1:
+            ((column, sizes),) = given.items()
+            if isinstance(sizes, Mapping) and sizes and all(map(_is_number, sizes.values())):
+                return cls(str(column), {spelt(v): float(size) for v, size in sizes.items()})
+        example: Any = "arm=Drug:1.5" if isinstance(delta, str) else {"arm": {"Drug": 1.5}}
+        raise ValueError(
+            argument("delta")
+            + " is a number, or one for each of some values of one column, as in "
+            + argument("delta", example)
+            + f"; got {delta!r}."
+        )
+
+    def of_rows(self, data: pd.DataFrame) -> Floats:
+        """Return each row's shift."""
+        if self.column is None:
+            return np.full(len(data), self.sizes[""])
+        values = pd.Categorical(data[self.column])
+        labels = [spelt(value) for value in values.categories.tolist()]
+        sizes = np.zeros(len(labels) + 1)
+        for value, size in self.sizes.items():
+            sizes[place_of(value, labels, repr(self.column))] = size
+        return sizes[values.codes]
+
+    def __str__(self) -> str:
+        if self.column is None:
+            return f"{self.sizes['']:+g}"
+        return " and ".join(
+            f"{size:+g} where {self.column} is {value}" for value, size in self.sizes.items()
+        )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
+
+
+def _parsed(text: str) -> Any:
+    """Return text as a number or a dict, or else None."""
+    found: dict[str, dict[str, float]] = {}
+    try:
+        if "=" not in text:
+            return float(text)
+        for item in split_list(text):
+            condition, _, size = item.rpartition(":")
+            column, value = condition.split("=", 1)
+            found.setdefault(column.strip(), {})[value.strip()] = float(size)
+    except ValueError:
+        return None
+    return found

@@ -1,0 +1,1 @@
+"""Repeated visits of the same subjects: their times, transition models and state occupancy."""
