@@ -4,6 +4,7 @@ Groupings with the most effects are eliminated first. Nested groups then cause n
 stay block-diagonal. Crossed groups fill in what remains, which goes to LAPACK as one dense block.
 """
 
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from scipy import sparse
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dtrtri
 
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.cholesky import cholesky
 from ordinalkit.solvers.mixed import loops
 
@@ -25,6 +26,14 @@ _PANEL, _PANEL_ROWS = 64, 4096
 
 class TooDenseError(ValueError):
     """The crossed groups would leave a dense block of more than `MAX_DENSE` effects."""
+
+
+class DiagonalBlocks(NamedTuple):
+    """Each row's group, each group's k `effects`, and the k × k `slots` of its block of H."""
+
+    groups: Ints
+    effects: Ints
+    slots: Ints
 
 
 class SparsityPattern:
@@ -72,6 +81,20 @@ class SparsityPattern:
         #: The time to factor H, roughly, in passes over the rows.
         self.cost = (done[-1] + dense**3 / 60) / (80 * n_rows)
 
+    @property
+    def pairs(self) -> Ints:
+        """For each two of a row's effects, their column of `slots`."""
+        numbers = np.arange(self.effects.shape[1])
+        later, earlier = np.maximum.outer(numbers, numbers), np.minimum.outer(numbers, numbers)
+        return later * (later + 1) // 2 + earlier
+
+    @cached_property
+    def blocks(self) -> DiagonalBlocks:
+        """The blocks of H, where all the effects are of one grouping."""
+        _, rows, groups = np.unique(self.effects[:, 0], return_index=True, return_inverse=True)
+        slots = self.slots[rows][:, self.pairs]
+        return DiagonalBlocks(groups, self.effects[rows].astype(np.intp), slots.astype(np.intp))
+
 
 class Loadings(NamedTuple):
     """The matrix A, which has these `values` at each row's effects."""
@@ -90,6 +113,12 @@ class Loadings(NamedTuple):
         by_effect = np.zeros(self.pattern.size)
         loops.multiply(self.pattern.effects, self.values, by_row, by_effect, True)
         return by_effect
+
+    def leverages(self, inverse: Floats) -> tuple[Floats, Floats]:
+        """Return H⁻¹a_i at each row's own effects, and a_iᵀH⁻¹a_i, from the selected `inverse`."""
+        products, leverages = np.zeros(self.values.shape), np.zeros(len(self.values))
+        loops.row_products(inverse, self.pattern.slots, self.values, products, leverages)
+        return products, leverages
 
 
 class SparseLDL:
@@ -133,12 +162,6 @@ class SparseLDL:
         for stage in pattern.stages:
             loops.invert(self._values, inverse, work, *pattern.lists, *stage)
         return inverse
-
-    def leverages(self, loadings: Floats) -> tuple[Floats, Floats]:
-        """Return H⁻¹a_i at each row's own effects, and a_iᵀH⁻¹a_i."""
-        products, leverages = np.zeros(loadings.shape), np.zeros(len(loadings))
-        loops.row_products(self.inverse(), self._pattern.slots, loadings, products, leverages)
-        return products, leverages
 
 
 def _invert_dense(lower: Floats, inverse: Floats) -> None:

@@ -100,14 +100,10 @@ def conditional_modes(objective: MixedLikelihood, point: MixedPoint) -> list[tup
     random = objective.random
     root = random.root(point.position[objective.fixed.size :])
     u, covariance_rows = np.empty(random.n_effects), np.zeros((random.n_effects, len(root)))
-    numbers = np.arange(len(root))
-    later, earlier = np.maximum.outer(numbers, numbers), np.minimum.outer(numbers, numbers)
     for component, mode in zip(random.components, point.modes, strict=True):
         u[component.effects], inverse, pattern = mode.u, mode.factor.inverse(), component.pattern
         # Any row of an effect tells where its covariances with its term's other effects lie.
-        for effects, pairs in zip(
-            pattern.effects.T, later * (later + 1) // 2 + earlier, strict=True
-        ):
+        for effects, pairs in zip(pattern.effects.T, pattern.pairs, strict=True):
             covariance_rows[component.effects[effects]] = inverse[pattern.slots[:, pairs]]
     return [
         (

@@ -5,13 +5,12 @@ At the mode û, with H = I + AᵀWA, Laplace's approximation of minus its logari
 one more Newton step, however many parameters there are.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
 from ordinalkit.core.types import Floats
+from ordinalkit.solvers.mixed.grid import posterior_moments
 from ordinalkit.solvers.mixed.modes import ConditionalDensity, Mode
 
 
@@ -24,8 +23,11 @@ class _Partials(NamedTuple):
         Minus its logarithm, less ½ log det H.
     by_ends, by_precision, by_loadings : arrays
         The derivatives by the rows' ends, by the logarithm of their precision, and by A.
-    by_mode, by_scale : array or float
-        The derivative by û, and the factor by which log det H counts in each row.
+    by_mode : array or float
+        The derivative by û.
+    by_hessian : array
+        Twice the derivative by H, with that of ½ log det H, on the factor's pattern. For the
+        Laplace approximation it is H⁻¹.
     """
 
     value: float
@@ -33,7 +35,7 @@ class _Partials(NamedTuple):
     by_precision: Floats | None
     by_loadings: Floats
     by_mode: Floats | float
-    by_scale: Floats | float
+    by_hessian: Floats
 
 
 def integrate(given: ConditionalDensity, mode: Mode, n_points: int) -> tuple[float, Floats, Floats]:
@@ -43,8 +45,7 @@ def integrate(given: ConditionalDensity, mode: Mode, n_points: int) -> tuple[flo
     partials = (
         _laplace(given, mode) if n_points == 1 else _adaptive_quadrature(given, mode, n_points)
     )
-    by_loadings, leverages = mode.factor.leverages(loadings.values)
-    leverages *= partials.by_scale
+    by_loadings, leverages = loadings.leverages(partials.by_hessian)
 
     # First through log det H, as the ends change W. Then through û, which they also move.
     by_ends = fixed.third_derivatives(losses)
@@ -60,7 +61,7 @@ def integrate(given: ConditionalDensity, mode: Mode, n_points: int) -> tuple[flo
         by_precision += leverages * mode.curvatures + shifts * mode.scores
         by_precision += (by_ends * losses.ends).sum(axis=0)
     by_ends += partials.by_ends
-    by_loadings *= (mode.curvatures * partials.by_scale)[:, None]
+    by_loadings *= mode.curvatures[:, None]
     by_loadings += partials.by_loadings
     by_loadings += by_shift[:, None] * mode.u.take(effects)
     by_loadings += mode.scores[:, None] * adjoint.take(effects)
@@ -122,55 +123,38 @@ def _laplace(given: ConditionalDensity, mode: Mode) -> _Partials:
         (losses.first_derivatives * losses.ends).sum(axis=0) if given.fixed.has_scale else None
     )
     by_loadings = -mode.scores[:, None] * mode.u.take(given.component.pattern.effects)
-    return _Partials(mode.value, losses.first_derivatives, by_precision, by_loadings, 0.0, 1.0)
-
-
-def _adaptive_quadrature(given: ConditionalDensity, mode: Mode, n_points: int) -> _Partials:
-    """Integrate each group at Gauss-Hermite nodes, centred on û and scaled by H^(−½)."""
-    fixed, loadings = given.fixed, given.loadings
-    groups, n_groups = given.component.pattern.effects[:, 0].astype(np.intp), len(mode.u)
-    scale = mode.factor.pivots**-0.5
-    at_shift = fixed.shifted_loss(mode.losses.ends)
-    shift_per_unit = loadings.times(scale) * given.intervals.precision
-    total, by_mode, by_scale = np.zeros((3, n_groups))
-    by_precision, scores_by_node = np.zeros((2, len(groups)))
-    by_ends = np.zeros((2, len(groups)))
-    for node, log_weight in zip(*_gauss_hermite(n_points), strict=True):
-        u = mode.u + node * scale
-        shift = node * shift_per_unit
-        loss_change, first_derivatives = at_shift(shift)
-        mass = np.exp(
-            log_weight - np.bincount(groups, loss_change, n_groups) - (u**2 - mode.u**2) / 2
-        )
-        mass[np.isnan(mass)] = 0  # so far in a tail that the loss overflows
-        total += mass
-        masses = mass[groups]
-        first_derivatives *= masses
-        if not mass.all():
-            first_derivatives[:, masses == 0] = 0
-        scores = (first_derivatives[0] + first_derivatives[1]) * given.intervals.precision
-        by_ends += first_derivatives
-        scores_by_node += node * scores
-        if fixed.has_scale:
-            by_precision += (first_derivatives * (mode.losses.ends - shift)).sum(axis=0)
-        by_u = mass * u - loadings.transposed_times(scores)
-        by_mode += by_u
-        by_scale += by_u * node
-    total_scores = (by_ends[0] + by_ends[1]) * given.intervals.precision
-    by_loadings = -(total_scores * mode.u[groups] + scores_by_node * scale[groups])
-    totals = total[groups]
     return _Partials(
-        mode.value - float(np.log(total).sum()),
-        by_ends / totals,
-        by_precision / totals if fixed.has_scale else None,
-        (by_loadings / totals)[:, None],
-        by_mode / total,
-        (1 - by_scale * scale / total)[groups],
+        mode.value, losses.first_derivatives, by_precision, by_loadings, 0.0, mode.factor.inverse()
     )
 
 
-@cache
-def _gauss_hermite(n_points: int) -> tuple[Floats, Floats]:
-    """Return the nodes, and the logarithms of their weights over the normal density's shape."""
-    nodes, weights = hermegauss(n_points)
-    return nodes, np.log(weights / weights.sum()) + nodes**2 / 2
+def _adaptive_quadrature(given: ConditionalDensity, mode: Mode, n_points: int) -> _Partials:
+    """Integrate each group at u = û + Cz, for the grid's nodes z and the Cholesky factor of H⁻¹."""
+    loadings, precision = given.loadings, given.intervals.precision
+    blocks, width = loadings.pattern.blocks, loadings.values.shape[1]
+    inverse, centres = mode.factor.inverse(), mode.u[blocks.effects]
+    roots = np.linalg.cholesky(inverse[blocks.slots])
+    row_roots = roots[blocks.groups]
+    shifts = np.einsum("ia,iab->bi", loadings.values, row_roots) * precision
+    posterior = posterior_moments(
+        given.fixed.shifted_loss(mode.losses.ends), shifts, blocks.groups, centres, roots, n_points
+    )
+
+    by_precision = None
+    if given.fixed.has_scale:
+        by_precision = (posterior.by_ends * mode.losses.ends).sum(axis=0)
+        by_precision -= (posterior.by_shift * shifts).sum(axis=0)
+    scores, node_scores = posterior.by_ends.sum(axis=0) * precision, posterior.by_shift * precision
+    by_loadings = -scores[:, None] * centres[blocks.groups]
+    by_loadings -= np.einsum("iab,bi->ia", row_roots, node_scores)
+    by_mode = mode.u - loadings.transposed_times(scores)
+    by_mode[blocks.effects] += np.einsum("gab,gb->ga", roots, posterior.means)
+
+    by_roots = centres[:, :, None] * posterior.means[:, None] + roots @ posterior.squares
+    by_roots -= np.stack([loadings.transposed_times(s)[blocks.effects] for s in node_scores], -1)
+    # dC = −C Φ(Cᵀ dH C), where Φ keeps the lower triangle and halves the diagonal.
+    lower = np.tril(roots.swapaxes(1, 2) @ by_roots)
+    symmetric = lower + np.tril(lower, -1).swapaxes(1, 2)
+    inverse[blocks.slots] = roots @ (np.eye(width) - symmetric) @ roots.swapaxes(1, 2)
+    value = mode.value - float(np.log(posterior.totals).sum())
+    return _Partials(value, posterior.by_ends, by_precision, by_loadings, by_mode, inverse)

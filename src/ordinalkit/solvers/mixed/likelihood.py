@@ -28,8 +28,8 @@ class MixedPoint(NamedTuple):
 class MixedLikelihood:
     """The objective of the fixed part's parameters, followed by those of the random part.
 
-    More than one quadrature point needs a single effect for each row. `listener` is called with
-    the log-likelihood after each evaluation.
+    More than one quadrature point for each effect needs a single grouping. `listener` is called
+    with the log-likelihood after each evaluation.
     """
 
     def __init__(
@@ -39,8 +39,8 @@ class MixedLikelihood:
         quadrature_points: int = 1,
         listener: Callable[[float], None] | None = None,
     ) -> None:
-        if quadrature_points > 1 and random.widths != [1]:
-            raise ValueError("Quadrature needs a single random effect for each row.")
+        if quadrature_points > 1 and not random.has_one_grouping:
+            raise ValueError("Quadrature needs all the random effects to be of one grouping.")
         self.fixed, self.random, self.listener = fixed, random, listener
         self.quadrature_points = quadrature_points
         self.size = fixed.size + random.size
@@ -83,7 +83,7 @@ class MixedLikelihood:
         return clone
 
     def with_points(self, quadrature_points: int) -> "MixedLikelihood":
-        """Return the likelihood of a single random effect under another rule of quadrature."""
+        """Return the likelihood of a single grouping under another rule of quadrature."""
         clone = copy(self)
         clone.quadrature_points = quadrature_points
         return clone

@@ -39,6 +39,7 @@ class RandomPart:
     def __init__(self, terms: Sequence[GroupEffects]) -> None:
         self.widths = [term.columns.shape[1] for term in terms]
         self.n_groups = [int(term.groups.max()) + 1 for term in terms]
+        self.has_one_grouping = all(np.array_equal(t.groups, terms[0].groups) for t in terms[1:])
         sizes = np.multiply(self.widths, self.n_groups)
         n_rows, width = len(terms[0].groups), sum(self.widths)
         self.columns = np.empty((n_rows, width))
