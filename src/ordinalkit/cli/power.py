@@ -1,7 +1,7 @@
 """``ordinalkit power``."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -30,6 +30,14 @@ def power(
     allocation: Annotated[
         float, text("--allocation", "SHARE", "The treated arm's share of the rows.")
     ] = 0.5,
+    method: Annotated[
+        str,
+        text(
+            "--method",
+            "NAME",
+            "The test to simulate, likelihood-ratio or wilcoxon; or whitehead, for the formula.",
+        ),
+    ] = "likelihood-ratio",
 ) -> None:
     """Give the size of a two-arm trial with an ordered endpoint, or the power of a given size."""
     from ordinalkit.inference import power as formula
@@ -40,7 +48,7 @@ def power(
         given = [float(share) for share in split(shares)]
     except ValueError:
         raise ValueError(f"SHARES takes numbers, such as 0.2,0.3,0.5; got {shares!r}.") from None
-    design = {"alpha": alpha, "allocation": allocation}
+    design: dict[str, Any] = {"alpha": alpha, "allocation": allocation, "method": method}
     test = f"to find an odds ratio of {odds_ratio:g}, by a two-sided test at the level {alpha:g}"
     if n is None:
         power = 0.8 if power is None else power

@@ -65,7 +65,17 @@ def cautions(fit: FitRecord, *, separation: str, stopped: str) -> list[str]:
         fit.status == "unbounded"
         and f"Separation: {describe_separation(fit.separated)}. Those estimates have no finite "
         f"best value, and so no standard error or Wald test. {separation}",
+        fit.unsettled
+        and "The quadrature has not converged: more points still move the estimates, so they are "
+        "rough, and there are no standard errors or tests. That happens where the random effects "
+        "all but determine some rows. Simplify the scale or the random terms, or drop those terms "
+        "and cluster by their groups.",
+        bool(fit.flat)
+        and f"The likelihood is flat in {listing(fit.flat, limit=50)}: values far from the "
+        "estimate fit as well, so there is no standard error or Wald test. Merge such a category "
+        "with another, or leave its column out of the scale.",
         fit.status == "stopped"
+        and not fit.unsettled
         and f"The fit stopped before it converged, so these figures are not reliable. {stopped}",
         bool(fit.aliased)
         and f"Aliased, and set to 0: {listing(fit.aliased, limit=50)}. Each is constant, or "

@@ -1,15 +1,24 @@
-"""The size and the power of a two-arm trial with an ordered endpoint, by Whitehead's formula."""
+"""The size and the power of a two-arm trial with an ordered endpoint.
 
+Whitehead's formula assumes a small effect and many rows at each level. So its answer is checked by
+simulation, which replaces it where the two disagree.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ordinalkit.core.arguments import argument
+from ordinalkit.core.arguments import argument, check_choice
 from ordinalkit.core.types import Floats
+from ordinalkit.inference.simulated_trials import simulated_power
 
 _ROUNDING = 0.002  # how far from 1 the sum of rounded shares may lie
+_METHODS = ("likelihood-ratio", "wilcoxon", "whitehead")
+_MAX_SIMULATED = 10**9  # rows, past which the formula stands
 
 
 def sample_size(
@@ -19,11 +28,14 @@ def sample_size(
     *,
     alpha: float = 0.05,
     allocation: float = 0.5,
+    method: str = "likelihood-ratio",
 ) -> float:
     """Return the total number of rows that a two-arm trial needs to find a common odds ratio.
 
-    It is 3 (z_{α/2} + z_β)² / (A (1 − A) (log OR)² (1 − Σ p̄³)), where A is the treated arm's share
-    of the rows and p̄ are the levels' shares over both arms. Round each arm's part up.
+    Whitehead's formula is 3 (z_{α/2} + z_β)² / (A (1 − A) (log OR)² (1 − Σ p̄³)), where A is the
+    treated arm's share of the rows and p̄ are the levels' shares over both arms. Where seeded,
+    simulated trials of that size miss the power, as with skewed shares or a large odds ratio, the
+    size is found by simulation instead. Round each arm's part up.
 
     Parameters
     ----------
@@ -36,6 +48,9 @@ def sample_size(
         The level of the two-sided test.
     allocation : float, default 0.5
         The treated arm's share of the rows: 2 / 3 for two treated to each control.
+    method : {"likelihood-ratio", "wilcoxon", "whitehead"}, default "likelihood-ratio"
+        The test to simulate: that of `regress`'s `term_tests`, or the Wilcoxon-Mann-Whitney test.
+        "whitehead" gives the formula unchecked.
 
     References
     ----------
@@ -53,11 +68,27 @@ def sample_size(
             + f" is {power:g}, which chance alone reaches at the level {alpha:g}. Give a share "
             "such as 0.9."
         )
-    return float((critical + special.ndtri(power)) ** 2 / signal)
+    check_choice("method", method, _METHODS)
+    by_formula = float((critical + special.ndtri(power)) ** 2 / signal)
+    if method == "whitehead" or by_formula > _MAX_SIMULATED:
+        return by_formula
+    simulated = _simulation(shares, odds_ratio, alpha, allocation, method)
+    if by_formula >= 2 and _agree(power, simulated(by_formula)):
+        return by_formula
+    enough = int(by_formula) + 2
+    while enough < _MAX_SIMULATED and simulated(enough) < power:
+        enough *= 2
+    return float(bisect_left(range(enough), power, lo=2, key=simulated))
 
 
 def power(
-    shares: Any, odds_ratio: float, n: float, *, alpha: float = 0.05, allocation: float = 0.5
+    shares: Any,
+    odds_ratio: float,
+    n: float,
+    *,
+    alpha: float = 0.05,
+    allocation: float = 0.5,
+    method: str = "likelihood-ratio",
 ) -> float:
     """Return the chance that a two-arm trial of `n` rows in all finds a common odds ratio.
 
@@ -73,7 +104,12 @@ def power(
         raise ValueError(
             argument("n") + f" is the number of rows in both arms, so at least 2; got {n!r}."
         )
-    return float(special.ndtr(np.sqrt(n * signal) - critical))
+    check_choice("method", method, _METHODS)
+    by_formula = float(special.ndtr(np.sqrt(n * signal) - critical))
+    if method == "whitehead" or n > _MAX_SIMULATED:
+        return by_formula
+    simulated = _simulation(shares, odds_ratio, alpha, allocation, method)(n)
+    return by_formula if _agree(by_formula, simulated) else simulated
 
 
 def arm_shares(shares: Any, odds_ratio: float) -> tuple[Floats, Floats]:
@@ -93,6 +129,26 @@ def arm_shares(shares: Any, odds_ratio: float) -> tuple[Floats, Floats]:
     below = np.minimum(np.cumsum(control), 1)
     below[-1] = 1
     return control, np.diff(below / (below + odds_ratio * (1 - below)), prepend=0)
+
+
+def _simulation(
+    shares: Any, odds_ratio: float, alpha: float, allocation: float, test: str
+) -> Callable[[float], float]:
+    """Return the simulated power as a function of the rows in both arms."""
+    arms = np.array(arm_shares(shares, odds_ratio)).clip(0, 1)
+
+    def at(n: float) -> float:
+        n_treated = min(max(round(n * allocation), 1), round(n) - 1)
+        return simulated_power(arms, (round(n) - n_treated, n_treated), alpha, test)
+
+    return at
+
+
+def _agree(by_formula: float, simulated: float) -> bool:
+    """Tell whether two powers are as near as the simulation can tell: 0.01 at a power of 0.8."""
+    return bool(
+        abs(simulated - by_formula) <= 0.025 * np.sqrt(by_formula * (1 - by_formula)) + 1e-4
+    )
 
 
 def _signal(shares: Any, odds_ratio: float, allocation: float) -> float:

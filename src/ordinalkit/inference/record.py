@@ -46,6 +46,10 @@ class FitRecord:
         The weight of each level.
     separated : list of str
         The columns whose slopes have no finite best value.
+    flat : list of str
+        The parameters along which the likelihood is flat, so that they have no standard error.
+    unsettled : bool
+        Whether the quadrature had not converged at the most points, so that none has one.
     n_eliminated : int
         For a measurement whose `levels` are groups of values, the thresholds within the groups.
     null_within : float
@@ -70,6 +74,8 @@ class FitRecord:
     constrained: bool = False
     condition_number: float = np.nan
     separated: list[str] = field(default_factory=list)
+    flat: list[str] = field(default_factory=list)
+    unsettled: bool = False
     n_eliminated: int = 0
     null_within: float = 0.0
 
@@ -153,15 +159,21 @@ class FitRecord:
         drift = np.abs(gradients @ self.null[: gradients.shape[-1]]).max(axis=-1, initial=0)
         return np.asarray(drift <= 1e-3 * errors)
 
-    def is_infinite(self, gradients: Floats) -> Array:
-        """Mark the functions, given as in `estimable`, that move with an infinite estimate."""
-        if self.runaway is None:
-            return np.zeros(gradients.shape[:-1], dtype=bool)
+    def lacks_error(self, gradients: Floats) -> Array:
+        """Mark the functions, given as in `estimable`, whose error the Hessian does not give.
+
+        They move with an infinite estimate or with a `flat` one, or the fit is `unsettled`.
+        """
+        if self.unsettled or (self.runaway is None and not self.flat):
+            return np.full(gradients.shape[:-1], self.unsettled)
         size, units = gradients.shape[-1], np.ones(len(self.estimates))
         units[self.slopes] = self.spread[self.slope_columns]
         units[self.scales] = self.spread[len(self.columns) :]
-        drift = np.linalg.norm(gradients @ self.runaway[:size], axis=-1)
-        return np.asarray(drift > 1e-3 * np.linalg.norm(gradients / units[:size], axis=-1))
+        scaled = gradients / units[:size]
+        drift = np.linalg.norm(scaled[..., np.isin(self.names[:size], self.flat)], axis=-1)
+        if self.runaway is not None:
+            drift += np.linalg.norm(gradients @ self.runaway[:size], axis=-1)
+        return np.asarray(drift > 1e-3 * np.linalg.norm(scaled, axis=-1))
 
     def estimates_of(
         self, values: Floats, gradients: Floats, averaged: Averaged | None = None
@@ -169,13 +181,13 @@ class FitRecord:
         """Give functions of the parameters their errors, by the delta method.
 
         The gradients lie along the last axis. A function that the rows can't determine is NaN.
-        One that rests on an infinite estimate keeps the value that the solver left, with no error.
+        One that `lacks_error` keeps the value that the solver left.
         """
         covariance, known = self.checked_covariance(), self.estimable(gradients)
         errors = covariance.std_errors(gradients, averaged)
         return Estimates(
             np.where(known, values, np.nan),
-            np.where(known & ~self.is_infinite(gradients), errors, np.nan),
+            np.where(known & ~self.lacks_error(gradients), errors, np.nan),
             covariance.degrees(gradients),
         )
 

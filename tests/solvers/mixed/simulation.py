@@ -19,6 +19,7 @@ def terms_of(kind, rng, n, n_groups):
     one, x = np.ones((n, 1)), rng.normal(size=(n, 2))
     return {
         "intercept": [GroupEffects(a, one)],
+        "slope": [GroupEffects(a, np.c_[one, x[:, 0] + 1])],
         "slopes": [GroupEffects(a, np.c_[one, x + 1])],
         "independent": [GroupEffects(a, one), GroupEffects(a, x[:, :1])],
         "nested": [

@@ -32,7 +32,7 @@ def test_the_factor_agrees_with_dense_algebra(kind, monkeypatch):
     found, vector = factor.SparseLDL(loadings, weights), rng.normal(size=len(H))
     assert np.log(found.pivots).sum() == pytest.approx(np.linalg.slogdet(H)[1])
     assert_allclose(found.solve(vector), np.linalg.solve(H, vector), atol=1e-10)
-    products, leverages = found.leverages(loadings.values)
+    products, leverages = loadings.leverages(found.inverse())
     solved = A @ np.linalg.inv(H)
     assert_allclose(products, np.take_along_axis(solved, component.pattern.effects, 1), atol=1e-10)
     assert_allclose(leverages, (solved * A).sum(axis=1), atol=1e-10)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -34,6 +36,8 @@ def row_log_likelihoods(fixed, position, shifts):
         ("nested", {}),
         ("crossed", EVERYTHING),
         ("intercept", {"points": 2}),
+        ("slopes", {"points": 2, **EVERYTHING}),
+        ("independent", {"points": 4, **EVERYTHING}),
         ("intercept", {"points": 5, "structure": True, **EVERYTHING}),
     ],
 )
@@ -56,6 +60,20 @@ def test_quadrature_agrees_with_direct_integration(link):
     ]
     integrals = integrate.simpson(np.exp(logs).T * stats.norm.pdf(grid), x=grid)
     assert -objective(position).value == pytest.approx(np.log(integrals).sum(), abs=1e-7)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+@pytest.mark.parametrize("kind", ["slope", "independent"])
+def test_a_product_grid_agrees_with_a_dense_grid(kind, link):
+    objective = simulate(kind, n=30, n_groups=5, link=link, points=21, **EVERYTHING)
+    fixed, random, position = objective.fixed, objective.random, somewhere(objective)
+    loadings = random.columns @ random.root(position[fixed.size :])
+    groups = np.unique(random.components[0].pattern.effects[:, 0], return_inverse=True)[1]
+    grid, integrals = np.linspace(-6.5, 6.5, 41), 0
+    for u in product(grid, grid):
+        logs = np.bincount(groups, row_log_likelihoods(fixed, position, loadings @ u))
+        integrals += np.exp(logs - np.dot(u, u) / 2) * (grid[1] - grid[0]) ** 2 / (2 * np.pi)
+    assert -objective(position).value == pytest.approx(np.log(integrals).sum(), abs=1e-6)
 
 
 def test_laplace_and_the_modes_agree_with_a_general_optimiser():

@@ -7,6 +7,7 @@ import numpy as np
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.inference.designs.crossed import CrossedDesign, outermost
 from ordinalkit.inference.designs.design import SurveyDesign
 from ordinalkit.inference.designs.replicates import KINDS, Replicates
 from ordinalkit.inference.designs.roles import Roles
@@ -75,6 +76,16 @@ def select_rows(roles: Roles, wanted: Array) -> Selection:
     if not len(kept) or not roles.names.keys() - {"weights"}:
         return Selection(kept, counts[kept], counts[kept], None, n_weightless)
 
+    if roles.inner_clusters and not roles.names.keys() - {"weights", "cluster"}:
+        outer = [roles.clusters[i] for i in outermost([c.iloc[kept] for c in roles.clusters])]
+        if len(outer) > 1:
+            crossed = CrossedDesign.of([column[drawn] for column in outer], counts[drawn])
+            restricted = crossed.restrict(is_kept[drawn])
+            return Selection(kept, counts[kept], counts[kept], restricted, n_weightless)
+        # The largest units are the first stage, wherever they were listed.
+        for first in outer:
+            inner = tuple(column for column in roles.clusters if column is not first)
+            roles = roles._replace(cluster=first, inner_clusters=inner)
     if roles.replicates:
         design = _replicated(roles, counts[kept], Replicates.of(roles.replicates, sampling, kept))
     else:

@@ -14,6 +14,7 @@ from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.mixed.factor import MAX_DENSE, Loadings, SparsityPattern, TooDenseError
 
 _COMPONENT_ROWS = 16_000
+_GRID_NODES = 4  # a product grid works on this many nodes at once, or more, and so on fewer rows
 
 
 class Component(NamedTuple):
@@ -30,16 +31,17 @@ class Component(NamedTuple):
         return Loadings(self.pattern, values)
 
 
-def split(effects: Array, n_effects: int, columns: Floats) -> list[Component]:
+def split(effects: Array, n_effects: int, columns: Floats, *, for_grid: bool) -> list[Component]:
     """Return the components, given the `effects` that act on each row, in increasing order."""
     component_of = np.zeros(n_effects, dtype=np.int16)
-    if len(effects) >= 2 * _COMPONENT_ROWS:
+    n_rows = _COMPONENT_ROWS // _GRID_NODES if for_grid else _COMPONENT_ROWS
+    if len(effects) >= 2 * n_rows:
         pairs = effects[:, :-1].ravel(), effects[:, 1:].ravel()
         adjacency = sparse.coo_array((np.ones(len(pairs[0])), pairs), shape=(n_effects, n_effects))
         labels = connected_components(adjacency, directed=False)[1]
         sizes = np.bincount(labels[effects[:, 0]])
         rows_before = np.cumsum(sizes) - sizes
-        component_of[:] = np.unique(rows_before // _COMPONENT_ROWS, return_inverse=True)[1][labels]
+        component_of[:] = np.unique(rows_before // n_rows, return_inverse=True)[1][labels]
 
     components, local, dense_budget = [], np.empty(n_effects, dtype=np.uint32), MAX_DENSE**2
     for rows, own in zip(

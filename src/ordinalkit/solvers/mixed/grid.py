@@ -10,7 +10,7 @@ from numpy.polynomial.hermite_e import hermegauss
 from ordinalkit.core.links import ShiftedLoss
 from ordinalkit.core.types import Floats, Ints
 
-_BLOCK_VALUES = 16_000  # nodes times rows: a block's temporary arrays stay in the cache
+_BLOCK_VALUES = 24_000  # nodes times rows: a block's temporary arrays stay in the cache
 
 
 class Posterior(NamedTuple):

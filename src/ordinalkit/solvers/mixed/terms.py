@@ -54,7 +54,8 @@ class RandomPart:
             self.columns[:, own] = columns
             effects[:, own] = effect + k * groups[:, None] + np.arange(k)
             column, effect = column + k, effect + int(sizes[t])
-        self.n_effects, self.components = effect, split(effects, effect, self.columns)
+        self.n_effects, for_grid = effect, self.has_one_grouping and width == 2
+        self.components = split(effects, effect, self.columns, for_grid=for_grid)
 
         ends = np.cumsum([k * (k + 1) // 2 for k in self.widths])
         self.own_parameters = [slice(a, b) for a, b in zip([0, *ends[:-1]], ends, strict=True)]

@@ -125,7 +125,8 @@ def test_terms_are_tested_with_the_random_effects_kept(fit):
 )
 def test_a_variance_is_tested_on_the_boundary(fit, terms, name, degrees):
     narrow = ok.regress(f"y ~ x + arm + {terms}", ROWS)
-    statistic = 2 * (fit.log_likelihood - narrow.log_likelihood)
+    laplace = ok.regress(f"y ~ x + arm + {terms}", ROWS, quadrature_points=1)  # as `fit` has
+    statistic = 2 * (fit.log_likelihood - laplace.log_likelihood)
     expected = np.mean([stats.chi2.sf(statistic, df) if df else 0 for df in degrees])
     assert narrow.compare(fit)["p_value"].iloc[1] == pytest.approx(expected, rel=1e-4)
     if name:

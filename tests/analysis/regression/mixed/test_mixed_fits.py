@@ -24,7 +24,8 @@ SINGLE = "y ~ x + arm + (1 | judge)"
 )
 @pytest.mark.filterwarnings("ignore:Singular")
 def test_two_ways_to_write_a_model_agree(one, other):
-    a, b = (ok.regress(f"y ~ x + arm + {terms}", ROWS) for terms in (one, other))
+    # A grid's orientation follows the columns, so only Laplace's figures agree to the last digits.
+    a, b = (ok.regress(f"y ~ x + arm + {t}", ROWS, quadrature_points=1) for t in (one, other))
     assert a.converged
     assert a.aic == pytest.approx(b.aic, abs=1e-5)
     assert_allclose(a.coefficients.iloc[:, :2], b.coefficients.iloc[:, :2], atol=1e-3)
@@ -143,8 +144,9 @@ def test_aliased_and_separating_columns_are_still_reported():
         ("(1 | judge)", {"robust": True}, "robust.* can't be combined"),
         ("(1 | judge)", {"family": "sequential"}, "cumulative family"),
         ("(1 | judge)", {"quadrature_points": 0}, "from 1 to 100"),
-        ("(x | judge)", {"quadrature_points": 5}, "one random intercept"),
-        ("arm", {"quadrature_points": 5}, "one random intercept"),
+        ("(x + arm | judge)", {"quadrature_points": 5}, "one or two random effects"),
+        ("(1 | judge) + (1 | item)", {"quadrature_points": 5}, "a single grouping"),
+        ("arm", {"quadrature_points": 5}, "one or two random effects"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused(terms, settings, message):

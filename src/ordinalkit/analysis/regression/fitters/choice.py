@@ -12,9 +12,7 @@ from ordinalkit.analysis.regression.fitters.measurement.values import (
     is_measurement,
 )
 from ordinalkit.analysis.regression.fitters.mixed.components import Components, Progress
-from ordinalkit.analysis.regression.fitters.mixed.structure import (
-    INTERCEPT,
-)
+from ordinalkit.analysis.regression.fitters.mixed.structure import takes_quadrature
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.terms import is_monotone
 from ordinalkit.analysis.regression.sample import Sample
@@ -52,8 +50,10 @@ def fit_model(
     # This import loads Numba.
     from ordinalkit.analysis.regression.fitters.mixed.fitter import MixedEffects
 
-    points = quadrature_points if _is_single_intercept(designs) else 1
-    mixed = MixedEffects(fixed, designs.random, predictors.random, points, progress)
+    adds_points = quadrature_points is None and takes_quadrature(designs.random)
+    mixed = MixedEffects(
+        fixed, designs.random, predictors.random, quadrature_points or 1, adds_points, progress
+    )
     solution = mixed.solve(predictors)
     # The fits that tests compare with this one need the same approximation.
     mixed = replace(mixed, quadrature_points=solution.objective.quadrature_points)
@@ -67,10 +67,10 @@ def check_supported(
     """Refuse a combination of terms and settings that no fitter supports."""
     if designs.random:
         _check_beside_random_effects(designs, fixed)
-    if (quadrature_points or 1) > 1 and not _is_single_intercept(designs):
+    if (quadrature_points or 1) > 1 and not takes_quadrature(designs.random):
         raise ValueError(
-            argument("quadrature_points") + " is for a formula with one random intercept, such "
-            "as (1 | group), and no other random term. Leave it out"
+            argument("quadrature_points") + " is for one or two random effects of a single "
+            "grouping, such as (1 | group) or (1 + time | group). Leave it out"
             + (", for the Laplace approximation." if designs.random else ".")
         )
 
@@ -106,10 +106,6 @@ def _for_numbers(fixed: FixedEffects, terms: ModelTerms) -> FixedEffects:
         )
     grouped = replace(graded(sample, found, found.kept), measurement=found)
     return replace(BandedEffects(**vars(fixed)), sample=grouped)
-
-
-def _is_single_intercept(designs: DesignSpecs) -> bool:
-    return [design.names for design in designs.random] == [[INTERCEPT]]
 
 
 def _check_beside_random_effects(designs: DesignSpecs, fixed: FixedEffects) -> None:

@@ -11,6 +11,7 @@ from ordinalkit.analysis.regression.fitters.monotone import in_order
 from ordinalkit.analysis.regression.fitters.vcov import choose_vcov
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Floats, Ints
+from ordinalkit.inference.designs.crossed import CrossedDesign
 from ordinalkit.inference.record import FitRecord, record
 from ordinalkit.inference.refits import profile_limits
 from ordinalkit.inference.vcov.leverages import RowInformation
@@ -44,7 +45,9 @@ class FixedEffects:
     @property
     def is_jackknifed(self) -> bool:
         """Whether the rows have clusters to correct for, and no more of a survey's design."""
-        return self.small_sample and "cluster" in self.sample.roles and not self.sample.is_survey
+        sample = self.sample
+        is_one_way = "cluster" in sample.roles and not sample.is_survey
+        return self.small_sample and (is_one_way or isinstance(sample.survey, CrossedDesign))
 
     def in_grades(self, sample: Sample) -> "FixedEffects":
         """Return the dense fitter of a sample of few levels, with the same settings."""

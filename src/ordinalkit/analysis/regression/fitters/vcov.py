@@ -2,11 +2,14 @@
 
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Floats
+from ordinalkit.inference.designs.crossed import CrossedDesign
+from ordinalkit.inference.designs.design import SurveyDesign
 from ordinalkit.inference.designs.replicated import Replicated
 from ordinalkit.inference.record import covariance_root
 from ordinalkit.inference.vcov.covariance import Covariance
 from ordinalkit.inference.vcov.jackknife import ClusterJackknife
 from ordinalkit.inference.vcov.leverages import RowInformation
+from ordinalkit.inference.vcov.multiway import Multiway
 from ordinalkit.inference.vcov.sandwich import Sandwich, ScoreContributions
 from ordinalkit.solvers.link.extended import ExtendedLikelihood
 from ordinalkit.solvers.link.fit import LinkFit
@@ -31,6 +34,12 @@ def choose_vcov(
     if survey is not None and survey.replicates and has_optimum and may_refit:
         return Replicated.of(likelihood, solved, bread, to_units, survey)
     scores = ScoreContributions(likelihood, solved.position, bread, to_units @ bread)
-    if information is not None and survey is not None and survey.clusters is not None:
-        return ClusterJackknife.of(scores, information, survey.clusters)
-    return Sandwich.of(scores, sample.counts, sample.weights, survey)
+
+    def one_way(design: SurveyDesign | None) -> Covariance:
+        if information is not None and design is not None and design.clusters is not None:
+            return ClusterJackknife.of(scores, information, design.clusters)
+        return Sandwich.of(scores, sample.counts, sample.weights, design)
+
+    if isinstance(survey, CrossedDesign):
+        return Multiway.of([one_way(term) for term in survey.terms], survey.signs, scores.root)
+    return one_way(survey)

@@ -16,6 +16,7 @@ from ordinalkit.analysis.regression.post_estimation.tests import (
     untested,
 )
 from ordinalkit.core.types import Floats
+from ordinalkit.inference.designs.crossed import CrossedDesign
 
 
 class _Embedding(NamedTuple):
@@ -26,17 +27,22 @@ class _Embedding(NamedTuple):
 
 
 def alike(narrow: Analysis, wide: Analysis) -> tuple[Analysis, Analysis]:
-    """Give two models with random effects the same approximation: the one that both can have."""
+    """Give two models with random effects the same integration.
+
+    That is the finer of their two, unless one was given its points or can have only Laplace's.
+    """
     fitters: Any = narrow.fitter, wide.fitter
     if not (narrow.predictors.random and wide.predictors.random and wide.has_likelihood):
         return narrow, wide
-    points = min(fitter.quadrature_points for fitter in fitters)
+    given = [fitter.quadrature_points for fitter in fitters if not fitter.adds_points]
+    points = min(given) if given else max(fitter.quadrature_points for fitter in fitters)
 
     def with_points(one: Analysis, fitter: Any) -> Analysis:
-        if fitter.quadrature_points == points:
+        # Where the quadrature has not settled, there is no test under any rule.
+        if fitter.quadrature_points == points or one.fit.unsettled:
             return one
-        changed = one._replace(fitter=replace(fitter, quadrature_points=points))
-        return changed.refit(lambda same: same)
+        changed = replace(fitter, quadrature_points=points, adds_points=False)
+        return one._replace(fitter=changed).refit(lambda same: same)
 
     return with_points(narrow, fitters[0]), with_points(wide, fitters[1])
 
@@ -90,6 +96,7 @@ def _check_rows(first: Analysis, second: Analysis) -> None:
         )
     if (
         a.roles != b.roles
+        or isinstance(a.survey, CrossedDesign) != isinstance(b.survey, CrossedDesign)
         or not np.allclose(a.weights, b.weights)
         or first.fitter.has_likelihood != second.fitter.has_likelihood
     ):

@@ -19,6 +19,8 @@ from ordinalkit.inference.estimates import picking
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.refits import caveat, likelihood_ratio
 
+_UNSETTLED = "quadrature did not converge"
+
 
 class TestResult(NamedTuple):
     """A test's name and result. `note` has any caveat."""
@@ -40,6 +42,8 @@ def by_likelihood(narrow: FitRecord, wide: FitRecord, variances: int = 0) -> Tes
     """Compare two nested fits, the narrow one of which holds some `variances` at 0."""
     statistic, df, p_value, note = likelihood_ratio(narrow, wide)
     outcome = TestResult("likelihood ratio", statistic, df, np.inf, p_value, note)
+    if narrow.unsettled or wide.unsettled:
+        return outcome._replace(statistic=np.nan, p_value=np.nan, note=_UNSETTLED)
     if not variances or np.isnan(outcome.p_value):
         return outcome
     notes = [outcome.note, ("p is an upper bound" if variances > 1 else "")]
@@ -55,8 +59,9 @@ def by_wald(fit: FitRecord, weights: Floats, values: Floats | float = 0.0) -> Te
     distances = weights @ fit.estimates[: weights.shape[1]] - values
     found = fit.checked_covariance().joint_test(weights, distances)
     note = "too few clusters" if np.isnan(found.statistic) else caveat(fit)
-    if fit.is_infinite(weights).any():  # the estimate is as large as the solver left it
-        found, note = found._replace(statistic=np.nan, p_value=np.nan), caveat(fit)
+    if fit.lacks_error(weights).any():
+        found = found._replace(statistic=np.nan, p_value=np.nan)
+        note = _UNSETTLED if fit.unsettled else caveat(fit) or "flat likelihood"
     return TestResult(*found, note if found.df else "aliased")
 
 
@@ -83,6 +88,8 @@ def _left_out(
     weights = picking(analysis.fit, places)
     if not analysis.has_likelihood:
         return by_wald(analysis.fit, weights)
+    if analysis.fit.unsettled:
+        return untested(_UNSETTLED)
     return by_ratio(analysis.refit(change, errors=False).fit, analysis.fit, weights)
 
 

@@ -34,10 +34,14 @@ from ordinalkit.solvers.link.newton import Status
 from ordinalkit.solvers.mixed.factor import MAX_DENSE, TooDenseError
 from ordinalkit.solvers.mixed.fit import MixedFit, conditional_modes, fit_mixed, starting_position
 from ordinalkit.solvers.mixed.fixed_part import FixedPart
+from ordinalkit.solvers.mixed.flatness import flat_scales
 from ordinalkit.solvers.mixed.likelihood import MixedLikelihood
 from ordinalkit.solvers.mixed.profile import fixed_limits, standard_deviation_limits
-from ordinalkit.solvers.mixed.quadrature import fit_with_adaptive_quadrature
+from ordinalkit.solvers.mixed.quadrature import TOLERANCE, finest, fit_with_adaptive_quadrature
 from ordinalkit.solvers.mixed.terms import GroupEffects, RandomPart
+
+#: A refit keeps its model's points unless more would change its log-likelihood by this much.
+_REFIT_TOLERANCE = 0.05
 
 
 class MixedSolution(NamedTuple):
@@ -62,8 +66,10 @@ class MixedEffects:
     ----------
     blocks : list of RandomBlock
         The model's own, which `linearise` averages over.
-    quadrature_points : int or None
-        With None, `solve` takes as many as a single intercept needs.
+    quadrature_points : int
+        The points for each effect; 1 for the Laplace approximation.
+    adds_points : bool
+        Whether a fit goes on from those to as many as it needs.
     progress : callable or None
         Is called after each evaluation of the likelihood.
     """
@@ -71,7 +77,8 @@ class MixedEffects:
     fixed: FixedEffects
     designs: tuple[RandomDesign, ...]
     blocks: list[RandomBlock]
-    quadrature_points: int | None
+    quadrature_points: int
+    adds_points: bool = False
     progress: Progress | None = None
     has_likelihood = True
 
@@ -113,13 +120,17 @@ class MixedEffects:
         )
         steps, progress = count(1), self.progress
         listener = None if progress is None else lambda value: progress(next(steps), value)
-        objective = MixedLikelihood(part, random, self.quadrature_points or 1, listener)
+        objective = MixedLikelihood(part, random, self.quadrature_points, listener)
         scaled = np.linalg.solve(to_units, without.estimates).astype(float)
         start = starting_position(objective, scaled)
         free = np.pad(without.free, (0, random.size), constant_values=True)
+        settled = True
         try:
-            if self.quadrature_points is None:
-                objective, solved = fit_with_adaptive_quadrature(objective, start, free)
+            if self.adds_points:
+                tol = TOLERANCE if self.quadrature_points == 1 else _REFIT_TOLERANCE
+                objective, solved, settled = fit_with_adaptive_quadrature(
+                    objective, start, free, errors=errors, tol=tol
+                )
             else:
                 solved = fit_mixed(objective, start, free, errors=errors)
         except ArithmeticError:
@@ -127,8 +138,11 @@ class MixedEffects:
                 "The random effects can't be fitted, since the model gives some rows no "
                 "probability even without them. Fit it without them, and see its notes."
             ) from None
+        solved = solved._replace(converged=solved.converged and settled)
         solution = MixedSolution(without, without, objective, solved, to_units, unit)
         fit = _record(solution, predictors.random)
+        flat = flat_scales(objective if self.adds_points and settled else finest(objective), solved)
+        fit = replace(fit, flat=[fit.names[place] for place in flat], unsettled=not settled)
         if errors and self.fixed.small_sample:
             fit = replace(fit, covariance=between.corrected(fit, predictors, sample.counts))
         return solution._replace(fit=fit)
@@ -144,12 +158,12 @@ class MixedEffects:
         }
         limits = np.full((len(places), 2), np.nan)
         for row, place in zip(limits, places, strict=True):
-            if not solved.converged and fit.status != "unbounded":
+            if fit.unsettled or (not solved.converged and fit.status != "unbounded"):
                 break
             if place in deviations:
                 row[:] = standard_deviation_limits(objective, solved, *deviations[place], critical)
                 row *= unit
-            elif fit.free[place]:
+            elif fit.free[place] and fit.names[place] not in fit.flat:
                 gradient = np.eye(1, len(fit.estimates), place)[0]
                 if (own := fit.checked_covariance().profile_critical(gradient, critical)) > 0:
                     row[:] = fixed_limits(objective, solved, place, own)
@@ -190,12 +204,13 @@ class MixedEffects:
         }
         statistic = max(2 * (solution.fit.log_likelihood - solution.without.log_likelihood), 0.0)
         df = solution.objective.random.size
+        p_value = np.nan if solution.fit.unsettled else boundary_p_value(statistic, df)
         return Components(
             blocks,
             {name: grouping.keys for name, grouping in groupings.items()},
             within,
             solution.objective.quadrature_points,
-            [statistic, boundary_p_value(statistic, df), df > 1],
+            [statistic, p_value, df > 1],
         )
 
 

@@ -205,3 +205,9 @@ def _check_distinct(blocks: list[RandomBlock], *, repeats: bool) -> None:
             f"The rows can't tell the variances of {block} from the model's others. {causes}. "
             "Simplify or drop that term."
         )
+
+
+def takes_quadrature(designs: Sequence[RandomDesign]) -> bool:
+    """Tell whether the random terms are one or two effects of a single grouping."""
+    groupings = {frozenset(design.group) for design in designs}
+    return len(groupings) == 1 and sum(len(design.names) for design in designs) <= 2

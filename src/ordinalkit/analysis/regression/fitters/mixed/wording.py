@@ -20,7 +20,9 @@ def headline(random: Components) -> list[str]:
     groups = ", ".join(f"{count:,} of {name}" for name, count in random.n_groups.items())
     method = "Laplace approximation"
     if random.quadrature_points > 1:
-        method = f"adaptive quadrature with {random.quadrature_points} points"
+        n_effects = sum(len(block["names"]) for block in random.blocks)
+        grid = " x ".join([str(random.quadrature_points)] * n_effects)
+        method = f"adaptive quadrature with {grid} points"
     statistic, p, is_bound = random.against_fixed
     test = (
         f"Against no random effects: boundary likelihood ratio {statistic:.3f}, "
