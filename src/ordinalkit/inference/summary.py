@@ -375,6 +375,8 @@ def _covariance(fit: FitRecord) -> pd.DataFrame:
     places = np.append(fit.listed, np.arange(fit.layout.size, len(fit.estimates)))
     covariance, gradients = fit.checked_covariance(), picking(fit, places)
     known = fit.free[places] & ~np.isnan(covariance.std_errors(gradients))
+    if fit.unsettled or fit.flat:
+        known &= ~fit.lacks_error(gradients)
     root = np.where(known[:, None], covariance.root_of(gradients), np.nan)
     names = [fit.names[i] for i in places]
     return pd.DataFrame(root @ root.T, index=pd.Index(names, name="name"), columns=names)

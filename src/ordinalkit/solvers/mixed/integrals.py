@@ -133,7 +133,7 @@ def _adaptive_quadrature(given: ConditionalDensity, mode: Mode, n_points: int) -
     loadings, precision = given.loadings, given.intervals.precision
     blocks, width = loadings.pattern.blocks, loadings.values.shape[1]
     inverse, centres = mode.factor.inverse(), mode.u[blocks.effects]
-    roots = np.linalg.cholesky(inverse[blocks.slots])
+    roots = np.asarray(np.linalg.cholesky(inverse[blocks.slots]), dtype=np.float64)
     row_roots = roots[blocks.groups]
     shifts = np.einsum("ia,iab->bi", loadings.values, row_roots) * precision
     posterior = posterior_moments(

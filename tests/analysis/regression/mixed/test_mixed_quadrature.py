@@ -59,6 +59,7 @@ def test_a_fit_whose_quadrature_does_not_converge_has_no_errors_or_tests(tmp_pat
         fit = ok.regress("y ~ rater + (1 | essay)", rows, scale="rater")
     assert not fit.converged
     assert fit.coefficients[["std_error", "p_value"]].isna().all(axis=None)
+    assert fit.covariance.isna().all(axis=None)
     notes = " ".join(fit.summary().notes)
     assert "quadrature has not converged" in notes
     assert "flat in 'scale: rater=D':" in notes

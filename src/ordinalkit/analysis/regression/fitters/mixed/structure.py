@@ -209,5 +209,5 @@ def _check_distinct(blocks: list[RandomBlock], *, repeats: bool) -> None:
 
 def takes_quadrature(designs: Sequence[RandomDesign]) -> bool:
     """Tell whether the random terms are one or two effects of a single grouping."""
-    groupings = {frozenset(design.group) for design in designs}
+    groupings = {tuple(design.group) for design in designs}
     return len(groupings) == 1 and sum(len(design.names) for design in designs) <= 2
