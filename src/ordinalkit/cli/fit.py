@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from ordinalkit.cli import options
 from ordinalkit.cli.output import note, say, table
@@ -22,10 +22,15 @@ KeepRows = Annotated[
 
 
 def fit(
+    context: Context,
     data: options.Data,
     model: Annotated[
         str, options.text("--model", "NAME", "One of those that `ordinalkit models` lists.")
     ] = "pom",
+    like: Annotated[
+        Path | None,
+        options.text("--like", "MODEL", "Refit this model file's recipe. Other flags override it."),
+    ] = None,
     out: Annotated[
         Path | None, options.text("--out", "FILE", "Where to save the model, such as model.skops.")
     ] = None,
@@ -81,16 +86,22 @@ def fit(
 
     For pom, print the coefficients: in the table's own units, or standardised if alpha is set.
     """
-    arguments = options.as_arguments(locals())
+    flags = dict(locals())
+    del flags["context"]
+    if like is not None:  # a default must not override the recipe
+        sources = {name: context.get_parameter_source(name) for name in flags}
+        flags = {
+            name: flags[name] for name, own in sources.items() if own and own.name != "DEFAULT"
+        }
+    arguments = options.as_arguments(flags)
     from ordinalkit.workflows.fit import fit_table, only_for_pom
 
-    is_pom = model.strip().lower() == "pom"
-    for name in "profile", "marginal_effects", "odds_test":
-        if arguments.pop(name) and not is_pom:
-            raise only_for_pom(name)
+    extras = [n for n in ("profile", "marginal_effects", "odds_test") if arguments.pop(n, False)]
+    if extras and model.strip().lower() != "pom":
+        raise only_for_pom(extras[0])
     options.check_output(out, data, *filter(None, [costs]))
     settings, grid = _settings(arguments.pop("set_", []))
-    with progress(f"Fitting {model}"):
+    with progress(f"Fitting {model}" if like is None else "Refitting"):
         fitted = fit_table(**arguments, settings=settings, grid=grid, out=out, notify=note)
 
     say(repr(fitted))
@@ -98,8 +109,10 @@ def fit(
         note("The chosen setting's score is optimistic. `ordinalkit compare` gives an honest one.")
     if out is not None:
         say(f"Saved the model to {out}")
-    if is_pom:
+    if fitted.name == "pom":
         _explain(fitted, profile, marginal_effects, odds_test)
+    elif extras:
+        note(only_for_pom(extras[0]).args[0])
     if out is None:
         note("The model was not saved. Add " + argument("out", "model.skops") + " to keep it.")
     elif out.suffix.lower() in _TABLE_ENDINGS:

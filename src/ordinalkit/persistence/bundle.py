@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from ordinalkit.audit.shift.summary import TrainingSummary
 from ordinalkit.core.regression_result import estimator_of
 from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.persistence.fingerprint import fingerprint
 from ordinalkit.persistence.plain import BUNDLE_ATTRIBUTE
 from ordinalkit.prediction.models.held_out import HeldOut
 from ordinalkit.prediction.models.intervals import IntervalCalibration
+from ordinalkit.prediction.selection.performance import Performance
 
 
 class Intervals(NamedTuple):
@@ -38,6 +40,16 @@ class TrainingRecipe:
         The estimator's parameters have the values in use.
     group, time : str or bool
         The column if it is a feature too. Otherwise, whether the rows had groups or times.
+    levels, level_shares : list
+        The target's levels, and each one's share of the training rows' weight.
+    role_digests : dict
+        For "group" and "time", if the user gave them, a digest of the column's name.
+    lists_features : bool
+        Whether the user listed the features.
+    answers : dict
+        The features that the user has declared to be used, or to have no missing values.
+    scales : dict
+        Each ordered feature's levels. One that under three rows have is a digest.
     """
 
     model: str
@@ -54,6 +66,16 @@ class TrainingRecipe:
     overrule: list[str]
     group: str | bool
     time: str | bool
+    role_digests: dict[str, str]
+    lists_features: bool
+    categorical: list[str]
+    answers: dict[str, dict[str, Any]]
+    scales: dict[str, list[str]]
+    levels: list[Any]
+    level_shares: list[float]
+    keep_rows: bool
+    baseline: dict[str, str]
+    nonproportional: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +92,8 @@ class ModelBundle:
     calibrate : callable
         Gives the `intervals`, when they are first needed. It may hold training rows, so a file or
         a pickle gets only its result.
+    summarise, evaluate : callable
+        Give the `summary` and the `performance`, likewise.
     """
 
     target: TargetDescription = field(default_factory=TargetDescription)
@@ -77,11 +101,23 @@ class ModelBundle:
     costs: list[list[Any]] | None = None
     recipe: TrainingRecipe | None = None
     calibrate: Callable[[], Intervals | None] = field(default=lambda: None, repr=False)
+    summarise: Callable[[], TrainingSummary | None] = field(default=lambda: None, repr=False)
+    evaluate: Callable[[], Performance | None] = field(default=lambda: None, repr=False)
 
     @cached_property
     def intervals(self) -> Intervals | None:
         """The conformal calibration of an estimator that has none of its own."""
         return self.calibrate()
+
+    @cached_property
+    def summary(self) -> TrainingSummary | None:
+        """The training columns' distributions, for `monitor`."""
+        return self.summarise()
+
+    @cached_property
+    def performance(self) -> Performance | None:
+        """The held-out scores, for `monitor`."""
+        return self.evaluate()
 
     def to_plain(self) -> dict[str, Any]:
         """Return the values that a file's header holds."""
@@ -94,6 +130,8 @@ class ModelBundle:
             "costs": self.costs,
             "recipe": self.recipe and vars(self.recipe),
             "intervals": json.loads(json.dumps(intervals, default=np.ndarray.tolist)),
+            "summary": self.summary and self.summary.to_plain(),
+            "performance": self.performance and vars(self.performance),
         }
 
     @classmethod
@@ -102,12 +140,16 @@ class ModelBundle:
         intervals = None
         if curves := dict(plain["intervals"] or {}):
             intervals = Intervals(curves.pop("levels"), IntervalCalibration(**curves))
+        summary = plain["summary"] and TrainingSummary.from_plain(plain["summary"])
+        performance = plain["performance"] and Performance(**plain["performance"])
         return cls(
             TargetDescription.from_plain(plain["target"]),
             plain["convention"],
             plain["costs"],
             plain["recipe"] and TrainingRecipe(**plain["recipe"]),
             lambda: intervals,
+            lambda: summary,
+            lambda: performance,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

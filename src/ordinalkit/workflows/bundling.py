@@ -5,13 +5,23 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
+from ordinalkit.audit.shift.summary import TrainingSummary
+from ordinalkit.audit.shift.vocabulary import short_digests
 from ordinalkit.core.arguments import split_list
+from ordinalkit.data.declarations import Declaration, read_declarations
 from ordinalkit.data.problem import Problem
+from ordinalkit.data.rows import checked_rows
+from ordinalkit.data.schema import Schema
+from ordinalkit.data.spelling import key
 from ordinalkit.data.target_description import TargetDescription
+from ordinalkit.features.base import MIN_SUPPORT
+from ordinalkit.features.kinds.category import hidden_names
 from ordinalkit.persistence.bundle import Intervals, ModelBundle, TrainingRecipe, attach, unbundled
 from ordinalkit.persistence.model_files import read_model_file
 from ordinalkit.prediction.models.intervals import PredictsIntervals
@@ -35,18 +45,18 @@ def describe_training(
     features = list(problem.X.columns)
     given = {kind: arguments.get(kind) or {} for kind in ("settings", "grid")}
     plain = {kind: _json_values(values) for kind, values in given.items()}
-    overrule = arguments.get("overrule")
-    lines = [overrule] if isinstance(overrule, str) else [] if overrule is None else list(overrule)
-    overruled = {*lines, *(part for line in lines for part in split_list(str(line)))}
+    overruled = _names(arguments.get("overrule"))
+    categorical = set(map(key, _names(arguments.get("categorical"))))
     group, time = arguments.get("group"), problem.timeline and problem.timeline.column
     for role, finding in ("group", "groups"), ("time", "drift"):
         if arguments.get(role) == "none":
             overruled.add(finding)
+    weights = np.bincount(problem.y.cat.codes, problem.weights, len(problem.order))
     recipe = TrainingRecipe(
         model=name,
         settings=plain["settings"],
         grid=plain["grid"],
-        not_plain=[key for kind in given for key in given[kind] if key not in plain[kind]],
+        not_plain=[each for kind in given for each in given[kind] if each not in plain[kind]],
         metric=tuning.metric,
         search=tuning.search,
         folds=int(tuning.folds),
@@ -57,9 +67,71 @@ def describe_training(
         overrule=[each for each in ("copies", "groups", "drift", *features) if each in overruled],
         group=str(group) if group in features else problem.groups is not None,
         time=str(time) if time in features else time is not None,
+        role_digests={
+            role: short_digests([name])[0]
+            for role, name in (("group", group), ("time", time))
+            if arguments.get(role) not in (None, "none")
+        },
+        lists_features=bool(_names(arguments.get("features"))),
+        categorical=[name for name in features if key(name) in categorical],
+        answers=_answers(features, arguments),
+        scales=_scales(problem),
+        levels=problem.order,
+        level_shares=(weights / weights.sum()).tolist(),
+        keep_rows=tuning.keep_rows,
+        baseline=arguments.get("baseline") or {},
+        nonproportional=arguments.get("nonproportional") or [],
     )
     costs = tuning.costs and [[level, list(row.values())] for level, row in tuning.costs.items()]
-    return ModelBundle(TargetDescription.of(problem), problem.convention, costs, recipe)
+    target, summarise = TargetDescription.of(problem), partial(_summary_of, problem)
+    return ModelBundle(target, problem.convention, costs, recipe, summarise=summarise)
+
+
+def _names(given: Any) -> set[str]:
+    """Return the names in an argument, each text both whole and split at its commas."""
+    lines = [given] if isinstance(given, str) else [] if given is None else list(map(str, given))
+    return {*lines, *(part for line in lines for part in split_list(line))}
+
+
+def _answers(features: list[str], arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return the declarations that settle a question, but leave no trace in the schema."""
+    declared = {key(k): v for k, v in read_declarations(arguments.get("schema")).columns.items()}
+    missing = arguments.get("missing")
+    settled = {key(name) for name in missing if name} if isinstance(missing, Mapping) else set()
+    answers: dict[str, dict[str, Any]] = {}
+    for name in features:
+        own = declared.get(key(name), Declaration())
+        if own.used:
+            answers.setdefault(name, {})["used"] = True
+        if own.missing is not None or key(name) in settled:
+            answers.setdefault(name, {})["missing"] = []
+    return answers
+
+
+def _scales(problem: Problem) -> dict[str, list[str]]:
+    scales = {}
+    for name, column in (Schema.carried_by(problem.X) or {}).items():
+        if column.kind == "ordered category":
+            counts = problem.X[name].value_counts()
+            scales[name] = [
+                hidden_names([level])[0] if 0 < counts.get(level, 0) < MIN_SUPPORT else level
+                for level in column.levels
+            ]
+    return scales
+
+
+def _summary_of(problem: Problem) -> TrainingSummary | None:
+    if (schema := Schema.carried_by(problem.X)) is None:
+        return None
+    rows = checked_rows(problem.X, problem.labels, None, problem.weights, problem.groups)
+    return TrainingSummary.of(
+        problem.X,
+        schema,
+        counts=None if rows.as_cases() is rows else problem.weights,
+        groups=rows.groups,
+        time=problem.time,
+        time_column=None if problem.timeline is None else problem.timeline.column,
+    )
 
 
 def attach_with_intervals(

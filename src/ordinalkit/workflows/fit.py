@@ -25,7 +25,9 @@ from ordinalkit.persistence.bundle import Intervals, ModelBundle
 from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.models.intervals import PredictsIntervals
 from ordinalkit.prediction.selection.catalogue import Entry, Grid, find
+from ordinalkit.prediction.selection.performance import Performance
 from ordinalkit.prediction.selection.runs.datasets import counts_notices
 from ordinalkit.prediction.selection.runs.models import Model
 from ordinalkit.prediction.selection.runs.recipes import Recipe
@@ -41,6 +43,7 @@ from ordinalkit.workflows.inputs import (
     headline,
     read_problem,
 )
+from ordinalkit.workflows.like import takes_like
 from ordinalkit.workflows.refits import calibration_splits, held_out_predictions
 from ordinalkit.workflows.training_rows import (
     is_spoilt,
@@ -52,11 +55,13 @@ from ordinalkit.workflows.training_rows import (
 from ordinalkit.workflows.tuning import Tuning, chosen_metric, fit_all
 
 
+@takes_like
 def fit_table(
     data: Any,
     target: str | None = None,
     *,
     model: str = "pom",
+    like: Any = None,
     settings: Mapping[str, Any] | None = None,
     grid: Mapping[str, list[Any]] | None = None,
     metric: str | None = None,
@@ -85,6 +90,9 @@ def fit_table(
         As in `compare`.
     model : str
         A name from ``ordinalkit models``.
+    like : path or fitted model, optional
+        Refit that model's recipe on this table: its target, columns, schema, settings and search.
+        Any other argument that is given overrides it.
     settings : dict, optional
         Parameters to fix. A name with no prefix reaches every member that has it.
     grid : dict of lists, optional
@@ -125,8 +133,7 @@ def fit_table(
     if out is not None and problem.leakage_questions:
         raise OpenQuestions(problem.leakage_questions)
     notes.add(*problem.audit.lines())
-    if entry.name == "pom":
-        _choose_baselines(table, problem, baseline)
+    baselines = _choose_baselines(table, problem, baseline) if entry.name == "pom" else {}
 
     text_model = embedded(problem, text_model)
     whole = checked_rows(
@@ -151,6 +158,7 @@ def fit_table(
     else:
         recipe = tuning.planned(entry, notes, settings | by_cut, grid)
     arguments = table_options | {"settings": settings, "grid": grid}
+    arguments |= {"baseline": baselines, "nonproportional": columns}
     bundle = describe_training(entry.name, problem, tuning, arguments)
     fitted = fit_all(recipe, rows, n_jobs)
     inference = partial(
@@ -207,7 +215,10 @@ class TableFit:
         model = self._search.best_estimator_
         if self._replaces_rows:
             model = without_rows(model, self._rows, self._recipe.seed)
-        attach_with_intervals(model, self._bundle, self._calibrate)
+        bundle = self._bundle
+        if not isinstance(model[-1], PredictsIntervals):  # which would be refitted for this alone
+            bundle = replace(bundle, evaluate=self._evaluate)
+        attach_with_intervals(model, bundle, self._calibrate)
         return model
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -223,6 +234,14 @@ class TableFit:
         elif not self._keep_rows and keeps_rows(self.model):
             raise rows_refusal(self._entry.name)
         write_model_file(self.model, path)
+
+    @property
+    def name(self) -> str:
+        """The model's name in the catalogue.
+
+        :meta private:
+        """
+        return self._entry.name
 
     @property
     def baselines(self) -> dict[str, Any]:
@@ -307,6 +326,9 @@ class TableFit:
             return None
         return Intervals.of(self._held_out[-1], tuned=bool(self._recipe.grid))
 
+    def _evaluate(self) -> Performance | None:
+        return Performance.of(self._held_out[-1]) if self._held_out else None
+
     def _check_inducing_points(self) -> None:
         """Say what synthetic inducing points cost on held-out rows, and refuse a clear loss."""
         if not self._held_out:
@@ -357,8 +379,12 @@ def _unpenalised_pom(tuning: Tuning, settings: dict[str, Any], grid: Grid) -> Re
 
 def _choose_baselines(
     table: Table, problem: Problem, baselines: Mapping[str, Any] | list[str] | None
-) -> None:
-    """Move some columns' levels to the front of their categories. A list holds COLUMN=LEVEL."""
+) -> dict[str, str]:
+    """Move some columns' levels to the front of their categories, and return those levels.
+
+    A list holds COLUMN=LEVEL.
+    """
+    chosen = {}
     if not isinstance(baselines, Mapping):
         baselines = dict(_pair(table, text) for text in baselines or ())
     for name, level in baselines.items():
@@ -374,6 +400,8 @@ def _choose_baselines(
                 f"No row has {level!r} in {column.name!r}. {suggestion(level, levels)}"
             )
         problem.X[column.name] = column.cat.set_categories([levels.pop(place), *levels])
+        chosen[str(column.name)] = str(problem.X[column.name].cat.categories[0])
+    return chosen
 
 
 def _pair(table: Table, text: str) -> tuple[str, str]:

@@ -29,6 +29,8 @@ from ordinalkit.persistence.bundle import Intervals, ModelBundle
 from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.persistence.model_files import write_model_file
 from ordinalkit.prediction.models.held_out import HeldOut
+from ordinalkit.prediction.selection.catalogue import find
+from ordinalkit.prediction.selection.performance import Performance
 from ordinalkit.prediction.selection.runs.datasets import OuterSplit
 from ordinalkit.report.comparison import leaderboard_html, leaderboard_text, render
 from ordinalkit.report.findings import Diagnostics, Probabilities, SavedModel, describe_parameters
@@ -151,10 +153,15 @@ class Comparison:
             self.notes.add(self._substitute.note, warn=False)
             if self._substitute.name == self.best_name:
                 fitted = without_rows(fitted, self._dataset.fitting_rows, self._tuning.seed)
-        bundle = describe_training(self._saved_name, self._problem, self._tuning, dict(self._call))
+        arguments = dict(self._call)
+        if self._saved_name == "pom":  # `fit` searches its penalty only if it is asked to
+            arguments["grid"] = find("pom").grid
+        bundle = describe_training(self._saved_name, self._problem, self._tuning, arguments)
         if self._unit == "partition":  # its columns have no names
             bundle = ModelBundle(recipe=bundle.recipe)
-        attach_with_intervals(fitted, bundle, partial(Intervals.of, self._saved_held_out()))
+        held_out = self._saved_held_out()
+        bundle = replace(bundle, evaluate=partial(Performance.of, held_out))
+        attach_with_intervals(fitted, bundle, partial(Intervals.of, held_out))
         return fitted
 
     @property

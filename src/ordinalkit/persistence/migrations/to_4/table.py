@@ -29,6 +29,8 @@ def _bundle_from_table(table: dict[str, Any]) -> dict[str, Any]:
         "costs": table.get("costs"),
         "recipe": None,
         "intervals": intervals,
+        "summary": None,
+        "performance": None,
     }
 
 

@@ -1,0 +1,1 @@
+"""Distribution shift: a summary of the training rows, and tests of new rows against it."""
