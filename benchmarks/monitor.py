@@ -29,7 +29,7 @@ def texts(rng, n_rows, first_word=0):
 
 
 def table(rng, n_rows, first_day=0):
-    """Return 20 columns of many kinds, and a grade. `left` and `right` have the same distribution."""
+    """Return 20 columns of many kinds, and a grade. `left` and `right` are alike in margin."""
     size, other = rng.normal(size=(2, n_rows))
 
     def around(factor):

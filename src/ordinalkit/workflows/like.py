@@ -25,7 +25,8 @@ from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.inputs import column_names
 from ordinalkit.workflows.predict.features import first_step
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 #: The parameters of an estimator that other arguments of `fit_table` set.
 _SET_ELSEWHERE = {"order", "random_state", "n_jobs", "nonproportional", "keep_rows", "text_model"}
@@ -201,8 +202,7 @@ def _of_pom(first: Any, pom: Any, features: list[str]) -> dict[str, Any]:
     is_prepared = isinstance(first, PrepareColumns)
     encoded = first.features_by_column() if is_prepared else {n: [n] for n in input_names(first)}
     names = [feature for own in encoded.values() for feature in own]
-    listed = pom.nonproportional
-    listed = names if listed is True or listed == "all" else listed or ()
+    listed = () if pom.nonproportional is None else pom.nonproportional
     by_cut = {each if isinstance(each, str) else names[each] for each in listed}
     baseline = {}
     for name in features if is_prepared and first.baseline else ():

@@ -91,7 +91,7 @@ def monitor(
         reading = {name: reading.get(name) for name in ("missing", "recode", "schema")}
         source, reading = with_blanks(table, list(faults)), reading | {"decimal": decimal}
         table = open_table(source, ReadOptions(**reading), may_lack_columns=True)
-    predicted, inputs, findings = None, None, []
+    predicted, inputs, findings = None, None, list[str]()
     try:
         predicted = _predict(model, bundle, source, target, reading, notes)
         inputs = _inputs(model, bundle, table)

@@ -80,7 +80,9 @@ def _changes_from_schema(values: pd.Series, column: ColumnSchema, test: ShareTes
     if column.range is not None and column.kind != "entity":
         numbers, (low, high) = as_numbers(filled), column.range
         if _has_steady_features(column):
-            changes.append(test.rise("range", 0, np.mean((numbers < low) | (numbers > high))))
+            changes.append(
+                test.rise("range", 0, float(np.mean((numbers < low) | (numbers > high))))
+            )
         else:
             changes.append(test.rise("earlier", 0, float(np.mean(numbers < low))))
     return changes

@@ -1,5 +1,6 @@
 """Read a new table column by column, so that a missing or unreadable one stops nothing."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def read_columns(model: Any, table: Table, schema: Schema) -> tuple[pd.DataFrame
             faults[name] = f"The table lacks it. {hint or ''}".strip()
             continue
         try:
-            own = Schema([ColumnSchema(**vars(schema[name]) | {"name": match})])
+            own = Schema([replace(schema[name], name=match)])
             values[name] = read_by_schema(table, own)[match].array
         except ValueError as error:
             faults[name] = "It can't be read. " + message_of(error)
