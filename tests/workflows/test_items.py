@@ -93,7 +93,7 @@ def test_binary_items_and_unequal_scales_recover_their_discriminations():
 
 def test_counts_are_repeated_rows_and_sampling_weights_have_no_unit():
     table = questionnaire(200, blanks=0.1).assign(count=np.arange(200) % 3 + 1)
-    repeated = ok.item_analysis(table.loc[table.index.repeat(table["count"])], "q*")
+    repeated = ok.item_analysis(table.loc[table.index.repeat(table["count"])], "q*", cluster="none")
     counted = ok.item_analysis(table, weights="count")
     assert_allclose(counted.reliability, repeated.reliability, atol=1e-6)
     assert_allclose(counted.parameters, repeated.parameters, atol=1e-3)
@@ -101,6 +101,16 @@ def test_counts_are_repeated_rows_and_sampling_weights_have_no_unit():
     assert_allclose(sampled.parameters.estimate, repeated.parameters.estimate, atol=2e-3)
     assert np.all(sampled.reliability.std_error > 1.3 * repeated.reliability.std_error)
     assert np.median(sampled.parameters.std_error / repeated.parameters.std_error) > 1.3
+
+
+def test_repeated_visits_are_found_and_widen_the_errors():
+    rng = np.random.default_rng(0)
+    table = answers(rng, rng.normal(size=80).repeat(6) + 0.3 * rng.normal(size=480))
+    table["patient"] = [f"P{number}" for number in np.arange(80).repeat(6)]
+    found, declared = ok.item_analysis(table), ok.item_analysis(table, cluster="patient")
+    assert_frame_equal(found.reliability, declared.reliability)
+    independent = ok.item_analysis(table, cluster="none").reliability
+    assert np.all(found.reliability.std_error > 1.3 * independent.std_error)
 
 
 def test_an_item_that_is_no_curve_of_the_trait_misfits():
@@ -185,6 +195,11 @@ def test_the_command_writes_a_folder_with_no_person_and_scores_for_regress(tmp_p
     assert not any(b"person1" in path.read_bytes() for path in (tmp_path / "out").iterdir())
     assert "<b>$calm" not in (tmp_path / "out" / "report.html").read_text()
     assert len(ok.regress("noise ~ bold_score", tmp_path / "scored.csv").coefficients) == 1
+    succeed("predict", tmp_path / "out" / "model.skops", data, "--out", tmp_path / "new.csv")
+    assert (tmp_path / "new.csv").read_text() == (tmp_path / "scored.csv").read_text()
+    assert "is a scale" in refusal(
+        "predict", tmp_path / "out" / "model.skops", data, "--explain", 2
+    )
     assert "Change --scores" in refusal("items", data, "--scores", data)
 
 

@@ -13,7 +13,8 @@ from ordinalkit.cli.output import note, say, table, write_rows
 
 def predict(
     model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A model file from compare, fit or regress.")
+        Path,
+        typer.Argument(metavar="MODEL", help="A file from compare, fit, regress or items."),
     ],
     data: options.Data,
     out: options.RowsOut = None,

@@ -12,9 +12,20 @@ from ordinalkit.inference.estimates import critical_values
 COLUMNS = ["estimate", "std_error", "lower", "upper"]
 
 
-def degrees_of_freedom(rows: Selection) -> float:
-    """Return those of the design, or else of independent rows."""
-    return float(rows.counts.sum() - 1) if rows.design is None else rows.design.df
+def satterthwaite_df(influence: Floats, counts: Floats) -> float:
+    """Return the degrees of freedom of a variance, which are few if a few rows dominate it.
+
+    Each of the weighted influence values stands for so many `counts` of rows.
+    """
+    squares, size = (influence / counts) ** 2, counts.sum()
+    spread = counts @ (squares - counts @ squares / size) ** 2
+    return float(min(size - 1, 2 * (counts @ squares) ** 2 / spread) if spread > 0 else size - 1)
+
+
+def degrees_of_freedom(rows: Selection, influence: Floats) -> Floats:
+    """Return those of each column of `influence`, and no more than the design's."""
+    found = np.array([satterthwaite_df(column, rows.counts) for column in influence.T])
+    return found if rows.design is None else np.minimum(found, rows.design.df)
 
 
 def std_errors(rows: Selection, influence: Floats) -> Floats:
@@ -28,7 +39,7 @@ def std_errors(rows: Selection, influence: Floats) -> Floats:
 def coefficient_table(
     estimates: Floats,
     errors: Floats,
-    df: float,
+    df: Floats,
     index: Any,
     confidence: float,
     scale: Literal["log", "fisher"],
@@ -37,7 +48,7 @@ def coefficient_table(
 
     One that has no sampling error, as when all raters always agree, has no interval.
     """
-    reach = critical_values(confidence, np.array([df])) * np.where(errors > 1e-12, errors, np.nan)
+    reach = critical_values(confidence, df) * np.where(errors > 1e-12, errors, np.nan)
     with np.errstate(all="ignore"):
         factors = np.exp(np.array([reach, -reach]) / (1 - estimates))
         limits = 1 - (1 - estimates) * factors

@@ -19,6 +19,7 @@ from ordinalkit.analysis.regression.fitters.measurement.stored import (
 from ordinalkit.analysis.regression.fitters.mixed.components import Components
 from ordinalkit.analysis.regression.fitters.mixed.structure import RandomDesign
 from ordinalkit.analysis.regression.formulas.columns import codes_of_labels, options_of, read_inputs
+from ordinalkit.analysis.regression.formulas.derived_columns import columns_involved, derive_columns
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.syntax import parse
@@ -105,18 +106,20 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         """Fit on a frame's complete rows. `y` is the response, and the weights are counts."""
         specification = self._specification()
         X, response = _frame(X), split(self.formula)[0]
-        names = [response, *X.columns]
+        table = Table(X, name="X")
+        derived = derive_columns(table, self.formula)
+        names = [response, *X.columns, *derived]
 
         def find(name: str) -> str:
             if name not in names:
                 raise ValueError(f"X has no column {name!r}. {suggestion(name, X.columns)}")
             return name
 
-        terms = ModelTerms.read(self.formula, self.scale, self.nonproportional, names, find)
+        parts = self.formula, self.scale, self.nonproportional
+        terms = ModelTerms.read(*parts, names, find, columns_involved(derived))
         graded, declared = _graded(y, self.order)
         if len(graded) != len(X):
             raise ValueError(f"X has {len(X)} rows and y has {len(graded)}.")
-        table = Table(X, name="X")
         schema, columns = read_inputs(table, terms)
         table.ask_questions()
         roles = Roles(pd.Series(check_weights(sample_weight, len(X)), name="sample_weight"))
@@ -128,7 +131,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             options_of(schema),
         )
         analysis, state = estimation.run(terms, [sample], schema, {}, declared=declared)
-        return self._store(state, analysis.sample)
+        return self._store(replace(state, derived=derived), analysis.sample)
 
     @property
     def schema_(self) -> Schema:
@@ -286,6 +289,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
         self._target, self._convention = state.target.to_plain(), state.convention
         self._subset, self._digested = state.subset, state.digested
         self._visits = None if state.visits is None else asdict(state.visits)
+        self._derived = state.derived
         return self
 
     @property
@@ -305,6 +309,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
             target=TargetDescription.from_plain(self._target),
             convention=self._convention,
             subset=self._subset,
+            derived=self._derived,
             digested=self._digested,
             visits=None if self._visits is None else VisitColumns(**self._visits),
         )

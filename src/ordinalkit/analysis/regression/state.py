@@ -26,6 +26,7 @@ from ordinalkit.analysis.regression.fitters.mixed.components import (
 from ordinalkit.analysis.regression.fitters.mixed.digests import as_digests, group_digests
 from ordinalkit.analysis.regression.fitters.mixed.structure import random_columns
 from ordinalkit.analysis.regression.fitters.mixed.wording import summary_part
+from ordinalkit.analysis.regression.formulas.derived_columns import Derivation, derive_again
 from ordinalkit.analysis.regression.formulas.functions import recoded
 from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
 from ordinalkit.analysis.regression.specification import Specification
@@ -64,6 +65,8 @@ class FittedState:
         The file's separator and decimal mark.
     subset : dict, optional
         The condition on the rows, as `describe_subset` gives it.
+    derived : dict
+        How to work out each column that the formula defines.
     digested : list of str
         The columns of groups whose `categories` are digests of their names.
     visits : VisitColumns, optional
@@ -82,6 +85,7 @@ class FittedState:
     target: TargetDescription
     convention: dict[str, Any]
     subset: dict[str, Any] | None = None
+    derived: dict[str, Derivation] = field(default_factory=dict)
     digested: list[str] = field(default_factory=list)
     visits: VisitColumns | None = None
 
@@ -158,6 +162,7 @@ class FittedState:
 
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit. Those of groups may be absent."""
+        derive_again(table, self.derived, list(self.schema))
         return read_by_schema(table, self.schema, optional=self.designs.groups)
 
     def coded(self, rows: pd.DataFrame) -> pd.DataFrame:

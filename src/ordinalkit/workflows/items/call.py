@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ordinalkit.analysis.psychometrics.reading import OrderedColumn
 from ordinalkit.analysis.psychometrics.scales.dif import GroupedRows
 from ordinalkit.analysis.psychometrics.scales.study import (
     LEAST_ROWS,
@@ -14,8 +15,12 @@ from ordinalkit.analysis.psychometrics.scales.study import (
     read_items,
 )
 from ordinalkit.analysis.regression.expressions import read_subset
+from ordinalkit.analysis.tables.clusters import audit_items
+from ordinalkit.analysis.tables.items import Item
+from ordinalkit.analysis.tables.tables import Groups
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
+from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
@@ -73,7 +78,8 @@ def item_analysis(
         Levels from lowest to highest. One list is for every column that holds those levels.
     weights, sampling_weights, strata, cluster, population_size : optional
     replicate_weights, replicate_type, replicate_scale, subset : optional
-        The design, as in `regress`.
+        The design, as in `regress`. Groups and duplicate rows that the audit finds are the
+        clusters, unless `cluster` is "none".
     confidence : float, default 0.95
     **reading
         `schema`, `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`,
@@ -90,7 +96,7 @@ def item_analysis(
         weights=weights,
         sampling_weights=sampling_weights,
         strata=strata,
-        cluster=None if cluster in ("none", ["none"]) and not table.match("none") else cluster,
+        cluster=cluster,
         population_size=population_size,
         replicate_weights=replicate_weights,
         replicate_type=replicate_type,
@@ -107,12 +113,35 @@ def item_analysis(
         groups = None if by is None else _groups(table, by, rows)
         found = read_items(table, choices, taken={by, *roles.columns})
         table.ask_questions([item.name for item in found])
+        lines = []
+        if len(rows.kept) and not (roles.declares_dependence or design.says_independent(table)):
+            others = [name for name in table.columns if name not in (by, *roles.columns)]
+            if (clusters := _audit(table, found, others, groups, rows)) is not None:
+                rows = select_rows(roles.clustered(clusters, rows.kept, len(table.rows)), is_wanted)
+                lines.append(clusters.note())
         study = build_scales(table, found, rows, choices, groups)
     finally:
         for notice in dict.fromkeys(table.notices):
             warnings.warn(notice, stacklevel=2)
-    lines = [] if wanted is None else [wanted.describe(rows.design)]
+    if wanted is not None:
+        lines.insert(0, wanted.describe(rows.design))
     return ItemAnalysis(study, Source(data, table, choices, lines))
+
+
+def _audit(
+    table: Table,
+    items: list[OrderedColumn],
+    names: list[str],
+    groups: GroupedRows | None,
+    rows: Selection,
+) -> Clusters | None:
+    """Find the clusters and the duplicate rows, as `tabulate` does."""
+    described = [
+        Item(item.name, item.label, "ordered", item.levels, item.ranks[rows.kept].astype(np.intp))
+        for item in items
+    ]
+    arms = None if groups is None else Groups(groups.codes, groups.names)
+    return audit_items(table, described, names, arms, rows.kept, rows.counts) if items else None
 
 
 def _groups(table: Table, by: str, rows: Selection) -> GroupedRows:

@@ -23,7 +23,11 @@ from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.inputs import Notes, Notify, extended
 from ordinalkit.workflows.predict.features import features_for
 from ordinalkit.workflows.predict.flags import FlagRequest
-from ordinalkit.workflows.predict.protocols import check_probabilities, predictable_rows
+from ordinalkit.workflows.predict.protocols import (
+    ScoresPeople,
+    check_probabilities,
+    predictable_rows,
+)
 from ordinalkit.workflows.predict.scores import levels_of, score
 
 _REASONS_TOLERANCE = 0.01  # a reason shows two decimals
@@ -38,7 +42,8 @@ class Predicted:
     table : DataFrame
         The rows, followed by ``prediction`` and whichever there are of ``flag``,
         ``interval_lower``, ``interval_upper``, ``projection`` and ``probability_LEVEL``. A
-        measurement's prediction is its median, and ``mean`` follows it.
+        measurement's prediction is its median, and ``mean`` follows it. Saved scales give their
+        ``score``, ``std_error`` and ``mean`` instead.
     scores : dict
         Every metric, over the `n_scored` rows that have a true label in the column `target`. A flag
         adds ``flag_share``, ``flag_recall`` and ``flag_precision``.
@@ -108,6 +113,11 @@ def predict_table(
     """
     notes = Notes(notify)
     model, bundle = open_model(model, trusted)
+    if isinstance(model, ScoresPeople):
+        given = {"target": target, "coverage": coverage, "by_level": by_level or None, "flag": flag}
+        given |= {"recall": recall, "budget": budget, "costs": costs}
+        given |= {"groups": groups, "explain": explain}
+        return _scale_scores(model, data, ReadOptions(**reading), given, notes)
     if not hasattr(model, "predict"):
         raise ValueError(f"The model is a {type(model).__name__}, which does not predict.")
     if groups is not None:
@@ -160,6 +170,22 @@ def predict_table(
     finally:
         notes.add(*table.notices)
     return Predicted(frame, target, scores, count, notes)
+
+
+def _scale_scores(
+    model: ScoresPeople, data: Any, reading: ReadOptions, given: dict[str, Any], notes: Notes
+) -> Predicted:
+    """Add the scores of saved scales. None of the `given` arguments applies to those."""
+    if names := [name for name, value in given.items() if value is not None]:
+        raise ValueError(
+            argument(names[0]) + " is for a model that predicts a level, and this one is a scale."
+        )
+    table = open_table(data, reading, may_lack_columns=True)
+    try:
+        frame = extended(data, table, model.score_table(table))
+    finally:
+        notes.add(*table.notices)
+    return Predicted(frame, None, {}, 0, notes)
 
 
 def _reasons(model: Any, X: Any, count: int | None, notes: Notes) -> dict[str, Array]:

@@ -25,6 +25,13 @@ class NeedsCompleteRows(Protocol):
     def complete_rows(self, X: Any, /) -> Array: ...
 
 
+@runtime_checkable
+class ScoresPeople(Protocol):
+    """Saved scales, which give scores in place of a level."""
+
+    def score_table(self, table: Table, /) -> dict[str, Array]: ...
+
+
 def check_probabilities(model: Any, needed_by: str) -> None:
     """Refuse an argument that needs each level's probability, if the model gives none."""
     last = final_model(model)

@@ -21,6 +21,7 @@ from ordinalkit.analysis.regression.formulas.columns import (
     read_columns,
     read_inputs,
 )
+from ordinalkit.analysis.regression.formulas.derived_columns import columns_involved, derive_columns
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.terms import split
 from ordinalkit.analysis.regression.imputation.shift import Shift
@@ -219,6 +220,8 @@ def regress(
             raise ValueError(argument("absorbing") + " needs previous() in the formula.")
         if delta is not None and Shift.read(delta):
             raise ValueError(argument("delta") + " needs imputed responses.")
+        derived = derive_columns(table, formula)
+        reserved += columns_involved(derived)
         derive_response(table, formula)
         parts = table.gathered.get(table.find(split(formula)[0]), [])
         parts = parts + (wanted.constant if wanted else [])
@@ -273,6 +276,7 @@ def regress(
         facts=replace(state.facts, notes=notes + state.facts.notes),
         target=describe_response(table, analysis.sample, formula),
         subset=describe_subset(table, wanted),
+        derived=derived,
         convention=table.convention(),
     )
     return Regression(analysis, state, table, data)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.psychometrics.agreement.ratings import Ratings
-from ordinalkit.analysis.psychometrics.intervals import COLUMNS, coefficient_table
+from ordinalkit.analysis.psychometrics.intervals import COLUMNS, coefficient_table, satterthwaite_df
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.estimates import wald_table
 from ordinalkit.inference.vcov.covariance import Estimates
@@ -33,6 +33,10 @@ class Linearised(NamedTuple):
         size = len(self.influence)
         return float(np.sqrt(self.influence @ self.influence / (size * (size - 1))))
 
+    @property
+    def df(self) -> float:
+        return satterthwaite_df(self.influence, np.ones(len(self.influence)))
+
     def beyond(self, chance: "Linearised") -> "Linearised":
         """Correct an agreement for chance."""
         room = 1 - chance.estimate if chance.estimate < 1 - 1e-12 else np.nan
@@ -42,7 +46,7 @@ class Linearised(NamedTuple):
     def row(self, name: Any, confidence: float) -> pd.DataFrame:
         """Return the estimate with its error, and its interval on Fisher's z scale."""
         estimate, error = np.array([self.estimate]), np.array([self.std_error])
-        df = len(self.influence) - 1
+        df = np.array([self.df])
         return coefficient_table(estimate, error, df, [name], confidence, "fisher")
 
 
@@ -76,7 +80,7 @@ def coefficients(ratings: Ratings, weights: Floats, confidence: float) -> pd.Dat
         "krippendorff": _krippendorff(paired.counts, weights),
     }
     spread = [percent.std_error if percent.std_error > 1e-12 else np.nan]
-    share = Estimates(*np.array([[min(percent.estimate, 1)], spread, [paired.n_cases - 1]]))
+    share = Estimates(*np.array([[min(percent.estimate, 1)], spread, [percent.df]]))
     first_row = wald_table(share, ["percent"], confidence, "logit")[COLUMNS]
     rows = [found.row(name, confidence) for name, found in others.items()]
     return pd.concat([first_row.assign(std_error=percent.std_error), *rows])

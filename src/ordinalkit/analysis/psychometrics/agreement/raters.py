@@ -54,7 +54,7 @@ def against_the_rest(
     gap = Linearised(
         with_rest.estimate - among_rest.estimate, with_rest.influence - among_rest.influence
     )
-    estimates = Estimates(*np.array([[gap.estimate], [gap.std_error], [count - 1]]))
+    estimates = Estimates(*np.array([[gap.estimate], [gap.std_error], [gap.df]]))
     rows = [
         with_rest.row("with_others", confidence),
         among_rest.row("among_others", confidence),

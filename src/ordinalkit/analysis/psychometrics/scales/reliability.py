@@ -87,10 +87,10 @@ def reliability(sums: SumScore, loadings: Floats, confidence: float) -> pd.DataF
         influence = np.column_stack(
             [sums.influence(by_covariances), polychoric.influence([2 * by_correlations, by_pairs])]
         )
-        errors = std_errors(rows, influence)
+        errors, df = std_errors(rows, influence), degrees_of_freedom(rows, influence)
     index = pd.Index(["alpha", "ordinal_alpha", "omega"], name="coefficient")
     estimates = np.array([alpha, ordinal_alpha, omega])
-    return coefficient_table(estimates, errors, degrees_of_freedom(rows), index, confidence, "log")
+    return coefficient_table(estimates, errors, df, index, confidence, "log")
 
 
 def _alpha(matrix: Floats) -> tuple[float, Floats]:

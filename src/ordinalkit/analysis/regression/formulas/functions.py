@@ -158,6 +158,18 @@ def _round(_: Memory, x: Any, digits: Any = 0) -> Floats:
     return np.where((down < up) | ((down == up) & (below % 2 == 0)), below, above) / factor
 
 
+def _row_mean(_: Memory, *items: Any, min: Any = None) -> Floats:
+    """Average each row's answers, if it has `min` of them: by default, half."""
+    if len(items) < 2 or any(numbers(item).ndim != 1 for item in items):
+        raise ValueError("it needs two or more columns, as in row_mean(q1, q2, q3, min=2)")
+    least = np.ceil(len(items) / 2) if min is None else min
+    if not isinstance(least, float) or least not in range(1, len(items) + 1):
+        raise ValueError(f"min must be a whole number from 1 to {len(items)}")
+    values = np.array([numbers(item) for item in items])
+    counts = np.sum(~np.isnan(values), axis=0)
+    return np.nansum(values, axis=0) / np.where(counts >= least, counts, np.nan)
+
+
 def _each(function: Callable[[Floats], Floats]) -> Callable[..., Floats]:
     return lambda _, x: function(numbers(x))
 
@@ -192,6 +204,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "rcs": rcs,
     "relevel": _relevel,
     "round": _round,
+    "row_mean": _row_mean,
     "scale": bases.scale,
     "sd": bases.sd,
 }

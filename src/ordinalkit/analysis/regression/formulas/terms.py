@@ -66,8 +66,38 @@ def is_monotone(variable: Node) -> bool:
 
 
 def split(formula: str) -> tuple[str, Node]:
-    """Return the name of a formula's response, or an expression's text, and its right side."""
-    return term_name((response_of(formula),)), parse(formula).parts[1]
+    """Return the name of a formula's response, or an expression's text, and its right side.
+
+    There, each of the `definitions` is replaced by the column that it defines.
+    """
+    response, (left, right) = response_of(formula), parse(formula).parts
+    return _given_name(left) or term_name((response,)), _with_defined_columns(right, {})
+
+
+def definitions(formula: str) -> dict[str, Node]:
+    """Return the expression of each column that the right side defines, the innermost first."""
+    found: dict[str, Node] = {}
+    _with_defined_columns(parse(formula).parts[1], found)
+    return found
+
+
+def _given_name(node: Node) -> str | None:
+    """Return the name in ``I(name = expression)``."""
+    is_named = (node.kind, node.value) == ("call", "I") and len(node.parts) == 1
+    return node.parts[0].value if is_named and node.parts[0].kind == "keyword" else None
+
+
+def _with_defined_columns(node: Node, found: dict[str, Node]) -> Node:
+    node = node._replace(parts=tuple(_with_defined_columns(part, found) for part in node.parts))
+    if name := _given_name(node):
+        expression = node.parts[0].parts[0]
+    elif (node.kind, node.value) == ("call", "row_mean"):
+        name, expression = str(node), node
+    else:
+        return node
+    if found.setdefault(name, expression) != expression:
+        raise ValueError(f"The formula gives the name {name!r} to two expressions. Change one.")
+    return Node("column", name)
 
 
 def response_of(formula: str) -> Node:
@@ -79,6 +109,8 @@ def response_of(formula: str) -> Node:
             f"got {formula[:100]!r}."
         )
     response = tree.parts[0]
+    if _given_name(response):
+        response = Node("group", None, response.parts[0].parts)
     if response.kind == "call" and response.value in FACTORS and response.parts:
         if any(part.kind != "keyword" or part.value != "ordered" for part in response.parts[1:]):
             raise ValueError(
