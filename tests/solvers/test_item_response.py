@@ -34,12 +34,21 @@ def test_the_information_is_the_gradients_slope(family):
     )
 
 
-def test_the_projected_information_of_a_long_scale_gives_the_exact_errors():
-    fit = fitted("cumulative", ranked(1000, slopes=np.linspace(0.8, 2.5, 25)))
+@pytest.mark.parametrize("n_rows", [1000, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_the_projected_information_of_a_long_scale_gives_the_exact_errors(n_rows):
+    fit = fitted("cumulative", ranked(n_rows, slopes=np.linspace(0.8, 2.5, 25)))
     exact = fit.likelihood.complete_information(fit.point)
     exact -= fit.likelihood.exact_missing_information(fit.point)
     errors = np.sqrt([np.diag(fit.inverse_information), np.diag(np.linalg.inv(exact))])
     np.testing.assert_allclose(*errors, rtol=5e-3)
+
+
+def test_single_precision_for_many_rows_gives_the_fit_of_their_counts():
+    few = ranked(2000)
+    many = fitted("cumulative", Answers(np.tile(few.ranks, (5, 1)), few.n_levels))
+    exact = fitted("cumulative", few)
+    assert many.log_likelihood == pytest.approx(5 * exact.log_likelihood, abs=5e-3)
+    np.testing.assert_allclose(many.parameters, exact.parameters, atol=2e-3)
 
 
 def test_a_long_test_gets_nodes_that_are_fine_enough():
@@ -48,7 +57,7 @@ def test_a_long_test_gets_nodes_that_are_fine_enough():
     dense = MarginalLikelihood("cumulative", answers, np.ones(300), None, np.linspace(-6, 6, 601))
     assert len(fit.likelihood.nodes) > 100
     assert dense.at(fit.point.parameters).log_likelihood == pytest.approx(
-        fit.point.log_likelihood, abs=1e-3
+        fit.log_likelihood, abs=1e-3
     )
 
 

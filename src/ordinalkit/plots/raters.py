@@ -27,7 +27,7 @@ def draw_raters(study: RatingStudy, ax: Any = None) -> Any:
     shown, is_named = order[ranks], len(order) <= _MOST_NAMED
     colours = np.where(shown == study.against, style.ACCENT, style.BLUE).tolist()
     for each, found, scale in zip(
-        axes, (fit.severities, fit.log_slopes), (np.array, np.exp), strict=True
+        axes, (fit.severities, fit.log_slopes), (np.positive, np.exp), strict=True
     ):
         centres, reach = found[shown, 0], critical_value(study.confidence) * found[shown, 1]
         limits = scale(centres - reach), scale(centres + reach)
@@ -36,6 +36,7 @@ def draw_raters(study: RatingStudy, ax: Any = None) -> Any:
         )
         each.scatter(scale(centres), ranks + 1, s=18 if is_named else 3, c=colours, zorder=3)
         each.set_ylim(0.4, len(order) + 0.6)
+    axes[0].xaxis.set_major_locator(MaxNLocator(6, prune="upper"))
     axes[0].axvline(0, **style.THRESHOLD)
     axes[0].set_xlabel("severity: to the right, lower ratings")
     axes[1].set(xlabel="discrimination", xlim=(0, None), yticks=[])
@@ -52,7 +53,7 @@ def draw_consensus(study: RatingStudy, ax: Axes) -> None:
     levels, consensus = study.ratings.levels, study.consensus
     of_levels = [consensus["probability"][consensus["consensus"] == level] for level in levels]
     colours = list(style.palette(len(levels)))
-    bins = np.linspace(0, 1 + 1e-9, 21)
+    bins = np.linspace(0, 1 + 1e-9, 21).tolist()
     style.tidy(ax).hist(of_levels, bins, stacked=True, color=colours, rwidth=0.92)
     ax.set(xlabel="probability of the consensus level", ylabel="cases", xlim=(0, 1))
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))

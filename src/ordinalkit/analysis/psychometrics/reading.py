@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
@@ -42,7 +42,7 @@ class OrderedColumn:
     label: str
     levels: list[Any]
     values: Floats
-    ranks: Ints
+    ranks: Array
     has_order: bool
     is_declared: bool
     codes: ColumnSchema
@@ -67,12 +67,16 @@ def read_columns(
     """Return each column, or else what it is instead. The caller asks the table's questions."""
     orders = _orders(table, names, order, are_named)
     found: dict[str, OrderedColumn | str] = {}
+    others = [name for name in names if name not in orders]
+    schema, frame = infer_schema(table, others, wanted=others if are_named else [], ask=False)
     for name in names:
         if name in orders:
             graded = read_target(table, name, orders[name], ask=False)
             found[name] = _of_labels(table, name, graded, is_declared=True)
+        elif reason := schema[name].left_out:
+            found[name] = reason
         else:
-            found[name] = _judged(table, name, max_levels, is_named=are_named)
+            found[name] = _of_kind(table, frame[name], schema[name].kind, max_levels, are_named)
         if not isinstance(own := found[name], str) and len(own.levels) > max_levels:
             found[name] = f"a column of {len(own.levels):,} levels, past the limit of {max_levels}"
         table.columns[name].forget()
@@ -109,19 +113,18 @@ def _listed_share(column: Column, levels: list[Any]) -> float:
     return column.counts[is_listed].sum() / max(column.counts[is_answer | is_listed].sum(), 1)
 
 
-def _judged(table: Table, name: str, max_levels: int, *, is_named: bool) -> OrderedColumn | str:
-    schema, frame = infer_schema(table, [name], wanted=[name] if is_named else [], ask=False)
-    own = schema[name]
-    if own.left_out is not None:
-        return own.left_out
-    if own.kind not in ("number", *_CATEGORIES):
-        return f"of the kind {own.kind!r}"
-    if frame[name].dtype != "category":
-        return _of_numbers(table, name, frame[name].to_numpy(dtype=float), max_levels)
+def _of_kind(
+    table: Table, cells: pd.Series, kind: str, max_levels: int, is_named: bool
+) -> OrderedColumn | str:
+    name = str(cells.name)
+    if kind not in ("number", *_CATEGORIES):
+        return f"of the kind {kind!r}"
+    if cells.dtype != "category":
+        return _of_numbers(table, name, cells.to_numpy(dtype=float), max_levels)
     if not is_named and table.declaration(name).kind == "category":
         return "declared a category with no order"
-    labels = frame[name].array
-    if own.kind != "ordered category":
+    labels = cells.array
+    if kind != "ordered category":
         labels = labels.remove_unused_categories().as_unordered()
     is_declared = bool(table.declaration(name).levels)
     return _of_labels(table, name, labels, is_declared=is_declared)
@@ -151,7 +154,8 @@ def _of_labels(
 
 def _of_numbers(table: Table, name: str, cells: Floats, max_levels: int) -> OrderedColumn | str:
     """Take numbers for levels. Whole ones get any that they skip, on the grid that they follow."""
-    places, seen = pd.factorize(cells, sort=True)
+    is_blank = np.isnan(cells)
+    seen = np.sort(pd.unique(cells[~is_blank]))
     if len(seen) > max_levels:
         return f"a column of {len(seen):,} different numbers, past the limit of {max_levels}"
     values = seen
@@ -159,7 +163,7 @@ def _of_numbers(table: Table, name: str, cells: Floats, max_levels: int) -> Orde
         step = np.gcd.reduce(np.diff(seen).astype(np.int64))
         if np.ptp(seen) / step < min(max_levels, 2 * len(seen) + 2):
             values = np.arange(seen[0], seen[-1] + 1, step)
-    ranks = np.append(np.searchsorted(values, seen), -1).astype(np.int16)[places]
+    ranks = np.sum(cells > values[:-1, None], axis=0, dtype=np.int16) - is_blank
     levels = [int(value) if value.is_integer() else value for value in values.tolist()]
     label = table.labels.get(name, name)
     return OrderedColumn(name, label, levels, values, ranks, True, False, _codes(table, name))

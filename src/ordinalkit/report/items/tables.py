@@ -78,7 +78,7 @@ def parameters(scale: FittedScale) -> TableBlock:
     caption = (
         f"The {MODEL_NAMES[scale.family]} of {scale.name}: discrimination a and difficulties b "
         "(standard errors), and item fit with Holm's adjustment. Log-likelihood "
-        f"{scale.fit.point.log_likelihood:,.2f}"
+        f"{scale.fit.log_likelihood:,.2f}"
     )
     header = ["", "a", *(f"b{cut + 1}" for cut in range(n_cuts)), "RMSEA", "p"]
     return TableBlock(caption, header, cells(rows))

@@ -22,13 +22,15 @@ def minimum_residuals(correlations: Floats, n_factors: int) -> Floats:
         return np.sum(residuals**2) / 2, -np.diag(residuals)
 
     start = 1 - np.abs(correlations - np.eye(len(correlations))).max(axis=1)
+    for _ in range(3):  # steps of principal axis factoring, which are quick at first
+        start = (1 - np.sum(loadings_at(start) ** 2, axis=1)).clip(0.05, 1)
     found = optimize.minimize(
         loss,
-        start.clip(0.05, 1),
+        start,
         jac=True,
         method="L-BFGS-B",
         bounds=optimize.Bounds(_LEAST_UNIQUENESS, 1),
-        options={"ftol": 1e-15, "gtol": 1e-9},
+        options={"ftol": 1e-13, "gtol": 1e-6},
     )
     loadings = loadings_at(found.x)
     communalities = np.sum(loadings**2, axis=1, keepdims=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Ints
 
 _BLOCK_ROWS = 512  # so that a block's work stays in the processor's cache
 
@@ -18,7 +19,7 @@ class Answers:
         Each answer's place among the levels of all items. A blank has the extra place `n_cells`.
     """
 
-    def __init__(self, ranks: Ints, n_levels: Ints) -> None:
+    def __init__(self, ranks: Array, n_levels: Ints) -> None:
         self.ranks, self.n_levels = ranks, np.asarray(n_levels)
         self.starts = np.cumsum(self.n_levels) - self.n_levels
         self.n_cells = int(self.n_levels.sum())
@@ -38,13 +39,13 @@ class Answers:
         cells = self.starts[:, None] + levels
         return np.where(levels < self.n_levels[:, None], cells, self.n_cells)
 
-    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+    def blocks(self, dtype: DTypeLike = float) -> Iterator[tuple[slice, Array]]:
         """Yield some rows with their one-hot matrix. Its last column marks any blank."""
         width = self.n_cells + 1
         offsets = width * np.arange(_BLOCK_ROWS)[:, None]
         for start in range(0, len(self), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
             cells = self.cells[rows]
-            one_hot = np.zeros(len(cells) * width)
-            one_hot[cells + offsets[: len(cells)]] = 1
+            one_hot = np.zeros(len(cells) * width, dtype)
+            one_hot[(cells + offsets[: len(cells)]).ravel()] = 1
             yield rows, one_hot.reshape(-1, width)

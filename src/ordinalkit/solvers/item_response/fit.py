@@ -14,39 +14,45 @@ from ordinalkit.solvers.item_response.likelihood import MarginalLikelihood, Poin
 #: Past this slope a quadratic penalty begins. An item that repeats another has no finite estimate.
 STEEPEST = 10.0
 
-_TOLERANCE = 1e-6  # of the squared Newton step, in standard errors
+_TOLERANCE = 3e-7  # of the Newton decrement, for each row
 _MAX_ITERATIONS, _MAX_UPDATES = 200, 8
 _LONGEST_STEP = 2.0
+_SAMPLE_ROWS, _MOST_COUNTED_ROWS = 3_000, 200_000
 _FEW_PARAMETERS = 60  # for which the exact information is as quick as a projection
 
 
 @dataclass(frozen=True, eq=False)
 class ItemFit:
-    """A maximum of the likelihood."""
+    """A maximum of the likelihood. It lies one last, small Newton step from the `point`."""
 
     likelihood: MarginalLikelihood
     point: Point
+    parameters: Floats
+    log_likelihood: float
     converged: bool
 
     @property
     def items(self) -> list[Floats]:
         """Each item's thresholds, followed by its slope."""
-        return self.likelihood.split(self.point.parameters)[0]
+        return self.likelihood.split(self.parameters)[0]
 
     @property
     def groups(self) -> Floats:
         """Each group's mean and log standard deviation."""
-        return self.likelihood.split(self.point.parameters)[1]
+        return self.likelihood.split(self.parameters)[1]
 
     @cached_property
     def inverse_information(self) -> Floats:
         """The inverse of the observed information. It is NaN if the model is not identified."""
         likelihood, point = self.likelihood, self.point
         information = _complete_information(likelihood, point)
+        # Of a long scale's projection, the higher degrees are small, so a sample will do.
         if len(information) <= _FEW_PARAMETERS:
             information -= likelihood.exact_missing_information(point)
         else:
-            information -= likelihood.missing_information(point, _degree(likelihood, point))
+            higher = range(2, _degree(likelihood, point) + 1)
+            information -= likelihood.missing_information(point, [1])
+            information -= likelihood.thinned(_SAMPLE_ROWS).missing_information(point, higher)
         try:
             return linalg.cho_solve(linalg.cho_factor(information), np.eye(len(information)))
         except linalg.LinAlgError:
@@ -70,7 +76,7 @@ def fit_items(
     parameters, nodes = np.concatenate([*items, others]), curves.quadrature_nodes(family, items)
     while True:
         fit = _maximise(MarginalLikelihood(family, answers, weights, groups, nodes), parameters)
-        parameters, needed = fit.point.parameters, curves.quadrature_nodes(family, fit.items)
+        parameters, needed = fit.parameters, curves.quadrature_nodes(family, fit.items)
         if len(needed) <= 1.15 * len(nodes):
             return fit
         nodes = needed
@@ -78,12 +84,14 @@ def fit_items(
 
 def _maximise(likelihood: MarginalLikelihood, start: Floats) -> ItemFit:
     point = likelihood.at(start)
-    inverse, n_updates = _inverse_curvature(likelihood, point), 0
+    inverse, n_updates = _first_inverse(likelihood, point), 1
     for _ in range(_MAX_ITERATIONS):
         gradient = _penalised(likelihood, point)[1]
         step = inverse @ gradient
-        if gradient @ step < _TOLERANCE:
-            return ItemFit(likelihood, point, converged=True)
+        is_small = gradient @ step < _TOLERANCE * min(likelihood.weights.sum(), _MOST_COUNTED_ROWS)
+        if is_small and likelihood.is_feasible(point.parameters + step):
+            best = point.log_likelihood + float(gradient @ step) / 2
+            return ItemFit(likelihood, point, point.parameters + step, best, converged=True)
         found = _line_search(likelihood, point, step)
         if found is None and n_updates == 0:
             break
@@ -94,7 +102,7 @@ def _maximise(likelihood: MarginalLikelihood, start: Floats) -> ItemFit:
         change = gradient - _penalised(likelihood, found)[1]
         inverse = _bfgs_update(inverse, found.parameters - point.parameters, change)
         point, n_updates = found, n_updates + 1
-    return ItemFit(likelihood, point, converged=False)
+    return ItemFit(likelihood, point, point.parameters, point.log_likelihood, converged=False)
 
 
 def _line_search(likelihood: MarginalLikelihood, point: Point, step: Floats) -> Point | None:
@@ -103,7 +111,7 @@ def _line_search(likelihood: MarginalLikelihood, point: Point, step: Floats) -> 
     for _ in range(30):
         if likelihood.is_feasible(trial := point.parameters + step):
             found = likelihood.at(trial)
-            if _penalised(likelihood, found)[0] > value - 1e-14 * abs(value):
+            if _penalised(likelihood, found)[0] > value - 1e-9 * abs(value):
                 return found
         step /= 2
     return None
@@ -123,10 +131,19 @@ def _complete_information(likelihood: MarginalLikelihood, point: Point) -> Float
     return information
 
 
+def _first_inverse(likelihood: MarginalLikelihood, point: Point) -> Floats:
+    """Take the curvature from a sample, if the rows are many."""
+    if (sample := likelihood.thinned(_SAMPLE_ROWS)) is not likelihood:
+        likelihood, point = sample, sample.at(point.parameters)
+    return _inverse_curvature(likelihood, point)
+
+
 def _inverse_curvature(likelihood: MarginalLikelihood, point: Point) -> Floats:
     """Invert the observed information or, where that is indefinite, one nearer to EM's."""
     complete = _complete_information(likelihood, point)
-    missing = likelihood.missing_information(point, min(_degree(likelihood, point) // 2, 2))
+    missing = likelihood.missing_information(
+        point, [1] if _degree(likelihood, point) == 2 else [1, 2]
+    )
     for share in 1, 0.97, 0.9, 0.7, 0.4, 0:
         try:
             factor = linalg.cho_factor(complete - share * missing)
@@ -140,10 +157,8 @@ def _degree(likelihood: MarginalLikelihood, point: Point) -> int:
     """Return the degree of polynomial that follows the steepest curve across a posterior."""
     items = likelihood.split(point.parameters)[0]
     answered = np.add.reduceat(point.counts[:-1], likelihood.answers.starts)[: len(items)]
-    precision = 1 + sum(
-        curves.information(likelihood.family, item, likelihood.nodes) @ counts
-        for item, counts in zip(items, answered / likelihood.weights.sum(), strict=True)
-    )
+    information = curves.information(likelihood.family, items, likelihood.nodes)
+    precision = 1 + np.sum(information * answered) / likelihood.weights.sum()
     roughness = max(abs(item[-1]) for item in items) / np.sqrt(precision)
     return 2 if roughness < 0.6 else 4 if roughness < 0.9 else 8
 

@@ -5,15 +5,20 @@ which follow the items' parameters. Membership of such a group is treated as one
 "probability" at a node is the ratio of the two groups' densities.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.item_response import curves
 from ordinalkit.solvers.item_response.answers import Answers
+
+#: Past this many rows, rounding in single precision is far below the sampling error.
+_MANY_ROWS = 5_000
 
 
 class Point(NamedTuple):
@@ -35,23 +40,26 @@ def log_prior(nodes: Floats, mean: float = 0.0, log_sd: float = 0.0) -> Floats:
     return special.log_softmax(-0.5 * ((nodes - mean) / np.exp(log_sd)) ** 2)
 
 
-def normalise(log_joint: Floats) -> Floats:
+def normalise(log_joint: Array) -> Floats:
     """Turn each row into its posterior weights, in place, and return its log-likelihood."""
-    top = log_joint.max(axis=1)
+    top = log_joint[np.arange(len(log_joint)), log_joint.argmax(axis=1)]  # quicker than max
     log_joint -= top[:, None]
-    np.maximum(log_joint, -60, out=log_joint)  # subnormal numbers are slow
+    np.maximum(log_joint, -30, out=log_joint)  # subnormal numbers are slow
     np.exp(log_joint, out=log_joint)
-    total = log_joint.sum(axis=1)
-    log_joint /= total[:, None]
-    return top + np.log(total)
+    total = log_joint @ np.ones(log_joint.shape[1], log_joint.dtype)
+    log_joint *= 1 / total[:, None]
+    return top + np.log(total, dtype=float)
 
 
 def posteriors(
-    answers: Answers, log_p: Floats, nodes: Floats
-) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
-    """Yield blocks of rows, with their one-hot answers, posterior weights and log-likelihoods."""
-    prior = log_prior(nodes)
-    for rows, one_hot in answers.blocks():
+    answers: Answers, log_p: Array, nodes: Floats
+) -> Iterator[tuple[slice, Array, Array, Floats]]:
+    """Yield blocks of rows, with their one-hot answers, posterior weights and log-likelihoods.
+
+    The work is in the precision of `log_p`.
+    """
+    prior = log_prior(nodes).astype(log_p.dtype)
+    for rows, one_hot in answers.blocks(log_p.dtype):
         posterior = one_hot @ log_p
         posterior += prior
         yield rows, one_hot, posterior, normalise(posterior)
@@ -64,6 +72,7 @@ class MarginalLikelihood:
         self, family: str, answers: Answers, weights: Floats, groups: Ints | None, nodes: Floats
     ) -> None:
         self.family, self.weights, self.nodes = family, weights, nodes
+        self._precision = np.float32 if len(answers) > _MANY_ROWS else np.float64
         self.n_items = len(answers.n_levels)
         n_others = 0 if groups is None else int(groups.max())
         sizes = np.append(answers.n_levels, np.full(n_others, 2))
@@ -93,18 +102,20 @@ class MarginalLikelihood:
         """Evaluate the likelihood and its gradient: the E-step of the EM algorithm."""
         log_p = np.zeros((self.answers.n_cells + 1, len(self.nodes)))
         score = np.zeros((*log_p.shape, self._width))
-        for term, own in enumerate(self._own):
-            cells, part = self.answers.of_item(term), parameters[own]
-            if term < self.n_items:
-                found = curves.derivatives(self.family, part, self.nodes)
-            else:
-                found = _group_derivatives(part, self.nodes)
-            log_p[cells], score[cells, :, : len(part)] = found[:2]
-        counts, total = np.zeros_like(log_p), 0.0
-        for rows, one_hot, posterior, of_rows in posteriors(self.answers, log_p, self.nodes):
-            total += self.weights[rows] @ of_rows
-            posterior *= self.weights[rows, None]
+        items, groups = self.split(parameters)
+        for places, stack in curves.stacks(items):
+            cells, size = self._cells(places), stack.shape[1]
+            log_p[cells], score[cells, :, :size], _ = curves.derivatives(
+                self.family, stack, self.nodes
+            )
+        for cell, group in zip(self.answers.starts[self.n_items :], groups[1:], strict=True):
+            log_p[cell], score[cell, :, :2], _ = _group_derivatives(group, self.nodes)
+        counts, total, rounded = np.zeros_like(log_p), 0.0, log_p.astype(self._precision)
+        for rows, one_hot, posterior, of_rows in posteriors(self.answers, rounded, self.nodes):
+            total += float(self.weights[rows] @ of_rows)
+            posterior *= self.weights[rows, None].astype(self._precision)
             counts += one_hot.T @ posterior
+        total += float(np.sum(counts * (log_p - rounded)))
         by_cell = np.einsum("cq,cqp->cp", counts, score)[:-1]
         gradient = np.add.reduceat(by_cell, self.answers.starts).ravel()[self._is_parameter]
         return Point(parameters, float(total), gradient, log_p, score, counts)
@@ -112,31 +123,35 @@ class MarginalLikelihood:
     def complete_information(self, point: Point) -> Floats:
         """Return the information that there would be if the traits were known."""
         result = np.zeros((len(point.parameters),) * 2)
-        for term, own in enumerate(self._own):
-            counts, part = point.counts[self.answers.of_item(term)], point.parameters[own]
-            if term < self.n_items:
-                result[own, own] = curves.complete_information(
-                    self.family, part, self.nodes, counts
-                )
-            else:
-                result[own, own] = counts.sum() * _group_derivatives(part, self.nodes)[2]
+        items, groups = self.split(point.parameters)
+        for places, stack in curves.stacks(items):
+            own = self._cells(places)  # an item has as many parameters as levels
+            found = curves.complete_information(self.family, stack, self.nodes, point.counts[own])
+            result[own[:, :, None], own[:, None, :]] = found
+        sizes = point.counts[self.answers.starts[self.n_items :]].sum(axis=1)
+        for part, group, size in zip(self._own[self.n_items :], groups[1:], sizes, strict=True):
+            result[part, part] = size * _group_derivatives(group, self.nodes)[2]
         return result
 
-    def missing_information(self, point: Point, degree: int) -> Floats:
+    def missing_information(self, point: Point, degrees: Sequence[int]) -> Floats:
         """Return the sum of the posterior variances of the rows' scores.
 
-        Each score is projected on the orthonormal polynomials of its row's posterior, up to
-        `degree`. The variance is the sum of the squared coefficients. Single precision is ample.
+        Each score is projected on the orthonormal polynomials of its row's posterior, of these
+        `degrees`. The variance is the sum of the squared coefficients. Single precision is ample.
+        The scores are smooth in the trait, so a few singular vectors stand in for the nodes.
         """
         result = np.zeros((len(self._is_parameter),) * 2)
-        scores = _by_node(point.score).astype(np.float32)
-        scores[np.abs(scores) < 1e-15] = 0
-        for rows, _, posterior, _ in posteriors(self.answers, point.log_p, self.nodes):
-            rooted = np.sqrt(self.weights[rows, None]) * posterior
-            for polynomial in _orthonormal_polynomials(posterior, self.nodes, degree):
-                kernel = (rooted * polynomial).astype(np.float32)
-                kernel[np.abs(kernel) < 1e-15] = 0
-                coefficients = self._integrated(kernel, scores, rows)
+        scores, nodes = _by_node(point.score), self.nodes.astype(np.float32)
+        squares, vectors = np.linalg.eigh(scores @ scores.T)
+        basis = vectors[:, squares > 1e-10 * squares[-1]]
+        scores, basis = (basis.T @ scores).astype(np.float32), basis.astype(np.float32)
+        for rows, _, posterior, _ in posteriors(
+            self.answers, point.log_p.astype(np.float32), self.nodes
+        ):
+            rooted = np.sqrt(self.weights[rows, None], dtype=np.float32) * posterior
+            polynomials = _orthonormal_polynomials(posterior, nodes, degrees[-1])
+            for polynomial in islice(polynomials, degrees[0] - 1, None):
+                coefficients = self._integrated((rooted * polynomial) @ basis, scores, rows)
                 result += coefficients.T @ coefficients
         return result[np.ix_(self._is_parameter, self._is_parameter)]
 
@@ -160,7 +175,26 @@ class MarginalLikelihood:
             found = self._integrated(posterior * self.weights[rows, None], scores, rows)
             yield rows, found[:, self._is_parameter]
 
-    def _integrated(self, kernel: Floats, scores: Floats, rows: slice) -> Floats:
+    def thinned(self, n_rows: int) -> "MarginalLikelihood":
+        """Return the likelihood of about so many evenly spaced rows, with the same total weight.
+
+        It is this one, if that saves little or leaves a level with few answers.
+        """
+        if (step := len(self.weights) // n_rows) < 3:
+            return self
+        result, weights = copy(self), self.weights[::step]
+        result.answers = Answers(self.answers.ranks[::step], self.answers.n_levels)
+        cells = result.answers.cells[weights > 0].ravel()
+        if np.bincount(cells, minlength=self.answers.n_cells + 1)[:-1].min() < 10:
+            return self
+        result.weights = weights * (self.weights.sum() / weights.sum())
+        return result
+
+    def _cells(self, items: Ints) -> Ints:
+        """Return a row of cells for each of some items that have equally many levels."""
+        return self.answers.starts[items, None] + np.arange(self.answers.n_levels[items[0]])
+
+    def _integrated(self, kernel: Array, scores: Array, rows: slice) -> Array:
         """Return Σ_q kernel[row, q] · score[cell, q], for each of the rows' own cells."""
         of_every_cell = (kernel @ scores).reshape(-1, self._width)
         offsets = (self.answers.n_cells + 1) * np.arange(len(kernel))[:, None]
@@ -181,13 +215,13 @@ def _group_derivatives(group: Floats, nodes: Floats) -> tuple[Floats, Floats, Fl
     return own - log_prior(nodes), score, (score.T * np.exp(own)) @ score
 
 
-def _orthonormal_polynomials(weights: Floats, nodes: Floats, degree: int) -> Iterator[Floats]:
+def _orthonormal_polynomials(weights: Array, nodes: Array, degree: int) -> Iterator[Array]:
     """Yield those of each row's weights, from degree 1, by the three-term recurrence."""
     previous = np.ones_like(weights)
     current = nodes - (weights @ nodes)[:, None]
     for order in range(1, degree + 1):
         squares = weights * current**2
-        variance = np.maximum(squares.sum(axis=1, keepdims=True), 1e-20)
+        variance = np.maximum(squares @ np.ones_like(nodes), 1e-20)[:, None]
         norm = np.sqrt(variance)
         current /= norm
         yield current

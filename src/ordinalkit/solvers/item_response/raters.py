@@ -60,7 +60,7 @@ def fit_raters(cases: Ints, raters: Ints, ranks: Ints) -> RaterFit:
         blocks = model.rater_information(parameters[1:])
         if finished:
             variances = _variances(model, parameters, blocks, variances)
-        precision = np.linalg.inv(model.deviation_covariance(variances))
+        precision = linalg.inv(model.deviation_covariance(variances))
         parameters = _posterior_mode(model, parameters, blocks, precision)
     return _summary(model, parameters[1:], model.rater_information(parameters[1:]), precision)
 

@@ -127,7 +127,7 @@ class ItemAnalysis(DocumentResult):
     @property
     def log_likelihood(self) -> float:
         """The item response model's marginal log-likelihood, summed over the scales."""
-        return sum(scale.fit.point.log_likelihood for scale in self._study.scales)
+        return sum(scale.fit.log_likelihood for scale in self._study.scales)
 
     @cached_property
     def dif(self) -> pd.DataFrame | None:

@@ -103,10 +103,11 @@ class _Models:
         df = (n_groups - 1) * len(self._used(item, None))
         if df <= 0 or len(self._used(item, None)) < 2:
             return np.nan, np.nan, np.nan
-        statistic = max(2 * (large.fit.point.log_likelihood - small.fit.point.log_likelihood), 0)
+        statistic = max(2 * (large.fit.log_likelihood - small.fit.log_likelihood), 0)
+        statistic /= self._williams_factor(item)
         if (design := self.responses.rows.design) is None:
             return statistic, df, special.chdtrc(df, statistic)
-        sizes = len(small.fit.point.parameters), len(large.fit.point.parameters)
+        sizes = len(small.fit.parameters), len(large.fit.parameters)
         scaling = (large.effective_size - small.effective_size) / max(sizes[1] - sizes[0], 1)
         statistic /= np.fmax(scaling, large.effective_size / sizes[1] / 2)
         return statistic, df, special.fdtrc(df, df * design.df, statistic / df)
@@ -133,7 +134,11 @@ class _Models:
                 density = np.exp(log_prior(nodes, *model.fit.groups[group]))
                 gap = expected[group] - expected[0]
                 found.append(
-                    (density @ abs(gap) / std_dev, density @ gap, self.groups.names[group])
+                    (
+                        float(density @ abs(gap) / std_dev),
+                        float(density @ gap),
+                        self.groups.names[group],
+                    )
                 )
         return max(found, key=lambda each: each[0], default=(np.nan, np.nan, None))
 
@@ -143,6 +148,17 @@ class _Models:
                 del self._fitted[next(each for each in self._fitted if each)]
             self._fitted[freed] = self._fit(freed)
         return self._fitted[freed]
+
+    def _williams_factor(self, item: int) -> float:
+        """Return Williams's (1976) correction for the item's table of groups by levels."""
+        ranks, codes = self.responses.answers.ranks[:, item], self.groups.codes
+        rows = (ranks >= 0) & (codes >= 0)
+        counts, factor = self.responses.rows.counts[rows], 1.0
+        for own in ranks[rows], codes[rows]:
+            margin = np.bincount(own, counts)
+            margin = margin[margin > 0]
+            factor *= (np.sum(counts.sum() / margin) - 1) / (len(margin) - 1)
+        return 1 + factor / (6 * counts.sum())
 
     def _used(self, item: int, group: int | None) -> Ints:
         rows = self.groups.codes >= 0 if group is None else self.groups.codes == group
@@ -171,7 +187,7 @@ class _Models:
             np.maximum(codes, 0),
             base.fit.groups if base else None,
         )
-        size = float(len(fit.point.parameters))
+        size = float(len(fit.parameters))
         if rows.design is not None:
             meat = rows.design.variance(fit.likelihood.row_scores(fit.point))
             size = float(np.sum(fit.inverse_information * meat))

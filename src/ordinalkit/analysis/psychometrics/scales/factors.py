@@ -58,7 +58,7 @@ class Factors:
         return np.bincount(self.homes + 1, minlength=self.count + 1)[1:]
 
 
-def parallel_analysis(responses: Responses) -> tuple[Floats, Floats]:
+def parallel_analysis(responses: Responses) -> tuple[Array, Floats]:
     """Return the eigenvalues of the correlations, and those that unrelated items would give."""
     variances = responses.polychoric.null_variances() * responses.weighting_effect
     return np.linalg.eigvalsh(responses.polychoric.matrix)[::-1], chance_eigenvalues(variances)

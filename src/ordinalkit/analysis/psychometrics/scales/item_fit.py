@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from ordinalkit.analysis.psychometrics.scales.responses import Responses
-from ordinalkit.core.types import Floats
+from ordinalkit.core.types import Array, Floats
 from ordinalkit.inference.multiple_testing import holm
 from ordinalkit.solvers.item_response.scoring import given_other_items
 
@@ -55,7 +55,7 @@ def _test(responses: Responses, family: str, items: list[Floats], place: int) ->
     return statistic, n_free_cells - n_levels, weights.sum()
 
 
-def _merged(observed: Floats, expected: Floats) -> Floats:
+def _merged(observed: Array, expected: Floats) -> Floats:
     """Merge each level that expects too few answers with its smaller neighbour."""
     cells = np.array([observed, expected])
     while cells.shape[1] > 1 and cells[1].min() < _LEAST_EXPECTED:

@@ -53,7 +53,7 @@ class FittedScale:
     @property
     def is_too_steep(self) -> Array:
         """Mark the items whose discrimination has no finite estimate."""
-        return np.abs(self.fit.point.parameters[self.fit.likelihood.slopes]) > STEEPEST
+        return np.abs(self.fit.parameters[self.fit.likelihood.slopes]) > STEEPEST
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
@@ -109,7 +109,7 @@ class FittedScale:
 
     def information(self, trait: Floats) -> Floats:
         """Return each item's information, with a row for each item."""
-        return np.array([curves.information(self.family, own, trait) for own in self.fit.items])
+        return curves.information(self.family, self.fit.items, trait)
 
     def probabilities(self, place: int, trait: Floats) -> Floats:
         """Return the probabilities of one item's used levels, with a column for each."""

@@ -255,7 +255,8 @@ def _scale_names(members: list[list[str]]) -> list[str]:
 
 
 def _doubts(scale: FittedScale, *, is_reversal_given: bool) -> list[str]:
-    names, notices = np.array(scale.responses.names), []
+    names = np.array(scale.responses.names)
+    notices: list[str] = []
     if is_reversal_given and len(against := names[scale.loadings < -SALIENT / 2]):
         notices.append(
             f"Against the other items of their scale run {listing(against)}. Check "
