@@ -119,6 +119,10 @@ def _of_kind(
     name = str(cells.name)
     if kind not in ("number", *_CATEGORIES):
         return f"of the kind {kind!r}"
+    if kind == "check box":  # among answers, a blank is no answer, so this is a constant
+        if table.holds_numbers(name):
+            return _of_numbers(table, name, table.numbers(name), max_levels)
+        cells = pd.Series(table.categories(name))
     if cells.dtype != "category":
         return _of_numbers(table, name, cells.to_numpy(dtype=float), max_levels)
     if not is_named and table.declaration(name).kind == "category":
