@@ -68,6 +68,8 @@ def read_columns(
     orders = _orders(table, names, order, are_named)
     found: dict[str, OrderedColumn | str] = {}
     others = [name for name in names if name not in orders]
+    for name in others:
+        table.omit_non_answers(name, "order")
     schema, frame = infer_schema(table, others, wanted=others if are_named else [], ask=False)
     for name in names:
         if name in orders:
