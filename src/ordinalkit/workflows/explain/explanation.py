@@ -9,6 +9,7 @@ import pandas as pd
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.output.terminal import printable
 from ordinalkit.data.reading.cells import spelt
+from ordinalkit.features.text.words import is_content_word
 from ordinalkit.prediction.models.rules import whole
 
 _SMALLEST_REASON = 0.005  # would be shown as 0.00
@@ -146,6 +147,7 @@ class Explanation:
         if name in self._words:
             effects = self._words[name][row]
             alike = effects[effects * self.contributions.iloc[row, column] > 0]
+            alike = alike.loc[[word for word in alike.index if is_content_word(word)]]
             alike = alike[alike.abs() >= _WEAKEST_WORD * alike.abs().max()]
             if len(alike):
                 return f"{name}: " + ", ".join(f"“{w}”" for w in alike.index[:_WORDS_IN_A_REASON])
