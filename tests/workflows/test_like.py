@@ -85,6 +85,12 @@ def test_a_new_table_is_read_by_the_schema_and_arguments_override():
     assert list(fewer.feature_names_in_) == ["metal", "dose", "day", "code"]
 
 
+def test_an_answered_question_is_not_asked_again():
+    rows = pd.DataFrame({"x": ROWS["x"], "y": ROWS["rating"].map({"meh": 1, "fine": 2, "ace": 5})})
+    first = ok.fit_table(rows, "y", schema={"y": {"missing": []}}, **QUIET).model
+    assert_same(first, ok.fit_table(rows, like=first, **QUIET).model, rows)
+
+
 def test_a_lost_column_of_groups_is_asked_for():
     first = ok.fit_table(ROWS, **COMMON | {"group": "ward"}, **QUIET).model
     assert "ward" not in str(unbundled(first)[1].recipe)

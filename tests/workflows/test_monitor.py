@@ -60,7 +60,7 @@ def test_later_dates_and_the_usual_new_entities_are_no_drift(model):
     [
         ("speed", NEW["speed"] * 1.852, "check its unit"),
         ("age", NEW["age"].mask(NEW.index % 3 == 0), "Blanks are 34%"),
-        ("region", NEW["region"].replace("north", "nord"), "unseen"),
+        ("region", NEW["region"].replace("north", "nord"), "New categories: 'nord'"),
         ("shop", "new-" + NEW["shop"], "unseen"),
         ("remark", texts(np.random.default_rng(2), 200, 1500), "words are unknown"),
         ("day", NEW["day"] - pd.Timedelta(days=9000), "before it"),

@@ -47,7 +47,7 @@ class TrainingRecipe:
     lists_features : bool
         Whether the user listed the features.
     answers : dict
-        The features that the user has declared to be used, or to have no missing values.
+        The columns that the user has declared to be used, or to have no missing values.
     scales : dict
         Each ordered feature's levels. One that under three rows have is a digest.
     """

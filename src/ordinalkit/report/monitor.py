@@ -110,7 +110,7 @@ class Monitored:
         if len(shown) < len(self.columns):
             caption += f" (the first {len(shown)} of {len(self.columns):,})"
         rows = [
-            [name, kind, _figure(shift, ".0%"), _figure(impact, ".2f"), "yes" if drifted else ""]
+            [name, kind, _figure(shift, ".0%"), _figure(impact, ".3f"), "yes" if drifted else ""]
             for name, kind, shift, drifted, impact, _ in shown.itertuples()
         ]
         header = ["column", "kind", "shift", "impact", "drifted"]

@@ -74,7 +74,7 @@ def describe_training(
         },
         lists_features=bool(_names(arguments.get("features"))),
         categorical=[name for name in features if key(name) in categorical],
-        answers=_answers(features, arguments),
+        answers=_answers([*features, problem.target], arguments),
         scales=_scales(problem),
         levels=problem.order,
         level_shares=(weights / weights.sum()).tolist(),
@@ -93,13 +93,13 @@ def _names(given: Any) -> set[str]:
     return {*lines, *(part for line in lines for part in split_list(line))}
 
 
-def _answers(features: list[str], arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _answers(names: list[str], arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """Return the declarations that settle a question, but leave no trace in the schema."""
     declared = {key(k): v for k, v in read_declarations(arguments.get("schema")).columns.items()}
     missing = arguments.get("missing")
     settled = {key(name) for name in missing if name} if isinstance(missing, Mapping) else set()
     answers: dict[str, dict[str, Any]] = {}
-    for name in features:
+    for name in names:
         own = declared.get(key(name), Declaration())
         if own.used:
             answers.setdefault(name, {})["used"] = True

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ordinalkit.audit.shift.columns import ColumnSummary, as_numbers
+from ordinalkit.audit.shift.columns import CATEGORY_KINDS, ColumnSummary, as_numbers
 from ordinalkit.audit.shift.histogram import typical_value
 from ordinalkit.audit.shift.shares import Change
 from ordinalkit.audit.shift.summary import TrainingSummary
+from ordinalkit.core.messages import listing
 from ordinalkit.data.schema import ColumnSchema, Schema
+from ordinalkit.data.spelling import key
+from ordinalkit.features.base import MIN_SUPPORT
 
 #: The chances of a false alarm, over all columns: from their distributions; from correlations.
 COLUMNS_LEVEL, _CORRELATIONS_LEVEL = 0.02, 0.01
@@ -101,6 +104,8 @@ def find_shifts(
         ]
         if partners:
             hint = _swap_hint(partners[0])
+        elif unseen := _unseen_levels(own, X[name]):
+            hint = f" New categories: {listing(unseen, 3)}."
         elif (factor := _factor(own, X[name])) and not shift_of(X[name] / factor, name).drifted:
             hint = f" It is as if multiplied by about {factor:.2g}: check its unit."
         shift = shifts[name]
@@ -125,6 +130,15 @@ def _swap_hint(other: str) -> str:
 
 def _are_alike(first: ColumnSchema, second: ColumnSchema) -> bool:
     return first.kind == second.kind or bool(first.levels and second.levels)
+
+
+def _unseen_levels(summary: ColumnSummary, values: pd.Series) -> list[str]:
+    """Return the categories that training lacked and that are now common, the commonest first."""
+    if summary.kind not in CATEGORY_KINDS:
+        return []
+    counts, known = values.value_counts(), set(map(key, summary.shares))
+    common = counts.index[counts >= max(MIN_SUPPORT, 0.02 * len(values))]
+    return [level for level in common if key(level) not in known]
 
 
 def _factor(summary: ColumnSummary, values: pd.Series) -> float | None:

@@ -8,7 +8,7 @@ from ordinalkit.audit.shift.findings import ColumnShift
 from ordinalkit.core.types import Floats
 from ordinalkit.workflows.explain.value_functions import ValueFunction, value_functions_of
 
-_MOST_COLUMNS, _N_ROWS, _N_CONTEXTS = 40, 128, 4
+_MOST_COLUMNS, _N_ROWS, _N_CONTEXTS = 40, 128, 8
 
 
 def impacts(model: Any, inputs: Any, shifts: dict[str, ColumnShift]) -> dict[str, float]:

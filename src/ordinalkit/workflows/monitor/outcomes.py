@@ -80,10 +80,10 @@ def worse_scores(
     effect = 1.0 if bundle.performance is None else bundle.performance.design_effect
     n_before, n_now, findings = n_before / effect, n_rows / effect, []
     new, held_out = scores.loc["mae", ["new", "held_out"]].astype(float)
-    # Absolute errors are counts of levels, whose variance is about their mean or less. With
-    # many levels, their deviation is.
-    larger = max(new, held_out)
-    error = np.sqrt(max(larger, larger**2) * (1 / n_before + 1 / n_now))
+    # A wrong prediction is off by `miss` levels on average, taken to be geometric.
+    miss = max(new / (scores["new"].get("mze") or 1), 1)
+    variance = max(new, held_out) * (2 * miss - 1) - min(new, held_out) ** 2
+    error = np.sqrt(max(variance, 0) * (1 / n_before + 1 / n_now))
     if new - held_out > max(-ndtri(_LEVEL) * error, _SMALLEST_RISE * held_out):
         findings.append(f"The error has risen: mae is {new:.3f}, against {held_out:.3f} held out.")
     if "coverage" in scores.index:

@@ -50,7 +50,10 @@ def shifts_from_quantiles(
         if name in features and _has_steady_features(column):
             is_rough = column.kind == "text" or bundle.target.weight is not None
             tolerance = _ROUGH if is_rough else 0.5 / n_quantiles
-            encoded = _changes_of_features(features[name], replace(test, tolerance=tolerance))
+            # These kinds' features are sorted as one, so the quantiles are only a sample of each.
+            is_sample = column.kind in ("text", "multiple response")
+            own = ShareTest(n_quantiles if is_sample else n_before, len(X), tolerance)
+            encoded = _changes_of_features(features[name], own)
         if plain or encoded:
             shift = ColumnShift.of([*plain, *encoded], len(schema))
             if shift.drifted and not (plain and ColumnShift.of(plain, len(schema)).drifted):
@@ -73,11 +76,11 @@ def _changes_from_schema(values: pd.Series, column: ColumnSchema, test: ShareTes
     filled, changes = values.dropna(), []
     if filled.empty:  # a column that is used had some values
         return [Change("blanks", "", 0.0, 1.0, 0.0)] if len(values) >= 100 else []
-    test = test.of_part(1, len(filled) / len(values))
     if column.kind in CATEGORY_KINDS and column.levels:
-        unseen = float(np.mean(~filled.isin(column.levels)))
+        unseen = float(np.sum(~filled.isin(column.levels))) / len(values)
         changes.append(replace(test, tolerance=_ROUGH).rise("unseen", 0, unseen))
     if column.range is not None and column.kind != "entity":
+        test = test.of_part(len(filled) / len(values), len(filled) / len(values))
         numbers, (low, high) = as_numbers(filled), column.range
         if _has_steady_features(column):
             changes.append(
