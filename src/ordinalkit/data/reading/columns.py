@@ -1,7 +1,7 @@
 """Judge what a column holds, and read it as categories."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
@@ -44,6 +44,13 @@ class Column(Spellings):
     def adopt_labels(self, labels: Mapping[str, str]) -> None:
         """Read codes by the value labels of the file that trained a model."""
         self.value_labels = labels
+
+    def respelt(
+        self, spellings: list[str], declared: list[str] | None, stored: Set[str]
+    ) -> "Column":
+        """Return the column with other text in place of each of its spellings."""
+        text = pa.array(spellings, pa.string()).take(self.codes)
+        return Column(self.name, text, self.rows, declared, stored)
 
     def own_order(self) -> list[Any] | None:
         """Return the levels, if the column's type gives them an order."""
@@ -293,7 +300,13 @@ class Column(Spellings):
     @cached_property
     def _top(self) -> "Column | None":
         """The first cells of a long column, if they are so many different words that they tell."""
-        if len(self.rows) <= TOP or self.declared or self._plain is not None:
+        if not self._is_long() or self.declared or self._plain is not None:
             return None
-        top = Column(self.name, self.text[:TOP], self.rows[:TOP], stored=self.stored)
+        top = Column(self.name, self._first_cells(), self.rows[:TOP], stored=self.stored)
         return top if top._kinds()[1].sum() > 0.9 * TOP else None
+
+    def _first_cells(self) -> Any:
+        return self.text[:TOP]
+
+    def _is_long(self) -> bool:
+        return len(self.rows) > TOP

@@ -40,6 +40,9 @@ class Frame(NamedTuple):
 class TypedColumn(Column):
     """A column that is fetched when first asked for, and spelt as text only if it must be."""
 
+    #: Whether some number in another part of the file shows that none was stored in 32 bits.
+    needs_64_bits = False
+
     def __init__(self, name: str, fetch: Callable[[], pd.Series], rows: Any) -> None:
         self.name, self._fetch, self.rows = name, fetch, rows
         self.missing_codes = []
@@ -175,14 +178,18 @@ class TypedColumn(Column):
         except (TypeError, NotImplementedError):  # cells that are lists or dicts
             codes, values = self.series.astype(object).map(str, na_action="ignore").factorize()
         if values.dtype.kind == "f":
-            return codes, as_typed(values.to_numpy(dtype=np.float64)).tolist()
+            return codes, self._as_typed(values.to_numpy(dtype=np.float64)).tolist()
         return codes, values.tolist()
 
     @cached_property
     def _plain(self) -> Floats | None:
         if not self._holds_numbers:
             return super()._plain
-        return self._known(as_typed(self.series.to_numpy(dtype=np.float64, na_value=np.nan)))
+        values = self.series.to_numpy(dtype=np.float64, na_value=np.nan)
+        return self._known(self._as_typed(values))
+
+    def _as_typed(self, values: Floats) -> Floats:
+        return values if self.needs_64_bits else as_typed(values)
 
 
 def as_typed(values: Floats) -> Floats:

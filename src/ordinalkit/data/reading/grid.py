@@ -1,6 +1,6 @@
 """A file's cells before the table is found among them, kept in blocks of Arrow arrays."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -86,6 +86,50 @@ class Grid:
             columns[i] if i < len(columns) else pa.nulls(len(widths), "string")
             for columns, widths in self.blocks
         )
+
+
+class Piece(NamedTuple):
+    """Some rows of a grid, which is a whole file or the part that follows `offset` rows.
+
+    `places` are the rows' in the grid. `widths` and `filled_widths` are their `Grid.extents`.
+    """
+
+    grid: Grid
+    offset: int
+    places: Ints
+    widths: Ints
+    filled_widths: Ints
+
+    @classmethod
+    def of(cls, grid: Grid, offset: int = 0) -> "Piece":
+        """Return the rows that are not blank."""
+        widths, filled_widths = grid.extents()
+        places = np.flatnonzero(filled_widths)
+        return cls(grid, offset, places, widths[places], filled_widths[places])
+
+    @property
+    def numbers(self) -> Ints:
+        """Each row's number in the file, from 1."""
+        return self.places + (self.offset + 1)
+
+    def only(self, rows: Any) -> "Piece":
+        """Return the rows that a mask or a slice selects."""
+        selected = self.places[rows], self.widths[rows], self.filled_widths[rows]
+        return Piece(self.grid, self.offset, *selected)
+
+    def rows(self) -> dict[int, list[str]]:
+        """Return the cells of a few rows, by the rows' numbers."""
+        return dict(zip(self.numbers.tolist(), self.grid.take(self.places), strict=True))
+
+    def cells(self, i: int) -> Any:
+        """Return the rows' cells in one column."""
+        places, column = self.places, self.grid.column(i)
+        has_no_gaps = len(places) and places[-1] - places[0] < len(places)
+        return column[places[0] : places[-1] + 1] if has_no_gaps else column.take(places)
+
+
+#: Begins a pass over a file's rows.
+Pieces = Callable[[], Iterable[Piece]]
 
 
 def _filled_widths(block: Block) -> Ints:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from ordinalkit.data.advice import advice
 
@@ -23,6 +23,7 @@ class ReadOptions:
     missing: Any = None
     recode: Any = None
     schema: Any = None
+    keeps_bad_rows: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.decimal is not None and self.decimal.lower() not in _DECIMAL_MARKS:
@@ -52,6 +53,12 @@ class ReadOptions:
     def decimal_mark(self) -> str | None:
         """The character that `decimal` names."""
         return self.decimal and _DECIMAL_MARKS[self.decimal.lower()]
+
+
+class KeepingBadRows(ReadOptions):
+    """Options by which a row with the wrong number of cells is listed in `Table.bad_rows`."""
+
+    keeps_bad_rows = True
 
 
 #: Everything is detected from the table's content.

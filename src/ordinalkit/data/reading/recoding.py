@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.data.reading.cells import spelt
@@ -47,10 +46,9 @@ def recoded(column: Column, recodes: Recodes) -> Column:
     elif isinstance(source, TypedColumn):
         changed = TypedColumn(source.name, lambda: _series(source, recodes), source.rows)
     else:
-        text = pa.array(_replaced(source.spellings, recodes), pa.string()).take(source.codes)
         declared = source.declared and list(dict.fromkeys(_replaced(source.declared, recodes)))
         stored = {*source.stored, *(new for new in recodes.values() if _value(new) is not new)}
-        changed = Column(source.name, text, source.rows, declared, stored)
+        changed = source.respelt(_replaced(source.spellings, recodes), declared, stored)
     changed.original, changed.recodes, changed.is_coded = source, recodes, source.is_coded
     changed.missing_codes, changed.missing_ranges = [*column.missing_codes], column.missing_ranges
     return changed

@@ -1,13 +1,12 @@
 """Tell rows that omit their trailing blanks from rows that have lost a cell."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
 
-from ordinalkit.core.types import Ints
 from ordinalkit.data.reading.cells import is_date, is_missing
-from ordinalkit.data.reading.grid import Grid
+from ordinalkit.data.reading.grid import Piece, Pieces
 from ordinalkit.data.spelling import key, number
 
 _MOST_JUDGED = 2000
@@ -16,31 +15,63 @@ _FEWEST_FOR_A_RANGE = 20
 _FOREIGN, _POSSIBLE, _SEEN = range(3)
 
 
-def first_damaged(grid: Grid, places: Ints, widths: Ints, width: int) -> int | None:
-    """Return the place of a short row that may lack more than trailing blanks, if there is one.
+class ShortRows:
+    """Judges the rows of a table that have fewer cells than its `width`.
 
     A lost cell moves the row's last one to the left. So that cell must suit its own column better
     than a later one or, if the file often omits blanks, must suit it at all. The last line may be
     cut anywhere, so another row must be as short.
+
+    Attributes
+    ----------
+    cut : tuple of int, optional
+        The last row's number and its cells' count, if the file seems to be cut short.
     """
-    is_short = widths < width
-    if is_short[-1] and np.sum(widths <= widths[-1]) == 1:
-        return int(places[-1])
-    is_habit = is_short.sum() >= max(_FEWEST_FOR_A_HABIT, len(places) / 100)
-    full = places[~is_short][:_MOST_JUDGED]
-    suits = cache(lambda i: _suitability(grid.column(i).take(full).drop_null().to_pylist()))
-    short = places[is_short][:_MOST_JUDGED]
-    for place, row in zip(short, grid.take(short), strict=True):
-        if is_missing(row[-1]):
-            if not is_habit:
-                return int(place)
-            continue
-        own, later = suits(len(row) - 1)(row[-1]), suits(width - 1)(row[-1])
-        if own == _FOREIGN or not is_habit:
-            later = max(later, suits(len(row))(row[-1]))
-            if later != _FOREIGN and later >= own:
-                return int(place)
-    return None
+
+    def __init__(self, pieces: Pieces, width: int) -> None:
+        self._pieces, self._width = pieces, width
+        counts, full, n_full = np.zeros(width + 1, dtype=np.intp), [], 0
+        for piece in pieces():
+            counts += np.bincount(np.minimum(piece.widths, width), minlength=width + 1)
+            if n_full < _MOST_JUDGED:
+                full.append(piece.only(piece.widths >= width).only(slice(_MOST_JUDGED - n_full)))
+                n_full += len(full[-1].places)
+                full = [each for each in full if len(each.places)]
+            last_row, last_width = int(piece.numbers[-1]), int(piece.widths[-1])
+        is_cut = last_width < width and counts[: last_width + 1].sum() == 1
+        self.cut = (last_row, last_width) if is_cut else None
+        self._is_habit = counts[:width].sum() >= max(_FEWEST_FOR_A_HABIT, counts.sum() / 100)
+
+        def cells(i: int) -> list[str]:
+            return [cell for piece in full for cell in piece.cells(i).drop_null().to_pylist()]
+
+        self._suits = cache(lambda i: _suitability(cells(i)))
+
+    def first_damaged(self) -> tuple[int, int] | None:
+        """Return the number and the width of a row that may lack more than trailing blanks."""
+        n_left = _MOST_JUDGED
+        for piece in () if self.cut else self._pieces():
+            short = piece.only(piece.widths < self._width).only(slice(n_left))
+            if found := next(self.damaged(short), None):
+                return found
+            if not (n_left := n_left - len(short.places)):
+                break
+        return self.cut
+
+    def damaged(self, piece: Piece) -> Iterator[tuple[int, int]]:
+        """Yield the number and the width of each such row in a piece."""
+        for row_number, row in piece.only(piece.widths < self._width).rows().items():
+            if (row_number, len(row)) == self.cut or self._has_lost_a_cell(row):
+                yield row_number, len(row)
+
+    def _has_lost_a_cell(self, row: list[str]) -> bool:
+        if is_missing(last := row[-1]):
+            return not self._is_habit
+        own = self._suits(len(row) - 1)(last)
+        if own != _FOREIGN and self._is_habit:
+            return False
+        later = max(self._suits(self._width - 1)(last), self._suits(len(row))(last))
+        return later != _FOREIGN and later >= own
 
 
 def _suitability(cells: list[str]) -> Callable[[str], int]:

@@ -36,6 +36,8 @@ class Spellings:
     #: The cells that are read as others, and the column as it was before that.
     recodes: Mapping[str, str] = {}
     original: "Spellings | None" = None
+    #: The cells as the file has them, if those of its bad rows are blank in `text`.
+    written: Any = None
 
     def __init__(
         self,
@@ -76,6 +78,8 @@ class Spellings:
         """The cells, as the file spells them."""
         if self.original is not None:
             return self.original.cells
+        if self.written is not None:
+            return np.asarray(self.written.fill_null(""), dtype=object)
         return np.array(self.spellings, dtype=object)[self.codes]
 
     @cached_property
@@ -87,6 +91,11 @@ class Spellings:
     def codes(self) -> Ints:
         """Each cell's place among the spellings."""
         return np.asarray(self._encoded.indices)
+
+    @property
+    def succession(self) -> Ints:
+        """The spellings' places in the order of the rows, which shows whether those are sorted."""
+        return self.codes
 
     @cached_property
     def counts(self) -> Ints:
@@ -126,8 +135,11 @@ class Spellings:
 
     def where(self, spelling: int) -> str:
         """Describe the first cell with a spelling, for a message."""
-        row = self.rows[int(np.argmax(self.codes == spelling))]
-        return f"Row {row} has {tidy(self.spellings[spelling])[:60]!r} in the column {self.name!r}"
+        cell = tidy(self.spellings[spelling])[:60]
+        return f"Row {self._first_row(spelling)} has {cell!r} in the column {self.name!r}"
+
+    def _first_row(self, spelling: int) -> int:
+        return int(self.rows[int(np.argmax(self.codes == spelling))])
 
     @cached_property
     def _encoded(self) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,14 @@ from ordinalkit.data.advice import advice
 from ordinalkit.data.declarations import Declaration, read_declarations
 from ordinalkit.data.questions import OpenQuestions, Question
 from ordinalkit.data.reading import non_response
+from ordinalkit.data.reading.bad_rows import UnreadCells
+from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.decimal_marks import DecimalMarks
 from ordinalkit.data.reading.declared_levels import by_declared_levels
 from ordinalkit.data.reading.formats import read_file
 from ordinalkit.data.reading.frames import Frame, TypedColumn, read_frame
-from ordinalkit.data.reading.layout import find_table
+from ordinalkit.data.reading.grid import Grid
+from ordinalkit.data.reading.layout import FoundTable, find_table
 from ordinalkit.data.reading.names import NameIndex
 from ordinalkit.data.reading.numbers import NumberReading, question_about_words, read_numbers
 from ordinalkit.data.reading.options import DETECT, ReadOptions
@@ -106,6 +109,8 @@ class Table:
         The names as the file spells them.
     rows : list of int
         Each row's number in the file.
+    bad_rows : dict
+        With `KeepingBadRows`, what is wrong with each row of the wrong width, by its number.
     labels : dict
         The variable label of each column that has one.
     masked : dict
@@ -134,15 +139,20 @@ class Table:
         sheet, header, separator = options.sheet, options.header, options.delimiter
         is_file = isinstance(source, str | os.PathLike)
         self.name = Path(source).name if is_file else name
-        file = (
-            read_file(Path(source), sheet, options.encoding, separator)
-            if is_file
-            else read_frame(source, name)
-        )
+        file: Any = source
+        if is_file:
+            file = read_file(Path(source), sheet, options.encoding, separator)
+        elif not isinstance(source, Frame | FoundTable):  # as a file's chunks are
+            file = read_frame(source, name)
+        if isinstance(file, Grid):
+            file = find_table(file, self.name, header, keeps_bad_rows=options.keeps_bad_rows)
         self._typed = isinstance(file, Frame)
         self.masked = file.masked if isinstance(file, Frame) else {}
         self._titles: dict[str, str] = {}
         self.header: list[str] | None
+        self.columns: dict[str, Column]
+        self.notices: list[str]
+        self.bad_rows: Mapping[int, str] = {}
         if isinstance(file, Frame):
             self.columns, self.labels = file.columns, file.labels
             self.header, self._separator = list(file.columns), None
@@ -151,7 +161,8 @@ class Table:
             for column, ranges in file.missing_ranges.items():
                 self.columns[column].missing_ranges = ranges
         else:
-            self.columns, self.header, self._titles = find_table(file, self.name, header)
+            self.columns, self.header, self._titles = file.columns, file.header, file.titles
+            self.bad_rows = file.bad_rows
             self.labels, self._separator = {}, file.separator
         self.rows, self.notices = next(iter(self.columns.values())).rows, file.notices
         self.gathered: dict[str, list[str]] = {}
@@ -323,7 +334,11 @@ class Table:
         if words:
             others = [tidy(column.spellings[word]) for word in words[1:]]
             more = f" Nor are {listing(others, 30)}." if others else ""
-            raise ValueError(f"{column.where(words[0])}, which is not a number.{more} " + remedy)
+            message = f"{column.where(words[0])}, which is not a number.{more} " + remedy
+            if not column.is_numeric():  # but for its other words, it may be one of truth values
+                truths = column.places(["False", "True"])
+                words = [word for word in words if truths[word] < 0] or words
+            raise UnreadCells(message, name, [column.spellings[i] for i in words], "a number")
         if doubts:
             raise ValueError(doubts[0].text)
         return values

@@ -1,10 +1,13 @@
 """Find the rows among the data that sum other rows. "Total" may also be a category."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.columns import Column
-from ordinalkit.data.reading.grid import Grid
+from ordinalkit.data.reading.grid import Grid, Piece, Pieces
 from ordinalkit.data.reading.strings import is_filled, matches, run_together
 from ordinalkit.data.spelling import number
 
@@ -15,56 +18,100 @@ _FIRST_JUDGED = 20
 _ROUNDING = 1e-3
 
 
-def find_totals(grid: Grid, places: Ints, width: int) -> tuple[Ints, Ints]:
-    """Return the places of the rows that are totals, and of those that may be but don't add up."""
-    labelled = np.zeros(len(places), dtype=bool)
-    label_columns = []
-    for i in range(min(width, _LABEL_COLUMNS)):
-        text = run_together(grid.column(i)).lower()
-        if any(word.encode() in text for word in _WORDS):
-            labelled |= matches(grid.column(i), _LABEL)[places]
-            label_columns.append(i)
-    if labelled.all() or not labelled.any():
-        return places[:0], places[:0]
-    others = [i for i in range(width) if i not in label_columns]
-    if labelled.sum() > _FIRST_JUDGED:  # spare a long table with such a category the whole test
-        end = np.flatnonzero(labelled)[_FIRST_JUDGED]
-        if not _are_summaries(grid, places[:end], labelled[:end], others)[0]:
-            return places[:0], places[:0]
-    are_summaries, add_up = _are_summaries(grid, places, labelled, others)
-    if not are_summaries:
-        return places[:0], places[:0]
-    return places[labelled][add_up], places[labelled][~add_up]
+class _Sums:
+    """What one column shows, piece by piece, about the rows that are labelled as totals."""
+
+    def __init__(self) -> None:
+        self.is_numeric, self.only_labelled_are_blank = True, True
+        self.total, self.largest = 0.0, 0.0  # of the other rows
+        self.own: list[Floats] = []
+        self.above: list[Floats] = []
+
+    def add(self, column: Column, labelled: Array) -> None:
+        self.only_labelled_are_blank &= bool(np.all(is_filled(column.text) != labelled))
+        if not self.is_numeric or (values := _numbers(column)) is None:
+            self.is_numeric = False
+            return
+        running = self.total + np.cumsum(np.where(labelled, 0, np.nan_to_num(values)))
+        self.own.append(values[labelled])
+        self.above.append(running[labelled])
+        self.total = running[-1]
+        self.largest = np.nanmax(abs(values[~labelled]), initial=self.largest)
 
 
-def _are_summaries(
-    grid: Grid, places: Ints, labelled: Array, columns: list[int]
-) -> tuple[bool, Array]:
-    """Tell whether the labelled rows are unlike data, and which of them add up.
+class _Verdict(NamedTuple):
+    """Whether the labelled rows are unlike data, their numbers, and which of them add up."""
 
-    They are if most add up, or if all lack a cell that every other row has.
+    are_summaries: bool
+    numbers: Ints
+    add_up: Array
+
+
+def label_columns(grid: Grid) -> set[int]:
+    """Return those of the first columns that have a word such as "total" in some cell."""
+    texts = (run_together(grid.column(i)).lower() for i in range(_LABEL_COLUMNS))
+    return {i for i, text in enumerate(texts) if any(word.encode() in text for word in _WORDS)}
+
+
+def find_totals(pieces: Pieces, labels: set[int], width: int) -> tuple[Ints, Ints]:
+    """Return the numbers of the rows that are totals, and of those that may be but don't add up.
+
+    `labels` are the `label_columns`.
     """
-    n_numbers, n_sums = np.zeros((2, labelled.sum()), dtype=int)
-    lack_cells = False
-    for i in columns:
-        cells = grid.column(i).take(places)
-        filled = is_filled(cells)
-        lack_cells |= bool(filled[~labelled].all() and not filled[labelled].any())
-        if (values := _numbers(Column("", cells, places))) is not None:
-            n_numbers += ~np.isnan(values[labelled])
-            n_sums += _are_sums(values, labelled)
+    none = np.zeros(0, np.intp)
+    counts = [(marks.sum(), len(marks)) for _, marks in _labelled(pieces, labels)] if labels else []
+    n_labelled, n_rows = np.sum([(0, 0), *counts], axis=0)
+    if n_labelled in (0, n_rows):
+        return none, none
+    others = [i for i in range(width) if i not in labels]
+    if n_labelled > _FIRST_JUDGED:  # spare a long table with such a category the whole test
+        first = _judged(_labelled(pieces, labels, _FIRST_JUDGED), others)
+        if not first.are_summaries:
+            return none, none
+    are_summaries, numbers, add_up = _judged(_labelled(pieces, labels), others)
+    return (numbers[add_up], numbers[~add_up]) if are_summaries else (none, none)
+
+
+def _labelled(
+    pieces: Pieces, labels: set[int], most: int | None = None
+) -> Iterator[tuple[Piece, Array]]:
+    """Mark each piece's labelled rows. With `most`, stop before the one after so many."""
+    for piece in pieces():
+        marks = np.any([matches(piece.cells(i), _LABEL) for i in labels], axis=0)
+        if most is not None:
+            if marks.sum() > most:
+                if end := np.flatnonzero(marks)[most]:
+                    yield piece.only(slice(end)), marks[:end]
+                return
+            most -= marks.sum()
+        yield piece, marks
+
+
+def _judged(pieces: Iterator[tuple[Piece, Array]], columns: list[int]) -> _Verdict:
+    """The rows are summaries if most add up, or if all lack a cell that every other row has."""
+    found, sums = [], {i: _Sums() for i in columns}
+    for piece, labelled in pieces:
+        found.append(piece.numbers[labelled])
+        for i, own in sums.items():
+            own.add(Column("", piece.cells(i), piece.places), labelled)
+    numbers = np.concatenate(found)
+    n_numbers, n_sums = np.zeros((2, len(numbers)), dtype=int)
+    for own in sums.values():
+        if own.is_numeric:
+            n_numbers += ~np.isnan(np.concatenate(own.own))
+            n_sums += _are_sums(own)
+    lack_cells = any(own.only_labelled_are_blank for own in sums.values())
     add_up = (n_sums > 0) & (n_sums >= np.minimum(n_numbers / 2, 2))
-    return bool(add_up.mean() > 0.5 or (lack_cells and n_numbers.all())), add_up
+    return _Verdict(bool(add_up.mean() > 0.5 or (lack_cells and n_numbers.all())), numbers, add_up)
 
 
-def _are_sums(values: Floats, labelled: Array) -> Array:
+def _are_sums(column: _Sums) -> Array:
     """Compare each labelled value with the sums of its group, of all above it, and of all."""
-    running = np.cumsum(np.where(labelled, 0, np.nan_to_num(values)))
-    above, own = running[labelled], values[labelled]
-    sums = np.diff(above, prepend=0), np.diff(above, append=running[-1]), above, running[-1]
+    above, own = np.concatenate(column.above), np.concatenate(column.own)
+    sums = np.diff(above, prepend=0), np.diff(above, append=column.total), above, column.total
     agrees = [np.isclose(own, each, rtol=_ROUNDING, atol=0) for each in sums]
     # A value like any other row's may equal a short sum by chance, unless all such values do.
-    stands_out = abs(own) > np.nanmax(abs(values[~labelled]), initial=0)
+    stands_out = abs(own) > column.largest
     found = np.any(agrees, axis=0) & (own != 0)
     return np.asarray(found & (stands_out | (found.sum() > 1)))
 

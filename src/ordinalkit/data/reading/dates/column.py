@@ -11,6 +11,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from ordinalkit.data.questions import Answer, Question
+from ordinalkit.data.reading.bad_rows import UnreadCells
 from ordinalkit.data.reading.cells import is_date
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.dates import digits
@@ -24,6 +25,10 @@ _FIRST_FIELDS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 class UnreadTimes(ValueError):
     """A column's dates or durations are spelt in a way that can't be read."""
+
+
+class _UnreadTimeCells(UnreadTimes, UnreadCells):
+    """Some of a column's cells are not dates or durations."""
 
 
 @dataclass
@@ -63,16 +68,19 @@ def cell_texts(column: Column) -> pd.Series:
 def refuse_unread(column: Column, times: Any, texts: pd.Series, date_format: str | None) -> None:
     """Raise `UnreadTimes` for the first of the `texts` that gave no time."""
     if len(unread := np.flatnonzero(np.isnat(times) & texts.notna())):
-        cell = column.where(int(unread[0]))
         if date_format:
-            raise UnreadTimes(
-                f"{cell}, which is not a date in the column's format, {date_format}. Correct it, "
-                "or write the dates as 2024-03-31."
-            )
-        raise UnreadTimes(
-            f"{cell}, which is not a date or a duration. Write those as 2024-03-31, or as "
-            "2 days 06:30:00."
-        )
+            expected = f"a date in the column's format, {date_format}"
+            remedy = " Correct it, or write the dates as 2024-03-31."
+        else:
+            expected = "a date or a duration"
+            remedy = " Write those as 2024-03-31, or as 2 days 06:30:00."
+        raise _unread_cells(column, unread, expected, remedy)
+
+
+def _unread_cells(column: Column, spellings: Any, expected: str, remedy: str = "") -> UnreadTimes:
+    message = f"{column.where(int(spellings[0]))}, which is not {expected}.{remedy}"
+    cells = [column.spellings[i] for i in spellings]
+    return _UnreadTimeCells(message, column.name, cells, expected)
 
 
 def parsed(texts: pd.Series, **how: Any) -> Any:
@@ -114,8 +122,8 @@ def _read_digits(column: Column, dates: Dates) -> bool:
     dates.utc = digits.from_digits(values, date_format)
     dates.offsets = np.zeros(len(values), "timedelta64[us]")
     if len(unread := np.flatnonzero(np.isnat(dates.utc) & ~np.isnan(values))):
-        cell = column.where(int(column.codes[unread[0]]))
-        raise UnreadTimes(f"{cell}, which is not a date in the column's format, {date_format}.")
+        expected = f"a date in the column's format, {date_format}"
+        raise _unread_cells(column, pd.unique(column.codes[unread]), expected)
     return True
 
 
@@ -179,7 +187,7 @@ def _by_fields(column: Column, fields: Fields, dates: Dates) -> Any:
 
 def _chosen_order(column: Column, fields: Fields, orders: list[str], dates: Dates) -> str:
     """Return the order that the evidence supports, or else ask, and return the first."""
-    rows = pd.Index(fields.places).get_indexer(pd.Index(column.codes))
+    rows = pd.Index(fields.places).get_indexer(pd.Index(column.succession))
     if found := fields.likeliest(orders, rows[rows >= 0]):
         dates.evidence.append(f"read as {fields.date_format(found[0])}: {found[1]}")
         return found[0]

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from json import detect_encoding
 from pathlib import Path
 
 from ordinalkit.data.advice import advice
@@ -22,6 +23,7 @@ _NOT_TABLES = {
     "a database": (b"SQLite format",),
     "a picture": (b"\x89PNG", b"\xff\xd8\xff", b"GIF89a"),
 }
+_ARFF = "@relation", "@attribute"
 _MARKUP = re.compile(r'(?i)<(\?xml|!doctype|html|table)|\{\s*("|$)|\[\s*(\{|\[|$)')
 
 
@@ -61,12 +63,11 @@ def _content(path: Path) -> bytes:
 def _read_text(content: bytes, name: str, encoding: str | None, separator: str | None) -> Grid:
     content, notices = in_utf8(content, name, encoding)
     if b"\r" in content:
-        content = _with_line_feeds(content)
-    lines = (line.decode().strip() for line in io.BytesIO(content))
-    opening = next((line for line in lines if line and not line.startswith("%")), "")
+        content = with_line_feeds(content, first_line(content))
+    opening = _opening(content)
     if _MARKUP.match(opening):
         raise ValueError(f"{name} holds HTML, XML or JSON. {FORMATS}")
-    if opening.lower().startswith(("@relation", "@attribute")):
+    if opening.lower().startswith(_ARFF):
         grid = read_arff(map(bytes.decode, io.BytesIO(content)), name)
     else:
         grid = read_delimited(content, name, separator)
@@ -74,10 +75,31 @@ def _read_text(content: bytes, name: str, encoding: str | None, separator: str |
     return grid
 
 
-def _with_line_feeds(content: bytes) -> bytes:
-    """End each line in a line feed. A carriage return that would cut a row short is a space."""
+def is_delimited(top: bytes) -> bool:
+    """Tell from a file's first bytes whether it is in none of the other formats."""
+    others = (*_WORKBOOKS, *(start for starts in _NOT_TABLES.values() for start in starts))
+    if top.startswith(others) or typed_format(top):
+        return False
+    opening = _opening(top.decode(detect_encoding(top), "ignore").encode())
+    return not (_MARKUP.match(opening) or opening.lower().startswith(_ARFF))
+
+
+def _opening(content: bytes) -> str:
+    lines = (line.decode().strip() for line in io.BytesIO(content))
+    return next((line for line in lines if line and not line.startswith("%")), "")
+
+
+def first_line(content: bytes) -> bytes:
+    """Return the text up to the first line feed, with it, or nothing if there is none."""
+    return content[: content.find(b"\n") + 1].replace(b"\r\n", b"\n")
+
+
+def with_line_feeds(content: bytes, header: bytes) -> bytes:
+    """End each line in a line feed. A carriage return that would cut a row short is a space.
+
+    `header` is the file's `first_line`.
+    """
     content = content.replace(b"\r\n", b"\n")
-    header = content[: content.find(b"\n") + 1]
     if not header or b"\r" in header or b"\r" not in content:
         return content.replace(b"\r", b"\n")
     separator = max(b",;\t|", key=header.count)

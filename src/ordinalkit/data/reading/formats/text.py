@@ -9,8 +9,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, tee
-from typing import Any
+from itertools import chain, islice, tee
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.csv
@@ -20,6 +20,7 @@ from ordinalkit.data.reading.grid import Grid
 from ordinalkit.data.reading.strings import matches
 from ordinalkit.data.spelling import number
 
+TOP_BYTES = 2**19  # by which the separator is found
 _FIRST_BYTES = 2**14  # where titles and headers are; the csv module always reads these
 _BLOCK_BYTES = 2**20
 _EXCELS_SEPARATOR = re.compile(rb'(?i)"?sep=(.)"?(?=\n)')
@@ -29,36 +30,48 @@ _IN_QUOTES = re.compile(r'(?m)"(?<![^,;\t|\n]")[^"]*+(?:""[^"]*+)*+"(?=[,;\t|]|$
 
 def read_delimited(content: bytes, name: str, separator: str | None) -> Grid:
     """Read UTF-8 text whose lines end in a line feed."""
-    declared = _EXCELS_SEPARATOR.match(content)
-    separator = separator or (declared[1].decode() if declared else _find_separator(content))
+    separator, start = find_dialect(content, separator)
     grid, file = Grid(separator), io.BytesIO(content)
-    file.seek(declared.end() if declared else 0)
-    while (start := file.tell()) < len(content):
-        size = _BLOCK_BYTES if grid.blocks else _FIRST_BYTES
-        end = content.find(b"\n", start + size) + 1 or len(content)
-        width = int(grid.blocks[-1].widths[-1]) if grid.blocks else 0
-        if width and (batches := _regular(content, start, end, separator, width)):
-            for batch in batches:
-                grid.add_batch(batch)
-            file.seek(end)
-        else:
-            grid.add(_records(file, end, separator, name, first_row=grid.n_rows + 1))
+    file.seek(start)
+    for part in delimited_blocks(file, name, separator):
+        grid.blocks += part.blocks
     return grid
 
 
-def _regular(content: bytes, start: int, end: int, separator: str, width: int) -> list[Any] | None:
+def find_dialect(top: bytes, separator: str | None) -> tuple[str, int]:
+    """Return the separator and where the rows start, from a file's first `TOP_BYTES` or more."""
+    declared = _EXCELS_SEPARATOR.match(top)
+    separator = separator or (declared[1].decode() if declared else _find_separator(top))
+    return separator, declared.end() if declared else 0
+
+
+def delimited_blocks(file: BinaryIO, name: str, separator: str) -> Iterator[Grid]:
+    """Yield the rows from the file's position on, about a megabyte at a time."""
+    n_rows, width = 0, 0
+    while block := file.read(_BLOCK_BYTES if n_rows else _FIRST_BYTES) + file.readline():
+        grid = Grid(separator)
+        if width and (batches := _regular(block, separator, width)):
+            for batch in batches:
+                grid.add_batch(batch)
+        else:
+            grid.add(_records(block, file, separator, name, first_row=n_rows + 1))
+        n_rows, width = n_rows + grid.n_rows, int(grid.blocks[-1].widths[-1])
+        yield grid
+
+
+def _regular(block: bytes, separator: str, width: int) -> list[Any] | None:
     """Parse a block if it is whole rows of this width, which both parsers would read alike."""
     if not separator.isascii():
         return None
-    has_quotes = content.find(b'"', start, end) >= 0
-    has_spaces = separator == " " or f"{separator} ".encode() in content[start : start + 4096]
-    if (has_quotes or has_spaces) and not _is_plainly_quoted(content[start:end], separator):
+    has_quotes = b'"' in block
+    has_spaces = separator == " " or f"{separator} ".encode() in block[:4096]
+    if (has_quotes or has_spaces) and not _is_plainly_quoted(block, separator):
         return None
     names = [str(i) for i in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(content)[start:end],
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=end - start, column_names=names),
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block), column_names=names),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, quote_char=has_quotes and '"', ignore_empty_lines=False
             ),
@@ -85,10 +98,11 @@ def _is_plainly_quoted(block: bytes, separator: str) -> bool:
 
 
 def _records(
-    file: io.BytesIO, end: int, separator: str, name: str, first_row: int
+    block: bytes, rest: BinaryIO, separator: str, name: str, first_row: int
 ) -> Iterator[list[str]]:
-    """Yield rows from the file's position, up to the first that reaches `end`."""
-    lines: Iterator[str] = map(bytes.decode, file)
+    """Yield a block's rows. The last may go on, within quotes, in the `rest` of the file."""
+    file = io.BytesIO(block)
+    lines: Iterator[str] = map(bytes.decode, chain(file, iter(rest.readline, b"")))
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     lines, lines_again = tee(lines)
@@ -107,7 +121,7 @@ def _records(
                 )
             yield row
             row_number += 1
-            if file.tell() >= end:
+            if file.tell() == len(block):
                 return
     except csv.Error:
         raise ValueError(
@@ -134,7 +148,7 @@ def _find_separator(content: bytes) -> str:
 
 def _first_lines(content: bytes) -> list[str]:
     """Return up to 200 lines that are not blank, with any cell of several lines emptied."""
-    top = b"".join(io.BytesIO(content).readlines(2**19)).decode()
+    top = b"".join(io.BytesIO(content).readlines(TOP_BYTES)).decode()
     top = _IN_QUOTES.sub(lambda cell: '""' if "\n" in cell[0] else cell[0], top)
     return [line[:100_000] for line in islice(filter(str.strip, io.StringIO(top)), 200)]
 
