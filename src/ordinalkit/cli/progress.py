@@ -32,7 +32,7 @@ class _Work:
     @property
     def count(self) -> str:
         elapsed = f"{self.seconds:.0f} s"
-        return f"{self.done} of {self.total} done, {elapsed}" if self.total else elapsed
+        return f"{self.done:,} of {self.total:,} done, {elapsed}" if self.total else elapsed
 
     def write_line(self) -> None:
         print(f"{self.title}: {self.count}", file=sys.stderr, flush=True)

@@ -22,10 +22,10 @@ def omit_non_answers(column: Column, keeps: str, but: Sequence[Any]) -> list[str
     labels = [label for label, at in zip(found, places(found, but), strict=True) if at < 0]
     if not labels or column.count_answers(but=labels) < 2:
         return []
-    n_before = column.counts[column.omitted].sum()
+    n_before = column.omitted[column.codes].sum()
     used = {key(spelling) for spelling in column.spellings}
     column.omit(labels)
-    if not (n_rows := column.counts[column.omitted].sum() - n_before):
+    if not (n_rows := column.omitted[column.codes].sum() - n_before):
         return []
     shown = listing(label for label in labels if key(label) in used)
     remedy = advice(f" To keep that as a level, use `{keeps}`." if keeps else "")

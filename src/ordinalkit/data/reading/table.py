@@ -119,6 +119,8 @@ class Table:
         For each column that was put together from one for each level, those columns.
     notices : list of str
         What has been skipped or assumed so far.
+    file_notices : list of str
+        Those of the notices that concern the whole file, and no column.
     questions : list of Question
         What has been left open so far. A job calls `ask_questions` once it has read its columns.
     evidence : dict
@@ -165,6 +167,7 @@ class Table:
             self.bad_rows = file.bad_rows
             self.labels, self._separator = {}, file.separator
         self.rows, self.notices = next(iter(self.columns.values())).rows, file.notices
+        self.file_notices = list(file.notices)
         self.gathered: dict[str, list[str]] = {}
         self.built_in = False
         if self._typed and (header is not None or separator or (not is_file and sheet is not None)):

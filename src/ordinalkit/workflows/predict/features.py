@@ -21,6 +21,20 @@ _NOT_A_NUMBER = "The model takes numbers there: correct or empty that cell."
 
 
 def features_for(model: Any, table: Table, bundle: ModelBundle) -> Any:
+    """Return `read_features`, and note the blanks that the model will fill."""
+    X = read_features(model, table, bundle)
+    if fills_blanks(model):
+        table.notices += describe_blanks(X[list(first_step(model).schema_)])
+    return X
+
+
+def fills_blanks(model: Any) -> bool:
+    """Tell whether a model imputes the missing values of named columns."""
+    first = first_step(model)
+    return isinstance(first, PrepareColumns) and first.fill and hasattr(first, "feature_names_in_")
+
+
+def read_features(model: Any, table: Table, bundle: ModelBundle) -> Any:
     """Return the table's columns as the model takes them: by name, or else by position."""
     table.follow(bundle.convention)
     first = first_step(model)
@@ -29,8 +43,6 @@ def features_for(model: Any, table: Table, bundle: ModelBundle) -> Any:
     if not isinstance(first, ReadsTables):
         return _without_a_schema(first, table)
     X, names = first.read_rows(table), input_names(first)
-    if isinstance(first, PrepareColumns) and first.fill:
-        table.notices += describe_blanks(X)
     if len(X.columns) < len(names) and first is not _outermost(model):
         # A wrapper checks that it gets the columns of its fit, used or not.
         schema = Schema.carried_by(X) or Schema([])

@@ -1,5 +1,6 @@
 """Flag the rows that are likely to be at a level or above, at a given recall or budget."""
 
+from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -26,6 +27,29 @@ _NOT_CALIBRATED = (
     "none. Take one from `compare` or `fit` and leave it unchanged, or fit an AutoOrdinal or a "
     "ConformalOrdinal. A model that an earlier version saved must be fitted again."
 )
+
+
+@dataclass(frozen=True)
+class FlagCount:
+    """The rows that were flagged for a `cut`, and those of each threshold, by its description."""
+
+    cut: str
+    n_flagged: int
+    thresholds: Counter[str]
+
+    def __add__(self, other: "FlagCount") -> "FlagCount":
+        n_flagged = self.n_flagged + other.n_flagged
+        return FlagCount(self.cut, n_flagged, self.thresholds + other.thresholds)
+
+    def describe(self) -> str:
+        """Return a note on the flags."""
+        n_rows = self.thresholds.total()
+        count = f"{self.n_flagged:,} of the {n_rows:,} rows ({self.n_flagged / n_rows:.1%})"
+        sentences = [f"Flagged {count} for {self.cut}."]
+        for description, n_own in self.thresholds.items():
+            whose = f"For {n_own:,} of the rows, the" if len(self.thresholds) > 1 else "The"
+            sentences.append(f"{whose} {description}")
+        return " ".join(sentences)
 
 
 @dataclass(frozen=True)
@@ -72,8 +96,8 @@ class FlagRequest:
 
     def flags(
         self, model: Any, features: Any, bundle: ModelBundle, probabilities: Floats
-    ) -> tuple[Array, str]:
-        """Return each row's flag, and a note. `probabilities` has a column for each of `levels`."""
+    ) -> tuple[Array, FlagCount]:
+        """Return the rows' flags and their count. `probabilities` follow `levels`."""
         scores = exceedance(probabilities, self.rank)
         if isinstance(model, ConformalMixin):
             calibrated_levels, parts = model.calibrations_for(features)
@@ -82,15 +106,13 @@ class FlagRequest:
             calibrated_levels, calibration = bundle.intervals
             parts = [(calibration, np.ones(len(scores), dtype=bool))]
         flags = np.zeros(len(scores), dtype=bool)
-        descriptions = []
+        thresholds = Counter[str]()
         for calibration, rows in parts:
             curve = self._curve(calibration, calibrated_levels)
             point = self._operating_point(curve)
             flags[rows] = scores[rows] >= point.threshold
-            whose = f"For {rows.sum():,} of the rows, the" if len(parts) > 1 else "The"
-            descriptions.append(f"{whose} {_describe(curve, point)}")
-        count = f"{flags.sum():,} of the {len(flags):,} rows ({flags.mean():.1%})"
-        return flags, " ".join([f"Flagged {count} for {self._cut}.", *descriptions])
+            thresholds[_describe(curve, point)] += int(rows.sum())
+        return flags, FlagCount(self._cut, int(flags.sum()), thresholds)
 
     @property
     def _cut(self) -> str:

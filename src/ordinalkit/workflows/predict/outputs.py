@@ -1,36 +1,33 @@
 """The call behind ``ordinalkit predict``."""
 
+import os
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordinalkit.core.arguments import argument, check_coverage, check_range, message_of
+from ordinalkit.core.arguments import argument, check_coverage, check_numbers, check_range
 from ordinalkit.core.costs import cost_matrix
-from ordinalkit.core.nesting import final_model, model_and_features
-from ordinalkit.core.scale import Scale
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.nesting import final_model
 from ordinalkit.data.costs import read_costs
 from ordinalkit.data.problem import open_table
-from ordinalkit.data.reading.options import ReadOptions
-from ordinalkit.data.reading.table import Table
+from ordinalkit.data.reading.chunks import chunk_reader
+from ordinalkit.data.reading.options import KeepingBadRows, ReadOptions
+from ordinalkit.data.write import write_csv
 from ordinalkit.persistence.bundle import ModelBundle
 from ordinalkit.prediction.models.intervals import PredictsIntervals
 from ordinalkit.workflows.bundling import open_model
 from ordinalkit.workflows.inputs import Notes, Notify, extended
-from ordinalkit.workflows.predict.features import features_for
+from ordinalkit.workflows.predict.bad_rows import offering_to_skip
 from ordinalkit.workflows.predict.flags import FlagRequest
-from ordinalkit.workflows.predict.protocols import (
-    ScoresPeople,
-    check_probabilities,
-    predictable_rows,
-)
-from ordinalkit.workflows.predict.scores import levels_of, score
-
-_REASONS_TOLERANCE = 0.01  # a reason shows two decimals
+from ordinalkit.workflows.predict.iteration import Progress, predict_in_chunks, predict_in_memory
+from ordinalkit.workflows.predict.predictor import Predictor
+from ordinalkit.workflows.predict.protocols import ScoresPeople, check_probabilities
+from ordinalkit.workflows.predict.scores import levels_of
 
 
 @dataclass(frozen=True)
@@ -39,22 +36,25 @@ class Predicted:
 
     Attributes
     ----------
-    table : DataFrame
+    table : DataFrame, or None if it was written to `out`
         The rows, followed by ``prediction`` and whichever there are of ``flag``,
         ``interval_lower``, ``interval_upper``, ``projection`` and ``probability_LEVEL``. A
         measurement's prediction is its median, and ``mean`` follows it. Saved scales give their
-        ``score``, ``std_error`` and ``mean`` instead.
+        ``score``, ``std_error`` and ``mean`` instead. `skip_bad_rows` adds ``problem``.
     scores : dict
         Every metric, over the `n_scored` rows that have a true label in the column `target`. A flag
         adds ``flag_share``, ``flag_recall`` and ``flag_precision``.
     notes : list of str
+    n_rows : int
+        The rows of the table, whether or not each has a prediction.
     """
 
-    table: pd.DataFrame
+    table: pd.DataFrame | None
     target: str | None
     scores: dict[str, float]
     n_scored: int
     notes: list[str]
+    n_rows: int
 
 
 def predict_table(
@@ -70,6 +70,10 @@ def predict_table(
     costs: Any = None,
     groups: str | None = None,
     explain: int | None = None,
+    skip_bad_rows: bool = False,
+    out: Any = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
     trusted: Iterable[Any] = (),
     notify: Notify | None = None,
     **reading: Any,
@@ -103,6 +107,16 @@ def predict_table(
         or on average over the population of groups.
     explain : int, optional
         Add each row's so many main reasons, as ``reason_1`` and so on. See `explain`.
+    skip_bad_rows : bool
+        Predict the rows that can be read. A last column, ``problem``, says what is wrong with each
+        of the others: a word among numbers, a bad date, or too many or too few cells.
+    out : path or text stream, optional
+        Write the table as CSV, in place of returning it. A file is replaced atomically. A large
+        CSV or Parquet file is then streamed in constant memory, and may be of any size.
+    n_jobs : int, optional
+        The cores to use. The default is all. The result does not depend on it.
+    progress : callable, optional
+        For a long table, called as ``progress(done, total)``. The total of rows is at first None.
     trusted : list
         As in `load`.
     notify : callable, optional
@@ -112,12 +126,14 @@ def predict_table(
         as in `read_table`.
     """
     notes = Notes(notify)
+    check_numbers(n_jobs=n_jobs)
+    _check_out(out, data, model, costs)
     model, bundle = open_model(model, trusted)
     if isinstance(model, ScoresPeople):
         given = {"target": target, "coverage": coverage, "by_level": by_level or None, "flag": flag}
         given |= {"recall": recall, "budget": budget, "costs": costs}
-        given |= {"groups": groups, "explain": explain}
-        return _scale_scores(model, data, ReadOptions(**reading), given, notes)
+        given |= {"groups": groups, "explain": explain, "skip_bad_rows": skip_bad_rows or None}
+        return _scale_scores(model, data, ReadOptions(**reading), given, out, notes)
     if not hasattr(model, "predict"):
         raise ValueError(f"The model is a {type(model).__name__}, which does not predict.")
     if groups is not None:
@@ -140,40 +156,49 @@ def predict_table(
         matrix = cost_matrix(read_costs(costs, levels), np.array(levels, dtype=object))
         priced = [[level, row] for level, row in zip(levels, matrix.tolist(), strict=True)]
         bundle = replace(bundle, costs=priced)
-    table = open_table(data, ReadOptions(**reading), may_lack_columns=True)
-    try:
-        target = table.find(target) if target else table.match(bundle.target.name or "")
-        X = features_for(model, table, bundle)
-        if target is None and not hasattr(X, "columns") and len(table.columns) > X.shape[1]:
-            target = list(table.columns)[-1]
-        rows = _predictable(model, X, table)
-        last, features = model_and_features(model, X if rows.all() else X[rows])
-        outputs = _outputs(last, features, model, bundle, coverage, by_level)
-        if matrix is not None:
-            outputs |= _least_cost(outputs, levels, matrix)
-        if request is not None:
-            probabilities = _probabilities(outputs, request.levels)
-            flags, remark = request.flags(last, features, bundle, probabilities)
-            outputs = {"prediction": outputs["prediction"], "flag": flags} | outputs
-            table.notices.append(remark)
-        added = {name: _spread(values, rows) for name, values in outputs.items()}
-        frame = extended(data, table, added | _reasons(model, X, explain, notes))
-        try:
-            target = target or _derived_target(model, table, bundle)
-            level = None if request is None else request.levels[request.rank]
-            scores, count = (
-                score(model, table, target, rows, outputs, bundle, level) if target else ({}, 0)
+    predictor = Predictor(
+        model, bundle, target, coverage, by_level, request, matrix, explain, skip_bad_rows
+    )
+    options = (KeepingBadRows if skip_bad_rows else ReadOptions)(**reading)
+    report = progress or (lambda done, total: None)
+    frame = totals = None
+    with offering_to_skip():
+        if out is not None and (reader := chunk_reader(data, options)):
+            totals = predict_in_chunks(
+                predictor, reader, Path(data), options, out, n_jobs, report, notes
             )
-        except ValueError as error:
-            scores, count = {}, 0
-            table.notices.append("The predictions are not scored. " + message_of(error))
-    finally:
-        notes.add(*table.notices)
-    return Predicted(frame, target, scores, count, notes)
+        if totals is None:
+            frame, totals = predict_in_memory(predictor, data, options, n_jobs, report, notes)
+    notes.add(*totals.all_notes())
+    return Predicted(
+        _unless_written(frame, out), totals.target, *totals.metrics(), notes, totals.n_rows
+    )
+
+
+def _check_out(out: Any, *inputs: Any) -> None:
+    """Refuse to replace one of the files that the call reads."""
+    if not (isinstance(out, str | os.PathLike) and Path(out).exists()):
+        return
+    paths = (Path(each) for each in inputs if isinstance(each, str | os.PathLike))
+    if any(path.exists() and path.samefile(out) for path in paths):
+        raise ValueError(f"Writing {out} would overwrite an input. Change " + argument("out") + ".")
+
+
+def _unless_written(frame: pd.DataFrame | None, out: Any) -> pd.DataFrame | None:
+    """Write a table that is in memory to `out`, or else return it."""
+    if frame is None or out is None:
+        return frame
+    write_csv(frame, out)
+    return None
 
 
 def _scale_scores(
-    model: ScoresPeople, data: Any, reading: ReadOptions, given: dict[str, Any], notes: Notes
+    model: ScoresPeople,
+    data: Any,
+    reading: ReadOptions,
+    given: dict[str, Any],
+    out: Any,
+    notes: Notes,
 ) -> Predicted:
     """Add the scores of saved scales. None of the `given` arguments applies to those."""
     if names := [name for name, value in given.items() if value is not None]:
@@ -185,25 +210,7 @@ def _scale_scores(
         frame = extended(data, table, model.score_table(table))
     finally:
         notes.add(*table.notices)
-    return Predicted(frame, None, {}, 0, notes)
-
-
-def _reasons(model: Any, X: Any, count: int | None, notes: Notes) -> dict[str, Array]:
-    if count is None:
-        return {}
-    from ordinalkit.workflows.explain.explaining import explained
-
-    reasons = explained(model, X, None, notes, tolerance=_REASONS_TOLERANCE).reasons(count)
-    return {str(name): column.to_numpy(dtype=object) for name, column in reasons.items()}
-
-
-def _derived_target(model: Any, table: Table, bundle: ModelBundle) -> str | None:
-    """Work out a regression's response, if it is an expression in columns that the table has."""
-    if not bundle.target.parts:
-        return None
-    from ordinalkit.analysis.regression.expressions import find_response
-
-    return find_response(table, model.formula, bundle.target)
+    return Predicted(_unless_written(frame, out), None, {}, 0, notes, len(frame))
 
 
 def _check_intervals(model: Any, bundle: ModelBundle, coverage: float) -> None:
@@ -214,79 +221,3 @@ def _check_intervals(model: Any, bundle: ModelBundle, coverage: float) -> None:
             "one from `compare` or `fit` and leave it unchanged, or fit an AutoOrdinal or a "
             "ConformalOrdinal."
         )
-
-
-def _predictable(model: Any, X: Any, table: Table) -> Array:
-    """Mark the rows to predict, and note any others."""
-    rows = predictable_rows(model, X, f"row of {table.name}")
-    if not rows.all():
-        table.notices.append(
-            f"{np.sum(~rows):,} of the {len(rows):,} rows get no prediction, since they have a "
-            "blank in a column that the model uses."
-        )
-    return rows
-
-
-def _outputs(
-    last: Any,
-    features: Any,
-    model: Any,
-    bundle: ModelBundle,
-    coverage: float | None,
-    by_level: bool,
-) -> dict[str, Array]:
-    """Return the columns to add, with the probabilities in rank order.
-
-    `last` is the final step of `model`, and `features` are the rows as that step takes them.
-    """
-    outputs, of_level = {"prediction": np.asarray(last.predict(features))}, {}
-    zeros = np.zeros(len(outputs["prediction"]))
-    if getattr(last, "is_measurement", False):
-        outputs["mean"] = last.predict(features, decision="mean")
-    elif hasattr(last, "predict_proba"):
-        given = dict(
-            zip(last.classes_.tolist(), np.asarray(last.predict_proba(features)).T, strict=True)
-        )
-        of_level = {level: given.get(level, zeros) for level in levels_of(model)}
-    if coverage is not None and isinstance(last, PredictsIntervals):
-        ends = last.predict_interval(
-            features, coverage=coverage, **({"by_level": True} if by_level else {})
-        )
-        outputs["interval_lower"], outputs["interval_upper"] = np.asarray(ends).T
-    elif coverage is not None and bundle.intervals is not None:
-        levels, calibration = bundle.intervals
-        scale = Scale.of(order=levels)
-        probabilities = np.column_stack([of_level.get(k, zeros) for k in levels])
-        predicted = scale.ranks(outputs["prediction"])
-        ends = calibration.ranks(predicted, probabilities, coverage, by_level=by_level)
-        outputs["interval_lower"], outputs["interval_upper"] = scale.levels[ends].T
-    if hasattr(last, "project") and not hasattr(last, "formula"):
-        outputs["projection"] = last.project(features)
-    return outputs | {f"probability_{level}": values for level, values in of_level.items()}
-
-
-def _probabilities(outputs: dict[str, Array], levels: list[Any]) -> Floats:
-    return np.column_stack([outputs[f"probability_{level}"] for level in levels])
-
-
-def _least_cost(outputs: dict[str, Array], levels: list[Any], costs: Floats) -> dict[str, Array]:
-    """Return the predictions of least expected cost, and any intervals widened to hold them.
-
-    The intervals were calibrated around the model's own decision, so they must keep its levels.
-    """
-    scale = Scale.of(order=levels)
-    ranks = np.argmin(_probabilities(outputs, levels) @ costs, axis=1)
-    changed = {"prediction": scale.levels[ranks]}
-    for name, outer in (("interval_lower", np.minimum), ("interval_upper", np.maximum)):
-        if name in outputs:
-            changed[name] = scale.levels[outer(scale.ranks(outputs[name]), ranks)]
-    return changed
-
-
-def _spread(values: Array, rows: Array) -> Array:
-    """Return a value for every row, with blanks outside `rows`."""
-    if rows.all():
-        return values
-    spread = np.full(len(rows), np.nan, dtype=float if values.dtype.kind == "f" else object)
-    spread[rows] = values
-    return spread

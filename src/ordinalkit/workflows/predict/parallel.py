@@ -1,0 +1,52 @@
+"""Predict batches on threads, in order and in bounded memory."""
+
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from ordinalkit.core.arguments import message_of
+from ordinalkit.core.threads import single_blas_thread
+from ordinalkit.workflows.predict.merged_notes import MergedNotes
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def ordered_map(
+    work: Callable[[Job], Result], jobs: Iterable[Job], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield each job's result. A job is drawn only shortly before a thread is free for it."""
+    n_threads = effective_n_jobs(n_jobs or -1)
+    openmp = ThreadpoolController().select(user_api="openmp")
+    pool = ThreadPoolExecutor(n_threads, initializer=lambda: openmp.limit(limits=1))
+    pending = deque[Future[Result]]()
+    try:
+        with single_blas_thread():
+            for job in jobs:
+                pending.append(pool.submit(work, job))
+                if len(pending) > n_threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def merging_warnings() -> Iterator[None]:
+    """Give the warnings that every batch repeats once, at the end, with their rows summed."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    by_category = defaultdict[type[Warning], MergedNotes](MergedNotes)
+    for warning in caught:
+        by_category[warning.category].add([message_of(warning.message)])
+    for category, merged in by_category.items():
+        for message in merged.notes():
+            warnings.warn(message, category, stacklevel=3)
