@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -55,19 +56,18 @@ def write_rows(path: Path, n_rows: int) -> None:
 
 
 def run(words: list[str | Path]) -> tuple[float, float]:
-    """Return a command's seconds and its peak megabytes."""
-    import psutil
-
+    """Return a command's seconds and its peak megabytes, which only Linux gives."""
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:
-        process = psutil.Popen(words, stdout=log, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(words, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:  # a child's ru_maxrss would start at this process's
-            peak = max(peak, process.memory_info().rss)
+            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = int(found[1]) if found else peak
             time.sleep(0.02)
         if process.returncode:
             log.seek(0)
             raise RuntimeError(log.read().decode())
-    return time.perf_counter() - started, peak / 1e6
+    return time.perf_counter() - started, peak / 1024
 
 
 def main() -> None:

@@ -75,6 +75,10 @@ def predict_in_chunks(
     def as_table(chunk: Any) -> Table:
         return Table(chunk, options, name=path.name, may_lack_columns=True)
 
+    names = _output_names(predictor, map(as_table, file.chunks(predictor.batch_rows)), notes)
+    if names is None:
+        return None
+
     def work(job: tuple[int, Any]) -> tuple[bytes, Totals]:
         place, table = job[0], as_table(job[1])
         added, own = predictor.predict(predictor.read(table), names=names)
@@ -82,9 +86,6 @@ def predict_in_chunks(
         own.notes = table.notices
         return text, own
 
-    names = _output_names(predictor, map(as_table, file.chunks(predictor.batch_rows)), notes)
-    if names is None:
-        return None
     totals, jobs = Totals(), enumerate(file.chunks(predictor.batch_rows))
     with (
         merging_warnings(),

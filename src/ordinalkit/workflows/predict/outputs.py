@@ -49,7 +49,7 @@ class Predicted:
         The rows of the table, whether or not each has a prediction.
     """
 
-    table: pd.DataFrame | None
+    table: pd.DataFrame | Any  # None only for a caller who gave `out`
     target: str | None
     scores: dict[str, float]
     n_scored: int

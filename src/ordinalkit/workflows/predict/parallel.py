@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 def ordered_map(
     work: Callable[[Job], Result], jobs: Iterable[Job], n_jobs: int | None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield each job's result. A job is drawn only shortly before a thread is free for it."""
     n_threads = effective_n_jobs(n_jobs or -1)
     openmp = ThreadpoolController().select(user_api="openmp")

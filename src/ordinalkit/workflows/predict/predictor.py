@@ -152,12 +152,13 @@ class Predictor:
         if hasattr(rows.X, "columns"):
             used = (name for name in rows.X if name not in schema or schema[name].kind != "empty")
             blanks.update({name: int(rows.X[name].isna()[~is_bad].sum()) for name in used})
+        bad_places = np.flatnonzero(is_bad)
         return Totals(
             n_rows=len(is_bad),
             n_predicted=int(rows.predict.sum()),
-            n_bad=int(is_bad.sum()),
+            n_bad=len(bad_places),
             first_problem=next(
-                (f"row {table.rows[i]}: {rows.problems[i]}" for i in np.flatnonzero(is_bad)), ""
+                (f"row {table.rows[i]}: {rows.problems[i]}" for i in bad_places[:1].tolist()), ""
             ),
             blanks=blanks,
             fills_blanks=fills_blanks(self.model),

@@ -46,7 +46,7 @@ class LevelTally:
     unknown_labels: dict[str, None] = field(default_factory=dict)
     confusion: Counter[tuple[Any, Any]] = field(default_factory=Counter)
     squares: dict[Any, Floats] = field(default_factory=dict)
-    sums: dict[str, float] = field(default_factory=dict)
+    sums: dict[str, Any] = field(default_factory=dict)
 
     @property
     def scale(self) -> Scale:
@@ -111,7 +111,7 @@ class MeasurementTally:
 
     n_rows: int
     parts: list[Floats]
-    sums: dict[str, float]
+    sums: dict[str, Any]
 
     def add(self, later: Any) -> None:
         """Take in more rows."""
@@ -140,6 +140,19 @@ class MeasurementTally:
 
 
 Tally = LevelTally | MeasurementTally
+
+
+def score(
+    model: Any,
+    table: Table,
+    target: str,
+    predicted_rows: Array,
+    outputs: dict[str, Array],
+    bundle: ModelBundle,
+) -> tuple[dict[str, float], int]:
+    """Return every metric of one whole table, and the number of rows that have a true label."""
+    tally = tally_scores(model, table, target, predicted_rows, outputs, bundle)
+    return tally.metrics(), tally.n_rows
 
 
 def tally_scores(
