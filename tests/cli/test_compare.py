@@ -62,7 +62,7 @@ def test_awkward_labels_stay_text_everywhere(compared):
     pictures = re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', page)
     assert len(pictures) == len(re.findall("src=|href=|url\\(", page)) == 6
     texts = [set(ElementTree.fromstring(base64.b64decode(p)).itertext()) for p in pictures]
-    assert [len(text & set(AWKWARD)) for text in texts] == [3, 2, 3, 0, 3]
+    assert [len(text & set(AWKWARD)) for text in texts] == [2, 3, 2, 3, 0, 3]
     rows = succeed("predict", folder / "model.skops", folder / "my data.csv").stdout
     assert ",'=1+1," in rows
     assert ",=1+1" not in rows

@@ -158,7 +158,7 @@ def test_a_saved_model_takes_truth_values_dates_and_durations_from_a_table(model
     for source in (X, write(tmp_path, X)):
         found = ok.predict_table(tmp_path / "model.skops", source).table
         np.testing.assert_allclose(found.probability_low, expected)
-    with pytest.raises(ValueError, match=r"'03/04/2020' in the column 'visit'.*2024-03-31"):
+    with pytest.raises(ValueError, match=r"'03/04/2020' in the column 'visit'.*day or the month"):
         ok.predict_table(tmp_path / "model.skops", X.assign(visit="03/04/2020"))
 
 

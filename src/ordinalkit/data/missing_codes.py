@@ -103,7 +103,7 @@ def _are_codes(distances: Floats, counts: Ints, on_scale: Ints, change_sign: boo
         return False
     if change_sign:
         return n_points > 2 or gap > 2
-    if 5 * counts.sum() > 2 * n_rows and gap <= n_points:
+    if 5 * counts.sum() > 2 * n_rows and gap <= max(n_points, 3):
         return False
     # A count thins out towards its top, and rows may well lie beyond. A rating ends.
     if on_scale[-1] >= max(10, n_rows / 20):

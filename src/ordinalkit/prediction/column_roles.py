@@ -376,7 +376,8 @@ def _check_labels(
     check_level_count(int(np.count_nonzero(counts)), name)
     if counts.max() == 1 and len(y) >= 10:
         raise ValueError(f"The target {name!r} is different in every row. " + ANOTHER_TARGET)
-    if not labelled.all():
+    is_provisional = any(question.column == name for question in table.questions)
+    if not labelled.all() and not is_provisional:
         column = table.columns[name]
         marks = {tidy(column.spellings[i]) for i in np.unique(column.codes[~labelled])} - {""}
         spelt = f" (blank, or {listing(sorted(marks))})" if marks else ""

@@ -93,7 +93,7 @@ def test_a_setting_may_be_another_model(file):
 
 def test_a_table_takes_every_option_that_says_how_to_read_one():
     options = set(signature(ReadOptions).parameters) | set(signature(assign_roles).parameters)
-    assert options - {"table", "for_effects", "draws_folds"} <= {
+    assert options - {"table", "for_effects", "draws_folds", "finds_drift", "ask"} <= {
         field.alias or name for name, field in DatasetTable.model_fields.items()
     }
 
