@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordinalkit.analysis.regression.fitters.mixed.structure import RandomBlock, RandomDesign
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
+from ordinalkit.analysis.regression.imputation.shift import Shift
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.messages import suggestion
@@ -148,6 +149,8 @@ class Analysis(NamedTuple):
     imputed: tuple[Any, ...] = ()
     #: Rows that stand for all in an average, where a picture needs no more.
     averaged_rows: Ints | None = None
+    #: Fits the model again, with another shift of the responses that it imputed.
+    reimpute: Callable[[Shift], Any] | None = None
 
     @classmethod
     def pooled(cls, parts: list["Analysis"]) -> "Analysis":

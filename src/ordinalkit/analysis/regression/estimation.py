@@ -24,12 +24,13 @@ from ordinalkit.analysis.regression.fitters.mixed.wording import singularities
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.terms import short_name
-from ordinalkit.analysis.regression.imputation.chains import Imputer
+from ordinalkit.analysis.regression.imputation.imputer import Imputations, Imputer
 from ordinalkit.analysis.regression.imputation.pooled import (
     all_rows,
     check_same_levels,
     pooled_components,
 )
+from ordinalkit.analysis.regression.imputation.shift import Shift
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.analysis.regression.state import FittedState
@@ -79,7 +80,7 @@ class Estimation(NamedTuple):
             fixed_effects_fitter(specification, s, terms, declared=declared) for s in samples
         ]
         analysis, random = self._fit_and_pool(terms, fitters)
-        facts = facts_of(analysis, specification.formula, terms, labels)
+        facts = facts_of(analysis, specification.formula, terms, labels, self.imputer)
         _warn_of(analysis.fit, random)
         state = FittedState.of(specification, analysis, random, schema, facts, declared=declared)
         return analysis, state
@@ -96,9 +97,25 @@ class Estimation(NamedTuple):
         check_supported(designs, fitters[0], points)
         own = [j for name in terms.nonproportional for j in designs.location.term_columns[name]]
         nonproportional = np.array(sorted(own), dtype=np.intp)
-        if self.imputer is not None:
-            samples = self.imputer.completed(fitters[0], designs, nonproportional, self.n_jobs)
-            fitters = [replace(fitters[0], sample=sample) for sample in samples]
+        if self.imputer is None:
+            return self.fit_each(fitters, designs, nonproportional, points)
+        imputations = self.imputer.imputations(fitters[0], designs, nonproportional, self.n_jobs)
+        again = _Reimputation(self, imputations, fitters[0], designs, nonproportional, points)
+        analysis, random = again.fit(self.imputer.shift)
+        if analysis.sample.filled_responses is not None:
+            settled = None if random is None else random.quadrature_points
+            quiet = again._replace(estimation=self._replace(progress=None), points=settled)
+            analysis = analysis._replace(reimpute=quiet)
+        return analysis, random
+
+    def fit_each(
+        self,
+        fitters: list[FixedEffects],
+        designs: DesignSpecs,
+        nonproportional: Ints,
+        points: int | None,
+    ) -> tuple[Analysis, Components | None]:
+        """Fit the same designs on each fitter's sample, and pool."""
 
         def fit(
             fixed: FixedEffects, points: int | None, progress: Progress | None = None
@@ -117,6 +134,24 @@ class Estimation(NamedTuple):
         analysis = Analysis.pooled([first, *(each for each, _ in others)])
         parts = [each for _, each in [(first, random), *others] if each is not None]
         return analysis, pooled_components(parts) if parts else None
+
+
+class _Reimputation(NamedTuple):
+    """Fits the imputations under any shift of their responses, from the same random numbers."""
+
+    estimation: Estimation
+    imputations: Imputations
+    fixed: FixedEffects
+    designs: DesignSpecs
+    nonproportional: Ints
+    points: int | None
+
+    def fit(self, shift: Shift | None) -> tuple[Analysis, Components | None]:
+        fitters = [replace(self.fixed, sample=each) for each in self.imputations.completed(shift)]
+        return self.estimation.fit_each(fitters, self.designs, self.nonproportional, self.points)
+
+    def __call__(self, shift: Shift) -> Analysis:
+        return self.fit(shift)[0]
 
 
 def _predictors(designs: DesignSpecs, nonproportional: Ints, sample: Sample) -> Predictors:

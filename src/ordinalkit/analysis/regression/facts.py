@@ -9,23 +9,31 @@ from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.terms import short_name
+from ordinalkit.analysis.regression.imputation.imputer import Imputer
+from ordinalkit.analysis.regression.imputation.notes import blanks_notes
+from ordinalkit.analysis.regression.longitudinal.notes import transition_notes
 from ordinalkit.analysis.regression.post_estimation.curves import curve_columns, quartile_effects
 from ordinalkit.analysis.regression.post_estimation.tests import overall_test
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.messages import listing
 from ordinalkit.inference.designs.replicated import Replicated
 from ordinalkit.inference.estimates import picking
-from ordinalkit.inference.notes import Facts, describe_blanks
+from ordinalkit.inference.notes import Facts
 from ordinalkit.inference.pooling import Pooled, imputations_needed
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.vcov.few_groups import FewGroups
 from ordinalkit.inference.vcov.jackknife import ClusterJackknife
 
-_MUCH_LOST = 0.1
 _SHOWN = 8
 
 
-def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[str, str]) -> Facts:
+def facts_of(
+    analysis: Analysis,
+    formula: str,
+    terms: ModelTerms,
+    labels: dict[str, str],
+    imputer: Imputer | None,
+) -> Facts:
     """Gather the facts."""
     sample, designs = analysis.sample, analysis.designs
     used = [sample.response, *sample.X, *sample.roles.values()]
@@ -46,11 +54,17 @@ def facts_of(analysis: Analysis, formula: str, terms: ModelTerms, labels: dict[s
             for text, levels in design.levels.items()
         },
         labels={name: labels[name] for name in used if labels.get(name, name) != name},
-        notes=_notes(analysis, terms) + _design_notes(analysis) + _imputation_notes(analysis),
+        notes=[
+            *transition_notes(sample),
+            *blanks_notes(sample, imputer),
+            *_notes(analysis, terms),
+            *_design_notes(analysis),
+            *_imputation_notes(analysis),
+        ],
         subset=sample.subset,
         n_values=len(sample.values) if sample.is_continuous else 0,
         n_imputations=len(analysis.imputed),
-        imputed={name: int(cells.sum()) for name, cells in sample.filled.items()},
+        imputed={name: int(cells.sum()) for name, cells in sample.imputed_cells.items()},
         missing_information=_missing_information(analysis.fit),
         curves=curve_columns(analysis),
         quartile_effects=quartile_effects(analysis),
@@ -101,23 +115,6 @@ def _imputation_notes(analysis: Analysis) -> list[str]:
     ]
 
 
-def _blanks_note(sample: Sample) -> str:
-    counted = f"Left out {_rows(sample.n_dropped)} with blanks: {describe_blanks(sample.blanks)}."
-    if sample.filled:
-        return counted
-    share = sample.n_dropped / (sample.n_dropped + len(sample.origin))
-    if share <= _MUCH_LOST:
-        return f"{counted} Nothing is filled in."
-    if not sample.blanks.keys() & set(sample.X):
-        return (
-            f"{counted} That is {share:.0%} of the table. `impute` fills only predictors' blanks."
-        )
-    return (
-        f"{counted} That is {share:.0%} of the table, and the rest may differ from them. `impute` "
-        "keeps the rows whose predictors are blank, by multiple imputation: try 20."
-    )
-
-
 def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
     sample, design, fit = analysis.sample, analysis.designs.location, analysis.fit
     absent = [level for level in sample.order if level not in sample.levels]
@@ -125,7 +122,6 @@ def _notes(analysis: Analysis, terms: ModelTerms) -> list[str]:
     centres = [f"{name} at {at:.15g}" for name, at in analysis.designs.scale.centres.items()]
     unknown = _without_errors(fit)
     notes = [
-        sample.n_dropped > 0 and _blanks_note(sample),
         sample.n_weightless > 0 and f"Left out {_rows(sample.n_weightless)} of weight 0.",
         not analysis.has_likelihood
         and "With these standard errors the likelihood supports no test, so "

@@ -21,6 +21,8 @@ def ask_about_label_codes(table: Table, terms: ModelTerms, sample: Sample) -> No
     rows = slice(None, None, len(sample.ranks) // _MOST_ROWS + 1)
     ranks = sample.ranks[rows]
     for name in plain:
+        if name not in table.columns:  # it is worked out from the visits
+            continue
         if sample.X[name].dtype == "category" or table.declared_kind(name):
             continue
         values = sample.X[name].to_numpy()[rows]

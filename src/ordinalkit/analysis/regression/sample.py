@@ -53,6 +53,8 @@ class Sample(Rows):
         are groups of them, each named by its highest.
     filled : dict
         The cells that were imputed, in each column that has any.
+    filled_responses : bool array or None
+        The rows whose response was imputed, if there are any.
     visits : Visits or None
         The subject and the time of each of the table's rows, if the user named those columns.
     """
@@ -72,6 +74,7 @@ class Sample(Rows):
     subset: str = ""
     measurement: Measurement | None = None
     filled: dict[str, Array] = field(default_factory=dict)
+    filled_responses: Array | None = None
     visits: Visits | None = None
 
     @classmethod
@@ -83,12 +86,15 @@ class Sample(Rows):
         subset: Subset | None = None,
         *,
         to_impute: Collection[str] = (),
+        eligible: Array | None = None,
     ) -> "Sample":
         """Leave out the rows with blanks, except those in the columns `to_impute`.
 
-        `y` is an ordered Categorical, with a name.
+        `y` is an ordered Categorical, with a name. A blank one that is kept has the rank −1. Rows
+        that are not `eligible` are left out without being counted.
         """
         wanted = np.ones(len(y), dtype=bool) if subset is None else subset.rows
+        wanted = wanted if eligible is None else wanted & eligible
         used = {str(y.name): y} | columns
         marks = {
             name: np.asarray(pd.isna(values))
@@ -106,8 +112,10 @@ class Sample(Rows):
             raise ValueError(f"No row is complete and has a weight above 0. {causes}.")
 
         codes, order = np.asarray(y.array.codes)[kept], y.cat.categories.tolist()
-        present = np.bincount(codes, minlength=len(order)) > 0
+        present = np.bincount(codes[codes >= 0], minlength=len(order)) > 0
         levels = y.cat.categories[present].tolist()
+        if not levels:
+            raise ValueError(f"{y.name!r} is blank in every row to analyse.")
         if len(levels) < 2:
             raise ValueError(
                 f"{y.name!r} is {levels[0]!r} in every complete row, and a model needs two levels "
@@ -125,7 +133,7 @@ class Sample(Rows):
             columns = {name: values[kept] for name, values in columns.items()}
         return cls(
             X=pd.DataFrame(columns, index=range(len(kept)), copy=False),
-            ranks=(np.cumsum(present) - 1)[codes],
+            ranks=np.append(np.cumsum(present) - 1, -1)[codes],
             scale=scale_of(levels),
             weights=weights,
             origin=kept,
@@ -143,7 +151,7 @@ class Sample(Rows):
 
     def take(self, numbers: Ints) -> Self:
         """Return some rows as a sample of independent rows, for a refit without standard errors."""
-        found = self.measurement
+        found, blank = self.measurement, self.filled_responses
         return replace(
             self,
             X=self.X.iloc[numbers],
@@ -154,7 +162,14 @@ class Sample(Rows):
             survey=None,
             measurement=found and replace(found, ranks=found.ranks[numbers]),
             filled={name: cells[numbers] for name, cells in self.filled.items()},
+            filled_responses=None if blank is None else blank[numbers],
         )
+
+    @property
+    def imputed_cells(self) -> dict[str, Array]:
+        """The cells that were imputed, in the response and then in each other column."""
+        own = {} if self.filled_responses is None else {self.response: self.filled_responses}
+        return own | self.filled
 
     @cached_property
     def levels(self) -> list[Any]:

@@ -29,6 +29,8 @@ from ordinalkit.analysis.regression.fitters.mixed.wording import summary_part
 from ordinalkit.analysis.regression.formulas.derived_columns import Derivation, derive_again
 from ordinalkit.analysis.regression.formulas.functions import recoded
 from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
+from ordinalkit.analysis.regression.expressions import find_response
+from ordinalkit.analysis.regression.longitudinal.new_rows import add_visit_columns
 from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.links import LINKS
@@ -163,6 +165,10 @@ class FittedState:
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit. Those of groups may be absent."""
         derive_again(table, self.derived, list(self.schema))
+        if self.visits is not None:
+            response = find_response(table, self.specification.formula, self.target)
+            levels = self.order.tolist()
+            add_visit_columns(table, self.visits, self.schema, self.target, response, levels)
         return read_by_schema(table, self.schema, optional=self.designs.groups)
 
     def coded(self, rows: pd.DataFrame) -> pd.DataFrame:

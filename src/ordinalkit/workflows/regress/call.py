@@ -7,6 +7,10 @@ from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import Any
+from ordinalkit.analysis.regression.fitters.measurement.values import is_measurement
+from ordinalkit.analysis.regression.rows import TableRows
+from ordinalkit.data.schema import Schema
+from ordinalkit.workflows.regress.samples import check_shift_is_used, clustered, observed_samples, with_blank_responses
 
 import numpy as np
 import pandas as pd
@@ -35,13 +39,11 @@ from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.stacked_imputations import read_stack
 from ordinalkit.inference.designs.roles import DesignOptions, Roles, read_roles
 from ordinalkit.workflows.regress.reading import (
-    describe_response,
-    in_every_imputation,
+    describe_response, lagged_codes, lagged_schema, read_absorbing, read_shift,
     read_baseline,
     read_imputer,
     read_response,
     read_terms,
-    samples_of,
 )
 from ordinalkit.workflows.regress.result import Regression
 
@@ -120,7 +122,7 @@ def regress(
         subject, unless the formula has a random effect for it. In a formula, ``previous()`` is the
         subject's level at the visit before, and ``gap()`` the time since then.
     absorbing : level or list of levels, optional
-        With ``previous()``, the levels that no subject leaves, such as death.
+        With ``previous()`` or `impute`, the levels that no subject leaves, such as death.
     weights : column, optional
         Counts: a row of weight 3 is three rows. Those that look like a survey's are refused.
     sampling_weights, strata, cluster : column, optional
@@ -147,9 +149,10 @@ def regress(
         For a single random intercept, the nodes of adaptive Gauss-Hermite quadrature: by default,
         as many as it needs. One node is the Laplace approximation, which other random effects get.
     impute : int, optional
-        Make this many imputations of the predictors' blanks, such as 20, fit each, and pool.
+        Make this many imputations of the blanks, such as 20, fit each, and pool. Blank responses
+        are imputed given `auxiliary` or `delta`; and missed visits, given `subject` and `time`.
     auxiliary : column or list of columns, optional
-        Further columns for the imputer to use.
+        Further columns for the imputer to use, such as the responses at earlier visits.
     delta : float, or dict such as ``{"arm": {"Drug": 1.5}}``, optional
         For a sensitivity analysis, add this to the latent value of each imputed response.
     imputation : column, optional
@@ -209,41 +212,39 @@ def regress(
     )
     try:
         visits = read_visits(table, subject, time)
+        derived = derive_columns(table, formula)
         design = clustered_by_subject(table, design, visits, formula)
         roles = read_roles(table, design, is_file=isinstance(data, str | os.PathLike))
         stack, wanted = read_stack(table, imputation), read_subset(table, subset)
-        imputer = read_imputer(table, stack, impute, auxiliary, random_state)
+        imputer = read_imputer(table, stack, impute, auxiliary, delta, random_state)
         reserved = roles.columns + (stack.bookkeeping if stack else [])
         reserved += imputer.auxiliary if imputer else []
         reserved += [visits.columns.subject] if visits else []
-        if absorbing is not None:
-            raise ValueError(argument("absorbing") + " needs previous() in the formula.")
-        if delta is not None and Shift.read(delta):
-            raise ValueError(argument("delta") + " needs imputed responses.")
-        derived = derive_columns(table, formula)
         reserved += columns_involved(derived)
         derive_response(table, formula)
         parts = table.gathered.get(table.find(split(formula)[0]), [])
         parts = parts + (wanted.constant if wanted else [])
-        terms = read_terms(table, specification, reserved + parts)
+        terms = read_terms(table, specification, reserved + parts, visits)
         if terms.response in reserved:
             raise ValueError(f"{terms.response!r} is the response, so it can have no other role.")
         y, declared = read_response(table, terms.response, specification.order)
         inputs_schema, columns = read_inputs(table, terms)
         codes, options = codes_of_labels(table, terms, columns), options_of(inputs_schema)
         if imputer is not None:
-            imputer = replace(imputer, auxiliary=[n for n in imputer.auxiliary if n not in columns])
+            imputer = replace(
+                imputer,
+                auxiliary=[name for name in imputer.auxiliary if name not in columns],
+                shift=read_shift(table, delta, columns),
+            )
             columns |= read_columns(table, imputer.auxiliary)[1]
-
-        def draw_samples(roles: Roles) -> list[Sample]:
-            if imputer is None:
-                return samples_of(y, columns, roles, wanted, stack)
-            groups = {name for term in terms.random for name in term.group}
-            sample = Sample.of(y, columns, roles, wanted, to_impute=columns.keys() - groups)
-            return [imputer.started(sample)]
-
+        lagged = [name for name in terms.inputs if name not in columns]
+        is_measured = not declared and is_measurement(len(y.cat.categories), y.count())
+        rows = TableRows(y, columns, roles, wanted, visits, lagged, is_measured)
         try:
-            samples, found = draw_samples(roles), None
+            rows = read_absorbing(rows, absorbing, imputer)
+            inputs_schema = Schema([*inputs_schema.values(), *lagged_schema(rows)])
+            codes |= lagged_codes(rows, terms)
+            samples, found = observed_samples(rows, terms, stack, imputer), None
             ask_about_label_codes(table, terms, samples[0])
         finally:  # an open question comes before any error that its provisional answer led to
             table.ask_questions()
@@ -253,13 +254,15 @@ def regress(
                 table, samples[0], terms, learn, reserved + parts, is_stack=stack is not None
             )
         if found is not None:
-            found, rows = in_every_imputation(found, samples, table)
-            clustered = draw_samples(roles.clustered(found, rows, len(table.rows)))
-            samples = [replace(sample, has_found_clusters=True) for sample in clustered]
+            rows = clustered(rows, found, samples, table)
+            samples = observed_samples(rows, terms, stack, imputer)
+        if imputer is not None and (whole := with_blank_responses(rows, terms, imputer)):
+            samples, imputer = [whole[0]], whole[1]
+        check_shift_is_used(samples[0], imputer)
     finally:
         for notice in table.notices:
             warnings.warn(notice, stacklevel=2)
-    samples = [replace(sample, visits=visits) for sample in samples]
+    samples = [replace(sample, has_found_clusters=found is not None) for sample in samples]
     estimation = Estimation(
         specification,
         dict(read_baseline(table, *each) for each in (baseline or {}).items()),
@@ -279,6 +282,9 @@ def regress(
         derived=derived,
         convention=table.convention(),
     )
+    if isinstance(data, pd.DataFrame) and (last := analysis.sample.origin.max()) >= len(data):
+        missed = pd.RangeIndex(len(data), last + 1)  # visits that were imputed, and had no row
+        data = pd.DataFrame(index=data.index.to_flat_index().append(missed))
     return Regression(analysis, state, table, data)
 
 

@@ -1,51 +1,47 @@
 """What a regression reads from a table beside its inputs: the response, baselines, imputations."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.formulas.functions import spelt
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
+from ordinalkit.analysis.regression.formulas.syntax import GAP, PREVIOUS
 from ordinalkit.analysis.regression.formulas.terms import response_of, split
-from ordinalkit.analysis.regression.imputation.chains import Imputer
-from ordinalkit.analysis.regression.imputation.pooled import aligned
-from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.analysis.regression.imputation.imputer import Imputer
+from ordinalkit.analysis.regression.imputation.shift import Shift
+from ordinalkit.analysis.regression.longitudinal.transitions import places_of_levels
+from ordinalkit.analysis.regression.longitudinal.visits import Visits, find_in_formula
+from ordinalkit.analysis.regression.rows import TableRows
+from ordinalkit.analysis.regression.sample import Sample, level_scores
 from ordinalkit.analysis.regression.specification import Specification
-from ordinalkit.audit.group_structure import as_groups, unused_column
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Ints
-from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.stacked_imputations import Stack
 from ordinalkit.data.target import read_target, target_numbers
 from ordinalkit.data.target_description import TargetDescription
-from ordinalkit.inference.designs.roles import Roles, find_all
-from ordinalkit.inference.designs.selection import Subset
+from ordinalkit.inference.designs.roles import find_all
 
 
-def read_terms(table: Table, specification: Specification, reserved: list[str]) -> ModelTerms:
+def read_terms(
+    table: Table, specification: Specification, reserved: list[str], visits: Visits | None
+) -> ModelTerms:
     """Match a formula to a table. ``.`` leaves out the `reserved`, and what a schema leaves out."""
     parts = specification.formula, specification.scale, specification.nonproportional
     unused = [name for name in table.columns if table.declaration(name).used is False]
-    terms = ModelTerms.read(*parts, table.columns, table.find, reserved + unused)
+    find = partial(find_in_formula, table, visits)
+    terms = ModelTerms.read(*parts, table.columns, find, reserved + unused)
     has_dot = any(node.kind == "dot" for node in split(specification.formula)[1].walk())
     left_out = [name for name in unused if name not in (terms.response, *terms.inputs, *reserved)]
     if has_dot and left_out:
         table.notices.append(f"Left out {listing(left_out, limit=50)}, as the schema says.")
     return terms
-
-
-def in_every_imputation(
-    found: Clusters, samples: list[Sample], table: Table
-) -> tuple[Clusters, Ints]:
-    """Extend the first sample's clusters to the others, and return them with their rows."""
-    rows = np.concatenate([sample.origin for sample in samples])
-    if len(samples) == 1 or found.column is None:
-        return found, rows
-    return replace(found, codes=as_groups(unused_column(table, found.column).iloc[rows])), rows
 
 
 def read_baseline(table: Table, name: Any, level: Any) -> tuple[Any, Any]:
@@ -70,12 +66,13 @@ def read_response(table: Table, name: str, order: Any) -> tuple[pd.Series, bool]
 
 
 def read_imputer(
-    table: Table, stack: Stack | None, impute: Any, auxiliary: Any, random_state: Any
+    table: Table, stack: Stack | None, impute: Any, auxiliary: Any, delta: Any, random_state: Any
 ) -> Imputer | None:
     """Return the imputer that the arguments ask for, if any."""
     if impute is None:
-        if auxiliary is not None:
-            raise ValueError(argument("auxiliary") + " needs " + argument("impute", 20) + ".")
+        for name, given in ("auxiliary", auxiliary), ("delta", delta):
+            if given is not None:
+                raise ValueError(argument(name) + " needs " + argument("impute", 20) + ".")
         return None
     if stack is not None:
         raise ValueError(
@@ -88,22 +85,60 @@ def read_imputer(
     )
 
 
-def samples_of(
-    y: pd.Series, columns: dict[str, Any], roles: Roles, wanted: Subset | None, stack: Stack | None
-) -> list[Sample]:
-    """Return the complete rows of each imputation in a stack, or else just those of the table."""
-    if stack is None:
-        return [Sample.of(y, columns, roles, wanted)]
-    samples = []
-    for rows in stack.wanted(wanted and wanted.rows):
-        sample = Sample.of(
-            y.iloc[rows],
-            {name: values[rows] for name, values in columns.items()},
-            roles.take(rows),
-            wanted and wanted._replace(rows=wanted.rows[rows]),
+def read_shift(table: Table, delta: Any, columns: Collection[str]) -> Shift | None:
+    """Return what `delta` asks for. Its column need not be among the model's `columns`."""
+    if delta is None:
+        return None
+    if (shift := Shift.read(delta)).column is None:
+        return shift
+    name = table.find(shift.column, "delta")
+    sizes = dict(
+        zip(table.columns[name].labelled(list(shift.sizes)), shift.sizes.values(), strict=True)
+    )
+    return Shift(name, sizes, None if name in columns else table.categories(name))
+
+
+def read_absorbing(rows: TableRows, absorbing: Any, imputer: Imputer | None) -> TableRows:
+    """Return the rows, with the absorbing levels among their visits' columns."""
+    if absorbing is None:
+        return rows
+    visits = rows.visits
+    if visits is None or visits.columns.time is None or not (rows.lagged or imputer):
+        raise ValueError(
+            argument("absorbing")
+            + " is for a formula with previous(), or for missed visits that "
+            + argument("impute")
+            + " fills. Either needs "
+            + argument("subject")
+            + " and "
+            + argument("time")
+            + "."
         )
-        samples.append(replace(sample, origin=rows[sample.origin]))
-    return aligned(samples)
+    if rows.is_measured:
+        raise ValueError(
+            argument("absorbing") + f" is for grades, and {rows.y.name!r} is a measurement. List "
+            "its levels in " + argument("order") + "."
+        )
+    levels = [rows.levels[k] for k in places_of_levels(absorbing, rows.levels, str(rows.y.name))]
+    return replace(rows, visits=replace(visits, columns=replace(visits.columns, absorbing=levels)))
+
+
+def lagged_schema(rows: TableRows) -> list[ColumnSchema]:
+    """Return the schema of ``previous()`` and ``gap()``, where the terms use them."""
+    return [
+        ColumnSchema(name, "number")
+        if name == GAP or rows.is_measured
+        else ColumnSchema(name, "ordered category", list(map(spelt, rows.levels)))
+        for name in rows.lagged
+    ]
+
+
+def lagged_codes(rows: TableRows, terms: ModelTerms) -> dict[str, dict[str, float]]:
+    """Return the number of each previous level, if the terms do arithmetic on it."""
+    if PREVIOUS not in rows.lagged or PREVIOUS not in terms.in_arithmetic or rows.is_measured:
+        return {}
+    scores = level_scores(rows.levels, rows.levels).tolist()
+    return {PREVIOUS: dict(zip(map(spelt, rows.levels), scores, strict=True))}
 
 
 def describe_response(table: Table, sample: Sample, formula: str) -> TargetDescription:

@@ -21,7 +21,8 @@ _LEAST_DATE_AS_A_NUMBER = 100_000
 
 def read_inputs(table: Table, terms: ModelTerms) -> tuple[Schema, dict[str, Any]]:
     """Return the inputs' schema, and each one's floats or categories, with the baseline first."""
-    return read_columns(table, terms.inputs, terms.factors)
+    names = [name for name in terms.inputs if name in table.columns]  # which previous() is not
+    return read_columns(table, names, terms.factors)
 
 
 def read_columns(
@@ -78,7 +79,7 @@ def codes_of_labels(
     """Return each label's number, for the columns of labels that the terms do arithmetic on."""
     found = {}
     for name in terms.in_arithmetic:
-        values = columns[name]
+        values = columns.get(name)
         if isinstance(values, pd.Categorical) and (numbers := label_numbers(table, name, values)):
             found[name] = dict(zip(values.categories.tolist(), numbers, strict=True))
     return found

@@ -14,6 +14,10 @@ from ordinalkit.core.messages import did_you_mean
 MAX_LENGTH = 100_000
 MAX_DEPTH = 30
 
+#: A subject's level at the visit before, and the time since then. They look like calls in a
+#: formula, and are columns that the fit works out from the visits.
+PREVIOUS, GAP = LAGGED = "previous()", "gap()"
+
 _NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
 _TOKEN = re.compile(
     rf"""\s*(?:
@@ -66,6 +70,7 @@ class Node(NamedTuple):
         parts = [str(part) for part in self.parts]
         if self.kind == "column":
             plain = re.fullmatch(_NAME, self.value) and self.value not in (".", *_TRUTHS)
+            plain = plain or self.value in LAGGED
             return self.value if plain else "`" + re.sub(r"([`\\])", r"\\\1", self.value) + "`"
         if self.kind == "constant":
             return _spelt(self.value)
@@ -196,6 +201,8 @@ class _Parser:
         if kind == "end" or (kind == "sign" and not self.at("(", "[")):
             raise self.unexpected()
         if kind == "name" and self.text[self.end : self.end + 20].lstrip().startswith("("):
+            if f"{self.token}()" in LAGGED:
+                return self.lagged()
             name = _function(self.token)
             self.advance()
             self.advance()
@@ -216,6 +223,13 @@ class _Parser:
         if token in _TRUTHS or token == "Inf":
             return Node("constant", _TRUTHS.get(token, float("inf")))
         return Node("dot") if token == "." else Node("column", token)
+
+    def lagged(self) -> Node:
+        name = self.advance()
+        self.advance()
+        if self.arguments(")"):
+            raise ValueError(f"{name}() takes no arguments: it is always that of the response.")
+        return Node("column", f"{name}()")
 
     def arguments(self, closing: str) -> tuple[Node, ...]:
         found: list[Node] = []

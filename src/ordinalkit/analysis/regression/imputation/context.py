@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ordinalkit.analysis.regression.analysis import DesignSpecs
+from ordinalkit.analysis.regression.fitters.mixed.structure import GroupingFactor
 from ordinalkit.analysis.regression.imputation.columns import Coded, normal_scores
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Floats, Ints
@@ -11,7 +13,15 @@ _FEW_GROUPS, _MOST_INDICATORS, _LARGE_GROUP = 10, 50, 20
 _PRIOR_ROWS = 2.0  # shrinks a small group's mean towards that of all rows
 
 
-def design_groupings(sample: Sample) -> dict[str, Ints]:
+def groupings_of(sample: Sample, designs: DesignSpecs) -> dict[str, Ints]:
+    """Return each row's group in the design and in each random term, by the columns' names."""
+    return _design_groupings(sample) | {
+        ":".join(term.group): GroupingFactor.of(sample.X, term.group).codes
+        for term in designs.random
+    }
+
+
+def _design_groupings(sample: Sample) -> dict[str, Ints]:
     """Return each row's stratum and first-stage cluster, by the column that names them."""
     if sample.survey is None or not sample.survey.stages:
         return {}
@@ -35,6 +45,8 @@ def context_of(sample: Sample, columns: list[Coded], groupings: dict[str, Ints])
     if np.ptp(log_weights) > 1e-9:
         features.append((log_weights - log_weights.mean()) / log_weights.std())
     response = normal_scores(np.bincount(sample.ranks))[sample.ranks, None]
+    blank = sample.filled_responses
+    has_response = np.ones(len(response)) if blank is None else (~blank).astype(float)
     for codes in groupings.values():
         groups = np.unique(codes, return_inverse=True)[1]
         count = int(groups.max()) + 1
@@ -44,7 +56,7 @@ def context_of(sample: Sample, columns: list[Coded], groupings: dict[str, Ints])
         if count < _FEW_GROUPS or are_large:
             features.append(groups[:, None] == np.arange(1, count))
             continue
-        features.append(_others_means(response, np.ones(len(groups)), groups))
+        features.append(_others_means(response, has_response, groups))
         features += [
             _others_means(column.features(column.codes), (column.codes >= 0).astype(float), groups)
             for column in columns

@@ -12,6 +12,8 @@ from ordinalkit.inference.record import FitRecord
 from ordinalkit.solvers.link.batched import fit_stacked
 from ordinalkit.solvers.link.layout import Covariates
 
+GRADES = 20  # of a measurement, in the imputer's own regression
+
 _WIDEST_DRAW = 2.0  # the spread of a standardised slope that the rows leave open
 
 
@@ -68,6 +70,15 @@ class OutcomeModel:
         cuts = np.pad(cuts, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
         lower, upper = (self._link.cdf(cuts[:, ranks + side] - projection) for side in (0, 1))
         return upper - lower
+
+    def cuts(self, parameters: Floats, rows: Covariates) -> tuple[Floats, Floats]:
+        """Return the cuts and the inverse scale of each chain's rows, with the chains first."""
+        rows, size = self._standardised(rows), len(rows.X) // len(parameters)
+        each = [
+            self._layout.cuts(own, rows.take(_span(chain, size)))
+            for chain, own in enumerate(parameters)
+        ]
+        return np.array([cuts for cuts, _ in each]), np.array([scale for _, scale in each])
 
     def _standardised(self, rows: Covariates) -> Covariates:
         kept = self._kept

@@ -24,7 +24,10 @@ def aligned(samples: list[Sample]) -> list[Sample]:
         differs = [np.asarray(column != sample.X[name]) for sample in samples[1:]]
         if (cells := np.any(differs, axis=0)).any():
             filled[str(name)] = cells
-    return [replace(sample, filled=filled) for sample in samples]
+    own = np.array(first.levels, dtype=object)[first.ranks]
+    differs = [np.array(each.levels, dtype=object)[each.ranks] != own for each in samples[1:]]
+    responses = cells if (cells := np.any(differs, axis=0)).any() else None
+    return [replace(each, filled=filled, filled_responses=responses) for each in samples]
 
 
 def check_same_levels(samples: list[Sample]) -> None:
@@ -32,7 +35,7 @@ def check_same_levels(samples: list[Sample]) -> None:
     if any(sample.levels != samples[0].levels for sample in samples):
         raise ValueError(
             f"The response {samples[0].response!r} has other values in some imputations than in "
-            "others. Leave out the rows whose response was imputed, which add nothing to the fit."
+            "others. Merge its rare levels, or round it, so that each imputation has them all."
         )
 
 

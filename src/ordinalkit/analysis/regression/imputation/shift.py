@@ -9,24 +9,26 @@ import pandas as pd
 
 from ordinalkit.analysis.regression.formulas.functions import place_of, spelt
 from ordinalkit.core.arguments import argument, split_list
-from ordinalkit.core.types import Floats
+from ordinalkit.core.types import Floats, Ints
 
 
 class Shift(NamedTuple):
     """What is added to the latent value: one of `sizes` for each value of `column`.
 
-    With no column, the one size is for all rows.
+    With no column, the one size is for all rows. A column that the model lacks brings its
+    `values`, for each of the table's rows.
     """
 
     column: str | None
     sizes: dict[str, float]
+    values: Any = None
 
     @classmethod
     def read(cls, delta: Any) -> "Shift":
         """Read a number, ``{column: {value: number}}``, or text such as "arm=Drug:1.5".
 
         >>> Shift.read("arm=Drug:1.5, arm=Placebo:-1")
-        Shift(column='arm', sizes={'Drug': 1.5, 'Placebo': -1.0})
+        Shift(column='arm', sizes={'Drug': 1.5, 'Placebo': -1.0}, values=None)
         """
         given = _parsed(delta) if isinstance(delta, str) else delta
         if _is_number(given):
@@ -43,11 +45,11 @@ class Shift(NamedTuple):
             + f"; got {delta!r}."
         )
 
-    def of_rows(self, data: pd.DataFrame) -> Floats:
-        """Return each row's shift."""
+    def of_rows(self, data: pd.DataFrame, origin: Ints) -> Floats:
+        """Return the shift of each of a sample's rows, whose places in the table are `origin`."""
         if self.column is None:
             return np.full(len(data), self.sizes[""])
-        values = pd.Categorical(data[self.column])
+        values = pd.Categorical(data[self.column] if self.values is None else self.values[origin])
         labels = [spelt(value) for value in values.categories.tolist()]
         sizes = np.zeros(len(labels) + 1)
         for value, size in self.sizes.items():

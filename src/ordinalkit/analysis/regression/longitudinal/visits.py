@@ -1,16 +1,18 @@
 """Whose visit each row of a long table is, and when it was."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.formulas.random_terms import read_random
+from ordinalkit.analysis.regression.formulas.syntax import LAGGED
 from ordinalkit.analysis.regression.formulas.terms import expand, split
 from ordinalkit.analysis.regression.longitudinal.times import TimeKind, read_times
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.table import Table
 from ordinalkit.inference.designs.roles import DesignOptions, find_all
 
@@ -43,6 +45,30 @@ class VisitColumns:
         return names.get(time, int(time) if float(time).is_integer() else float(time))
 
 
+class FirstVisits(NamedTuple):
+    """Where each subject of a transition model starts, and what the model's rows leave out.
+
+    Attributes
+    ----------
+    subjects, times, levels, counts : arrays
+        Of each subject's first visit that has a response. `levels` count among all there are.
+    data : DataFrame
+        The columns at that visit.
+    gaps : float array
+        For each of the table's rows, the time since the subject's previous response.
+    n_absorbed : int
+        The number of rows that follow an absorbing level.
+    """
+
+    subjects: Ints
+    times: Floats
+    levels: Ints
+    counts: Floats
+    data: pd.DataFrame
+    gaps: Floats
+    n_absorbed: int
+
+
 @dataclass(frozen=True, eq=False)
 class Visits:
     """The subject and the time of each of the table's rows. A sample's `origin` picks its own.
@@ -53,12 +79,53 @@ class Visits:
         Places among the `names`, with −1 for a blank.
     times : float array
         NaN for a blank, and throughout if there is no column of times.
+    first : FirstVisits or None
+        None unless the formula has ``previous()``.
     """
 
     columns: VisitColumns
     subjects: Ints
     names: pd.Index
     times: Floats
+    first: FirstVisits | None = None
+
+    @property
+    def is_known(self) -> Array:
+        """Whether each row has a subject and a time."""
+        return np.asarray((self.subjects >= 0) & ~np.isnan(self.times))
+
+    def take(self, rows: Ints) -> "Visits":
+        """Return those of some rows."""
+        return replace(self, subjects=self.subjects[rows], times=self.times[rows])
+
+    def with_first_of(self, part: "Visits", rows: Ints) -> "Visits":
+        """Adopt the first visits that were found among some of the `rows`."""
+        if part.first is None:
+            return self
+        gaps = np.full(len(self.times), np.nan)
+        gaps[rows] = part.first.gaps
+        return replace(self, first=part.first._replace(gaps=gaps))
+
+    def in_order(self) -> Ints:
+        """Return the rows that have a subject and a time, sorted by both."""
+        rows = np.flatnonzero(self.is_known)
+        return rows[np.lexsort((self.times[rows], self.subjects[rows]))]
+
+    def repeats(self, ordered: Ints) -> Ints:
+        """Return those of the rows `in_order` whose subject and time the row before has too."""
+        is_same = (np.diff(self.subjects[ordered]) == 0) & (np.diff(self.times[ordered]) == 0)
+        return np.asarray(ordered[1:][is_same])
+
+    def who(self, row: int) -> str:
+        """Name a row's subject, for a message."""
+        return f"{self.columns.subject} {self.names[self.subjects[row]]!r}"
+
+    def when(self, row: int) -> str:
+        """Name a row's time, for a message."""
+        time = self.columns.value_at(self.times[row])
+        if self.columns.time_kind == "date":
+            return f"{time:g} days after their first {self.columns.time}"
+        return f"{self.columns.time} {time!r}"
 
 
 def read_visits(table: Table, subject: Any, time: Any) -> Visits | None:
@@ -71,7 +138,7 @@ def read_visits(table: Table, subject: Any, time: Any) -> Visits | None:
             )
         return None
     subject = _one_column(table, "subject", subject)
-    subjects, names = _subjects(table, subject)
+    subjects, names = read_subjects(table, subject)
     if len(names) < 2:
         raise ValueError(
             f"{subject!r} names fewer than two subjects. Check " + argument("subject") + "."
@@ -93,6 +160,18 @@ def read_visits(table: Table, subject: Any, time: Any) -> Visits | None:
     )
 
 
+def find_in_formula(table: Table, visits: Visits | None, name: str) -> str:
+    """Return the column that a formula's name means. The visits give those that are `LAGGED`."""
+    if name not in LAGGED or name in table.columns:
+        return table.find(name)
+    if visits is None or visits.columns.time is None:
+        raise ValueError(
+            f"{name} looks back to the subject's visit before. Name the columns that say whose "
+            "each row is, and when, in " + argument("subject") + " and " + argument("time") + "."
+        )
+    return name
+
+
 def clustered_by_subject(
     table: Table, design: DesignOptions, visits: Visits | None, formula: str
 ) -> DesignOptions:
@@ -100,7 +179,8 @@ def clustered_by_subject(
     if visits is None or design.says_independent(table) or design.replicate_weights is not None:
         return design
     subject = visits.columns.subject
-    if random := read_random(expand(split(formula)[1].renamed(table.find)).random):
+    right = split(formula)[1].renamed(partial(find_in_formula, table, visits))
+    if random := read_random(expand(right).random):
         is_modelled = any(
             subject in term.group or _holds_whole_subjects(table, term.group, visits, alone=True)
             for term in random
@@ -134,6 +214,7 @@ def _one_column(table: Table, role: str, given: Any) -> str:
     return table.find(given, role)
 
 
-def _subjects(table: Table, name: str) -> tuple[Ints, pd.Index]:
+def read_subjects(table: Table, name: str) -> tuple[Ints, pd.Index]:
+    """Return each row's place among the subjects, or −1 for a blank, and their names."""
     values = table.categories(name).remove_unused_categories()
     return values.codes.astype(np.intp), values.categories
