@@ -17,6 +17,7 @@ from ordinalkit.analysis.regression.distributions import (
     distributions_of,
     from_probabilities,
 )
+from ordinalkit.analysis.regression.expressions import find_response
 from ordinalkit.analysis.regression.fitters.measurement.stored import stored_fit
 from ordinalkit.analysis.regression.fitters.mixed import averaging
 from ordinalkit.analysis.regression.fitters.mixed.components import (
@@ -28,9 +29,8 @@ from ordinalkit.analysis.regression.fitters.mixed.structure import random_column
 from ordinalkit.analysis.regression.fitters.mixed.wording import summary_part
 from ordinalkit.analysis.regression.formulas.derived_columns import Derivation, derive_again
 from ordinalkit.analysis.regression.formulas.functions import recoded
-from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
-from ordinalkit.analysis.regression.expressions import find_response
 from ordinalkit.analysis.regression.longitudinal.new_rows import add_visit_columns
+from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
 from ordinalkit.analysis.regression.specification import Specification
 from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.links import LINKS

@@ -7,10 +7,6 @@ from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import Any
-from ordinalkit.analysis.regression.fitters.measurement.values import is_measurement
-from ordinalkit.analysis.regression.rows import TableRows
-from ordinalkit.data.schema import Schema
-from ordinalkit.workflows.regress.samples import check_shift_is_used, clustered, observed_samples, with_blank_responses
 
 import numpy as np
 import pandas as pd
@@ -18,6 +14,7 @@ import pandas as pd
 from ordinalkit.analysis.regression.clusters import audit_sample
 from ordinalkit.analysis.regression.estimation import Estimation
 from ordinalkit.analysis.regression.expressions import derive_response, describe_subset, read_subset
+from ordinalkit.analysis.regression.fitters.measurement.values import is_measurement
 from ordinalkit.analysis.regression.fitters.mixed.components import Progress
 from ordinalkit.analysis.regression.formulas.columns import (
     codes_of_labels,
@@ -28,24 +25,34 @@ from ordinalkit.analysis.regression.formulas.columns import (
 from ordinalkit.analysis.regression.formulas.derived_columns import columns_involved, derive_columns
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.terms import split
-from ordinalkit.analysis.regression.imputation.shift import Shift
 from ordinalkit.analysis.regression.label_codes import ask_about_label_codes
 from ordinalkit.analysis.regression.longitudinal.visits import clustered_by_subject, read_visits
-from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.analysis.regression.rows import TableRows
 from ordinalkit.analysis.regression.specification import Specification
-from ordinalkit.core.arguments import argument, check_numbers
+from ordinalkit.core.arguments import check_numbers
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
+from ordinalkit.data.schema import Schema
 from ordinalkit.data.stacked_imputations import read_stack
-from ordinalkit.inference.designs.roles import DesignOptions, Roles, read_roles
+from ordinalkit.inference.designs.roles import DesignOptions, read_roles
 from ordinalkit.workflows.regress.reading import (
-    describe_response, lagged_codes, lagged_schema, read_absorbing, read_shift,
+    describe_response,
+    lagged_codes,
+    lagged_schema,
+    read_absorbing,
     read_baseline,
     read_imputer,
     read_response,
+    read_shift,
     read_terms,
 )
 from ordinalkit.workflows.regress.result import Regression
+from ordinalkit.workflows.regress.samples import (
+    check_shift_is_used,
+    clustered,
+    observed_samples,
+    with_blank_responses,
+)
 
 _QUIET_SECONDS = 10
 
