@@ -105,7 +105,7 @@ class Estimation(NamedTuple):
         if analysis.sample.filled_responses is not None:
             settled = None if random is None else random.quadrature_points
             quiet = again._replace(estimation=self._replace(progress=None), points=settled)
-            analysis = analysis._replace(reimpute=quiet)
+            analysis = analysis._replace(reimpute=quiet.analysis)
         return analysis, random
 
     def fit_each(
@@ -150,7 +150,7 @@ class _Reimputation(NamedTuple):
         fitters = [replace(self.fixed, sample=each) for each in self.imputations.completed(shift)]
         return self.estimation.fit_each(fitters, self.designs, self.nonproportional, self.points)
 
-    def __call__(self, shift: Shift) -> Analysis:
+    def analysis(self, shift: Shift) -> Analysis:
         return self.fit(shift)[0]
 
 

@@ -17,7 +17,7 @@ from ordinalkit.solvers.link.layout import Covariates, ParameterLayout
 
 
 class States(NamedTuple):
-    """Places among all the `count` levels that a subject can have.
+    """Places among all the levels that a subject can have.
 
     Attributes
     ----------
@@ -27,7 +27,7 @@ class States(NamedTuple):
         The levels to which the model gives a probability.
     """
 
-    count: int
+    n_levels: int
     transient: Ints
     modelled: Ints
 
@@ -52,9 +52,9 @@ def propagate(
         That of the total weight at each level.
     """
     layout, n_groups = fit.layout, len(starts)
-    matrices = np.tile(np.eye(states.count), (n_groups, 1, 1))
+    matrices = np.tile(np.eye(states.n_levels), (n_groups, 1, 1))
     reached, gradients = [matrices.copy()], []
-    weights, moves = starts, np.zeros((n_groups, states.count, layout.size))
+    weights, moves = starts, np.zeros((n_groups, states.n_levels, layout.size))
     matrices[:, states.transient] = 0
     for rows in visits:
         chances, direct = _step(layout, fit.estimates, rows, weights[:, states.transient])

@@ -203,10 +203,10 @@ def _margins(analysis: Analysis, course: Course, settings: pd.DataFrame) -> _Mar
         groups = data.groupby(list(data), observed=True, sort=False).ngroup().to_numpy()
     patterns = data.iloc[np.unique(groups, return_index=True)[1]]
     shares = cohort.weights / cohort.weights.sum()
-    starts = np.zeros((len(patterns), states.count))
+    starts = np.zeros((len(patterns), states.n_levels))
     np.add.at(starts, (groups, cohort.levels), shares)
 
-    shape = len(settings), len(course.times), states.count
+    shape = len(settings), len(course.times), states.n_levels
     gradient = np.zeros((*shape, len(analysis.fit.estimates)))
     own = np.empty((*shape, len(data)))
     for first in range(0, len(patterns), _BLOCK_GROUPS):
