@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
-from ordinalkit.analysis.tables.unordered_bars import UnorderedBars
 from ordinalkit.core.output.bars import Bars
 from ordinalkit.core.types import Floats
 from ordinalkit.plots import style
@@ -49,7 +48,7 @@ def draw_bars(ax: Axes, bars: Bars) -> Axes:
     percents, n_levels = 100 * np.nan_to_num(bars.shares), len(bars.levels)
     starts, places = percents.cumsum(axis=1) - percents, np.arange(len(bars.names))
     colours = style.palette(n_levels) if bars.are_arms else _diverging(n_levels)
-    if isinstance(bars, UnorderedBars):
+    if not bars.ordered:
         colours = _qualitative(n_levels)
         ax.set_xlim(0, 100)
     elif bars.are_arms:

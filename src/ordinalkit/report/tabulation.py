@@ -11,7 +11,6 @@ import pandas as pd
 
 from ordinalkit.analysis.tables.items import Item
 from ordinalkit.analysis.tables.tables import GROUP, Described, Groups
-from ordinalkit.analysis.tables.unordered_bars import UnorderedBars
 from ordinalkit.core.output.bars import Bars
 from ordinalkit.core.output.document import (
     Block,
@@ -86,7 +85,8 @@ class Tabulated:
             sizes = np.bincount(groups.codes + 1, answered)[1:]
         shares = np.column_stack([table["estimate"], 1 - table["estimate"]])
         counts = sizes[table[GROUP]].astype(int).tolist()
-        return UnorderedBars(item.label, names, ["ticked", "not ticked"], shares, counts, False)
+        levels = ["ticked", "not ticked"]
+        return Bars(item.label, names, levels, shares, counts, are_arms=False, ordered=False)
 
     def _level_bars(self, items: list[Item], by_group: bool) -> list[Bars]:
         if by_group and self.groups is not None:
@@ -227,8 +227,8 @@ def _bars(
 ) -> Bars:
     table, levels = pd.concat([_of_item(found.shares, item) for item in items]), items[0].levels
     shares, counts = (table[name].to_numpy().reshape(-1, len(levels)) for name in ("estimate", "n"))
-    kind = Bars if items[0].kind == "ordered" else UnorderedBars
-    return kind(title, names, levels, shares, counts.sum(axis=1).tolist(), are_arms)
+    sizes, is_ordered = counts.sum(axis=1).tolist(), items[0].kind == "ordered"
+    return Bars(title, names, levels, shares, sizes, are_arms, is_ordered)
 
 
 def _stem_and_ends(items: list[Item]) -> tuple[str, list[str]]:

@@ -8,7 +8,8 @@ from ordinalkit.core.types import Floats
 class Bars(NamedTuple):
     """A bar for each of the `names`, with a share for each level, and the rows that answered.
 
-    Bars that `are_arms` are groups of one item. Others are items of one scale.
+    Bars that `are_arms` are groups of one item. Others are items of one scale. Those that are not
+    `ordered` start at 0, in colours that suggest no order, with no cuts joined.
     """
 
     title: str
@@ -17,3 +18,4 @@ class Bars(NamedTuple):
     shares: Floats
     sizes: list[int]
     are_arms: bool
+    ordered: bool = True

@@ -41,15 +41,37 @@ def scenario_at(
 ) -> Scenario:
     """Give every row of the sample the values of one row of `values`."""
     shares, settings = grid.with_nested(analysis, values, row)
-    rows = Changed(analysis.sample.X, analysis.sample.weights if weights is None else weights)
+    sample, few = analysis.sample, analysis.averaged_rows if weights is None else None
     if len(settings.columns) == len(analysis.designs.inputs):
-        rows = Changed(rows.data.iloc[:1], np.ones(1), are_the_sample=False)
-    elif weights is None and (few := analysis.averaged_rows) is not None:
-        rows = Changed(rows.data.iloc[few], np.ones(len(few)), are_the_sample=False)
+        rows = Changed(sample.X.iloc[:1], np.ones(1), are_the_sample=False)
+    else:
+        weights = sample.weights if weights is None else weights
+        rows = Changed(sample.X, once_per_subject(analysis, list(settings), weights))
+        if few is not None and np.count_nonzero(rows.weights) > len(few):
+            few = few[rows.weights[few] > 0]
+            rows = Changed(sample.X.iloc[few], np.ones(len(few)), are_the_sample=False)
     return [
         rows._replace(data=grid.with_values(rows.data, settings, place), factors=share)
         for place, share in enumerate(shares)
     ]
+
+
+def once_per_subject(analysis: Analysis, held: list[str], weights: Floats) -> Floats:
+    """Keep one row of each subject, if all that changes between visits is `held`.
+
+    An average over all the rows would lean towards the subjects who stayed longest.
+    """
+    sample, visits = analysis.sample, analysis.sample.visits
+    if visits is None or visits.columns.time not in held:
+        return weights
+    subjects = visits.subjects[sample.origin]
+    _, firsts, places = np.unique(subjects, return_index=True, return_inverse=True)
+    for name in set(analysis.designs.inputs).difference(held):
+        column = sample.X[name]
+        values = column.array.codes if column.dtype == "category" else column.to_numpy()
+        if np.any(values != values[firsts][places]):
+            return weights
+    return np.where(firsts[places] == np.arange(len(places)), weights, 0.0)
 
 
 def negated(scenario: Scenario) -> Scenario:

@@ -13,6 +13,7 @@ from ordinalkit.analysis.regression.formulas.syntax import Node, parse
 from ordinalkit.analysis.regression.formulas.terms import one_sided
 from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.analysis.regression.post_estimation.tests import by_wald
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.estimates import (
@@ -26,6 +27,8 @@ from ordinalkit.inference.record import FitRecord
 
 MAX_CELLS = 200
 
+_MOST_WITHIN = 30  # of a number's values, after a bar
+
 
 def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.DataFrame:
     """Compare each two cells of a term on the latent scale, within each combination of `at`."""
@@ -37,10 +40,11 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
     if (bar := tree.parts[-1]).kind == "chain" and bar.value == ("|",):
         tree = bar.parts[0]
         for name in map(analysis.find, bar.parts[1].columns()):
-            if given.setdefault(name, grid.usual_values(analysis, name)) is None:
+            if given.setdefault(name, grid.few_values(analysis, name, _MOST_WITHIN)) is None:
                 raise ValueError(
                     f"{name!r} holds numbers. Give the values to compare within, as in "
-                    f"at={{{name!r}: [1, 2]}}."
+                    + argument("at", {name: [1, 2]})
+                    + "."
                 )
     names = map(analysis.find, tree.columns())
     cells = {name: given.pop(name, grid.usual_values(analysis, name)) for name in names}
@@ -50,7 +54,8 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
         if values is None:
             raise ValueError(
                 f"{name!r} holds numbers, so it has no categories to compare. Give values, as in "
-                f"at={{{name!r}: [1, 2]}}, or write factor() around it in the formula."
+                + argument("at", {name: [1, 2]})
+                + ", or write factor() around it in the formula."
             )
     groups = grid.read_at(analysis, given)[0]
     shown, typed = grid.read_at(analysis, given | cells)
@@ -63,7 +68,7 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
 
     tables = []
     for group, start in enumerate(range(0, len(shown), count)):
-        means = [_mean_row(analysis, typed, start + i) for i in range(count)]
+        means = [mean_row(analysis, typed, start + i) for i in range(count)]
         table = _pairs(analysis.fit, means, labels, confidence)
         for place, name in enumerate(groups):
             table.insert(place, f"{name}_at" if name in table else name, groups[name][group])
@@ -73,7 +78,7 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
     return table
 
 
-def _mean_row(analysis: Analysis, values: pd.DataFrame, row: int) -> Floats:
+def mean_row(analysis: Analysis, values: pd.DataFrame, row: int) -> Floats:
     """Return the mean of the design's rows, and then of their offsets, with some values put in."""
     design, (shares, settings) = analysis.designs.location, grid.with_nested(analysis, values, row)
     reads = map(design.columns_of, [*design.terms.values(), design.offsets])

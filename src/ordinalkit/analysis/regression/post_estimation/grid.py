@@ -11,11 +11,13 @@ import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.functions import place_of, recoded
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.frames import as_pandas
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats
 
 MAX_CROSSED = 100_000
+MAX_SUBGROUPS = 100
 
 
 def read_at(analysis: Analysis, at: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -113,16 +115,41 @@ def usual_values(analysis: Analysis, name: str) -> list[Any] | None:
     return [int(v) if float(v).is_integer() else v for v in levels] if len(levels) == 2 else None
 
 
+def few_values(analysis: Analysis, name: str, most: int) -> list[Any] | None:
+    """Return a column's categories, or its distinct numbers unless there are over `most`."""
+    if analysis.sample.X[name].dtype == "category":
+        return usual_values(analysis, name)
+    values = np.unique(analysis.sample.X[name])
+    return None if len(values) > most else plain_numbers(values)
+
+
+def plain_numbers(values: Floats) -> list[Any]:
+    """Return numbers as a list, of ints if all are whole."""
+    return list((values if np.any(values % 1) else values.astype(np.int64)).tolist())
+
+
 def subgroups_of(analysis: Analysis, by: str, but: str) -> list[Any]:
     """Return the values of a column that names subgroups."""
     if by == but:
-        raise ValueError(f"`by` must be a column other than {but!r}.")
-    if (values := usual_values(analysis, by)) is None:
+        raise ValueError(argument("by") + f" must be a column other than {but!r}.")
+    if (values := usual_values(analysis, by) or few_values(analysis, by, MAX_SUBGROUPS)) is None:
+        quartiles = np.quantile(analysis.sample.X[by], [0.25, 0.5, 0.75], method="nearest")
         raise ValueError(
-            f"{by!r} holds numbers, so it names no subgroups. Add a column to the table that cuts "
-            "it into ranges, and put that in the formula."
+            f"{by!r} holds over {MAX_SUBGROUPS} different numbers, too many for subgroups. Choose "
+            "some values, as in " + argument("at", {by: plain_numbers(quartiles)}) + "."
         )
     return values
+
+
+def spelt_value(value: Any) -> str:
+    """Return a column's value as a label shows it."""
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def describe_rows(values: pd.DataFrame) -> list[str]:
+    """Return each row as text, such as "week = 6, sex = f", which is empty with no columns."""
+    columns = [[f"{name} = {spelt_value(v)}" for v in own] for name, own in values.items()]
+    return [", ".join(own[row] for own in columns) for row in range(len(values))]
 
 
 def beside(shown: pd.DataFrame, inner: dict[str, list[Any]], answers: pd.DataFrame) -> pd.DataFrame:

@@ -1,12 +1,118 @@
-"""Let a column's effect differ between subgroups, and test whether it does."""
+"""Effect modification: which columns an effect depends on, at which values, and the test."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
+from ordinalkit.analysis.regression.formulas.functions import FACTORS
+from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.analysis.regression.post_estimation.tests import TestResult, without_columns
+
+#: An effect is shown at up to so many categories or visits, and so many values of another number.
+MOST_SHOWN, _MOST_NUMBERS = 12, 8
+_BY_VALUE = (*FACTORS, "mo")
+
+
+def modifiers(analysis: Analysis, column: str) -> list[str]:
+    """Return the other columns of the terms that have a column, in the formula's order."""
+    designs = analysis.designs
+    terms = [d.columns_of(t) for d in (designs.location, designs.scale) for t in d.terms.values()]
+    found = {name for term in terms if column in term for name in term}
+    return [name for name in designs.inputs if name in found and name != column]
+
+
+def time_column(analysis: Analysis) -> str | None:
+    """Return the column of the visits' times, if the formula has it."""
+    visits = analysis.sample.visits
+    time = None if visits is None else visits.columns.time
+    return time if time in analysis.designs.inputs else None
+
+
+def shown_values(analysis: Analysis, name: str) -> list[Any]:
+    """Return the values of a modifier at which to give an effect, where the user names none.
+
+    They are its commonest categories, a few numbers, the visits up to the last, or its quartiles.
+    """
+    column = analysis.sample.X[name]
+    if name == time_column(analysis):
+        return _thinned(visit_values(analysis))
+    if column.dtype == "category":
+        commonest = column.value_counts().index[:MOST_SHOWN]
+        return [value for value in grid.usual_values(analysis, name) or () if value in commonest]
+    if values := grid.few_values(analysis, name, _MOST_NUMBERS):
+        return values
+    if in_factor(analysis, name):
+        return _thinned(grid.plain_numbers(np.unique(column)))
+    return _quantiles(analysis, name, [0.25, 0.5, 0.75])
+
+
+def visit_values(analysis: Analysis) -> list[Any]:
+    """Return the visits from first to last.
+
+    Where the subjects have times of their own, these are evenly spaced, up to the median of the
+    subjects' last times.
+    """
+    sample, name = analysis.sample, time_column(analysis)
+    assert sample.visits is not None
+    assert name is not None
+    times, subjects = sample.visits.times[sample.origin], sample.visits.subjects[sample.origin]
+    distinct, counts = np.unique(times, return_counts=True)
+    if sample.X[name].dtype != "category" and not in_factor(analysis, name):
+        # A visit after the last scheduled one is a straggler's, and would be an extrapolation.
+        is_scheduled = counts >= 0.1 * len(np.unique(subjects))
+        if counts[is_scheduled].sum() > 0.5 * len(times) and is_scheduled.sum() > 1:
+            distinct = distinct[: np.flatnonzero(is_scheduled)[-1] + 1]
+        else:
+            lasts = np.full(subjects.max() + 2, np.nan)
+            np.fmax.at(lasts, subjects, times)
+            marks = np.linspace(distinct[0], np.nanmedian(lasts), 5)
+            distinct = np.unique(distinct[np.abs(distinct[:, None] - marks).argmin(axis=0)])
+    if sample.X[name].dtype == "category":
+        return [sample.visits.columns.value_at(time) for time in distinct.tolist()]
+    return grid.plain_numbers(distinct)
+
+
+def compared_values(analysis: Analysis, name: str) -> list[Any] | None:
+    """Return the values between which to give an effect, or None if it is linear, and per unit."""
+    if values := grid.usual_values(analysis, name):
+        return values
+    variables = [v for d in analysis.designs.every for v in d.variables.values()]
+    if all(variable.kind == "column" for variable in variables if name in variable.columns()):
+        return None
+    if name == time_column(analysis):
+        first, *_, last = visit_values(analysis)
+        return [first, last]
+    return _quantiles(analysis, name, [0.25, 0.75])
+
+
+def in_factor(analysis: Analysis, name: str) -> bool:
+    """Tell whether a term has a category for each value of a numeric column, and no others."""
+    return any(
+        design.variables[text].columns() == [name] and design.variables[text].value in _BY_VALUE
+        for design in analysis.designs.every
+        for text in design.levels
+    )
+
+
+def _quantiles(analysis: Analysis, name: str, shares: list[float]) -> list[Any]:
+    """Return distinct quantiles, rounded where that is safe; or the extremes, if all are tied."""
+    values, weights = analysis.sample.X[name].to_numpy(), analysis.sample.weights
+    found = np.unique(np.quantile(values, shares, weights=weights, method="inverted_cdf"))
+    if len(found) == 1:
+        return grid.plain_numbers(np.unique([values.min(), *found, values.max()]))
+    rounded = np.round(found, 2 - int(np.floor(np.log10(np.ptp(found)))))
+    is_inside = values.min() <= rounded[0] and rounded[-1] <= values.max()
+    is_safe = is_inside and not in_factor(analysis, name)
+    return grid.plain_numbers(np.unique(rounded) if is_safe else found)
+
+
+def _thinned(values: list[Any]) -> list[Any]:
+    if len(values) <= MOST_SHOWN:
+        return values
+    return [values[i] for i in np.linspace(0, len(values) - 1, _MOST_NUMBERS).round().astype(int)]
 
 
 def with_interaction(analysis: Analysis, column: str, by: str) -> Analysis:
