@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import ordinalkit as ok
-from ordinalkit.workflows.regress.result import FILES
+from ordinalkit.workflows.regress.reporting import FILES
 from tests.ratings import LEVELS, survey
 
 ROWS = survey(200)

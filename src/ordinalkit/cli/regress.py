@@ -1,7 +1,7 @@
 """``ordinalkit regress``."""
 
-import time
 from pathlib import Path
+from time import monotonic
 from typing import Annotated
 
 import typer
@@ -10,6 +10,10 @@ from ordinalkit.cli import options
 from ordinalkit.cli.options import text
 from ordinalkit.cli.output import say
 from ordinalkit.cli.progress import progress
+from ordinalkit.core.arguments import split_list
+
+#: The flags that say what to report, and so are no arguments of the fit.
+_REQUESTS = ("effects", "between", "by", "at", "contrasts", "time_in", "tipping_point")
 
 
 def regress(
@@ -73,6 +77,45 @@ def regress(
     imputation: Annotated[
         str | None, text("--imputation", "COLUMN", "Pool the imputations that this column numbers.")
     ] = None,
+    subject: Annotated[
+        str | None, text("--subject", "COLUMN", "For repeated visits: whose visit each row is.")
+    ] = None,
+    time: Annotated[
+        str | None, text("--time", "COLUMN", "When each visit was: a number, a date or a name.")
+    ] = None,
+    absorbing: Annotated[
+        str | None, text("--absorbing", "LEVELS", "Levels that no subject leaves, such as death.")
+    ] = None,
+    delta: Annotated[
+        str | None,
+        text("--delta", "[COLUMN=VALUE:]SHIFT", "Shift the imputed responses on the latent scale."),
+    ] = None,
+    effects: Annotated[
+        list[str] | None,
+        text("--effects", "COLUMN", "Print this column's effects. With visits, it is the arm."),
+    ] = None,
+    between: Annotated[
+        str | None, text("--between", "A,B", "The values of --effects to compare, such as 30,60.")
+    ] = None,
+    by: Annotated[
+        str | None, text("--by", "COLUMN", "Give --effects within each of this column's values.")
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        text("--at", "COLUMN=VALUES", "Give effects and contrasts at these, such as week=3,6."),
+    ] = None,
+    contrasts: Annotated[
+        list[str] | None,
+        text("--contrasts", "TERM", "Compare each two categories, as of arm or of 'arm | week'."),
+    ] = None,
+    time_in: Annotated[
+        str | None,
+        text("--time-in", "LEVELS", "For a transition model: the expected time in these levels."),
+    ] = None,
+    tipping_point: Annotated[
+        str | None,
+        text("--tipping-point", "COLUMN", "With --impute: the delta that undoes this effect."),
+    ] = None,
     seed: Annotated[int, text("--seed", "N", "Decides the imputations and the resamples.")] = 0,
     jobs: options.Jobs = None,
     validate: Annotated[
@@ -103,9 +146,10 @@ def regress(
     from ordinalkit.core.output import document
     from ordinalkit.core.output.files import check_folder
     from ordinalkit.inference.estimates import check_intervals, critical_value
+    from ordinalkit.report.regression.printed import frame_block, requested_blocks
     from ordinalkit.workflows.regress import regress as fit_formula
     from ordinalkit.workflows.regress.call import describe_step
-    from ordinalkit.workflows.regress.result import FILES
+    from ordinalkit.workflows.regress.reporting import FILES
 
     if "~" in data and "~" not in formula:
         raise ValueError("The table comes first: ordinalkit regress DATA FORMULA.")
@@ -115,19 +159,23 @@ def regress(
         check_folder(out, FILES, data)
         options.check_output(out / "report.html", data)
     del arguments["intervals"], arguments["confidence"], arguments["validate"]
+    asked = {name: arguments.pop(name) for name in _REQUESTS if name in arguments}
+    if at:
+        asked["at"] = _values_by_column(at)
+    if between is not None:
+        asked["between"] = split_list(between)
     if baseline:
         arguments["baseline"] = dict(map(_baseline, baseline))
     with progress("Fitting") as advance:
-        slow = time.monotonic() + 2  # off a terminal, the first step that is shown writes a line
-        arguments["progress"] = lambda *at: (
-            time.monotonic() > slow and advance(1, describe_step(*at))
-        )
+        slow = monotonic() + 2  # off a terminal, the first step that is shown writes a line
+        arguments["progress"] = lambda *at: monotonic() > slow and advance(1, describe_step(*at))
         fit = fit_formula(**arguments)
         summary = fit.summary(intervals, confidence)
+    requests, tables = fit.requests(**asked), {}
     try:
         if out is not None:  # first, since whoever reads the output may stop early
             with progress("Writing the report"):
-                fit.save(out, intervals=intervals, confidence=confidence)
+                tables = fit.write_results(out, summary, requests)
     finally:
         say(summary)
     for caption, test in (
@@ -143,8 +191,34 @@ def regress(
             table = test()
         if len(table):
             say("\n" + document.text([document.as_table(caption, table)]))
+    with progress("Working out the effects"):
+        blocks = requested_blocks(requests, confidence)
+        if time_in is not None:
+            table = tables["time_in"] if tables else fit.time_in(time_in, confidence=confidence)
+            blocks.append(frame_block(f"Expected time in {time_in}", table))
+        if tipping_point is not None:
+            table = (
+                tables["tipping_point"]
+                if tables
+                else fit.tipping_point(tipping_point, confidence=confidence)
+            )
+            blocks.append(frame_block(f"The effect of {tipping_point} at each delta", table))
+        sentences = fit.findings(
+            requests.effects, between=requests.between, at=requests.at, confidence=confidence
+        )
+    say("\n" + document.text([*blocks, document.Heading("Findings"), document.Bullets(sentences)]))
     if out is not None:
         say(f"\nWrote the tables, report.html and model.skops to {out}")
+
+
+def _values_by_column(lines: list[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for line in lines:
+        column, _, values = line.partition("=")
+        if not values.strip():
+            raise ValueError(f"--at takes COLUMN=VALUES, such as week=3,6; got {line!r}.")
+        found.setdefault(column.strip(), []).extend(split_list(values))
+    return found
 
 
 def _baseline(line: str) -> tuple[str, str]:

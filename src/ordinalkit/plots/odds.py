@@ -5,6 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.post_estimation import grid
+from ordinalkit.analysis.regression.post_estimation.interactions import (
+    modifiers,
+    where_coefficients_hold,
+)
+from ordinalkit.analysis.regression.post_estimation.latent import conditional_effects
 from ordinalkit.core.output.document import format_p_value
 from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.plots import style
@@ -19,26 +26,70 @@ _SUBGROUP_FIGURES = {
 }
 
 
-def coefficient_lines(summary: RegressionSummary, curves: list[str]) -> pd.DataFrame:
-    """Return the coefficients to draw. The effect between quartiles stands for a curve's."""
+def coefficient_lines(
+    analysis: Analysis, summary: RegressionSummary, curves: list[str], at: Any
+) -> pd.DataFrame:
+    """Return the effects to draw, by their labels. That between quartiles stands for a curve's.
+
+    A term within an interaction says where its coefficient holds. Given `at`, even an empty one,
+    the columns that interact have their effects at the other columns' values instead.
+    """
+    design, fit = analysis.designs.location, analysis.fit
+    own = summary.coefficients.drop(index=[*curves, *summary.aliased], errors="ignore")
+    quartiles = summary.quartile_effects
+    parts: list[pd.DataFrame] = []
+    modified = [name for name in design.inputs if modifiers(analysis, name)]
+    if at is None:
+        where = {
+            name: f"{name}, at {label}" for name, label in where_coefficients_hold(analysis).items()
+        }
+        for label in quartiles.index:
+            if others := modifiers(analysis, label.rpartition(": ")[0]):
+                where[label] = f"{label}, averaged over {' and '.join(others)}"
+        own, quartiles = own.rename(index=where), quartiles.rename(index=where)
+    else:
+        held = grid.read_values(analysis, at)
+        drawn = [name for name in modified if _add_effects(parts, analysis, name, held)]
+        terms = [t for t, term in design.terms.items() if design.columns_of(term) & set(drawn)]
+        names = [fit.names[i] for term in terms for i in fit.places(design.term_columns[term])]
+        own = own.drop(index=names, errors="ignore")
+        quartiles = quartiles.loc[
+            [n for n in quartiles.index if n.rpartition(": ")[0] not in drawn]
+        ]
     scale = summary.scale_coefficients.rename(index="scale: {}".format)
-    own = summary.coefficients.drop(index=curves)
-    table = pd.concat([own, summary.quartile_effects, scale])[_INTERVAL]
+    table = pd.concat([part[_INTERVAL] for part in (*parts, own, quartiles, scale)])
     return table.drop(index=summary.aliased, errors="ignore")
 
 
-def coefficients(
-    summary: RegressionSummary, curves: list[str], ax: Any, most: int | None = None
-) -> Any:
-    """Draw the odds ratios, or the first `most`; or the coefficients, under another link."""
-    if not len(table := coefficient_lines(summary, curves).iloc[:most]):
+def _add_effects(
+    parts: list[pd.DataFrame], analysis: Analysis, name: str, at: dict[str, list[Any]]
+) -> bool:
+    """Add a column's lines, unless a term has no value at the settings."""
+    try:
+        table = conditional_effects(analysis, name, at, 0.95)
+    except ValueError:
+        return False
+    labels = [
+        f"{name}: {change}, at {place}" + (f" [{cut}]" if cut else "")
+        for change, cut, place in zip(table["change"], table["cut"], table["at"], strict=True)
+    ]
+    parts.append(table.set_axis(labels))
+    return True
+
+
+def coefficients(summary: RegressionSummary, lines: pd.DataFrame, ax: Any) -> Any:
+    """Draw `coefficient_lines`: as odds ratios, under the logit link."""
+    if not len(lines):
         raise ValueError("The model has thresholds alone, and so no coefficient to draw.")
     more = ", or ratio of scales" if len(summary.scale_coefficients) else ""
-    return _draw_latent(summary.link, list(table.index), table, ax, more=more)
+    return _draw_latent(summary.link, list(lines.index), lines, ax, more=more)
 
 
 def by_cut(link: str, table: pd.DataFrame, ax: Any) -> Any:
     """Draw a table of `Regression.slopes_by_cut`."""
+    places = grid.describe_rows(table.iloc[:, : table.columns.get_loc("name")])
+    pairs = zip(table["name"], places, strict=True)
+    table = table.assign(name=[f"{name}, at {place}" if place else name for name, place in pairs])
     names, lines, headings = _with_headings(table, "name", table["cut"].tolist(), None)
     return _draw_latent(link, names, lines, ax, headings=headings)
 
@@ -46,11 +97,15 @@ def by_cut(link: str, table: pd.DataFrame, ax: Any) -> Any:
 def subgroups(link: str, table: pd.DataFrame, column: str, of: str, ax: Any) -> Any:
     """Draw a table of `Regression.subgroups`."""
     changes = table["change"].unique()
+    places = grid.describe_rows(
+        table.iloc[:, 4 : table.columns.get_loc("estimate")].drop(columns="level", errors="ignore")
+    )
     labels = [
         f"{row['subgroup']} (n = {row['n']:,})"
         + (f", {row['change']}" if len(changes) > 1 else "")
         + (f", at most {row['level']}" if of == "cumulative" else "")
-        for _, row in table.iterrows()
+        + (f", at {place}" if place else "")
+        for (_, row), place in zip(table.iterrows(), places, strict=True)
     ]
     names, lines, headings = _with_headings(table, "by", labels, "p_interaction")
     figure, no_effect = _SUBGROUP_FIGURES[of]

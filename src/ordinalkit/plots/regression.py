@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ordinalkit.analysis.regression.analysis import Analysis
-from ordinalkit.analysis.regression.post_estimation import grid, predicted
+from ordinalkit.analysis.regression.post_estimation import grid, interactions, predicted
 from ordinalkit.analysis.regression.post_estimation.residuals import (
     fitted_distributions,
     surrogate_residuals,
@@ -29,36 +29,33 @@ _DRAWN_ROWS = 10_000
 
 
 def effects(
-    analysis: Analysis, state: FittedState, column: str, by: str | None, cumulative: bool, ax: Any
+    analysis: Analysis,
+    state: FittedState,
+    column: str,
+    by: str | None,
+    at: Any,
+    cumulative: bool,
+    ax: Any,
 ) -> Any:
-    """Draw the probabilities, or a measurement's quartiles, in a panel for each value of `by`."""
-    name, data, levels = analysis.find(column), analysis.sample.X, analysis.fit.levels
+    """Draw the probabilities, or a measurement's quartiles, in panels of other columns' values."""
+    name, levels = analysis.find(column), analysis.fit.levels
+    held = grid.read_values(analysis, at)
     categories = grid.usual_values(analysis, name)
     if categories is not None and len(categories) > MOST_CATEGORIES:
         raise ValueError(
             f"{name!r} has {len(categories):,} categories, and the plot has room for "
             f"{MOST_CATEGORIES}. Use probabilities for a table."
         )
-    values: Any = categories or np.unique(data[name])
-    if categories is None and not (len(values) <= _POINTS and _in_factor(analysis, name)):
-        values = np.linspace(values[0], values[-1], _POINTS // 2 if analysis.imputed else _POINTS)
-    at, titles = {name: values}, [""]
+    values: Any = held.pop(name, None) or categories
+    if values is None:
+        values = values_between(analysis, name, np.unique(analysis.sample.X[name]).tolist())
     if by is not None:
         if (other := analysis.find(by)) == name:
             raise ValueError(f"`by` must be a column other than {name!r}.")
-        quartiles = grid.usual_values(analysis, other)
-        if quartiles is None:
-            quartiles = np.unique(
-                np.quantile(data[other], [0.25, 0.5, 0.75], method="nearest")
-            ).tolist()
-        if len(quartiles) > MOST_PANELS:
-            raise ValueError(
-                f"{other!r} has more than the {MOST_PANELS} categories that get a panel."
-            )
-        at = {other: quartiles} | at
-        titles = [
-            f"{other} = {v:g}" if isinstance(v, float) else f"{other} = {v}" for v in quartiles
-        ]
+        own = grid.usual_values(analysis, other) or interactions.shown_values(analysis, other)
+        held = {other: own} | held
+    titles, at = grid.describe_rows(grid.read_at(analysis, held)[0]), held | {name: values}
+    _check_panels(len(titles))
     is_measured = analysis.sample.is_continuous
     averaged = _with_fewer_rows(analysis)
     if is_measured:
@@ -72,10 +69,7 @@ def effects(
     if np.isnan(curves[..., 0]).all():
         raise ValueError(f"The effect of {name!r} rests on aliased coefficients, so it is unknown.")
 
-    across = min(len(titles), 3 if len(titles) != 4 else 2)
-    down = -(-len(titles) // across)
-    size = (3.4 + 3.2 * across, 0.8 + 3.2 * down)
-    axes = style.panels(ax, len(titles), size, ncols=across, nrows=down, sharey=True)
+    axes, across = effect_panels(ax, len(titles))
     for i, (each, title, own) in enumerate(zip(axes, titles, curves, strict=True)):
         _draw_levels(style.tidy(each), values, own, categories is not None)
         each.set_title(style.plain(title, 34, 2), fontsize="medium")
@@ -88,6 +82,36 @@ def effects(
             each.set_ylabel(response if is_measured else shown)
     style.class_key(axes[across - 1], levels, style.plain(analysis.sample.response, 22))
     return style.drawn(axes)
+
+
+def values_between(analysis: Analysis, name: str, seen: list[Any]) -> list[Any]:
+    """Return the points of a curve over the range of some values, or else those values."""
+    is_named = analysis.sample.X[name].dtype == "category" or grid.usual_values(analysis, name)
+    if is_named or (len(seen) <= _POINTS and _in_factor(analysis, name)):
+        return seen
+    return list(np.linspace(seen[0], seen[-1], _POINTS // 2 if analysis.imputed else _POINTS))
+
+
+def panel_shape(count: int) -> tuple[int, int]:
+    """Return the number of panels down, and across."""
+    across = min(count, 3 if count != 4 else 2)
+    return -(-count // across), across
+
+
+def effect_panels(ax: Any, count: int) -> tuple[list[Axes], int]:
+    """Return the caller's Axes or new ones, and how many are in a row."""
+    _check_panels(count)
+    down, across = panel_shape(count)
+    size = (3.4 + 3.2 * across, 0.8 + 3.2 * down)
+    return style.panels(ax, count, size, ncols=across, nrows=down, sharey=True), across
+
+
+def _check_panels(count: int) -> None:
+    if count > MOST_PANELS:
+        raise ValueError(
+            f"That is {count:,} panels, and the plot has room for {MOST_PANELS}. Give fewer values "
+            "in `at`."
+        )
 
 
 def residuals(
@@ -109,7 +133,7 @@ def residuals(
         x = data[name].to_numpy()
     else:
         x = pd.Index(categories).get_indexer(np.asarray(data[name]))
-        _name_ticks(left, categories)
+        name_ticks(left, categories)
     jitter = 0 if categories is None else random.uniform(-0.2, 0.2, len(x))
     left.scatter(x + jitter, values, color=style.MUTED, **style.dots(len(x)))
     bins: Any = x
@@ -159,12 +183,12 @@ def _draw_levels(ax: Axes, values: Any, curves: Floats, as_points: bool) -> None
             ax.fill_between(values, lower, upper, color=colour, alpha=0.18, linewidth=0)
             ax.plot(values, estimate, color=colour, linewidth=1.8)
     if as_points:
-        _name_ticks(ax, values)
+        name_ticks(ax, values)
     else:
         ax.margins(x=0)
 
 
-def _name_ticks(ax: Axes, categories: list[Any]) -> None:
+def name_ticks(ax: Axes, categories: list[Any]) -> None:
     if len(categories) > 6:
         names = [style.plain(category, 24, 1) for category in categories]
         ax.set_xticks(

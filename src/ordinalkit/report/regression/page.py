@@ -4,20 +4,22 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.fitters.measurement.fitter import CHECKED_GRADES
+from ordinalkit.analysis.regression.post_estimation import interactions
 from ordinalkit.analysis.regression.post_estimation.cuts import slopes_by_cut
 from ordinalkit.analysis.regression.post_estimation.grid import NotEstimableWarning
 from ordinalkit.analysis.regression.post_estimation.tests import (
-    main_effect_tests,
     proportional_odds_test,
     scale_test,
 )
 from ordinalkit.analysis.regression.state import FittedState
-from ordinalkit.core.output.document import Block, Heading, Paragraph, as_table
+from ordinalkit.core.output.document import Block, Cell, Heading, Paragraph, TableBlock, as_table
 from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.plots import caterpillar, odds
 from ordinalkit.plots import regression as plots
@@ -27,22 +29,18 @@ from ordinalkit.report.pictures import picture
 from ordinalkit.report.regression.effects import Effects
 from ordinalkit.report.regression.findings import findings
 from ordinalkit.report.regression.imputations import imputation_blocks
+from ordinalkit.report.regression.longitudinal import longitudinal_report
+from ordinalkit.report.regression.requests import Requests
+from ordinalkit.report.regression.tables import OF_THE_SUMMARY
 
 #: The checks fit a wider model twice for each term. Past this many rows × columns × terms, or
 #: this many columns × levels, the page leaves them out.
 MOST_WORK, MOST_SLOPES = 50_000_000, 1_000
 
 _MIXED_COST = 100  # a fit with random effects, in fits without them
-_MOST_COEFFICIENTS = 60
+_MOST_LINES = 60
 _MOST_BY_CUT, _MOST_LINES_BY_CUT = 3, 30
 _MODES = ["group", "level", "term", "mode", "std_error"]
-_OF_THE_SUMMARY = (
-    "coefficients",
-    "scale_coefficients",
-    "thresholds",
-    "variance_components",
-    "covariance",
-)
 _CHECKS = {
     "proportional_odds_test": (
         proportional_odds_test,
@@ -61,27 +59,35 @@ def report(
     state: FittedState,
     summary: RegressionSummary,
     tested: dict[str, pd.DataFrame],
+    requests: Requests,
     table: str,
     notices: list[str],
 ) -> tuple[str, dict[str, pd.DataFrame]]:
     """Return the page, and its tables by name. A table with nothing to hold has only its header.
 
-    `tested` holds ``term_tests`` and ``variance_tests``, which the caller may have made already.
+    `tested` holds the tests of terms, main effects and variances, which the caller may have made.
     """
-    tables = {name: getattr(summary, name) for name in _OF_THE_SUMMARY}
-    tables |= tested | {"main_effect_tests": main_effect_tests(analysis)}
+    tables = {name: getattr(summary, name) for name in OF_THE_SUMMARY}
+    tables |= tested
     with warnings.catch_warnings(action="ignore", category=NotEstimableWarning):
-        effects = Effects(analysis, state, summary.confidence)
-    tables |= effects.tables
-    checks = _checks(analysis, state, tables)
+        longitudinal, own_tables = longitudinal_report(
+            analysis, summary.confidence, requests.time_in, requests.tipping_point
+        )
+        effects = Effects(requests, state, summary.confidence)
+        tables |= effects.tables | own_tables
+        checks = _checks(requests, state, tables)
+        sentences = findings(analysis, state.facts, summary, tables, requests)
+        forest = list(_forest(requests, state))
     headline, *body = summary.blocks[: len(summary.blocks) - len(summary.notes)]
     blocks: list[Block] = [
-        *map(Paragraph, findings(analysis, state.facts, summary, tables)),
+        *map(Paragraph, sentences),
         *map(Paragraph, [*summary.notes, *notices]),  # which say whether to trust what follows
-        *_forest(state.summary(0.95, analysis.fit), state.facts.curves),
+        *longitudinal,
+        *effects.over_time,
+        *forest,
         Heading("Estimates"),
         headline,
-        *body,
+        *(_with_places(analysis, block) for block in body),
         *_tests(tables),
         *_random_effects(state, tables),
         *effects.blocks,
@@ -93,13 +99,32 @@ def report(
     return html(f"{label}: {summary.title.lower()} of {table}", blocks), tables
 
 
-def _forest(summary: RegressionSummary, curves: list[str]) -> Iterator[Block]:
-    if count := min(len(odds.coefficient_lines(summary, curves)), _MOST_COEFFICIENTS):
-        caption = "The odds ratios" if summary.link == "logit" else "The coefficients"
-        caption += f" (the first {count})" if count == _MOST_COEFFICIENTS else ""
-        yield picture(
-            caption, forest_size(count), lambda ax: odds.coefficients(summary, curves, ax, count)
-        )
+def _forest(requests: Requests, state: FittedState) -> Iterator[Block]:
+    summary = state.summary(0.95, requests.analysis.fit)
+    lines = odds.coefficient_lines(requests.analysis, summary, state.facts.curves, requests.at)
+    if len(lines):
+        caption = "The odds ratios" if summary.link == "logit" else "The latent effects"
+        caption += " within a group" if requests.analysis.predictors.random else ""
+        caption += f" (the first {_MOST_LINES})" if len(lines) > _MOST_LINES else ""
+        lines = lines.iloc[:_MOST_LINES]
+        yield picture(caption, forest_size(len(lines)), partial(odds.coefficients, summary, lines))
+
+
+def _with_places(analysis: Analysis, block: Block) -> Block:
+    """Say, under the name of a term within an interaction, where its figures hold."""
+    if not isinstance(block, TableBlock) or block.caption.startswith("Logarithm of the scale"):
+        return block
+    places = interactions.where_coefficients_hold(analysis)
+
+    def labelled(name: Cell) -> Cell:
+        column = name.text.rpartition(": ")[0]
+        if name.text in places:
+            return name._replace(subtitle=f"at {places[name.text]}")
+        if others := interactions.modifiers(analysis, column):  # its effect between quartiles
+            return name._replace(subtitle=f"averaged over {' and '.join(others)}")
+        return name
+
+    return block._replace(rows=[[labelled(name), *figures] for name, *figures in block.rows])
 
 
 def _tests(tables: dict[str, pd.DataFrame]) -> Iterator[Block]:
@@ -112,22 +137,36 @@ def _tests(tables: dict[str, pd.DataFrame]) -> Iterator[Block]:
         yield as_table(caption, tables["main_effect_tests"])
 
 
-def _by_cut(analysis: Analysis, tests: pd.DataFrame) -> Iterator[Block]:
+def _by_cut(requests: Requests, tests: pd.DataFrame) -> Iterator[Block]:
     """Draw the slopes at each cut: of the first column, and of those most in doubt."""
-    design = analysis.designs.location
+    analysis, design = requests.analysis, requests.analysis.designs.location
     doubtful = tests[tests["p_value"] < 0.05].sort_values("p_value").index
     terms = [design.terms[name] for name in [*tests.index[:1], *doubtful]]
     names = dict.fromkeys(name for term in terms for name in sorted(design.columns_of(term)))
     for name in list(names)[:_MOST_BY_CUT]:
         with suppress(ValueError):  # it has no slope of its own
-            table = slopes_by_cut(analysis, name, 0.95)
-            if (count := len(table) + table["name"].nunique()) <= _MOST_LINES_BY_CUT:
+            table = slopes_by_cut(analysis, name, _few_settings(requests, name), 0.95)
+            count = len(table) + int(np.sum(table["cut"] == table["cut"].iloc[0]))
+            if count <= _MOST_LINES_BY_CUT:
                 caption = f"The effect of {name} at each cut, below the one for all cuts"
                 yield picture(
                     caption,
                     forest_size(count),
                     partial(odds.by_cut, analysis.fit.layout.link, table),
                 )
+
+
+def _few_settings(requests: Requests, name: str) -> dict[str, list[Any]] | None:
+    """Return the last visit, and the first and last values of each other modifier."""
+    analysis, time = requests.analysis, interactions.time_column(requests.analysis)
+    settings = {
+        other: interactions.thinned(
+            requests.at.get(other) or interactions.shown_values(analysis, other),
+            1 if other == time else 2,
+        )
+        for other in interactions.modifiers(analysis, name)
+    }
+    return settings or None
 
 
 def _random_effects(state: FittedState, tables: dict[str, pd.DataFrame]) -> list[Block]:
@@ -151,7 +190,8 @@ def _random_effects(state: FittedState, tables: dict[str, pd.DataFrame]) -> list
     return blocks if parts else []
 
 
-def _checks(analysis: Analysis, state: FittedState, tables: dict[str, pd.DataFrame]) -> list[Block]:
+def _checks(requests: Requests, state: FittedState, tables: dict[str, pd.DataFrame]) -> list[Block]:
+    analysis = requests.analysis
     n_rows, n_columns = analysis.predictors.rows.X.shape
     n_levels, n_terms = len(analysis.fit.levels), len(analysis.designs.location.terms)
     work = n_rows * n_columns * n_terms * (_MIXED_COST if analysis.predictors.random else 1)
@@ -163,7 +203,7 @@ def _checks(analysis: Analysis, state: FittedState, tables: dict[str, pd.DataFra
         if affordable and n_levels > 2 and len(table := test(analysis)):
             tables[name] = table
             blocks.append(as_table(caption, table))
-            blocks += _by_cut(analysis, table) if name == "proportional_odds_test" else []
+            blocks += _by_cut(requests, table) if name == "proportional_odds_test" else []
     if not affordable:
         blocks.append(
             Paragraph(

@@ -1,7 +1,6 @@
 """Linear combinations of the coefficients: between categories, or as the user writes them."""
 
 import re
-from collections.abc import Mapping
 from itertools import combinations, product
 from typing import Any
 
@@ -32,21 +31,16 @@ _MOST_WITHIN = 30  # of a number's values, after a bar
 
 def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.DataFrame:
     """Compare each two cells of a term on the latent scale, within each combination of `at`."""
-    if at is not None and not isinstance(at, Mapping):
-        raise ValueError("`at` must be a dict of values, such as {'sex': ['female', 'male']}.")
     critical_value(confidence)
-    given = {analysis.find(name): values for name, values in (at or {}).items()}
-    tree = one_sided(term, analysis.designs.inputs.__contains__)
-    if (bar := tree.parts[-1]).kind == "chain" and bar.value == ("|",):
-        tree = bar.parts[0]
-        for name in map(analysis.find, bar.parts[1].columns()):
-            if given.setdefault(name, grid.few_values(analysis, name, _MOST_WITHIN)) is None:
-                raise ValueError(
-                    f"{name!r} holds numbers. Give the values to compare within, as in "
-                    + argument("at", {name: [1, 2]})
-                    + "."
-                )
-    names = map(analysis.find, tree.columns())
+    given: dict[str, Any] = grid.read_values(analysis, at)
+    names, within = term_columns(analysis, term)
+    for name in within:
+        if given.setdefault(name, grid.few_values(analysis, name, _MOST_WITHIN)) is None:
+            raise ValueError(
+                f"{name!r} holds numbers. Give the values to compare within, as in "
+                + argument("at", {name: [1, 2]})
+                + "."
+            )
     cells = {name: given.pop(name, grid.usual_values(analysis, name)) for name in names}
     for name, values in cells.items():
         if name not in analysis.designs.location.inputs:
@@ -76,6 +70,14 @@ def contrasts(analysis: Analysis, term: Any, at: Any, confidence: float) -> pd.D
     table = pd.concat(tables)
     grid.warn_unknown(int(table["estimate"].isna().sum()))
     return table
+
+
+def term_columns(analysis: Analysis, term: Any) -> tuple[list[str], list[str]]:
+    """Return the columns whose cells a term compares, and those after its bar."""
+    tree, within = one_sided(term, analysis.designs.inputs.__contains__), []
+    if (bar := tree.parts[-1]).kind == "chain" and bar.value == ("|",):
+        tree, within = bar.parts[0], bar.parts[1].columns()
+    return list(map(analysis.find, tree.columns())), list(map(analysis.find, within))
 
 
 def mean_row(analysis: Analysis, values: pd.DataFrame, row: int) -> Floats:

@@ -55,6 +55,18 @@ def read_at(analysis: Analysis, at: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     return shown, pd.DataFrame(typed, index=shown.index)
 
 
+def read_values(analysis: Analysis, at: Any) -> dict[str, list[Any]]:
+    """Check a dict of values to cross, and return it by the model's names for the columns."""
+    if at is not None and not isinstance(at, Mapping):
+        raise ValueError("`at` must be a dict of values, such as {'sex': ['female', 'male']}.")
+    found = {}
+    for name, values in (at or {}).items():
+        ((own, typed),) = read_at(analysis, {name: values})[1].items()
+        is_named = typed.dtype == "category"
+        found[str(own)] = typed.tolist() if is_named else plain_numbers(typed.to_numpy())
+    return found
+
+
 def with_values(data: pd.DataFrame, values: pd.DataFrame, row: int) -> pd.DataFrame:
     """Return rows that all have the values of one row of `values`."""
     changed, repeated = data.copy(deep=False), np.full(len(data), row)

@@ -1,18 +1,25 @@
 """Effect modification: which columns an effect depends on, at which values, and the test."""
 
 from dataclasses import replace
-from typing import Any
+from math import prod
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.functions import FACTORS
+from ordinalkit.analysis.regression.formulas.terms import short_name
 from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.analysis.regression.post_estimation.tests import TestResult, without_columns
 
+if TYPE_CHECKING:
+    from ordinalkit.analysis.regression.post_estimation.effects import Change
+
 #: An effect is shown at up to so many categories or visits, and so many values of another number.
 MOST_SHOWN, _MOST_NUMBERS = 12, 8
+#: The modifiers' values are crossed, unless that makes more settings than this.
+_MOST_SETTINGS = 24
 _BY_VALUE = (*FACTORS, "mo")
 
 
@@ -22,6 +29,68 @@ def modifiers(analysis: Analysis, column: str) -> list[str]:
     terms = [d.columns_of(t) for d in (designs.location, designs.scale) for t in d.terms.values()]
     found = {name for term in terms if column in term for name in term}
     return [name for name in designs.inputs if name in found and name != column]
+
+
+def modifier_grids(
+    analysis: Analysis,
+    columns: str | list[str],
+    at: dict[str, list[Any]],
+    but: str | list[str] | None = None,
+) -> list[dict[str, list[Any]]]:
+    """Add to `at` the values of each other column that modifies the effect of some `columns`.
+
+    There is one grid or, if that would be too large, one for each modifier. All have the time.
+    """
+    columns = [columns] if isinstance(columns, str) else columns
+    taken = {*columns, *at, *([but] if isinstance(but, str) else but or ())}
+    others = [name for column in columns for name in modifiers(analysis, column)]
+    found = {name: shown_values(analysis, name) for name in others if name not in taken}
+    if (time := time_column(analysis)) in found:
+        at = at | {time: found.pop(time)}
+    if len(found) < 2 or prod(map(len, (found | at).values())) <= _MOST_SETTINGS:
+        return [found | at]
+    return [{name: values} | at for name, values in found.items()]
+
+
+def averaged_over(analysis: Analysis, change: "Change") -> str:
+    """Return the end of a label, which names any modifiers that a change does not hold."""
+    held = {*change.held, change.by}
+    others = [name for name in modifiers(analysis, change.column) if name not in held]
+    return f", averaged over {' and '.join(others)}" if others else ""
+
+
+def where_coefficients_hold(analysis: Analysis) -> dict[str, str]:
+    """For each coefficient of a term within an interaction, say what the other variables are."""
+    design, fit, found = analysis.designs.location, analysis.fit, {}
+    for text, term in design.terms.items():
+        own = design.columns_of(term)
+        outer = [t for t in design.terms.values() if own < design.columns_of(t)]
+        zeros = {}
+        for variable in (v for each in outer for v in each if not design.columns_of([v]) <= own):
+            name = short_name(design.variables[variable])
+            zeros[name] = design.levels[variable][0] if variable in design.levels else 0
+        label = ", ".join(f"{name} = {value}" for name, value in zeros.items())
+        if label:
+            found |= {fit.names[place]: label for place in fit.places(design.term_columns[text])}
+    return found
+
+
+def arm_column(analysis: Analysis) -> str | None:
+    """Return the likeliest treatment of a trial with visits: a column of a few categories.
+
+    One that interacts with the time comes first, then one that is constant within subjects, and
+    then the formula's order decides.
+    """
+    sample, time = analysis.sample, time_column(analysis)
+    if sample.visits is None or time is None:
+        return None
+    subjects, with_time = sample.visits.subjects[sample.origin], modifiers(analysis, time)
+    ranks = {}
+    for name in analysis.designs.location.inputs:
+        if name != time and 1 < len(grid.usual_values(analysis, name) or ()) <= MOST_SHOWN:
+            varies = sample.X[name].groupby(subjects).nunique().max() > 1
+            ranks[name] = (name not in with_time, varies)
+    return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def time_column(analysis: Analysis) -> str | None:
@@ -38,14 +107,14 @@ def shown_values(analysis: Analysis, name: str) -> list[Any]:
     """
     column = analysis.sample.X[name]
     if name == time_column(analysis):
-        return _thinned(visit_values(analysis))
+        return _at_most_shown(visit_values(analysis))
     if column.dtype == "category":
         commonest = column.value_counts().index[:MOST_SHOWN]
         return [value for value in grid.usual_values(analysis, name) or () if value in commonest]
     if values := grid.few_values(analysis, name, _MOST_NUMBERS):
         return values
     if in_factor(analysis, name):
-        return _thinned(grid.plain_numbers(np.unique(column)))
+        return _at_most_shown(grid.plain_numbers(np.unique(column)))
     return _quantiles(analysis, name, [0.25, 0.5, 0.75])
 
 
@@ -109,10 +178,14 @@ def _quantiles(analysis: Analysis, name: str, shares: list[float]) -> list[Any]:
     return grid.plain_numbers(np.unique(rounded) if is_safe else found)
 
 
-def _thinned(values: list[Any]) -> list[Any]:
-    if len(values) <= MOST_SHOWN:
-        return values
-    return [values[i] for i in np.linspace(0, len(values) - 1, _MOST_NUMBERS).round().astype(int)]
+def _at_most_shown(values: list[Any]) -> list[Any]:
+    return values if len(values) <= MOST_SHOWN else thinned(values, _MOST_NUMBERS)
+
+
+def thinned(values: list[Any], count: int) -> list[Any]:
+    """Return at most `count` evenly spread values, always with the last."""
+    places = np.linspace(len(values) - 1, 0, min(count, len(values))).round().astype(int)
+    return [values[place] for place in places[::-1]]
 
 
 def with_interaction(analysis: Analysis, column: str, by: str) -> Analysis:

@@ -1,10 +1,12 @@
 """A column's effect on the latent scale, which under the logit link is a log odds ratio."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
-from ordinalkit.analysis.regression.post_estimation import grid
+from ordinalkit.analysis.regression.post_estimation import grid, interactions
 from ordinalkit.analysis.regression.post_estimation.contrasts import mean_row
 from ordinalkit.analysis.regression.post_estimation.effects import Change, either_side
 from ordinalkit.analysis.regression.post_estimation.predicted import INTERVAL
@@ -24,6 +26,23 @@ def latent_effects(analysis: Analysis, change: Change, confidence: float) -> pd.
     table["change"] = np.resize(np.repeat(change.steps, len(cuts)), len(table))
     grid.warn_unknown(int(table["estimate"].isna().sum()))
     return grid.beside(change.labels(), {"cut": list(cuts)}, table)
+
+
+def conditional_effects(
+    analysis: Analysis, name: str, at: dict[str, list[Any]], confidence: float
+) -> pd.DataFrame:
+    """Return a column's latent effects at its modifiers' values, which ``at`` gives as text."""
+    others = interactions.modifiers(analysis, name)
+    given = {other: values for other, values in at.items() if other in others}
+    values, tables = interactions.compared_values(analysis, name), []
+    for settings in interactions.modifier_grids(analysis, name, given):
+        change = Change.read(analysis, name, values, at=settings)
+        table = latent_effects(analysis, change, confidence)
+        over = interactions.averaged_over(analysis, change)
+        places = [place + over for place in grid.describe_rows(change.at)]
+        table = table[["change", "cut", *INTERVAL, "p_value"]]
+        tables.append(table.assign(at=np.repeat(places, len(table) // len(places))))
+    return pd.concat(tables, ignore_index=True)
 
 
 def design_differences(analysis: Analysis, change: Change) -> Floats:
