@@ -66,7 +66,7 @@ def regress(
     ] = True,
     quadrature_points: Annotated[
         int | None,
-        text("--quadrature-points", "N", "For one random intercept; by default as many as needed."),
+        text("--quadrature-points", "N", "For each random effect; by default as many as needed."),
     ] = None,
     impute: Annotated[
         int | None, text("--impute", "N", "Make N imputations of the blanks, such as 20, and pool.")

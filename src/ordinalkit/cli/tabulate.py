@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 from ordinalkit.cli import options
 from ordinalkit.cli.options import text
 from ordinalkit.cli.output import say
@@ -14,7 +16,16 @@ def tabulate(
     columns: Annotated[
         list[str] | None, text("--columns", "COLUMNS", "Describe only these. The default is all.")
     ] = None,
-    by: Annotated[str | None, text("--by", "COLUMN", "The groups or arms to compare.")] = None,
+    by: Annotated[
+        list[str] | None,
+        text("--by", "COLUMNS", "The groups or arms to compare. Several are crossed."),
+    ] = None,
+    subject: Annotated[
+        str | None, text("--subject", "COLUMN", "For repeated visits: whose visit each row is.")
+    ] = None,
+    time: Annotated[
+        str | None, text("--time", "COLUMN", "When each visit was. Gives each arm by visit.")
+    ] = None,
     order: options.Order = None,
     categorical: options.Categorical = None,
     weights: options.Weights = None,
@@ -27,6 +38,12 @@ def tabulate(
     replicate_scale: options.ReplicateScale = None,
     subset: options.Subset = None,
     confidence: Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")] = 0.95,
+    intervals: Annotated[
+        bool, Option("--intervals/--no-intervals", help="Show the first table's intervals.")
+    ] = True,
+    p_values: Annotated[
+        bool, Option("--p-values/--no-p-values", help="Show the first table's p-values.")
+    ] = True,
     out: Annotated[
         Path | None, text("--out", "DIR", "A folder for the tables, and a page with pictures.")
     ] = None,

@@ -52,8 +52,8 @@ def effects(
     if by is not None:
         if (other := analysis.find(by)) == name:
             raise ValueError(f"`by` must be a column other than {name!r}.")
-        own = grid.usual_values(analysis, other) or interactions.shown_values(analysis, other)
-        held = {other: own} | held
+        panels = grid.usual_values(analysis, other) or interactions.shown_values(analysis, other)
+        held = {other: panels} | held
     titles, at = grid.describe_rows(grid.read_at(analysis, held)[0]), held | {name: values}
     _check_panels(len(titles))
     is_measured = analysis.sample.is_continuous

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.tables.balance import standardized_differences
 from ordinalkit.analysis.tables.items import Item
+from ordinalkit.analysis.tables.panel import CHANGES, DROPOUT
 from ordinalkit.analysis.tables.tables import GROUP, Described, Groups
+from ordinalkit.core.output import document
 from ordinalkit.core.output.bars import Bars
 from ordinalkit.core.output.document import (
     Block,
@@ -37,14 +40,18 @@ class Tabulated:
     table: str
     items: list[Item]
     rows: Selection
-    by: str | None
     groups: Groups | None
     confidence: float
     lines: list[str]
+    #: Whether the document has them.
+    intervals: bool = True
+    p_values: bool = True
+    #: What a row is.
+    unit: str = "rows"
 
     @cached_property
     def overall(self) -> Described:
-        everyone = Groups(np.zeros(len(self.rows.kept), dtype=np.intp), ["All"])
+        everyone = Groups.of_all(len(self.rows.kept))
         return Described.of(self.items, self.rows, everyone, self.confidence)
 
     @cached_property
@@ -52,11 +59,32 @@ class Tabulated:
         assert self.groups is not None
         return Described.of(self.items, self.rows, self.groups, self.confidence)
 
+    @cached_property
+    def balance(self) -> pd.DataFrame:
+        """Each group's standardized differences from the first."""
+        if self.groups is None:
+            return standardized_differences([], self.overall)
+        return standardized_differences(self.items, self.by_group)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The result's tables, whose groups are numbered."""
+        described = self.overall if self.groups is None else self.by_group
+        return vars(described) | {
+            "standardized_differences": self.balance,
+            "dropout": pd.DataFrame(columns=DROPOUT),
+            "changes": pd.DataFrame(columns=CHANGES),
+        }
+
     @property
     def title(self) -> str:
-        return f"{self.table}: {self.rows.counts.sum():,.0f} rows" + f", by {self.by}" * bool(
-            self.by
-        )
+        by = "" if self.groups is None else f", by {self.groups.title}"
+        return f"{self.table}: {self.rows.counts.sum():,.0f} rows{by}"
+
+    @property
+    def percentage(self) -> str:
+        is_weighted = np.any(self.rows.weights != self.rows.counts)
+        return "weighted percentage" if is_weighted else "percentage"
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -64,7 +92,9 @@ class Tabulated:
         design, lines = self.rows.design, list(self.lines)
         if design is not None:
             lines += [f"Design: {design.description}; {design.df:,.10g} df", *design.notes]
-        return [*map(Paragraph, lines), self._first_table(), *self._tests()]
+        is_crossed = self.groups is not None and len(self.groups.columns) > 1
+        tables = map(self._crossed_table, self.items) if is_crossed else [self._first_table()]
+        return [*map(Paragraph, lines), *tables, *self._tests()]
 
     def panels(self, items: list[Item], *, by_group: bool) -> list[Bars]:
         """Return the bars of each item's groups, or else those of each scale's items."""
@@ -76,7 +106,7 @@ class Tabulated:
         """Return a bar for each option of a multiple response, and for each group within it."""
         groups = self.groups if by_group else None
         found = self.overall if groups is None else self.by_group
-        table = _of_item(found.shares, item)
+        table = of_item(found.shares, item)
         table = pd.concat([table[table["level"] == level] for level in item.levels])
         names, answered = list(map(str, table["level"])), self.rows.counts * ~item.is_blank
         sizes = np.array([answered.sum()])
@@ -90,9 +120,7 @@ class Tabulated:
 
     def _level_bars(self, items: list[Item], by_group: bool) -> list[Bars]:
         if by_group and self.groups is not None:
-            names = [
-                f"{self.by} = {n}" if isinstance(n, int) else str(n) for n in self.groups.names
-            ]
+            names = self.groups.labels
             return [_bars(self.by_group, [item], item.label, names, True) for item in items]
         scales: dict[tuple[Any, ...], list[Item]] = {}
         for item in items:
@@ -106,10 +134,13 @@ class Tabulated:
 
     def page(self, notices: list[str]) -> str:
         """Return one self-contained page."""
-        from ordinalkit.plots import likert
         from ordinalkit.report.document import html
-        from ordinalkit.report.pictures import picture
 
+        blocks = [*self.pictures(), Heading("The table"), *self.blocks]
+        return html(self.title, [*blocks, *map(Paragraph, notices)])
+
+    def pictures(self) -> list[Block]:
+        """Return the sections of stacked bars."""
         ordered = [item for item in self.items if item.kind == "ordered"]
         blocks: list[Block] = []
         sections = {"The ordered items": self.panels(ordered, by_group=False)}
@@ -121,20 +152,28 @@ class Tabulated:
         sections["The unordered items"] = self.panels(unordered, by_group=False)
         if self.groups is not None and len(self.groups.names) <= _MOST_ARMS:
             single = [item for item in unordered if item.kind == "category"]
-            sections[f"By {self.by}"] = self.panels(ordered + single, by_group=True)
+            sections[f"By {self.groups.title}"] = self.panels(ordered + single, by_group=True)
         for heading, panels in sections.items():
-            blocks += [Heading(heading)] * bool(panels)
-            for bars in panels[:_MOST_PICTURES]:
-                draw = partial(likert.draw_bars, bars=bars)
-                caption = "Percentages of those who answered"
-                blocks.append(picture(caption, (likert.WIDTH, likert.height(bars)), draw))
-            if len(panels) > _MOST_PICTURES:
-                blocks.append(
-                    Paragraph(f"These are the first {_MOST_PICTURES} of {len(panels):,}.")
-                )
-        return html(
-            self.title, [*blocks, Heading("The table"), *self.blocks, *map(Paragraph, notices)]
-        )
+            if panels:
+                blocks += [Heading(heading), *bar_pictures(panels)]
+        return blocks
+
+    def _crossed_table(self, item: Item) -> TableBlock:
+        """Give each combination of several columns a row, since they are too many for a header."""
+        assert self.groups is not None
+        groups, lines = self.groups, dict(item_lines(self.by_group, item, with_intervals=False))
+        sizes = np.bincount(groups.codes + 1, self.rows.counts)[1:]
+        rows = [
+            [*values, f"{size:,.0f}", *figures]
+            for values, size, *figures in zip(groups.values, sizes, *lines.values(), strict=True)
+        ]
+        caption = item.name if item.label == item.name else f"{item.name}: {item.label}"
+        if item.kind != "number":
+            caption += (
+                f". {self.unit.capitalize()}, and their {self.percentage} of those who answered"
+            )
+        header = [*groups.columns, "n", *lines]
+        return TableBlock(caption, header, document.cells(rows), n_labels=len(groups.columns))
 
     def _first_table(self) -> TableBlock:
         header, parts = ["", f"All (n = {self.rows.counts.sum():,.0f})"], [self.overall]
@@ -144,7 +183,8 @@ class Tabulated:
                 f"{name} (n = {n:,.0f})" for name, n in zip(groups.names, sizes, strict=True)
             ]
             parts.append(self.by_group)
-        with_intervals = len(header) - 2 <= _MOST_WITH_INTERVALS
+        with_intervals = self.intervals and len(header) - 2 <= _MOST_WITH_INTERVALS
+        has_balance = groups is not None and len(groups.names) > 1
         lines = []
         for item in self.items:
             name = item.name if item.label == item.name else f"{item.name}: {item.label}"
@@ -152,20 +192,29 @@ class Tabulated:
                 name += " (multiple response)"
             elif item.kind == "category" and len(item.levels) > 2:
                 name += " (unordered)"
-            lines.append([name] + [""] * (len(header) - 1))
-            sides = [list(_cells(part, item, with_intervals)) for part in parts]
+            lines.append([name, *[""] * (len(header) - 1), self._largest_difference(item.name)])
+            sides = [list(item_lines(part, item, with_intervals)) for part in parts]
             for same in zip(*sides, strict=True):
-                lines.append([f"– {same[0][0]}", *(cell for _, cells in same for cell in cells)])
-        caption = "Rows, and their " + "weighted " * bool(
-            np.any(self.rows.weights != self.rows.counts)
-        )
-        caption += "percentage of those who answered"
-        caption += f" ({100 * self.confidence:g}% interval)" * with_intervals
-        caption += ". Non-answers are in brackets" * any(item.unanswered for item in self.items)
-        return TableBlock(caption, header, [list(map(Cell, line)) for line in lines])
+                level, figures = same[0][0], [cell for _, cells in same for cell in cells]
+                balance = self._largest_difference(item.option_name(level))
+                lines.append([f"– {level}", *figures, balance])
+        caption = f"{self.unit.capitalize()}, and their {self.percentage} of those who answered"
+        if with_intervals:
+            caption += f" ({100 * self.confidence:g}% interval)"
+        if any(item.unanswered for item in self.items):
+            caption += ". Non-answers are in brackets"
+        if has_balance and groups is not None:
+            header.append("SMD")
+            caption += ". SMD is the absolute standardized difference"
+            caption += f" from {groups.names[0]}, at its largest" if len(groups.names) > 2 else ""
+        return TableBlock(caption, header, [list(map(Cell, line[: len(header)])) for line in lines])
+
+    def _largest_difference(self, name: str) -> str:
+        own = self.balance["estimate"][self.balance["column"] == name].dropna()
+        return f"{own.abs().max():.2f}" if len(own) else ""
 
     def _tests(self) -> Iterator[Block]:
-        if self.groups is None or not len(tests := self.by_group.tests):
+        if self.groups is None or not self.p_values or not len(tests := self.by_group.tests):
             return
         found = {(row.column, row.of): row.p_value for row in tests.itertuples()}
 
@@ -178,18 +227,34 @@ class Tabulated:
         caption = (
             f"P-values of differences between the groups ({'; '.join(tests['test'].unique())})"
         )
-        caption += ", with Holm's adjustment over the columns" * (len(names) > 1)
+        if len(names) > 1:
+            caption += ", with Holm's adjustment over the columns"
         yield TableBlock(caption, ["", "any difference", "a shift in level"], lines)
 
 
-def _of_item(table: pd.DataFrame, item: Item) -> pd.DataFrame:
+def bar_pictures(panels: list[Bars]) -> Iterator[Block]:
+    """Draw each panel in a picture of its own."""
+    from ordinalkit.plots import likert
+    from ordinalkit.report.pictures import picture
+
+    for bars in panels[:_MOST_PICTURES]:
+        size, draw = (likert.WIDTH, likert.height(bars)), partial(likert.draw_bars, bars=bars)
+        yield picture("Percentages of those who answered", size, draw)
+    if len(panels) > _MOST_PICTURES:
+        yield Paragraph(f"These are the first {_MOST_PICTURES} of {len(panels):,}.")
+
+
+def of_item(table: pd.DataFrame, item: Item) -> pd.DataFrame:
+    """Return an item's rows of a table."""
     return table[table["column"] == item.name]
 
 
-def _cells(found: Described, item: Item, with_intervals: bool) -> Iterator[tuple[str, list[str]]]:
+def item_lines(
+    found: Described, item: Item, with_intervals: bool
+) -> Iterator[tuple[str, list[str]]]:
     """Yield each line of an item: its name, and a cell for each group."""
     if item.kind == "number":
-        rows = list(_of_item(found.numbers, item).itertuples())
+        rows = list(of_item(found.numbers, item).itertuples())
         spread = np.nanstd(item.values) if not np.isnan(item.values).all() else 0
         digits = int(np.clip(2 - np.floor(np.log10(spread)), 0, 8)) if spread > 0 else 1
 
@@ -205,10 +270,10 @@ def _cells(found: Described, item: Item, with_intervals: bool) -> Iterator[tuple
             ],
         )
     else:
-        cells = [_share(row, with_intervals) for row in _of_item(found.shares, item).itertuples()]
+        cells = [_share(row, with_intervals) for row in of_item(found.shares, item).itertuples()]
         for place, level in enumerate(item.levels):
             yield str(level), cells[place :: len(item.levels)]
-    counts = _of_item(found.non_answers, item)
+    counts = of_item(found.non_answers, item)
     for answer in item.unanswered:
         yield f"({answer})", [f"{n:,}" for n in counts["n"][counts["answer"] == answer]]
 
@@ -225,7 +290,7 @@ def _share(row: Any, with_interval: bool) -> str:
 def _bars(
     found: Described, items: list[Item], title: str, names: list[str], are_arms: bool
 ) -> Bars:
-    table, levels = pd.concat([_of_item(found.shares, item) for item in items]), items[0].levels
+    table, levels = pd.concat([of_item(found.shares, item) for item in items]), items[0].levels
     shares, counts = (table[name].to_numpy().reshape(-1, len(levels)) for name in ("estimate", "n"))
     sizes, is_ordered = counts.sum(axis=1).tolist(), items[0].kind == "ordered"
     return Bars(title, names, levels, shares, sizes, are_arms, is_ordered)

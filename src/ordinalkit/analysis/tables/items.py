@@ -1,11 +1,13 @@
 """A column as a table of shares describes it: an ordered item, a plain category or a number."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from ordinalkit.core.types import Array, Ints
+
+BLANK = "blank"
 
 
 @dataclass(eq=False)
@@ -36,6 +38,23 @@ class Item:
         if self.kind == "number":
             return np.isnan(self.values)
         return np.asarray((self.values[:, 0] if self.kind == "options" else self.values) < 0)
+
+    def take(self, rows: Ints) -> "Item":
+        """Return the item in some of its rows, none of them twice."""
+        places = np.full(len(self.values), -1)
+        places[rows] = np.arange(len(rows))
+        unanswered = {said: places[own][places[own] >= 0] for said, own in self.unanswered.items()}
+        return replace(self, values=self.values[rows], unanswered=unanswered)
+
+    def blanked(self, rows: Array) -> "Item":
+        """Return the item with blanks in the marked rows, and only the non-answers that occur."""
+        values = self.values.copy()
+        values[rows] = np.nan if self.kind == "number" else -1
+        unanswered = {said: own[~rows[own]] for said, own in self.unanswered.items()}
+        unanswered[BLANK] = np.append(np.flatnonzero(rows), unanswered.get(BLANK, [])).astype(int)
+        return replace(
+            self, values=values, unanswered={s: own for s, own in unanswered.items() if len(own)}
+        )
 
     def option_name(self, level: Any) -> str:
         """Return the name under which one option of a multiple response is tested."""

@@ -1,5 +1,6 @@
 """The tables that describe some items, overall or within groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,10 +27,41 @@ _TESTS = ["column", "of", *JointTest._fields]
 
 
 class Groups(NamedTuple):
-    """Each analysed row's place among the `names`, or −1."""
+    """Each analysed row's place among the `names`, or −1. The `values` are of the `columns`."""
 
     codes: Ints
     names: list[Any]
+    columns: Sequence[str] = ()
+    values: Sequence[tuple[Any, ...]] = ((),)
+
+    @classmethod
+    def of_all(cls, n_rows: int) -> "Groups":
+        """Return one group that has every row."""
+        return cls(np.zeros(n_rows, dtype=np.intp), ["All"])
+
+    @classmethod
+    def crossed(cls, codes: Ints, columns: list[str], values: list[tuple[Any, ...]]) -> "Groups":
+        """Name the groups of one column by their values, and those of several by their labels."""
+        groups = cls(codes, [own[0] for own in values], columns, values)
+        return groups if len(columns) == 1 else groups._replace(names=groups.labels)
+
+    @property
+    def title(self) -> str:
+        return " and ".join(self.columns)
+
+    @property
+    def labels(self) -> list[str]:
+        """Each group's name away from the `title`, where a number must say whose it is."""
+        return [
+            ", ".join(
+                f"{name} = {value}" if isinstance(value, int) else str(value)
+                for name, value in zip(self.columns, own, strict=True)
+            )
+            for own in self.values
+        ]
+
+    def take(self, rows: Ints) -> "Groups":
+        return self._replace(codes=self.codes[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +117,7 @@ class Described:
             else pd.DataFrame(columns=_COLUMNS[name])
             for name, own in parts.items()
         }
-        return cls(**tables, tests=_adjusted(pd.DataFrame(tests, columns=_TESTS)))
+        return cls(**tables, tests=adjusted(pd.DataFrame(tests, columns=_TESTS)))
 
 
 def _describe_options(
@@ -102,7 +134,7 @@ def _describe_options(
     return pd.concat(tables).sort_values(GROUP, kind="stable"), tests
 
 
-def _adjusted(tests: pd.DataFrame) -> pd.DataFrame:
+def adjusted(tests: pd.DataFrame) -> pd.DataFrame:
     """Adjust each kind of test over all the items."""
     tests["p_unadjusted"] = tests["p_value"] = tests["p_value"].astype(float)
     for _, own in tests.groupby("of"):

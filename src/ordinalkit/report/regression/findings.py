@@ -104,9 +104,9 @@ class _Wording:
             return " ".join([lead, *self._at_values(focus)])
         lead = "" if is_clear else f"The rows show no clear effect of {term}. "
         if variables[0] in self.design.curves:
-            columns = tuple(f"{name}: " for name in self.design.columns_of(variables))
+            starts = tuple(f"{name}: " for name in columns)
             table = self.summary.quartile_effects
-            rows = table[table.index.str.startswith(columns)] if len(table) else table
+            rows = table[table.index.str.startswith(starts)] if len(table) else table
         else:
             places = self.analysis.fit.places(self.design.term_columns[term])
             rows = self.summary.coefficients.loc[[self.analysis.fit.names[i] for i in places]]

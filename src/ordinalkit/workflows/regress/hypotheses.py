@@ -72,13 +72,18 @@ class HypothesisMethods(FittedRegression):
         narrow = with_clusters_of(wide, narrow)
         if narrow.predictors.random:  # which takes no clusters
             wide = with_clusters_of(narrow, wide)
-        outcome = comparison.compare(*comparison.alike(narrow, wide))
+        shared = comparison.alike(narrow, wide)
+        outcome = comparison.compare(*shared)
         index = pd.Index([each._description(pair) for each in pair], name="model")
         none = tests.untested("")
         table = tests.outcome_table([none, outcome], index)
         table["df"] = table["df"].where(table["df"] > 0)
         for place, name in enumerate(("n_parameters", "log_likelihood", "aic", "bic")):
             table.insert(place, name, [getattr(each._summary, name) for each in pair])
+        # Show each likelihood under the integration that the test used.
+        for row, own, refit in zip(range(2), (narrow, wide), shared, strict=True):
+            change = refit.fit.log_likelihood - own.fit.log_likelihood
+            table.iloc[row, 1:4] += [change, -2 * change, -2 * change]
         return table
 
     def hypothesis(self, text: str | list[str], *, confidence: float = 0.95) -> pd.DataFrame:

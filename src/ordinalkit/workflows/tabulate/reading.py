@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.analysis.tables.items import Item
+from ordinalkit.analysis.tables.items import BLANK, Item
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.columns import Column
@@ -18,7 +18,6 @@ from ordinalkit.data.target import read_target
 from ordinalkit.features.kinds.multiple_response import option_matrix
 from ordinalkit.features.schema_inference import infer_schema
 
-BLANK = "blank"
 #: A column that was not named is left out past the first number of categories.
 MOST_UNASKED_CATEGORIES, MAX_CATEGORIES = 30, 200
 

@@ -6,15 +6,25 @@ from typing import Any
 
 import pandas as pd
 
+from ordinalkit.analysis.tables.panel import VISIT
 from ordinalkit.analysis.tables.tables import GROUP
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.output import document
 from ordinalkit.core.output.document import Paragraph
 from ordinalkit.core.output.files import atomic_files, check_folder
 from ordinalkit.data.write import write_csv
+from ordinalkit.report.tabulated_visits import TabulatedVisits
 from ordinalkit.report.tabulation import Tabulated
 
-_TABLES = ("shares", "numbers", "non_answers", "tests")
+_TABLES = (
+    "shares",
+    "numbers",
+    "non_answers",
+    "tests",
+    "standardized_differences",
+    "dropout",
+    "changes",
+)
 FILES = (*(f"{name}.csv" for name in _TABLES), "summary.md", "summary.tex", "report.html")
 
 
@@ -24,8 +34,9 @@ class Tabulation:
     Attributes
     ----------
     shares : DataFrame
-        ``column``, the `by` column, ``level``, ``n``, ``estimate``, ``std_error``, ``lower`` and
-        ``upper``. ``n`` counts rows, whatever their sampling weights.
+        ``column``, the `by` columns, any `time`, ``level``, ``n``, ``estimate``, ``std_error``,
+        ``lower`` and ``upper``. ``n`` counts rows, whatever their sampling weights. With `subject`,
+        a column that does not vary counts each subject once, and has no `time`.
     numbers : DataFrame
         For the columns of numbers: ``n``, ``mean`` with its error and interval, ``std_dev`` and the
         quartiles.
@@ -33,17 +44,28 @@ class Tabulation:
         The count ``n`` of each ``answer`` such as "Refused", and of the blanks.
     tests : DataFrame
         With `by`, a row for each column and test: ``of`` is "association" or "shift". ``p_value``
-        has Holm's adjustment over the columns, and ``p_unadjusted`` has none.
+        has Holm's adjustment over the columns, and ``p_unadjusted`` has none. With `time`, the
+        groups are compared at each visit, and the adjustment is over the visits too.
+    standardized_differences : DataFrame
+        Each group against the first, for each column: the ``estimate`` is in pooled standard
+        deviations. With over two levels it has no sign. With `time`, it is at the first visit.
+    dropout : DataFrame
+        With `subject` and `time`, for each column, group and visit: the group's ``subjects``, and
+        how many were ``observed``, ``missed`` it and answered later, or were ``lost`` by then.
+        ``last_seen`` counts those whose last answer is at this visit.
+    changes : DataFrame
+        With `subject` and `time`, each group's paired ``test`` of a change since the first visit:
+        ``n`` pairs, how many are ``lower``, the ``same`` and ``higher``, and the ``p_value``.
     """
 
-    def __init__(self, found: Tabulated, notices: list[str], source: Any) -> None:
+    def __init__(self, found: Tabulated | TabulatedVisits, notices: list[str], source: Any) -> None:
         self._found, self._notices = found, notices
         self._source = None if source is None else Path(source).resolve()
-        described = found.overall if found.groups is None else found.by_group
-        self.shares = self._with_group_names(described.shares)
-        self.numbers = self._with_group_names(described.numbers)
-        self.non_answers = self._with_group_names(described.non_answers)
-        self.tests = described.tests
+        tables = {name: self._with_names(table) for name, table in found.tables.items()}
+        self.shares, self.numbers = tables["shares"], tables["numbers"]
+        self.non_answers, self.tests = tables["non_answers"], tables["tests"]
+        self.standardized_differences = tables["standardized_differences"]
+        self.dropout, self.changes = tables["dropout"], tables["changes"]
 
     def __repr__(self) -> str:
         return f"{document.printable_line(self._found.title)}\n{document.text(self._found.blocks)}"
@@ -63,7 +85,7 @@ class Tabulation:
         """Draw the ordered items: in a panel for each scale or, with `by`, for each item.
 
         Items that share a scale are diverging stacked bars. Groups are stacked bars whose cuts are
-        joined.
+        joined. With `subject` and `time`, each group has a panel of its visits.
 
         Parameters
         ----------
@@ -96,9 +118,15 @@ class Tabulation:
             for draft, text in zip(drafts[len(_TABLES) :], texts, strict=True):
                 draft.write_text(text, encoding="utf-8", newline="")
 
-    def _with_group_names(self, table: pd.DataFrame) -> pd.DataFrame:
-        by, groups, named = self._found.by, self._found.groups, table.drop(columns=GROUP)
-        if by is not None and groups is not None:
-            names = [groups.names[code] for code in table[GROUP]]
-            named.insert(1, f"{by}_by" if by in named else by, names)
+    def _with_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Put the values of the groups and the visits in place of their numbers."""
+        found, added = self._found, {}
+        if found.groups is not None and GROUP in table:
+            for place, name in enumerate(found.groups.columns):
+                added[name] = [found.groups.values[code][place] for code in table[GROUP]]
+        if isinstance(found, TabulatedVisits) and found.time is not None and VISIT in table:
+            added[found.time] = [None if pd.isna(v) else found.visits[int(v)] for v in table[VISIT]]
+        named = table.drop(columns=[GROUP, VISIT], errors="ignore")
+        for place, (name, values) in enumerate(added.items(), start=1):
+            named.insert(place, f"{name}_by" if name in named else name, values)
         return named

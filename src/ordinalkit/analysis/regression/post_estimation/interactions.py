@@ -61,7 +61,8 @@ def averaged_over(analysis: Analysis, change: "Change") -> str:
 
 def where_coefficients_hold(analysis: Analysis) -> dict[str, str]:
     """For each coefficient of a term within an interaction, say what the other variables are."""
-    design, fit, found = analysis.designs.location, analysis.fit, {}
+    design, fit = analysis.designs.location, analysis.fit
+    found: dict[str, str] = {}
     for text, term in design.terms.items():
         own = design.columns_of(term)
         outer = [t for t in design.terms.values() if own < design.columns_of(t)]

@@ -89,6 +89,10 @@ def _derivative(analysis: Analysis, change: Change, row: int) -> Floats:
         (below,), (above,) = either_side(one, data, change.column, one.sample.weights)
         (low, low_offset), (high, high_offset) = map(design.matrix, (below.data, above.data))
         shares = one.sample.shares * above.factors
-        offset = 0.0 if high_offset is None else shares @ (high_offset - low_offset)
+        offset = (
+            0.0
+            if high_offset is None or low_offset is None
+            else shares @ (high_offset - low_offset)
+        )
         slopes.append(np.append(shares @ (high - low), offset))
     return np.asarray(np.mean(slopes, axis=0))
