@@ -140,3 +140,20 @@ def test_a_file_that_proves_no_decimal_mark_takes_the_training_files(tmp_path):
     succeed("fit", write(tmp_path, table), "--order", ",".join(ORDER), "--out", tmp_path / "m")
     found = predicted(tmp_path / "m", write(tmp_path, "income;who\n4.900;a\n"))
     assert found.projection[0] == pytest.approx(4900 * ok.load(tmp_path / "m")[-1].coef_[0])
+
+
+def test_a_streamed_file_goes_to_standard_output_without_its_bad_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("ordinalkit.data.reading.chunks.LARGE_BYTES", 0)
+    monkeypatch.setattr("ordinalkit.workflows.predict.predictor.BATCH_ROWS", 16)
+    X, y = graded()
+    rows = pd.DataFrame(X).add_prefix("x")
+    ok.save(ok.POM().fit(rows, y), model := tmp_path / "m")
+    rows = rows.astype(object)
+    rows.iloc[-1, 0] = "many"
+    data = write(tmp_path, rows)
+    assert "add --skip-bad-rows" in refusal("predict", model, data)
+    shown = succeed("predict", model, data, "--skip-bad-rows", "--jobs", 2)
+    succeed("predict", model, data, "--skip-bad-rows", "--jobs", 1, "--out", tmp_path / "out.csv")
+    assert shown.stdout == (tmp_path / "out.csv").read_text()
+    assert shown.stdout.endswith("'many' in the column 'x0' is not a number.\n")
+    assert f"Predicting: 16 of {len(rows)} done" in shown.stderr

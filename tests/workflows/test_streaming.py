@@ -254,3 +254,26 @@ def test_bad_cells_of_a_frame(model):
 def test_a_table_of_only_bad_rows_is_refused(model, rows, tmp_path):
     message = refusal(model, saved(tmp_path, rows.assign(age="old")), skip_bad_rows=True)
     assert message.startswith("No row of new.csv can be read. The first is row 2: 'old'")
+
+
+def test_a_warning_counts_each_row_once(rows, tmp_path):
+    training = visits(300, 0).assign(old=lambda rows: np.where(rows.age > 50, "yes", "no"))
+    training = training[(training.site != "east") | (training.old == "no")]
+    with warnings.catch_warnings(action="ignore"):
+        fitted = ok.regress("grade ~ site * old", training)
+    path = saved(tmp_path, rows.assign(old="yes"))
+    for out in None, io.StringIO():
+        with pytest.warns(UserWarning, match="combination of values") as caught:
+            ok.predict_table(fitted.model, path, out=out, notify=str)
+        (warning,) = caught
+        assert str(warning.message).startswith(f"{sum(rows.site == 'east')} of the rows")
+
+
+@pytest.mark.slow
+def test_auto_gives_its_own_labels_and_intervals(rows, tmp_path):
+    training = visits(300, 0)
+    auto = ok.AutoOrdinal(members=["pom"]).fit(training.drop(columns="grade"), training.grade)
+    table = both_ways(auto, saved(tmp_path, rows), coverage=0.9).table
+    X = rows.drop(columns="grade")
+    assert table.prediction.tolist() == auto.predict(X).tolist()
+    np.testing.assert_array_equal(table.filter(like="interval"), auto.predict_interval(X))

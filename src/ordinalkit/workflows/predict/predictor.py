@@ -25,7 +25,7 @@ from ordinalkit.workflows.predict.totals import PROBLEM, Totals
 
 #: The rows that a model gets at once. Matrix products round by a row's place in its batch, so
 #: batches start at the same rows whether or not the file is streamed, and on any number of cores.
-BATCH_ROWS, EXPLAINED_BATCH_ROWS = 16_384, 1024
+BATCH_ROWS, EXPLAINED_BATCH_ROWS = 32_768, 1024
 
 _REASONS_TOLERANCE = 0.01  # a reason shows two decimals
 
@@ -150,8 +150,10 @@ class Predictor:
         table, is_bad = rows.table, rows.problems.astype(bool)
         blanks, schema = Counter[str](), Schema.carried_by(rows.X) or Schema([])
         if hasattr(rows.X, "columns"):
-            used = (name for name in rows.X if name not in schema or schema[name].kind != "empty")
-            blanks.update({name: int(rows.X[name].isna()[~is_bad].sum()) for name in used})
+            counts = rows.X.isna().to_numpy()[~is_bad].sum(axis=0).tolist()
+            blanks.update(dict(zip(rows.X.columns, counts, strict=True)))
+            for unused in (name for name, column in schema.items() if column.kind == "empty"):
+                del blanks[unused]
         bad_places = np.flatnonzero(is_bad)
         return Totals(
             n_rows=len(is_bad),

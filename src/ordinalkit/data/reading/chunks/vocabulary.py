@@ -33,6 +33,8 @@ class Vocabulary:
         self.counts: Ints = np.zeros(0, np.intp)
         self.first_rows: Ints = np.zeros(0, np.intp)
         self.n_rows = 0
+        #: What `Column.decimal_marks` has found, for each list of missing codes.
+        self.decimal_marks: dict[tuple[str, ...], set[str]] = {}
 
     def add(self, cells: Any, rows: Ints) -> None:
         """Take in the next cells, and their rows' numbers."""
@@ -112,6 +114,14 @@ class ChunkColumn(Column):
     def counts(self) -> Ints:
         counts = self._vocabulary.counts
         return np.pad(counts, (0, len(self._encoded.dictionary) - len(counts)))
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """Every chunk asks this of every column, used or not, so it is worked out once."""
+        found, codes = self._vocabulary.decimal_marks, tuple(self.missing_codes)
+        if codes not in found:
+            found[codes] = super().decimal_marks
+        return found[codes]
 
     @property
     def succession(self) -> Ints:
