@@ -91,6 +91,14 @@ def test_a_regression_is_explained_and_a_row_with_a_blank_is_not():
     assert list(why.contributions) == ["a", "side"]
 
 
+def test_a_regressions_contributions_do_not_depend_on_the_other_rows():
+    X, y = numbers()
+    frame = pd.DataFrame(X, columns=list("abcdefgh")).assign(y=y)
+    fit = ok.regress("y ~ a + b * c + d + e + f + g", frame)
+    together, apart = (ok.explain(fit, frame[start:12]).contributions for start in (0, 9))
+    np.testing.assert_allclose(together[9:], apart, atol=1e-9)
+
+
 @pytest.mark.slow
 def test_rows_of_known_rare_and_new_groups_all_sum():
     rng = np.random.default_rng(0)

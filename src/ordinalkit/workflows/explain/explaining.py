@@ -38,7 +38,7 @@ from ordinalkit.workflows.predict.scores import levels_of
 TOLERANCE = 0.004
 _MOST_REFERENCE_ROWS = 256
 _MOST_CONTRIBUTIONS = 100_000_000
-_FIRST_ROWS, _LONG_SECONDS = 16, 60
+_FIRST_ROWS, _LONG_SECONDS = 64, 60
 
 
 def explain(
@@ -235,15 +235,17 @@ def _contributions(
     assert value_function.reference is not None
     used, owners = np.unique(value_function.owners, return_inverse=True)
     game = ShapleyValueFunction(
-        value_function.expected, value_function.reference, owners, len(used)
+        value_function.expected, value_function.reference, owners, len(used), seed
     )
-    shapley_values = partial(game.shapley_values, tolerance=tolerance, seed=seed)
+    shapley_values = partial(game.shapley_values, tolerance=tolerance)
     values = np.zeros((n_rows, len(value_function.columns)))
-    first = min(game.rows_at_once, n_rows if n_rows <= 10 * _FIRST_ROWS else _FIRST_ROWS)
+    first = min(game.rows_at_once, n_rows if n_rows <= 3 * _FIRST_ROWS else _FIRST_ROWS)
     ends = [*range(first, n_rows, game.rows_at_once), n_rows]
     quietly = partial(warnings.catch_warnings, action="ignore", category=UserWarning)
     with quietly():
         base = float(game.at_reference.mean())
+        if n_rows:
+            game.control_variates  # noqa: B018 (fitted once, so no part of the time for each row)
     started = monotonic()
     for part in map(slice, [0, *ends], ends) if n_rows else ():
         with quietly():

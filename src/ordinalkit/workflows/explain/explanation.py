@@ -139,9 +139,17 @@ class Explanation:
             return int(index.get_indexer_for([row])[0])
         raise ValueError(f"row must be a position from 0 to {len(index) - 1}; got {row!r}.")
 
+    @cached_property
+    def _columns(self) -> list[tuple[str, Any]]:
+        """Each column's name and any array of its values, which is quick to index."""
+        return [
+            (name, self.values[name].array if name in self.values else None)
+            for name in self.contributions.columns
+        ]
+
     def _label(self, row: int, column: int) -> str:
-        name = self.contributions.columns[column]
-        value = self.values[name].iloc[row] if name in self.values else None
+        name, cells = self._columns[column]
+        value = None if cells is None else cells[row]
         if pd.isna(value):
             return f"{name} is blank"
         if name in self._words:

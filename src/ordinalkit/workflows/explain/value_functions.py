@@ -146,30 +146,38 @@ def _encoded(
 
 
 def _cells(expected: Callable[[Any], Floats], X: Any, reference: Any) -> ValueFunction:
-    """Mix cells of any type. Each stands as the number of the first row that has its value."""
-    parts = [pd.DataFrame(each) for each in (X, reference) if each is not None]
+    """Mix cells of any type. Each stands as its place among its column's distinct values.
+
+    The reference's come first, so that their places don't depend on the rows that are explained.
+    """
+    parts = [pd.DataFrame(each) for each in (reference, X) if each is not None]
     pool = pd.concat(parts, ignore_index=True)
-    numbers = np.zeros(pool.shape)
-    for place, (_, cells) in enumerate(pool.items()):
-        codes = pd.factorize(cells, use_na_sentinel=False)[0]
-        numbers[:, place] = np.unique(codes, return_index=True)[1][codes]
+    n_reference = len(pool) - len(X)
+    numbers, distinct = np.zeros(pool.shape), {}
+    for place, (name, cells) in enumerate(pool.items()):
+        order = np.arange(len(pool))
+        if cells.dtype.kind in "iuf":
+            order[:n_reference] = cells[:n_reference].sort_values(kind="stable").index
+        codes = pd.factorize(cells.take(order), use_na_sentinel=False)[0]
+        numbers[order, place] = codes
+        distinct[name] = cells.array.take(order[np.unique(codes, return_index=True)[1]])
 
     def of_numbers(mixed: Floats) -> Floats:
         places = mixed.astype(np.intp).T
         frame = pd.DataFrame(
-            {name: pool[name].array.take(own) for name, own in zip(pool, places, strict=True)}
+            {name: distinct[name].take(own) for name, own in zip(pool, places, strict=True)}
         )
         if not isinstance(X, pd.DataFrame):
             return expected(frame.to_numpy())
         frame.attrs = X.attrs
         return expected(frame)
 
-    own = numbers[: len(X)]
+    own = numbers[n_reference:]
     return ValueFunction(
         of_numbers,
         [name if isinstance(name, str) else f"x{name}" for name in pool],
         np.arange(pool.shape[1]),
-        None if reference is None else numbers[len(X) :],
+        None if reference is None else numbers[:n_reference],
         lambda function, part: function(own[part]),
     )
 
