@@ -23,6 +23,7 @@ from scipy.linalg import (
 )
 from scipy.optimize import minimize
 
+from ordinalkit.solvers.graph.tracing import operation
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.kernel.inducing_points import NystroemBasis, lower_times
 
@@ -92,13 +93,20 @@ def kernel_blocks(
 
 def kernel_expansion(kernel: str, Z: Floats, points: Floats, coef: Floats) -> Floats:
     """Return K(Z, points) @ coef, without holding the kernel matrix."""
-    # With these further columns, one product gives the squared distances.
-    left = np.column_stack((Z, np.einsum("ij,ij->i", Z, Z), np.ones(len(Z))))
+    # With these further rows, one product gives the squared distances.
     right = np.vstack((-2 * points.T, np.ones(len(points)), np.einsum("ij,ij->i", points, points)))
-    found, step = np.empty((len(Z), coef.shape[1])), max(_CACHED_VALUES // len(points), 32)
+    return radial_sum(kernel, Z, right, coef)
+
+
+@operation
+def radial_sum(kernel: str, Z: Floats, right: Floats, coef: Floats) -> Floats:
+    """Do the work of `kernel_expansion`, where [z, |z|², 1] @ right are the squared distances."""
+    left = np.ones((len(Z), len(right)))
+    left[:, :-2], left[:, -2] = Z, np.vecdot(Z, Z)
+    found, step = np.empty((len(Z), coef.shape[1])), max(_CACHED_VALUES // len(coef), 32)
     for start in range(0, len(Z), step):
         squared = left[start : start + step] @ right
-        found[start : start + step] = _kernel_values(kernel, squared, len(Z) * len(points)) @ coef
+        found[start : start + step] = _kernel_values(kernel, squared, len(Z) * len(coef)) @ coef
     return found
 
 

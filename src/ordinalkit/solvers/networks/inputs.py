@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ordinalkit.solvers.graph.operations import constant_columns, in_blocks
 from ordinalkit.core.kernels import dense
 from ordinalkit.core.types import Array, Floats, Matrix
 
@@ -44,15 +45,15 @@ def as_inputs(inputs: Inputs, X: Matrix, dtype: Any) -> Any:
     """Return the standardized columns, with 0 for NaN, and their missing-value indicators."""
     n_inputs = len(inputs["columns"]) + len(inputs["flagged"])
     if not n_inputs:
-        return np.zeros((X.shape[0], 1), dtype)
+        return constant_columns(X, [0]).astype(dtype)
     if sparse.issparse(X):
         return _sparse_inputs(inputs, X).astype(dtype)
-    result, step = np.empty((len(X), n_inputs), dtype), max(_BLOCK_VALUES // X.shape[1], 1)
-    for start in range(0, len(X), step):
-        block = X[start : start + step]
+
+    def of_block(block: Floats) -> Array:
         values = _soft_clipped(block[:, inputs["columns"]], inputs["centres"], inputs["units"])
-        result[start : start + step] = np.hstack((values, np.isnan(block[:, inputs["flagged"]])))
-    return result
+        return np.hstack((values, np.isnan(block[:, inputs["flagged"]]))).astype(dtype)
+
+    return in_blocks(of_block, X, max(_BLOCK_VALUES // X.shape[1], 1))
 
 
 def _sparse_inputs(inputs: Inputs, X: Any) -> Any:
@@ -71,8 +72,9 @@ def _sparse_inputs(inputs: Inputs, X: Any) -> Any:
 def _soft_clipped(values: Floats, centres: Any, units: Floats) -> Floats:
     """Return z / √(1 + (z/3)²) for the standardized values z, so that no outlier passes 3."""
     with np.errstate(over="ignore"):
-        z = np.clip(np.nan_to_num((values - centres) / units), -1e6, 1e6)
-    return z / np.sqrt(1 + (z / _SOFT_LIMIT) ** 2)
+        z = np.clip((values - centres) / units, -1e6, 1e6)
+    shrunk = z / _SOFT_LIMIT
+    return np.where(np.isnan(z), 0, z / np.sqrt(1 + shrunk * shrunk))
 
 
 def _winsorized_moments(columns: Floats) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ordinalkit.solvers.graph.tracing import operation
 from ordinalkit.core.types import Array, Floats
 
 Trees = dict[str, Array]
@@ -89,6 +90,16 @@ def _is_valid(trees: Any, n_features: int, n_outputs: int) -> bool:
     )
 
 
+def single_thresholds(trees: Trees) -> Array:
+    """Return the thresholds rounded down to float32, which splits float32 values as before."""
+    with np.errstate(over="ignore"):
+        nearest = trees["threshold"].astype(np.float32)
+    above = np.flatnonzero(nearest > trees["threshold"])
+    nearest[above] = np.nextafter(nearest[above], np.float32(-np.inf))
+    return nearest
+
+
+@operation
 def sum_leaf_values(trees: Trees, X: Array) -> Floats:
     """Return the sum over the trees of the leaf that each row of a float32 matrix reaches."""
     if len(X) * len(trees["roots"]) > _MAX_NUMPY_VISITS:
