@@ -95,6 +95,10 @@ class Encoder:
         """Return the categories that it holds by name."""
         return []
 
+    def known_digests(self) -> list[int]:
+        """Return the categories that it holds only as their `target_encoding.digests_of`."""
+        return []
+
     def unseen(self, values: Any) -> Array:
         """Mark the values that are categories which it does not know."""
         return np.zeros(len(values), dtype=bool)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,7 +21,14 @@ from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.timeline import period_numbers
 from ordinalkit.features.background import rows_to_summarise, summary_of
 from ordinalkit.features.base import MIN_SUPPORT, Encoder, Learnt, Training
-from ordinalkit.features.frames import as_frame, as_rows, input_names, new_rows, training_schema
+from ordinalkit.features.frames import (
+    as_frame,
+    as_rows,
+    frame_of_records,
+    input_names,
+    new_rows,
+    training_schema,
+)
 from ordinalkit.features.joint.encoders import (
     UNKNOWN,
     EntityEffects,
@@ -33,10 +41,14 @@ from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.date import Trend
 from ordinalkit.features.kinds.empty import Zero
 from ordinalkit.features.kinds.text import text_columns
+from ordinalkit.features.records import is_records
 from ordinalkit.features.schema_inference import read_by_schema
 from ordinalkit.features.serialization import pack, unpack
 from ordinalkit.features.text.encoders import TextScore
+from ordinalkit.features.tracing.prediction import Output, PredictionGraph, answer_records
+from ordinalkit.features.tracing.rows import TracedRows
 from ordinalkit.features.unseen import averaged_over_unseen, unseen_notices
+from ordinalkit.solvers.graph.operations import constant_columns
 
 
 class PrepareColumns(TransformerMixin, BaseEstimator):
@@ -172,7 +184,22 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Return each column's features in that column's place, and then any joint ones."""
-        return self.as_output(self.joined(self.by_column(X)), X)
+        features = None
+        if is_records(X):
+            features = answer_records(self, [self], PrepareColumns._graph, X, "features")
+        return self.as_output(self.joined(self.by_column(X)) if features is None else features, X)
+
+    def traced_rows(self, *others: Self) -> TracedRows:
+        """Return the inputs of a graph, which also serve `others` that read some of its columns.
+
+        :meta private:
+        """
+        check_is_fitted(self)
+        return TracedRows(self.schema_, [each for own in (self, *others) for each in own._encoders])
+
+    def _graph(self) -> PredictionGraph:
+        rows = self.traced_rows()
+        return PredictionGraph(rows, lambda _: Output(self.joined(self.by_column(rows))))
 
     def by_column(self, X: Any) -> Floats:
         """Return the first stage of `transform`, in which each feature depends on one column.
@@ -182,7 +209,9 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         :meta private:
         """
         check_is_fitted(self)
-        frame = as_frame(X)
+        if isinstance(X, TracedRows):
+            return X.encoded(self._encoders)
+        frame = frame_of_records(X, self.schema_) if is_records(X) else as_frame(X)
         if frame is None and all(column.kind == "number" for column in self.schema_.values()):
             columns, n_rows = self._array_columns(X, reset=False)
         else:
@@ -211,12 +240,22 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
         :meta private:
         """
-        known = np.zeros(len(rows), dtype=bool)
-        for encoder in self._shown_encoders:
-            if encoder.column in columns and not isinstance(encoder, JointEncoder):
-                cells = rows[encoder.column]
-                known |= cells.notna().to_numpy() & ~encoder.unseen(cells.array)
-        return known
+
+        def are_known(encoder: Encoder) -> Array:
+            if isinstance(rows, TracedRows):
+                return rows.are_known(encoder)
+            cells = rows[encoder.column]
+            return np.asarray(cells.notna().to_numpy() & ~encoder.unseen(cells.array))
+
+        known = [
+            are_known(encoder)
+            for encoder in self._shown_encoders
+            if encoder.column in columns and not isinstance(encoder, JointEncoder)
+        ]
+        if not known:
+            like = rows.anchor if isinstance(rows, TracedRows) else rows
+            return constant_columns(like, [0])[:, 0] > 0
+        return reduce(np.logical_or, known)
 
     def known_entities(self, features: Floats) -> Array:
         """Mark, for each column with entities' effects, the rows of `joined` that have one.
@@ -228,7 +267,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             for encoder, block in _with_blocks(self._shown_encoders)
             if isinstance(encoder, EntityEffects)
         ]
-        return np.array(known, dtype=bool).reshape(len(known), len(features)).T
+        return np.column_stack(known) if known else features[:, :0].astype(bool)
 
     def trend_places(self) -> list[int]:
         """Return the places of the features of `joined` that are dates' trends.
@@ -256,9 +295,15 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
         :meta private:
         """
-        if not isinstance(rows, pd.DataFrame):
-            return predict(self.by_column(rows))
-        return averaged_over_unseen(lambda X: predict(self.by_column(X)), rows, self._encoders)
+
+        def of_rows(X: Any) -> Floats:
+            return predict(self.by_column(X))
+
+        if isinstance(rows, TracedRows):
+            return rows.averaged_over_unseen(of_rows, self._encoders)
+        if isinstance(rows, pd.DataFrame):
+            return averaged_over_unseen(of_rows, rows, self._encoders)
+        return of_rows(rows)
 
     @property
     def categories_(self) -> list[list[Any] | None]:
@@ -399,15 +444,22 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     def _joined(self, by_column: Floats, held_out: dict[int, tuple[Ints, Floats]]) -> Floats:
         if not any(isinstance(encoder, JointEncoder) for encoder in self._encoders):
             return by_column
-        features, are_shown = by_column.copy(), np.ones(by_column.shape[1], dtype=bool)
+        width = by_column.shape[1]
+        parts, shown = [by_column], []
+        places = np.arange(width)  # of each feature among the `parts`, side by side
         for place, (encoder, block) in enumerate(_with_blocks(self._encoders)):
-            are_shown[block] = not isinstance(encoder, JointInput)
             if isinstance(encoder, JointEncoder):
-                features[:, block] = encoder.encode(features[:, encoder.inputs])
+                inputs = places[encoder.inputs]
+                source = by_column if inputs.max() < width else np.hstack(parts)
+                feature = encoder.encode(source[:, inputs])
                 if place in held_out:
                     rows, scores = held_out[place]
-                    features[rows, block] = scores
-        return features.compress(are_shown, axis=1)
+                    feature[rows] = scores
+                places[block] = width + len(parts) - 1
+                parts.append(feature)
+            if not isinstance(encoder, JointInput):
+                shown += places[block].tolist()
+        return np.take(np.hstack(parts), np.array(shown, np.intp), axis=1)
 
     def as_output(self, features: Floats, X: Any = None) -> Any:
         """Return features as `transform` gives them, with the index of `X` if it has one.

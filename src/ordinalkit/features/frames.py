@@ -12,6 +12,7 @@ from ordinalkit.core.frames import as_pandas
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import NOT_USED, Schema
+from ordinalkit.features.records import as_records, cells_by_column, check_single_values, is_records
 from ordinalkit.features.schema_inference import (
     describe_left_out,
     infer_schema,
@@ -20,13 +21,23 @@ from ordinalkit.features.schema_inference import (
 
 
 def as_frame(X: Any) -> pd.DataFrame | None:
-    """Return any library's frame, a list of dicts or an array that holds text as pandas'."""
+    """Return any library's frame, dicts, or an array that holds text as pandas'."""
     X = as_pandas(X)
-    if isinstance(X, list) and X and isinstance(X[0], Mapping):
-        return pd.DataFrame(X)
+    if is_records(X):
+        return pd.DataFrame(as_records(X))
     if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
         return pd.DataFrame(X) if any(isinstance(cell, str) for cell in X.flat) else None
     return X if isinstance(X, pd.DataFrame) else None
+
+
+def frame_of_records(X: Any, names: Collection[str]) -> pd.DataFrame:
+    """Return dicts as a frame of some columns, with a blank and a warning for an absent key."""
+    columns, notes = cells_by_column(as_records(X), names)
+    for name, cells in columns.items():
+        check_single_values(name, cells)
+    for note in notes:
+        warnings.warn(note, stacklevel=5)
+    return pd.DataFrame(columns)
 
 
 def as_rows(X: Any) -> pd.DataFrame:

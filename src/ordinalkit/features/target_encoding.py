@@ -16,6 +16,13 @@ _N_PARTS = 20
 
 
 @dataclass(frozen=True)
+class Digested:
+    """Stands for a label of which only the digest is known."""
+
+    digest: int
+
+
+@dataclass(frozen=True)
 class TargetEncoding(Encoder, stored_as="category scores"):
     """Each category's mean rank, shrunk by empirical Bayes, and the log of its frequency.
 
@@ -53,6 +60,9 @@ class TargetEncoding(Encoder, stored_as="category scores"):
     def encode(self, values: Any) -> Floats:
         return self.scores[self.places(values)]
 
+    def known_digests(self) -> list[int]:
+        return list(self.digests.tolist())
+
     def unseen(self, values: Any) -> Array:
         return np.asarray((self.places(values) < 0) & pd.notna(values))
 
@@ -79,10 +89,15 @@ def places_among(digests: Array, values: Any) -> Ints:
 
 def digests_of(labels: Iterable[Any]) -> Array:
     """Return a number for each label, the same for any spelling, from which it can't be read."""
-    hashes = (
-        hashlib.blake2b(key(label).encode(errors="replace"), digest_size=8) for label in labels
-    )
-    return np.frombuffer(b"".join(each.digest() for each in hashes), dtype="<u8")
+    return np.array([*map(digest_of, labels)], dtype="<u8")
+
+
+def digest_of(label: Any) -> int:
+    """Return one label's digest."""
+    if isinstance(label, Digested):
+        return label.digest
+    hashed = hashlib.blake2b(key(label).encode(errors="replace"), digest_size=8)
+    return int.from_bytes(hashed.digest(), "little")
 
 
 def _shrunk_means(codes: Ints, target: Floats, weights: Floats, parts: Ints) -> Floats:

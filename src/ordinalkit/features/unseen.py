@@ -1,19 +1,22 @@
 """Predict a row with an unseen category as the average over the training categories."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.core.messages import listing
-from ordinalkit.core.types import Floats
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.features.base import Encoder
-from ordinalkit.features.kinds.category import OneHot
+from ordinalkit.features.kinds.category import UNSEEN_CODE, OneHot, codes_among
+from ordinalkit.solvers.graph.copies import Copies
 
 _MOST_COPIES = 32  # of one row
 
 
-def unseen_notices(rows: pd.DataFrame, encoders: Iterable[Encoder]) -> list[str]:
+def unseen_notices(
+    rows: pd.DataFrame | Mapping[str, pd.Series], encoders: Iterable[Encoder]
+) -> list[str]:
     """Return one note on the rare and unseen categories of all columns, if there are any."""
     first_encoders: dict[str, Encoder] = {}
     for encoder in encoders:
@@ -47,29 +50,35 @@ def averaged_over_unseen(
 
     A tree would else take it for whichever category no split has named.
     """
-    unseen = [
-        (encoder, marks)
-        for encoder in encoders
-        if isinstance(encoder, OneHot)
-        and encoder.shares
-        and (marks := encoder.unseen(rows[encoder.column].array)).any()
+    found = [
+        each for each in stand_in_encoders(encoders) if each.unseen(rows[each.column].array).any()
     ]
-    if not unseen:
+    if not found:
         return predict(rows)
-    n_unseen = np.maximum(np.sum([marks for _, marks in unseen], axis=0), 1)
-    n_tried = np.floor(_MOST_COPIES ** (1 / n_unseen) + 1e-9).astype(np.intp)
-    origin, weights, copies = np.arange(len(rows)), np.ones(len(rows)), rows
-    for encoder, marks in unseen:
-        shares = np.array(encoder.shares)
-        commonest = np.argsort(-shares, kind="stable")
-        n_copies = np.where(marks, np.minimum(n_tried, len(shares)), 1)[origin]
-        repeated = np.repeat(np.arange(len(origin)), n_copies)
-        tried = commonest[np.arange(len(repeated)) - (np.cumsum(n_copies) - n_copies)[repeated]]
-        origin, copies = origin[repeated], copies.iloc[repeated].copy()
-        own = copies[encoder.column].cat.set_categories(encoder.levels).cat.codes
-        codes = np.where(marks[origin], tried, own)
-        copies[encoder.column] = pd.Categorical.from_codes(codes, encoder.levels)
-        weights = weights[repeated] * np.where(marks[origin], shares[tried], 1)
-    starts = np.searchsorted(origin, np.arange(len(rows)))
-    totals = np.add.reduceat(predict(copies) * weights[:, None], starts)
-    return np.asarray(totals / np.add.reduceat(weights, starts)[:, None])
+    codes = np.column_stack([codes_among(rows[each.column].array, each.levels) for each in found])
+    level_codes = [np.arange(len(each.levels)) for each in found]
+    shares = [each.shares for each in found]
+    copies = copies_for_unseen(codes, codes == UNSEEN_CODE, level_codes, shares)
+    copied = rows.iloc[copies.origin].copy()
+    for encoder, own in zip(found, copies.codes.T, strict=True):
+        copied[encoder.column] = pd.Categorical.from_codes(own, encoder.levels)
+    return copies.mean(predict(copied))
+
+
+def stand_in_encoders(encoders: Iterable[Encoder]) -> list[OneHot]:
+    """Return the encoders whose unseen categories are replaced by their levels."""
+    return [each for each in encoders if isinstance(each, OneHot) and each.shares]
+
+
+def copies_for_unseen(
+    codes: Ints, marks: Array, level_codes: list[Ints], shares: list[list[float] | None]
+) -> Copies:
+    """Replace the marked codes by those of each column's commonest levels."""
+    candidates = np.zeros((len(shares), _MOST_COPIES), np.intp)
+    weights = np.zeros(candidates.shape)
+    for place, (own_codes, own_shares) in enumerate(zip(level_codes, shares, strict=True)):
+        if own_shares:
+            commonest = np.argsort(np.negative(own_shares), kind="stable")[:_MOST_COPIES]
+            candidates[place, : len(commonest)] = own_codes[commonest]
+            weights[place, : len(commonest)] = np.take(own_shares, commonest)
+    return Copies.of(codes, marks, candidates, weights, _MOST_COPIES)

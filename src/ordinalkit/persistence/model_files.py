@@ -20,6 +20,7 @@ from ordinalkit.persistence.bundle import ModelBundle, attach, unbundled
 from ordinalkit.persistence.kept_rows import keeps_rows
 from ordinalkit.persistence.migrations import migrate
 from ordinalkit.persistence.migrations.stored import StoredFile
+from ordinalkit.persistence.pipeline import as_table_pipeline
 from ordinalkit.persistence.plain import plain_copy, restored
 from ordinalkit.persistence.plain_reader import NeedsSkops, read_plain
 from ordinalkit.persistence.skops_archive import (
@@ -80,6 +81,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
     model, bundle = read_model_file(path, trusted=trusted)
     if bundle.to_plain() != unbundled(model)[1].to_plain():
         attach(model, bundle)
+    as_table_pipeline(model)
     return model
 
 

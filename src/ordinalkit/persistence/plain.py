@@ -5,6 +5,8 @@ from copy import copy
 from typing import Any
 
 import numpy as np
+import sklearn
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ordinalkit.core.costs import is_costs, plain_costs
@@ -67,6 +69,8 @@ def _to_plain(value: Any, attribute: str | None) -> Any:
         value = copy(value)
         for name in unstored:
             del vars(value)[name]
+    if isinstance(value, Pipeline) and _library(value) == "ordinalkit":
+        return from_attributes(Pipeline, vars(value) | {"_sklearn_version": sklearn.__version__})
     if attribute is None or _library(value) not in _FRAME_LIBRARIES:
         return value
     if attribute in _HOLD_COSTS and is_costs(value):

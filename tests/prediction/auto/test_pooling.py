@@ -37,7 +37,7 @@ def test_the_link_recovers_the_truth_and_ignores_a_score_that_points_the_wrong_w
     score, truth, indicators = drawn(np.random.default_rng(0), 20_000)
     scores = 1e4 + 30 * score[:, None, None]
     assert_allclose(
-        apply_link(fit_link(scores, indicators, np.ones(20_000)), scores), truth, atol=0.02
+        apply_link(fit_link(scores, indicators, np.ones(20_000)), scores[:, 0]), truth, atol=0.02
     )
     link = fit_link(-scores, indicators, np.ones(20_000))
-    assert_allclose(apply_link(link, -scores) - indicators.mean(axis=0), 0, atol=1e-3)
+    assert_allclose(apply_link(link, -scores[:, 0]) - indicators.mean(axis=0), 0, atol=1e-3)

@@ -8,6 +8,7 @@ import numpy as np
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.features.base import Encoder
 from ordinalkit.features.target_encoding import TargetEncoding, places_among
+from ordinalkit.solvers.graph.operations import as_floats, look_up, look_up_keys
 
 #: The place of an entity that is blank, new or too rare to be stored.
 UNKNOWN = -1
@@ -24,7 +25,7 @@ class EntityEffects(TargetEncoding, stored_as="entity effects"):
 
     def are_known(self, features: Floats) -> Array:
         """Mark the rows of this encoder's features that have an entity's effect."""
-        return np.asarray(features[:, 1] != self.scores[UNKNOWN, 1])
+        return np.not_equal(features[:, 1], self.scores[UNKNOWN, 1])
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class EntityPlace(JointInput, stored_as="entity place"):
 
     digests: Array
 
+    def known_digests(self) -> list[int]:
+        return list(self.digests.tolist())
+
     def encode(self, values: Any) -> Floats:
         return places_among(self.digests, values).astype(np.float64)[:, None]
 
@@ -52,7 +56,7 @@ class PlainNumber(JointInput, stored_as="plain number"):
     logarithm: bool
 
     def encode(self, values: Any) -> Floats:
-        values = np.asarray(values, dtype=np.float64)
+        values = as_floats(values)
         if self.logarithm:
             values = np.log(np.where(values > 0, values, np.nan))
         return values[:, None]
@@ -83,7 +87,7 @@ class EntitySlopes(JointEncoder, stored_as="entity slopes"):
     table: Floats
 
     def encode(self, values: Floats) -> Floats:
-        slopes = self.table[values[:, 0].astype(np.intp)]
+        slopes = look_up(self.table, values[:, 0].astype(np.intp))
         return np.vecdot(slopes, np.nan_to_num(values[:, 1:] - self.offsets))[:, None]
 
 
@@ -104,8 +108,7 @@ class EntityDrift(JointEncoder, stored_as="entity drift"):
     def encode(self, values: Floats) -> Floats:
         places = values[:, 0].astype(np.intp)
         keys, shares = knots_around(places, values[:, 1], self.span, self.n_steps)
-        found = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        return np.vecdot(self.effects[found] * (self.keys[found] == keys), shares)[:, None]
+        return np.vecdot(look_up_keys(self.keys, self.effects, keys), shares)[:, None]
 
 
 @dataclass(frozen=True)
@@ -119,8 +122,9 @@ class EntityFactors(JointEncoder, stored_as="entity factors"):
     right: Floats
 
     def encode(self, values: Floats) -> Floats:
-        first, second = values.astype(np.intp).T
-        return np.vecdot(self.left[first], self.right[second])[:, None]
+        places = values.astype(np.intp)
+        left, right = look_up(self.left, places[:, 0]), look_up(self.right, places[:, 1])
+        return np.vecdot(left, right)[:, None]
 
 
 @dataclass(frozen=True)
@@ -148,7 +152,7 @@ class Residual(JointEncoder, stored_as="residual"):
     def encode(self, values: Floats) -> Floats:
         residuals = np.nan_to_num(values - self.means) @ self.weights
         residuals = np.clip(residuals, -RESIDUAL_LIMIT, RESIDUAL_LIMIT)
-        lacking = np.isnan(values[:, self.is_needed]).any(axis=1)
+        lacking = np.any(np.isnan(values) & self.is_needed, axis=1)
         return np.where(lacking, np.nan if self.blank is None else self.blank, residuals)[:, None]
 
 

@@ -1,5 +1,6 @@
 """A column of categories with no order."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -76,6 +77,9 @@ class Position(Scaled, stored_as="position"):
 
     def known_levels(self) -> list[str]:
         return self.levels
+
+    def known_digests(self) -> list[int]:
+        return digests_among(self.levels)
 
     def unseen(self, values: Any) -> Array:
         return self._codes(values) == UNSEEN_CODE
@@ -160,6 +164,12 @@ def most_one_hot(n_rows: int) -> int:
 def hidden_names(labels: Iterable[Any]) -> list[str]:
     """Return each label's digest, as text that can stand for it in a list of levels."""
     return [f"{_HIDDEN}{digest:016x}" for digest in digests_of(labels).tolist()]
+
+
+def digests_among(levels: list[str]) -> list[int]:
+    """Return the digests that some of the levels stand for. It undoes `hidden_names`."""
+    found = (re.fullmatch(_HIDDEN + "([0-9a-f]{16})", level) for level in levels)
+    return [int(each[1], 16) for each in found if each]
 
 
 def codes_among(values: Any, levels: list[str]) -> Ints:

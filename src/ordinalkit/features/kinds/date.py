@@ -15,7 +15,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.reading.times import as_days, has_dates_as_numbers
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.features.base import Encoder, Kind, Learnt, Training
-from ordinalkit.features.kinds.duration import Days
+from ordinalkit.features.kinds.duration import Days, days_of
 from ordinalkit.features.kinds.number import Scaled, round_range
 
 
@@ -48,7 +48,7 @@ class Trend(Days, stored_as="trend"):
     limits: list[float] | None = None
 
     def encode(self, values: Any) -> Floats:
-        days = as_days(values)
+        days = days_of(values)
         return Scaled.encode(
             self, days if self.limits is None else np.clip(days, self.limits[0], self.limits[1])
         )
@@ -71,15 +71,14 @@ class Phase(Encoder, stored_as="phase"):
         return [*waves, f"{self.column} (weekend)"] if self.cycle == "day of week" else waves
 
     def encode(self, values: Any) -> Floats:
-        days = as_days(local_times(values) if self.local else values)
+        days = days_of(values, local=self.local)
         phase = _phase(days, self.cycle)
         angle = 2 * np.pi * phase / _CYCLES[self.cycle].period
         columns = [np.sin(angle), np.cos(angle)]
         if self.cycle == "day of week":
             columns.append(phase >= 5)
-        features = np.column_stack(columns)
-        features[np.isnan(days)] = np.nan if self.means is None else self.means
-        return features
+        blank = np.nan if self.means is None else self.means
+        return np.where(np.isnan(days)[:, None], blank, np.column_stack(columns))
 
 
 class Date(Kind):

@@ -1,12 +1,13 @@
 """A column of lengths of time, or of times of day."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ordinalkit.core.types import Floats
 from ordinalkit.data.reading.dates.column import UnreadTimes
+from ordinalkit.data.reading.dates.zones import local_times
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.reading.times import as_days, holds_durations, read_durations
 from ordinalkit.data.schema import ColumnSchema
@@ -14,12 +15,26 @@ from ordinalkit.features.base import Kind, Learnt, Training
 from ordinalkit.features.kinds.number import Scaled, note_far_values, round_range
 
 
+class InDays(NamedTuple):
+    """Times that are numbers of days already, as in a graph: in UTC, and on the local clock."""
+
+    utc: Floats
+    local: Floats
+
+
+def days_of(times: Any, *, local: bool = False) -> Floats:
+    """Return the length of durations, or the time since 1970 of dates."""
+    if isinstance(times, InDays):
+        return times.local if local else times.utc
+    return as_days(local_times(times) if local else times)
+
+
 @dataclass(frozen=True)
 class Days(Scaled, stored_as="days"):
     """A duration's length, or a date's time since 1970, in days; then as any number."""
 
     def encode(self, values: Any) -> Floats:
-        return super().encode(as_days(values))
+        return super().encode(days_of(values))
 
 
 class Duration(Kind):

@@ -17,6 +17,7 @@ from ordinalkit.features.kinds.category import (
     MAX_CATEGORIES,
     Category,
     OneHot,
+    digests_among,
     fit_one_hot,
     hidden_names,
     most_one_hot,
@@ -41,6 +42,9 @@ class HiddenOneHot(Encoder, stored_as="hidden one-hot"):
 
     def names(self) -> list[str]:
         return [f"{self.column} (#{k + 1})" for k in range(self.first, len(self.digests))]
+
+    def known_digests(self) -> list[int]:
+        return digests_among(self.digests)
 
     def unseen(self, values: Any) -> Array:
         return self._one_hot.unseen(_hidden(values))

@@ -73,7 +73,10 @@ class MultiHot(Encoder, stored_as="multi-hot"):
         return np.asarray(pd.notna(values) & (self.encode(values).sum(axis=1) == 0))
 
     def encode(self, values: Any) -> Floats:
-        ticks = option_matrix(values, self.options, self.separator)
+        return self.encode_ticks(option_matrix(values, self.options, self.separator))
+
+    def encode_ticks(self, ticks: Floats) -> Floats:
+        """Return the features of an `option_matrix`."""
         return np.nan_to_num(ticks) if self.fill else ticks
 
 

@@ -11,12 +11,14 @@ from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.data.target import ranks_among
 from ordinalkit.features.base import Encoder, Kind, Learnt, Training
 from ordinalkit.features.kinds.numbering import numbers_are_labels
+from ordinalkit.solvers.graph.operations import as_floats
 
 #: A column has heavy tails if its standard deviation is over this many times that of its bulk.
 _HEAVY = 2.0
 #: For a normal distribution, the standard deviations from its first decile to its last.
 _DECILE_RANGE = 2.563
 _FEWEST_FOR_TAILS = 50
+_FAR = 5  # times the training rows' range
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Scaled(Encoder, stored_as="scaled"):
         return [self.column]
 
     def encode(self, values: Any) -> Floats:
-        values = np.asarray(values, dtype=np.float64)
+        values = as_floats(values)
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
         if self.bulk is not None:
@@ -111,13 +113,20 @@ def round_range(values: Floats) -> list[float] | None:
     return [float(f"{end * unit:.12g}") for end in (np.floor(low / unit), np.ceil(high / unit))]
 
 
+def usual_range(schema: ColumnSchema) -> tuple[float, float]:
+    """Return the values beyond which the unit has probably changed since training."""
+    if schema.range is None or schema.range[0] == schema.range[1]:
+        return -np.inf, np.inf
+    low, high = schema.range
+    return low - _FAR * (high - low), high + _FAR * (high - low)
+
+
 def note_far_values(table: Table, name: str, values: Floats, schema: ColumnSchema) -> None:
     """Point out values so far from the training rows' that the unit has probably changed."""
-    if schema.range is None:
-        return
-    low, high = schema.range
-    far = np.flatnonzero(np.abs(values - np.clip(values, low, high)) > 5 * (high - low))
-    if len(far) and high > low:
+    lowest, highest = usual_range(schema)
+    far = np.flatnonzero((values < lowest) | (values > highest))
+    if len(far) and schema.range is not None:
+        low, high = schema.range
         table.notices.append(
             f"Row {table.rows[far[0]]} has {values[far[0]]:g} in the column {name!r}, where "
             f"training had {low:g} to {high:g}. Check its unit and its decimal mark."

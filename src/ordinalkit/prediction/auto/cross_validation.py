@@ -11,8 +11,8 @@ from ordinalkit.core.ranked_probability import rps_by_row
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.splits import Split
 from ordinalkit.prediction.auto.duplicates import has_occasional_duplicates
-from ordinalkit.prediction.auto.fitted import MemberFit, PoolMember, Settings, link_scores
-from ordinalkit.prediction.auto.platt_scaling import apply_link, fit_link
+from ordinalkit.prediction.auto.fitted import MemberFit, PoolMember, Settings
+from ordinalkit.prediction.auto.platt_scaling import apply_link, fit_link, link_scores
 from ordinalkit.prediction.auto.preprocessing.scaling import MemberScaler
 from ordinalkit.prediction.models.held_out import tested_rows
 from ordinalkit.prediction.models.training import TrainingData
@@ -105,9 +105,8 @@ class CrossValidation:
         scaler: MemberScaler | None = None,
     ) -> MemberFit:
         """Give models probabilities, by Platt scaling of their out-of-fold `outputs`."""
-        scores = link_scores(outputs)
-        link = fit_link(scores, self.indicators, self.weights)
-        return MemberFit(PoolMember(models, scaler, link), apply_link(link, scores), settings)
+        link = fit_link(link_scores(outputs), self.indicators, self.weights)
+        return MemberFit(PoolMember(models, scaler, link), apply_link(link, outputs), settings)
 
     def sampled_splits(self, most_rows: int | None = None) -> list[Split]:
         """Return the splits, with at most about `most_rows` to train on, of two classes or more."""

@@ -31,5 +31,5 @@ def has_occasional_duplicates(rows: Rows) -> bool:
 
 def override_where_memorized(pooled: Floats, memorized: Floats) -> Floats:
     """Return the pool's P(y ≤ k), or the memorizing member's where it is sure of a level."""
-    are_sure = np.diff(memorized, axis=1, prepend=0, append=1).max(axis=1) >= _SURE
+    are_sure = np.max(np.diff(memorized, axis=1, prepend=0, append=1), axis=1) >= _SURE
     return np.where(are_sure[:, None], memorized, pooled)

@@ -14,6 +14,7 @@ import numpy as np
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.prediction.auto.calibration import Calibrator
 from ordinalkit.prediction.auto.cross_validation import CrossValidation
+from ordinalkit.solvers.graph.operations import constant_columns
 
 _FEWEST_ROWS = 30
 
@@ -46,7 +47,8 @@ def choose_intervals(calibrations: list[EntityIntervals], known: Array) -> Array
 
     A pattern that had too few rows takes the nearest one in which no further entity is known.
     """
-    chosen = np.full(len(known), -1)
+    chosen = constant_columns(known, [-1])[:, 0].astype(np.intp)
     for place in np.argsort([sum(each["known"]) for each in calibrations], kind="stable"):
-        chosen[known[:, calibrations[place]["known"]].all(axis=1)] = place
+        may_be_unknown = ~np.array(calibrations[place]["known"])
+        chosen = np.where(np.all(known | may_be_unknown, axis=1), place, chosen)
     return chosen

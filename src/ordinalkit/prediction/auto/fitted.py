@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ordinalkit.core.types import Array, Floats
+from ordinalkit.core.types import Floats
 from ordinalkit.prediction.auto.platt_scaling import Link, apply_link
 from ordinalkit.prediction.auto.preprocessing.later_dates import LaterDates
 from ordinalkit.prediction.auto.preprocessing.scaling import MemberScaler
+from ordinalkit.solvers.graph.operations import as_floats
 from ordinalkit.solvers.kernel.gaussian_process import kernel_expansion
 
 #: The hyperparameters that a member chose.
@@ -72,8 +73,10 @@ class PoolMember(BaseEstimator):
 
     def _cumulative(self, X: Floats, n_classes: int) -> Floats:
         X = X if self.scaling is None else self.scaling.transform(X)
-        mean = np.mean([raw_output(model, X, n_classes) for model in self.models], axis=0)
-        return mean if self.link is None else apply_link(self.link, link_scores(mean))
+        mean, *others = (raw_output(model, X, n_classes) for model in self.models)
+        if others:
+            mean = sum(others, mean) / len(self.models)
+        return mean if self.link is None else apply_link(self.link, mean)
 
 
 class MemberFit(NamedTuple):
@@ -93,17 +96,9 @@ def raw_output(model: Any, X: Floats, n_classes: int) -> Floats:
     if isinstance(model, KernelExpansion):
         return model(X)
     if hasattr(model, "predict_proba"):
-        probabilities = np.zeros((len(X), n_classes))
-        probabilities[:, model.classes_] = model.predict_proba(X)
-        return np.cumsum(probabilities[:, :-1], axis=1)
+        are_below = np.asarray(model.classes_)[:, None] <= np.arange(n_classes - 1)
+        return as_floats(model.predict_proba(X)) @ are_below.astype(np.float64)
     if hasattr(model, "project"):
         cuts = model.thresholds_
         return np.median(cuts[np.isfinite(cuts)]) - model.project(X)[:, None]
     return -np.asarray(model.predict(X), dtype=np.float64)[:, None]
-
-
-def link_scores(outputs: Floats) -> Array:
-    """Return what a link sees: the sum of a row's outputs and, of several, each cut's own too."""
-    if outputs.shape[1] == 1:
-        return outputs[:, :, None]
-    return np.stack(np.broadcast_arrays(outputs, outputs.sum(axis=1, keepdims=True)), axis=2)

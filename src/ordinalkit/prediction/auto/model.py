@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from time import monotonic
 from typing import Any, ClassVar, Self
@@ -15,27 +16,40 @@ from sklearn.utils.validation import check_is_fitted
 from ordinalkit.audit.auditing import columns_naming
 from ordinalkit.audit.duplicates import find_duplicates
 from ordinalkit.core.kernels import dense
-from ordinalkit.core.types import Floats, Ints, Matrix
+from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.columns import PrepareColumns
-from ordinalkit.features.frames import as_frame, as_rows, input_names, new_rows, training_schema
+from ordinalkit.features.frames import (
+    as_frame,
+    as_rows,
+    frame_of_records,
+    input_names,
+    new_rows,
+    training_schema,
+)
+from ordinalkit.features.records import is_records
 from ordinalkit.features.schema_inference import (
     describe_left_out,
     read_by_schema,
     remedy_for_left_out,
 )
 from ordinalkit.features.text.encoders import TextScore
+from ordinalkit.features.tracing.prediction import IntervalRequest
+from ordinalkit.features.tracing.rows import TracedRows
 from ordinalkit.prediction.auto.auditing import audit_training_data, rare_group_share
 from ordinalkit.prediction.auto.calibration import Calibrator
 from ordinalkit.prediction.auto.pool import FeaturePool, NewGroupFallback, OpinionPool
 from ordinalkit.prediction.auto.preprocessing.screening import is_wide
 from ordinalkit.prediction.models.base import ProbabilisticClassifier
 from ordinalkit.prediction.models.features import numeric_features
+from ordinalkit.prediction.models.graphs import predict_records
 from ordinalkit.prediction.models.intervals import ConformalMixin
 from ordinalkit.prediction.models.rules import CV, DECISION, JOBS, POSITIVE, Rule, either, one_of
 from ordinalkit.prediction.models.training import TrainingData
+from ordinalkit.solvers.graph.operations import constant_columns, on_rows
+from ordinalkit.solvers.graph.tracing import NotTraceable
 
 _LIST = Rule(lambda v: isinstance(v, list | tuple) and len(v) > 0, "a list that is not empty")
 _NAMES = Rule(lambda v: isinstance(v, list | tuple), "a list of findings and columns")
@@ -210,6 +224,31 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
         self.same_as_alone_ = [name for name in shared if name in self.weights_]
         return self
 
+    def predict(self, X: Any) -> Array:
+        """Return the predicted label of each row. A row may be a dict, alone or in a list."""
+        if is_records(X) and (found := predict_records(self, X, "label")) is not None:
+            return found
+        return super().predict(X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's probability. The columns follow ``classes_``, which is sorted."""
+        if is_records(X) and (found := predict_records(self, X, "probabilities")) is not None:
+            return found
+        return super().predict_proba(X)
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, by_level: bool | None = None
+    ) -> Array:
+        """Return each row's lowest and highest level, in shape (n_rows, 2).
+
+        The interval holds the prediction and, with probability `coverage`, the true level.
+        `by_level` is by default the model's own.
+        """
+        request = IntervalRequest(coverage, by_level)
+        if is_records(X) and (found := predict_records(self, X, request)) is not None:
+            return found
+        return super().predict_interval(X, coverage, by_level=by_level)
+
     @property
     def weights_(self) -> dict[str, float]:
         """Each member's weight."""
@@ -275,6 +314,16 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
             if pool.preprocessor.encoder is not None
         ]
 
+    def traced_rows(self) -> TracedRows:
+        """Return the inputs of the graph of its predictions.
+
+        :meta private:
+        """
+        if self._prepare is None:
+            raise NotTraceable("it screens the columns of a very wide matrix")
+        fallback = self._for_new_groups and self._for_new_groups.pool.preprocessor.encoder
+        return self._prepare.traced_rows(*filter(None, [fallback]))
+
     @property
     def _prepare(self) -> PrepareColumns | None:
         """The encoder of the columns, or None for a very wide matrix."""
@@ -282,6 +331,9 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
 
     def _features(self, X: Any, *, reset: bool = False) -> Any:
         """Return an array of numbers, or a frame of the columns that are used."""
+        if is_records(X) and not reset:
+            check_is_fitted(self)
+            X = frame_of_records(X, self.schema_)
         frame = as_frame(X)
         if reset and frame is None:
             X = numeric_features(self, X, reset=True)
@@ -339,17 +391,20 @@ class AutoOrdinal(ConformalMixin, ProbabilisticClassifier):
     def _probabilities(self, X: Matrix) -> Floats:
         if self._for_new_groups is None:
             return self._pool.probabilities(X)
-        probabilities = np.zeros((X.shape[0], len(self._present)))
+        probabilities: Any = 0
         for pool, shares in self._pools_for(X):
-            if (own := shares > 0).any():
-                probabilities[own] += shares[own, None] * pool.probabilities(X[own])
+            zeros = constant_columns(shares, np.zeros(len(self._present)))
+            probabilities += shares[:, None] * on_rows(shares > 0, pool.probabilities, zeros, X)
         return probabilities
 
     def _interval_ranks(self, X: Matrix, coverage: float, by_level: bool) -> Ints:
-        predicted, ends = self._predict_ranks(X), np.empty((X.shape[0], 2), np.intp)
+        predicted = self._predict_ranks(X)
+        if self._for_new_groups is None:
+            return self._pool.interval_ranks(X, predicted, coverage, by_level)
+        ends = np.column_stack((predicted, predicted))
         for pool, shares in self._pools_for(X):  # a row that may be of a new group is taken for one
-            if (own := shares > 0).any():
-                ends[own] = pool.interval_ranks(X[own], predicted[own], coverage, by_level)
+            of_pool = partial(pool.interval_ranks, coverage=coverage, by_level=by_level)
+            ends = on_rows(shares > 0, of_pool, ends, X, predicted)
         return ends
 
     def __sklearn_tags__(self) -> Tags:

@@ -33,9 +33,17 @@ def fit_link(scores: Floats, indicators: Floats, weights: Floats) -> Link:
     return {"intercepts": intercepts - centre @ slopes, "slopes": slopes}
 
 
-def apply_link(link: Link, scores: Floats) -> Floats:
-    """Return P(y ≤ k) for some scores."""
-    return np.sort(expit(link["intercepts"] + scores @ link["slopes"]), axis=1)
+def link_scores(outputs: Floats) -> Floats:
+    """Return what a link sees: the sum of a row's outputs and, of several, each cut's own too."""
+    if outputs.shape[1] == 1:
+        return outputs[:, :, None]
+    return np.stack(np.broadcast_arrays(outputs, outputs.sum(axis=1, keepdims=True)), axis=2)
+
+
+def apply_link(link: Link, outputs: Floats) -> Floats:
+    """Return P(y ≤ k) for a model's outputs, of which the `link_scores` are linear functions."""
+    slopes = link_scores(np.eye(outputs.shape[1])) @ link["slopes"]
+    return np.sort(expit(link["intercepts"] + outputs @ slopes), axis=1)
 
 
 def _logistic(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial, reduce
 from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
@@ -17,6 +18,7 @@ from ordinalkit.prediction.auto.preprocessing.preprocessor import Preprocessor
 from ordinalkit.prediction.models.base import from_cumulative
 from ordinalkit.prediction.models.class_weights import reweighted
 from ordinalkit.prediction.models.intervals import IntervalCalibration
+from ordinalkit.solvers.graph.operations import on_rows
 
 
 class LeaderboardRow(TypedDict):
@@ -69,17 +71,17 @@ class OpinionPool(BaseEstimator):
 
     def interval_ranks(self, X: Matrix, predicted: Ints, coverage: float, by_level: bool) -> Ints:
         """Return the ends of conformal intervals that hold the `predicted` ranks."""
-        chosen = np.full(len(predicted), -1)
+        probabilities = self.probabilities(X)
+
+        def ranks_by(calibration: PoolCalibration | EntityIntervals) -> Callable[..., Ints]:
+            intervals = IntervalCalibration(**calibration["intervals"])
+            return partial(intervals.ranks, coverage=coverage, by_level=by_level)
+
+        ends = ranks_by(self.calibration)(predicted, probabilities)
         if self.entity_intervals:
             chosen = choose_intervals(self.entity_intervals, self.preprocessor.known_entities(X))
-        probabilities, ends = self.probabilities(X), np.empty((len(predicted), 2), np.intp)
-        for place in np.unique(chosen):
-            own = chosen == place
-            calibration = self.calibration if place < 0 else self.entity_intervals[place]
-            intervals = IntervalCalibration(**calibration["intervals"])
-            ends[own] = intervals.ranks(
-                predicted[own], probabilities[own], coverage, by_level=by_level
-            )
+            for place, own in enumerate(self.entity_intervals):
+                ends = on_rows(chosen == place, ranks_by(own), ends, predicted, probabilities)
         return ends
 
     def alone(self, name: str) -> Self:
@@ -97,7 +99,7 @@ class OpinionPool(BaseEstimator):
             for name, member in self.members.items()
             if self.weights[name] or name == self.memorizer
         }
-        pooled = np.asarray(sum(self.weights[name] * each for name, each in own.items()))
+        pooled = reduce(np.add, (self.weights[name] * each for name, each in own.items()))
         if self.memorizer is None:
             return pooled
         return override_where_memorized(pooled, own[self.memorizer])

@@ -26,12 +26,15 @@ from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.core.weights import check_weights
 from ordinalkit.data.rows import check_groups, check_time, take_rows
 from ordinalkit.features.background import summary_of_table
+from ordinalkit.features.frames import frame_of_records
+from ordinalkit.features.records import is_records
 from ordinalkit.prediction.models.class_weights import class_factors
 from ordinalkit.prediction.models.decision import DecisionMixin
 from ordinalkit.prediction.models.features import numeric_features
 from ordinalkit.prediction.models.rules import Rule, check_rules
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.units import check_units
+from ordinalkit.solvers.graph.tracing import Value
 
 
 class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
@@ -175,8 +178,12 @@ class OrdinalClassifier(DecisionMixin, ClassifierMixin, BaseEstimator):
 
     def _features(self, X: Any, *, reset: bool = False) -> Matrix:
         """Validate features, against those of the fit unless `reset`."""
+        if isinstance(X, Value):
+            return X
         if not reset:
             check_is_fitted(self)
+        if is_records(X) and not reset and hasattr(self, "feature_names_in_"):
+            X = frame_of_records(X, list(self.feature_names_in_))
         X = numeric_features(self, X, reset=reset)
         if not sparse.issparse(X):
             return X

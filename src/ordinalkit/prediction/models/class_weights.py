@@ -50,4 +50,4 @@ def reweighted(probabilities: Floats, factors: Floats | None) -> Floats:
     if factors is None:
         return probabilities
     scaled = probabilities * factors
-    return scaled / scaled.sum(axis=1, keepdims=True)
+    return scaled / np.sum(scaled, axis=1, keepdims=True)

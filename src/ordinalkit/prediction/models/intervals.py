@@ -17,6 +17,7 @@ from ordinalkit.core.arguments import argument, check_coverage
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.prediction.models.held_out import HeldOut, intraclass_correlation
 from ordinalkit.prediction.models.operating_points import FlagCurve
+from ordinalkit.solvers.graph.operations import as_floats, look_up
 
 #: One curve for all levels, or one for each: rising nonconformity "scores", and the "coverage"
 #: that each gives. A curve has at most about a thousand points.
@@ -89,7 +90,7 @@ class IntervalCalibration:
             remedy = argument("by_level", by_level)
             raise ValueError("This model lacks such intervals. Fit it again, with " + remedy + ".")
         if self.shares is not None:
-            probabilities = np.asarray(self.shares)[predicted]
+            probabilities = look_up(np.asarray(self.shares), predicted)
         assert probabilities is not None
         return interval_ranks(curves, probabilities, coverage, predicted)
 
@@ -170,9 +171,9 @@ def level_scores(probabilities: Floats, predicted: Ints | None = None) -> Floats
 
     With the `predicted` ranks, the curve peaks at 1 there, since every interval holds them.
     """
-    peaks = np.array(probabilities, dtype=float)
+    peaks = as_floats(probabilities)
     if predicted is not None:
-        peaks[np.arange(len(peaks)), predicted] = 1
+        peaks = np.where(predicted[:, None] == np.arange(peaks.shape[1]), 1.0, peaks)
     rising = np.maximum.accumulate(peaks, axis=1)
     falling = np.maximum.accumulate(peaks[:, ::-1], axis=1)[:, ::-1]
     return 1 - np.minimum(rising, falling)
@@ -249,7 +250,7 @@ def interval_ranks(
     limits = np.array([_limit(curve, coverage) for curve in calibration])
     inside = level_scores(probabilities, predicted) <= limits
     held = np.argmax(probabilities, axis=1) if predicted is None else predicted
-    inside[np.arange(len(inside)), held] = True
+    inside |= held[:, None] == np.arange(inside.shape[1])
     highest = inside.shape[1] - 1 - np.argmax(inside[:, ::-1], axis=1)
     return np.column_stack([np.argmax(inside, axis=1), highest])
 

@@ -30,6 +30,23 @@ def in_blocks(function: Callable[[Any], Array], X: Any, n_rows: int) -> Array:
     return np.concatenate([function(X[start : start + n_rows]) for start in starts])
 
 
+def on_rows(
+    mask: Array, function: Callable[..., Array], otherwise: Array, *arguments: Any
+) -> Array:
+    """Return the matrix ``function(*arguments)`` in the rows of a mask, and `otherwise` elsewhere.
+
+    Arrays are computed for those rows alone, and a graph for all.
+    """
+    if isinstance(mask, Value):
+        return np.where(mask[:, None], function(*arguments), otherwise)
+    if mask.all():
+        return function(*arguments)
+    result = otherwise.copy()
+    if mask.any():
+        result[mask] = function(*(each[mask] for each in arguments))
+    return result
+
+
 def constant_columns(X: Any, row: Sequence[float]) -> Floats:
     """Return the same `row` for each row of `X`."""
     return fill(X, np.array([row], dtype=np.float64))
@@ -74,40 +91,14 @@ def link_probabilities(link: str, cuts: Floats) -> Floats:
     return LINKS[link].probabilities(cuts)
 
 
+def adjacent_probabilities(cuts: Floats) -> Floats:
+    """Return each level's probability, where log P(y = k + 1) / P(y = k) is minus the k-th cut."""
+    logits = np.pad(-np.cumsum(cuts, axis=1), ((0, 0), (1, 0)))
+    odds = np.exp(logits - np.max(logits, axis=1, keepdims=True))
+    return odds / np.sum(odds, axis=1, keepdims=True)
+
+
 @operation
 def kernel_product(kernel: Kernel, X: Matrix, points: Matrix, coef: Floats) -> Floats:
     """Return K(X, points) @ coef."""
     return kernel.times(X, points, coef)
-
-
-@operation
-def sum_by_row(values: Floats, origin: Ints) -> Floats:
-    """Add up the copies of each row. `origin` numbers the rows from 0, in order, and skips none."""
-    if origin[-1] == len(origin) - 1:
-        return values
-    return np.add.reduceat(values, np.flatnonzero(np.diff(origin, prepend=-1)))
-
-
-@operation
-def stand_ins(codes: Ints, marks: Array, candidates: Ints, shares: Floats, n_tried: Ints) -> Floats:
-    """Copy each row for every combination of candidates for its marked codes.
-
-    `candidates` and their `shares` have a row for each column, with shares of 0 as padding. A row
-    with m marks tries the first ``n_tried[m]`` for each. The result has a row for each copy: its
-    codes, its row's number, and its weight. A row's weights sum to 1.
-    """
-    n_rows, n_columns = codes.shape
-    if not marks.any():
-        copies = np.ones((n_rows, n_columns + 2))
-        copies[:, :-2], copies[:, -2] = codes, np.arange(n_rows)
-        return copies
-    most = np.minimum(n_tried[marks.sum(axis=1)][:, None], np.count_nonzero(shares, axis=1))
-    counts = np.where(marks, most, 1)
-    strides = np.cumprod(counts, axis=1)
-    origin = np.repeat(np.arange(n_rows), strides[:, -1])
-    number = np.arange(len(origin)) - np.searchsorted(origin, origin)
-    tried = np.arange(n_columns), number[:, None] // (strides // counts)[origin] % counts[origin]
-    totals = np.cumsum(shares, axis=1)[np.arange(n_columns), counts - 1][origin]
-    weights = np.where(marks[origin], shares[tried] / totals, 1).prod(axis=1)
-    replaced = np.where(marks[origin], candidates[tried], codes[origin])
-    return np.column_stack((replaced, origin, weights))

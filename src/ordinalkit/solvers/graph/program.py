@@ -30,7 +30,7 @@ class Program:
             self._slots.append(argument)
             return len(self._slots) - 1
 
-        for value in in_order(outputs, done=inputs):
+        for value in in_order(outputs, done=places):
             kernel, arguments = _for_few_rows(value)
             first, *others = map(place_of, arguments)
             getter = itemgetter(first, *others) if others else itemgetter(slice(first, first + 1))

@@ -9,7 +9,7 @@ at once, which folds constants. An operation that was already recorded is not re
 """
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from functools import partial, reduce, wraps
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -21,6 +21,7 @@ from ordinalkit.core.types import Array
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LARGEST = float(np.finfo(np.float64).max)
+_MOST_FOR_A_PRODUCT = 32
 
 
 class NotTraceable(TypeError):
@@ -129,15 +130,15 @@ def record(name: str, kernel: Any, *arguments: Any) -> Value:
     return recorded[key]
 
 
-def in_order(outputs: Iterable[Value], done: Iterable[Value] = ()) -> list[Value]:
-    """Return the values that the outputs need, each after its arguments, but for those `done`."""
-    seen, ordered = set(map(id, done)), []
+def in_order(outputs: Iterable[Value], done: Container[int] = ()) -> list[Value]:
+    """Return the values that the outputs need, each after its arguments, but for the ids `done`."""
+    seen, ordered = set(), []
     stack = [(output, False) for output in reversed(list(outputs))]
     while stack:
         value, has_arguments = stack.pop()
         if has_arguments:
             ordered.append(value)
-        elif id(value) not in seen:
+        elif id(value) not in seen and id(value) not in done:
             seen.add(id(value))
             stack.append((value, True))
             stack += [(each, False) for each in value.arguments[::-1] if isinstance(each, Value)]
@@ -150,7 +151,9 @@ def _example(argument: Any) -> Any:
 
 def _identity(argument: Any) -> Hashable:
     if isinstance(argument, np.ndarray | np.generic):
-        return argument.dtype, argument.shape, hashlib.sha1(argument.tobytes()).digest()
+        if argument.dtype.hasobject:
+            return argument.shape, *argument.flat
+        return argument.dtype, argument.shape, hashlib.sha256(argument.tobytes()).digest()
     if isinstance(argument, list | tuple):
         return tuple(map(_identity, argument))
     return repr(argument) if isinstance(argument, str | int | float | None) else id(argument)
@@ -214,8 +217,9 @@ def _pad(x: Value, widths: Any, constant_values: float = 0) -> Value:
 
 
 def _diff(x: Value, axis: int, prepend: float, append: float) -> Value:
-    """Take the differences by one product, which is exact: each sum has two terms."""
-    size = x.shape[axis]
+    """Take few differences by one product, which is exact: each sum has two terms."""
+    if (size := x.shape[axis]) > _MOST_FOR_A_PRODUCT:
+        return _pad(x, ((0, 0), (0, 1)), append) - _pad(x, ((0, 0), (1, 0)), prepend)
     ends = np.concatenate(([-prepend], np.zeros(size - 1), [append]))
     return x @ (np.eye(size, size + 1) - np.eye(size, size + 1, 1)) + ends
 
@@ -243,7 +247,9 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.argmax: partial(_along_columns, "argmax", np.ndarray.argmax),
     np.argmin: partial(_along_columns, "argmin", np.ndarray.argmin),
     np.clip: _clip,
-    np.column_stack: lambda parts: _concatenate([x[:, None] if x.ndim < 2 else x for x in parts], 1),
+    np.column_stack: lambda parts: _concatenate(
+        [x[:, None] if x.ndim < 2 else x for x in parts], 1
+    ),
     np.concatenate: _concatenate,
     np.cumprod: partial(_accumulate, np.multiply),
     np.cumsum: partial(_accumulate, np.add),
@@ -254,9 +260,11 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.min: partial(_reduce, np.minimum),
     np.nan_to_num: _nan_to_num,
     np.pad: _pad,
+    np.prod: partial(_reduce, np.multiply),
     np.searchsorted: _searchsorted,
     np.sort: partial(_along_columns, "sort", np.sort),
     np.sum: partial(_reduce, np.add),
+    np.take: lambda x, places, axis: _take(x, np.asarray(places), axis),
     np.where: _where,
 }
 

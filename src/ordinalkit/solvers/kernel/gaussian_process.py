@@ -23,8 +23,8 @@ from scipy.linalg import (
 )
 from scipy.optimize import minimize
 
-from ordinalkit.solvers.graph.tracing import operation
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.solvers.graph.tracing import operation
 from ordinalkit.solvers.kernel.inducing_points import NystroemBasis, lower_times
 
 _TUNING_ROWS, _BLOCK_ROWS, _MAX_BLOCKS = 5000, 250, 12

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ordinalkit.solvers.graph.operations import constant_columns, in_blocks
 from ordinalkit.core.kernels import dense
 from ordinalkit.core.types import Array, Floats, Matrix
+from ordinalkit.solvers.graph.operations import constant_columns, in_blocks
 
 #: The used ``columns``, their ``centres`` and ``units``, and those ``flagged`` where missing.
 Inputs = dict[str, Array]

@@ -15,9 +15,11 @@ from scipy import sparse
 from scipy.special import expit
 
 from ordinalkit.core.types import Array
+from ordinalkit.solvers.graph.tracing import operation
 
 _NONPROPORTIONAL_SCALE = 0.2  # how freely a cut departs from the common f
 _BLOCK_ROWS = 512
+_CACHED_ROWS = 128  # of several networks at once
 
 
 class Parameters(NamedTuple):
@@ -96,13 +98,33 @@ class Perceptron:
 
 def cumulative(coefs: Sequence[Array], intercepts: Sequence[Array], X: Any) -> Array:
     """Return P(y ≤ k) from the layers that `Perceptron.folded_layers` gives."""
-    logits = []
-    for start in range(0, X.shape[0], _BLOCK_ROWS):
-        units = X[start : start + _BLOCK_ROWS]
-        for coef, intercept in zip(coefs[:-1], intercepts, strict=False):
-            units = _layer(units, coef, intercept)[0]
-        logits.append(units @ coefs[-1] + intercepts[-1])
-    return expit(np.sort(np.vstack(logits), axis=1))
+    starts = range(0, X.shape[0], _BLOCK_ROWS)
+    return np.vstack([_forward(coefs, intercepts, X[at : at + _BLOCK_ROWS]) for at in starts])
+
+
+@operation
+def mean_cumulative(coefs: Sequence[Array], intercepts: Sequence[Array], X: Any) -> Array:
+    """Return the mean of `cumulative` over networks, which lie along each array's first axis."""
+    n_networks = len(coefs[0])
+    if sparse.issparse(X):
+        each = (
+            [[layer[m] for layer in part] for part in (coefs, intercepts)]
+            for m in range(n_networks)
+        )
+        return sum(cumulative(*layers, X) for layers in each) / n_networks
+    found, by_row = np.empty((len(X), coefs[-1].shape[2])), [each[:, None] for each in intercepts]
+    for start in range(0, len(X), _CACHED_ROWS):
+        rows = slice(start, start + _CACHED_ROWS)
+        np.add.reduce(_forward(coefs, by_row, X[rows]), out=found[rows])
+    return found / n_networks
+
+
+def _forward(coefs: Sequence[Array], intercepts: Sequence[Array], units: Any) -> Array:
+    for coef, intercept in zip(coefs[:-1], intercepts, strict=False):
+        units = _layer(units, coef, intercept)[0]
+    logits = units @ coefs[-1] + intercepts[-1]
+    logits.sort()
+    return expit(logits)
 
 
 def _layer(inputs: Any, coef: Array, intercept: Array) -> tuple[Array, Array]:

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ordinalkit.solvers.graph.tracing import operation
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.solvers.graph.tracing import operation
 
 Trees = dict[str, Array]
 

@@ -11,6 +11,8 @@ from sklearn.base import BaseEstimator
 
 from ordinalkit.core.types import Floats
 from ordinalkit.features.base import MIN_SUPPORT
+from ordinalkit.solvers.graph.copies import Copies
+from ordinalkit.solvers.graph.operations import constant_columns, look_up
 
 #: Quantiles that are spread over the latest quarter of the training rows.
 _STAND_INS = 1 - (np.arange(8) + 0.5) / 32
@@ -42,11 +44,15 @@ class LaterDates(BaseEstimator):
 
     def through(self, predict: Callable[[Floats], Floats], X: Floats) -> Floats:
         """Return what `predict` gives for each row or, for a later one, for its stand-ins."""
-        outputs, are_past = predict(X), X[:, self.trends] > self.ends
-        if (later := are_past.any(axis=1)).any():
-            rows, total = X[later], np.zeros(outputs[later].shape)
-            for dates in self.stand_ins:
-                rows[:, self.trends] = np.where(are_past[later], dates, rows[:, self.trends])
-                total += predict(rows)
-            outputs[later] = total / len(self.stand_ins)
-        return outputs
+        n_dates, n_features = len(self.stand_ins), X.shape[1]
+        ends, dates = np.full(n_features, np.inf), np.zeros((n_dates, n_features))
+        ends[self.trends], dates[:, self.trends] = self.ends, self.stand_ins
+        copies = Copies.of(
+            codes=constant_columns(X, [0]).astype(np.intp),
+            marks=np.any(X[:, self.trends] > self.ends, axis=1, keepdims=True),
+            candidates=np.arange(n_dates)[None],
+            shares=np.ones((1, n_dates)),
+            most=n_dates,
+        )
+        rows = look_up(X, copies.origin)
+        return copies.mean(predict(np.where(rows > ends, look_up(dates, copies.codes[:, 0]), rows)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 
 import numpy as np
@@ -12,6 +13,7 @@ from ordinalkit.core.types import Array, Floats, Matrix
 from ordinalkit.data.rows import Rows
 from ordinalkit.features.columns import PrepareColumns
 from ordinalkit.prediction.auto.preprocessing.screening import FeatureScreening, is_wide
+from ordinalkit.solvers.graph.operations import constant_columns, in_blocks
 
 _BLOCK_VALUES = 2_000_000
 
@@ -36,14 +38,13 @@ class Preprocessor(BaseEstimator):
     def apply(self, predict: Callable[[Floats], Floats], X: Matrix) -> Floats:
         """Return what `predict` gives for the encoded columns, a block of rows at a time."""
         step = max(_BLOCK_VALUES // X.shape[1], 1000)
-        blocks = (X[start : start + step] for start in range(0, X.shape[0], step))
         if (encoder := self.encoder) is None:
-            return np.vstack([predict(block) for block in blocks])
+            return in_blocks(predict, X, step)
 
         def of_columns(by_column: Floats) -> Floats:
             return predict(encoder.joined(by_column))
 
-        return np.vstack([encoder.through(of_columns, block) for block in blocks])
+        return in_blocks(partial(encoder.through, of_columns), X, step)
 
     def known_entities(self, X: Matrix) -> Array:
         """Mark, for each column with entities' effects, the rows that have one."""
@@ -86,4 +87,4 @@ def fit_preprocessor(
 
 def _at_least_one(features: Floats) -> Floats:
     """Return the features or, if every category was too rare to give any, a column of 0."""
-    return features if features.shape[1] else np.zeros((len(features), 1))
+    return features if features.shape[1] else constant_columns(features, [0])

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from ordinalkit.core.types import Floats
 from ordinalkit.features.base import MIN_SUPPORT
+from ordinalkit.solvers.graph.operations import constant_columns, interpolate
 
 _SAMPLE, _KNOTS = 20_000, 101
 
@@ -41,15 +42,14 @@ class MemberScaler(BaseEstimator):
 
     def transform(self, X: Floats) -> Floats:
         """Return the features, or a column of 0 if no column varied."""
-        n_curves = len(self.columns_)
-        scaled = np.zeros((len(X), max(n_curves + len(self.flagged_), 1)))
-        curves = np.hsplit(self.knots_, self.ends_)
-        for place, (j, (x, z)) in enumerate(zip(self.columns_, curves, strict=False)):
-            column = np.ascontiguousarray(X[:, j])
-            scaled[:, place] = np.where(np.isnan(column), 0, np.interp(column, x, z))
-        flags = np.isnan(X[:, self.flagged_]) - self.blank_shares_
-        scaled[:, n_curves : n_curves + len(self.flagged_)] = flags
-        return scaled
+        parts = []
+        if len(self.columns_):
+            values = np.take(X, self.columns_, axis=1)
+            scaled = interpolate(values, np.hsplit(self.knots_, self.ends_[:-1]))
+            parts.append(np.where(np.isnan(values), 0, scaled))
+        if len(self.flagged_):
+            parts.append(np.isnan(X[:, self.flagged_]) - self.blank_shares_)
+        return np.hstack(parts) if parts else constant_columns(X, [0])
 
     def _curve(self, values: Floats) -> Floats:
         """Return some values of a column, and below them what they become."""

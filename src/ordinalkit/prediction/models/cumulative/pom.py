@@ -29,6 +29,7 @@ from ordinalkit.prediction.models.rules import (
     whole,
 )
 from ordinalkit.prediction.models.training import TrainingData
+from ordinalkit.solvers.graph.operations import link_probabilities
 from ordinalkit.solvers.link.fit import LinkFit, LinkSolver
 from ordinalkit.solvers.link.layout import ParameterLayout
 from ordinalkit.solvers.link.likelihood import LinkLikelihood
@@ -370,8 +371,8 @@ class POM(ProbabilisticClassifier, ThresholdClassifier):
     def _probabilities(self, X: Matrix) -> Floats:
         cuts = self._row_cuts(X)
         if len(self._nonproportional):
-            cuts.sort(axis=1)
-        return LINKS[self.link].probabilities(cuts)
+            cuts = np.sort(cuts, axis=1)
+        return link_probabilities(self.link, cuts)
 
     def _predict_ranks(self, X: Matrix) -> Ints:
         if self._rule == "threshold" and len(self._nonproportional):

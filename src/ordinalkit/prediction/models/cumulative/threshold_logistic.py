@@ -4,12 +4,9 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
-from scipy.special import softmax
 from sklearn.utils import Tags
 
 from ordinalkit.core.arguments import argument
-from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats, Matrix
 from ordinalkit.prediction.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.prediction.models.rules import (
@@ -21,6 +18,7 @@ from ordinalkit.prediction.models.rules import (
     whole,
 )
 from ordinalkit.prediction.models.training import TrainingData
+from ordinalkit.solvers.graph.operations import adjacent_probabilities, link_probabilities
 from ordinalkit.solvers.threshold_logistic import ThresholdLoss
 
 
@@ -116,8 +114,8 @@ class ThresholdLogistic(ProbabilisticClassifier, ThresholdClassifier):
     def _probabilities(self, X: Matrix) -> Floats:
         cuts = self._cuts - self._project(X)[:, None]
         if self.loss == "all":
-            return LINKS["logit"].probabilities(cuts)
-        return softmax(np.pad(-np.cumsum(cuts, axis=1), ((0, 0), (1, 0))), axis=1)
+            return link_probabilities("logit", cuts)
+        return adjacent_probabilities(cuts)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -21,6 +21,7 @@ from ordinalkit.prediction.models.rules import (
     whole,
 )
 from ordinalkit.prediction.models.training import TrainingData
+from ordinalkit.solvers.graph.operations import kernel_product
 from ordinalkit.solvers.kernel.low_rank import nystroem
 from ordinalkit.solvers.rows import distinct_rows
 
@@ -193,7 +194,7 @@ class KernelModel(ThresholdClassifier):
             return X @ self.coef_
         if self.kernel == "precomputed":
             return X[:, self.support_] @ self.dual_coef_
-        return self._kernel.times(X, self.support_vectors_, self.dual_coef_)
+        return kernel_product(self._kernel, X, self.support_vectors_, self.dual_coef_)
 
     def _validation_projection(self, X: Matrix, data: TrainingData) -> Floats:
         shared = self._shared_expansion(X, data)

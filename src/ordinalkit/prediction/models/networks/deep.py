@@ -28,9 +28,10 @@ from ordinalkit.prediction.models.rules import (
 from ordinalkit.prediction.models.seeding import draw_seed
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.trees.base import SIZE, or_default
+from ordinalkit.solvers.graph.operations import in_blocks
 from ordinalkit.solvers.networks.adam import AdamTrainer, Schedule, TrainedNetwork
 from ordinalkit.solvers.networks.inputs import as_inputs, learn_inputs
-from ordinalkit.solvers.networks.perceptron import cumulative
+from ordinalkit.solvers.networks.perceptron import mean_cumulative
 
 _WIDE_ROWS, _WIDEST_ROWS = 20_000, 300_000
 _THREADED_WIDTH = 128  # narrower layers spend their time in Python, where threads take turns
@@ -219,14 +220,14 @@ class OrdinalNetwork(ProbabilisticClassifier):
 
     def _probabilities(self, X: Matrix) -> Floats:
         """Predict in 64 bits, so that rounding does not make a row depend on the others."""
-        coefs = zip(*(layer.astype(np.float64) for layer in self.coefs_), strict=True)
-        networks = list(zip(coefs, zip(*self.intercepts_, strict=True), strict=True))
-        blocks = []
+        coefs = [layer.astype(np.float64) for layer in self.coefs_]
+        intercepts = [layer.astype(np.float64) for layer in self.intercepts_]
+
+        def of_block(block: Matrix) -> Floats:
+            return mean_cumulative(coefs, intercepts, as_inputs(self._inputs, block, np.float64))
+
         with single_blas_thread():
-            for start in range(0, X.shape[0], _PREDICTED_ROWS):
-                inputs = as_inputs(self._inputs, X[start : start + _PREDICTED_ROWS], np.float64)
-                blocks.append(np.mean([cumulative(*layers, inputs) for layers in networks], axis=0))
-        return from_cumulative(np.vstack(blocks))
+            return from_cumulative(in_blocks(of_block, X, _PREDICTED_ROWS))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

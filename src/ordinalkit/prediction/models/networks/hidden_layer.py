@@ -4,6 +4,7 @@ import numpy as np
 
 from ordinalkit.core.types import Floats
 from ordinalkit.prediction.models.base import OrdinalClassifier
+from ordinalkit.solvers.graph.operations import in_blocks
 
 #: Rows whose hidden units are held in memory at a time.
 BLOCK_ROWS = 4096
@@ -20,5 +21,4 @@ class HiddenLayerClassifier(OrdinalClassifier):
         return 0.5 + 0.5 * np.tanh(0.5 * (X @ self.hidden_coef_ + self.hidden_intercept_))
 
     def _outputs(self, X: Floats) -> Floats:
-        blocks = (X[start : start + BLOCK_ROWS] for start in range(0, len(X), BLOCK_ROWS))
-        return np.concatenate([self._hidden_units(block) @ self.output_coef_ for block in blocks])
+        return in_blocks(lambda block: self._hidden_units(block) @ self.output_coef_, X, BLOCK_ROWS)

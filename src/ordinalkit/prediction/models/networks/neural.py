@@ -7,7 +7,6 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.utils import check_random_state
 
-from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.prediction.models.base import ProbabilisticClassifier, ThresholdClassifier
 from ordinalkit.prediction.models.networks.hidden_layer import HiddenLayerClassifier
@@ -20,6 +19,7 @@ from ordinalkit.prediction.models.rules import (
     whole,
 )
 from ordinalkit.prediction.models.training import TrainingData
+from ordinalkit.solvers.graph.operations import link_probabilities
 from ordinalkit.solvers.labelled_rows import LabelledRows
 
 
@@ -181,7 +181,7 @@ class NNPOM(_Network, ProbabilisticClassifier, ThresholdClassifier):
         return self._outputs(X)
 
     def _probabilities(self, X: Floats) -> Floats:
-        return LINKS["logit"].probabilities(self._cuts - self._project(X)[:, None])
+        return link_probabilities("logit", self._cuts - self._project(X)[:, None])
 
 
 class NNOP(_Network):

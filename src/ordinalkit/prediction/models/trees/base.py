@@ -12,6 +12,7 @@ from ordinalkit.data.rows import Rows
 from ordinalkit.prediction.models.base import ProbabilisticClassifier
 from ordinalkit.prediction.models.rules import JOBS, Rule, either, one_of, whole
 from ordinalkit.prediction.models.seeding import draw_seed
+from ordinalkit.solvers.graph.operations import in_blocks
 
 _SAMPLE, _BLOCK_VALUES = 5_000, 1_000_000
 _LARGEST = 1e30
@@ -56,13 +57,12 @@ class TreeModel(ProbabilisticClassifier):
         return self._in_units(X)
 
     def _in_units(self, X: Floats) -> Array:
-        scaled = np.empty(X.shape, dtype=np.float32)
-        step = max(1, _BLOCK_VALUES // X.shape[1])
+        def of_block(block: Floats) -> Array:
+            scaled = (block - self._centre) / self._unit
+            return np.clip(scaled, -_LARGEST, _LARGEST).astype(np.float32)
+
         with np.errstate(over="ignore"):
-            for start in range(0, len(X), step):
-                block = (X[start : start + step] - self._centre) / self._unit
-                scaled[start : start + step] = np.clip(block, -_LARGEST, _LARGEST, out=block)
-        return scaled
+            return in_blocks(of_block, X, max(1, _BLOCK_VALUES // X.shape[1]))
 
     def _keep_importances(self, gains: Floats) -> None:
         self.feature_importances_ = gains / gains.sum() if gains.any() else gains

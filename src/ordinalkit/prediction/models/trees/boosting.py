@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 from joblib import effective_n_jobs
 
-from ordinalkit.core.links import LINKS
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Array, Floats, Matrix
 from ordinalkit.data.rows import Rows
@@ -24,6 +23,7 @@ from ordinalkit.prediction.models.rules import (
 )
 from ordinalkit.prediction.models.training import TrainingData
 from ordinalkit.prediction.models.trees.base import TreeModel, never, or_default
+from ordinalkit.solvers.graph.operations import link_probabilities
 
 _FOLDS = 5
 _RACING_ROWS, _MOST_RACING_ROWS = 2_500, 50_000
@@ -256,4 +256,4 @@ class OrdinalBoosting(TreeModel, ThresholdClassifier):
         return self._summed(X)[:, 0]
 
     def _probabilities(self, X: Matrix) -> Floats:
-        return LINKS["logit"].probabilities(self._cuts - self._project(X)[:, None])
+        return link_probabilities("logit", self._cuts - self._project(X)[:, None])

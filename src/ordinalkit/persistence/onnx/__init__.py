@@ -1,0 +1,1 @@
+"""Write the graph of a model's predictions as an ONNX file of standard operators."""
