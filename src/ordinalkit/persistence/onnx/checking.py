@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.features.tracing.plain_cells import coded_numbers
 from ordinalkit.core.types import Array
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.features.kinds.duration import days_of
@@ -53,7 +54,8 @@ def _made_up_values(schema: ColumnSchema, rng: np.random.Generator) -> pd.Series
     low, high = schema.range or (-1, 1)
     values = low + (high - low) * rng.uniform(-0.05, 1.05, N_ROWS)
     if schema.kind == "number":
-        is_coded = np.zeros(N_ROWS, dtype=bool)
+        values[::2] = np.round(values[::2])
+        is_coded = np.isin(values, list(coded_numbers(schema)))
         for lowest, highest in schema.no_answer_ranges:
             is_coded |= (lowest <= values) & (values <= highest)
         return pd.Series(values).mask(is_coded)

@@ -98,7 +98,7 @@ def _read_alone(rows: TracedRows, column: str, cell: Any) -> Any:
 def _codes_by_cell(rows: TracedRows, each: Input) -> dict[str, int]:
     """Return the code of every string that the file tells from an unseen label.
 
-    Those are the labels that the model holds, in their usual letter cases, and its codes and blanks.
+    Those are the labels that the model holds, in the usual letter cases, and its codes and blanks.
     """
     schema, vocabulary = rows.schema[each.column], rows.vocabularies[each.column]
     labels = [*schema.levels, *coded_cells(schema), *_codes_in_ranges(schema)]

@@ -1,7 +1,7 @@
 """A symbolic array that records the NumPy functions applied to it.
 
-Its first axis is the rows, whose number is unknown. Whatever does not depend on the rows is computed
-at once, which folds constants. An operation that was already recorded is not recorded again.
+Its first axis is the rows, whose number is unknown. What does not depend on the rows is computed at
+once, which folds constants. An operation that was already recorded is not recorded again.
 
 >>> x = placeholder("x", np.zeros((1, 2)))
 >>> [node.name for node in in_order([np.exp(x * (1 + 2)) + np.exp(x * 3)])]
