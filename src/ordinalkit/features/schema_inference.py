@@ -1,7 +1,10 @@
 """Decide a table's schema, and read another table by it. Every command and model comes here."""
 
+import sys
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
+from threading import RLock
 from typing import Any
 
 import pandas as pd
@@ -17,6 +20,10 @@ from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.numbering import MOSTLY_DISTINCT
 
 _MOST_LISTED = 12
+
+# Before Python 3.12, a `cached_property` has one lock for all instances. Those of a column call
+# each other in varying orders, so two threads that read columns could deadlock.
+_READING: Any = RLock() if sys.version_info < (3, 12) else nullcontext()
 
 
 def infer_schema(
@@ -81,13 +88,19 @@ def read_by_schema(table: Table, schema: Schema, *, optional: Collection[str] = 
     values, empty = {}, []
     for name, match in found.items():
         if match is not None:
-            schema[name].give_codes_to(table, match)
-            values[name] = KINDS[schema[name].kind].read(table, match, schema[name])
+            values[name] = read_column(table, match, schema[name])
             if pd.isna(values[name]).all():
                 empty.append(match)
     if empty and len(table.rows) > 1:
         table.notices.append(f"Every row is blank in {listing(empty)}.")
     return schema.frame(values, len(table.rows))
+
+
+def read_column(table: Table, name: str, column: ColumnSchema) -> Any:
+    """Return the values of a table's column, as one with this schema was read in training."""
+    with _READING:
+        column.give_codes_to(table, name)
+        return KINDS[column.kind].read(table, name, column)
 
 
 def describe_left_out(schema: Schema) -> Message:

@@ -69,6 +69,9 @@ def _to_plain(value: Any, attribute: str | None) -> Any:
         value = copy(value)
         for name in unstored:
             del vars(value)[name]
+    if is_object(value) and _library(value) == "ordinalkit" and hasattr(value, "stored_attributes"):
+        value = copy(value)
+        vars(value).update(value.stored_attributes())
     if isinstance(value, Pipeline) and _library(value) == "ordinalkit":
         return from_attributes(Pipeline, vars(value) | {"_sklearn_version": sklearn.__version__})
     if attribute is None or _library(value) not in _FRAME_LIBRARIES:

@@ -10,8 +10,8 @@ import pyarrow as pa
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.frames import TypedColumn
 from ordinalkit.data.reading.table import Table
-from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.records import Record, cells_by_column, check_single_values
+from ordinalkit.features.schema_inference import read_column
 from ordinalkit.features.tracing.plain_cells import plain_reader
 from ordinalkit.features.tracing.rows import TracedRows
 from ordinalkit.features.unseen import unseen_notices
@@ -28,11 +28,7 @@ def read_cells(
     for name, cells in columns.items():
         check_single_values(name, cells)
         table.columns[name] = TypedColumn(name, pd.Series(cells).copy, table.rows)
-    values = {}
-    for name in columns:
-        column = rows.schema[name]
-        column.give_codes_to(table, name)
-        values[name] = KINDS[column.kind].read(table, name, column)
+    values = {name: read_column(table, name, rows.schema[name]) for name in columns}
     series = {name: pd.Series(own) for name, own in values.items()}
     notes = [*table.notices, *unseen_notices(series, rows.encoders)]
     return {name: rows.inputs_of(name, own) for name, own in values.items()}, notes

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordinalkit.features.tracing.plain_cells import coded_numbers
 from ordinalkit.core.types import Array
 from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.features.kinds.duration import days_of
 from ordinalkit.features.target_encoding import digest_of
+from ordinalkit.features.tracing.plain_cells import coded_numbers
 from ordinalkit.features.tracing.rows import TracedRows
 from ordinalkit.persistence.onnx.inputs import Input, hex_digest
 

@@ -17,6 +17,7 @@ from joblib import Parallel, delayed
 
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled_in_place
+from ordinalkit.solvers.trees.compact import in_whole_steps
 from ordinalkit.solvers.trees.growing import Tree, grow_tree, presorted_subset, sorted_rows
 from ordinalkit.solvers.trees.packed import Trees, joined, stacked
 
@@ -88,7 +89,7 @@ class ForestGrower:
         noise = squared_deviations / np.maximum(n_votes - 1, 1) * (1 / n_votes - 1 / len(trees))
         best = int(np.argmin(weights @ (np.sum((means - truth[:, None]) ** 2, axis=2) - noise)))
         packed = joined([_packed(tree, shrinkages[best : best + 1]) for tree in trees])
-        packed["values"] /= len(trees)
+        packed["values"] = in_whole_steps(packed["values"], len(trees))
         gains = np.sum([tree.gains(self.X.shape[1]) for tree in trees], axis=0)
         return Forest(packed, float(shrinkages[best]), means[:, best], noise[:, best], gains)
 

@@ -76,9 +76,21 @@ class TreeModel(ProbabilisticClassifier):
         """Check the arrays of a model that is loaded: compiled code reads them unchecked."""
         super().__setstate__(state)
         if "trees_" in state:
+            from ordinalkit.solvers.trees.compact import expanded, is_compact
             from ordinalkit.solvers.trees.packed import check_trees
 
+            if is_compact(self.trees_):
+                self.trees_ = expanded(self.trees_)
             check_trees(self.trees_, self.n_features_in_, self._n_outputs)
+
+    def stored_attributes(self) -> dict[str, Any]:
+        """Return the attributes that a model file holds in another form.
+
+        :meta private:
+        """
+        from ordinalkit.solvers.trees.compact import compacted
+
+        return {"trees_": compacted(self.trees_)} if hasattr(self, "trees_") else {}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
