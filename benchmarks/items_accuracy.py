@@ -1,6 +1,6 @@
 """Simulate the intervals of `items` and `agreement`, the tests of DIF, and the consensus.
 
-python -m benchmarks.items_accuracy [--quick]
+python -m benchmarks.items_accuracy [--quick] [--runs N]
 """
 
 import argparse
@@ -98,5 +98,7 @@ def main(n_runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="20 runs in place of 500")
+    parser.add_argument("--runs", type=int, default=500)
     warnings.simplefilter("ignore", UserWarning)
-    main(20 if parser.parse_args().quick else 500)
+    options = parser.parse_args()
+    main(20 if options.quick else options.runs)

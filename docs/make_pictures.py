@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parent
-PAGES = ("surveys.md", "clinical.md", "text-and-time.md")
+PAGES = ("surveys.md", "clinical.md", "text-and-time.md", "items.md")
 
 
 def draw(page: Path) -> None:

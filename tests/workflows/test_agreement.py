@@ -45,6 +45,12 @@ def test_a_rater_who_avoids_the_ends_of_the_scale_is_found_and_a_feature_is_not(
     assert list(ok.agreement(table[["ann", "gpt"]]).raters.index) == ["ann", "gpt"]
 
 
+def test_shrout_and_fleisss_small_wide_table_gives_their_six_correlations():
+    rows = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
+    found = ok.agreement(pd.DataFrame(rows).add_prefix("judge")).coefficients.estimate
+    assert_allclose(found.filter(like="icc"), [0.17, 0.29, 0.71, 0.44, 0.62, 0.91], atol=5e-3)
+
+
 def test_several_criteria_of_a_long_table_are_not_taken_for_raters():
     table = long(wide()).assign(style=lambda rows: 6 - rows.rating)
     with pytest.raises(ValueError, match="one of 'rating', 'style'"):

@@ -113,6 +113,14 @@ def test_repeated_visits_are_found_and_widen_the_errors():
     assert np.all(found.reliability.std_error > 1.3 * independent.std_error)
 
 
+def test_stacked_imputations_count_each_person_once():
+    table = questionnaire(200, blanks=0.1).assign(**{".id": np.arange(200)})
+    copies = [(table.fillna(3) if m else table).assign(**{".imp": m}) for m in range(4)]
+    assert_frame_equal(
+        ok.item_analysis(pd.concat(copies)).reliability, ok.item_analysis(table).reliability
+    )
+
+
 def test_an_item_that_is_no_curve_of_the_trait_misfits():
     rng = np.random.default_rng(0)
     trait = rng.normal(size=3000)

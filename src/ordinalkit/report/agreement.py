@@ -167,8 +167,8 @@ def _consensus(study: RatingStudy) -> str:
     probabilities = study.consensus["probability"]
     return (
         f"The consensus level has a probability of {_SURE} or more for "
-        f"{np.mean(probabilities >= _SURE):.0%} of the cases. It is under a half for "
-        f"{np.count_nonzero(probabilities < 0.5):,}."
+        f"{np.mean(probabilities >= _SURE):.0%} of the cases, and {probabilities.mean():.2f} on "
+        "average."
     )
 
 

@@ -1,6 +1,6 @@
 """Read a table's columns as ordered items, by its schema."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from ordinalkit.data.target import read_target
 from ordinalkit.features.schema_inference import infer_schema
 
 _CATEGORIES = ("ordered category", "category", "check box")
+_COLUMNS_AT_ONCE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +67,15 @@ def read_columns(
 ) -> dict[str, OrderedColumn | str]:
     """Return each column, or else what it is instead. The caller asks the table's questions."""
     orders = _orders(table, names, order, are_named)
-    found: dict[str, OrderedColumn | str] = {}
     others = [name for name in names if name not in orders]
-    for name in others:
-        table.omit_non_answers(name, "order")
-    schema, frame = infer_schema(table, others, wanted=others if are_named else [], ask=False)
+    inferred = dict(_inferred(table, others, max_levels, are_named))
+    found: dict[str, OrderedColumn | str] = {}
     for name in names:
         if name in orders:
             graded = read_target(table, name, orders[name], ask=False)
             found[name] = _of_labels(table, name, graded, is_declared=True)
-        elif reason := schema[name].left_out:
-            found[name] = reason
         else:
-            found[name] = _of_kind(table, frame[name], schema[name].kind, max_levels, are_named)
+            found[name] = inferred[name]
         if not isinstance(own := found[name], str) and len(own.levels) > max_levels:
             found[name] = f"a column of {len(own.levels):,} levels, past the limit of {max_levels}"
         table.columns[name].forget()
@@ -113,6 +110,22 @@ def _listed_share(column: Column, levels: list[Any]) -> float:
     is_answer = ~column.missing & (column.places(column.non_answers()) < 0)
     is_listed = column.places(column.labelled(levels)) >= 0
     return column.counts[is_listed].sum() / max(column.counts[is_answer | is_listed].sum(), 1)
+
+
+def _inferred(
+    table: Table, names: list[str], max_levels: int, are_named: bool
+) -> Iterator[tuple[str, OrderedColumn | str]]:
+    """Read a few columns at a time, since their cells take far more memory than their ranks."""
+    for start in range(0, len(names), _COLUMNS_AT_ONCE):
+        some = names[start : start + _COLUMNS_AT_ONCE]
+        for name in some:
+            table.omit_non_answers(name, "order")
+        schema, frame = infer_schema(table, some, wanted=some if are_named else [], ask=False)
+        for name, own in schema.items():
+            yield (
+                name,
+                own.left_out or _of_kind(table, frame[name], own.kind, max_levels, are_named),
+            )
 
 
 def _of_kind(

@@ -95,7 +95,7 @@ def columns_that_share_a_scale(
     ]
     if chosen and unused:
         table.notices.append(f"Left out {listing(unused)}, for sharing no scale with the others.")
-    kept = [own for name in names if isinstance(own := by_name.get(name), OrderedColumn)]
+    kept = [each for name in names if isinstance(each := by_name.get(name), OrderedColumn)]
     return [with_settled_order(table, column) for column in kept]
 
 

@@ -8,7 +8,7 @@ which follow the items' parameters. Membership of such a group is treated as one
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -72,7 +72,7 @@ class MarginalLikelihood:
         self, family: str, answers: Answers, weights: Floats, groups: Ints | None, nodes: Floats
     ) -> None:
         self.family, self.weights, self.nodes = family, weights, nodes
-        self._precision = np.float32 if len(answers) > _MANY_ROWS else np.float64
+        self._precision: Any = np.float32 if len(answers) > _MANY_ROWS else np.float64
         self.n_items = len(answers.n_levels)
         n_others = 0 if groups is None else int(groups.max())
         sizes = np.append(answers.n_levels, np.full(n_others, 2))

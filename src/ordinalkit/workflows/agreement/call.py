@@ -17,11 +17,11 @@ from ordinalkit.inference.estimates import critical_value
 from ordinalkit.workflows.agreement.reading import read_ratings
 from ordinalkit.workflows.agreement.result import Agreement
 
-#: Of the raters times the levels.
-MAX_CELLS = 100_000
 LEAST_CASES = 3
 
 _FEW_CASES = 30
+#: The most cases, and raters, times the levels. Past ten levels, the raters must be fewer still.
+_CASE_CELLS, _RATER_CELLS = 50_000_000, 100_000
 
 
 def agreement(
@@ -98,10 +98,15 @@ def _check(ratings: Ratings) -> list[str]:
             f"Every rating is {ratings.levels[ratings.ranks[0]]!r}. Without variety, agreement "
             "beyond chance is undefined."
         )
-    if ratings.n_raters * len(ratings.levels) * max(len(ratings.levels) / 10, 1) > MAX_CELLS:
-        most = int(MAX_CELLS / len(ratings.levels) / max(len(ratings.levels) / 10, 1))
+    n_levels = len(ratings.levels)
+    if ratings.n_cases > (most := _CASE_CELLS // n_levels):
         raise ValueError(
-            f"There are {ratings.n_raters:,} raters, and with {len(ratings.levels)} levels the "
+            f"There are {ratings.n_cases:,} cases, and with {n_levels} levels the limit is "
+            f"{most:,}. Take a sample of them."
+        )
+    if ratings.n_raters > (most := min(_RATER_CELLS // n_levels, 10 * _RATER_CELLS // n_levels**2)):
+        raise ValueError(
+            f"There are {ratings.n_raters:,} raters, and with {n_levels} levels the "
             f"limit is {most:,}. Merge levels, or leave out the raters who have few ratings."
         )
     if n_paired < _FEW_CASES:

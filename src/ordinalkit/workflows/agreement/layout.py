@@ -26,12 +26,14 @@ def find_keys(
     names = names[:_MOST_COMPARED]
     n_rows, counts = len(table.rows), {name: table.columns[name].counts for name in names}
     repeating = [name for name in names if 2 <= len(counts[name]) <= 0.9 * n_rows]
+    named = [name for name in names if _RATER_WORDS.search(name)]  # a wide table may have several
     found = []
     for pair in combinations(repeating, 2):
         if set(known) <= set(pair):
             chances = [np.sum(counts[name] * (counts[name] - 1.0)) / n_rows**2 for name in pair]
             expected = np.prod(chances) * n_rows**2 / 2
-            is_named = any(_RATER_WORDS.search(name) for name in pair)
+            is_shared = all(len(counts[name]) <= 0.6 * n_rows for name in pair)
+            is_named = len(named) == 1 and named[0] in pair and is_shared
             is_telling = expected >= _LEAST_EXPECTED_REPEATS or is_named or bool(known)
             if (
                 is_telling

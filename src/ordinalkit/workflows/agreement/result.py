@@ -117,4 +117,7 @@ class Agreement(DocumentResult):
         return [*self._blocks(), report.uncertain_cases(self.uncertain(_N_PRINTED_CASES))]
 
     def _page(self) -> str:
-        return report.page(self._title(), self._study, self._source.table.notices)
+        # A note on the column of cases may quote its cells.
+        case = repr(self._study.ratings.case_names.name)
+        notices = [notice for notice in self._source.table.notices if case not in notice]
+        return report.page(self._title(), self._study, notices)

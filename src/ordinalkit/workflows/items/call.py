@@ -20,10 +20,12 @@ from ordinalkit.analysis.tables.items import Item
 from ordinalkit.analysis.tables.tables import Groups
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
+from ordinalkit.core.types import Array
 from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.problem import open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
+from ordinalkit.data.stacked_imputations import Stack, read_stack
 from ordinalkit.inference.designs.roles import DesignOptions, read_roles
 from ordinalkit.inference.designs.selection import Selection, role_blanks, select_rows
 from ordinalkit.inference.estimates import critical_value
@@ -31,6 +33,8 @@ from ordinalkit.workflows.items.result import ItemAnalysis, Source
 from ordinalkit.workflows.tabulate.reading import read_groups
 
 MAX_GROUPS = 12
+
+_AUDITED_ITEMS = 6  # or up to twice as many: correlated items add little evidence
 
 
 def item_analysis(
@@ -105,17 +109,20 @@ def item_analysis(
     try:
         roles, wanted = read_roles(table, design, is_file=is_file), read_subset(table, subset)
         is_wanted = np.ones(len(table.rows), dtype=bool) if wanted is None else wanted.rows
+        if (stack := read_stack(table)) is not None:
+            is_wanted = _observed(table, stack, is_wanted)
+        taken = {*roles.columns, *(stack.bookkeeping if stack else ())}
         rows = select_rows(roles, is_wanted)
         for name, blank in role_blanks(roles).items():
             if count := np.count_nonzero(blank & is_wanted):
                 table.notices.append(f"Left out the rows that are blank in {name!r}: {count:,}.")
         by = None if by is None else table.find(by, "by")
         groups = None if by is None else _groups(table, by, rows)
-        found = read_items(table, choices, taken={by, *roles.columns})
+        found = read_items(table, choices, taken={by, *taken})
         table.ask_questions([item.name for item in found])
         lines = []
         if len(rows.kept) and not (roles.declares_dependence or design.says_independent(table)):
-            others = [name for name in table.columns if name not in (by, *roles.columns)]
+            others = [name for name in table.columns if name not in (by, *taken)]
             if (clusters := _audit(table, found, others, groups, rows)) is not None:
                 rows = select_rows(roles.clustered(clusters, rows.kept, len(table.rows)), is_wanted)
                 lines.append(clusters.note())
@@ -128,6 +135,21 @@ def item_analysis(
     return ItemAnalysis(study, Source(data, table, choices, lines))
 
 
+def _observed(table: Table, stack: Stack, is_wanted: Array) -> Array:
+    """Narrow the wanted rows of stacked imputations to the unimputed copy, or to the only one."""
+    if is_wanted[stack.original].any():
+        table.notices.append("The scales are fitted to the unimputed copy, blanks and all.")
+        return is_wanted & np.isin(np.arange(len(is_wanted)), stack.original)
+    if len(stack.wanted(is_wanted)) > 1:
+        raise ValueError(
+            f"{table.name} holds several imputations, so each person would count several times. "
+            "Give the table as it was observed, or choose one, as in "
+            + argument("subset", f"`{stack.column}` == 1")
+            + "."
+        )
+    return is_wanted
+
+
 def _audit(
     table: Table,
     items: list[OrderedColumn],
@@ -137,8 +159,8 @@ def _audit(
 ) -> Clusters | None:
     """Find the clusters and the duplicate rows, as `tabulate` does."""
     described = [
-        Item(item.name, item.label, "ordered", item.levels, item.ranks[rows.kept].astype(np.intp))
-        for item in items
+        Item(item.name, item.label, "ordered", item.levels, item.ranks[rows.kept])
+        for item in items[:: len(items) // _AUDITED_ITEMS or 1]
     ]
     arms = None if groups is None else Groups(groups.codes, groups.names)
     return audit_items(table, described, names, arms, rows.kept, rows.counts) if items else None
