@@ -16,7 +16,6 @@ from ordinalkit.audit.shift.findings import find_shifts
 from ordinalkit.audit.shift.summary import TrainingSummary, sampled_rows
 from ordinalkit.data.reading.table import Table
 from ordinalkit.features.schema_inference import infer_schema, read_by_schema
-from ordinalkit.workflows.monitor import monitor
 
 _LETTERS = np.random.default_rng(0).choice(list("abcdefghiklmnoprstu"), (3000, 6))
 WORDS = np.array(["".join(letters) for letters in _LETTERS], dtype=object)
@@ -100,7 +99,7 @@ def main():
             model = ok.fit_table(numbers, "grade", n_jobs=1).model
             for rows in table(rng, 200), population[numbers.columns].iloc[large]:
                 name = f"false alarm, {len(rows):,} rows, whole call on 17 columns"
-                results[name].append(monitor(model, rows).drifted)
+                results[name].append(ok.monitor(model, rows).drifted)
     for name, found in results.items():
         print(f"{name:56} {np.mean(found):6.1%} of {len(found)} runs")
 

@@ -48,6 +48,7 @@ from .workflows.explain import explain as explain
 from .workflows.fit import fit_table as fit_table
 from .workflows.inspect import inspect as inspect
 from .workflows.items import item_analysis as item_analysis
+from .workflows.monitor import monitor as monitor
 from .workflows.predict import predict_table as predict_table
 from .workflows.project import project_table as project_table
 from .workflows.regress import regress as regress

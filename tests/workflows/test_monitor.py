@@ -6,16 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from typer.testing import CliRunner
 
 import ordinalkit as ok
 from benchmarks.monitor import swapped, table, texts
-from ordinalkit.cli.monitor import monitor as command
-from ordinalkit.cli.output import guarded
-from ordinalkit.workflows.monitor import monitor as monitor_table
+from ordinalkit.cli import app
 
 STORED = Path(__file__).parents[1] / "persistence" / "stored"
 TRAINING = table(np.random.default_rng(0), 800)
@@ -25,7 +22,7 @@ QUIET = {"notify": lambda note: None}
 
 
 def monitor(model, rows):
-    return monitor_table(model, rows, **QUIET)
+    return ok.monitor(model, rows, **QUIET)
 
 
 def drifted(found):
@@ -191,14 +188,12 @@ def test_older_files_say_what_they_cannot_check(path):
 
 
 def test_the_command_has_a_status_for_drift_and_writes_a_page(file, tmp_path):
-    app = typer.Typer()
-    app.command()(guarded(command))
     NEW.to_csv(tmp_path / "same.csv", index=False)
     changed = NEW.assign(speed=NEW["speed"] * 1.852, member="<b>no</b>")
     changed.to_csv(tmp_path / "changed.csv", index=False)
 
     def run(name):
-        words = [file, tmp_path / name, "--out", tmp_path / "out"]
+        words = ["monitor", file, tmp_path / name, "--out", tmp_path / "out"]
         return CliRunner().invoke(app, list(map(str, words)))
 
     assert run("same.csv").exit_code == 0
