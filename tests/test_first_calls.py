@@ -49,6 +49,7 @@ ARGUMENTS = {
     "ok.item_analysis": "answers",
     "ok.load": "'model.skops'",
     "ok.model_and_features": f"{POM}, X",
+    "ok.monitor": "'model.skops', table",
     "ok.pcd_projection": "X, y",
     "ok.power": "[0.3, 0.4, 0.3], 2, 100",
     "ok.predict_table": "'model.skops', table, coverage=0.9",
