@@ -63,7 +63,9 @@ def dropout_trial(n_subjects: int, seed: int) -> pd.DataFrame:
     random = np.random.default_rng(seed)
     drug, first = random.integers(0, 2, n_subjects), random.integers(1, 5, n_subjects)
     shared, own = random.standard_normal((2, n_subjects))
-    last = 0.5 * first + DROPOUT_EFFECT * drug + logistic.ppf(norm.cdf(0.7 * shared + 0.71414 * own))
+    last = (
+        0.5 * first + DROPOUT_EFFECT * drug + logistic.ppf(norm.cdf(0.7 * shared + 0.71414 * own))
+    )
     middle = 1 + np.digitize(0.3 * first - 0.3 * drug + shared, [-0.6, 0.2, 1.0, 1.8])
     leaves = random.random(n_subjects) < expit(-1.1 + 0.8 * (middle - 3) * (1 - 2 * drug))
     return pd.DataFrame(

@@ -4,9 +4,9 @@ Each is averaged over the subjects, with the arm set to each of its values. Erro
 method through the recursion, plus the sampling of the subjects.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,8 @@ from scipy import sparse
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.syntax import GAP, PREVIOUS
-from ordinalkit.analysis.regression.longitudinal.cohort import Cohort, Course, states_of
-from ordinalkit.analysis.regression.longitudinal.markov import States, propagate
+from ordinalkit.analysis.regression.longitudinal.cohort import Cohort, Course
+from ordinalkit.analysis.regression.longitudinal.margins import Margins
 from ordinalkit.analysis.regression.longitudinal.schedule import varies_within
 from ordinalkit.analysis.regression.longitudinal.transitions import places_of_levels
 from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
@@ -24,13 +24,11 @@ from ordinalkit.core.types import Floats
 from ordinalkit.inference.averages import Average
 from ordinalkit.inference.estimates import IntervalScale, critical_value, wald_table
 from ordinalkit.inference.vcov.covariance import Averaged, Estimates
-from ordinalkit.solvers.link.layout import Covariates
 
 MAX_ARMS = 20
 
 _INTERVAL = ["estimate", "std_error", "lower", "upper"]
 _MOST_DEFAULT_ARMS = 6
-_BLOCK_GROUPS, _BLOCK_ROWS = 500, 50_000
 
 
 def default_arm(analysis: Analysis) -> str | None:
@@ -45,18 +43,6 @@ def default_arm(analysis: Analysis) -> str | None:
     return None
 
 
-class _Margins(NamedTuple):
-    """One fit's occupancies, of shape (arms, visits, levels), and what their errors need.
-
-    `gradient` adds an axis for the parameters, and `own` one for the subjects.
-    """
-
-    cohort: Cohort
-    value: Floats
-    gradient: Floats
-    own: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class Occupancy:
     """The occupancies of a transition model, from which each table is made."""
@@ -65,7 +51,7 @@ class Occupancy:
     by: str | None
     arms: list[Any]
     course: Course
-    margins: list[_Margins]
+    margins: list[Margins]
 
     @classmethod
     def of(cls, analysis: Analysis, by: Any = None, times: Any = None) -> "Occupancy":
@@ -73,7 +59,7 @@ class Occupancy:
         course = Course.of(analysis, times)
         name, arms = _read_arms(analysis, by, course)
         settings = grid.read_at(analysis, {} if name is None else {name: arms})[1]
-        margins = [_margins(one, course, settings) for one in analysis.each]
+        margins = [Margins.of(one, course, settings) for one in analysis.each]
         return cls(analysis, name, arms, course, margins)
 
     @property
@@ -193,52 +179,6 @@ def _read_arms(analysis: Analysis, by: Any, course: Course) -> tuple[str | None,
             f"Give at most {MAX_ARMS} values of {name!r} to compare, as in by={{{name!r}: [1, 2]}}."
         )
     return name, arms
-
-
-def _margins(analysis: Analysis, course: Course, settings: pd.DataFrame) -> _Margins:
-    cohort = Cohort.of(analysis, course)
-    states, data = states_of(analysis, cohort), cohort.data.drop(columns=list(settings))
-    groups = np.zeros(len(data), dtype=np.intp)
-    if len(data.columns):
-        groups = data.groupby(list(data), observed=True, sort=False).ngroup().to_numpy()
-    patterns = data.iloc[np.unique(groups, return_index=True)[1]]
-    shares = cohort.weights / cohort.weights.sum()
-    starts = np.zeros((len(patterns), states.n_levels))
-    np.add.at(starts, (groups, cohort.levels), shares)
-
-    shape = len(settings), len(course.times), states.n_levels
-    gradient = np.zeros((*shape, len(analysis.fit.estimates)))
-    own = np.empty((*shape, len(data)))
-    for first in range(0, len(patterns), _BLOCK_GROUPS):
-        block = slice(first, first + _BLOCK_GROUPS)
-        members = np.flatnonzero((groups >= block.start) & (groups < block.stop))
-        for arm in range(len(settings)):
-            subjects = grid.with_values(patterns.iloc[block], settings, arm)
-            visits = _rows_by_visit(analysis, subjects, course, states)
-            reached, moves = propagate(analysis.fit, states, visits, starts[block])
-            gradient[arm] += moves
-            chances = reached[:, groups[members] - first, cohort.levels[members]]
-            own[arm][..., members] = chances.swapaxes(1, 2)
-    return _Margins(cohort, own @ shares, gradient, own)
-
-
-def _rows_by_visit(
-    analysis: Analysis, subjects: pd.DataFrame, course: Course, states: States
-) -> Iterator[Covariates]:
-    """Yield each visit's design, for every subject at every transient level."""
-    size = len(subjects) * len(states.transient)
-    step, dtype = max(1, _BLOCK_ROWS // size), analysis.sample.X[PREVIOUS].dtype
-    for first in range(0, len(course.times), step):
-        visits = course.values.iloc[first : first + step]
-        visit, subject, level = np.indices(
-            (len(visits), len(subjects), len(states.transient))
-        ).reshape(3, -1)
-        columns = {PREVIOUS: pd.Categorical.from_codes(states.transient[level], dtype=dtype)}
-        columns |= {name: column.array.take(visit) for name, column in visits.items()}
-        columns |= {name: column.array.take(subject) for name, column in subjects.items()}
-        data = grid.check_complete(analysis, pd.DataFrame(columns, copy=False))
-        rows = analysis.designs.rows(data)
-        yield from (rows.take(slice(start, start + size)) for start in range(0, len(data), size))
 
 
 def _with_errors(analysis: Analysis, cohort: Cohort, average: Average) -> Estimates:
