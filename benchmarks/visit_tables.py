@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from scipy.stats import logistic, norm
 
 from ordinalkit.core.types import Floats
 
@@ -38,7 +39,7 @@ def markov_trial(n_subjects: int, n_visits: int, n_levels: int, seed: int) -> pd
 
 
 def true_occupancy(n_visits: int, n_levels: int) -> Floats:
-    """Return that of `markov_trial`, of shape (arms, later visits, levels), by the midpoint rule."""
+    """Return that of `markov_trial`, of shape (arms, later visits, levels)."""
     ages, found = 40 + 40 * (np.arange(400) + 0.5) / 400, []
     for drug in 0, 1:
         shares = np.tile(np.append(np.full(n_levels - 1, 1 / (n_levels - 1)), 0), (len(ages), 1))
@@ -58,8 +59,6 @@ def dropout_trial(n_subjects: int, seed: int) -> pd.DataFrame:
     Those who do well on the drug, and those who do badly without it, are likelier to leave. The
     last visit follows a proportional odds model in the arm and the first visit.
     """
-    from scipy.stats import logistic, norm
-
     random = np.random.default_rng(seed)
     drug, first = random.integers(0, 2, n_subjects), random.integers(1, 5, n_subjects)
     shared, own = random.standard_normal((2, n_subjects))

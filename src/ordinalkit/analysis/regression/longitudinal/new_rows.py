@@ -24,7 +24,7 @@ def add_visit_columns(
 ) -> None:
     """Add ``previous()`` and ``gap()``, and turn dates into days, where the `schema` needs that.
 
-    A table may give those itself, in columns named "previous" and "gap".
+    A table may give those itself, in columns of just those names.
     """
     needed = [name for name in LAGGED if name in schema and table.match(name) is None]
     subject, time = table.match(columns.subject), table.match(columns.time or "")
