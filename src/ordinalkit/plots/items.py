@@ -32,14 +32,20 @@ def draw_curves(
     columns = [scale.responses.items[place] for scale, place in items]
     has_one_key = len({tuple(column.levels) for column in columns}) == 1
     across = min(len(items), (3 if len(items) == 6 else 5) if has_one_key else 3)
-    size = (2.0 if has_one_key else 3.3, 2.1)
+    key_width = 0.08 * max(
+        len(line)
+        for c in columns
+        for name in style.level_names(c.levels)
+        for line in name.split("\n")
+    )
+    size = (2.0 + key_width / across if has_one_key else 2.8 + key_width, 2.1)
     axes = _grid(ax, len(items), across, size, on_page)
     for number, (each, column, (scale, place)) in enumerate(zip(axes, columns, items, strict=True)):
         colours = style.palette(len(column.levels))[scale.responses.used_levels[place]]
         for curve, colour in zip(scale.probabilities(place, _TRAIT).T, colours, strict=True):
             each.plot(_TRAIT, curve, color=colour, linewidth=1.6)
         turned = " (turned)" if scale.responses.reversed[place] else ""
-        each.set_title(style.plain(column.name, 24, 2) + turned, fontsize="medium")
+        each.set_title(style.plain(column.name + turned, 24, 3), fontsize="small")
         each.set(xlim=(-4, 4), ylim=(0, 1.02), yticks=[0, 0.5, 1])
         if number % across == 0:
             each.set_ylabel("probability")

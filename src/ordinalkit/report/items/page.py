@@ -22,7 +22,7 @@ def page(title: str, study: Study, lines: list[str], notices: list[str]) -> str:
         caption = "Rotated loadings. An item that runs against its factor has a negative one"
         blocks += [picture(caption, partial(items.draw_loadings, study)), *tables.factors(study)]
     for scale in study.scales:
-        blocks += [Heading(f"Scale {scale.name}"), tables.parameters(scale)]
+        blocks += [Heading(f"The model of {scale.name}"), tables.parameters(scale)]
         caption = "Information: where on the trait the scale measures well, and what each item adds"
         blocks.append(picture(caption, partial(items.draw_information, [scale])))
         curves = [(scale, place) for place in range(len(scale.items))]
