@@ -80,7 +80,8 @@ def changed_correlations(
     while have_changed.any():
         swapped = _best_swap(before, now, have_changed, limit)
         totals = (np.abs(now - before) * have_changed).sum(axis=1)
-        blamed = list(swapped or np.flatnonzero(np.isclose(totals, totals.max())))
+        most_changed = np.flatnonzero(np.isclose(totals, totals.max())).tolist()
+        blamed: list[int] = list(swapped) if swapped else most_changed
         for place in blamed:
             other = int(np.argmax(np.abs(now - before)[place]))
             partner = names[sum(swapped) - place] if swapped else None
@@ -107,7 +108,8 @@ def _best_swap(
         if not have_changed[[i, j]].any():
             continue
         others = np.delete(np.arange(len(now)), [i, j])
-        own, exchanged = np.ix_([i, j], others), np.ix_([j, i], others)
+        pair = np.array([i, j])
+        own, exchanged = np.ix_(pair, others), np.ix_(pair[::-1], others)
         as_is, restored = now[own] - before[own], now[exchanged] - before[own]
         gain = np.sum(as_is**2) - np.sum(restored**2)
         both_gain = np.all(np.sum(restored**2, axis=1) < np.sum(as_is**2, axis=1))
