@@ -91,7 +91,7 @@ def _date_of_the_rows(X: pd.DataFrame) -> str | None:
 
 
 def _features(X: pd.DataFrame, outcome: Floats) -> Floats:
-    """Return numbers' ranks and common categories' indicators: those most related to the outcome."""
+    """Return the ranks of numbers and indicators of categories that follow the outcome best."""
     columns = [X.select_dtypes(["number", "bool"], exclude="timedelta").rank().to_numpy(np.float64)]
     for _, values in X.select_dtypes("category").items():
         codes = values.cat.codes.to_numpy()
