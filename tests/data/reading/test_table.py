@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ordinalkit import read_table
 from ordinalkit.data.reading import formats
+from ordinalkit.data.reading.bad_rows import BadRows
 from ordinalkit.data.reading.cells import is_date
 from ordinalkit.data.reading.formats.limits import MAX_COLUMNS
 from ordinalkit.data.reading.table import Table
@@ -348,7 +349,7 @@ def test_any_text_is_read_or_refused(text, tmp_path_factory):
     try:
         table = read_table(write(tmp_path_factory.getbasetemp(), text))
     except ValueError as error:
-        assert type(error) is ValueError  # noqa: PT017
+        assert type(error) in (ValueError, BadRows)  # noqa: PT017
     else:
         assert table.size > 0
 
