@@ -23,7 +23,7 @@ class Answers:
         self.ranks, self.n_levels = ranks, np.asarray(n_levels)
         self.starts = np.cumsum(self.n_levels) - self.n_levels
         self.n_cells = int(self.n_levels.sum())
-        self.cells = np.add(ranks, self.starts, dtype=np.int32, order="C")
+        self.cells = np.add(ranks, self.starts, dtype=np.int16, order="C")
         self.cells[ranks < 0] = self.n_cells
 
     def __len__(self) -> int:

@@ -109,7 +109,10 @@ class _Models:
             return statistic, df, special.chdtrc(df, statistic)
         sizes = len(small.fit.parameters), len(large.fit.parameters)
         scaling = (large.effective_size - small.effective_size) / max(sizes[1] - sizes[0], 1)
-        statistic /= np.fmax(scaling, large.effective_size / sizes[1] / 2)
+        average = large.effective_size / sizes[1]
+        # The difference is noisy, so it may not fall below what the weights alone account for.
+        least = np.fmax(average / 2, np.fmin(average, self.responses.weighting_effect))
+        statistic /= np.fmax(scaling, least)
         return statistic, df, special.fdtrc(df, df * design.df, statistic / df)
 
     def effect(self, item: int, freed: frozenset[int]) -> tuple[float, float, Any]:
