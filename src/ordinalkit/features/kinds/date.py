@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ordinalkit.solvers.graph.operations import look_up
 from ordinalkit.core.types import Floats
 from ordinalkit.data.questions import OpenQuestions
 from ordinalkit.data.reading.dates.column import UnreadTimes, read_dates
@@ -73,12 +74,14 @@ class Phase(Encoder, stored_as="phase"):
     def encode(self, values: Any) -> Floats:
         days = days_of(values, local=self.local)
         phase = _phase(days, self.cycle)
-        angle = 2 * np.pi * phase / _CYCLES[self.cycle].period
-        columns = [np.sin(angle), np.cos(angle)]
-        if self.cycle == "day of week":
-            columns.append(phase >= 5)
+        if self.cycle == "day of week":  # a table, which an exported model gives to the last bit
+            weekdays = np.arange(7.0)
+            table = np.column_stack((*_waves(weekdays, self.cycle), weekdays >= 5))
+            features = look_up(table, np.where(np.isnan(phase), 0, phase).astype(np.intp))
+        else:
+            features = np.column_stack(_waves(phase, self.cycle))
         blank = np.nan if self.means is None else self.means
-        return np.where(np.isnan(days)[:, None], blank, np.column_stack(columns))
+        return np.where(np.isnan(days)[:, None], blank, features)
 
 
 class Date(Kind):
@@ -158,6 +161,11 @@ def _trend_limits(days: Floats) -> list[float] | None:
         return None if np.isnan(days).all() else [float(np.nanmin(days))] * 2
     reach = _TREND_REACH * (span[1] - span[0])
     return [span[0] - reach, span[1] + reach]
+
+
+def _waves(phase: Floats, cycle: str) -> tuple[Floats, Floats]:
+    angle = 2 * np.pi * phase / _CYCLES[cycle].period
+    return np.sin(angle), np.cos(angle)
 
 
 def _phase(days: Floats, cycle: str) -> Floats:

@@ -60,6 +60,7 @@ def _made_up_values(schema: ColumnSchema, rng: np.random.Generator) -> pd.Series
             is_coded |= (lowest <= values) & (values <= highest)
         return pd.Series(values).mask(is_coded)
     seconds = np.round(values * _SECONDS_A_DAY).astype(np.int64)
+    seconds[::2] -= seconds[::2] % 3600
     return pd.Series(seconds.astype("datetime64[s]" if schema.kind == "date" else "timedelta64[s]"))
 
 

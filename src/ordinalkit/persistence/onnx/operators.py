@@ -9,7 +9,7 @@ import numpy as np
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.persistence.onnx.builder import Builder
 from ordinalkit.persistence.onnx.decompositions import DECOMPOSITIONS, copies_of_marked_rows
-from ordinalkit.persistence.onnx.trees import summed_leaves
+from ordinalkit.persistence.onnx.trees import summed_leaves, tolerant_of_rounding
 from ordinalkit.solvers.graph.tracing import NotTraceable, Value, in_order
 
 #: The operators of NumPy's ufuncs, whose operands take one type.
@@ -185,7 +185,9 @@ _OTHERS: dict[str, Callable[..., str]] = {
     "sort": _sort,
     "stand_ins": _stand_ins,
     "sum_by_row": _sum_by_row,
-    "sum_leaf_values": lambda graph, _, trees, X: summed_leaves(graph, trees, tensor_of(graph, X)),
+    "sum_leaf_values": lambda graph, _, trees, X: summed_leaves(
+        graph, tolerant_of_rounding(trees, X), tensor_of(graph, X)
+    ),
     "take": lambda graph, _, x, places, axis: graph.add(
         "Gather", tensor_of(graph, x), places, axis=axis
     ),

@@ -4,11 +4,43 @@ import numpy as np
 from onnx import numpy_helper
 
 from ordinalkit.persistence.onnx.builder import Builder
-from ordinalkit.solvers.graph.tracing import NotTraceable
+from ordinalkit.solvers.graph.tracing import NotTraceable, Value, in_order
 from ordinalkit.solvers.trees.packed import Trees, single_thresholds
 
 _AT_MOST = 0  # the mode BRANCH_LEQ
 _MOST_LEAVES = 2**24  # whose numbers float32 holds exactly
+#: The operations whose last bits differ from one library to another, and a bound on that.
+_INEXACT, _NOISE = ("arctan", "cos", "log", "matmul", "reduce_add", "sin"), 1e-13
+
+
+def tolerant_of_rounding(trees: Trees, X: Value) -> Trees:
+    """Move the thresholds that lie next to 0 out of the reach of rounding errors.
+
+    A feature's median is exactly 0 to a tree, and boosting splits just above and below that.
+    """
+    threshold = trees["threshold"]
+    are_exposed = _inexact_columns(X)[trees["feature"]] & (np.abs(threshold) < _NOISE)
+    moved = np.where(threshold < 0, -_NOISE, _NOISE)
+    return trees | {"threshold": np.where(are_exposed, moved, threshold)}
+
+
+def _inexact_columns(X: Value) -> np.ndarray:
+    """Mark the columns that change if each inexact operation is given an error."""
+
+    def computed(error: float) -> np.ndarray:
+        found: dict[int, np.ndarray] = {}
+        for value in in_order([X]):
+            if value.name == "input":
+                found[id(value)] = value.example + (value.dtype == np.float64)
+                continue
+            arguments = (found[id(x)] if isinstance(x, Value) else x for x in value.arguments)
+            result = value.kernel(*arguments)
+            is_inexact = value.name in _INEXACT and value.dtype == np.float64
+            found[id(value)] = result * (1 + error) + error if is_inexact else result
+        return found[id(X)][0]
+
+    with np.errstate(all="ignore"):
+        return np.abs(computed(0.0) - computed(0.01)) > 0
 
 
 def summed_leaves(graph: Builder, trees: Trees, X: str) -> str:
