@@ -20,14 +20,14 @@ import pandas as pd
 import ordinalkit as ok
 from benchmarks.pooling import DATA
 from ordinalkit.data.spelling import key
-from ordinalkit.workflows.export import export
 
 MIXED = DATA / "mixed"
 
 
 def tables(name, n_rows=None):
     """Return the training columns, their levels, and the test columns."""
-    train, test = (pd.read_csv(MIXED / f"{name}-{part}.csv") for part in ("train", "test"))
+    paths = (MIXED / f"{name}-{part}.csv" for part in ("train", "test"))
+    train, test = (pd.read_csv(path, keep_default_na=False, na_values=[""]) for path in paths)
     if n_rows and len(train) > n_rows:
         train = train.sample(n_rows, random_state=0)
     return train.iloc[:, :-1], train.iloc[:, -1], test.iloc[:, :-1]
@@ -71,7 +71,7 @@ def timings(folder, quick):
     categories = [name for name in X if X[name].dtype.kind not in "if"]
     peer = CatBoostClassifier(cat_features=categories, verbose=0, allow_writing_files=False)
     peer.fit(X, y)
-    inputs = export(model, folder / "model.onnx").inputs
+    inputs = ok.export(model, folder / "model.onnx").inputs
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(folder / "model.onnx", options)
@@ -101,8 +101,8 @@ def agreement(folder, n_rows, only):
         X, y, new = tables(name, n_rows)
         if any(own.kind == "text" for own in ok.PrepareColumns().fit(X[:500]).schema_.values()):
             continue
-        model = ok.AutoOrdinal().fit(X, y)
-        inputs = export(model, path := folder / f"{name}.onnx").inputs
+        model = ok.AutoOrdinal().fit(X, pd.factorize(y, sort=True)[0])  # any order will do
+        inputs = ok.export(model, path := folder / f"{name}.onnx").inputs
         new = new[:2000].mask(rng.random(new[:2000].shape) < 0.03)
         for each in inputs:
             if each.holds in ("label", "digest"):

@@ -44,6 +44,7 @@ ARGUMENTS = {
     "ok.agreement": "answers",
     "ok.compare": "table, models='pom', folds=2, n_jobs=1",
     "ok.explain": "'model.skops', X[:2]",
+    "ok.export": "'model.skops', 'model.onnx'",
     "ok.fit_table": "table",
     "ok.inspect": "table",
     "ok.item_analysis": "answers",

@@ -45,6 +45,7 @@ from .prediction.selection.search.estimator import OrdinalSearchCV as OrdinalSea
 from .workflows.agreement import agreement as agreement
 from .workflows.compare import compare as compare
 from .workflows.explain import explain as explain
+from .workflows.export import export as export
 from .workflows.fit import fit_table as fit_table
 from .workflows.inspect import inspect as inspect
 from .workflows.items import item_analysis as item_analysis

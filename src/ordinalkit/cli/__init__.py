@@ -17,6 +17,7 @@ _COMMANDS = (
     "compare",
     "fit",
     "predict",
+    "export",
     "monitor",
     "regress",
     "items",

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -101,6 +102,8 @@ def export(
         raise ValueError(
             argument("by_level") + " is for intervals. Give " + argument("coverage", 0.9) + " too."
         )
+    if isinstance(model, str | os.PathLike) and Path(model).resolve() == Path(path).resolve():
+        raise ValueError(f"Writing {path} would overwrite the model. Give another path.")
     model, bundle = open_model(model, trusted)
     if not hasattr(model, "predict"):
         raise ValueError(

@@ -12,14 +12,13 @@ from sklearn.preprocessing import StandardScaler
 import ordinalkit as ok
 from ordinalkit.persistence.onnx import decompositions
 from ordinalkit.prediction.selection.catalogue import DEFAULT_MODELS, find
-from ordinalkit.workflows.export import export
 from tests.serving_tables import LEVELS, SCHEMA, feed, new_rows, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def exported_outputs(model, X, folder, **options):
-    found = export(model, path := folder / "model.onnx", **options)
+    found = ok.export(model, path := folder / "model.onnx", **options)
     onnx.checker.check_model(path, full_check=True)
     assert {node.domain for node in onnx.load(path).graph.node} <= {"", "ai.onnx.ml"}
     outputs = onnxruntime.InferenceSession(path).run(None, feed(found.inputs, X))
@@ -152,9 +151,9 @@ def test_what_has_no_graph_is_refused_by_name(tmp_path):
         (ok.regress("y ~ age + (1 | user)", X.assign(y=y)), "random effects"),
     ]:
         with pytest.raises(ValueError, match=f"can't be exported.*{reason}"):
-            export(model, path)
+            ok.export(model, path)
     with pytest.raises(ValueError, match="calibrated on held-out rows"):
-        export(ok.POM().fit(X[["income"]], y), path, coverage=0.9)
+        ok.export(ok.POM().fit(X[["income"]], y), path, coverage=0.9)
     assert not path.exists()
 
 
@@ -165,5 +164,5 @@ def test_a_file_that_differs_from_the_model_is_not_written(tmp_path, monkeypatch
     monkeypatch.setattr("ordinalkit.persistence.onnx.operators.DECOMPOSITIONS", wrong)
     path.write_text("earlier")
     with pytest.raises(ValueError, match="differs from the model's, so nothing was written"):
-        export(ok.POM().fit(X[["income"]], y), path)
+        ok.export(ok.POM().fit(X[["income"]], y), path)
     assert path.read_text() == "earlier"
