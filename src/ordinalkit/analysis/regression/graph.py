@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from ordinalkit.analysis.regression.distributions import ROUNDING
 from ordinalkit.analysis.regression.formulas.bases import Memory, numbers
@@ -31,6 +32,7 @@ from ordinalkit.core.scale import Scale, sorting
 from ordinalkit.core.types import Array, Floats
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.spelling import number
+from ordinalkit.features.records import is_records
 from ordinalkit.features.tracing.prediction import (
     IntervalRequest,
     Output,
@@ -85,7 +87,10 @@ _TRUTHS = np.array([0, 1, np.nan])
 
 
 def predict_records(model: "FormulaModel", X: Any, request: Request) -> Array | None:
-    """Answer for dicts, or return None if they need a frame, as any that get a warning do."""
+    """Answer for dicts, or return None for other rows and for those that need a frame."""
+    if not is_records(X):
+        return None
+    check_is_fitted(model)
     return answer_records(model, [model], regression_graph, X, request)
 
 
