@@ -10,7 +10,7 @@ from tests.serving_tables import table
 def model(tmp_path):
     X, y = table(100)
     path = tmp_path / "model.skops"
-    ok.regress("y ~ age + site", X.assign(y=y).dropna(subset=["age", "site"])).save(path)
+    ok.save(ok.regress("y ~ age + site", X.assign(y=y).dropna(subset=["age", "site"])), path)
     return path
 
 

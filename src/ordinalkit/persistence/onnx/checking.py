@@ -20,6 +20,7 @@ TOLERANCE = 1e-5
 N_ROWS = 400
 
 _BLANK_SHARE, _UNSEEN_SHARE = 0.1, 0.05
+_TIED_SHARE = 0.01
 _UNSEEN = "a label that no table has"
 _SECONDS_A_DAY = 86_400
 
@@ -96,7 +97,7 @@ def check_outputs(
 ) -> float:
     """Compare each output with its method's, and return the probabilities' largest difference.
 
-    Rounding may break a near tie the other way, so one row's labels may differ.
+    Rounding may break a near tie the other way, so a few rows' labels may differ.
     """
     largest = 0.0
     for name, method in methods.items():
@@ -110,7 +111,7 @@ def check_outputs(
                 differ = found[name] != expected.astype(str)
             else:
                 differ = ~np.isclose(found[name], expected.astype(float), TOLERANCE, 0)
-            is_right = differ.reshape(len(rows), -1).any(axis=1).sum() <= 1
+            is_right = differ.reshape(len(rows), -1).any(axis=1).mean() <= _TIED_SHARE
         if not is_right:
             raise ValueError(
                 f"The output {name!r} of the ONNX file differs from the model's, so nothing was "

@@ -61,8 +61,8 @@ def summed_leaves(graph: Builder, trees: Trees, X: str) -> str:
             raise NotTraceable(f"its trees have over {_MOST_LEAVES:,} leaves")
         numbers = np.arange(len(values), dtype=np.float32)
         leaves = _ensemble(graph, trees, roots, X, _owners(trees, roots), numbers)
-        reached = graph.add("Gather", values.astype(np.float32), graph.cast(leaves, np.int32))
-        total = graph.add("MatMul", np.ones(len(roots)), graph.cast(reached, np.float64))
+        reached = graph.add("Gather", values, graph.cast(leaves, np.int32))
+        total = graph.add("ReduceSum", reached, [1], keepdims=0)
     return graph.add("Add", total, constant) if constant.any() else total
 
 
