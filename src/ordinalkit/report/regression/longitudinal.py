@@ -52,42 +52,52 @@ def longitudinal_report(
 
 
 def _occupancy(found: Occupancy, table: pd.DataFrame, confidence: float) -> list[Block]:
-    columns, n_arms = found.columns, len(found.arms)
-    start, last = map(columns.value_at, (found.course.start, found.course.times[-1]))
-    caption = (
-        f"The probability of each level at each visit. All {found.n_subjects:,} subjects start at "
-        f"their own level at {columns.time} {start}, and the model carries them forward"
-        + (f", once with each value of {found.by}." if found.by else ".")
-    )
+    n_arms, n_times, n_levels = len(found.arms), len(found.course.times), len(found.levels)
+    start, last = map(found.columns.describe, (found.course.start, found.course.times[-1]))
+
+    def at_last(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows[np.arange(len(rows)) // n_levels % n_times == n_times - 1]
+        levels = rows["level"].astype(str)
+        names = levels if found.by is None else rows.iloc[:, 0].astype(str) + ": " + levels
+        return rows.loc[:, "estimate":].set_axis(names.tolist())
+
     blocks: list[Block] = []
+    intervals = f"at {last}, with {confidence:.0%} intervals"
+    tables = [as_table(f"The probability of each level {intervals}", at_last(table))]
+    if n_arms > 1:
+        differences = at_last(found.differences(confidence))
+        tables.append(as_table(f"The difference in each level {intervals}", differences))
+        blocks.append(_at_the_ends(found, differences, last, confidence))
     if n_arms <= _MOST_PANELS:
+        caption = (
+            f"The probability of each level at each visit. The {found.n_subjects:,} subjects who "
+            f"have a level at {start} start there, and the model carries them forward"
+            + (f", once with each value of {found.by}." if found.by else ".")
+        )
         size = (2.4 + 3.0 * n_arms, 3.8)
         blocks.append(picture(caption, size, partial(plots.stacked, found, table), n_arms))
+    return [*blocks, *tables]
 
-    def at_last(caption: str, rows: pd.DataFrame) -> Block:
-        place = len(found.course.times) - 1
-        rows = rows[np.arange(len(rows)) // len(found.levels) % (place + 1) == place]
-        time = rows.columns[int(found.by is not None)]
-        rows = rows.drop(columns=time)
-        named = rows.set_index(list(rows.columns[: rows.columns.get_loc("level") + 1]))
-        named.index = pd.Index(
-            [f"{key[0]}: {key[1]}" if found.by else str(key) for key in named.index]
-        )
-        return as_table(
-            f"{caption} at {columns.time} {last}, with {confidence:.0%} intervals", named
-        )
 
-    blocks.append(at_last("The probability of each level", table))
-    if n_arms > 1:
-        blocks.append(at_last("The difference in each level", found.differences(confidence)))
-    return blocks
+def _at_the_ends(
+    found: Occupancy, differences: pd.DataFrame, last: str, confidence: float
+) -> Block:
+    """State each arm's difference in the lowest and the highest level, at the last visit."""
+    rows, n_levels, sentences = list(differences.itertuples()), len(found.levels), []
+    for place, arm in enumerate(found.arms[1:]):
+        lowest, highest = rows[place * n_levels], rows[(place + 1) * n_levels - 1]
+        sentences.append(
+            f"At {last}, a change of {found.by} from {found.arms[0]} to {arm} changes the "
+            f"probability that {found.describe(found.levels[:1])} by "
+            f"{_with_interval(lowest, confidence)}, and that it is {found.levels[-1]} by "
+            f"{_with_interval(highest, confidence)}."
+        )
+    return Paragraph(" ".join(sentences))
 
 
 def _time_in(found: Occupancy, levels: Any, table: pd.DataFrame, confidence: float) -> list[Block]:
     columns, course = found.columns, found.course
-    span = (
-        f"{columns.time} {columns.value_at(course.start)} to {columns.value_at(course.times[-1])}"
-    )
+    span = f"{columns.describe(course.start)} to {columns.describe(course.times[-1])}"
     names = ["all"] if found.by is None else table.iloc[:, 0].tolist()
     n_arms, rows = len(found.arms), list(table.itertuples(index=False))
     each = ", ".join(
@@ -145,7 +155,7 @@ def _verdict(rows: pd.DataFrame, link: str) -> str:
         return "Its interval holds 0 with no shift."
     odds = (
         f" That takes their odds of a {'higher' if delta > 0 else 'lower'} level to be "
-        f"{np.exp(abs(delta)):,.1f} times those of like subjects who were seen."
+        f"{np.exp(abs(delta)):,.1f} times those of similar subjects who were seen."
     )
     return (
         f"The tipping point is a shift of {delta:+g} in the imputed responses of {shifted}: there "

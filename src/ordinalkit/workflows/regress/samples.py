@@ -11,13 +11,18 @@ from ordinalkit.analysis.regression.imputation.imputer import Imputer
 from ordinalkit.analysis.regression.imputation.pooled import aligned
 from ordinalkit.analysis.regression.longitudinal.missed import MissedVisits
 from ordinalkit.analysis.regression.longitudinal.transitions import Links
+from ordinalkit.analysis.regression.longitudinal.visits import Visits
 from ordinalkit.analysis.regression.rows import TableRows
 from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.audit.group_structure import as_groups, unused_column
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing
 from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.stacked_imputations import Stack
+
+#: If a level ends the follow-up of this many subjects, and of all who have it, that is no chance.
+_MANY_LAST_VISITS = 5
 
 
 def observed_samples(
@@ -44,8 +49,8 @@ def with_blank_responses(
     missed = None
     if visits is not None and visits.columns.time is not None and not rows.lagged:
         missed = MissedVisits.of(visits, rows.codes >= 0)
-        if visits.columns.absorbing:
-            Links.of(visits, rows.codes, rows.levels)  # which refuses a change after one
+        if missed is not None or visits.columns.absorbing:
+            _check_absorbing(rows, visits, missed)
     if missed is None:
         if rows.lagged or not (imputer.auxiliary or imputer.shift):
             return None
@@ -88,6 +93,25 @@ def clustered(rows: TableRows, found: Clusters, samples: list[Sample], table: Ta
     return replace(
         rows, roles=rows.roles.clustered(replace(found, codes=codes), everyone, len(codes))
     )
+
+
+def _check_absorbing(rows: TableRows, visits: Visits, missed: MissedVisits | None) -> None:
+    """Refuse a change after an absorbing level, and to impute past a level that ends follow-up."""
+    codes, levels = rows.codes, rows.levels
+    earlier = Links.of(visits, codes, levels).earlier
+    if missed is None or rows.is_measured:
+        return
+    is_early = (codes >= 0) & visits.is_known & (visits.times < missed.planned[-1])
+    is_common = np.bincount(codes[is_early], minlength=len(levels)) >= _MANY_LAST_VISITS
+    is_common[codes[earlier[(earlier >= 0) & (codes >= 0)]]] = False
+    ending = [levels[k] for k in np.flatnonzero(is_common)]
+    if undeclared := [level for level in ending if level not in visits.columns.absorbing]:
+        raise ValueError(
+            f"No subject was seen again after the level {listing(undeclared)}, so later visits "
+            "can't be imputed. If it is final, as death is, give "
+            + argument("absorbing", [*visits.columns.absorbing, *undeclared])
+            + "."
+        )
 
 
 def _imputable(rows: TableRows, terms: ModelTerms) -> set[str]:

@@ -132,6 +132,8 @@ def test_missed_visits_are_imputed_and_the_dead_stay_dead():
         rows = sample.X.assign(id=sample.visits.subjects[sample.origin], dead=sample.ranks == 3)
         assert rows.sort_values("day").groupby("id")["dead"].is_monotonic_increasing.all()
     assert fit.tipping_point("arm", deltas=[0])["day"].tolist() == [4]
+    with pytest.raises(ValueError, match="seen again after the level 4"):
+        ok.regress("y ~ arm * day", whole[~is_dead], impute=3, **settings)
 
 
 def test_a_delta_that_would_change_nothing_is_refused(trial):

@@ -61,14 +61,12 @@ def _imputed_responses(sample: Sample, imputer: Imputer | None) -> str:
         responses += ", one for each planned visit that was missed"
     if imputer.auxiliary:
         sources.append(f"the auxiliary {listing(imputer.auxiliary)}")
+    drawn_from = " and ".join(filter(None, [", ".join(sources[:-1]), sources[-1]]))
     if imputer.shift is None or not any(imputer.shift.sizes.values()):
-        assumed = "They are taken to be missing at random; `tipping_point` tests that assumption."
+        assumed = "That takes them to be missing at random, which a tipping point can probe."
     else:
         assumed = f"As a sensitivity analysis, their latent values are shifted by {imputer.shift}."
-    return (
-        f"Imputed {responses}{predictors}. The responses are drawn from {' and '.join(sources)}. "
-        + assumed
-    )
+    return f"Imputed {responses}{predictors}. The responses are drawn from {drawn_from}. " + assumed
 
 
 def _why_not_imputed(sample: Sample) -> str:

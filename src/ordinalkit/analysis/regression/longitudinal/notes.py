@@ -23,7 +23,9 @@ def transition_notes(sample: Sample) -> list[str]:
     )
     if visits.columns.absorbing:
         note += f" No subject leaves {listing(visits.columns.absorbing)}"
-        note += f", so {first.n_absorbed:,} later rows are left out." if first.n_absorbed else "."
+        note += (
+            f", so the later rows ({first.n_absorbed:,}) are left out." if first.n_absorbed else "."
+        )
     notes = [note]
     if GAP not in sample.X and (uneven := _uneven_gaps(sample, visits, first)):
         notes.append(uneven)

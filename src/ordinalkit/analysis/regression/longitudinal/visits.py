@@ -44,6 +44,12 @@ class VisitColumns:
         names = {own: name for name, own in self.visit_times.items()}
         return names.get(time, int(time) if float(time).is_integer() else float(time))
 
+    def describe(self, time: float) -> str:
+        """Name a time, as in "week 6"."""
+        if self.time_kind == "visit":
+            return str(self.value_at(time))
+        return f"{self.time if self.time_kind == 'number' else 'day'} {time:.10g}"
+
 
 class FirstVisits(NamedTuple):
     """Where each subject of a transition model starts, and what the model's rows leave out.
@@ -122,10 +128,9 @@ class Visits:
 
     def when(self, row: int) -> str:
         """Name a row's time, for a message."""
-        time = self.columns.value_at(self.times[row])
-        if self.columns.time_kind == "date":
-            return f"{time:g} days after their first {self.columns.time}"
-        return f"{self.columns.time} {time!r}"
+        since = f" after their first {self.columns.time!r}"
+        named = self.columns.describe(self.times[row])
+        return named + since if self.columns.time_kind == "date" else named
 
 
 def read_visits(table: Table, subject: Any, time: Any) -> Visits | None:
