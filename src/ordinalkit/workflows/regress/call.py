@@ -261,7 +261,7 @@ def regress(
                 table, samples[0], terms, learn, reserved + parts, is_stack=stack is not None
             )
         if found is not None:
-            rows = clustered(rows, found, samples, table)
+            rows = clustered(rows, found, samples, table, imputer)
             samples = observed_samples(rows, terms, stack, imputer)
         if imputer is not None and (whole := with_blank_responses(rows, terms, imputer)):
             samples, imputer = [whole[0]], whole[1]

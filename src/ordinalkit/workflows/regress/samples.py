@@ -1,7 +1,6 @@
 """From a table's rows to the samples that are fitted: one, or one for each given imputation."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -81,18 +80,23 @@ def check_shift_is_used(sample: Sample, imputer: Imputer | None) -> None:
     )
 
 
-def clustered(rows: TableRows, found: Clusters, samples: list[Sample], table: Table) -> TableRows:
-    """Give the rows the clusters that the audit found in the first of the samples."""
-    codes: Any
-    if found.column is None:
-        codes = np.arange(len(rows.y)) + len(rows.y)  # a row that was not audited is no duplicate
-        codes[samples[0].origin] = found.codes
-    else:
-        codes = as_groups(unused_column(table, found.column))
-    everyone = np.arange(len(codes))
-    return replace(
-        rows, roles=rows.roles.clustered(replace(found, codes=codes), everyone, len(codes))
-    )
+def clustered(
+    rows: TableRows, found: Clusters, samples: list[Sample], table: Table, imputer: Imputer | None
+) -> TableRows:
+    """Extend the clusters that the audit found in the first sample to all rows that are fitted."""
+    size, audited = len(rows.y), samples[0].origin
+    groups = np.arange(size)
+    if found.column is not None:
+        groups = as_groups(unused_column(table, found.column))
+    of_group = size + np.arange(groups.max() + 1)
+    of_group[groups[audited]] = found.codes
+    codes = of_group[groups]
+    codes[audited] = found.codes
+    fitted = np.concatenate([sample.origin for sample in samples])
+    if imputer is not None and (imputer.auxiliary or imputer.shift):
+        fitted = np.append(fitted, np.flatnonzero((rows.codes < 0) & rows.wanted))
+    roles = rows.roles.clustered(replace(found, codes=codes[fitted]), fitted, size)
+    return replace(rows, roles=roles)
 
 
 def _check_absorbing(rows: TableRows, visits: Visits, missed: MissedVisits | None) -> None:

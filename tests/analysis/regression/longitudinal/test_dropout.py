@@ -147,3 +147,13 @@ def test_a_delta_that_would_change_nothing_is_refused(trial):
         ok.regress(FORMULA, trial, impute=2, delta={"drug": 1})
     with pytest.raises(ValueError, match="this fit has none"):
         ok.regress(FORMULA, trial, impute=2).tipping_point("arm")
+
+
+def test_rows_with_imputed_responses_join_the_clusters_that_the_audit_finds(trial):
+    random = np.random.default_rng(0)
+    clinic = random.integers(0, 40, len(trial))
+    last = (trial["last"] + random.integers(-2, 3, 40)[clinic]).clip(1, 5)
+    rows = trial.assign(clinic=[f"C{code}" for code in clinic], last=last)
+    found, named = (ok.regress(FORMULA, rows, **IMPUTED, cluster=c) for c in (None, "clinic"))
+    assert "40 clusters of 'clinic'" in str(found)
+    assert_allclose(found.coefficients["std_error"], named.coefficients["std_error"], rtol=0.15)
