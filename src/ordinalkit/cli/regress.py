@@ -146,7 +146,7 @@ def regress(
     from ordinalkit.core.output import document
     from ordinalkit.core.output.files import check_folder
     from ordinalkit.inference.estimates import check_intervals, critical_value
-    from ordinalkit.report.regression.printed import frame_block, requested_blocks
+    from ordinalkit.report.regression.printed import requested_blocks, time_in_block, tipping_blocks
     from ordinalkit.workflows.regress import regress as fit_formula
     from ordinalkit.workflows.regress.call import describe_step
     from ordinalkit.workflows.regress.reporting import FILES
@@ -195,14 +195,14 @@ def regress(
         blocks = requested_blocks(requests, confidence)
         if time_in is not None:
             table = tables["time_in"] if tables else fit.time_in(time_in, confidence=confidence)
-            blocks.append(frame_block(f"Expected time in {time_in}", table))
+            blocks.append(time_in_block(time_in, table))
         if tipping_point is not None:
             table = (
                 tables["tipping_point"]
                 if tables
                 else fit.tipping_point(tipping_point, confidence=confidence)
             )
-            blocks.append(frame_block(f"The effect of {tipping_point} at each delta", table))
+            blocks += tipping_blocks(table)
         sentences = fit.findings(
             requests.effects, between=requests.between, at=requests.at, confidence=confidence
         )

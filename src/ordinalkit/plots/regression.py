@@ -70,8 +70,9 @@ def effects(
         raise ValueError(f"The effect of {name!r} rests on aliased coefficients, so it is unknown.")
 
     axes, across = effect_panels(ax, len(titles))
+    is_time = name == interactions.time_column(analysis)
     for i, (each, title, own) in enumerate(zip(axes, titles, curves, strict=True)):
-        _draw_levels(style.tidy(each), values, own, categories is not None)
+        _draw_levels(style.tidy(each), values, own, categories is not None, is_time)
         each.set_title(style.plain(title, 34, 2), fontsize="medium")
         each.set_xlabel(style.plain(_label(state, name), 50 if across == 1 else 34))
         if not is_measured:
@@ -171,14 +172,14 @@ def _with_fewer_rows(analysis: Analysis) -> Analysis:
     return analysis.mapped(lambda one: one._replace(averaged_rows=rows))
 
 
-def _draw_levels(ax: Axes, values: Any, curves: Floats, as_points: bool) -> None:
+def _draw_levels(ax: Axes, values: Any, curves: Floats, as_points: bool, joined: bool) -> None:
     """Draw an estimate, a lower and an upper limit, given for each value and level."""
     for rank, colour in enumerate(style.palette(curves.shape[1])):
         estimate, lower, upper = curves[:, rank].T
         if as_points:
             x = np.arange(len(values)) + 0.6 * ((rank + 0.5) / curves.shape[1] - 0.5)
             ax.vlines(x, lower, upper, color=colour, linewidth=1.6)
-            ax.plot(x, estimate, "o", color=colour, markersize=4.5)
+            ax.plot(x, estimate, "o-" if joined else "o", color=colour, markersize=4.5)
         else:
             ax.fill_between(values, lower, upper, color=colour, alpha=0.18, linewidth=0)
             ax.plot(values, estimate, color=colour, linewidth=1.8)

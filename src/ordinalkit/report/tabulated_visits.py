@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.regression.longitudinal.schedule import planned_times
 from ordinalkit.analysis.tables.items import Item
 from ordinalkit.analysis.tables.panel import VISIT, Panel
 from ordinalkit.analysis.tables.tables import GROUP, Described, Groups
@@ -20,6 +21,7 @@ from ordinalkit.core.output.document import (
     cells,
     format_p_value,
 )
+from ordinalkit.core.types import Ints
 from ordinalkit.report.tabulation import Tabulated, bar_pictures, item_lines, of_item
 
 #: A picture has at most so many of the visits.
@@ -97,6 +99,9 @@ class TabulatedVisits:
         elif self.time is not None:
             for item in self.repeated.items:
                 blocks += [Heading(f"{item.label} over time"), *bar_pictures(self._bars(item))]
+                if len(self._drawn) < len(self.visits) and item.kind in ("ordered", "category"):
+                    note = f"The bars show {len(self._drawn)} of the visits. The tables have all."
+                    blocks.append(Paragraph(note, muted=True))
                 blocks += self._of_item(item)
         return html(self.title, [*blocks, *map(Paragraph, notices)])
 
@@ -120,6 +125,13 @@ class TabulatedVisits:
     @cached_property
     def _changes(self) -> pd.DataFrame:
         return self.panel.changes(self.repeated.items, self._arms)
+
+    @cached_property
+    def _drawn(self) -> Ints:
+        """The planned visits: a bar of the few who came between them would distort the trend."""
+        planned = planned_times(self.panel.subjects, self.panel.visits.astype(float))
+        visits = np.arange(len(self.visits)) if planned is None else planned.astype(int)
+        return np.unique(visits[np.linspace(0, len(visits) - 1, _MOST_DRAWN).round().astype(int)])
 
     def _of_item(self, item: Item) -> Iterator[Block]:
         dropout = of_item(self._dropout, item)
@@ -186,7 +198,7 @@ class TabulatedVisits:
             (-1, len(self.visits), len(item.levels)),
         )
         shares, counts = (table[name].to_numpy().reshape(shape) for name in ("estimate", "n"))
-        drawn = np.unique(np.linspace(0, len(self.visits) - 1, _MOST_DRAWN).round().astype(int))
+        drawn = self._drawn
         names = [self.visits[visit] for visit in drawn]
         names = [name if isinstance(name, str) else f"{self.time} = {name}" for name in names]
         return [

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.longitudinal.cohort import is_transition_model
 from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.analysis.regression.post_estimation.effects import Change
 from ordinalkit.analysis.regression.post_estimation.interactions import averaged_over, time_column
 from ordinalkit.analysis.regression.post_estimation.trial import FIGURES
 from ordinalkit.core.output.document import TableBlock, as_table, format_number
 
-#: With more tables of a trial's figures than this, a page folds all but the last.
+#: A page folds the earlier visits' figures and, with more tables than this, all but the last.
 _MOST_OPEN = 4
 
 
@@ -61,10 +62,11 @@ def trial_blocks(analysis: Analysis, change: Change, table: pd.DataFrame) -> Ite
         caption = f"Adjusted differences by {change.column}"
         caption += f", at {label}" if label else ""
         caption += averaged_over(analysis, change)
+        caption += ", in one step from the previous level" if is_transition_model(analysis) else ""
         if not analysis.sample.is_continuous:
             caption += " (nnt: the number needed to treat)"
         shown = own.assign(nnt=own["nnt"].abs()).set_axis(own["change"] + ": " + own["figure"])
-        is_folded = labels.nunique() > _MOST_OPEN and not is_open[own.index[0]]
+        is_folded = (time in places or labels.nunique() > _MOST_OPEN) and not is_open[own.index[0]]
         yield as_table(caption, shown[FIGURES[2:]])._replace(collapsed=is_folded)
 
 

@@ -110,7 +110,7 @@ class Effects:
         if analysis.sample.is_continuous:
             caption = f"The mean and the quartiles of {analysis.sample.response}"
         over = ["the other columns"] if set(analysis.designs.inputs) - {name, *at} else []
-        over += ["the groups"] if analysis.predictors.random else []
+        over += ["the random effects"] if analysis.predictors.random else []
         caption += f", averaged over {' and '.join(over)}" if over else ""
         count = prod(map(len, at.values()))
         at = at if values is None else at | {name: values}
@@ -133,6 +133,7 @@ class Effects:
         analysis, requests, name = self._analysis, self._requests, change.column
         is_asked = name in requests.effects or name == requests.arm
         is_arm = 0 < len(grid.usual_values(analysis, name) or ()) <= _MOST_ARMS
+        is_arm &= not requests.is_transition_model  # whose arms are compared by their occupancies
         has_figures = change.values is not None and (is_asked or is_arm)
         of = "mean" if analysis.sample.is_continuous else "levels"
         measures = list(dict.fromkeys([of, *(trial_measures(analysis) if has_figures else ())]))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.longitudinal.occupancy import Occupancy
 from ordinalkit.analysis.regression.post_estimation import grid, interactions
 from ordinalkit.analysis.regression.post_estimation.effects import PER_UNIT, Change
 from ordinalkit.analysis.regression.post_estimation.latent import (
@@ -53,7 +54,7 @@ def findings(
         + (" Each effect holds the other terms fixed." if len(design.terms) > 1 else "")
     ]
     if requests.is_transition_model:
-        sentences[0] += " It is an effect on one step, from a subject's previous level."
+        sentences[0] += " The effects that follow are on one step, from the previous level."
     sentences = [*wording.of_the_visits(), *sentences]
     if not summary.converged:
         sentences.insert(0, "The fit did not converge, so read the notes before any figure.")
@@ -120,8 +121,10 @@ class _Wording:
     def of_the_visits(self) -> list[str]:
         """Give the arm's effect at the last visit, or say that the effects are over all visits."""
         analysis, requests, visits = self.analysis, self.requests, self.analysis.sample.visits
-        if visits is None or (time := visits.columns.time) is None or requests.is_transition_model:
+        if visits is None or (time := visits.columns.time) is None:
             return []
+        if requests.is_transition_model:
+            return self._of_occupancies()
         if requests.time is None:
             return [
                 f"The formula has no term for {time}, so each effect is one figure for all visits. "
@@ -151,6 +154,28 @@ class _Wording:
             sentences.append(
                 f"The formula has no interaction of {arm} with {time}, so it assumes the same "
                 "effect at every visit, with any before treatment."
+            )
+        return sentences
+
+    def _of_occupancies(self) -> list[str]:
+        """Compare the arms' probabilities of the lowest and the highest level at the last visit."""
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the page's section has them
+                found = Occupancy.of(self.analysis)
+                if len(found.arms) < 2:
+                    return []
+                table = found.differences(self.summary.confidence)
+        except ValueError:
+            return []
+        arms, times, sentences = table.iloc[:, 0], table.iloc[:, 1], []
+        last = times.iloc[-1]
+        for pair, rows in table[times == last].groupby(arms, sort=False):
+            low, high = rows.iloc[0], rows.iloc[-1]
+            sentences.append(
+                f"At the last visit ({found.columns.time} = {grid.spelt_value(last)}), with each "
+                f"subject carried forward from their first, the difference {pair} in the "
+                f"probability that {self.analysis.sample.response} is {low['level']} is "
+                f"{self._interval(low)}), and that it is {high['level']}, {self._interval(high)})."
             )
         return sentences
 

@@ -82,8 +82,8 @@ def report(
     blocks: list[Block] = [
         *map(Paragraph, sentences),
         *map(Paragraph, [*summary.notes, *notices]),  # which say whether to trust what follows
-        *longitudinal,
         *effects.over_time,
+        *longitudinal,
         *forest,
         Heading("Estimates"),
         headline,
@@ -104,7 +104,8 @@ def _forest(requests: Requests, state: FittedState) -> Iterator[Block]:
     lines = odds.coefficient_lines(requests.analysis, summary, state.facts.curves, requests.at)
     if len(lines):
         caption = "The odds ratios" if summary.link == "logit" else "The latent effects"
-        caption += " within a group" if requests.analysis.predictors.random else ""
+        caption += ", given the random effects" if requests.analysis.predictors.random else ""
+        caption += ", given the previous level" if requests.is_transition_model else ""
         caption += f" (the first {_MOST_LINES})" if len(lines) > _MOST_LINES else ""
         lines = lines.iloc[:_MOST_LINES]
         yield picture(caption, forest_size(len(lines)), partial(odds.coefficients, summary, lines))

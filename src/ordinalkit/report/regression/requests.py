@@ -6,6 +6,7 @@ from typing import Any, Self
 import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
+from ordinalkit.analysis.regression.longitudinal.cohort import is_transition_model
 from ordinalkit.analysis.regression.post_estimation import grid, interactions
 from ordinalkit.analysis.regression.post_estimation.contrasts import contrasts, term_columns
 from ordinalkit.analysis.regression.post_estimation.effects import Change
@@ -63,7 +64,7 @@ class Requests:
 
     @property
     def is_transition_model(self) -> bool:
-        return "previous()" in self.analysis.designs.inputs
+        return is_transition_model(self.analysis)
 
     @property
     def time(self) -> str | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.fitters.fixed import FixedEffects
 from ordinalkit.analysis.regression.fitters.measurement.fitter import BandedRecord
+from ordinalkit.analysis.regression.longitudinal.schedule import varies_within
 from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats
@@ -65,13 +66,10 @@ def once_per_subject(analysis: Analysis, held: list[str], weights: Floats) -> Fl
     if visits is None or visits.columns.time not in held:
         return weights
     subjects = visits.subjects[sample.origin]
-    _, firsts, places = np.unique(subjects, return_index=True, return_inverse=True)
-    for name in set(analysis.designs.inputs).difference(held):
-        column = sample.X[name]
-        values = column.array.codes if column.dtype == "category" else column.to_numpy()
-        if np.any(values != values[firsts][places]):
-            return weights
-    return np.where(firsts[places] == np.arange(len(places)), weights, 0.0)
+    others = set(analysis.designs.inputs).difference(held)
+    if any(varies_within(sample.X[name], subjects) for name in others):
+        return weights
+    return np.where(pd.Index(subjects).duplicated(), 0.0, weights)
 
 
 def negated(scenario: Scenario) -> Scenario:

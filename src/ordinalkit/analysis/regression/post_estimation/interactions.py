@@ -10,6 +10,7 @@ from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.functions import FACTORS
 from ordinalkit.analysis.regression.formulas.terms import short_name
+from ordinalkit.analysis.regression.longitudinal.schedule import typical_times, varies_within
 from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.analysis.regression.post_estimation.tests import TestResult, without_columns
 
@@ -89,8 +90,7 @@ def arm_column(analysis: Analysis) -> str | None:
     ranks = {}
     for name in analysis.designs.location.inputs:
         if name != time and 1 < len(grid.usual_values(analysis, name) or ()) <= MOST_SHOWN:
-            varies = sample.X[name].groupby(subjects).nunique().max() > 1
-            ranks[name] = (name not in with_time, varies)
+            ranks[name] = (name not in with_time, varies_within(sample.X[name], subjects))
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
@@ -120,26 +120,12 @@ def shown_values(analysis: Analysis, name: str) -> list[Any]:
 
 
 def visit_values(analysis: Analysis) -> list[Any]:
-    """Return the visits from first to last.
-
-    Where the subjects have times of their own, these are evenly spaced, up to the median of the
-    subjects' last times.
-    """
+    """Return the planned visits, from first to last, or else typical times of the subjects'."""
     sample, name = analysis.sample, time_column(analysis)
     assert sample.visits is not None
-    assert name is not None
     times, subjects = sample.visits.times[sample.origin], sample.visits.subjects[sample.origin]
-    distinct, counts = np.unique(times, return_counts=True)
-    if sample.X[name].dtype != "category" and not in_factor(analysis, name):
-        # A visit after the last scheduled one is a straggler's, and would be an extrapolation.
-        is_scheduled = counts >= 0.1 * len(np.unique(subjects))
-        if counts[is_scheduled].sum() > 0.5 * len(times) and is_scheduled.sum() > 1:
-            distinct = distinct[: np.flatnonzero(is_scheduled)[-1] + 1]
-        else:
-            lasts = np.full(subjects.max() + 2, np.nan)
-            np.fmax.at(lasts, subjects, times)
-            marks = np.linspace(distinct[0], np.nanmedian(lasts), 5)
-            distinct = np.unique(distinct[np.abs(distinct[:, None] - marks).argmin(axis=0)])
+    if len(distinct := typical_times(subjects, times)) < 2:
+        distinct = np.unique(times)
     if sample.X[name].dtype == "category":
         return [sample.visits.columns.value_at(time) for time in distinct.tolist()]
     return grid.plain_numbers(distinct)
@@ -153,8 +139,8 @@ def compared_values(analysis: Analysis, name: str) -> list[Any] | None:
     if all(variable.kind == "column" for variable in variables if name in variable.columns()):
         return None
     if name == time_column(analysis):
-        first, *_, last = visit_values(analysis)
-        return [first, last]
+        visits = visit_values(analysis)
+        return [visits[0], visits[-1]]
     return _quantiles(analysis, name, [0.25, 0.75])
 
 

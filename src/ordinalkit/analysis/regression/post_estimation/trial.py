@@ -58,7 +58,7 @@ def _latent(analysis: Analysis, change: Change, confidence: float) -> pd.DataFra
     if analysis.fit.layout.link == "logit":
         table, name = as_odds_ratios(table), ODDS_RATIO
     if analysis.predictors.random:
-        name += " within a group"
+        name += " given the random effects"
     if analysis.designs.scale.terms:
         name += ", where the scale is 1"
     return table.assign(figure=[f"{name}, at cut {cut}" if cut else name for cut in table["cut"]])
