@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import ordinalkit as ok
+from ordinalkit.report.regression import checks
 from ordinalkit.workflows.regress.reporting import FILES
 from tests.ratings import LEVELS, survey
 
@@ -111,3 +112,12 @@ def test_saving_never_replaces_the_table(tmp_path):
     ROWS.to_csv(tmp_path / "contrasts.csv", index=False)
     with pytest.raises(ValueError, match="would overwrite the table"):
         ok.regress("y ~ wait", tmp_path / "contrasts.csv", order=LEVELS).save(tmp_path)
+
+
+@pytest.mark.slow
+def test_a_second_process_gives_the_same_checks(fit, monkeypatch):
+    monkeypatch.setattr(checks, "_WORTH_A_PROCESS", 0)
+    apart, alone = (checks.start_checks(fit._analysis, {}, n_jobs)() for n_jobs in (None, 1))
+    assert len(alone.tests) == 2
+    for name, table in (alone.tests | alone.by_cut).items():
+        pd.testing.assert_frame_equal((apart.tests | apart.by_cut)[name], table)

@@ -175,7 +175,7 @@ def regress(
     try:
         if out is not None:  # first, since whoever reads the output may stop early
             with progress("Writing the report"):
-                tables = fit.write_results(out, summary, requests)
+                tables = fit.write_results(out, summary, requests, jobs)
     finally:
         say(summary)
     for caption, test in (

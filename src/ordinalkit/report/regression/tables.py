@@ -1,7 +1,5 @@
 """The tables that a regression's folder holds as CSV."""
 
-from ordinalkit.report.regression.longitudinal import TABLES as _LONGITUDINAL
-
 OF_THE_SUMMARY = (
     "coefficients",
     "scale_coefficients",
@@ -19,5 +17,7 @@ TABLES = (
     "proportional_odds_test",
     "scale_test",
     *OF_EFFECTS,
-    *_LONGITUDINAL,
+    "occupancy",
+    "time_in",
+    "tipping_point",
 )

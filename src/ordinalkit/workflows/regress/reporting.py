@@ -9,6 +9,7 @@ from ordinalkit.core.output.files import atomic_files, check_folder
 from ordinalkit.data.write import write_csv
 from ordinalkit.inference.summary import RegressionSummary
 from ordinalkit.report.regression import findings
+from ordinalkit.report.regression.checks import start_checks
 from ordinalkit.report.regression.requests import Requests
 from ordinalkit.report.regression.tables import TABLES
 from ordinalkit.workflows.regress.hypotheses import HypothesisMethods
@@ -62,6 +63,7 @@ class ReportMethods(HypothesisMethods):
         contrasts: str | list[str] | None = None,
         time_in: Any = None,
         tipping_point: str | None = None,
+        n_jobs: int | None = None,
     ) -> None:
         """Write the tables as CSV, the summary as Markdown and LaTeX, a page, and a model file.
 
@@ -85,6 +87,8 @@ class ReportMethods(HypothesisMethods):
             For a transition model, add the expected time in these levels.
         tipping_point : column, optional
             With imputed responses, add the tipping-point analysis of this column's effect.
+        n_jobs : int, optional
+            A large table's checks of the model run in a second process, unless this is 1.
         """
         requests = self.requests(
             effects=effects,
@@ -95,29 +99,43 @@ class ReportMethods(HypothesisMethods):
             time_in=time_in,
             tipping_point=tipping_point,
         )
-        self.write_results(folder, self.summary(intervals, confidence), requests)
+        self.write_results(folder, self.summary(intervals, confidence), requests, n_jobs)
 
     def write_results(
-        self, folder: str | os.PathLike[str], summary: RegressionSummary, requests: Requests
+        self,
+        folder: str | os.PathLike[str],
+        summary: RegressionSummary,
+        requests: Requests,
+        n_jobs: int | None,
     ) -> dict[str, pd.DataFrame]:
         """Do the work of `save`, and return the tables.
 
         :meta private:
         """
+        check_folder(folder, FILES, self._source)
+        get_checks = start_checks(self._analysis, requests.at, n_jobs)
+        # These take seconds to import, during which the checks run.
         from ordinalkit.persistence.model_files import write_model_file
         from ordinalkit.report.regression.page import report
 
-        check_folder(folder, FILES, self._source)
         tested = {
             "term_tests": self.term_tests(),
             "variance_tests": self.variance_tests(),
             "main_effect_tests": self.main_effect_tests(),
         }
-        page, tables = report(
-            self._analysis, self._state, summary, tested, requests, self._table_name, self._notices
-        )
         with atomic_files(folder, FILES) as drafts:
             *sheets, markdown, latex, html, model = drafts
+            write_model_file(self.model, model)
+            page, tables = report(
+                self._analysis,
+                self._state,
+                summary,
+                tested,
+                requests,
+                get_checks,
+                self._table_name,
+                self._notices,
+            )
             for name, draft in zip(TABLES, sheets, strict=True):
                 frame = tables[name]
                 is_named = frame.index.names[0] is not None
@@ -128,5 +146,4 @@ class ReportMethods(HypothesisMethods):
                 (html, page),
             ):
                 draft.write_text(text, encoding="utf-8", newline="")
-            write_model_file(self.model, model)
         return tables
