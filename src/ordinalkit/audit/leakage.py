@@ -32,11 +32,12 @@ def find_leakage(X: pd.DataFrame, ranks: Ints, levels: list[Any], target: str) -
     asked = np.flatnonzero(smaller_side >= _FEWEST_ROWS)
     if not len(asked):
         return []
-    answers, are_cuts = answers[:, asked], asked < len(cuts)
+    signs = np.ascontiguousarray(np.where(answers[:, asked].T, 1, -1), dtype=np.int8)
+    are_cuts = asked < len(cuts)
 
     found = []
     for name, column in X.items():
-        revealed = _mistakes(column, answers) <= _MISTAKES * smaller_side[asked]
+        revealed = _mistakes(column, signs) <= _MISTAKES * smaller_side[asked]
         if revealed.any():
             reveals_all = are_cuts.any() and revealed[are_cuts].all()
             found.append(
@@ -45,38 +46,38 @@ def find_leakage(X: pd.DataFrame, ranks: Ints, levels: list[Any], target: str) -
     return found
 
 
-def _mistakes(column: pd.Series, answers: Array) -> Floats:
-    """Return the mistakes of the best rule on one column, for each question."""
-    blank = column.isna().to_numpy()
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    is_number = column.dtype.kind in "biufmM"
-    fewest = np.full(answers.shape[1], np.inf)
-    if not is_number or len(distinct) <= _MOST_CODES:
-        fewest = _by_category(codes, answers)
-    if is_number and not blank.all():
-        by_threshold = _by_threshold(column[~blank].to_numpy(), answers[~blank])
-        yes_among_blanks = answers[blank].sum(axis=0)
-        by_threshold += np.minimum(yes_among_blanks, blank.sum() - yes_among_blanks)
-        fewest = np.minimum(fewest, by_threshold)
-    return fewest
+def _mistakes(column: pd.Series, signs: Array) -> Floats:
+    """Return the mistakes of the best rule on one column, for each question.
+
+    `signs` has a row for each question, with 1 for yes and −1 for no. A rule that gives each part
+    of the rows its commoner answer is right more often than wrong by the sum of |Σ signs|.
+    """
+    margins, n_distinct = np.zeros(len(signs)), 0
+    if column.dtype.kind in "biufmM":
+        margins, n_distinct = _by_threshold(column, signs)
+    if n_distinct <= _MOST_CODES:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        margins = np.maximum(margins, _by_category(codes, signs))
+    return (len(column) - margins) / 2
 
 
-def _by_category(codes: Ints, answers: Array) -> Floats:
+def _by_category(codes: Ints, signs: Array) -> Floats:
     """Each category gives its commoner answer. One row alone can't show what that is."""
-    sizes = np.bincount(codes)[:, None]
-    yes = np.column_stack([np.bincount(codes, answer) for answer in answers.T])
-    lone = sizes[:, 0] == 1
-    lone_yes = yes[lone].sum(axis=0)
-    mistakes: Floats = np.minimum(yes, sizes - yes).sum(axis=0)
-    return mistakes + np.minimum(lone_yes, lone.sum() - lone_yes)
+    sums = np.array([np.bincount(codes, own) for own in signs])
+    lone = np.bincount(codes) == 1
+    return np.asarray(np.abs(sums[:, ~lone]).sum(axis=1) + np.abs(sums[:, lone].sum(axis=1)))
 
 
-def _by_threshold(values: Array, answers: Array) -> Floats:
+def _by_threshold(column: pd.Series, signs: Array) -> tuple[Floats, int]:
+    """Return the best threshold's margins, with the blanks apart, and the number of values."""
+    blank = pd.isna(column.array)
+    of_blanks, known = np.abs(signs[:, blank].sum(axis=1)), np.flatnonzero(~blank)
+    if not len(known):
+        return of_blanks, 1
+    values = column.array[known].to_numpy()
     rising = np.argsort(values)
     values = values[rising]
     ends = np.append(np.flatnonzero(values[1:] != values[:-1]), len(values) - 1)
-    yes_below = np.cumsum(answers[rising], axis=0, dtype=np.int32)[ends]
-    no_below = ends[:, None] + 1 - yes_below
-    if_yes_is_above = yes_below + (no_below[-1] - no_below)
-    mistakes: Floats = np.minimum(if_yes_is_above, len(values) - if_yes_is_above).min(axis=0)
-    return mistakes
+    below = np.cumsum(signs.take(known[rising], axis=1), axis=1, dtype=np.int32).take(ends, axis=1)
+    margins = np.abs(2 * below - below[:, -1:]).max(axis=1)
+    return margins + of_blanks, len(ends) + int(blank.any())

@@ -60,9 +60,9 @@ class Hybrids:
 
         `rows` and `references` broadcast to a matrix, whose columns each have a permutation.
         """
-        rows, references = np.broadcast_arrays(rows, references)
-        forward = self._marginal_contributions(rows, references, permutations)
-        backward = self._marginal_contributions(rows, references, permutations[:, ::-1])
+        rows, references = (np.tile(each, 2) for each in np.broadcast_arrays(rows, references))
+        paired = np.vstack((permutations, permutations[:, ::-1]))
+        forward, backward = np.hsplit(self._marginal_contributions(rows, references, paired), 2)
         return (forward + backward) / 2
 
     def _marginal_contributions(self, rows: Ints, references: Ints, permutations: Ints) -> Floats:

@@ -57,7 +57,7 @@ class ShapleyValueFunction:
         """How many rows `shapley_values` can take, in some tens of megabytes."""
         n_pairs = max(len(self.reference), _MIN_PAIRS)
         width = 2**self.n_columns if self.n_columns <= _MAX_EXACT_COLUMNS else self.n_columns
-        return max(BATCH_VALUES // max(2 * n_pairs * width, len(self.owners)), 1)
+        return max(BATCH_VALUES // max(4 * n_pairs * width, len(self.owners)), 1)
 
     def shapley_values(self, X: Floats, tolerance: float) -> Floats:
         """Return a value for each row and column.

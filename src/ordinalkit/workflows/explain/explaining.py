@@ -38,7 +38,7 @@ from ordinalkit.workflows.predict.scores import levels_of
 TOLERANCE = 0.004
 _MOST_REFERENCE_ROWS = 256
 _MOST_CONTRIBUTIONS = 100_000_000
-_FIRST_ROWS, _LONG_SECONDS = 64, 60
+_FIRST_ROWS, _FEW_CELLS, _LONG_SECONDS = 64, 16_384, 60
 
 
 def explain(
@@ -239,7 +239,8 @@ def _contributions(
     )
     shapley_values = partial(game.shapley_values, tolerance=tolerance)
     values = np.zeros((n_rows, len(value_function.columns)))
-    first = min(game.rows_at_once, n_rows if n_rows <= 3 * _FIRST_ROWS else _FIRST_ROWS)
+    # A few rows go first, to estimate the time of a large job.
+    first = min(game.rows_at_once, n_rows if n_rows * len(used) <= _FEW_CELLS else _FIRST_ROWS)
     ends = [*range(first, n_rows, game.rows_at_once), n_rows]
     quietly = partial(warnings.catch_warnings, action="ignore", category=UserWarning)
     with quietly():
