@@ -20,6 +20,7 @@ FUNCTIONS = [
     lambda X: np.nan_to_num(np.where(X > 1, np.nan, X)),
     lambda X: on_rows(X[:, 0] > 0, np.exp, X, X),
     lambda X: interpolate(X, CURVES),
+    lambda X: interpolate(np.floor(X[:, :1]), [np.array([[-1, 0, 0, 1, 1, 2], np.arange(6.0)])]),
     lambda X: interpolate(X[:, :1], CURVES[1:2]),
 ]
 

@@ -14,6 +14,8 @@ from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Array, Floats, Ints, Matrix
 from ordinalkit.solvers.graph.tracing import Value, fill, operation
 
+_TINY = 1e-300  # the width of a step at 0, whose slope is then finite
+
 
 def as_floats(values: Any) -> Floats:
     """Return numbers in 64 bits."""
@@ -70,15 +72,19 @@ def interpolate(X: Floats, curves: Sequence[Floats]) -> Floats:
 
     It is flat beyond its ends. A graph has it as a sum of ramps, which needs no search.
     """
+    # Rounding may leave neighbouring knots equal, which makes a step, or even out of order.
+    knots = [(np.maximum.accumulate(x), y) for x, y in curves]
     if not isinstance(X, Value):
         found = np.empty((len(curves), len(X)))
-        for column, (x, y), out in zip(np.ascontiguousarray(X.T), curves, found, strict=True):
+        for column, (x, y), out in zip(np.ascontiguousarray(X.T), knots, found, strict=True):
             out[:] = np.interp(column, x, y)
         return found.T
     starts, widths, slopes = np.zeros((3, len(curves), max(len(x) for x, _ in curves) - 1))
-    for place, (x, y) in enumerate(curves):
+    for place, (x, y) in enumerate(knots):
         ramps = place, slice(len(x) - 1)
-        starts[ramps], widths[ramps], slopes[ramps] = x[:-1], np.diff(x), np.diff(y) / np.diff(x)
+        starts[ramps] = np.minimum(x[:-1], np.nextafter(x[1:] - _TINY, -np.inf))
+        widths[ramps] = x[1:] - starts[ramps]
+        slopes[ramps] = np.diff(y) / widths[ramps]
     firsts = np.array([y[0] for _, y in curves])
     if starts.shape[1] == 1:
         return np.clip(X - starts[:, 0], 0, widths[:, 0]) * slopes[:, 0] + firsts
