@@ -45,7 +45,11 @@ def feed(inputs, X):
             found[name] = cells.to_numpy(float)
         else:
             found[name] = (
-                (pd.to_datetime(cells) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+                (
+                    pd.to_datetime(cells, unit="s" if cells.dtype.kind in "if" else None)
+                    - pd.Timestamp(0)
+                )
+                / pd.Timedelta(days=1)
             ).to_numpy(float)
     return found
 

@@ -44,6 +44,7 @@ def new_rows():
     """Return later rows, with blanks, codes and unseen categories."""
     X = table(60, seed=1)[0]
     X.loc[:4, "site"] = ["east", "Nord", "Withheld", "NORTH", "N/A"]
+    X.loc[20:21, "site"] = ["west ", " south"]
     X.loc[[0, 6], "plan"], X.loc[7:9, "user"] = "z", ["Someone new", "person 3", None]
     X.loc[10:11, "age"], X.loc[12, "seen"] = [-99, -1], "2025-06-01 12:00"
     X.loc[13:15, "uses"] = ["bus;Tram", "blogs", "Web (news; blogs)"]

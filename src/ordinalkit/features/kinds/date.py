@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordinalkit.solvers.graph.operations import look_up
 from ordinalkit.core.types import Floats
 from ordinalkit.data.questions import OpenQuestions
 from ordinalkit.data.reading.dates.column import UnreadTimes, read_dates
@@ -18,6 +17,7 @@ from ordinalkit.data.schema import ColumnSchema
 from ordinalkit.features.base import Encoder, Kind, Learnt, Training
 from ordinalkit.features.kinds.duration import Days, days_of
 from ordinalkit.features.kinds.number import Scaled, round_range
+from ordinalkit.solvers.graph.operations import look_up
 
 
 class Cycle(NamedTuple):

@@ -1,5 +1,6 @@
 """A column of numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,12 +60,25 @@ class Scaled(Encoder, stored_as="scaled"):
         return [self.column]
 
     def encode(self, values: Any) -> Floats:
-        values = as_floats(values)
+        return self.scaled(as_floats(values))[:, None]
+
+    @classmethod
+    def side_by_side(cls, encoders: Sequence["Scaled"]) -> "Scaled":
+        """Return one encoder whose `scaled` takes a matrix. All must fill alike, and clip alike."""
+
+        def joined(name: str) -> Any:
+            own = [getattr(each, name) for each in encoders]
+            return None if own[0] is None else np.array(own).T
+
+        return cls("", *map(joined, ("fill", "center", "scale", "bulk")))
+
+    def scaled(self, values: Floats) -> Floats:
+        """Return the feature of each value, in the same shape."""
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
         if self.bulk is not None:
             values = _soft_clipped(values, self.bulk)
-        return ((values - self.center) / self.scale)[:, None]
+        return (values - self.center) / self.scale
 
 
 class Number(Kind):

@@ -1,7 +1,9 @@
 """The rows of a table, as the two inputs of a graph: a matrix of numbers, and one of codes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +16,7 @@ from ordinalkit.features.joint.encoders import JointEncoder
 from ordinalkit.features.kinds.duration import InDays, days_of
 from ordinalkit.features.kinds.empty import Zero
 from ordinalkit.features.kinds.multiple_response import MultiHot, option_matrix
+from ordinalkit.features.kinds.number import Scaled
 from ordinalkit.features.tracing.vocabulary import Vocabulary
 from ordinalkit.features.unseen import copies_for_unseen, stand_in_encoders
 from ordinalkit.solvers.graph.operations import constant_columns, look_up
@@ -101,17 +104,26 @@ class TracedRows:
 
     def encoded(self, encoders: Sequence[Encoder]) -> Floats:
         """Return the encoders' features side by side, with 0 for those of joint encoders."""
-        tabulated = [
-            place
-            for place, each in enumerate(encoders)
-            if each.column in self.vocabularies and not isinstance(each, JointEncoder)
-        ]
-        others = [place for place in range(len(encoders)) if place not in set(tabulated)]
+        tabulated: list[int] = []
+        scaled: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        others: list[int] = []
+        for place, each in enumerate(encoders):
+            if each.column in self.vocabularies and not isinstance(each, JointEncoder):
+                tabulated.append(place)
+            elif type(each) is Scaled:
+                scaled[each.fill is None, each.bulk is None].append(place)
+            else:
+                others.append(place)
         parts = [self.tabulated([(encoders[at].column, encoders[at].encode) for at in tabulated])]
+        parts += [self._scaled([encoders[at] for at in group]) for group in scaled.values()]
         parts += [self._encoded_numbers(encoders[place]) for place in others]
-        order = [*tabulated, *others]
+        order = [*tabulated, *chain.from_iterable(scaled.values()), *others]
         owners = np.repeat(order, [len(encoders[place].names()) for place in order])
         return np.hstack(parts)[:, np.argsort(owners, kind="stable")]
+
+    def _scaled(self, encoders: list[Any]) -> Floats:
+        places = [self.places[encoder.column][0] for encoder in encoders]
+        return Scaled.side_by_side(encoders).scaled(self.numbers[:, places])
 
     def _encoded_numbers(self, encoder: Encoder) -> Floats:
         if isinstance(encoder, JointEncoder | Zero):

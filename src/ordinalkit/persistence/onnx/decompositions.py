@@ -49,10 +49,8 @@ def _link_probabilities(link: str, cuts: Any) -> Any:
 
 
 def _radial_sum(kernel: str, Z: Any, right: Floats, coef: Floats) -> Any:
-    ones = np.ones(right.shape[1])
-    squared = np.abs(
-        np.hstack((Z, Z * Z)) @ np.vstack((right[:-2], [ones] * Z.shape[1])) + right[-1]
-    )
+    norms = np.sum(Z * Z, axis=1, keepdims=True)
+    squared = np.abs(Z @ right[:-2] + right[-1] + norms)
     if kernel == "rbf":
         return np.exp(-squared) @ coef
     distances = np.sqrt(squared)

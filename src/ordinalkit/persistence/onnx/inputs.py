@@ -16,6 +16,7 @@ from ordinalkit.features.tracing.vocabulary import UNSEEN
 from ordinalkit.persistence.onnx.builder import Builder
 
 _BLANKS = sorted({form for mark in MISSING for form in (mark, mark.upper(), mark.capitalize())})
+_WIDEST_PADDING = 40
 _NOT_TICKED = ["0", "False", "No"]
 _HOLDS = {"date": "days since 1970-01-01", "duration": "days", OPTIONS_KIND: "options"}
 
@@ -104,7 +105,7 @@ def _codes_by_cell(rows: TracedRows, each: Input) -> dict[str, int]:
     labels = [*schema.levels, *coded_cells(schema), *_codes_in_ranges(schema)]
     labels += _NOT_TICKED if schema.kind == "check box" else []
     labels += ["0", "1"] if schema.levels == ["False", "True"] else []
-    forms = (form for label in labels for form in (label, label.lower(), label.upper()))
+    forms = (form for label in labels for form in _letter_cases(label))
     codes = {}
     # A column's cells are read together, so those that could sway the others' reading go apart.
     for cells in _apart(schema, list(dict.fromkeys(forms))):
@@ -118,7 +119,25 @@ def _codes_by_cell(rows: TracedRows, each: Input) -> dict[str, int]:
     if each.holds == "digest":
         codes = {hex_digest(digest_of(cell)): code for cell, code in codes.items()}
         codes = {hex_digest(digest): code for digest, code in vocabulary.digests.items()} | codes
+    else:
+        codes = _padded(codes, ["", *schema.levels]) | codes
     return codes | {"": blank}
+
+
+def _letter_cases(label: str) -> list[str]:
+    return [label, label.lower(), label.upper(), label.capitalize(), label.title()]
+
+
+def _padded(codes: dict[str, int], labels: list[str]) -> dict[str, int]:
+    """Return the codes of labels with spaces round them, as after a comma or in a fixed width."""
+    width = min(max(map(len, labels)), _WIDEST_PADDING)
+    return {
+        " " * before + label + " " * after: codes[label]
+        for label in labels
+        if label in codes
+        for before in range(2)
+        for after in range(max(width - len(label), 2) + 1)
+    }
 
 
 def _codes_in_ranges(schema: ColumnSchema) -> list[str]:

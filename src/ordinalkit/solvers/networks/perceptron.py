@@ -107,11 +107,8 @@ def mean_cumulative(coefs: Sequence[Array], intercepts: Sequence[Array], X: Any)
     """Return the mean of `cumulative` over networks, which lie along each array's first axis."""
     n_networks = len(coefs[0])
     if sparse.issparse(X):
-        each = (
-            [[layer[m] for layer in part] for part in (coefs, intercepts)]
-            for m in range(n_networks)
-        )
-        return sum(cumulative(*layers, X) for layers in each) / n_networks
+        networks = zip(zip(*coefs, strict=True), zip(*intercepts, strict=True), strict=True)
+        return np.mean([cumulative(own, biases, X) for own, biases in networks], axis=0)
     found, by_row = np.empty((len(X), coefs[-1].shape[2])), [each[:, None] for each in intercepts]
     for start in range(0, len(X), _CACHED_ROWS):
         rows = slice(start, start + _CACHED_ROWS)
