@@ -52,7 +52,7 @@ def draw_bars(ax: Axes, bars: Bars) -> Axes:
         colours = _qualitative(n_levels)
         ax.set_xlim(0, 100)
     elif bars.are_arms:
-        is_empty = ~percents.any(axis=1)
+        is_empty = percents.sum(axis=1) == 0
         for place in places[:-1][~(is_empty[:-1] | is_empty[1:])]:
             ax.plot(
                 starts[place : place + 2, 1:],

@@ -1,6 +1,7 @@
 """A regression's findings, in plain sentences."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -132,9 +133,11 @@ class _Wording:
             ]
         if (arm := requests.arm) is None:
             return []
-        at = requests.settings(arm)[0]
+        at, time = requests.settings(arm)[0], requests.time
         last = interactions.visit_values(analysis)[-1]
         visit = requests.at.get(time, [last])[-1]
+        settled = self._settled_at(time, visit, [name for name in at if name not in requests.at])
+        at |= settled
         change = Change.read(analysis, arm, requests.values(arm), at=at | {time: [visit]})
         table = trial_figures(analysis, change, self.summary.confidence)
         size, over = (
@@ -150,12 +153,22 @@ class _Wording:
                 )
                 lead += f", against {arm} = {change.arms()[0]}, {other}"
                 sentences.append(self._of_figures(lead, table.iloc[start : start + size]))
-        if time not in interactions.modifiers(analysis, arm):
+        if not {time, *settled} & set(interactions.modifiers(analysis, arm)):
             sentences.append(
                 f"The formula has no interaction of {arm} with {time}, so it assumes the same "
                 "effect at every visit, with any before treatment."
             )
         return sentences
+
+    def _settled_at(self, time: str, visit: Any, names: list[str]) -> dict[str, list[Any]]:
+        """Return the values at a visit of those columns that the time settles."""
+        data = self.analysis.sample.X
+        return {
+            name: data.loc[data[time] == visit, name].iloc[:1].tolist()
+            for name in names
+            if interactions.values_by_time(self.analysis, name) is not None
+            and (data[time] == visit).any()
+        }
 
     def _of_occupancies(self) -> list[str]:
         """Compare the arms' probabilities of the lowest and the highest level at the last visit."""

@@ -94,6 +94,21 @@ def test_the_findings_lead_with_the_last_visit(visits):
     assert visits.findings(at={"week": 3})[0].startswith("At week = 3,")
 
 
+@pytest.mark.parametrize("terms", ["arm * after", "week + arm * after"])
+def test_a_column_that_the_time_settles_is_taken_at_the_last_visit(terms):
+    rows = ROWS.assign(after=np.where(ROWS.week > 0, "yes", "no"))
+    first, *others = ok.regress(f"y ~ {terms}", rows, subject="id", time="week").findings()
+    assert first.startswith("At the last visit")
+    assert "after = yes" in first
+    assert others[0].startswith("The model explains")
+
+
+def test_a_transition_model_leads_with_its_occupancies():
+    fit = ok.regress("y ~ previous() + arm", ROWS, subject="id", time="week")
+    lowest = fit.occupancy(differences=True).query("week == 6 and level == 1").estimate.item()
+    assert f"y is 1 is {lowest:.2f}" in fit.findings()[0]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "formula",

@@ -63,11 +63,11 @@ def once_per_subject(analysis: Analysis, held: list[str], weights: Floats) -> Fl
     An average over all the rows would lean towards the subjects who stayed longest.
     """
     sample, visits = analysis.sample, analysis.sample.visits
-    if visits is None or visits.columns.time not in held:
+    if visits is None:
         return weights
     subjects = visits.subjects[sample.origin]
-    others = set(analysis.designs.inputs).difference(held)
-    if any(varies_within(sample.X[name], subjects) for name in others):
+    varying = {name for name in analysis.designs.inputs if varies_within(sample.X[name], subjects)}
+    if not varying or not varying <= set(held):
         return weights
     return np.where(pd.Index(subjects).duplicated(), 0.0, weights)
 

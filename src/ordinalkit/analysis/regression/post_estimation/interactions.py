@@ -5,12 +5,18 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from ordinalkit.analysis.regression.analysis import Analysis
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.functions import FACTORS
+from ordinalkit.analysis.regression.formulas.syntax import LAGGED
 from ordinalkit.analysis.regression.formulas.terms import short_name
-from ordinalkit.analysis.regression.longitudinal.schedule import typical_times, varies_within
+from ordinalkit.analysis.regression.longitudinal.schedule import (
+    by_time,
+    typical_times,
+    varies_within,
+)
 from ordinalkit.analysis.regression.post_estimation import grid
 from ordinalkit.analysis.regression.post_estimation.tests import TestResult, without_columns
 
@@ -95,10 +101,20 @@ def arm_column(analysis: Analysis) -> str | None:
 
 
 def time_column(analysis: Analysis) -> str | None:
-    """Return the column of the visits' times, if the formula has it."""
+    """Return the formula's column of the visits' times, or else one that the time settles."""
     visits = analysis.sample.visits
-    time = None if visits is None else visits.columns.time
-    return time if time in analysis.designs.inputs else None
+    if visits is None or visits.columns.time is None:
+        return None
+    if visits.columns.time in analysis.designs.inputs:
+        return visits.columns.time
+    others = (name for name in analysis.designs.inputs if name not in LAGGED)
+    return next((name for name in others if values_by_time(analysis, name) is not None), None)
+
+
+def values_by_time(analysis: Analysis, name: str) -> pd.Series | None:
+    """Return a column's value at each time, if the time settles it, as it does "after baseline"."""
+    sample, visits = analysis.sample, analysis.sample.visits
+    return None if visits is None else by_time(sample.X[name], visits.times[sample.origin])
 
 
 def shown_values(analysis: Analysis, name: str) -> list[Any]:
@@ -126,6 +142,11 @@ def visit_values(analysis: Analysis) -> list[Any]:
     times, subjects = sample.visits.times[sample.origin], sample.visits.subjects[sample.origin]
     if len(distinct := typical_times(subjects, times)) < 2:
         distinct = np.unique(times)
+    if name != sample.visits.columns.time:
+        settled = by_time(sample.X[name], times)
+        assert settled is not None
+        values = settled.reindex(distinct).dropna().drop_duplicates(keep="last")
+        return grid.read_values(analysis, {name: values.tolist()})[str(name)]
     if sample.X[name].dtype == "category":
         return [sample.visits.columns.value_at(time) for time in distinct.tolist()]
     return grid.plain_numbers(distinct)
