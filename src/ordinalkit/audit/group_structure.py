@@ -25,7 +25,7 @@ _MANY_GROUPS, _SMALL_GROUP = 20, 30
 #: Less will do if all have the same number of digits.
 _SPARSE_GAP, _SPARSE_GAP_AT_ONE_WIDTH = 20, 3
 _LEAST_SERIAL_ERROR = 0.12
-_PREVIEW_ROWS = 1_000
+_PREVIEW_ROWS, _FIRST_CELLS = 1_000, 20
 _LONGEST_CODE = 80
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*\s*")
 
@@ -176,7 +176,10 @@ def may_label_groups(column: Column) -> bool:
         return False
     places = _preview_rows(len(column.rows))
     if (series := getattr(column, "series", None)) is None:
-        texts = column.text.take(places).drop_null().unique().to_pylist()
+        cells = column.text.take(places).drop_null().unique()
+        if _are_fractions(cells[:_FIRST_CELLS].to_pylist()):
+            return False
+        texts = cells.to_pylist()
     elif series.dtype.kind in "bmM":
         return False
     elif series.dtype.kind in "iuf":
@@ -186,7 +189,11 @@ def may_label_groups(column: Column) -> bool:
         texts = [str(cell) for cell in series.iloc[places].dropna().unique()]
     if len(texts) < FEWEST_GROUPS or np.mean([len(text) for text in texts]) > _LONGEST_CODE:
         return False
-    return sum(_FRACTION.fullmatch(text) is not None for text in texts[:20]) < FEWEST_GROUPS
+    return not _are_fractions(texts[:_FIRST_CELLS])
+
+
+def _are_fractions(texts: list[str]) -> bool:
+    return sum(_FRACTION.fullmatch(text) is not None for text in texts) >= FEWEST_GROUPS
 
 
 def unused_column(table: Table, name: str) -> pd.Series:
