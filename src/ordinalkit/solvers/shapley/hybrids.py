@@ -115,5 +115,5 @@ def _column_hashes(X: Floats, owners: Ints, n_columns: int) -> Array:
     salted = pd.util.hash_array(canonical.ravel()).reshape(X.shape) + salts
     of_features = pd.util.hash_array(salted.ravel()).reshape(X.shape)
     hashes = np.zeros((len(X), n_columns), np.uint64)
-    np.add.at(hashes, (slice(None), owners), of_features)
+    np.add.at(hashes.T, owners, of_features.T)
     return hashes
