@@ -19,7 +19,9 @@ import pandas as pd
 
 import ordinalkit as ok
 from benchmarks.pooling import DATA
+from ordinalkit.data.reading.table import Table
 from ordinalkit.data.spelling import key
+from ordinalkit.features.schema_inference import infer_schema
 
 MIXED = DATA / "mixed"
 
@@ -102,10 +104,12 @@ def agreement(folder, n_rows, only):
     print("| Table | Digest inputs | Largest difference | Labels that differ |\n|---|--:|--:|--:|")
     rng = np.random.default_rng(0)
     for name in only or sorted(path.name[:-10] for path in MIXED.glob("*-train.csv")):
-        X, y, new = tables(name, n_rows)
-        if any(own.kind == "text" for own in ok.PrepareColumns().fit(X[:500]).schema_.values()):
+        whole = Table(tables(name)[0])  # on fewer rows, names that recur could pass for text
+        schema = infer_schema(whole, list(whole.columns), ask=False)[0].used
+        if "text" in (kinds := {name: own.kind for name, own in schema.items()}).values():
             continue
-        model = ok.AutoOrdinal().fit(X, pd.factorize(y, sort=True)[0])  # any order will do
+        X, y, new = tables(name, n_rows)
+        model = ok.AutoOrdinal(kinds=kinds).fit(X, pd.factorize(y, sort=True)[0])  # in any order
         inputs = ok.export(model, path := folder / f"{name}.onnx").inputs
         new = new[:2000].mask(rng.random(new[:2000].shape) < 0.03)
         for each in inputs:
