@@ -67,16 +67,19 @@ def expanded(compact: Trees) -> Trees:
     thresholds = _from_bytes(compact["threshold"], "<f4").astype(np.float64)
     if "threshold_places" in compact:
         thresholds = thresholds.take(_from_bytes(compact["threshold_places"], "<u2"))
-    if (children := compact.get("children")) is None:
+    if "children" in compact:
+        children, values = compact["children"], compact["values"]
+    else:
         are_leaves = np.unpackbits(compact["are_leaves"], count=2 * n_splits).view(bool)
         children = _breadth_first_children(roots, are_leaves)
+        values = compact["values"] if "values" in compact else _leaf_values(compact, children)
     return {
         "roots": roots,
         "feature": compact["feature"].astype(np.int32),
         "threshold": thresholds,
         "blank_left": np.unpackbits(compact["blank_left_bits"], count=n_splits).view(bool),
         "children": children,
-        "values": compact["values"] if "values" in compact else _leaf_values(compact, children),
+        "values": values,
     }
 
 
