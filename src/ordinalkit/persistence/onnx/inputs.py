@@ -106,7 +106,7 @@ def _codes_by_cell(rows: TracedRows, each: Input) -> dict[str, int]:
     labels += _NOT_TICKED if schema.kind == "check box" else []
     labels += ["0", "1"] if schema.levels == ["False", "True"] else []
     forms = (form for label in labels for form in _letter_cases(label))
-    codes = {}
+    codes: dict[str, int] = {}
     # A column's cells are read together, so those that could sway the others' reading go apart.
     for cells in _apart(schema, list(dict.fromkeys(forms))):
         codes |= dict(

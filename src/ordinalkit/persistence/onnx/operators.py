@@ -73,7 +73,8 @@ def _translated(graph: Builder, value: Value) -> str:
     if name in _UFUNCS:
         *dtypes, _ = value.kernel.resolve_dtypes((*(each.dtype for each in arguments), None))
         operands = (tensor_of(graph, *pair) for pair in zip(arguments, dtypes, strict=True))
-        return graph.add(_UFUNCS[name], *operands, **({"fmod": 1} if name == "fmod" else {}))
+        attributes: dict[str, Any] = {"fmod": 1} if name == "fmod" else {}
+        return graph.add(_UFUNCS[name], *operands, **attributes)
     if name not in _OTHERS:
         raise NotTraceable(f"it uses {name}, which has no ONNX operator")
     return _OTHERS[name](graph, value.dtype, *arguments)

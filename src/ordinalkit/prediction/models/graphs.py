@@ -50,7 +50,7 @@ def graph_of(model: Any, intervals: BundledIntervals = lambda: None) -> Predicti
         rows = steps[0].traced_rows()
         features = steps[0].joined(steps[0].by_column(rows))
     elif takes_tables:
-        features = rows = last.traced_rows()  # type: ignore[attr-defined]
+        features = rows = last.traced_rows()
     else:
         rows = TracedRows(Schema(ColumnSchema(name, "number") for name in input_names(last)))
         features = rows.numbers

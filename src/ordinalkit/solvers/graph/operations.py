@@ -49,7 +49,7 @@ def on_rows(
     return result
 
 
-def constant_columns(X: Any, row: Sequence[float]) -> Floats:
+def constant_columns(X: Any, row: Sequence[float] | Floats) -> Floats:
     """Return the same `row` for each row of `X`."""
     return fill(X, np.array([row], dtype=np.float64))
 
