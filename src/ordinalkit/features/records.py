@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from scipy import sparse
+
 from ordinalkit.core.messages import listing
 from ordinalkit.data.reading.names import NameIndex
 
@@ -13,7 +15,7 @@ def is_records(X: Any) -> bool:
     """Tell whether `X` is one row as a dict, or a list of such rows."""
     if isinstance(X, list | tuple):
         return len(X) > 0 and isinstance(X[0], dict | Mapping)
-    return isinstance(X, dict | Mapping)
+    return isinstance(X, dict | Mapping) and not sparse.issparse(X)  # a DOK matrix is a dict
 
 
 def as_records(X: Any) -> Sequence[Record]:
