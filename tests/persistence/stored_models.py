@@ -108,7 +108,8 @@ def check(folder, tolerance):
 def predicted_table(file):
     """Predict the rows beside a file, with their reasons; or else its folder's training rows."""
     if (rows := file.with_name("rows.csv")).exists():
-        return ok.predict_table(file, rows, coverage=0.8, explain=1).table
+        options = {} if file.stem == "scale" else {"coverage": 0.8, "explain": 1}
+        return ok.predict_table(file, rows, **options).table
     return ok.predict_table(file, file.parents[1] / "training.csv", coverage=0.8).table
 
 
@@ -152,6 +153,33 @@ def store_whole_tables(folder):
         predicted.to_csv(file.with_suffix(".csv"), index=False)
 
 
+def store_entities_visits_and_scales(folder):
+    """Save crossed effects, a multiple response, a mixed model's digests, visits and a scale."""
+    (folder := folder / "panels").mkdir(exist_ok=True)
+    rng, n_users, n_visits = np.random.default_rng(0), 60, 10
+    user, item = np.repeat(np.arange(n_users), n_visits), rng.integers(40, size=n_users * n_visits)
+    trait = rng.normal(size=n_users)[user] + rng.normal(size=40)[item]
+    table = pd.DataFrame({"user": [f"u{k}" for k in user], "item": [f"i{k}" for k in item]})
+    table["week"] = np.tile(np.arange(n_visits), n_users)
+    table["tags"] = [";".join(rng.choice(["red", "new", "big"], 1 + k % 2, False)) for k in item]
+    items = ["q1", "q2", "q3", "y"]
+    for name in items:
+        table[name] = 1 + np.digitize(2 * trait + rng.logistic(size=len(table)), [-2, 0, 2])
+    table[:6].to_csv(folder / "rows.csv", index=False)
+    features, members = ["user", "item", "tags"], {"members": ["pom"]}
+    visits = {"subject": "user", "time": "week"}
+    fits = {
+        "entities": ok.fit_table(table, "y", model="auto", features=features, settings=members),
+        "mixed": ok.regress("y ~ row_mean(q1, q2) + (1 | user)", table, cluster="none"),
+        "visits": ok.regress("y ~ q1 + week", table, subset="week > 0", **visits),
+        "scale": ok.item_analysis(table[items], factors=1),
+    }
+    for name, fit in fits.items():
+        ok.save(fit.model, file := folder / f"{name}.skops")
+        predicted = predicted_table(file).drop(columns="reason_1", errors="ignore")
+        predicted.to_csv(file.with_suffix(".csv"), index=False)
+
+
 def check_with_header(file):
     expected = pd.read_csv(file.with_suffix(".csv"))
     found = pd.read_csv(io.StringIO(predicted_table(file).to_csv(index=False)))
@@ -166,3 +194,4 @@ if __name__ == "__main__":
         behaviour.record(current)
         store_with_headers(current)
         store_whole_tables(current)
+        store_entities_visits_and_scales(current)

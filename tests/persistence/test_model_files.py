@@ -60,7 +60,7 @@ def test_every_model_predicts_the_same_in_a_new_process(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_the_stored_files_of_every_format_version_still_predict_the_same(version):
     assert len(stored_models.check(stored_models.STORED / f"version-{version}", 1e-6)) > 20
 

@@ -13,7 +13,7 @@ from ordinalkit.data.reading.strings import whole
 from ordinalkit.data.reading.table import Table
 
 _MOST_OTHERS = 60
-_SAMPLE = 2_000
+_SAMPLE, _MOST_SAMPLED = 2_000, 10_000
 
 
 def duplicates_in(
@@ -32,6 +32,11 @@ def duplicates_in(
     if any(cells.dtype.kind == "f" and _never_repeats(cells[sample]) for cells in analysed):
         return None
     others = [name for name in others if not isinstance(table.columns[name], UncomputedColumn)]
+    for name in others[:_MOST_OTHERS]:  # a short scale alone leaves a whole level's rows
+        if len(sample) <= _MOST_SAMPLED:
+            break
+        if not _never_repeats(cells := _cells(table.columns[name], rows[sample])):
+            sample = sample[_sample_by_value([cells])]
     sampled = {name: _cells(table.columns[name], rows[sample]) for name in others[:_MOST_OTHERS]}
     sampled = {name: cells for name, cells in sampled.items() if not _never_repeats(cells)}
     columns = [cells[sample] for cells in analysed] + list(sampled.values())

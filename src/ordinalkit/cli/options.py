@@ -53,14 +53,16 @@ Group = Annotated[
 ]
 Time = Annotated[
     str | None,
-    text("--time", "COLUMN", "Forward validation: test and tune on later rows by this column."),
+    text(
+        "--time", "COLUMN|none", "Forward validation: test and tune on later rows by this column."
+    ),
 ]
 Overrule = Annotated[
     list[str] | None,
     text(
         "--overrule",
         "FINDINGS",
-        "Undo the audit's findings: copies (duplicate rows), groups, or a column's target leakage.",
+        "Undo the audit's findings: copies (duplicates), groups, drift, or a column's leakage.",
     ),
 ]
 TextModel = Annotated[
@@ -75,7 +77,9 @@ Strata = Annotated[str | None, text("--strata", "COLUMN", "A survey's strata.")]
 Cluster = Annotated[
     list[str] | None,
     text(
-        "--cluster", "COLUMNS", "Rows that share a value are not independent. One for each stage."
+        "--cluster",
+        "COLUMNS",
+        "Rows that share a value are not independent. One for each stage, or crossed.",
     ),
 ]
 PopulationSize = Annotated[

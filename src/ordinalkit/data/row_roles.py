@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ordinalkit.core.arguments import Message
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.audit_findings import Audit, Leakage
 from ordinalkit.data.reading.table import Table
@@ -18,8 +19,8 @@ class StackedImputations:
     column: str
     n_imputations: int
 
-    def line(self) -> str:
-        return (
+    def line(self) -> Message:
+        return Message(
             f"{self.column!r} numbers {self.n_imputations} imputations of the same rows, so it is "
             "no feature, and a row's imputations are held out together."
         )

@@ -1,10 +1,7 @@
 """Decide a table's schema, and read another table by it. Every command and model comes here."""
 
-import sys
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import nullcontext
 from dataclasses import replace
-from threading import RLock
 from typing import Any
 
 import pandas as pd
@@ -20,10 +17,6 @@ from ordinalkit.features.kinds import KINDS
 from ordinalkit.features.kinds.numbering import MOSTLY_DISTINCT
 
 _MOST_LISTED = 12
-
-# Before Python 3.12, a `cached_property` has one lock for all instances. Those of a column call
-# each other in varying orders, so two threads that read columns could deadlock.
-_READING: Any = RLock() if sys.version_info < (3, 12) else nullcontext()
 
 
 def infer_schema(
@@ -98,9 +91,8 @@ def read_by_schema(table: Table, schema: Schema, *, optional: Collection[str] = 
 
 def read_column(table: Table, name: str, column: ColumnSchema) -> Any:
     """Return the values of a table's column, as one with this schema was read in training."""
-    with _READING:
-        column.give_codes_to(table, name)
-        return KINDS[column.kind].read(table, name, column)
+    column.give_codes_to(table, name)
+    return KINDS[column.kind].read(table, name, column)
 
 
 def describe_left_out(schema: Schema) -> Message:

@@ -24,6 +24,7 @@ from ordinalkit.features.base import MIN_SUPPORT
 from ordinalkit.features.kinds.category import hidden_names
 from ordinalkit.persistence.bundle import Intervals, ModelBundle, TrainingRecipe, attach, unbundled
 from ordinalkit.persistence.model_files import read_model_file
+from ordinalkit.persistence.pipeline import as_table_pipeline
 from ordinalkit.prediction.models.intervals import PredictsIntervals
 from ordinalkit.workflows.tuning import Tuning
 
@@ -140,6 +141,7 @@ def attach_with_intervals(
     """Attach a bundle, which calibrates on demand unless the model has intervals of its own."""
     has_own = isinstance(model[-1], PredictsIntervals)
     attach(model, bundle if has_own else replace(bundle, calibrate=calibrate))
+    as_table_pipeline(model)
 
 
 def _json_values(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -172,3 +172,16 @@ def test_models_without_a_graph_take_dicts_through_a_frame(row):
     assert_allclose(found, with_text.predict_proba(pd.DataFrame([row | {"remark": None}])))
     bare = ok.POM().fit(X[["income"]], y)
     assert_allclose(bare.predict_proba(row), bare.predict_proba(pd.DataFrame([row])[["income"]]))
+
+
+def test_the_models_of_fit_and_regress_make_no_frame(row, monkeypatch):
+    X, y = table(150)
+    data = X.assign(y=y)
+    fitted = ok.fit_table(data, model="pom", settings={"alpha": 1.0}).model
+    regression = ok.regress("y ~ rcs(age, 3) + site", data).model
+    expected = [each.predict_interval(pd.DataFrame([row])) for each in (fitted, regression)]
+    with pytest.raises(ValueError, match="have a blank"):
+        regression.predict({"site": "west"})
+    fitted.predict_interval(row)
+    monkeypatch.setattr(pd.DataFrame, "__init__", None)
+    assert_array_equal([each.predict_interval(row) for each in (fitted, regression)], expected)

@@ -23,6 +23,7 @@ from ordinalkit.inference.pooling import Pooled, imputations_needed
 from ordinalkit.inference.record import FitRecord
 from ordinalkit.inference.vcov.few_groups import FewGroups
 from ordinalkit.inference.vcov.jackknife import ClusterJackknife
+from ordinalkit.inference.vcov.multiway import Multiway
 
 _SHOWN = 8
 
@@ -90,6 +91,10 @@ def _errors(analysis: Analysis) -> str:
     covariance, survey = analysis.each[0].fit.covariance, analysis.sample.survey
     if isinstance(covariance, ClusterJackknife) and survey is not None:
         return f"Standard errors by the CR3 cluster jackknife over {survey.description}"
+    if isinstance(covariance, Multiway) and survey is not None:
+        is_jackknifed = isinstance(covariance.terms[0], ClusterJackknife)
+        method = "CR3 cluster jackknife" if is_jackknifed else "sandwich"
+        return f"Standard errors by the {method}, with {survey.description}"
     if isinstance(covariance, FewGroups):
         return "Standard errors and tests corrected for the number of groups"
     if survey is not None:

@@ -24,6 +24,7 @@ from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.model_terms import ModelTerms
 from ordinalkit.analysis.regression.formulas.syntax import parse
 from ordinalkit.analysis.regression.formulas.terms import one_sided, split
+from ordinalkit.analysis.regression.graph import predict_records
 from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
 from ordinalkit.analysis.regression.sample import Sample, level_scores
 from ordinalkit.analysis.regression.specification import Specification
@@ -38,7 +39,9 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.target_description import TargetDescription
 from ordinalkit.features.background import summary_of_table
-from ordinalkit.features.frames import as_frame, new_rows
+from ordinalkit.features.frames import as_frame, frame_of_records, new_rows
+from ordinalkit.features.records import is_records
+from ordinalkit.features.tracing.prediction import IntervalRequest
 from ordinalkit.inference.designs.roles import Roles
 from ordinalkit.inference.estimates import check_intervals
 from ordinalkit.inference.notes import Facts
@@ -155,6 +158,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any, decision: str | None = None) -> Array:
         """Return each row's "mode", "median" or "mean": by default, a measurement's median."""
+        if decision is None and (quick := predict_records(self, X, "label")) is not None:
+            return quick
         found, levels = self._predicted(X), self._levels
         rule = rule_for(decision, is_measurement=self.is_measurement)
         if self._ends is None or rule == "mode":
@@ -164,6 +169,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each level's probability. The columns follow ``classes_``, which is sorted."""
+        if (quick := predict_records(self, X, "probabilities")) is not None:
+            return quick
         return self._predicted(X).probabilities()[:, sorting(self._levels)]
 
     def predict_cumulative(self, X: Any) -> Floats:
@@ -179,6 +186,8 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
                 argument("by_level") + " needs held-out rows, and a regression's intervals are "
                 "its own quantiles. Leave it out, or save a model from `compare` or `fit`."
             )
+        if (quick := predict_records(self, X, IntervalRequest(coverage))) is not None:
+            return quick
         found, shares = self._predicted(X), ((1 - coverage) / 2, (1 + coverage) / 2)
         if self._ends is not None:
             return np.column_stack([within_groups(found, share, self._ends) for share in shares])
@@ -333,7 +342,7 @@ class FormulaModel(ClassifierMixin, BaseEstimator):
     def _data(self, X: Any) -> pd.DataFrame:
         """Return a frame's columns, by name, as the training rows had them."""
         check_is_fitted(self)
-        X = _frame(X)
+        X = frame_of_records(X, self.schema_) if is_records(X) and self.schema_ else _frame(X)
         return self._state.coded(
             new_rows(self, X, self.read_rows) if len(self.feature_names_in_) else X
         )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ordinalkit.core.caching import cached_property
 from ordinalkit.core.types import Array, Ints
 from ordinalkit.data.non_answers import non_answers
 from ordinalkit.data.reading.cells import MISSING, is_date

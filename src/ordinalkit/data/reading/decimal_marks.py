@@ -1,9 +1,9 @@
 """Settle whether "1.250" and "1,250" have a decimal mark or a thousands separator."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.caching import cached_property
 from ordinalkit.data.advice import advice
 from ordinalkit.data.reading.columns import Column
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ordinalkit.core.caching import cached_property
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.columns import Column

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.caching import cached_property
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.non_answers import labelled_off_scale, non_answers
 from ordinalkit.data.reading.cells import spelt

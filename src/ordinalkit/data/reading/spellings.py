@@ -1,11 +1,11 @@
 """The cells of a column: their distinct spellings, which are missing, and their values."""
 
 from collections.abc import Mapping, Sequence, Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ordinalkit.core.caching import cached_property
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.cells import MISSING
 from ordinalkit.data.reading.strings import (

@@ -3,13 +3,14 @@
 import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.caching import cached_property
 from ordinalkit.core.messages import listing, suggestion
 from ordinalkit.core.types import Floats
 from ordinalkit.data.advice import advice

@@ -4,10 +4,11 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
+from ordinalkit.core.caching import cached_property
 from ordinalkit.data.spelling import key
 
 #: A label's step on a scale, and its usual place among the near synonyms of that step.

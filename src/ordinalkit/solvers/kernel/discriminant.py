@@ -3,14 +3,18 @@
 Sun, Li, Wu, Zhang and Li (2010), "Kernel discriminant learning for ordinal regression".
 """
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.polynomial import Chebyshev
 from scipy.linalg.blas import dtrsm
 from scipy.optimize import nnls
 
 from ordinalkit.core.types import Floats
-from ordinalkit.solvers.cholesky import cholesky
+from ordinalkit.solvers.cholesky import cholesky, cholesky_solve
 
 _PANEL = 512
+_DEGREE = 24  # of a Chebyshev series whose terms fall by a factor of 1 + √2: to under 1e-9
 
 
 class Discriminant:
@@ -56,8 +60,72 @@ class Discriminant:
         whitened = dtrsm(1.0, factor, np.diff(self._means, axis=0).T, trans_a=1)
         coefficients = _minimum_norm_point(whitened)
         direction = dtrsm(0.5, factor, (whitened @ coefficients)[:, None])[:, 0]
-        centres = self._means @ direction
-        return direction, np.maximum.accumulate((centres[:-1] + centres[1:]) / 2)
+        return direction, _midpoints(self._means @ direction)
+
+
+class ShiftedKernelDiscriminant:
+    """The `Discriminant` of a positive semidefinite kernel's own columns, with no scatter matrix.
+
+    The scatter is A² less a term of low rank, where A = √W K √W. Forming it costs three times as
+    much as a Cholesky factorisation. But with s = √ridge and B = (A + sI)⁻¹,
+
+        (A² + s²I)⁻¹ = B q(sB) B,  where q(t) = 1 / (1 − 2t + 2t²).
+
+    On [0, 1], which holds the spectrum of sB, q is near a short Chebyshev series. The Woodbury
+    identity adds the term of low rank.
+
+    Parameters
+    ----------
+    matrix : array of shape (n_points, n_points)
+        A, which is kept.
+    weights : as in `Discriminant`
+    """
+
+    def __init__(self, matrix: Floats, weights: Floats) -> None:
+        totals, by_point = weights.sum(axis=0), weights.sum(axis=1, keepdims=True)
+        self._matrix, self._totals = matrix, totals
+        self._averaging = weights / totals / np.sqrt(by_point)
+        self._means = self._averaging.T @ matrix
+        # Where classes share no point, this is exactly 0.
+        shared = weights.T @ (weights / by_point)
+        np.fill_diagonal(shared, 0)
+        self._mixing = (np.diag(shared.sum(axis=1)) - shared) / np.outer(totals, totals)
+        self._scatter_trace = np.vdot(matrix, matrix) - totals @ np.sum(self._means**2, axis=1)
+
+    def direction(self, ridge: float) -> tuple[Floats, Floats]:
+        """Return the direction and the thresholds for C = 1."""
+        shifted = self._matrix.copy()
+        shift = np.sqrt(max(ridge, 1e-15 * self._scatter_trace))
+        shift = max(shift, 1e-13 * np.trace(shifted))  # above the rounding error of A
+        shifted.flat[:: len(shifted) + 1] += shift
+        factor = cholesky(shifted)
+
+        once = cholesky_solve(factor, self._averaging)
+        damped = _apply_series(lambda vectors: shift * cholesky_solve(factor, vectors), once)
+        solved_means = damped - shift * cholesky_solve(factor, damped)  # (A² + s²I)⁻¹ meansᵀ
+        capacitance = self._mixing + shift**2 * once.T @ damped
+        steps = np.diff(np.diag(1 / self._totals), axis=1)
+        solved_steps = solved_means @ np.linalg.solve(capacitance, steps)
+
+        values, vectors = np.linalg.eigh(np.diff(self._means, axis=0) @ solved_steps)
+        whitened = (vectors * np.sqrt(np.maximum(values, 0))).T
+        direction = solved_steps @ _minimum_norm_point(whitened) / 2
+        return direction, _midpoints(self._means @ direction)
+
+
+def _apply_series(times: Callable[[Floats], Floats], vectors: Floats) -> Floats:
+    """Return q(T) @ vectors, by Clenshaw's recurrence, where `times` multiplies by T."""
+    series = Chebyshev.interpolate(lambda t: 1 / (1 - 2 * t + 2 * t**2), _DEGREE, domain=(0, 1))
+    first, *middle, last = map(float, series.coef)
+    current, previous = last * vectors, np.zeros_like(vectors)
+    for coefficient in reversed(middle):
+        following = coefficient * vectors + 2 * (2 * times(current) - current) - previous
+        current, previous = following, current
+    return np.asarray(first * vectors + (2 * times(current) - current) - previous)
+
+
+def _midpoints(centres: Floats) -> Floats:
+    return np.maximum.accumulate((centres[:-1] + centres[1:]) / 2)
 
 
 def _minimum_norm_point(vectors: Floats) -> Floats:

@@ -20,8 +20,8 @@ def class_distances(X: Matrix, ranks: Ints, n_classes: int) -> tuple[Floats, Flo
     for q in range(n_classes - 1):
         lower, upper = members[q], members[q + 1]
         above, below = parts[q].nearest_both_ways(parts[q + 1])
-        distances[lower, 1], neighbors[lower, 1] = above.distances, upper[above.index]
-        distances[upper, 0], neighbors[upper, 0] = below.distances, lower[below.index]
+        distances[lower, 1], neighbors[lower, 1] = above.distances, upper[above.rows]
+        distances[upper, 0], neighbors[upper, 0] = below.distances, lower[below.rows]
     for q, rows in enumerate(members):
         z[rows] = _positions(distances[rows, 0], distances[rows, 1], q, n_classes)
     return z, distances, neighbors

@@ -84,7 +84,7 @@ def _scan(
         a = first_a + i
         if best_a[a] > 0 and least <= _key(best_a[a]):
             best_a[a], nearest_a[a] = _measure(
-                row, least, A[a], B, first_b, scale, best_a[a], nearest_a[a]
+                row, int(least), A[a], B, first_b, scale, best_a[a], nearest_a[a]
             )
     for j in range(keys.shape[1]):
         b = first_b + j

@@ -17,7 +17,7 @@ class Neighbors(NamedTuple):
     """The distance from each query to its nearest row, and that row's number."""
 
     distances: Floats
-    index: Ints
+    rows: Ints
 
 
 class ClassRows:

@@ -69,7 +69,8 @@ def inspect(data: Any, target: str | None = None, **reading: Any) -> Inspection:
 
 def _read_columns(table: Table) -> tuple[dict[str, ColumnSchema], dict[str, pd.Series]]:
     """Return each column's schema, and the values of those that are used."""
-    schemas, values = {}, {}
+    schemas: dict[str, ColumnSchema] = {}
+    values: dict[str, pd.Series] = {}
     for name in list(table.columns):
         try:
             schema, frame = infer_schema(table, [name], ask=False)

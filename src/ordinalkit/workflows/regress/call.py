@@ -135,6 +135,7 @@ def regress(
     sampling_weights, strata, cluster : column, optional
         A survey's design. Any of them gives design-based standard errors, and t and F tests.
         `cluster` may list a column for each stage, such as ``["district", "school"]``.
+        Crossed columns with no survey design, such as ``["essay", "rater"]``, cluster two ways.
         With no design, the groups or duplicates that the audit finds are the clusters, unless
         `cluster` is "none".
     population_size : column, or one for each stage, optional
@@ -153,8 +154,9 @@ def regress(
         Whether to correct the errors for few clusters or groups, and to count the rows' own
         sampling in averages over them. False gives R's figures. A survey keeps its usual errors.
     quadrature_points : int, optional
-        For a single random intercept, the nodes of adaptive Gauss-Hermite quadrature: by default,
-        as many as it needs. One node is the Laplace approximation, which other random effects get.
+        For one or two random effects of a single grouping, each one's nodes of adaptive
+        Gauss-Hermite quadrature: by default, as many as it needs. One node is the Laplace
+        approximation, which other random effects get.
     impute : int, optional
         Make this many imputations of the blanks, such as 20, fit each, and pool. Blank responses
         are imputed given `auxiliary` or `delta`; and missed visits, given `subject` and `time`.

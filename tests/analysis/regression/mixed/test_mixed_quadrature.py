@@ -48,7 +48,9 @@ def test_compared_fits_share_their_integration(points):
     wide = ok.regress("y ~ time + (time | id)", rows, quadrature_points=points)
     alike = ok.regress("y ~ time + (1 | id)", rows, quadrature_points=points)
     expected = pytest.approx(2 * (wide.log_likelihood - alike.log_likelihood), abs=0.03)
-    assert ok.regress("y ~ time + (1 | id)", rows).compare(wide)["statistic"].iloc[1] == expected
+    table = ok.regress("y ~ time + (1 | id)", rows).compare(wide)
+    assert table["statistic"].iloc[1] == expected
+    assert 2 * table["log_likelihood"].diff().iloc[1] == pytest.approx(table["statistic"].iloc[1])
     assert wide.variance_tests()["statistic"].iloc[1] == expected
 
 

@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 from sklearn.metrics.pairwise import pairwise_kernels
 
 import ordinalkit as ok
+from ordinalkit.prediction.models.kernel import kdlor
 from tests import qp
 from tests.problems import graded
 
@@ -45,3 +46,21 @@ def test_matches_the_definition(kernel, decimals):
 def test_a_ridge_below_rounding_still_fits():
     X, y = graded()
     assert ok.KDLOR(u=1e-12, kernel="poly", gamma=100, coef0=1).fit(X, y).score(X, y) > 0.6
+
+
+@pytest.mark.parametrize("decimals", [0, 8])
+@pytest.mark.parametrize("gamma", [1e-3, 0.1, 100])
+@pytest.mark.parametrize("u", [1e-6, 0.01, 100])
+def test_a_large_fit_without_the_scatter_matrix_is_the_same(decimals, gamma, u, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4)).round(decimals)
+    y = np.digitize(X[:, 0] + X[:, 1] ** 2 + rng.normal(size=300), [0, 1, 2])
+    weights = rng.uniform(0.5, 3, 300)
+    usual = ok.KDLOR(gamma=gamma, u=u).fit(X, y, sample_weight=weights)
+    monkeypatch.setattr(kdlor, "_MANY_POINTS", 0)
+    monkeypatch.setattr(kdlor, "_MANY_POINTS_A_CLASS", 0)
+    large = ok.KDLOR(gamma=gamma, u=u).fit(X, y, sample_weight=weights)
+    assert not np.array_equal(large.dual_coef_, usual.dual_coef_)
+    tolerance = 1e-5 * np.ptp(usual.project(X))
+    assert_allclose(large.project(X), usual.project(X), rtol=0, atol=tolerance)
+    assert_allclose(large.thresholds_, usual.thresholds_, rtol=0, atol=tolerance)

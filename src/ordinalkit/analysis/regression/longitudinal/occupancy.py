@@ -20,6 +20,7 @@ from ordinalkit.analysis.regression.longitudinal.schedule import varies_within
 from ordinalkit.analysis.regression.longitudinal.transitions import places_of_levels
 from ordinalkit.analysis.regression.longitudinal.visits import VisitColumns
 from ordinalkit.analysis.regression.post_estimation import grid
+from ordinalkit.analysis.regression.post_estimation.interactions import arm_column
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.averages import Average
 from ordinalkit.inference.estimates import IntervalScale, critical_value, wald_table
@@ -32,9 +33,11 @@ _MOST_DEFAULT_ARMS = 6
 
 
 def default_arm(analysis: Analysis) -> str | None:
-    """Return the formula's first column that has a few values, and one for each subject."""
+    """Return the likeliest treatment: a column that has a few values, and one for each subject."""
     sample, visits = analysis.sample, analysis.sample.visits
-    for name in analysis.designs.inputs if visits else ():
+    likeliest = arm_column(analysis)
+    inputs = sorted(analysis.designs.inputs, key=lambda name: name != likeliest)
+    for name in inputs if visits else ():
         assert visits is not None
         if not varies_within(sample.X[name], visits.subjects[sample.origin]):
             values = grid.usual_values(analysis, name)

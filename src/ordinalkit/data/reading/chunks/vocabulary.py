@@ -1,7 +1,6 @@
 """A whole column's spellings, in bounded memory, and the chunk that is judged by them."""
 
 from collections.abc import Set
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ordinalkit.core.caching import cached_property
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.spellings import TOP

@@ -17,7 +17,10 @@ from ordinalkit.prediction.models.kernel.base import (
 )
 from ordinalkit.prediction.models.rules import POSITIVE, Rule
 from ordinalkit.prediction.models.training import TrainingData
-from ordinalkit.solvers.kernel.discriminant import Discriminant
+from ordinalkit.solvers.kernel.discriminant import Discriminant, ShiftedKernelDiscriminant
+
+#: From so many points, and so many for each class, it is quicker not to form the scatter matrix.
+_MANY_POINTS, _MANY_POINTS_A_CLASS = 2_500, 300
 
 
 class KDLOR(KernelModel):
@@ -98,7 +101,7 @@ class KDLOR(KernelModel):
 
     def _discriminant(
         self, data: TrainingData, points: DistinctRows, features: FeatureMap | None
-    ) -> tuple[Discriminant, Floats]:
+    ) -> tuple[Discriminant | ShiftedKernelDiscriminant, Floats]:
         """Return the discriminant of features whose products are K W K, for the weights W.
 
         The second value turns its direction into coefficients: √W for the kernel's own columns, or
@@ -113,6 +116,11 @@ class KDLOR(KernelModel):
             root = np.sqrt(by_point)
             columns = self._kernel_matrix(points.X, points, data, "training")
             columns *= root
+            is_large = len(root) >= max(_MANY_POINTS, _MANY_POINTS_A_CLASS * data.n_classes)
+            # A search reuses the scatter matrix for every ridge.
+            if is_large and self.kernel == "rbf" and not data.for_search:
+                columns *= root[:, None]
+                return ShiftedKernelDiscriminant(columns, by_class), root
             return Discriminant(columns, by_class), root
         L = features.L
         moments = sum((L[rows].T * by_point[rows]) @ L[rows] for rows in row_blocks(*L.shape))
