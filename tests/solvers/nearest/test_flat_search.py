@@ -9,6 +9,7 @@ RNG = np.random.default_rng(0)
 NORMAL = RNG.normal(size=(1500, 20))
 TABLES = {
     "normal": NORMAL,
+    "long": RNG.normal(size=(3000, 14)),
     "wide": RNG.normal(size=(1500, 130)),
     "ties and duplicates": RNG.integers(0, 2, (1500, 14)).astype(float),
     "constant": np.ones((1500, 13)),

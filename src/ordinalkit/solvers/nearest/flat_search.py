@@ -10,9 +10,6 @@ import numpy as np
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.jit import compiled
 
-_TILE_ROWS, _TILE_COLUMNS = 256, 512
-#: With this many features the product outweighs the scan, and larger tiles spare BLAS's packing.
-_MANY_FEATURES = 128
 _UNIT_ROUNDOFF = 2.0**-24
 _UNDERFLOW = 1e-30
 _LARGEST_KEY = np.iinfo(np.int32).max
@@ -21,9 +18,7 @@ _LARGEST_KEY = np.iinfo(np.int32).max
 def mutual_nearest(A: Floats, B: Floats) -> tuple[Ints, Ints]:
     """Return the number of each row of `A`'s nearest row in `B`, and the reverse."""
     left, right, scale = _factors(A, B)
-    n_rows, n_columns = _TILE_ROWS, _TILE_COLUMNS
-    if A.shape[1] >= _MANY_FEATURES:
-        n_rows, n_columns = 4 * n_rows, 2 * n_columns
+    n_rows, n_columns = _tile_shape(A.shape[1])
     best_a, best_b = np.full(len(A), np.inf), np.full(len(B), np.inf)
     nearest_a, nearest_b = np.zeros(len(A), np.intp), np.zeros(len(B), np.intp)
     buffer = np.empty(n_rows * n_columns, np.float32)
@@ -35,6 +30,13 @@ def mutual_nearest(A: Floats, B: Floats) -> tuple[Ints, Ints]:
             np.matmul(rows, columns, out=tile)
             _scan(tile.view(np.int32), i, j, A, B, scale, best_a, best_b, nearest_a, nearest_b)
     return nearest_a, nearest_b
+
+
+def _tile_shape(n_features: int) -> tuple[int, int]:
+    """Long rows suit the scan, and square tiles suit the product of many features."""
+    if n_features < 32:
+        return 64, 2048
+    return (256, 512) if n_features < 128 else (1024, 1024)
 
 
 def _factors(A: Floats, B: Floats) -> tuple[Array, Array, float]:
