@@ -187,3 +187,23 @@ def test_the_combinations_of_a_multiple_response_are_no_groups():
     y = np.digitize(3 * ticks[:, 0] + rng.normal(size=900), [0.5, 2])
     found = ok.inspect(pd.DataFrame({"ticked": cells, "x": rng.normal(size=900), "y": y}))
     assert (found.columns.loc["ticked", "kind"], found.findings) == ("multiple response", [])
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("by_command", [True, False])
+def test_numbers_that_group_the_rows_are_an_entity_and_are_not_stored(by_command, tmp_path):
+    rng, patient = np.random.default_rng(0), np.repeat(np.arange(50), 8)
+    X = pd.DataFrame({"c": rng.integers(10**6, 10**7, 50)[patient], "x": rng.normal(size=400)})
+    y = np.digitize(3 * rng.normal(size=50)[patient] + X.x + rng.logistic(size=400), [-1, 1])
+    if by_command:
+        settings = {"members": ["pom"]}
+        model = ok.fit_table(X.assign(y=y), model="auto", settings=settings).model
+    else:
+        model = ok.AutoOrdinal(members=["pom"]).fit(X, y)
+    ok.save(model, tmp_path / "model.skops")
+    loaded = ok.load(tmp_path / "model.skops")
+    column = (loaded[-1] if by_command else loaded).schema_["c"]
+    assert (column.kind, column.levels, column.range) == ("entity", [], None)
+    known, new = (np.abs(loaded.predict(rows) - y).mean() for rows in (X, X.assign(c=X.c + 1)))
+    assert known < new - 0.2

@@ -42,6 +42,7 @@ from ordinalkit.data.target import (
 )
 from ordinalkit.data.timeline import read_timeline
 from ordinalkit.features.columns import PrepareColumns
+from ordinalkit.features.kinds.entity import as_entities
 from ordinalkit.features.schema_inference import (
     describe_left_out,
     infer_schema,
@@ -185,6 +186,8 @@ def assign_roles(
     if for_effects:
         further |= _without_coefficients(schema, clusters, [*in_use, *kinds])
     X, left_out = X.drop(columns=list(further)), schema.left_out | further
+    if not for_effects:
+        X = as_entities(X, [name for name in clusters if table.declared_kind(name) is None])
     unnamed = Schema(
         replace(schema[name], left_out=reason)
         for name, reason in left_out.items()

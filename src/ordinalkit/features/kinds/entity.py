@@ -3,15 +3,17 @@
 Such values often name people, so a model holds only their digests.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.core.types import Array, Floats
+from ordinalkit.data.reading.cells import spelt
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import ColumnSchema
+from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.features.base import Encoder, Learnt, Training
 from ordinalkit.features.kinds.category import (
     MAX_CATEGORIES,
@@ -99,6 +101,22 @@ class Entity(Category):
         found = fit_one_hot(schema.name, values, kept, training)
         encoder = HiddenOneHot(schema.name, found.levels, found.first, found.fill, found.shares)
         return [Learnt(encoder)]
+
+
+def as_entities(X: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Read some columns of a frame with a schema as entities, if they were read as numbers.
+
+    That suits the codes by which rows turn out to be grouped: as a quantity they would carry no
+    effect, and a model's thresholds and quantiles would hold some of them.
+    """
+    schema = Schema.carried_by(X)
+    if schema is None or not (codes := [n for n in names if n in X and schema[n].kind == "number"]):
+        return X
+    columns, values = dict(schema), {str(name): cells.array for name, cells in X.items()}
+    for name in codes:
+        columns[name] = replace(schema[name], kind=Entity.name, range=None)
+        values[name] = pd.Categorical(X[name]).rename_categories(lambda code: spelt(float(code)))
+    return Schema(columns.values()).frame(values, len(X))
 
 
 def _hidden(values: Any) -> pd.Categorical:

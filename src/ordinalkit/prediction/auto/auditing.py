@@ -13,6 +13,7 @@ from ordinalkit.audit.drift import find_drift
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.types import Ints
+from ordinalkit.data.audit_findings import Groups
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.row_roles import for_every_imputation, imputed_rows, without_vouched_leaks
@@ -20,6 +21,7 @@ from ordinalkit.data.schema import Schema
 from ordinalkit.data.stacked_imputations import Stack, read_stack
 from ordinalkit.features.base import MIN_SUPPORT
 from ordinalkit.features.frames import as_frame, input_names
+from ordinalkit.features.kinds.entity import as_entities
 from ordinalkit.prediction.auto.preprocessing.screening import is_wide
 from ordinalkit.prediction.models.training import TrainingData
 
@@ -77,6 +79,12 @@ def audit_training_data(
     if stack is not None:
         audit = for_every_imputation(audit, stack, len(first))
     data = replace(data, X=without_columns(data.X, audit.left_out), groups=audit.groups)
+    if table is not None:
+        grouping = [each.column for each in audit.of_kind(Groups)]
+        undeclared = [
+            n for n in grouping if n not in (model.kinds or ()) and not table.declared_kind(n)
+        ]
+        data = replace(data, X=as_entities(data.X, undeclared))
 
     lines = audit.lines()
     may_drift = frame is not None and draws_folds and "drift" not in overrule

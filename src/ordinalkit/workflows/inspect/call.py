@@ -12,7 +12,7 @@ from ordinalkit.data.audit_findings import Duplicates
 from ordinalkit.data.problem import Problem, open_table
 from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.reading.table import Table
-from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema
+from ordinalkit.data.schema import AN_IDENTIFIER, ColumnSchema, Schema
 from ordinalkit.features.schema_inference import infer_schema
 from ordinalkit.prediction.column_roles import assign_roles
 from ordinalkit.workflows.inspect.columns import describe_column
@@ -123,6 +123,9 @@ def _after_the_audit(
         name: ColumnSchema(name, "identifier", left_out=AN_IDENTIFIER)
         for name in problem.audit.left_out
     }
+    for name, column in (Schema.carried_by(problem.X) or Schema([])).items():
+        if column.kind != schemas[name].kind:  # codes that turned out to group the rows
+            changed[name] = column
     target = schemas[problem.target]
     if is_target_named and target.kind != "number":
         levels = list(map(str, problem.order))
