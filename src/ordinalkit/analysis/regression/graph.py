@@ -4,6 +4,7 @@ The formula's functions are not restated where they can be sampled. One of a sin
 tabulated, and a spline is read off as the polynomials that it is between its knots.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -61,7 +62,7 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "as.integer": np.trunc,
     "ceiling": np.ceil,
     "ifelse": lambda test, yes, no: np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no)),
-    "log": lambda x, base=np.e: np.log(x) / np.log(base),
+    "log": lambda x, base=math.e: np.log(x) / np.log(base),
     "round": lambda x, digits=0.0: _rounded(x, 10.0 ** int(digits)),
     "pmax": lambda *each: reduce(np.maximum, each),
     "pmin": lambda *each: reduce(np.minimum, each),
