@@ -49,7 +49,9 @@ def replicates(n_rows):
 
 def imputations(n_copies):
     frame = pd.concat([pd.read_csv(LIVER)[USED]] * n_copies, ignore_index=True)
-    return lambda: ok.regress(STAGES, frame, impute=100, n_jobs=1, progress=False), _first_error
+    # The copies stand for independent patients, so the audit must not cluster them.
+    options = {"impute": 100, "cluster": "none", "n_jobs": 1, "progress": False}
+    return lambda: ok.regress(STAGES, frame, **options), _first_error
 
 
 def items(n_rows):
