@@ -38,7 +38,7 @@ def agreement(
         Path | None, text("--out", "DIR", "A folder for the tables, and a page with pictures.")
     ] = None,
     order: options.Order = None,
-    confidence: Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")] = 0.95,
+    confidence: options.Confidence = 0.95,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,

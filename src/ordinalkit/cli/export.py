@@ -17,13 +17,8 @@ def export(
         Path | None,
         options.text("--out", "FILE", "Where to write it. The default is MODEL, ending in .onnx."),
     ] = None,
-    coverage: Annotated[
-        float | None,
-        options.text("--coverage", "SHARE", "Add intervals that hold the truth this often: 0.9."),
-    ] = None,
-    by_level: Annotated[
-        bool, typer.Option("--by-level", help="Have --coverage hold for the rows of each level.")
-    ] = False,
+    coverage: options.Coverage = None,
+    by_level: options.ByLevel = False,
     trust: Annotated[
         list[str] | None, options.text("--trust", "TYPE", "Also allow this type in the model file.")
     ] = None,

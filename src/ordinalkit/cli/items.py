@@ -46,7 +46,7 @@ def items(
     replicate_type: options.ReplicateType = None,
     replicate_scale: options.ReplicateScale = None,
     subset: options.Subset = None,
-    confidence: Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")] = 0.95,
+    confidence: options.Confidence = 0.95,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,

@@ -99,6 +99,13 @@ ReplicateType = Annotated[
 ReplicateScale = Annotated[
     str | None, text("--replicate-scale", "NUMBERS", "Fay's rho, or JKn's factors.")
 ]
+Confidence = Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")]
+Coverage = Annotated[
+    float | None, text("--coverage", "SHARE", "Add intervals that hold the truth this often: 0.9.")
+]
+ByLevel = Annotated[
+    bool, Option("--by-level", help="Have --coverage hold for the rows of each level.")
+]
 Subset = Annotated[
     str | None,
     text(

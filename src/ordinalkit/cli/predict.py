@@ -20,13 +20,8 @@ def predict(
     ],
     data: options.Data,
     out: options.RowsOut = None,
-    coverage: Annotated[
-        float | None,
-        options.text("--coverage", "SHARE", "Add intervals that hold the truth this often: 0.9."),
-    ] = None,
-    by_level: Annotated[
-        bool, typer.Option("--by-level", help="Have --coverage hold for the rows of each level.")
-    ] = False,
+    coverage: options.Coverage = None,
+    by_level: options.ByLevel = False,
     flag: Annotated[
         str | None,
         options.text("--flag", "LEVEL", "Flag rows that are likely to be at this level or above."),

@@ -124,7 +124,7 @@ def regress(
     intervals: Annotated[
         str, text("--intervals", "wald|profile", "The kind of the coefficients' intervals.")
     ] = "wald",
-    confidence: Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")] = 0.95,
+    confidence: options.Confidence = 0.95,
     out: Annotated[
         Path | None, text("--out", "DIR", "A folder for the tables, a report and the model.")
     ] = None,

@@ -37,7 +37,7 @@ def tabulate(
     replicate_type: options.ReplicateType = None,
     replicate_scale: options.ReplicateScale = None,
     subset: options.Subset = None,
-    confidence: Annotated[float, text("--confidence", "SHARE", "The intervals' coverage.")] = 0.95,
+    confidence: options.Confidence = 0.95,
     intervals: Annotated[
         bool, Option("--intervals/--no-intervals", help="Show the first table's intervals.")
     ] = True,

@@ -14,6 +14,7 @@ Build such a message with ``+``. An f-string or ``str.join`` gives plain text, i
 
 import csv
 import io
+import math
 import shlex
 from collections.abc import Callable, Collection
 from numbers import Integral, Real
@@ -152,6 +153,11 @@ def check_coverage(coverage: object) -> None:
             argument("coverage")
             + f" must lie between 0 and 1, such as 0.9 for 90%; got {coverage!r}."
         )
+
+
+def is_finite_number(value: Any) -> bool:
+    """Return whether a value is a finite real number, and not a bool."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _is_whole(value: Any) -> bool:

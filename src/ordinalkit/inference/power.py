@@ -6,13 +6,12 @@ simulation, which replaces it where the two disagree.
 
 from bisect import bisect_left
 from collections.abc import Callable
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ordinalkit.core.arguments import argument, check_choice
+from ordinalkit.core.arguments import argument, check_choice, is_finite_number
 from ordinalkit.core.types import Floats
 from ordinalkit.inference.simulated_trials import simulated_power
 
@@ -100,7 +99,7 @@ def power(
     0.73
     """
     signal, critical = _signal(shares, odds_ratio, allocation), _critical(alpha)
-    if not (_is_number(n) and n >= 2):
+    if not (is_finite_number(n) and n >= 2):
         raise ValueError(
             argument("n") + f" is the number of rows in both arms, so at least 2; got {n!r}."
         )
@@ -115,7 +114,7 @@ def power(
 def arm_shares(shares: Any, odds_ratio: float) -> tuple[Floats, Floats]:
     """Return the levels' shares in the control arm, and those that the odds ratio makes of them."""
     control = _checked(shares)
-    if not (_is_number(odds_ratio) and odds_ratio > 0):
+    if not (is_finite_number(odds_ratio) and odds_ratio > 0):
         raise ValueError(
             argument("odds_ratio") + f" must be a number above 0, such as 1.5; got {odds_ratio!r}. "
             "For a coefficient, give its exponential."
@@ -182,12 +181,8 @@ def _checked(shares: Any) -> Floats:
 
 
 def _share(name: str, value: Any, example: float, more: str = "") -> float:
-    if not (_is_number(value) and 0 < value < 1):
+    if not (is_finite_number(value) and 0 < value < 1):
         raise ValueError(
             argument(name) + f" must lie between 0 and 1, as {example} does; got {value!r}.{more}"
         )
     return float(value)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from sklearn.pipeline import Pipeline
 
+from ordinalkit.core.arguments import is_finite_number
 from ordinalkit.core.messages import suggestion
 from ordinalkit.core.output.metric_names import metric_title
 from ordinalkit.core.types import Floats, Ints
@@ -207,12 +207,8 @@ def _choose(params: Sequence[Mapping[str, Any]], wanted: Any) -> list[str]:
     return chosen
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
-
-
 def _label(value: Any) -> str:
-    return f"{value:.12g}" if _is_number(value) else str(value)
+    return f"{value:.12g}" if is_finite_number(value) else str(value)
 
 
 @dataclass(frozen=True)
@@ -230,15 +226,15 @@ class _Axis:
     def of(cls, name: str, params: Sequence[Mapping[str, Any]]) -> "_Axis":
         cells = [cell.get(name, "–") for cell in params]
         values = list({_label(value): value for value in cells}.values())
-        numbers = sorted(filter(_is_number, values))
+        numbers = sorted(filter(is_finite_number, values))
         numeric = len(numbers) == len(values)
-        values = numbers + [value for value in values if not _is_number(value)]
+        values = numbers + [value for value in values if not is_finite_number(value)]
         log = numeric and numbers[0] > 0 and numbers[-1] >= 8 * numbers[0]
         to_scale = log or (numeric and len(values) > style.MOST_NAMED)
         positions = np.array(numbers if to_scale else range(len(values)), dtype=float)
         place = {_label(value): number for number, value in enumerate(values)}
         places = np.array([place[_label(value)] for value in cells])
-        labels = [f"{v:.4g}" if _is_number(v) else str(v) for v in values]
+        labels = [f"{v:.4g}" if is_finite_number(v) else str(v) for v in values]
         short = name.rpartition("__")[2]
         twin = any(n != name and n.endswith(f"__{short}") for cell in params for n in cell)
         return cls(name if twin else short, labels, positions, places, numeric, log)

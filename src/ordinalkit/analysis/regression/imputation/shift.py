@@ -1,14 +1,13 @@
 """Delta adjustment: the shift of imputed responses, in a sensitivity analysis."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.regression.formulas.functions import place_of, spelt
-from ordinalkit.core.arguments import argument, split_list
+from ordinalkit.core.arguments import argument, is_finite_number, split_list
 from ordinalkit.core.types import Floats, Ints
 
 
@@ -31,11 +30,11 @@ class Shift(NamedTuple):
         Shift(column='arm', sizes={'Drug': 1.5, 'Placebo': -1.0}, values=None)
         """
         given = _parsed(delta) if isinstance(delta, str) else delta
-        if _is_number(given):
+        if is_finite_number(given):
             return cls(None, {"": float(given)})
         if isinstance(given, Mapping) and len(given) == 1:
             ((column, sizes),) = given.items()
-            if isinstance(sizes, Mapping) and sizes and all(map(_is_number, sizes.values())):
+            if isinstance(sizes, Mapping) and sizes and all(map(is_finite_number, sizes.values())):
                 return cls(str(column), {spelt(v): float(size) for v, size in sizes.items()})
         example: Any = "arm=Drug:1.5" if isinstance(delta, str) else {"arm": {"Drug": 1.5}}
         raise ValueError(
@@ -62,10 +61,6 @@ class Shift(NamedTuple):
         return " and ".join(
             f"{size:+g} where {self.column} is {value}" for value, size in self.sizes.items()
         )
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and np.isfinite(float(value))
 
 
 def _parsed(text: str) -> Any:
