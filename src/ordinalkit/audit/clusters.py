@@ -81,11 +81,10 @@ def find_clusters(
     if candidates:
         scores = [mid_ranks(outcome) for outcome in outcomes]
         found = strongest_dependence(candidates, design(), scores, counts)
-    n_duplicates = 0 if duplicates is None else len(duplicates) - int(duplicates.max()) - 1
     if found is not None:
         codes = with_duplicates(found.candidate.groups, duplicates)
-        return Clusters(found.candidate.name, codes, n_duplicates)
-    return None if duplicates is None else Clusters(None, duplicates, n_duplicates)
+        return Clusters(found.candidate.name, codes, duplicates)
+    return None if duplicates is None else Clusters(None, duplicates, duplicates)
 
 
 def mid_ranks(outcome: Array) -> Floats:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
+import numpy as np
+
 from ordinalkit.core.arguments import Message, argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Ints
@@ -82,11 +84,20 @@ class Leakage:
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """Rows that belong together for standard errors: by a `column`, as duplicates, or both."""
+    """Rows that belong together for standard errors: by a `column`, as duplicates, or both.
+
+    A row shares its number in `codes` with its cluster, and in `duplicates` with its copies.
+    """
 
     column: str | None
     codes: Ints
-    n_duplicates: int
+    duplicates: Ints | None
+
+    @property
+    def n_duplicates(self) -> int:
+        """The number of rows that repeat an earlier one."""
+        found = self.duplicates
+        return 0 if found is None else len(found) - len(np.unique(found))
 
     @property
     def name(self) -> str:

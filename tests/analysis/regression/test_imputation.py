@@ -175,3 +175,17 @@ def test_the_page_shows_the_blanks(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "patterns of blanks" in page
     assert "Imputed and observed values of kind" in page
+
+
+@pytest.mark.parametrize("auxiliary", [None, "proxy"])
+def test_duplicate_rows_share_their_imputed_values_and_add_no_precision(auxiliary):
+    frame = table(300).drop(columns="g")
+    frame["z"], frame["y"] = frame.z.mask(frame.index % 7 == 0), frame.y.mask(frame.index % 5 == 0)
+    once, twice = (
+        ok.regress("y ~ x + z + kind", rows, impute=60, auxiliary=auxiliary)
+        for rows in (frame, pd.concat([frame, frame]))
+    )
+    assert f"{300 if auxiliary else 240} rows are duplicates" in str(twice.summary())
+    expected, found = once.coefficients, twice.coefficients
+    assert np.all(abs(found.estimate - expected.estimate) < 0.3 * expected.std_error)
+    np.testing.assert_allclose(found.std_error, expected.std_error, rtol=0.12)

@@ -1,6 +1,6 @@
 """Audit a regression's rows: find the clusters and duplicates that its formula leaves out."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -38,21 +38,23 @@ def audit_sample(
     sample: Sample,
     terms: ModelTerms,
     learn: Callable[..., DesignSpec],
-    reserved: Collection[str],
+    others: list[str],
     *,
     is_stack: bool,
 ) -> Clusters | None:
     """Return the clusters of a model of fixed effects, if there are any.
 
-    `learn` is `DesignSpec.learn`, with the columns' codes and options.
+    `learn` is `DesignSpec.learn`, with the columns' codes and options. The `others` are the
+    table's columns that the model does not read.
 
     A mixed model takes no clusters, so it is refused if it ignores some that bear on an effect.
     """
-    others = [n for n in table.columns if n not in (sample.response, *sample.X, *reserved)]
     candidates = candidates_in(table, others, sample.origin)
     duplicates = None
     if not is_stack and "weights" not in sample.roles:
-        observed = sample.X.drop(columns=list(sample.filled))
+        observed = sample.X.copy(deep=False)
+        for name, was_blank in sample.filled.items():
+            observed[name] = observed[name].mask(was_blank)
         duplicates = duplicates_in(table, others, sample.origin, observed, sample.ranks)
 
     @cache

@@ -35,6 +35,11 @@ from ordinalkit.data.reading.options import ReadOptions
 from ordinalkit.data.schema import Schema
 from ordinalkit.data.stacked_imputations import read_stack
 from ordinalkit.inference.designs.roles import DesignOptions, read_roles
+from ordinalkit.workflows.regress.found_clusters import (
+    clustered,
+    clusters_of_table,
+    responses_to_impute,
+)
 from ordinalkit.workflows.regress.reading import (
     describe_response,
     lagged_codes,
@@ -49,7 +54,6 @@ from ordinalkit.workflows.regress.reading import (
 from ordinalkit.workflows.regress.result import Regression
 from ordinalkit.workflows.regress.samples import (
     check_shift_is_used,
-    clustered,
     observed_samples,
     with_blank_responses,
 )
@@ -259,11 +263,16 @@ def regress(
             table.ask_questions()
         if not (roles.declares_dependence or design.says_independent(table)):
             learn = partial(DesignSpec.learn, codes=codes, options=options)
+            analysed = terms.response, *samples[0].X, *reserved, *parts
+            others = [name for name in table.columns if name not in analysed]
             found = audit_sample(
-                table, samples[0], terms, learn, reserved + parts, is_stack=stack is not None
+                table, samples[0], terms, learn, others, is_stack=stack is not None
             )
         if found is not None:
-            rows = clustered(rows, found, samples, table, imputer)
+            blank = responses_to_impute(rows, imputer)
+            found = clusters_of_table(found, samples[0].origin, rows, table, others, blank)
+            rows = clustered(rows, found, samples, blank)
+            imputer = imputer and replace(imputer, duplicates=found.duplicates)
             samples = observed_samples(rows, terms, stack, imputer)
         if imputer is not None and (whole := with_blank_responses(rows, terms, imputer)):
             samples, imputer = [whole[0]], whole[1]

@@ -13,11 +13,8 @@ from ordinalkit.analysis.regression.longitudinal.transitions import Links
 from ordinalkit.analysis.regression.longitudinal.visits import Visits
 from ordinalkit.analysis.regression.rows import TableRows
 from ordinalkit.analysis.regression.sample import Sample
-from ordinalkit.audit.group_structure import as_groups, unused_column
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
-from ordinalkit.data.audit_findings import Clusters
-from ordinalkit.data.reading.table import Table
 from ordinalkit.data.stacked_imputations import Stack
 
 #: If a level ends the follow-up of this many subjects, and of all who have it, that is no chance.
@@ -78,25 +75,6 @@ def check_shift_is_used(sample: Sample, imputer: Imputer | None) -> None:
             else f"{sample.response!r} is blank in no row to analyse. Leave it out."
         )
     )
-
-
-def clustered(
-    rows: TableRows, found: Clusters, samples: list[Sample], table: Table, imputer: Imputer | None
-) -> TableRows:
-    """Extend the clusters that the audit found in the first sample to all rows that are fitted."""
-    size, audited = len(rows.y), samples[0].origin
-    groups = np.arange(size)
-    if found.column is not None:
-        groups = as_groups(unused_column(table, found.column))
-    of_group = size + np.arange(groups.max() + 1)
-    of_group[groups[audited]] = found.codes
-    codes = of_group[groups]
-    codes[audited] = found.codes
-    fitted = np.concatenate([sample.origin for sample in samples])
-    if imputer is not None and (imputer.auxiliary or imputer.shift):
-        fitted = np.append(fitted, np.flatnonzero((rows.codes < 0) & rows.wanted))
-    roles = rows.roles.clustered(replace(found, codes=codes[fitted]), fitted, size)
-    return replace(rows, roles=roles)
 
 
 def _check_absorbing(rows: TableRows, visits: Visits, missed: MissedVisits | None) -> None:

@@ -24,6 +24,7 @@ from ordinalkit.analysis.regression.imputation import context
 from ordinalkit.analysis.regression.imputation.columns import Coded, ColumnModel
 from ordinalkit.analysis.regression.imputation.outcome import GRADES, OutcomeModel, unweighted
 from ordinalkit.analysis.regression.imputation.responses import ResponseDraws, drawn_outcomes
+from ordinalkit.analysis.regression.sample import Sample
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.solvers.link.layout import Covariates
 
@@ -37,13 +38,25 @@ State = dict[str, Ints]
 
 
 class Chains:
-    """The imputation model of one sample. Its chains run side by side."""
+    """The imputation model of one sample. Its chains run side by side.
+
+    The copies of a duplicate row are one observation, so the model has only the first of them.
+    """
 
     def __init__(
-        self, fixed: FixedEffects, designs: DesignSpecs, nonproportional: Ints, auxiliary: list[str]
+        self,
+        fixed: FixedEffects,
+        designs: DesignSpecs,
+        nonproportional: Ints,
+        auxiliary: list[str],
+        duplicates: Ints | None,
     ) -> None:
         sample, self.designs, self.auxiliary = fixed.sample, designs, auxiliary
         self.data = sample.X
+        distinct, self.originals = _distinct_rows(sample, duplicates)
+        groupings = context.groupings_of(sample, designs, distinct)
+        if len(distinct) < len(sample):
+            sample = sample.take(distinct)
         self.columns: dict[str, Coded] = {}
         self.start: State = {}
         for name in [*designs.inputs, *auxiliary]:
@@ -53,7 +66,6 @@ class Chains:
                 column = replace(column, codes=np.where(sample.filled[name], -1, column.codes))
             self.columns[name] = _checked(column, is_modelled=name in [*self.start, *auxiliary])
 
-        groupings = context.groupings_of(sample, designs)
         columns = list(self.columns.values())
         context.refuse_group_level_blanks(columns, groupings)
         self.context = context.context_of(sample, columns, groupings)
@@ -90,7 +102,7 @@ class Chains:
         frames = [self.data.copy(deep=False) for _ in range(n_chains)]
         for name in state:
             for frame, codes in zip(frames, state[name], strict=True):
-                frame[name] = self.columns[name].values.take(codes)
+                frame[name] = self.columns[name].values.take(codes[self.originals])
         return frames, [self._responses(state, parameters, random)] if self.is_blank.any() else []
 
     def _responses(
@@ -100,7 +112,10 @@ class Chains:
         shape = len(parameters), len(blanks)
         cuts = self.outcome.cuts(parameters, self._in_each_chain(state, blanks, len(parameters)))
         outcomes = drawn_outcomes(self.ranks[seen], self.value_ranks[seen], shape, random)
-        return ResponseDraws(blanks, self.family, self.link, *cuts, outcomes, random.random(shape))
+        rows = np.flatnonzero(self.is_blank[self.originals])
+        places = np.searchsorted(blanks, self.originals[rows])
+        draws = (each[:, places] for each in (*cuts, outcomes, random.random(shape)))
+        return ResponseDraws(rows, self.family, self.link, *draws)
 
     def _in_each_chain(self, state: State, rows: Ints, n_chains: int) -> Covariates:
         own = {name: codes[:, rows] for name, codes in state.items()}
@@ -153,6 +168,24 @@ class Chains:
         ]
         shape = state[name].shape
         return np.concatenate([np.broadcast_to(p, (*shape, p.shape[-1])) for p in parts], axis=2)
+
+
+def _distinct_rows(sample: Sample, duplicates: Ints | None) -> tuple[Ints, Ints]:
+    """Return the rows that repeat no earlier one, and each row's original among those.
+
+    `duplicates` has a number for each of the table's rows. Rows with one number may still differ
+    in a cell, and then stay apart.
+    """
+    if duplicates is None:
+        return np.arange(len(sample)), np.arange(len(sample))
+    columns = {str(name): pd.factorize(column)[0] for name, column in sample.X.items()}
+    columns[sample.response] = sample.value_ranks
+    blanks = sample.imputed_cells
+    cells = [np.where(blanks.get(name, False), -1, codes) for name, codes in columns.items()]
+    cells.append(duplicates[sample.origin])
+    _, firsts, patterns = np.unique(cells, return_index=True, return_inverse=True, axis=1)
+    distinct, originals = np.unique(firsts[patterns], return_inverse=True)
+    return distinct, originals
 
 
 def _checked(column: Coded, *, is_modelled: bool) -> Coded:

@@ -13,11 +13,19 @@ _FEW_GROUPS, _MOST_INDICATORS, _LARGE_GROUP = 10, 50, 20
 _PRIOR_ROWS = 2.0  # shrinks a small group's mean towards that of all rows
 
 
-def groupings_of(sample: Sample, designs: DesignSpecs) -> dict[str, Ints]:
-    """Return each row's group in the design and in each random term, by the columns' names."""
-    return _design_groupings(sample) | {
+def groupings_of(
+    sample: Sample, designs: DesignSpecs, rows: Ints | slice = slice(None)
+) -> dict[str, Ints]:
+    """Return some rows' groups in the design and in each random term, by the columns' names.
+
+    Groups of one row each say nothing about a row, and are left out.
+    """
+    groupings = _design_groupings(sample) | {
         ":".join(term.group): GroupingFactor.of(sample.X, term.group).codes
         for term in designs.random
+    }
+    return {
+        name: codes[rows] for name, codes in groupings.items() if np.bincount(codes[rows]).max() > 1
     }
 
 

@@ -64,6 +64,8 @@ class Imputer:
         Of the imputed responses.
     history : History, optional
         If the responses are imputed visit by visit.
+    duplicates : int array, optional
+        A number that each of the table's rows shares with its copies.
     """
 
     n_imputations: int
@@ -71,6 +73,7 @@ class Imputer:
     random_state: int = 0
     shift: Shift | None = None
     history: History | None = None
+    duplicates: Ints | None = None
 
     def __post_init__(self) -> None:
         count = self.n_imputations
@@ -119,7 +122,7 @@ class Imputer:
         chains = None
         if sample.filled or self.history is None:
             _refuse_random_slopes(designs)
-            chains = Chains(fixed, designs, nonproportional, self.auxiliary)
+            chains = Chains(fixed, designs, nonproportional, self.auxiliary, self.duplicates)
 
         def run(n_chains: int, seed: Any) -> tuple[list[pd.DataFrame], list[ResponseDraws]]:
             random = np.random.default_rng(seed)
@@ -129,7 +132,7 @@ class Imputer:
                 draws = VisitChains(self.history, fixed, features, random).run()
             return frames, draws
 
-        n_rows = len(sample.X) if chains else len(np.unique(self._subjects))
+        n_rows = len(chains.rows) if chains else len(np.unique(self._subjects))
         size = int(np.clip(_BLOCK_ROWS // n_rows, 1, _MOST_CHAINS))
         sizes = np.diff([*range(0, self.n_imputations, size), self.n_imputations])
         seeds = np.random.SeedSequence(self.random_state).spawn(len(sizes))
