@@ -93,6 +93,7 @@ def main(n_runs):
     print("500 cases, each with three of 20 raters of unequal severity and skill")
     print(consensus_errors(n_runs).agg(["mean", "sem"]).T.round(3).to_string(), flush=True)
     print(f"Runs that flag an item, with no DIF: {dif_false_alarms(n_runs):.3f}", flush=True)
+    print(f"The same with sampling weights: {dif_false_alarms(n_runs, weighted=True):.3f}")
 
 
 if __name__ == "__main__":

@@ -127,10 +127,11 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.visits", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="smaller tables, or 30 runs for 500")
     parser.add_argument("--coverage", action="store_true", help="measure coverage, and not time")
+    parser.add_argument("--runs", type=int, default=500, help="simulated trials, for --coverage")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     if options.coverage:
-        seeds = range(30 if options.quick else 500)
+        seeds = range(30 if options.quick else options.runs)
         transition_coverage(seeds)
         dropout_coverage(seeds)
     else:
