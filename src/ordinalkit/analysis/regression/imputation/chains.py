@@ -25,7 +25,7 @@ from ordinalkit.analysis.regression.imputation.columns import Coded, ColumnModel
 from ordinalkit.analysis.regression.imputation.outcome import GRADES, OutcomeModel, unweighted
 from ordinalkit.analysis.regression.imputation.responses import ResponseDraws, drawn_outcomes
 from ordinalkit.analysis.regression.sample import Sample
-from ordinalkit.core.types import Floats, Ints
+from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.link.layout import Covariates
 
 MAX_CATEGORIES = 100
@@ -114,7 +114,8 @@ class Chains:
         outcomes = drawn_outcomes(self.ranks[seen], self.value_ranks[seen], shape, random)
         rows = np.flatnonzero(self.is_blank[self.originals])
         places = np.searchsorted(blanks, self.originals[rows])
-        draws = (each[:, places] for each in (*cuts, outcomes, random.random(shape)))
+        drawn: list[Array] = [*cuts, outcomes, random.random(shape)]
+        draws = [each[:, places] for each in drawn]
         return ResponseDraws(rows, self.family, self.link, *draws)
 
     def _in_each_chain(self, state: State, rows: Ints, n_chains: int) -> Covariates:
