@@ -179,3 +179,75 @@ def test_the_intervals_cover():
     from benchmarks.items_accuracy import agreement_coverage
 
     assert agreement_coverage(100).min() >= 0.88
+
+
+def named(table):
+    return table.set_axis(["ann", "bo", "cy", "dee"][: table.shape[1]], axis=1)
+
+
+@pytest.mark.parametrize(
+    "computed",
+    [
+        lambda rows: rows.median(axis=1),
+        lambda rows: rows.mean(axis=1).round(),
+        lambda rows: rows.max(axis=1),
+        lambda rows: np.random.default_rng(1).integers(1, 6, len(rows)),
+    ],
+    ids=["median", "mean", "highest", "unrelated"],
+)
+def test_a_column_that_may_be_no_rater_is_asked_about_unless_it_is_named(computed):
+    table = named(wide(severities=np.zeros(3))).assign(final=computed)
+    with pytest.raises(ValueError, match=r"'final' .* raters=\['ann', 'bo', 'cy'\]"):
+        ok.agreement(table)
+    assert len(ok.agreement(table, list(table)).raters) == 4
+    assert len(ok.agreement(table, against="final").raters) == 4
+
+
+def test_an_adjudicated_grade_beside_two_raters_is_asked_about():
+    table = named(wide(severities=np.zeros(3)))
+    table["cy"] = table.ann.where(table.ann == table.bo, table.cy)
+    with pytest.raises(ValueError, match="'cy' follows from the other ratings"):
+        ok.agreement(table)
+
+
+def test_independent_raters_are_not_asked_about():
+    for seed in range(20):
+        table = named(wide_ratings(np.random.default_rng(seed), 150, blanks=0.1 * (seed % 2)))
+        assert len(ok.agreement(table).raters) == 4
+
+
+def test_a_table_with_a_row_for_each_rater_is_refused():
+    table = wide(40).T.add_prefix("case").rename_axis("rater").reset_index()
+    with pytest.raises(ValueError, match="Transpose"):
+        ok.agreement(table)
+
+
+def test_several_criteria_are_taken_one_at_a_time_or_as_part_of_the_case():
+    style, facts = long(wide()), long(6 - wide(150))
+    table = pd.concat([style.assign(criterion="style"), facts.assign(criterion="facts")])
+    with pytest.raises(ValueError, match="'criterion' tells them apart"):
+        ok.agreement(table, **ROLES)
+    one = ok.agreement(table, subset='criterion == "facts"')
+    assert_frame_equal(one.coefficients, ok.agreement(facts).coefficients)
+    assert len(one.labelled_table()) == 150
+    both = ok.agreement(table, **ROLES | {"case": ["case", "criterion"]})
+    stacked = ok.agreement(pd.concat([wide(), 6 - wide(150)], ignore_index=True))
+    assert_allclose(both.coefficients, stacked.coefficients)
+    assert both.consensus.index.names == ["case", "criterion"]
+    assert "criterion" in repr(both)
+
+
+def test_a_wide_tables_identifier_names_the_cases_of_a_subset():
+    table = wide(blanks=0.1).assign(half=np.arange(200) % 2)
+    table.insert(0, "patient", [f"P{number // 2}" for number in range(200)])
+    found = ok.agreement(table, subset="half == 1")
+    expected = ok.agreement(table[table.half == 1].set_index("patient"), "r*")
+    assert_frame_equal(found.consensus, expected.consensus, check_index_type=False)
+
+
+def test_a_label_off_the_other_raters_scale_is_asked_about():
+    table = named(wide()).map(lambda x: GRADES[int(x) - 1])
+    table.loc[3, "bo"] = "unreadable"
+    with pytest.raises(ValueError, match="'bo' has 'unreadable' in 1 of the rows"):
+        ok.agreement(table)
+    assert ok.agreement(table, missing=["unreadable"]).raters.n["bo"] == 199

@@ -156,7 +156,7 @@ def test_a_constant_item_and_a_repeated_one_are_named():
     with pytest.warns(UserWarning, match="'q7': a constant item"):
         assert len(ok.item_analysis(questionnaire().assign(q7=[3, np.nan] * 200), "q*").items) == 6
     with pytest.warns(UserWarning, match="'q1', 'q7' has no finite estimate"):
-        found = ok.item_analysis(questionnaire().eval("q7 = q1"))
+        found = ok.item_analysis(questionnaire().eval("q7 = q1"), "q1,q7,q*")
     assert np.isnan(found.items.discrimination_std_error["q7"])
 
 

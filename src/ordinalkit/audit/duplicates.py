@@ -22,6 +22,9 @@ _FEWEST_NEAR = 25
 _MOST_COLUMNS, _SAMPLE = 300, 2_000
 _MOST_STACKED = 50
 _STACKED_P_VALUE = 1e-5
+#: Matches are by chance if a repeated row has nearer neighbours than a single row this often.
+_NEARER_SHARE = 0.75
+_COMPARED, _NEIGHBOURS = 200, 5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -61,6 +64,32 @@ def may_have_duplicates(values: Array, ranks: Ints) -> bool:
     return bool(are_exact or n_matches.max() >= max(_FEWEST_NEAR, _LEAST_NEAR_SHARE * len(ranks)))
 
 
+def are_chance_matches(values: Array, duplicates: Ints) -> bool:
+    """Tell whether the repeated rows of a matrix are only its most typical ones.
+
+    Copies are a random draw of the rows. Chance matches among correlated columns, such as a test's
+    perfect scores, lie where rows are dense, so their nearest neighbours are unusually near.
+    """
+    codes = np.column_stack([_numbered(column) for column in values.T])
+    patterns = _patterns([column for _, column in pd.DataFrame(codes).items()], len(codes))
+    firsts = np.unique(patterns, return_index=True)[1]
+    repeated = firsts[_sizes(duplicates)[firsts] > 1]
+    single = firsts[(_sizes(patterns)[firsts] == 1) & (_sizes(duplicates)[firsts] == 1)]
+    if len(single) < _FEWEST_NEAR:
+        return False
+    others = codes[_spaced(firsts, _SAMPLE)]
+
+    def distance_to_neighbours(row: int) -> float:
+        n_different = np.sum(others != codes[row], axis=1)
+        return float(np.sort(n_different[n_different > 0])[:_NEIGHBOURS].mean())
+
+    far, near = (
+        [distance_to_neighbours(row) for row in _spaced(rows, _COMPARED)]
+        for rows in (single, repeated)
+    )
+    return bool(np.mean(1 + np.sign(np.subtract.outer(far, near))) / 2 > _NEARER_SHARE)
+
+
 def with_duplicates(groups: Ints, duplicates: Ints | None) -> Ints:
     """Return the smallest groups that part neither the given ones nor any duplicates."""
     if duplicates is None:
@@ -74,6 +103,10 @@ def with_duplicates(groups: Ints, duplicates: Ints | None) -> Ints:
     sizes = np.bincount(merged)
     chains_most_groups = np.count_nonzero(sizes) < len(np.unique(groups)) / 3
     return groups if chains_most_groups or np.count_nonzero(sizes) < 2 else merged
+
+
+def _spaced(rows: Ints, most: int) -> Ints:
+    return rows[:: len(rows) // most + 1]
 
 
 def _differing_column(frame: pd.DataFrame, halves: tuple[Ints, Ints], ranks: Ints) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ordinalkit.audit.duplicates import find_duplicates, may_have_duplicates
+from ordinalkit.audit.duplicates import are_chance_matches, find_duplicates, may_have_duplicates
 from ordinalkit.core.types import Array, Ints
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.layout import UncomputedColumn
@@ -43,7 +43,9 @@ def duplicates_in(
     if not columns or not may_have_duplicates(np.column_stack(columns), ranks[sample]):
         return None
     found = find_duplicates(_frame(columns), ranks[sample])
-    if found is None or len(sample) == len(rows):
+    if found is None or are_chance_matches(np.column_stack([*columns, ranks[sample]]), found):
+        return None
+    if len(sample) == len(rows):
         return found
     columns = analysed + [_cells(table.columns[name], rows) for name in sampled]
     return find_duplicates(_frame(columns), ranks)

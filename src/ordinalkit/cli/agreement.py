@@ -16,7 +16,7 @@ def agreement(
         list[str] | None,
         text("--raters", "COLUMNS", "In a wide table, the raters' columns: names or patterns."),
     ] = None,
-    case: Annotated[str | None, text("--case", "COLUMN", "What was rated.")] = None,
+    case: Annotated[list[str] | None, text("--case", "COLUMNS", "What was rated.")] = None,
     rater: Annotated[
         str | None, text("--rater", "COLUMN", "In a long table, who rated it.")
     ] = None,
@@ -38,6 +38,9 @@ def agreement(
         Path | None, text("--out", "DIR", "A folder for the tables, and a page with pictures.")
     ] = None,
     order: options.Order = None,
+    subset: Annotated[
+        str | None, text("--subset", "CONDITION", "The rows to analyse, such as 'round == 1'.")
+    ] = None,
     confidence: options.Confidence = 0.95,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,

@@ -63,7 +63,21 @@ def _asking(questions: Sequence[Question]) -> Message:
         message += f"\n\n{number}. " + question.message(indent=" ")
     if len(questions) > _MOST_SHOWN:
         message += f"\n\nThere are {len(questions) - _MOST_SHOWN} more."
-    return message + (
-        "\n\nTo answer them in a file, write one with `ordinalkit inspect DATA --out "
-        "columns.toml`, edit it, and add " + argument("schema", "columns.toml") + "."
+    return (
+        message
+        + _shared_answer(questions)
+        + (
+            "\n\nTo answer them in a file, write one with `ordinalkit inspect DATA --out "
+            "columns.toml`, edit it, and add " + argument("schema", "columns.toml") + "."
+        )
+    )
+
+
+def _shared_answer(questions: Sequence[Question]) -> Message:
+    """Offer one argument where every column asks about the same missing-value codes."""
+    codes = [q.answers[0].settings.get("missing") if q.answers else None for q in questions]
+    if not codes[0] or any(own != codes[0] for own in codes):
+        return Message()
+    return "\n\nIf that means no answer in every column of the table: " + argument(
+        "missing", codes[0]
     )

@@ -45,12 +45,16 @@ def summary(study: RatingStudy) -> list[Block]:
 
 def uncertain_cases(cases: pd.DataFrame) -> TableBlock:
     """Return some rows of the consensus."""
+    names = cases.index.to_frame().itertuples(index=False)
     rows = [
-        [row.Index, row.consensus, decimals(row.probability), decimals(row.expected_error), row.n]
-        for row in cases.itertuples()
+        [*name, row.consensus, decimals(row.probability), decimals(row.expected_error), row.n]
+        for name, row in zip(names, cases.itertuples(), strict=True)
     ]
-    header = [str(cases.index.name or "case"), "consensus", "probability", "expected error", "n"]
-    return TableBlock("The cases most worth another rating", header, cells(rows), n_labels=2)
+    labels = [*(str(name or "case") for name in cases.index.names), "consensus"]
+    header = [*labels, "probability", "expected error", "n"]
+    return TableBlock(
+        "The cases most worth another rating", header, cells(rows), n_labels=len(labels)
+    )
 
 
 def page(title: str, study: RatingStudy, notices: list[str]) -> str:

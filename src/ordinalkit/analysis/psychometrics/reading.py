@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
@@ -17,6 +18,8 @@ from ordinalkit.features.schema_inference import infer_schema
 
 _CATEGORIES = ("ordered category", "category", "check box")
 _COLUMNS_AT_ONCE = 6
+_RELATED = 0.3
+_SAMPLED_ROWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,8 @@ class OrderedColumn:
         Whether the user listed the levels, so that no other may be added.
     codes : ColumnSchema
         The column's non-answers, recodes and value labels.
+    non_answers : tuple of str
+        Those of its non-answers that nobody declared.
     """
 
     name: str
@@ -47,6 +52,7 @@ class OrderedColumn:
     has_order: bool
     is_declared: bool
     codes: ColumnSchema
+    non_answers: tuple[str, ...] = ()
 
     @property
     def is_numeric(self) -> bool:
@@ -56,10 +62,26 @@ class OrderedColumn:
         """Return the number of answers at each level."""
         return np.bincount(self.ranks[rows] + 1, minlength=len(self.levels) + 1)[1:]
 
+    def used_levels(self) -> list[Any]:
+        """Return the levels that have an answer."""
+        return [level for level, count in zip(self.levels, self.counts(), strict=True) if count]
+
     def on_scale(self, levels: list[Any], values: Floats) -> "OrderedColumn":
         """Return the same answers on a scale that has all of these levels."""
         places = np.array([*map(levels.index, self.levels), -1], dtype=np.int16)
         return replace(self, levels=levels, values=values, ranks=places[self.ranks], has_order=True)
+
+
+def sampled_ranks(columns: list[OrderedColumn]) -> Ints:
+    """Return a matrix of the columns' ranks, in enough evenly spaced rows to judge them by."""
+    step = len(columns[0].ranks) // _SAMPLED_ROWS + 1
+    return np.column_stack([column.ranks[::step] for column in columns]).astype(np.intp)
+
+
+def is_related(column: OrderedColumn, others: list[OrderedColumn]) -> bool:
+    """Say whether a column correlates clearly with any of some others."""
+    ranks = pd.DataFrame({place: each.ranks for place, each in enumerate([column, *others[:30]])})
+    return bool(ranks.where(ranks >= 0).corr(min_periods=10)[0][1:].abs().max() >= _RELATED)
 
 
 def read_columns(
@@ -82,7 +104,18 @@ def read_columns(
     return found
 
 
-def with_settled_order(table: Table, column: OrderedColumn) -> OrderedColumn:
+def settled(table: Table, columns: list[OrderedColumn]) -> list[OrderedColumn]:
+    """Finish reading the columns that are to be used: note their non-answers, and order them."""
+    if names := [column.name for column in columns if column.non_answers]:
+        labels = dict.fromkeys(label for column in columns for label in column.non_answers)
+        table.notices.append(
+            f"Took {listing(labels)} for no answer in {listing(names, 3)}. To keep that as a "
+            "level, use " + argument("order") + "."
+        )
+    return [_with_settled_order(table, column) for column in columns]
+
+
+def _with_settled_order(table: Table, column: OrderedColumn) -> OrderedColumn:
     """Give labels their order as a target's get it, which may add a question to the table."""
     if column.has_order or len(column.levels) < 2:
         return column
@@ -118,14 +151,23 @@ def _inferred(
     """Read a few columns at a time, since their cells take far more memory than their ranks."""
     for start in range(0, len(names), _COLUMNS_AT_ONCE):
         some = names[start : start + _COLUMNS_AT_ONCE]
-        for name in some:
-            table.omit_non_answers(name, "order")
+        non_answers = {name: _omit_non_answers(table, name) for name in some}
         schema, frame = infer_schema(table, some, wanted=some if are_named else [], ask=False)
         for name, own in schema.items():
-            yield (
-                name,
-                own.left_out or _of_kind(table, frame[name], own.kind, max_levels, are_named),
-            )
+            found = own.left_out or _of_kind(table, frame[name], own.kind, max_levels, are_named)
+            if not isinstance(found, str):
+                found = replace(found, non_answers=non_answers[name])
+            yield name, found
+
+
+def _omit_non_answers(table: Table, name: str) -> tuple[str, ...]:
+    """Return the labels that were taken for no answer, of which `settled` gives one notice."""
+    column, n_notices = table.columns[name], len(table.notices)
+    n_codes = len(column.missing_codes)
+    table.omit_non_answers(name)
+    were_used = len(table.notices) > n_notices
+    del table.notices[n_notices:]
+    return tuple(column.missing_codes[n_codes:]) if were_used else ()
 
 
 def _of_kind(

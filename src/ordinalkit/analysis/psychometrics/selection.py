@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from ordinalkit.analysis.psychometrics.off_scale import without_off_scale_cells
 from ordinalkit.analysis.psychometrics.reading import (
     OrderedColumn,
+    is_related,
     read_columns,
-    with_settled_order,
+    settled,
 )
 from ordinalkit.core.arguments import argument, split_list
 from ordinalkit.core.messages import listing, suggestion
@@ -19,45 +20,56 @@ from ordinalkit.data.reading.table import Table
 
 #: A level that one item has so few times may well be missing from another by chance.
 _RARE_COUNT = 5
-_RELATED = 0.3
 
 
 def matching_columns(table: Table, given: Any, role: str, but: Any = ()) -> list[str]:
     """Return the columns of some names and patterns. A pattern skips those in `but`."""
     found = []
-    for entry in map(str, [given] if isinstance(given, str) else given):
-        for name in [entry] if table.match(entry) else split_list(entry):
-            if table.match(name) or not set(name) & set("*?["):
-                found.append(table.find(name, role))
-                continue
-            others = [own for own in table.columns if own not in but]
-            matches = [own for own in others if fnmatchcase(own, name)]
-            matches = matches or [own for own in others if fnmatchcase(own.lower(), name.lower())]
-            if not matches:
-                raise ValueError(
-                    f"No column of {table.name} matches {name!r} in "
-                    + argument(role)
-                    + f", where * stands for any text. {suggestion(name, table.columns)}"
-                )
-            found += matches
+    for name in _entries(table, given):
+        if table.match(name) or not set(name) & set("*?["):
+            found.append(table.find(name, role))
+            continue
+        others = [own for own in table.columns if own not in but]
+        matches = [own for own in others if fnmatchcase(own, name)]
+        matches = matches or [own for own in others if fnmatchcase(own.lower(), name.lower())]
+        if not matches:
+            raise ValueError(
+                f"No column of {table.name} matches {name!r} in "
+                + argument(role)
+                + f", where * stands for any text. {suggestion(name, table.columns)}"
+            )
+        found += matches
     return list(dict.fromkeys(found))
 
 
+def listed_by_name(table: Table, given: Any) -> set[str]:
+    """Return the columns that were given by their own names, and not by a pattern."""
+    return {found for name in _entries(table, given) if (found := table.match(name))}
+
+
 def named_columns(
-    table: Table, names: list[str], order: Any, max_levels: int, role: str
+    table: Table, given: Any, order: Any, max_levels: int, role: str, but: Any = ()
 ) -> list[OrderedColumn]:
-    """Read the columns that the user named. One that is blank throughout is left out."""
+    """Read the columns of some names and patterns. A pattern skips those in `but`.
+
+    A blank column is left out, and so is one that has no levels and only matches a pattern.
+    """
+    names, spelt_out = matching_columns(table, given, role, but), listed_by_name(table, given)
     if blank := [name for name in names if table.columns[name].is_empty()]:
         table.notices.append(f"Left out {listing(blank)}: every row is blank.")
     filled = [name for name in names if name not in blank]
     columns = []
     for name, column in read_columns(table, filled, order, max_levels, are_named=True).items():
-        if isinstance(column, str):
+        if not isinstance(column, str):
+            columns.append(column)
+        elif name in spelt_out:
             raise ValueError(
                 f"{name!r} holds no ordered levels: it is {column}. Check " + argument(role) + "."
             )
-        columns.append(column)
-    return [with_settled_order(table, column) for column in _on_shared_scales(columns)]
+        else:
+            table.notices.append(f"Left out {name!r}, which is {column}.")
+    columns = without_off_scale_cells(table, columns, are_named=True)
+    return settled(table, _on_shared_scales(columns))
 
 
 def columns_that_share_a_scale(
@@ -70,7 +82,8 @@ def columns_that_share_a_scale(
     """
     n_notices = len(table.notices)
     found = read_columns(table, names, order, max_levels, are_named=False)
-    columns = _on_shared_scales([each for each in found.values() if not isinstance(each, str)])
+    columns = [each for each in found.values() if not isinstance(each, str)]
+    columns = _on_shared_scales(without_off_scale_cells(table, columns, are_named=False))
     scales: dict[frozenset[str], list[OrderedColumn]] = {}
     for column in sorted(columns, key=lambda each: -len(each.levels)):
         if len(own := frozenset(map(str, column.levels))) > 1:
@@ -96,7 +109,7 @@ def columns_that_share_a_scale(
     if chosen and unused:
         table.notices.append(f"Left out {listing(unused)}, for sharing no scale with the others.")
     kept = [each for name in names if isinstance(each := by_name.get(name), OrderedColumn)]
-    return [with_settled_order(table, column) for column in kept]
+    return settled(table, kept)
 
 
 def stem(name: str) -> str:
@@ -109,12 +122,25 @@ def stem(name: str) -> str:
     return found[1] if found else ""
 
 
+def in_series(names: list[str]) -> set[str]:
+    """Return the names that share their `stem` with another."""
+    stems = Counter(map(stem, names))
+    return {name for name in names if stem(name) and stems[stem(name)] > 1}
+
+
+def _entries(table: Table, given: Any) -> list[str]:
+    """Split lists at their commas, unless a column has that name."""
+    entries = map(str, [given] if isinstance(given, str) else given)
+    return [
+        name for each in entries for name in ([each] if table.match(each) else split_list(each))
+    ]
+
+
 def _follows(column: OrderedColumn, group: list[OrderedColumn]) -> bool:
     """Say whether a column that lacks a level or two of a group's scale correlates with it."""
     if len(column.levels) < max(3, len(group[0].levels) - 2) or not column.has_order:
         return False
-    ranks = pd.DataFrame({place: each.ranks for place, each in enumerate([column, *group[:30]])})
-    return bool(ranks.where(ranks >= 0).corr(min_periods=10)[0][1:].abs().max() >= _RELATED)
+    return is_related(column, group)
 
 
 def _is_a_battery(group: list[OrderedColumn]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from ordinalkit.analysis.psychometrics.agreement.coefficients import WEIGHTS
 from ordinalkit.analysis.psychometrics.agreement.ratings import Ratings
 from ordinalkit.analysis.psychometrics.agreement.study import RatingStudy
+from ordinalkit.analysis.regression.expressions import read_subset
 from ordinalkit.core.arguments import argument, check_choice
 from ordinalkit.core.messages import suggestion
 from ordinalkit.data.problem import open_table
@@ -16,6 +17,7 @@ from ordinalkit.data.spelling import places
 from ordinalkit.inference.estimates import critical_value
 from ordinalkit.workflows.agreement.reading import read_ratings
 from ordinalkit.workflows.agreement.result import Agreement
+from ordinalkit.workflows.agreement.source import Request
 
 LEAST_CASES = 3
 
@@ -27,13 +29,14 @@ _CASE_CELLS, _RATER_CELLS = 50_000_000, 100_000
 def agreement(
     data: Any,
     raters: str | list[str] | None = None,
-    case: str | None = None,
+    case: str | list[str] | None = None,
     rater: str | None = None,
     rating: str | None = None,
     weights: str | None = "quadratic",
     *,
     against: Any = None,
     order: Any = None,
+    subset: str | None = None,
     confidence: float = 0.95,
     **reading: Any,
 ) -> Agreement:
@@ -48,6 +51,7 @@ def agreement(
         In a wide table, the raters' columns. By default, those that share a scale.
     case, rater, rating : column, optional
         In a long table, what was rated, by whom, and how. In a wide one, `case` may name the rows.
+        It may be several columns, such as a prompt and the system that answered it.
     weights : {"quadratic", "linear", "ordinal", "unweighted"}
         The credit for a near miss. "ordinal" is Krippendorff's metric, on the levels' mid-ranks.
         None and "none" mean "unweighted".
@@ -55,6 +59,8 @@ def agreement(
         Ask whether this rater, such as a model, is as close to the rest as they are to each other.
     order : list, optional
         The levels from lowest to highest.
+    subset : str, optional
+        The rows to analyse, such as ``criterion == 'fluency'``.
     confidence : float, default 0.95
     **reading
         `schema`, `missing`, `recode`, `sheet`, `decimal`, `encoding`, `separator` and `header`,
@@ -76,8 +82,8 @@ def agreement(
     check_choice("weights", weighting, WEIGHTS)
     table = open_table(data, ReadOptions(**reading))
     try:
-        roles = {"case": case, "rater": rater, "rating": rating}
-        ratings, source = read_ratings(data, table, raters, roles, order, against)
+        request = Request(data, table, read_subset(table, subset), order)
+        ratings, source = read_ratings(request, raters, case, rater, rating, against)
         table.notices += _check(ratings)
     finally:
         for notice in dict.fromkeys(table.notices):

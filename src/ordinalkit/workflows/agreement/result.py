@@ -11,7 +11,7 @@ from ordinalkit.analysis.psychometrics.intervals import COLUMNS
 from ordinalkit.core.arguments import check_range
 from ordinalkit.core.output.document import Block
 from ordinalkit.report import agreement as report
-from ordinalkit.workflows.agreement.reading import Source, constant_within
+from ordinalkit.workflows.agreement.source import Source, constant_within
 from ordinalkit.workflows.documents import DOCUMENT_FILES, DocumentResult
 
 _TABLES = ("coefficients", "raters", "comparison")
@@ -69,7 +69,7 @@ class Agreement(DocumentResult):
 
         The ratings are left out, and so is any column that varies within a case.
         """
-        data, table, row_cases, of_ratings = self._source
+        (data, table, *_), row_cases, of_ratings = self._source
         cases, rows = np.unique(row_cases, return_index=True)
         is_frame = isinstance(data, pd.DataFrame) and data.shape == (
             len(row_cases),
@@ -105,10 +105,12 @@ class Agreement(DocumentResult):
         if self.comparison is None:  # so that no earlier run's is left beside these results
             empty = pd.Index([], name="kappa")
             tables["comparison.csv"] = pd.DataFrame(index=empty, columns=COLUMNS)
-        self._save(folder, self._source.data, tables, {})
+        self._save(folder, self._source.request.data, tables, {})
 
     def _title(self) -> str:
-        return report.title(self._source.table.name, self._study)
+        _, table, subset, _ = self._source.request
+        name = table.name if subset is None else f"{table.name}, where {subset.condition}"
+        return report.title(name, self._study)
 
     def _blocks(self) -> list[Block]:
         return report.summary(self._study)
@@ -118,6 +120,7 @@ class Agreement(DocumentResult):
 
     def _page(self) -> str:
         # A note on the column of cases may quote its cells.
-        case = repr(self._study.ratings.case_names.name)
-        notices = [notice for notice in self._source.table.notices if case not in notice]
+        case = [repr(name) for name in self._study.ratings.case_names.names]
+        notices = self._source.request.table.notices
+        notices = [notice for notice in notices if not any(name in notice for name in case)]
         return report.page(self._title(), self._study, notices)

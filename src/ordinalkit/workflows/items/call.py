@@ -7,13 +7,9 @@ from typing import Any
 import numpy as np
 
 from ordinalkit.analysis.psychometrics.reading import OrderedColumn
+from ordinalkit.analysis.psychometrics.scales.choices import Choices, read_items
 from ordinalkit.analysis.psychometrics.scales.dif import GroupedRows
-from ordinalkit.analysis.psychometrics.scales.study import (
-    LEAST_ROWS,
-    Choices,
-    build_scales,
-    read_items,
-)
+from ordinalkit.analysis.psychometrics.scales.study import LEAST_ROWS, build_scales
 from ordinalkit.analysis.regression.expressions import read_subset
 from ordinalkit.analysis.tables.clusters import audit_items
 from ordinalkit.analysis.tables.items import Item

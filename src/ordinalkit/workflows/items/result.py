@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ordinalkit.analysis.psychometrics.scales.choices import Choices
 from ordinalkit.analysis.psychometrics.scales.factors import Factors
 from ordinalkit.analysis.psychometrics.scales.scoring import describe, read_ranks, score_rows
-from ordinalkit.analysis.psychometrics.scales.study import Choices, Study
+from ordinalkit.analysis.psychometrics.scales.study import Study
 from ordinalkit.core.arguments import check_choice
 from ordinalkit.core.output.document import Block
 from ordinalkit.core.types import Array

@@ -8,8 +8,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ordinalkit.analysis.psychometrics.scales.choices import Choices, read_items
 from ordinalkit.analysis.psychometrics.scales.scoring import describe, read_ranks, score_rows
-from ordinalkit.analysis.psychometrics.scales.study import Choices, Study, build_scales, read_items
+from ordinalkit.analysis.psychometrics.scales.study import Study, build_scales
 from ordinalkit.core.types import Array
 from ordinalkit.data.reading.table import Table
 from ordinalkit.features.frames import as_frame, as_rows

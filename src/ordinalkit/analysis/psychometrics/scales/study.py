@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.psychometrics.reading import OrderedColumn
+from ordinalkit.analysis.psychometrics.scales.choices import Choices
 from ordinalkit.analysis.psychometrics.scales.dif import SIGNIFICANCE, GroupedRows
 from ordinalkit.analysis.psychometrics.scales.factors import (
     LEAST_ITEMS,
@@ -20,41 +21,19 @@ from ordinalkit.analysis.psychometrics.scales.factors import (
 from ordinalkit.analysis.psychometrics.scales.responses import Responses
 from ordinalkit.analysis.psychometrics.scales.scale import MODEL_NAMES, FittedScale
 from ordinalkit.analysis.psychometrics.selection import (
-    columns_that_share_a_scale,
     matching_columns,
-    named_columns,
     stem,
 )
-from ordinalkit.core.arguments import argument, check_choice, check_range
+from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.reading.table import Table
 from ordinalkit.inference.designs.selection import Selection
 from ordinalkit.inference.multiple_testing import holm
 
-MAX_ITEMS, MAX_LEVELS = 300, 21
-#: Of the levels of all the items together.
-MAX_CELLS = 2_000
 LEAST_ROWS = 20
 
 _FEW_ROWS = 100
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The arguments of `item_analysis` that say which scales to build."""
-
-    items: Any = None
-    reverse: Any = None
-    factors: int | None = None
-    family: str = "cumulative"
-    order: Any = None
-    confidence: float = 0.95
-
-    def __post_init__(self) -> None:
-        check_choice("family", self.family, MODEL_NAMES)
-        if self.factors is not None:
-            check_range("factors", self.factors, 1, MAX_ITEMS // LEAST_ITEMS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,28 +69,6 @@ class Study:
         tests = pd.concat(found)
         p_values = holm(tests["p_unadjusted"].to_numpy())
         return tests.assign(p_value=p_values, flagged=p_values < SIGNIFICANCE)
-
-
-def read_items(table: Table, choices: Choices, taken: Any = ()) -> list[OrderedColumn]:
-    """Return the items that were named, or else those that share a scale, but for the `taken`."""
-    if choices.items is None:
-        names = [name for name in table.columns if name not in taken]
-        items = columns_that_share_a_scale(table, names, choices.order, MAX_LEVELS, LEAST_ITEMS)
-        if not items:
-            raise ValueError(
-                f"No {LEAST_ITEMS} columns of {table.name} share a scale of up to {MAX_LEVELS} "
-                "levels. Name the items in " + argument("items") + "."
-            )
-    else:
-        names = matching_columns(table, choices.items, "items", but=taken)
-        if twice := [name for name in names if name in taken]:
-            raise ValueError(
-                argument("items") + f" names {listing(twice)}, which has another role."
-            )
-        _check_size(len(names), 0)
-        items = named_columns(table, names, choices.order, MAX_LEVELS, "items")
-    _check_size(len(items), sum(len(item.levels) for item in items))
-    return items
 
 
 def build_scales(
@@ -157,14 +114,6 @@ def build_scales(
             + "."
         )
     return Study(responses, factors, eigenvalues, scales, names, to_turn is not None)
-
-
-def _check_size(n_items: int, n_cells: int) -> None:
-    if n_items > MAX_ITEMS or n_cells > MAX_CELLS:
-        raise ValueError(
-            f"There are {n_items:,} items, and the limit is {MAX_ITEMS}, with {MAX_CELLS:,} levels "
-            "in all. Name fewer in " + argument("items") + "."
-        )
 
 
 def _to_turn(table: Table, reverse: Any, items: list[OrderedColumn]) -> set[str]:
