@@ -89,3 +89,9 @@ def test_the_commonest_answers_of_a_symptom_scale_are_no_duplicates_but_copies_a
     assert "duplicates" not in repr(ok.item_analysis(table))
     copied = pd.concat([table, table.sample(150, random_state=0)])
     assert "duplicates" in repr(ok.item_analysis(copied))
+
+
+def test_the_pictures_leave_out_the_question_that_a_grid_shares():
+    table = questionnaire().set_axis([f"How do you feel? [{word}]" for word in WORDS], axis=1)
+    (axes,) = np.ravel(ok.item_analysis(table).plot("loadings"))
+    assert [label.get_text() for label in axes.get_yticklabels()] == WORDS

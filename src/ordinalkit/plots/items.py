@@ -1,5 +1,7 @@
 """Pictures of scales: response curves, information, loadings, and the scree plot."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +20,8 @@ MOST_CURVES = 30
 _TRAIT = np.linspace(-4, 4, 161)
 _TRAIT_LABEL = "trait, in standard deviations"
 _MOST_EIGENVALUES = 20
+#: Survey tools name a grid's columns "Question [Statement]" or "Question - Statement".
+_GRID_COLUMN = re.compile(r"(.+?)\s(?:\[(.+)\]|- (.+))", re.S)
 
 
 def draw_curves(
@@ -40,12 +44,13 @@ def draw_curves(
     )
     size = (2.0 + key_width / across if has_one_key else 2.8 + key_width, 2.1)
     axes = _grid(ax, len(items), across, size, on_page)
+    titles = _short_names([column.name for column in columns])
     for number, (each, column, (scale, place)) in enumerate(zip(axes, columns, items, strict=True)):
         colours = style.palette(len(column.levels))[scale.responses.used_levels[place]]
         for curve, colour in zip(scale.probabilities(place, _TRAIT).T, colours, strict=True):
             each.plot(_TRAIT, curve, color=colour, linewidth=1.6)
         turned = " (turned)" if scale.responses.reversed[place] else ""
-        each.set_title(style.plain(column.name + turned, 24, 3), fontsize="small")
+        each.set_title(style.plain(titles[number] + turned, 24, 3), fontsize="small")
         each.set(xlim=(-4, 4), ylim=(0, 1.02), yticks=[0, 0.5, 1])
         if number % across == 0:
             each.set_ylabel("probability")
@@ -86,7 +91,7 @@ def draw_information(
 
 def draw_loadings(study: Study, ax: Any = None, *, on_page: bool = False) -> list[Axes]:
     """Draw a panel of bars for each factor, with the items in the order of their factors."""
-    factors, names = study.factors, study.responses.names
+    factors, names = study.factors, _short_names(study.responses.names)
     order = np.argsort(factors.homes % (factors.count + 1), kind="stable")
     size = (max(1.5, 4 / factors.count), 1 + 0.19 * len(names))
     axes = _grid(ax, factors.count, factors.count, size, on_page)
@@ -100,7 +105,7 @@ def draw_loadings(study: Study, ax: Any = None, *, on_page: bool = False) -> lis
         each.set(xlim=(-1, 1), ylim=(len(names) - 0.4, -0.6), xticks=[-1, 0, 1], yticks=[])
         each.set_xlabel("loading")
         each.set_title(style.plain(name, 14, 2), fontsize="medium")
-    axes[0].set_yticks(range(len(names)), labels=[style.plain(names[i], 24, 1) for i in order])
+    axes[0].set_yticks(range(len(names)), labels=[style.plain(names[i], 32, 1) for i in order])
     return axes
 
 
@@ -115,6 +120,17 @@ def draw_scree(study: Study, ax: Any = None, *, on_page: bool = False) -> list[A
     each.set(xlabel="component", ylabel="eigenvalue", ylim=(0, None))
     each.legend(frameon=False, fontsize="small")
     return [each]
+
+
+def _short_names(names: list[str]) -> list[str]:
+    """Leave out the question that the items of a grid share, if that keeps them distinct."""
+    matches = [_GRID_COLUMN.fullmatch(name) for name in names]
+    n_sharing = Counter(match[1] for match in matches if match)
+    short = [
+        match[2] or match[3] if match and n_sharing[match[1]] > 1 else name
+        for name, match in zip(names, matches, strict=True)
+    ]
+    return short if len(set(short)) == len(names) else names
 
 
 def _grid(

@@ -16,6 +16,7 @@ from ordinalkit.data.reading.table import Table
 
 #: Cells are few if they are at most this share of a column's answers, or at most two.
 _FEW = 0.05
+_FEW_LABELS = 0.5  # since three shared labels are no coincidence
 #: The next number may be a real level that is seldom chosen, unless this many other columns have
 #: this many answers, and this share of theirs, at the level beside it.
 _LEAST_FELLOWS, _LEAST_BESIDE, _LEAST_SHARE_BESIDE = 3, 50, 0.08
@@ -51,7 +52,8 @@ def _off_scale(column: OrderedColumn, fellows: list[OrderedColumn]) -> list[Any]
     scale, counts = fellows[0].levels, column.counts()
     is_off = (counts > 0) & [level not in scale for level in column.levels]
     n_shared = np.count_nonzero(counts[~is_off])
-    if counts[is_off].sum() > max(2, _FEW * counts.sum()) or n_shared < min(3, len(scale)):
+    most = _FEW if column.is_numeric or len(scale) < 3 else _FEW_LABELS
+    if counts[is_off].sum() > max(2, most * counts.sum()) or n_shared < min(3, len(scale)):
         return []
     cells = [level for level, off in zip(column.levels, is_off, strict=True) if off]
     if not column.is_numeric:

@@ -12,6 +12,7 @@ from ordinalkit.report.phrases import in_words, with_interval
 #: An RMSEA past which an item's misfit is worth a look, and an effect size for DIF likewise.
 _NOTABLE_MISFIT, _NOTABLE_DIF = 0.05, 0.2
 _USUAL_ALPHA = 0.7
+_LONGEST_LISTING = 250  # in characters; the table of items has the rest
 
 
 def findings(study: Study) -> list[str]:
@@ -33,6 +34,8 @@ def _structure(study: Study) -> str:
         opening = f"{n_items} items form one scale"
     else:
         parts = [f"{scale.name} ({in_words(scale.responses.names, 6)})" for scale in scales]
+        if sum(map(len, parts)) > _LONGEST_LISTING:
+            parts = [f"{scale.name} ({len(scale.responses.names)} items)" for scale in scales]
         opening = f"{n_items} items form {len(scales)} scales: {'; '.join(parts)}"
     if study.eigenvalues is None:
         return f"{opening}."
