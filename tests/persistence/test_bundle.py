@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import ordinalkit as ok
 from ordinalkit.persistence.bundle import unbundled
-from ordinalkit.workflows.fit import TableFit
+from ordinalkit.workflows.fit.result import TableFit
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

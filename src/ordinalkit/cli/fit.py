@@ -94,7 +94,7 @@ def fit(
             name: flags[name] for name, own in sources.items() if own and own.name != "DEFAULT"
         }
     arguments = options.as_arguments(flags)
-    from ordinalkit.workflows.fit import fit_table, only_for_pom
+    from ordinalkit.workflows.fit.call import fit_table, only_for_pom
 
     extras = [n for n in ("profile", "marginal_effects", "odds_test") if arguments.pop(n, False)]
     if extras and model.strip().lower() != "pom":

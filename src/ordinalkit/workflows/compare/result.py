@@ -1,7 +1,6 @@
 """What `compare` returns."""
 
 import os
-import shlex
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -39,6 +38,7 @@ from ordinalkit.workflows.compare.audited import with_findings
 from ordinalkit.workflows.compare.contest import ComparedRun, Contest
 from ordinalkit.workflows.compare.cuts import operating_points
 from ordinalkit.workflows.compare.error_analysis import ErrorAnalysis
+from ordinalkit.workflows.compare.invocation import python_call, shell_command
 from ordinalkit.workflows.compare.periods import with_periods
 from ordinalkit.workflows.compare.rare_levels import flag_advice, rare_level_lines
 from ordinalkit.workflows.compare.standings import leaderboard
@@ -354,7 +354,7 @@ class Comparison:
             evidence,
             splits=self._splits,
             notes=[spell(note, style) for note in self.notes],
-            command=self._command(folder) if on_command_line else self._python(folder),
+            command=(shell_command if on_command_line else python_call)(self._call, folder),
             saved=SavedModel(self._saved_name, folder / "model.skops") if has_model else None,
             spelling=style,
         )
@@ -413,32 +413,9 @@ class Comparison:
         model = self._search(name).best_estimator_
         return Probabilities(name, model, rows.scale.levels.tolist(), rows.true, rows.probabilities)
 
-    def _command(self, folder: Path) -> str:
-        data, *options = self._call
-        words = ["ordinalkit compare", shlex.quote(data.value)]
-        for name, value in [*options, ("out", os.fspath(folder))]:
-            repeated = name in ("models", "features", "drop", "categorical", "overrule", "schema")
-            words += [as_flag(Argument(name, item)) for item in (value if repeated else [value])]
-        return " ".join(words)
-
-    def _python(self, folder: Path) -> str:
-        data, *options = (
-            named if not hasattr(named.value, "shape") else named._replace(value=_Name(named.name))
-            for named in self._call
-        )
-        arguments = ", ".join([repr(data.value), *map(as_python, options)])
-        return f"ok.compare({arguments}).save({os.fspath(folder)!r})"
-
 
 def _held_out(split: OuterSplit, run: ComparedRun) -> HeldOut:
     assert run.test is not None
     return HeldOut.of(
         split.rows, [(split.train, split.test)], run.test.predicted, run.test.probabilities
     )
-
-
-class _Name(str):
-    """A frame or an array in a call, shown by its argument's name."""
-
-    def __repr__(self) -> str:
-        return str(self)
