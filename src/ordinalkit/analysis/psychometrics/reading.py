@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,9 +59,11 @@ class OrderedColumn:
     def is_numeric(self) -> bool:
         return not any(isinstance(level, str | bool) for level in self.levels)
 
-    def counts(self, rows: Any = slice(None)) -> Ints:
-        """Return the number of answers at each level."""
-        return np.bincount(self.ranks[rows] + 1, minlength=len(self.levels) + 1)[1:]
+    def counts(self, rows: Ints | None = None) -> Ints:
+        """Return the number of answers at each level, in some distinct rows or in all."""
+        if rows is None or len(rows) == len(self.ranks):
+            return self._all_counts
+        return self._counted(self.ranks[rows])
 
     def used_levels(self) -> list[Any]:
         """Return the levels that have an answer."""
@@ -70,6 +73,13 @@ class OrderedColumn:
         """Return the same answers on a scale that has all of these levels."""
         places = np.array([*map(levels.index, self.levels), -1], dtype=np.int16)
         return replace(self, levels=levels, values=values, ranks=places[self.ranks], has_order=True)
+
+    @cached_property
+    def _all_counts(self) -> Ints:
+        return self._counted(self.ranks)
+
+    def _counted(self, ranks: Array) -> Ints:
+        return np.bincount(ranks + 1, minlength=len(self.levels) + 1)[1:]
 
 
 def sampled_ranks(columns: list[OrderedColumn]) -> Ints:

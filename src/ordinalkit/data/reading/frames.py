@@ -190,7 +190,8 @@ class TypedColumn(Column):
         return self._known(self._as_typed(values))
 
     def _as_typed(self, values: Floats) -> Floats:
-        return values if self.needs_64_bits else as_typed(values)
+        is_exact = self.needs_64_bits or self.series.dtype.kind in "iu"
+        return values if is_exact else as_typed(values)
 
 
 def as_typed(values: Floats) -> Floats:

@@ -84,8 +84,10 @@ class Polychoric:
     def _burt(self) -> Floats:
         """Every pair's table of weights, in one matrix."""
         result = np.zeros((self.answers.n_cells + 1,) * 2)
-        for rows, one_hot in self.answers.blocks():
-            one_hot *= np.sqrt(self.weights[rows, None])
+        is_unweighted = np.all(self.weights == 1)  # so a block's counts are exact in 32 bits
+        for rows, one_hot in self.answers.blocks(np.float32 if is_unweighted else float):
+            if not is_unweighted:
+                one_hot *= np.sqrt(self.weights[rows, None])
             result += one_hot.T @ one_hot
         result[-1] = result[:, -1] = 0
         return result

@@ -7,6 +7,7 @@ At the trait z, its cuts are θ_k − a z. The cumulative family is then the gra
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import special
 
 from ordinalkit.core.links import LINKS
 from ordinalkit.core.types import Floats, Ints
@@ -78,7 +79,8 @@ def starting_values(family: str, shares: Floats, loading: float) -> Floats:
     stretch = 1 / np.sqrt(1 - loading**2)
     slope = 1.75 * loading * stretch
     if family == "cumulative":
-        return np.append(FAMILIES[family].start(LOGIT, shares) * stretch**0.9, slope)
+        cuts = FAMILIES[family].start(LOGIT, shares) * stretch**0.9
+        return np.append(_matching_margins(cuts, slope, shares), slope)
     slope /= np.sqrt(len(shares) - 1)
     places = LINKS["probit"].quantile(np.cumsum(shares)[:-1].clip(1e-9, 1 - 1e-9))
     return np.append(FAMILIES[family].start(LOGIT, shares) + slope * loading * places, slope)
@@ -93,6 +95,19 @@ def quadrature_nodes(family: str, items: list[Floats]) -> Floats:
     precision = 1 + information(family, items, trait).sum(axis=0).max()
     spacing = np.clip(1.15 / np.sqrt(precision), _NARROWEST_SPACING, _WIDEST_SPACING)
     return np.linspace(-REACH, REACH, int(np.ceil(2 * REACH / spacing)) + 1)
+
+
+def _matching_margins(cuts: Floats, slope: float, shares: Floats) -> Floats:
+    """Move a graded item's thresholds so that its levels get their shares, by Newton's method."""
+    trait = np.linspace(-REACH, REACH, 41)
+    density = special.softmax(-(trait**2) / 2)
+    wanted = special.logit(np.cumsum(shares)[:-1].clip(1e-9, 1 - 1e-9))
+    moved = cuts
+    for _ in range(2):
+        below = special.expit(moved[:, None] - slope * trait)
+        share, rate = below @ density, (below * (1 - below)) @ density
+        moved = moved + (wanted - special.logit(share)) * share * (1 - share) / rate
+    return moved if np.all(np.diff(moved) > 1e-9) else cuts
 
 
 def _cuts(stack: Floats, trait: Floats) -> Floats:
