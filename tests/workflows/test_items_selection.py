@@ -95,3 +95,9 @@ def test_the_pictures_leave_out_the_question_that_a_grid_shares():
     table = questionnaire().set_axis([f"How do you feel? [{word}]" for word in WORDS], axis=1)
     (axes,) = np.ravel(ok.item_analysis(table).plot("loadings"))
     assert [label.get_text() for label in axes.get_yticklabels()] == WORDS
+
+
+def test_the_findings_say_which_label_a_high_score_goes_with():
+    table = questionnaire().map(lambda x: AGREE[int(x) - 1])
+    for order in AGREE, AGREE[::-1]:
+        assert f"on q goes with “{order[-1]}” in q3" in repr(ok.item_analysis(table, order=order))

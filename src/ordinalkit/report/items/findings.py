@@ -22,6 +22,7 @@ def findings(study: Study) -> list[str]:
         *_unplaced(study),
         *_reliability(study),
         *_reversals(study),
+        *_directions(study),
         *(sentence for scale in study.scales for sentence in _weak_items(scale)),
         *_misfit(study),
         *_dif(study),
@@ -83,6 +84,15 @@ def _reversals(study: Study) -> Iterator[str]:
             f"Turned {in_words(turned, 30)}: {'it runs' if len(turned) == 1 else 'each runs'} "
             "against the other items of its scale, so its highest level now counts as the lowest."
         )
+
+
+def _directions(study: Study) -> Iterator[str]:
+    """Say which way the scores point if the levels are labels, whose codes may run either way."""
+    for scale in study.scales:
+        place = int(scale.loadings.argmax())
+        item, top = scale.responses.items[place], scale.responses.used_levels[place][-1]
+        if not item.is_numeric:
+            yield f"A high score on {scale.name} goes with “{item.levels[top]}” in {item.label}."
 
 
 def _weak_items(scale: FittedScale) -> Iterator[str]:
