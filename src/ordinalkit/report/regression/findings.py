@@ -126,6 +126,8 @@ class _Wording:
             return []
         if requests.is_transition_model:
             return self._of_occupancies()
+        if len(np.unique(visits.times[analysis.sample.origin])) == 1:
+            return []
         if requests.time is None:
             return [
                 f"The formula has no term for {time}, so each effect is one figure for all visits. "

@@ -103,6 +103,15 @@ def test_a_column_that_the_time_settles_is_taken_at_the_last_visit(terms):
     assert others[0].startswith("The model explains")
 
 
+def test_effects_are_said_to_be_over_all_visits_only_if_several_are_fitted():
+    whole, last = (
+        ok.regress("y ~ arm", ROWS, subject="id", time="week", subset=subset).findings()[0]
+        for subset in (None, "week == 6")
+    )
+    assert "one figure for all visits" in whole
+    assert last.startswith("The model explains")
+
+
 def test_a_transition_model_leads_with_its_occupancies():
     fit = ok.regress("y ~ previous() + arm", ROWS, subject="id", time="week")
     lowest = fit.occupancy(differences=True).query("week == 6 and level == 1").estimate.item()
