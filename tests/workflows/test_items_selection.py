@@ -101,3 +101,15 @@ def test_the_findings_say_which_label_a_high_score_goes_with():
     table = questionnaire().map(lambda x: AGREE[int(x) - 1])
     for order in AGREE, AGREE[::-1]:
         assert f"on q goes with “{order[-1]}” in q3" in repr(ok.item_analysis(table, order=order))
+
+
+def test_copies_that_differ_in_their_source_are_still_duplicates():
+    table = questionnaire(400, slopes=np.full(16, 1.0)).assign(source="first")
+    copied = pd.concat([table, table.head(120).assign(source="second")])
+    assert "120 rows are duplicates" in repr(ok.item_analysis(copied))
+
+
+def test_the_items_may_be_a_frames_index_of_columns():
+    table = questionnaire()
+    assert len(ok.item_analysis(table, table.columns[:4]).items) == 4
+    assert len(ok.agreement(table, table.columns[:4]).raters) == 4

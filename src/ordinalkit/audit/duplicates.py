@@ -77,10 +77,11 @@ def are_chance_matches(values: Array, duplicates: Ints) -> bool:
     single = firsts[(_sizes(patterns)[firsts] == 1) & (_sizes(duplicates)[firsts] == 1)]
     if len(single) < _FEWEST_NEAR:
         return False
-    others = codes[_spaced(firsts, _SAMPLE)]
+    others = _spaced(firsts, _SAMPLE)
 
     def distance_to_neighbours(row: int) -> float:
-        n_different = np.sum(others != codes[row], axis=1)
+        unrelated = others[duplicates[others] != duplicates[row]]  # copies may differ in a column
+        n_different = np.sum(codes[unrelated] != codes[row], axis=1)
         return float(np.sort(n_different[n_different > 0])[:_NEIGHBOURS].mean())
 
     far, near = (

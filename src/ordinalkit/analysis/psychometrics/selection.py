@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordinalkit.analysis.psychometrics.off_scale import without_off_scale_cells
 from ordinalkit.analysis.psychometrics.reading import (
@@ -130,7 +131,8 @@ def in_series(names: list[str]) -> set[str]:
 
 def _entries(table: Table, given: Any) -> list[str]:
     """Split lists at their commas, unless a column has that name."""
-    entries = map(str, [given] if isinstance(given, str) else given)
+    listed = given if pd.api.types.is_list_like(given) else [] if given is None else [given]
+    entries = map(str, listed)
     return [
         name for each in entries for name in ([each] if table.match(each) else split_list(each))
     ]

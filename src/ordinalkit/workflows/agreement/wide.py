@@ -58,9 +58,7 @@ def read_wide(
     table.ask_questions(names)
     levels, values = _common_scale(columns)
     columns = [column.on_scale(levels, values) for column in columns]
-    _refuse_doubtful_raters(
-        columns, {special, *in_series(names), *listed_by_name(table, raters or ())}
-    )
+    _refuse_doubtful_raters(columns, {special, *in_series(names), *listed_by_name(table, raters)})
     rows = [np.flatnonzero((column.ranks >= 0) & request.wanted) for column in columns]
     given = (
         np.concatenate(rows),

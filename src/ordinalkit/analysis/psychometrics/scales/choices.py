@@ -61,7 +61,7 @@ def read_items(table: Table, choices: Choices, taken: Any = ()) -> list[OrderedC
         _check_size(len(names), 0)
         items = named_columns(table, choices.items, choices.order, MAX_LEVELS, "items", but=taken)
     _check_size(len(items), sum(len(item.levels) for item in items))
-    return _without_derived(table, items, listed_by_name(table, choices.items or ()))
+    return _without_derived(table, items, listed_by_name(table, choices.items))
 
 
 def _without_derived(
