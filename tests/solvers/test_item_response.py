@@ -34,9 +34,11 @@ def test_the_information_is_the_gradients_slope(family):
     )
 
 
-@pytest.mark.parametrize("n_rows", [1000, pytest.param(10_000, marks=pytest.mark.slow)])
-def test_the_projected_information_of_a_long_scale_gives_the_exact_errors(n_rows):
-    fit = fitted("cumulative", ranked(n_rows, slopes=np.linspace(0.8, 2.5, 25)))
+@pytest.mark.parametrize(
+    ("n_rows", "n_items"), [(1000, 25), (6000, 4), pytest.param(10_000, 25, marks=pytest.mark.slow)]
+)
+def test_the_projected_information_gives_the_exact_errors(n_rows, n_items):
+    fit = fitted("cumulative", ranked(n_rows, slopes=np.linspace(0.8, 2.5, n_items)))
     exact = fit.likelihood.complete_information(fit.point)
     exact -= fit.likelihood.exact_missing_information(fit.point)
     errors = np.sqrt([np.diag(fit.inverse_information), np.diag(np.linalg.inv(exact))])

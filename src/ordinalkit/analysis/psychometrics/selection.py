@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from ordinalkit.analysis.psychometrics.reading import (
     settled,
 )
 from ordinalkit.core.arguments import argument, split_list
-from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.messages import listing
 from ordinalkit.data.reading.table import Table
 
 #: A level that one item has so few times may well be missing from another by chance.
@@ -29,17 +28,8 @@ def matching_columns(table: Table, given: Any, role: str, but: Any = ()) -> list
     for name in _entries(table, given):
         if table.match(name) or not set(name) & set("*?["):
             found.append(table.find(name, role))
-            continue
-        others = [own for own in table.columns if own not in but]
-        matches = [own for own in others if fnmatchcase(own, name)]
-        matches = matches or [own for own in others if fnmatchcase(own.lower(), name.lower())]
-        if not matches:
-            raise ValueError(
-                f"No column of {table.name} matches {name!r} in "
-                + argument(role)
-                + f", where * stands for any text. {suggestion(name, table.columns)}"
-            )
-        found += matches
+        else:
+            found += table.matching(name, role, but)
     return list(dict.fromkeys(found))
 
 

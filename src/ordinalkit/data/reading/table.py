@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -233,6 +234,19 @@ class Table:
         if (found := self.match(name)) is None:
             hint = suggestion(name, self.columns) + advice(given_as and f" Check `{given_as}`.")
             raise ValueError(f"{self.name} has no column {name!r}. " + hint)
+        return found
+
+    def matching(self, pattern: str, given_as: str, but: Collection[str] = ()) -> list[str]:
+        """Return the columns that fit a pattern such as "q*", in its letter case if any do."""
+        others = [name for name in self.columns if name not in but]
+        found = [name for name in others if fnmatchcase(name, pattern)]
+        found = found or [name for name in others if fnmatchcase(name.lower(), pattern.lower())]
+        if not found:
+            raise ValueError(
+                f"No column of {self.name} matches {pattern!r} in "
+                + argument(given_as)
+                + f", where * stands for any text. {suggestion(pattern, others or but)}"
+            )
         return found
 
     def select(self, names: Any, given_as: str = "") -> list[str]:

@@ -1,14 +1,13 @@
 """A survey design's variables: weights, strata, clusters (PSUs) and population sizes (FPC)."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument, split_list
-from ordinalkit.core.messages import listing, suggestion
+from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Ints
 from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.reading.table import Table
@@ -197,17 +196,8 @@ def _find_replicates(table: Table, given: Any, but: list[str]) -> list[str]:
     for name in _listed(table, given):
         if not isinstance(name, str) or name in table.columns or not set(name) & set("*?["):
             found.append(_find(table, "replicate_weights", name))
-            continue
-        others = [own for own in table.columns if own not in but]
-        matches = [own for own in others if fnmatchcase(own, name)]
-        matches = matches or [own for own in others if fnmatchcase(own.lower(), name.lower())]
-        if not matches:
-            raise ValueError(
-                f"No column of {table.name} matches {name!r} in "
-                + argument("replicate_weights")
-                + f", where * stands for any text. {suggestion(name, others or but)}"
-            )
-        found += matches
+        else:
+            found += table.matching(name, "replicate_weights", but)
     if twice := [name for name in found if name in but]:
         raise ValueError(
             argument("replicate_weights") + f" names {listing(twice)}, which has another role."

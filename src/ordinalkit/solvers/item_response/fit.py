@@ -18,7 +18,8 @@ _TOLERANCE = 3e-7  # of the Newton decrement, for each row
 _MAX_ITERATIONS, _MAX_UPDATES = 200, 8
 _LONGEST_STEP = 2.0
 _SAMPLE_ROWS, _MOST_COUNTED_ROWS = 3_000, 200_000
-_FEW_PARAMETERS = 60  # for which the exact information is as quick as a projection
+#: With few parameters and few rows, the exact information is about as quick as a projection.
+_FEW_PARAMETERS, _FEW_ROWS = 60, 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +47,15 @@ class ItemFit:
         """The inverse of the observed information. It is NaN if the model is not identified."""
         likelihood, point = self.likelihood, self.point
         information = _complete_information(likelihood, point)
-        # Of a long scale's projection, the higher degrees are small, so a sample will do.
-        if len(information) <= _FEW_PARAMETERS:
-            information -= likelihood.exact_missing_information(point)
+        degrees = range(1, _degree(likelihood, point) + 1)
+        if len(information) > _FEW_PARAMETERS:
+            # Of a long scale's projection, the higher degrees are small, so a sample will do.
+            information -= likelihood.missing_information(point, degrees[:1])
+            information -= likelihood.thinned(_SAMPLE_ROWS).missing_information(point, degrees[1:])
+        elif len(likelihood.weights) > _FEW_ROWS:
+            information -= likelihood.missing_information(point, degrees)
         else:
-            higher = range(2, _degree(likelihood, point) + 1)
-            information -= likelihood.missing_information(point, [1])
-            information -= likelihood.thinned(_SAMPLE_ROWS).missing_information(point, higher)
+            information -= likelihood.exact_missing_information(point)
         try:
             return linalg.cho_solve(linalg.cho_factor(information), np.eye(len(information)))
         except linalg.LinAlgError:

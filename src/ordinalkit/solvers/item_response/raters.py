@@ -31,6 +31,7 @@ _N_ROUNDS = 4
 _LEAST_SAMPLE, _SAMPLED_CELLS = 30, 20_000
 #: Past this many parameters, each rater's covariance ignores the others'.
 _MOST_JOINT_PARAMETERS = 1_500
+_DENSE_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +167,8 @@ class _Model:
         block_size = max(_BLOCK_RATINGS * 25 // self.n_levels**2, 100)
         for start in range(0, len(sample), block_size):
             own = sample[start : start + block_size]
-            without = self._one_hot[self.cases[own]] @ log_p - log_p[self.cells[own]]
+            cases, places = np.unique(self.cases[own], return_inverse=True)
+            without = (self._one_hot[cases] @ log_p)[places] - log_p[self.cells[own]]
             without += log_prior(self.nodes)
             normalise(without)
             rooted = np.empty((len(own), self.n_levels, self.n_levels))
@@ -288,11 +290,20 @@ def _std_errors(
     columns = model.raters[:, None] * width + np.arange(width)
     by_case = sparse.csr_array((scores.ravel(), (model.cases.repeat(width), columns.ravel())))
     common = np.linalg.inv(np.diag(model.common_precision) + n_raters * precision)
-    information = (by_case.T @ by_case).toarray() + np.kron(np.eye(n_raters), precision)
+    information = _cross_products(by_case) + np.kron(np.eye(n_raters), precision)
     information -= np.tile(precision @ common @ precision, (n_raters, n_raters))
     covariance, contrasts = linalg.inv(information), np.eye(n_raters) - shares
     of_severities = np.sum(contrasts @ covariance[1::width, 1::width] * contrasts, axis=1)
     return np.sqrt([np.diag(covariance)[::width], of_severities])
+
+
+def _cross_products(matrix: sparse.csr_array) -> Floats:
+    """Return the columns' sums of products, in dense blocks if most raters rate most cases."""
+    if matrix.nnz < _DENSE_SHARE * np.prod(matrix.shape):
+        return np.asarray((matrix.T @ matrix).toarray())
+    starts = range(0, matrix.shape[0], _BLOCK_CASES)
+    blocks = (matrix[start : start + _BLOCK_CASES].toarray() for start in starts)
+    return np.asarray(sum(block.T @ block for block in blocks))
 
 
 def _times(matrices: Floats, vectors: Floats) -> Floats:

@@ -5,7 +5,6 @@ user can settle these.
 """
 
 import numpy as np
-import pandas as pd
 
 from ordinalkit.analysis.psychometrics.reading import OrderedColumn, sampled_ranks
 from ordinalkit.core.types import Array, Ints
@@ -33,19 +32,18 @@ def likely_consensus(columns: list[OrderedColumn]) -> list[str]:
 
 def likely_unrelated(columns: list[OrderedColumn]) -> list[str]:
     """Return the columns that do not rise with the others, although those rise together."""
-    ranks = pd.DataFrame(sampled_ranks(columns))
-    ranks = ranks.where(ranks >= 0)
-    ranks = ranks.loc[:, ranks.nunique() > 1]
-    centred = ranks - ranks.mean()
-    n_others = centred.notna().rsub(centred.count(axis=1), axis=0)
-    others = centred.rsub(centred.sum(axis=1), axis=0) / n_others.where(n_others > 0)
-    with np.errstate(all="ignore"):
-        correlations = centred.corrwith(others)
-    z = correlations * np.sqrt(others.count())
+    ranks = np.ma.masked_less(sampled_ranks(columns), 0).astype(float)
+    own = ranks - ranks.mean(axis=0)
+    others = (own.sum(axis=1)[:, None] - own) / (own.count(axis=1)[:, None] - 1)
+    own = np.ma.array(own, mask=np.ma.getmaskarray(others))
+    own, others = own - own.mean(axis=0), others - others.mean(axis=0)
+    spreads = np.ma.sqrt(np.sum(own**2, axis=0) * np.sum(others**2, axis=0))
+    correlations = np.ma.filled(np.sum(own * others, axis=0) / spreads, np.nan)
+    z = correlations * np.sqrt(others.count(axis=0))
     if len(clear := correlations[z > _CLEAR_Z]) < 2:
         return []
-    is_unrelated = (z < _CHANCE_Z) & (correlations < clear.median() / 2)
-    return [columns[place].name for place in z.index[is_unrelated]]
+    is_unrelated = (z < _CHANCE_Z) & (correlations < np.median(clear) / 2)
+    return [column.name for column, found in zip(columns, is_unrelated, strict=True) if found]
 
 
 def _follow_the_others(ranks: Ints) -> Array:
