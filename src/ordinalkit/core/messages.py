@@ -22,3 +22,8 @@ def suggestion(word: object, valid: Iterable[str]) -> str:
     """Return a sentence that offers the valid name nearest to `word`, or else all of them."""
     names = list(dict.fromkeys(valid))
     return did_you_mean(word, names) or f"Choose from {listing(names, limit=30)}."
+
+
+def in_backticks(name: str) -> str:
+    """Spell a column's name as a formula or a condition takes it."""
+    return name if name.isidentifier() else f"`{name}`"

@@ -1,10 +1,12 @@
 """Whether a column's labels have an order, which it is, and the questions where that is open."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.data.questions import Answer, Question
+from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.labelled import LabelledColumn
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.scales import (
@@ -65,6 +67,31 @@ def feature_order(table: Table, name: str, labels: list[str]) -> list[str]:
     elif not (column.declared or len(labels) < 3 or all(map(number, labels))):
         table.add_question(unknown_order(name, labels, is_target=False))
     return labels
+
+
+def given_orders(
+    table: Table,
+    names: list[str],
+    order: Any,
+    are_named: bool,
+    fit: Callable[[Column, list[Any]], float],
+) -> dict[str, Any]:
+    """Return the order of each column that was given one. One list is for all that it fits.
+
+    `fit` gives the share of a column's rows that a list accounts for.
+    """
+    if order is None:
+        return {}
+    if isinstance(order, Mapping):
+        return {table.find(name, "order"): levels for name, levels in order.items()}
+    if isinstance(order, str):
+        raise ValueError(f"The order must be a list of labels; got the text {order!r}.")
+    levels, least = list(order), 0.5 if are_named else 0.95
+    if fitting := [name for name in names if fit(table.columns[name], levels) >= least]:
+        return dict.fromkeys(fitting, levels)
+    raise ValueError(
+        "No column holds the levels in " + argument("order", levels) + ". Check their spelling."
+    )
 
 
 def ask_about_unlabelled_codes(table: Table, name: str) -> None:

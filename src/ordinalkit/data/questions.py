@@ -63,13 +63,10 @@ def _asking(questions: Sequence[Question]) -> Message:
         message += f"\n\n{number}. " + question.message(indent=" ")
     if len(questions) > _MOST_SHOWN:
         message += f"\n\nThere are {len(questions) - _MOST_SHOWN} more."
-    return (
-        message
-        + _shared_answer(questions)
-        + (
-            "\n\nTo answer them in a file, write one with `ordinalkit inspect DATA --out "
-            "columns.toml`, edit it, and add " + argument("schema", "columns.toml") + "."
-        )
+    message += _shared_answer(questions)
+    return message + (
+        "\n\nTo answer them in a file, write one with `ordinalkit inspect DATA --out "
+        "columns.toml`, edit it, and add " + argument("schema", "columns.toml") + "."
     )
 
 

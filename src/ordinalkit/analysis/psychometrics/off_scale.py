@@ -3,7 +3,6 @@
 Left alone, one such cell would drop its column from the scale, or add a level to every item.
 """
 
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -38,7 +37,7 @@ def without_off_scale_cells(
         n_alike = len(scales.get(tuple(column.used_levels()), [column]))
         for fellows in commonest_first:
             if len(fellows) >= n_alike and (cells := _off_scale(column, fellows)):
-                on_scale = _on_scale_of(column, fellows[0])
+                on_scale = column.on_scale(fellows[0].levels, fellows[0].values)
                 if are_named or not column.is_numeric or is_related(on_scale, fellows):
                     _ask(table, column, cells, fellows)
                     return on_scale
@@ -69,13 +68,6 @@ def _is_unlikely_number(cell: float, fellows: list[OrderedColumn]) -> bool:
     if counts[nearest] < max(_LEAST_BESIDE, _LEAST_SHARE_BESIDE * counts.sum()):
         return False
     return len(fellows) >= _LEAST_FELLOWS or abs(used[nearest] - cell) > np.diff(used).max()
-
-
-def _on_scale_of(column: OrderedColumn, fellow: OrderedColumn) -> OrderedColumn:
-    scale = fellow.levels
-    places = [scale.index(level) if level in scale else -1 for level in column.levels]
-    ranks = np.array([*places, -1], dtype=np.int16)[column.ranks]
-    return replace(column, levels=scale, values=fellow.values, ranks=ranks, has_order=True)
 
 
 def _ask(

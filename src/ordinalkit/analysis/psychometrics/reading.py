@@ -1,6 +1,6 @@
 """Read a table's columns as ordered items, by its schema."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.orders import given_orders
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import ColumnSchema
@@ -42,7 +43,7 @@ class OrderedColumn:
     codes : ColumnSchema
         The column's non-answers, recodes and value labels.
     non_answers : tuple of str
-        Those of its non-answers that nobody declared.
+        Those of its non-answers that nobody declared, of which `settled` gives one notice.
     """
 
     name: str
@@ -70,9 +71,10 @@ class OrderedColumn:
         return [level for level, count in zip(self.levels, self.counts(), strict=True) if count]
 
     def on_scale(self, levels: list[Any], values: Floats) -> "OrderedColumn":
-        """Return the same answers on a scale that has all of these levels."""
-        places = np.array([*map(levels.index, self.levels), -1], dtype=np.int16)
-        return replace(self, levels=levels, values=values, ranks=places[self.ranks], has_order=True)
+        """Return the same answers on another scale. Those that it lacks become blank."""
+        places = [levels.index(level) if level in levels else -1 for level in self.levels]
+        ranks = np.array([*places, -1], dtype=np.int16)[self.ranks]
+        return replace(self, levels=levels, values=values, ranks=ranks, has_order=True)
 
     @cached_property
     def _all_counts(self) -> Ints:
@@ -98,7 +100,7 @@ def read_columns(
     table: Table, names: list[str], order: Any, max_levels: int, *, are_named: bool
 ) -> dict[str, OrderedColumn | str]:
     """Return each column, or else what it is instead. The caller asks the table's questions."""
-    orders = _orders(table, names, order, are_named)
+    orders = given_orders(table, names, order, are_named, _listed_share)
     others = [name for name in names if name not in orders]
     inferred = dict(_inferred(table, others, max_levels, are_named))
     found: dict[str, OrderedColumn | str] = {}
@@ -133,22 +135,6 @@ def _with_settled_order(table: Table, column: OrderedColumn) -> OrderedColumn:
     return _of_labels(table, column.name, graded, is_declared=False)
 
 
-def _orders(table: Table, names: list[str], order: Any, are_named: bool) -> dict[str, Any]:
-    """Return the order of each column that was given one. One list is for all that it fits."""
-    if order is None:
-        return {}
-    if isinstance(order, Mapping):
-        return {table.find(name, "order"): levels for name, levels in order.items()}
-    if isinstance(order, str):
-        raise ValueError(f"The order must be a list of labels; got the text {order!r}.")
-    levels, least = list(order), 0.5 if are_named else 0.95
-    if fitting := [name for name in names if _listed_share(table.columns[name], levels) >= least]:
-        return dict.fromkeys(fitting, levels)
-    raise ValueError(
-        "No column holds the levels in " + argument("order", levels) + ". Check their spelling."
-    )
-
-
 def _listed_share(column: Column, levels: list[Any]) -> float:
     is_answer = ~column.missing & (column.places(column.non_answers()) < 0)
     is_listed = column.places(column.labelled(levels)) >= 0
@@ -161,23 +147,13 @@ def _inferred(
     """Read a few columns at a time, since their cells take far more memory than their ranks."""
     for start in range(0, len(names), _COLUMNS_AT_ONCE):
         some = names[start : start + _COLUMNS_AT_ONCE]
-        non_answers = {name: _omit_non_answers(table, name) for name in some}
+        non_answers = {name: table.omit_non_answers(name, notes=False) for name in some}
         schema, frame = infer_schema(table, some, wanted=some if are_named else [], ask=False)
         for name, own in schema.items():
             found = own.left_out or _of_kind(table, frame[name], own.kind, max_levels, are_named)
             if not isinstance(found, str):
-                found = replace(found, non_answers=non_answers[name])
+                found = replace(found, non_answers=tuple(non_answers[name]))
             yield name, found
-
-
-def _omit_non_answers(table: Table, name: str) -> tuple[str, ...]:
-    """Return the labels that were taken for no answer, of which `settled` gives one notice."""
-    column, n_notices = table.columns[name], len(table.notices)
-    n_codes = len(column.missing_codes)
-    table.omit_non_answers(name)
-    were_used = len(table.notices) > n_notices
-    del table.notices[n_notices:]
-    return tuple(column.missing_codes[n_codes:]) if were_used else ()
 
 
 def _of_kind(

@@ -24,6 +24,7 @@ from ordinalkit.audit.clusters import (
 from ordinalkit.audit.group_structure import Candidate
 from ordinalkit.audit.table_rows import duplicates_in
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import in_backticks
 from ordinalkit.core.types import Floats, Ints
 from ordinalkit.data.audit_findings import Clusters
 from ordinalkit.data.reading.table import Table
@@ -75,8 +76,8 @@ def audit_sample(
             raise ValueError(
                 f"The rows of one {candidate.name!r} are alike beyond the random effects, and a "
                 "predictor varies only between those groups, so its standard error would be too "
-                f"small. Add (1 | {_quoted(candidate.name)}) to the formula or, to fit it as it "
-                "is, give " + argument("cluster", "none") + "."
+                f"small. Add (1 | {in_backticks(candidate.name)}) to the formula or, to fit it "
+                "as it is, give " + argument("cluster", "none") + "."
             )
     return None
 
@@ -133,7 +134,3 @@ def _refuse_copies(duplicates: Ints) -> None:
             "random effects would count each as new evidence. Delete the copies or, if they are "
             "separate observations, give " + argument("cluster", "none") + "."
         )
-
-
-def _quoted(name: str) -> str:
-    return name if name.isidentifier() else f"`{name}`"

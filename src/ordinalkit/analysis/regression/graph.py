@@ -18,6 +18,8 @@ from ordinalkit.analysis.regression.distributions import ROUNDING
 from ordinalkit.analysis.regression.formulas.bases import Memory, numbers
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.functions import (
+    ARITHMETIC,
+    COMPARISONS,
     CURVES,
     FACTORS,
     FUNCTIONS,
@@ -66,23 +68,6 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "round": lambda x, digits=0.0: _rounded(x, 10.0 ** int(digits)),
     "pmax": lambda *each: reduce(np.maximum, each),
     "pmin": lambda *each: reduce(np.minimum, each),
-}
-_ARITHMETIC = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-    "%%": np.mod,
-    "%/%": np.floor_divide,
-}
-_COMPARISONS = {
-    "==": np.equal,
-    "!=": np.not_equal,
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
 }
 _TRUTHS = np.array([0, 1, np.nan])
 
@@ -341,10 +326,10 @@ def _operated(sign: str, left: Any, right: Any) -> Any:
     if sign == "%in%":
         return np.where(np.isnan(left), np.nan, np.isin(left, np.atleast_1d(right)))
     right = _as_numbers(right)
-    if sign in _ARITHMETIC:
-        return _ARITHMETIC[sign](left, right)
-    if sign in _COMPARISONS:
-        return np.where(np.isnan(left) | np.isnan(right), np.nan, _COMPARISONS[sign](left, right))
+    if sign in ARITHMETIC:
+        return ARITHMETIC[sign](left, right)
+    if sign in COMPARISONS:
+        return np.where(np.isnan(left) | np.isnan(right), np.nan, COMPARISONS[sign](left, right))
     first, second = (np.where(np.isnan(side), 2, side != 0) for side in (left, right))
     return look_up(exact(_TRUTHS.repeat(3), np.tile(_TRUTHS, 3)), 3 * first + second)
 

@@ -276,19 +276,26 @@ class Table:
         if recodes:
             self.columns[name] = recoded(self.columns[name], recodes)
 
-    def omit_non_answers(self, name: str, keeps: str = "", but: Sequence[Any] = ()) -> None:
+    def omit_non_answers(
+        self, name: str, keeps: str = "", but: Sequence[Any] = (), *, notes: bool = True
+    ) -> list[str]:
         """Take labels such as "Don't know" for missing values, `but` for some.
 
         `keeps` is the argument that would keep them. A schema's list of missing values is complete.
+        The labels are returned if any row has one, and noted unless `notes` is false.
         """
-        if self.declaration(name).missing is None:
-            but = [*but, *(self.declaration(name).levels or ())]
-            column = self.columns[name]
-            n_codes = len(column.missing_codes)
-            self.notices += non_response.omit_non_answers(column, keeps, but)
-            omitted = column.missing_codes[n_codes:]
-            for phrase in non_response.evidence(omitted):
-                self.add_evidence(name, phrase)
+        if self.declaration(name).missing is not None:
+            return []
+        but = [*but, *(self.declaration(name).levels or ())]
+        column = self.columns[name]
+        n_codes = len(column.missing_codes)
+        notices = non_response.omit_non_answers(column, keeps, but)
+        if notes:
+            self.notices += notices
+        omitted = column.missing_codes[n_codes:]
+        for phrase in non_response.evidence(omitted):
+            self.add_evidence(name, phrase)
+        return omitted if notices else []
 
     def refuse_stray_codes(self, name: str, values: Floats) -> None:
         """Add a question about numbers such as 99 that may mean no answer. Nothing is raised."""

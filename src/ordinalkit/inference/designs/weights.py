@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.core.arguments import argument
+from ordinalkit.core.messages import in_backticks
 from ordinalkit.core.types import Array, Floats
 
 
@@ -19,7 +20,7 @@ def checked_weights(column: pd.Series, needed: Array, *, signed: bool = False) -
             f"{weights[bad][0]:g}. Correct those cells."
         )
     if n_blank := np.count_nonzero(np.isnan(weights) & needed):
-        name = str(column.name) if str(column.name).isidentifier() else f"`{column.name}`"
+        name = in_backticks(str(column.name))
         raise ValueError(
             f"The weights in {column.name!r} are blank in {n_blank:,} of the rows to analyse. Fill "
             "them in or, if those rows are outside the sample that the weights are for, add:\n\n  "

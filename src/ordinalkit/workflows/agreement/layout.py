@@ -27,7 +27,8 @@ def find_keys(
     names = names[:_MOST_COMPARED]
     n_rows = np.count_nonzero(wanted)
     codes = {name: table.columns[name].codes[wanted] for name in names}
-    counts = {name: sizes[sizes > 0] for name in names if len(sizes := np.bincount(codes[name]))}
+    counts = {name: np.bincount(own) for name, own in codes.items()}
+    counts = {name: sizes[sizes > 0] for name, sizes in counts.items()}
     repeating = [name for name in names if 2 <= len(counts[name]) <= 0.9 * n_rows]
     named = [name for name in names if is_named_as_rater(name)]  # a wide table may have several
     found = []

@@ -4,25 +4,14 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.psychometrics.agreement.ratings import Ratings
-from ordinalkit.analysis.psychometrics.reading import (
-    OrderedColumn,
-    read_columns,
-    settled,
-)
-from ordinalkit.analysis.psychometrics.selection import (
-    named_columns,
-)
+from ordinalkit.analysis.psychometrics.reading import OrderedColumn, read_columns, settled
+from ordinalkit.analysis.psychometrics.selection import named_columns
 from ordinalkit.core.arguments import NEXT, argument
-from ordinalkit.core.messages import listing
+from ordinalkit.core.groups import constant_within
+from ordinalkit.core.messages import in_backticks, listing
 from ordinalkit.core.types import Ints
 from ordinalkit.data.reading.table import Table
-from ordinalkit.workflows.agreement.source import (
-    MAX_LEVELS,
-    Request,
-    Source,
-    constant_within,
-    read_names,
-)
+from ordinalkit.workflows.agreement.source import MAX_LEVELS, Request, Source, read_names
 
 _MOST_OCCASIONS = 50
 
@@ -114,7 +103,7 @@ def _remedy_for_repeats(
         split = keys.assign(value=column.codes[rows]).drop_duplicates()
         if not split.duplicated(["pair", "value"]).any():
             value = column.spellings[column.codes[rows[0]]]
-            shown = name if name.isidentifier() else f"`{name}`"
+            shown = in_backticks(name)
             condition = f"{shown} == {value}" if column.is_numeric() else f'{shown} == "{value}"'
             return (
                 f"The column {name!r} tells them apart. Take one of its values at a time, as in "

@@ -9,9 +9,10 @@ import pandas as pd
 from ordinalkit.analysis.psychometrics.agreement.study import RatingStudy
 from ordinalkit.analysis.psychometrics.intervals import COLUMNS
 from ordinalkit.core.arguments import check_range
+from ordinalkit.core.groups import constant_within
 from ordinalkit.core.output.document import Block
 from ordinalkit.report import agreement as report
-from ordinalkit.workflows.agreement.source import Source, constant_within
+from ordinalkit.workflows.agreement.source import Source
 from ordinalkit.workflows.documents import DOCUMENT_FILES, DocumentResult
 
 _TABLES = ("coefficients", "raters", "comparison")

@@ -56,14 +56,6 @@ def read_names(request: Request, columns: list[str]) -> tuple[Ints, pd.Index]:
     return places, pd.MultiIndex(values, found, names=columns)
 
 
-def constant_within(codes: Ints, cases: Ints) -> bool:
-    """Say whether each case's rows have one code. Those of the case −1 don't count."""
-    codes, cases = codes[cases >= 0], cases[cases >= 0]
-    of_cases = np.zeros(cases.max(initial=0) + 1, dtype=codes.dtype)
-    of_cases[cases] = codes
-    return np.array_equal(of_cases[cases], codes)
-
-
 def _coded(table: Table, name: str) -> tuple[Ints, pd.Index]:
     is_numeric = table.holds_numbers(name) and not table.columns[name].words_among_numbers()
     cells = table.numbers(name) if is_numeric else table.categories(name)

@@ -7,9 +7,7 @@ import pandas as pd
 
 from ordinalkit.analysis.psychometrics.agreement.doubtful import likely_consensus, likely_unrelated
 from ordinalkit.analysis.psychometrics.agreement.ratings import Ratings
-from ordinalkit.analysis.psychometrics.reading import (
-    OrderedColumn,
-)
+from ordinalkit.analysis.psychometrics.reading import OrderedColumn
 from ordinalkit.analysis.psychometrics.selection import (
     columns_that_share_a_scale,
     in_series,

@@ -45,7 +45,7 @@ def clusters_of_table(
 
 def responses_to_impute(rows: TableRows, imputer: Imputer | None) -> Ints:
     """Return the rows whose blank responses are imputed, in a table that has no visits."""
-    imputes = imputer is not None and bool(imputer.auxiliary or imputer.shift)
+    imputes = imputer is not None and imputer.informs_responses
     return np.flatnonzero((rows.codes < 0) & rows.wanted & imputes)
 
 

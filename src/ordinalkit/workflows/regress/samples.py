@@ -48,7 +48,7 @@ def with_blank_responses(
         if missed is not None or visits.columns.absorbing:
             _check_absorbing(rows, visits, missed)
     if missed is None:
-        if rows.lagged or not (imputer.auxiliary or imputer.shift):
+        if rows.lagged or not imputer.informs_responses:
             return None
         sample = rows.sample(to_impute)
     else:

@@ -1,7 +1,6 @@
 """Read a table's columns as items, by its schema, and find those that share a scale."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from ordinalkit.analysis.tables.items import BLANK, Item
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.types import Array, Floats, Ints
+from ordinalkit.data.orders import given_orders
 from ordinalkit.data.reading.columns import Column
 from ordinalkit.data.reading.table import Table
 from ordinalkit.data.schema import NOT_USED
@@ -39,7 +39,7 @@ def read_items(
     A named column that can't be an item is refused. Of the others, one with cells that can't be
     read is left out, and its question is shown.
     """
-    orders, items, left_out = _orders(table, names, order, are_named), [], {}
+    orders, items, left_out = given_orders(table, names, order, are_named, _share_within), [], {}
     for name in names:
         if table.declaration(name).used is False and not are_named:
             left_out[name] = NOT_USED
@@ -100,22 +100,6 @@ def read_groups(table: Table, name: str) -> Item:
     if isinstance(item, str):
         raise ValueError(f"{name!r} can't name groups: it is {item}. Check " + argument("by") + ".")
     return item
-
-
-def _orders(table: Table, names: list[str], order: Any, are_named: bool) -> dict[str, Any]:
-    """Return the order of each column that was given one. One list is for all that it fits."""
-    if order is None:
-        return {}
-    if isinstance(order, Mapping):
-        return {table.find(name, "order"): levels for name, levels in order.items()}
-    if isinstance(order, str):
-        raise ValueError(f"The order must be a list of labels; got the text {order!r}.")
-    levels, least = list(order), 0.5 if are_named else 0.95
-    if fitting := [name for name in names if _share_within(table.columns[name], levels) >= least]:
-        return dict.fromkeys(fitting, levels)
-    raise ValueError(
-        "No column holds the levels in " + argument("order", levels) + ". Check their spelling."
-    )
 
 
 def _share_within(column: Column, levels: list[Any]) -> float:

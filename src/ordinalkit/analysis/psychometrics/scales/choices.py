@@ -5,9 +5,7 @@ from typing import Any
 
 from ordinalkit.analysis.psychometrics.reading import OrderedColumn
 from ordinalkit.analysis.psychometrics.scales.derived import derived_items
-from ordinalkit.analysis.psychometrics.scales.factors import (
-    LEAST_ITEMS,
-)
+from ordinalkit.analysis.psychometrics.scales.factors import LEAST_ITEMS
 from ordinalkit.analysis.psychometrics.scales.scale import MODEL_NAMES
 from ordinalkit.analysis.psychometrics.selection import (
     columns_that_share_a_scale,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordinalkit.analysis.psychometrics.reading import OrderedColumn, sampled_ranks
+from ordinalkit.core.groups import constant_within
 from ordinalkit.core.types import Floats, Ints
 
 #: A recoded copy must have this many answers away from its commonest level.
@@ -59,10 +60,7 @@ def _n_varied(ranks: Ints) -> int:
 def _is_recoded(ranks: Ints, source: Ints) -> bool:
     """Tell whether each level of the `source` always goes with one level of a column."""
     both = (ranks >= 0) & (source >= 0)
-    ranks, source = ranks[both], source[both]
-    mapped = np.zeros(source.max(initial=0) + 1, dtype=np.intp)
-    mapped[source] = ranks
-    return np.array_equal(mapped[source], ranks) and _n_varied(ranks) >= _LEAST_VARIED
+    return constant_within(ranks[both], source[both]) and _n_varied(ranks[both]) >= _LEAST_VARIED
 
 
 def _likely_parts(correlations: Floats, place: int, others: Ints, n_varied: int) -> Ints:

@@ -20,10 +20,7 @@ from ordinalkit.analysis.psychometrics.scales.factors import (
 )
 from ordinalkit.analysis.psychometrics.scales.responses import Responses
 from ordinalkit.analysis.psychometrics.scales.scale import MODEL_NAMES, FittedScale
-from ordinalkit.analysis.psychometrics.selection import (
-    matching_columns,
-    stem,
-)
+from ordinalkit.analysis.psychometrics.selection import matching_columns, stem
 from ordinalkit.core.arguments import argument
 from ordinalkit.core.messages import listing
 from ordinalkit.core.types import Floats, Ints

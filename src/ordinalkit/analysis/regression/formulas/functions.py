@@ -209,7 +209,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sd": bases.sd,
 }
 
-_ARITHMETIC: dict[str, Any] = {
+ARITHMETIC: dict[str, Any] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -218,17 +218,15 @@ _ARITHMETIC: dict[str, Any] = {
     "%%": np.mod,
     "%/%": np.floor_divide,
 }
-_LOGIC: dict[str, Any] = {
+COMPARISONS: dict[str, Any] = {
     "==": np.equal,
     "!=": np.not_equal,
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
     ">=": np.greater_equal,
-    "&": np.logical_and,
-    "|": np.logical_or,
 }
-ARITHMETIC = set(_ARITHMETIC)
+_LOGIC = COMPARISONS | {"&": np.logical_and, "|": np.logical_or}
 #: The functions that take labels as they are.
 TAKE_LABELS = {*FACTORS, "I", "as.integer", "as.numeric", "c", "ifelse", "mo"}
 #: The operators whose results are truth values.
@@ -281,8 +279,8 @@ def operate(sign: str, left: Any, right: Any, *, training: bool) -> Any:
     left = numbers(left)
     if sign == "%in%":
         result = np.where(np.isnan(left), np.nan, np.isin(left, [numbers(v) for v in wanted]))
-    elif sign in _ARITHMETIC:
-        result = _ARITHMETIC[sign](left, numbers(right))
+    elif sign in ARITHMETIC:
+        result = ARITHMETIC[sign](left, numbers(right))
     elif sign in _LOGIC:
         unknown = np.isnan(left) | np.isnan(right := numbers(right))
         if sign == "&":  # one side may settle it alone

@@ -83,6 +83,11 @@ class Imputer:
                 f"such as 20; got {count!r}."
             )
 
+    @property
+    def informs_responses(self) -> bool:
+        """Whether it knows more of a blank response than the fitted model does, visits aside."""
+        return bool(self.auxiliary or self.shift)
+
     def started(self, sample: Sample) -> Sample:
         """Fill each blank with a random one of its column's values, where the chains start."""
         if np.any(sample.counts != 1):

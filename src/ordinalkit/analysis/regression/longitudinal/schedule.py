@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ordinalkit.core.groups import constant_within
 from ordinalkit.core.types import Floats, Ints
 
 #: A planned time has a row for at least this share of the subjects who are followed that long.
@@ -48,7 +49,4 @@ def by_time(column: pd.Series, times: Floats) -> pd.Series | None:
 def varies_within(column: pd.Series, subjects: Ints) -> bool:
     """Tell whether any subject has two different values."""
     codes = pd.factorize(column)[0]
-    known = (codes >= 0) & (subjects >= 0)
-    of_subject = np.empty(subjects.max() + 1, dtype=np.intp)
-    of_subject[subjects[known]] = codes[known]
-    return bool(np.any(of_subject[subjects[known]] != codes[known]))
+    return not constant_within(codes[codes >= 0], subjects[codes >= 0])

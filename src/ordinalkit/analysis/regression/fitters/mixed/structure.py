@@ -10,6 +10,7 @@ import pandas as pd
 from ordinalkit.analysis.regression.formulas.design import DesignSpec
 from ordinalkit.analysis.regression.formulas.random_terms import RandomTerm
 from ordinalkit.analysis.regression.sample import Sample
+from ordinalkit.core.groups import constant_within
 from ordinalkit.core.types import Array, Floats, Ints
 from ordinalkit.solvers.link.scaled_columns import independent_columns
 
@@ -47,9 +48,7 @@ class GroupingFactor(NamedTuple):
 
     def settles(self, codes: Ints) -> bool:
         """Tell whether the rows of each group have the same one of some `codes`."""
-        shared = np.empty(self.size, dtype=np.intp)
-        shared[self.codes] = codes
-        return bool(np.array_equal(shared[self.codes], codes))
+        return constant_within(codes, self.codes)
 
 
 class RandomBlock(NamedTuple):
