@@ -1,6 +1,6 @@
 """Turn a table's columns into a model's features."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import Any, ClassVar, Self
@@ -19,6 +19,7 @@ from ordinalkit.data.reading.table import Table
 from ordinalkit.data.rows import check_groups, check_time
 from ordinalkit.data.schema import ColumnSchema, Schema
 from ordinalkit.data.timeline import period_numbers
+from ordinalkit.features.assembly import HeldOutScores, encoded, with_blocks, with_joint_features
 from ordinalkit.features.background import rows_to_summarise, summary_of
 from ordinalkit.features.base import MIN_SUPPORT, Encoder, Learnt, Training
 from ordinalkit.features.frames import (
@@ -161,7 +162,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
             place: (np.arange(len(rows)), own[np.searchsorted(kept, rows)])
             for place, (kept, own) in held_out.items()
         }
-        self._keep_reference(self._features(some, len(rows), scores), weights[rows])
+        self._keep_reference(encoded(self._encoders, some, len(rows), scores), weights[rows])
         return self
 
     def fit_transform(
@@ -174,13 +175,11 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         entities make up the groups, some rows learn from the rest of their group.
         """
         columns, n_rows, held_out = self._fit(X, y, sample_weight, groups, time)
-        features, weights = (
-            self._features(columns, n_rows, held_out),
-            check_weights(sample_weight, n_rows),
-        )
+        features = encoded(self._encoders, columns, n_rows, held_out)
+        weights = check_weights(sample_weight, n_rows)
         rows = rows_to_summarise(weights, len(columns))
         self._keep_reference(features[rows], weights[rows])
-        return self.as_output(self._joined(features, held_out), X)
+        return self.as_output(with_joint_features(self._encoders, features, held_out), X)
 
     def transform(self, X: Any) -> Any:
         """Return each column's features in that column's place, and then any joint ones."""
@@ -217,14 +216,14 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         else:
             values = new_rows(self, as_rows(X) if frame is None else frame, self.read_rows)
             columns, n_rows = _arrays(values), len(values)
-        return self._features(columns, n_rows, {})
+        return encoded(self._encoders, columns, n_rows, {})
 
     def joined(self, by_column: Floats) -> Floats:
         """Return the second stage of `transform`: the features that a model sees.
 
         :meta private:
         """
-        return self._joined(by_column, {})
+        return with_joint_features(self._encoders, by_column, {})
 
     def read_rows(self, table: Table) -> pd.DataFrame:
         """Return a table's columns as they were read in the fit, and note what the fit lacked.
@@ -264,7 +263,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
         """
         known = [
             encoder.are_known(features[:, block])
-            for encoder, block in _with_blocks(self._shown_encoders)
+            for encoder, block in with_blocks(self._shown_encoders)
             if isinstance(encoder, EntityEffects)
         ]
         return np.column_stack(known) if known else features[:, :0].astype(bool)
@@ -274,7 +273,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
         :meta private:
         """
-        blocks = _with_blocks(self._shown_encoders)
+        blocks = with_blocks(self._shown_encoders)
         return [block.start for encoder, block in blocks if isinstance(encoder, Trend)]
 
     @property
@@ -348,7 +347,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
-    ) -> tuple[dict[str, Any], int, dict[int, tuple[Ints, Floats]]]:
+    ) -> tuple[dict[str, Any], int, HeldOutScores]:
         """Return the columns' values, the number of rows, and the encoders' held-out scores."""
         if (frame := as_frame(X)) is None:
             columns, n_rows = self._array_columns(X, reset=True)
@@ -402,7 +401,7 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
 
     def _keep_reference(self, features: Floats, weights: Floats) -> None:
         """Summarise the rows of `by_column`. The reference's entities have no interactions."""
-        for encoder, block in _with_blocks(self._encoders):
+        for encoder, block in with_blocks(self._encoders):
             if isinstance(encoder, EntityPlace):
                 features[:, block] = UNKNOWN
         self.reference_summary_ = summary_of(features, weights, self.feature_owners())
@@ -426,40 +425,6 @@ class PrepareColumns(TransformerMixin, BaseEstimator):
     def _array_columns(self, X: Any, *, reset: bool) -> tuple[dict[str, Any], int]:
         X = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
         return dict(zip(input_names(self), X.T, strict=True)), len(X)
-
-    def _features(
-        self, columns: dict[str, Any], n_rows: int, held_out: dict[int, tuple[Ints, Floats]]
-    ) -> Floats:
-        features = np.zeros((n_rows, sum(len(encoder.names()) for encoder in self._encoders)))
-        for place, (encoder, block) in enumerate(_with_blocks(self._encoders)):
-            if isinstance(encoder, Zero | JointEncoder):
-                continue
-            rows, scores = held_out.get(place, ((), None))
-            if len(rows) < n_rows:
-                features[:, block] = encoder.encode(columns[encoder.column])
-            if scores is not None:
-                features[rows, block] = scores
-        return features
-
-    def _joined(self, by_column: Floats, held_out: dict[int, tuple[Ints, Floats]]) -> Floats:
-        if not any(isinstance(encoder, JointEncoder) for encoder in self._encoders):
-            return by_column
-        width = by_column.shape[1]
-        parts, shown = [by_column], []
-        places = np.arange(width)  # of each feature among the `parts`, side by side
-        for place, (encoder, block) in enumerate(_with_blocks(self._encoders)):
-            if isinstance(encoder, JointEncoder):
-                inputs = places[encoder.inputs]
-                source = by_column if inputs.max() < width else np.hstack(parts)
-                feature = encoder.encode(source[:, inputs])
-                if place in held_out:
-                    rows, scores = held_out[place]
-                    feature[rows] = scores
-                places[block] = width + len(parts) - 1
-                parts.append(feature)
-            if not isinstance(encoder, JointInput):
-                shown += places[block].tolist()
-        return np.take(np.hstack(parts), np.array(shown, np.intp), axis=1)
 
     def as_output(self, features: Floats, X: Any = None) -> Any:
         """Return features as `transform` gives them, with the index of `X` if it has one.
@@ -507,14 +472,6 @@ class _TrainingOnEveryCategory(Training):
     @property
     def min_frequency(self) -> int:
         return 1
-
-
-def _with_blocks(encoders: list[Encoder]) -> Iterator[tuple[Encoder, slice]]:
-    """Pair each encoder with the positions of its features."""
-    end = 0
-    for encoder in encoders:
-        start, end = end, end + len(encoder.names())
-        yield encoder, slice(start, end)
 
 
 def _units(groups: Ints | None, time: Floats | None, n_rows: int) -> Ints:
